@@ -1,0 +1,61 @@
+/** One fault in a document, with as much of its place as is known. */
+export interface Problem {
+  message: string;
+  /** Keys from the document's root to the faulty value. */
+  path?: readonly (string | number)[];
+  step?: string;
+  field?: string;
+  file?: string;
+  line?: number;
+}
+
+export function describeProblem({ file, line, step, field, message }: Problem): string {
+  const source = line === undefined ? file : file === undefined ? `line ${line}` : `${file}:${line}`;
+  const place = [step === undefined ? undefined : `step ${step}`, field].filter(Boolean).join(", ");
+  return [source, place, message].filter(Boolean).join(": ");
+}
+
+/** The caller's input, usage or configuration is wrong. Exit code 2. */
+export class InputError extends Error {
+  override readonly name = "InputError";
+  readonly problems: readonly Problem[];
+
+  constructor(title: string, problems: readonly Problem[] = [], options?: ErrorOptions) {
+    const shown = problems.slice(0, 50).map((problem) => `  ${describeProblem(problem)}`);
+    if (problems.length > shown.length) shown.push(`  and ${problems.length - shown.length} more`);
+    super([title, ...shown].join("\n"), options);
+    this.problems = problems;
+  }
+}
+
+export type Refusal = "digest" | "signature" | "tampered" | "expired" | "state" | "busy" | "denied";
+
+/** The request is well formed, and may not be carried out. Exit code 4. */
+export class RefusedError extends Error {
+  override readonly name = "RefusedError";
+  readonly reason: Refusal;
+
+  constructor(reason: Refusal, message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}
+
+/** The store, the model or a tool server failed. Exit code 1. */
+export class InfrastructureError extends Error {
+  override readonly name: string = "InfrastructureError";
+}
+
+/** Thrown by a tool that is sure its call had no effect, so that it may be sent again. */
+export class NothingHappenedError extends Error {
+  override readonly name = "NothingHappenedError";
+}
+
+/** Thrown by a tool that cannot tell whether its call had an effect, as after a lost reply. */
+export class OutcomeUnknownError extends Error {
+  override readonly name = "OutcomeUnknownError";
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,147 @@
+import type { ASTNode } from "@marcbachmann/cel-js";
+import { messageOf } from "./errors.js";
+import { childrenOf, compileProgram, COMPREHENSIONS, type Program } from "./expression-engine.js";
+import { isObject, type Json, type JsonObject } from "./json.js";
+
+/** The values that an expression can see. */
+export interface Bindings {
+  readonly params: JsonObject;
+  readonly now: Date;
+  readonly item?: Json;
+  /** A finished step's result, or undefined while there is none. */
+  resultOf(step: string): Json | undefined;
+}
+
+export const NO_BINDINGS: Bindings = { params: {}, now: new Date(0), resultOf: () => undefined };
+
+export class ExpressionError extends Error {
+  override readonly name = "ExpressionError";
+}
+
+function summaryOf(error: unknown): string {
+  return (error as { summary?: string }).summary ?? messageOf(error);
+}
+
+function accessOf(node: ASTNode): [ASTNode, string] | undefined {
+  if (node.op === "." || node.op === ".?") return node.args;
+  if (node.op !== "[]" && node.op !== "[?]") return undefined;
+  const [target, key] = node.args;
+  return key.op === "value" && typeof key.args === "string" ? [target, key.args] : undefined;
+}
+
+function pathOf(node: ASTNode): string[] | undefined {
+  if (node.op === "id") return [node.args];
+  const access = accessOf(node);
+  const parent = access && pathOf(access[0]);
+  return parent && [...parent, access[1]];
+}
+
+/** CEL's own values as JSON. Data that came in as JSON is returned as it is, not copied. */
+function toJson(value: unknown): Json {
+  if (typeof value === "bigint") {
+    if (Number.isSafeInteger(Number(value))) return Number(value);
+    throw new Error(`${value} is too large a number to be exact`);
+  }
+  if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`it gives ${value}`);
+  if (typeof value !== "object" || value === null) return value as Json;
+  if (value instanceof Date) return value.toISOString();
+  if (Array.isArray(value)) {
+    const list = value.map(toJson);
+    return list.every((element, index) => element === value[index]) ? (value as Json[]) : list;
+  }
+  const prototype: unknown = Object.getPrototypeOf(value);
+  if (prototype !== Object.prototype && prototype !== null) throw new Error("its value is not JSON");
+  const entries = Object.entries(value).map(([key, member]) => [key, toJson(member)] as const);
+  return isObject(value) && entries.every(([key, member]) => member === value[key])
+    ? value
+    : Object.fromEntries(entries);
+}
+
+/** A compiled CEL expression, and the names that it uses. */
+export class Expression {
+  readonly source: string;
+  /** Such as `item` and `now`. */
+  readonly variables = new Set<string>();
+  readonly steps: string[] = [];
+  readonly params: string[] = [];
+  /** Every key that it reads from a value. */
+  readonly fields = new Set<string>();
+  /** Set when the expression is only a chain of keys, such as `item.id`. */
+  readonly path: readonly string[] | undefined;
+  readonly #program: Program;
+
+  /** Throws ExpressionError. */
+  constructor(source: string) {
+    this.source = source;
+    try {
+      this.#program = compileProgram(source);
+      this.#collect(this.#program.ast, []);
+    } catch (error) {
+      throw new ExpressionError(`${summaryOf(error)}, in \`${source}\``);
+    }
+    this.path = pathOf(this.#program.ast);
+  }
+
+  #collect(node: ASTNode, locals: readonly string[]): void {
+    const [target, key] = accessOf(node) ?? [];
+    if (target?.op === "id" && !locals.includes(target.args) && ["steps", "params"].includes(target.args)) {
+      const names = target.args === "steps" ? this.steps : this.params;
+      if (!names.includes(key!)) names.push(key!);
+      this.variables.add(target.args);
+      return;
+    }
+    if (key !== undefined) this.fields.add(key);
+    if (node.op === "id" && !locals.includes(node.args)) {
+      if (node.args === "steps") throw new Error("name the step, as in steps.<id>");
+      this.variables.add(node.args);
+    }
+    if (node.op === "rcall") {
+      const [name, receiver, [variable, ...bodies]] = node.args;
+      if (name === "matches") throw new Error("matches() can run for ever; use a pattern constraint");
+      if (name === "bind") throw new Error("cel.bind() is not supported");
+      if (COMPREHENSIONS.has(name) && variable?.op === "id") {
+        this.#collect(receiver, locals);
+        for (const body of bodies) this.#collect(body, [...locals, variable.args]);
+        return;
+      }
+    }
+    for (const child of childrenOf(node)) this.#collect(child, locals);
+  }
+
+  /** Whether every step that it names has a result. */
+  isKnown(bindings: Bindings): boolean {
+    return this.steps.every((id) => bindings.resultOf(id) !== undefined);
+  }
+
+  /** `subject` is `args` in a `where` and `result` in an `expect`. Throws ExpressionError. */
+  evaluate(bindings: Bindings, subject?: Json): Json {
+    const steps: Record<string, Json | undefined> = {};
+    for (const id of this.steps) steps[id] = bindings.resultOf(id);
+    const { item, params, now } = bindings;
+    try {
+      const value = this.#program.run({ steps, item, params, now, args: subject, result: subject });
+      return this.path && !(value instanceof Date) ? (value as Json) : toJson(value);
+    } catch (error) {
+      throw new ExpressionError(`\`${this.source}\` failed: ${summaryOf(error)}`);
+    }
+  }
+
+  /** Throws ExpressionError unless the value is true or false. */
+  test(bindings: Bindings, subject?: Json): boolean {
+    const value = this.evaluate(bindings, subject);
+    if (typeof value === "boolean") return value;
+    throw new ExpressionError(`\`${this.source}\` must give true or false`);
+  }
+}
+
+const compiled = new Map<string, Expression>();
+
+/** Large plans repeat a few expressions many times, so compiled ones are shared. */
+export function expressionOf(source: string): Expression {
+  let expression = compiled.get(source);
+  if (!expression) {
+    if (compiled.size >= 10_000) compiled.clear();
+    compiled.set(source, (expression = new Expression(source)));
+  }
+  return expression;
+}

@@ -1,0 +1,124 @@
+import { z } from "zod";
+import { messageOf, type Problem } from "./errors.js";
+import { copyJson, isObject, jsonEqual, NotJsonError, own, type Json, type JsonObject } from "./json.js";
+import { compileJsonSchema } from "./json-schema.js";
+import { differences, valueAt } from "./pointer.js";
+import { problemsOf } from "./schema-problems.js";
+
+export type Parsed = { args: JsonObject; problems?: undefined } | { problems: Problem[] };
+
+/** A tool's input, whether it was written in zod or in JSON Schema. */
+export interface InputSchema {
+  readonly jsonSchema: JsonObject;
+  /**
+   * Gives the arguments as the tool would receive them: a fresh copy, with defaults applied.
+   * Arguments named in `later` have no value yet, and are neither checked nor given a default.
+   */
+  parse(args: unknown, later?: readonly string[]): Parsed;
+  /** What the schema makes of one argument, where that is not the value itself. */
+  normalize(name: string, value: Json): Json;
+}
+
+type Parser = (args: JsonObject, later: readonly string[]) => Parsed;
+
+function guarded(parser: Parser): InputSchema["parse"] {
+  return (args, later = []) => {
+    try {
+      const copy = copyJson(args ?? {});
+      if (!isObject(copy)) return { problems: [{ path: [], message: "the arguments must be an object" }] };
+      for (const name of later) delete copy[name];
+      return parser(copy, later);
+    } catch (error) {
+      return {
+        problems: [{ path: error instanceof NotJsonError ? error.path : [], message: messageOf(error) }],
+      };
+    }
+  };
+}
+
+function fromJsonSchema(jsonSchema: JsonObject): InputSchema {
+  let validate: ((value: Json) => Problem[]) | undefined;
+  const parse = guarded((args, later) => {
+    let problems = (validate ??= compileJsonSchema(jsonSchema))(args);
+    if (later.length > 0) {
+      for (const name of later) delete args[name];
+      problems = problems.filter(({ path = [] }) => path.length > 0 && !later.includes(String(path[0])));
+    }
+    return problems.length > 0 ? { problems } : { args };
+  });
+  const normalize = (name: string, value: Json): Json => {
+    if (typeof value !== "object" || !validate) return value;
+    // Validation fills in the defaults of nested objects, whatever else it finds missing.
+    const holder = { [name]: structuredClone(value) };
+    validate(holder);
+    return holder[name]!;
+  };
+  return { jsonSchema, parse, normalize };
+}
+
+function describeZod(schema: z.core.$ZodType): JsonObject {
+  const generate = (): JsonObject =>
+    JSON.parse(JSON.stringify(z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }))) as JsonObject;
+  const described = generate();
+  // A generated default, such as a random id, would look like a changed tool at every start.
+  for (const { path } of differences(described, generate())) {
+    const holder = valueAt(described, path.slice(0, path.lastIndexOf("default")));
+    if (isObject(holder)) delete holder.default;
+  }
+  return described;
+}
+
+function shapeOf(schema: z.core.$ZodType): z.core.$ZodShape | undefined {
+  const definition = (schema as z.core.$ZodTypes)._zod.def;
+  if (definition.type === "object") return definition.shape;
+  if (definition.type === "pipe") return shapeOf(definition.in);
+  return "innerType" in definition ? shapeOf(definition.innerType) : undefined;
+}
+
+function fromZod(schema: z.core.$ZodType): InputSchema {
+  const shape = shapeOf(schema);
+  let jsonSchema: JsonObject | undefined;
+
+  const parseKnown: Parser = (args, later) => {
+    const problems: Problem[] = [];
+    for (const [name, field] of Object.entries(shape ?? {})) {
+      if (later.includes(name)) continue;
+      const parsed = z.safeParse(field, own(args, name));
+      if (!parsed.success) problems.push(...problemsOf(parsed.error, own(args, name), [name]));
+      else args[name] = parsed.data as Json;
+    }
+    return problems.length > 0 ? { problems } : { args: copyJson(args) as JsonObject };
+  };
+
+  return {
+    get jsonSchema() {
+      return (jsonSchema ??= describeZod(schema));
+    },
+    parse: guarded((args, later) => {
+      if (later.length > 0) return parseKnown(args, later);
+      const parsed = z.safeParse(schema, args);
+      if (!parsed.success) return { problems: problemsOf(parsed.error, args) };
+      const output = copyJson(parsed.data);
+      return isObject(output)
+        ? { args: output }
+        : { problems: [{ message: "the schema must give an object" }] };
+    }),
+    normalize(name, value) {
+      const field = own(shape, name);
+      try {
+        const output = field ? copyJson(z.parse(field, value)) : value;
+        return jsonEqual(output, value) ? value : output;
+      } catch {
+        return value;
+      }
+    },
+  };
+}
+
+/** Throws when `input` is neither a zod 4 schema nor a JSON Schema. */
+export function inputSchemaOf(input: unknown): InputSchema {
+  if (!isObject(input)) throw new Error("must be a zod schema or a JSON Schema");
+  if ("_zod" in input) return fromZod(input as unknown as z.core.$ZodType);
+  if ("_def" in input) throw new Error("is a zod 3 schema; use zod 4 or a JSON Schema");
+  return fromJsonSchema(JSON.parse(JSON.stringify(input)) as JsonObject);
+}

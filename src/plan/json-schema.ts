@@ -1,0 +1,116 @@
+import { createRequire } from "node:module";
+import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
+import { RE2JS } from "re2js";
+import type { Problem } from "./errors.js";
+import { excerpt, isObject, own, type Json, type JsonObject, type Path } from "./json.js";
+import { childOf, parseArgumentPath, valueAt } from "./pointer.js";
+import { wrongType } from "./schema-problems.js";
+
+// Ajv takes 40 ms to load, and a program with only zod tools never needs it.
+const require = createRequire(import.meta.url);
+const DIALECTS = { "draft-07": "ajv", "2019-09": "ajv/dist/2019", "2020-12": "ajv/dist/2020" } as const;
+const validators = new Map<string, Ajv>();
+
+/** A schema's patterns meet a model's text, so they run in linear time wherever RE2 can express them. */
+const linearRegExp = Object.assign(
+  (pattern: string, flags: string) => {
+    try {
+      const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
+      return { test: (text: string) => compiled.test(text), toString: () => pattern };
+    } catch {
+      return new RegExp(pattern, flags);
+    }
+  },
+  { code: "linearRegExp" },
+);
+
+const OPTIONS: Options = {
+  strict: false,
+  allErrors: true,
+  useDefaults: true,
+  ownProperties: true,
+  addUsedSchema: false,
+  validateSchema: false,
+  logger: false,
+  code: { regExp: linearRegExp },
+};
+
+function validatorFor(dialect: keyof typeof DIALECTS): Ajv {
+  let ajv = validators.get(dialect);
+  if (!ajv) {
+    const Validator = require(DIALECTS[dialect]) as typeof Ajv;
+    ajv = new Validator(OPTIONS);
+    (require("ajv-formats") as (ajv: Ajv) => void)(ajv);
+    validators.set(dialect, ajv);
+  }
+  return ajv;
+}
+
+function compile({ $schema, $async: _, ...schema }: JsonObject): ValidateFunction {
+  const declared = typeof $schema === "string" ? $schema : "";
+  if (/draft-0\d/.test(declared)) return validatorFor("draft-07").compile(schema);
+  if (declared.includes("2019-09")) return validatorFor("2019-09").compile(schema);
+  try {
+    return validatorFor("2020-12").compile(schema);
+  } catch (error) {
+    // Schemas that name no dialect often use draft-07's tuple form.
+    if (declared) throw error;
+    return validatorFor("draft-07").compile(schema);
+  }
+}
+
+function problemOf({ instancePath, keyword, params, message }: ErrorObject, root: Json): Problem {
+  const path = instancePath === "" ? [] : parseArgumentPath(instancePath);
+  const found = valueAt(root, path);
+  switch (keyword) {
+    case "required":
+      return { path: [...path, String(params.missingProperty)], message: "is required" };
+    case "additionalProperties":
+      return { path: [...path, String(params.additionalProperty)], message: "is not in the schema" };
+    case "type":
+      return { path, message: wrongType(String(params.type).replace(",", " or "), found) };
+    case "enum":
+      return {
+        path,
+        message: `must be one of ${excerpt(params.allowedValues as Json, 200)}, not ${excerpt(found)}`,
+      };
+    default:
+      return { path, message: message ?? `fails ${keyword}` };
+  }
+}
+
+/** Compiles a validator that fills defaults into the value it is given. Throws for a broken schema. */
+export function compileJsonSchema(schema: JsonObject): (value: Json) => Problem[] {
+  const validate = compile(schema);
+  return (value) => {
+    if (validate(value)) return [];
+    const errors = (validate.errors ?? []).filter(({ keyword }) => keyword !== "anyOf" && keyword !== "if");
+    return errors.map((error) => problemOf(error, value));
+  };
+}
+
+/** The schema itself and the ones it refers to or is made of. */
+function alternatives(root: JsonObject, schema: Json | undefined, seen = new Set<Json>()): JsonObject[] {
+  if (!isObject(schema) || seen.has(schema)) return [];
+  seen.add(schema);
+  const { $ref, anyOf, oneOf, allOf } = schema;
+  const target =
+    typeof $ref === "string" && $ref.startsWith("#/") && valueAt(root, parseArgumentPath($ref.slice(1)));
+  return [schema, ...[target, anyOf, oneOf, allOf].flat().flatMap((part) => alternatives(root, part, seen))];
+}
+
+/** The parts of a schema that describe the value at `path`. */
+export function schemasAt(root: JsonObject, path: Path): JsonObject[] {
+  let schemas = alternatives(root, root);
+  for (const key of path) {
+    schemas = schemas.flatMap((schema) => {
+      const element = /^\d+$/.test(String(key)) ? own(schema, "items") : undefined;
+      return alternatives(root, childOf(schema.properties, key) ?? element);
+    });
+  }
+  return schemas;
+}
+
+export function defaultAt(root: JsonObject, path: Path): Json | undefined {
+  return schemasAt(root, path).find((schema) => schema.default !== undefined)?.default;
+}

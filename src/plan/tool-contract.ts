@@ -1,0 +1,132 @@
+import { digestOf } from "./digest.js";
+import { inputSchemaOf, type InputSchema } from "./input-schema.js";
+import { copyJson, type JsonObject } from "./json.js";
+
+export const CLASSES = ["reversible", "undoable", "irreversible"] as const;
+export type Reversibility = (typeof CLASSES)[number];
+
+export function isAbove(one: Reversibility, other: Reversibility): boolean {
+  return CLASSES.indexOf(one) > CLASSES.indexOf(other);
+}
+
+/** What is true of a tool, apart from its handlers. */
+export interface ToolFacts<Args = JsonObject> {
+  name: string;
+  description?: string;
+  /** A tool without a class is irreversible. */
+  reversibility?: Reversibility;
+  /** A third party sees the call, which makes it irreversible whatever its class. */
+  externallyVisible?: boolean;
+  /** Raises the class of one call. `true`, a throw or an unknown answer all mean irreversible. */
+  escalate?(this: void, args: Args): Reversibility | boolean | null | undefined;
+  /** Sending a call again under the same idempotency key has no further effect. */
+  idempotent?: boolean;
+  capability?: string;
+  /** Argument name to the secrets that a plan may pass in it. */
+  sensitive?: Record<string, readonly string[]>;
+  timeoutMs?: number;
+  /** Where the tool points, such as a server, command, URL or root. Changing it halts approved plans. */
+  target?: JsonObject;
+}
+
+/** The part of a tool's definition that an approval covers. */
+export interface ToolPin {
+  description: string;
+  input: JsonObject;
+  reversibility: Reversibility;
+  externallyVisible: boolean;
+  idempotent: boolean;
+  escalates: boolean;
+  undo: boolean;
+  capability?: string;
+  sensitive?: Record<string, readonly string[]>;
+  target?: JsonObject;
+}
+
+/** A tool without its handlers: all that planning and checking may hold. */
+export class ToolContract {
+  readonly name: string;
+  readonly description: string;
+  readonly input: InputSchema;
+  /** The class before `escalate`. */
+  readonly reversibility: Reversibility;
+  /** False when the tool is irreversible only because nobody classed it. */
+  readonly classed: boolean;
+  readonly externallyVisible: boolean;
+  readonly idempotent: boolean;
+  readonly capability: string | undefined;
+  readonly sensitive: Record<string, readonly string[]> | undefined;
+  readonly #escalate: ToolFacts["escalate"];
+  readonly #target: JsonObject | undefined;
+  readonly #hasUndo: boolean;
+  #pin: ToolPin | undefined;
+  #fingerprint: string | undefined;
+
+  constructor(facts: ToolFacts, input: unknown, hasUndo: boolean) {
+    this.name = facts.name;
+    this.description = facts.description ?? "";
+    this.input = inputSchemaOf(input);
+    this.externallyVisible = facts.externallyVisible ?? false;
+    this.classed = facts.reversibility !== undefined || this.externallyVisible;
+    this.reversibility = this.externallyVisible ? "irreversible" : (facts.reversibility ?? "irreversible");
+    this.idempotent = facts.idempotent ?? false;
+    this.capability = facts.capability;
+    this.sensitive = facts.sensitive;
+    this.#escalate = facts.escalate;
+    this.#target = facts.target;
+    this.#hasUndo = hasUndo;
+  }
+
+  get escalates(): boolean {
+    return this.#escalate !== undefined && this.reversibility !== "irreversible";
+  }
+
+  get pin(): ToolPin {
+    return (this.#pin ??= JSON.parse(
+      JSON.stringify({
+        description: this.description.toWellFormed(),
+        input: this.input.jsonSchema,
+        reversibility: this.reversibility,
+        externallyVisible: this.externallyVisible,
+        idempotent: this.idempotent,
+        escalates: this.#escalate !== undefined,
+        undo: this.#hasUndo,
+        capability: this.capability,
+        sensitive: this.sensitive,
+        target: this.#target,
+      } satisfies ToolPin),
+    ) as ToolPin);
+  }
+
+  get fingerprint(): string {
+    return (this.#fingerprint ??= digestOf(this.pin));
+  }
+
+  /** The class of one call. If `escalate` looks at an argument in `later`, it cannot tell yet. */
+  classOf(args: JsonObject, later: readonly string[] = []): Reversibility {
+    if (!this.escalates) return this.reversibility;
+    let undecided = false;
+    const copy = copyJson(args) as JsonObject;
+    const watched = new Proxy(copy, {
+      get: (target, key) => {
+        undecided ||= later.includes(key as string);
+        return target[key as string];
+      },
+    });
+    const raised = this.#raise(later.length > 0 ? watched : copy);
+    return !undecided && isAbove(raised, this.reversibility) ? raised : this.reversibility;
+  }
+
+  #raise(args: JsonObject): Reversibility {
+    try {
+      const answer: unknown = this.#escalate!(args);
+      if (answer instanceof Promise) answer.catch(() => {});
+      if (answer == null || answer === false || answer === "reversible") return "reversible";
+      return answer === "undoable" && this.#hasUndo ? "undoable" : "irreversible";
+    } catch {
+      return "irreversible";
+    }
+  }
+}
+
+export type Contracts = ReadonlyMap<string, ToolContract>;

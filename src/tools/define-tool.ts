@@ -1,0 +1,54 @@
+import type { z } from "zod";
+import type { Json, JsonObject } from "../plan/json.js";
+import type { ToolFacts } from "../plan/tool-contract.js";
+
+export interface ToolProgress {
+  progress: number;
+  total?: number;
+  message?: string;
+}
+
+export interface ToolContext {
+  /** The same for every attempt at one call, in any process. Pass it on to the service. */
+  readonly idempotencyKey: string;
+  /** Aborts when the call times out. */
+  readonly signal: AbortSignal;
+  /** Absent while a planner investigates. */
+  readonly planId: string | undefined;
+  readonly step: string | undefined;
+  /** Stores what `undo` will need. Await it before acting. */
+  saveForUndo(this: void, data: Json): Promise<void>;
+  progress(this: void, update: ToolProgress): void;
+  /** Hands MCP content blocks to a live caller along with the result. They are not journalled. */
+  present(this: void, content: JsonObject[]): void;
+}
+
+/** What `reconcile` found out. Returning nothing means that it cannot tell. */
+export type Reconciliation = { outcome: "done"; result?: unknown } | { outcome: "not-done" };
+
+export interface ToolDefinition<Args = JsonObject, Result = unknown> extends ToolFacts<Args> {
+  /** A zod schema, or a JSON Schema (draft-07 or 2020-12). */
+  input: object;
+  execute(this: void, args: Args, context: ToolContext): Result | Promise<Result>;
+  /** Required for an undoable tool. `saved` is what `execute` gave to `saveForUndo`. */
+  undo?(this: void, call: { args: Args; result: Result; saved?: Json }, context: ToolContext): unknown;
+  /** Looks up whether a call with an unknown outcome took effect. */
+  reconcile?(
+    this: void,
+    call: { args: Args },
+    context: ToolContext,
+  ): Reconciliation | undefined | Promise<Reconciliation | undefined>;
+}
+
+/** A tool whose argument and result types no longer matter, as in a list of tools. */
+// oxlint-disable-next-line typescript/no-explicit-any -- handlers take their arguments contravariantly
+export type AnyTool = ToolDefinition<any, any>;
+
+type ArgsOf<Schema> = Schema extends z.core.$ZodType ? z.output<Schema> : JsonObject;
+
+/** Types a tool's handlers from its schema. */
+export function defineTool<Schema extends object, Result>(
+  tool: ToolDefinition<ArgsOf<Schema>, Result> & { input: Schema },
+): ToolDefinition<ArgsOf<Schema>, Result> {
+  return tool;
+}

@@ -1,0 +1,21 @@
+import type { AnyTool } from "./define-tool.js";
+
+export interface SourceContext {
+  /** The folder that relative paths start from: the configuration file's, or the working folder. */
+  baseDir: string;
+  /** The configuration, the store and the keys. Whoever can touch them can approve. */
+  protectedPaths: readonly string[];
+  /** A secret or credential by name. From then on its value is kept out of results and errors. Throws if unset. */
+  secret(this: void, name: string): string;
+  /** Reports that the source's tools are no longer the ones it loaded. */
+  changed(this: void, tools: AnyTool[]): void;
+  warn(this: void, message: string): void;
+}
+
+export interface LoadedSource {
+  tools: AnyTool[];
+  close?(this: void): Promise<void>;
+}
+
+/** Tools that take work to reach, such as an MCP server's. Loaded when first needed. */
+export type ToolSource = (context: SourceContext) => Promise<LoadedSource>;
