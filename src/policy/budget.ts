@@ -1,0 +1,39 @@
+import { z } from "zod";
+import { planBudgetSchema } from "../plan/document.js";
+
+export const budgetSchema = planBudgetSchema.extend({ maxSteps: z.int().min(0).optional() });
+export type Budget = z.infer<typeof budgetSchema>;
+export type BudgetKey = keyof Budget;
+
+/** What bounds the work that no plan spells out, while the matching budget is unset. */
+export const DEFAULT_LIMITS = { planningCalls: 50, planningTokens: 1_000_000, freeReads: 2000 } as const;
+
+export interface Spend {
+  calls: number;
+  tokens: number;
+  costUsd: number;
+}
+
+/** The lower of two budgets, key by key. */
+export function lowerBudget(one: Budget, other: Budget = {}): Budget {
+  const lower = { ...one };
+  for (const [key, limit] of Object.entries(other) as [BudgetKey, number | undefined][]) {
+    if (limit !== undefined) lower[key] = Math.min(limit, one[key] ?? Infinity);
+  }
+  return lower;
+}
+
+export class BudgetError extends Error {
+  override readonly name = "BudgetError";
+  readonly key: BudgetKey;
+  readonly limit: number;
+  /** The limit that would let the work go on. */
+  readonly needed: number;
+
+  constructor(key: BudgetKey, limit: number, needed: number) {
+    super(`the budget's ${key} is ${limit}, and ${needed} is needed`);
+    this.key = key;
+    this.limit = limit;
+    this.needed = needed;
+  }
+}

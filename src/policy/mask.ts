@@ -1,0 +1,31 @@
+import type { Json } from "../plan/json.js";
+
+export const MASKED = "[masked]";
+
+/** Hides the values under the given lower-case key names, at any depth. Returns `value` itself if it has none. */
+export function maskFields(value: Json, fields: ReadonlySet<string>): Json {
+  if (fields.size === 0) return value;
+  if (typeof value === "string") return maskJsonText(value, fields);
+  if (typeof value !== "object" || value === null) return value;
+  const entries = Object.entries(value);
+  const masked = entries.map(([key, member]) =>
+    fields.has(key.toLowerCase()) ? MASKED : maskFields(member, fields),
+  );
+  if (masked.every((member, index) => member === entries[index]![1])) return value;
+  return Array.isArray(value)
+    ? masked
+    : Object.fromEntries(entries.map(([key], index) => [key, masked[index]!]));
+}
+
+/** Many tools return their JSON as text. */
+function maskJsonText(text: string, fields: ReadonlySet<string>): string {
+  if (!/^\s*[[{]/.test(text)) return text;
+  let parsed: Json;
+  try {
+    parsed = JSON.parse(text) as Json;
+  } catch {
+    return text;
+  }
+  const masked = maskFields(parsed, fields);
+  return masked === parsed ? text : JSON.stringify(masked);
+}

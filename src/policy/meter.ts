@@ -1,0 +1,96 @@
+import { z } from "zod";
+import { InputError } from "../plan/errors.js";
+import { BudgetError, type Budget, type Spend } from "./budget.js";
+
+export const priceSchema = z
+  .strictObject({ input: z.number().min(0), output: z.number().min(0) })
+  .describe("US dollars for a million tokens.");
+export type Price = z.infer<typeof priceSchema>;
+
+export interface TokenUsage {
+  inputTokens: number;
+  outputTokens: number;
+}
+
+export interface Reservation {
+  /** The most that the model may write. */
+  outputTokens: number;
+  /** Replaces the reservation with what was used. Call it once, also when the request failed. */
+  settle(usage: TokenUsage): void;
+}
+
+type ModelSpend = Pick<Spend, "tokens" | "costUsd">;
+
+/** No reply shorter than this is of any use. */
+const LEAST_OUTPUT_TOKENS = 64;
+
+/** Holds model requests to a budget before they are sent, including concurrent ones. */
+export class Meter {
+  readonly #budget: Budget;
+  readonly #price: Price;
+  readonly #onSpend: (spend: ModelSpend) => void;
+  readonly #committed: ModelSpend;
+
+  constructor(options: {
+    budget: Budget;
+    model: string;
+    price: Price | undefined;
+    spent: ModelSpend;
+    onSpend: (spend: ModelSpend) => void;
+  }) {
+    if (options.budget.maxCostUsd !== undefined && !options.price) {
+      throw new InputError(
+        `The budget has maxCostUsd, and the price of the model "${options.model}" is not known. ` +
+          `Add it to the configuration: prices: { "${options.model}": { input, output } }, in dollars a million tokens.`,
+      );
+    }
+    this.#budget = options.budget;
+    this.#price = options.price ?? { input: 0, output: 0 };
+    this.#committed = { tokens: options.spent.tokens, costUsd: options.spent.costUsd };
+    this.#onSpend = options.onSpend;
+  }
+
+  /** Sets aside a request's estimated input and as much of its wanted output as fits. Throws BudgetError. */
+  reserve(wanted: TokenUsage): Reservation {
+    const { maxTokens = Infinity, maxCostUsd = Infinity } = this.#budget;
+    const input = this.#spendOf({ inputTokens: wanted.inputTokens, outputTokens: 0 });
+    const full = this.#spendOf(wanted);
+    const least = Math.min(LEAST_OUTPUT_TOKENS, wanted.outputTokens);
+
+    const byTokens = maxTokens - this.#committed.tokens - input.tokens;
+    if (byTokens < least) throw new BudgetError("maxTokens", maxTokens, this.#committed.tokens + full.tokens);
+    const dollarsLeft = maxCostUsd - this.#committed.costUsd - input.costUsd;
+    const byCost =
+      dollarsLeft < 0 ? 0 : this.#price.output === 0 ? Infinity : (dollarsLeft * 1e6) / this.#price.output;
+    if (byCost < least) {
+      throw new BudgetError(
+        "maxCostUsd",
+        maxCostUsd,
+        Math.ceil((this.#committed.costUsd + full.costUsd) * 100) / 100,
+      );
+    }
+
+    const outputTokens = Math.floor(Math.min(wanted.outputTokens, byTokens, byCost));
+    const held = this.#spendOf({ inputTokens: wanted.inputTokens, outputTokens });
+    this.#add(held, 1);
+    return {
+      outputTokens,
+      settle: (usage) => {
+        const used = this.#spendOf(usage);
+        this.#add(held, -1);
+        this.#add(used, 1);
+        if (used.tokens > 0) this.#onSpend(used);
+      },
+    };
+  }
+
+  #spendOf({ inputTokens, outputTokens }: TokenUsage): ModelSpend {
+    const costUsd = (inputTokens * this.#price.input + outputTokens * this.#price.output) / 1e6;
+    return { tokens: inputTokens + outputTokens, costUsd };
+  }
+
+  #add(spend: ModelSpend, sign: 1 | -1): void {
+    this.#committed.tokens += sign * spend.tokens;
+    this.#committed.costUsd += sign * spend.costUsd;
+  }
+}

@@ -1,0 +1,184 @@
+import { InputError, messageOf, type Problem } from "../plan/errors.js";
+import { expressionOf, type Expression } from "../plan/expression.js";
+import type { JsonObject } from "../plan/json.js";
+import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
+import type { Agent } from "./agent.js";
+import type { Rule } from "./rule.js";
+import { compileSelector, type CompiledSelector } from "./selector.js";
+
+export interface Ruling {
+  effect: "allow" | "require_approval" | "deny";
+  /** A rule's id, `capabilities`, or `level:` and the level. Absent when nothing applied. */
+  rule?: string;
+  reason?: string;
+  /** Lower-case names of the fields to hide in the call's result. */
+  masked: ReadonlySet<string>;
+}
+
+interface CompiledRule extends CompiledSelector {
+  rule: Rule;
+  when: Expression | undefined;
+}
+
+interface ToolRules {
+  /** In the order in which they decide. */
+  rules: CompiledRule[];
+  refusal: Ruling | undefined;
+}
+
+const STRICTNESS = { mask: 0, allow: 1, require_approval: 2, deny: 3 } as const;
+const NOTHING_MASKED: ReadonlySet<string> = new Set();
+const NO_RULING: Ruling = { effect: "allow", masked: NOTHING_MASKED };
+
+/** Compiles rules into the order in which they decide. Throws InputError. */
+export function compileRules(rules: readonly Rule[]): CompiledRule[] {
+  const problems: Problem[] = [];
+  const ids = new Set<string>();
+  const compiled = rules.map((rule, index) => {
+    const report = (key: string, message: string): number =>
+      problems.push({ path: ["policy", index, key], field: `rule ${rule.id}, ${key}`, message });
+    if (ids.has(rule.id)) report("id", "is used by another rule");
+    ids.add(rule.id);
+    let when: Expression | undefined;
+    try {
+      when = rule.when === undefined ? undefined : expressionOf(rule.when);
+    } catch (error) {
+      report("when", messageOf(error));
+    }
+    for (const name of when?.variables ?? []) {
+      if (name !== "args" && name !== "now") report("when", `can see args and now, not ${name}`);
+    }
+    return { rule, when, ...compileSelector(rule) };
+  });
+  if (problems.length > 0) throw new InputError("The policy is not valid", problems);
+  return compiled.sort(
+    ({ rule: one }, { rule: other }) =>
+      (other.priority ?? 0) - (one.priority ?? 0) ||
+      STRICTNESS[other.effect] - STRICTNESS[one.effect] ||
+      (one.id < other.id ? -1 : 1),
+  );
+}
+
+function denial(rule: string, reason: string): Ruling {
+  return { effect: "deny", rule, reason, masked: NOTHING_MASKED };
+}
+
+/** What one agent may do: its capabilities, its level and the rules. */
+export class Policy {
+  readonly agent: Agent;
+  readonly #rules: readonly CompiledRule[];
+  readonly #clock: () => number;
+  readonly #byTool = new WeakMap<ToolContract, ToolRules>();
+
+  constructor(agent: Agent, rules: readonly CompiledRule[], clock: () => number) {
+    this.agent = agent;
+    this.#rules = rules;
+    this.#clock = clock;
+  }
+
+  /** The same policy with some capabilities taken away. */
+  without(capabilities: readonly string[], tools: Iterable<ToolContract>): Policy {
+    const granted = this.agent.capabilities ?? Array.from(tools, (tool) => tool.capability ?? tool.name);
+    const agent = { ...this.agent, capabilities: granted.filter((name) => !capabilities.includes(name)) };
+    return new Policy(agent, this.#rules, this.#clock);
+  }
+
+  /** The rules that can apply to a tool, in the order in which they decide. */
+  rulesFor(tool: ToolContract): Rule[] {
+    return this.#for(tool)
+      .rules.filter((rule) => tool.escalates || rule.coversClass(tool.reversibility))
+      .map(({ rule }) => rule);
+  }
+
+  /** Whether a call's arguments can change the ruling. */
+  readsArguments(tool: ToolContract): boolean {
+    return tool.escalates || this.#for(tool).rules.some(({ when }) => when !== undefined);
+  }
+
+  /** Every field that a mask rule may hide in this tool's results. */
+  maskedFields(tool: ToolContract): ReadonlySet<string> {
+    return new Set(
+      this.rulesFor(tool).flatMap((rule) => rule.fields?.map((field) => field.toLowerCase()) ?? []),
+    );
+  }
+
+  /** False when every call of the tool would be denied. */
+  mayUse(tool: ToolContract): boolean {
+    return this.decide(tool, tool.reversibility, {}, "all").effect !== "deny";
+  }
+
+  /** Rules on one call. A rule that needs an argument in `later` cannot tell yet, and is asked again at the call. */
+  decide(
+    tool: ToolContract,
+    reversibility: Reversibility,
+    args: JsonObject,
+    later: readonly string[] | "all" = [],
+  ): Ruling {
+    const { rules, refusal } = this.#for(tool);
+    if (refusal) return refusal;
+    const { level, name } = this.agent;
+    const writes = reversibility !== "reversible";
+    if (writes && level === "read-only") return denial("level:read-only", `agent ${name} is read-only`);
+
+    let decider: Rule | undefined;
+    let masked = NOTHING_MASKED;
+    for (const candidate of rules) {
+      if (!candidate.coversClass(reversibility)) continue;
+      const { rule } = candidate;
+      let applies: boolean | undefined;
+      try {
+        applies = this.#applies(candidate.when, args, later);
+      } catch (error) {
+        return denial(rule.id, `rule ${rule.id} denies the call, because ${messageOf(error)}`);
+      }
+      if (!(applies ?? rule.effect === "allow")) continue;
+      if (rule.fields) masked = new Set([...masked, ...rule.fields.map((field) => field.toLowerCase())]);
+      else decider ??= rule;
+    }
+
+    const effect = (decider?.effect ?? "allow") as Ruling["effect"];
+    if (effect === "allow" && writes && level === "supervised") {
+      return {
+        effect: "require_approval",
+        rule: "level:supervised",
+        reason: `agent ${name} is supervised`,
+        masked,
+      };
+    }
+    if (!decider) return masked === NOTHING_MASKED ? NO_RULING : { effect, masked };
+    if (effect === "allow") return { effect, rule: decider.id, masked };
+    const verb = effect === "deny" ? "denies the call" : "requires approval";
+    const reason = `rule ${decider.id} ${verb}${decider.reason ? `: ${decider.reason}` : ""}`;
+    return { effect, rule: decider.id, reason, masked };
+  }
+
+  #applies(
+    when: Expression | undefined,
+    args: JsonObject,
+    later: readonly string[] | "all",
+  ): boolean | undefined {
+    if (!when) return true;
+    if (later === "all" || later.some((name) => when.fields.has(name))) return undefined;
+    const now = when.variables.has("now") ? new Date(this.#clock()) : EPOCH;
+    return when.test({ params: {}, now, resultOf: noResult }, args);
+  }
+
+  #for(tool: ToolContract): ToolRules {
+    let found = this.#byTool.get(tool);
+    if (!found) {
+      const needed = tool.capability ?? tool.name;
+      const granted = this.agent.capabilities?.includes(needed) ?? true;
+      const refusal = granted
+        ? undefined
+        : denial("capabilities", `agent ${this.agent.name} lacks the capability ${needed}`);
+      this.#byTool.set(
+        tool,
+        (found = { rules: this.#rules.filter((rule) => rule.coversTool(tool)), refusal }),
+      );
+    }
+    return found;
+  }
+}
+
+const EPOCH = new Date(0);
+const noResult = (): undefined => undefined;
