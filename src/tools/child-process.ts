@@ -1,0 +1,56 @@
+import type { Readable } from "node:stream";
+import { stripVTControlCharacters } from "node:util";
+import type { Options } from "execa";
+
+const INHERITED =
+  process.platform === "win32"
+    ? ["APPDATA", "COMSPEC", "LOCALAPPDATA", "PATH", "PATHEXT", "SYSTEMROOT", "TEMP", "USERPROFILE"]
+    : ["HOME", "LANG", "LOGNAME", "PATH", "TMPDIR", "TZ", "USER"];
+const TAIL_LENGTH = 2000;
+const GRACE_MS = 2000;
+
+/** A child gets a minimal environment, and a process group of its own, which Ctrl-C does not reach. */
+export function childOptions(cwd: string, env: Record<string, string>): Options & { reject: false } {
+  const inherited = Object.fromEntries(INHERITED.map((name) => [name, process.env[name]]));
+  return {
+    cwd,
+    env: { ...inherited, ...env },
+    extendEnv: false,
+    detached: process.platform !== "win32",
+    cleanup: false,
+    buffer: false,
+    reject: false,
+  };
+}
+
+/** Asks a child and all that it started to end, and insists if `ended` does not settle soon. */
+export async function stopGroup(pid: number, ended: Promise<unknown>): Promise<void> {
+  const signal = (name: NodeJS.Signals): void => {
+    try {
+      process.kill(process.platform === "win32" ? pid : -pid, name);
+    } catch {
+      // The group has ended already.
+    }
+  };
+  signal("SIGTERM");
+  await settlesWithin(ended, GRACE_MS);
+  signal("SIGKILL");
+}
+
+export async function settlesWithin(promise: Promise<unknown>, ms: number): Promise<boolean> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<boolean>((resolve) => (timer = setTimeout(resolve, ms, false)));
+  const settled = (): boolean => true;
+  return Promise.race([promise.then(settled, settled), late]).finally(() => clearTimeout(timer));
+}
+
+/** Drains a stream. The function gives its last lines, ready to be appended to a message. */
+export function tailOf(stream: Readable): () => string {
+  let tail = "";
+  stream.setEncoding("utf8").on("data", (text: string) => {
+    tail += text;
+    // Cut between words: half of a secret would not be recognised and hidden.
+    if (tail.length > TAIL_LENGTH) tail = tail.slice(-TAIL_LENGTH).replace(/^\S*/, "…");
+  });
+  return () => (tail.trim() ? `\n${stripVTControlCharacters(tail).trim()}` : "");
+}

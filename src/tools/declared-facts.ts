@@ -1,0 +1,92 @@
+import { z } from "zod";
+import type { Json } from "../plan/json.js";
+import { CLASSES, type ToolFacts } from "../plan/tool-contract.js";
+
+export function functionSchema<Signature>(): z.ZodCustom<Signature, Signature> {
+  return z.custom<Signature>((value) => typeof value === "function");
+}
+
+export const classSchema = z.enum(CLASSES);
+
+/** What an operator states about a tool that has no TypeScript of its own. */
+export const factsShape = {
+  description: z.string().optional().describe("What the tool does, for the planner and the reviewer."),
+  reversibility: classSchema.optional().describe("A tool without a class is irreversible."),
+  externallyVisible: z.boolean().optional().describe("A third party sees the call, so it is irreversible."),
+  idempotent: z.boolean().optional().describe("Sending a call again has no further effect."),
+  capability: z.string().min(1).optional().describe("What an agent must be granted to use the tool."),
+  sensitive: z
+    .record(z.string(), z.array(z.string()))
+    .optional()
+    .describe("Argument name to the secrets that a plan may pass in it."),
+  timeoutMs: z.int().positive().optional().describe("How long one call may take."),
+  escalate: z
+    .union([z.string().min(1), functionSchema<NonNullable<ToolFacts["escalate"]>>()], {
+      error: "must be a CEL expression over args, or a function",
+    })
+    .optional()
+    .describe("A CEL expression over args. True makes that call irreversible."),
+};
+
+export type DeclaredFacts = z.infer<z.ZodObject<typeof factsShape>>;
+
+/** A class alone, or an object of facts. Either way the result is the object, and errors name its keys. */
+export function classOrFacts<Facts extends z.ZodObject>(
+  facts: Facts,
+): z.ZodType<z.output<Facts> | z.infer<typeof classSchema>, z.input<Facts> | z.infer<typeof classSchema>> {
+  return z.union([classSchema, facts], {
+    error: ({ input }) =>
+      typeof input === "object" && input !== null
+        ? firstFault(facts, input)
+        : `must be ${CLASSES.join(", ")} or an object of facts, not ${JSON.stringify(input)}`,
+  });
+}
+
+/** A failed union says only "Invalid input", so its message is taken from the branch that was meant. */
+export function firstFault(schema: z.ZodType, input: unknown): string | undefined {
+  const issue = schema.safeParse(input).error?.issues[0];
+  return issue && [issue.path.join("."), issue.message].filter(Boolean).join(": ");
+}
+
+export function factsIn<Facts extends DeclaredFacts>(
+  entry: Facts | z.infer<typeof classSchema> | undefined,
+): Partial<Facts> {
+  return typeof entry === "string" ? ({ reversibility: entry } as Partial<Facts>) : (entry ?? {});
+}
+
+const secretSchema = z.strictObject({
+  secret: z.string().min(1).describe("The name of the environment variable that holds it."),
+  prefix: z.string().optional().describe('Text to put before it, such as "Bearer ".'),
+});
+
+export const settingSchema = z.union([z.string(), z.number(), z.boolean(), secretSchema], {
+  error: 'must be text or { secret: NAME }; in YAML, a "{placeholder}" needs its quotes',
+});
+
+export const settingsSchema = z.record(z.string(), settingSchema);
+export type Setting = z.infer<typeof settingSchema>;
+export type Settings = z.infer<typeof settingsSchema>;
+
+export const jsonSchema = z.json() as z.ZodType<Json, Json>;
+
+export const declaredToolShape = {
+  name: z.string().min(1).describe("The name that plans use."),
+  input: z
+    .union(
+      [z.record(z.string(), z.unknown()), z.custom<z.core.$ZodType>((value) => value instanceof z.ZodType)],
+      {
+        error: "must be a JSON Schema or a zod schema",
+      },
+    )
+    .optional()
+    .describe("The arguments, as a JSON Schema. Left out: none."),
+  ...factsShape,
+};
+
+export const selectionShape = {
+  prefix: z.string().optional().describe('Tools are named <prefix>_<tool>. "" leaves the names as they are.'),
+  include: z.array(z.string().min(1)).optional().describe("Only these tools. * matches any text."),
+  exclude: z.array(z.string().min(1)).optional().describe("Never these tools. * matches any text."),
+};
+
+export const httpUrlSchema = z.string().regex(/^https?:\/\//i, "must start with http:// or https://");

@@ -1,0 +1,107 @@
+import { createInterface } from "node:readline";
+import {
+  deserializeMessage,
+  isJSONRPCRequest,
+  serializeMessage,
+  StreamableHTTPClientTransport,
+  type JSONRPCMessage,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import { execa, type ResultPromise } from "execa";
+import { quoteLargeNumbers } from "../../plan/exact-json.js";
+import { childOptions, settlesWithin, stopGroup, tailOf } from "../child-process.js";
+
+/** Large numbers are kept exact in results only: as a bound in a schema, one must stay a number. */
+function withExactResult(message: string): string {
+  return /"structuredContent"\s*:/.test(message) ? quoteLargeNumbers(message) : message;
+}
+
+/** The client's own stdio transport shares our process group, where Ctrl-C would kill a call in flight. */
+export class ProcessTransport implements Transport {
+  onclose?: Transport["onclose"];
+  onmessage?: Transport["onmessage"];
+  readonly #child: ResultPromise;
+  readonly stderr: () => string;
+
+  constructor(command: string, args: string[], cwd: string, env: Record<string, string>) {
+    this.#child = execa(command, args, childOptions(cwd, env));
+    this.stderr = tailOf(this.#child.stderr!);
+  }
+
+  get pid(): number | undefined {
+    return this.#child.pid;
+  }
+
+  async start(): Promise<void> {
+    if (this.pid === undefined) throw new Error((await this.#child).originalMessage);
+    createInterface({ input: this.#child.stdout! })
+      .on("line", (line) => this.#receive(line))
+      .on("error", () => void this.close());
+    void this.#child.then(() => this.onclose?.());
+  }
+
+  #receive(line: string): void {
+    let message: JSONRPCMessage;
+    try {
+      message = deserializeMessage(withExactResult(line));
+    } catch {
+      // Many servers print a banner or a log line among their messages.
+      return;
+    }
+    this.onmessage?.(message);
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.#child.stdin!.write(serializeMessage(message));
+  }
+
+  async close(): Promise<void> {
+    this.#child.stdin!.end();
+    if (this.pid === undefined || (await settlesWithin(this.#child, 500))) return;
+    await stopGroup(this.pid, this.#child);
+  }
+}
+
+/** Rewrites a stream of events line by line. */
+function exactEvents(): TransformStream<string, string> {
+  let rest = "";
+  return new TransformStream({
+    transform(text, controller) {
+      const end = text.lastIndexOf("\n") + 1;
+      if (end > 0) controller.enqueue((rest + text.slice(0, end)).replace(/^data:.*/gm, withExactResult));
+      rest = end > 0 ? text.slice(end) : rest + text;
+    },
+    flush: (controller) => controller.enqueue(rest),
+  });
+}
+
+async function fetchExactly(url: string | URL, init?: RequestInit): Promise<Response> {
+  const response = await fetch(url, init);
+  if (response.status !== 200 || !response.body) return response;
+  const body = response.headers.get("content-type")?.includes("text/event-stream")
+    ? response.body
+        .pipeThrough(new TextDecoderStream())
+        .pipeThrough(exactEvents())
+        .pipeThrough(new TextEncoderStream())
+    : withExactResult(await response.text());
+  return new Response(body, response);
+}
+
+/** The code of the error that stands in for a reply whose stream broke. */
+export const REPLY_LOST = -31_999;
+
+export class HttpTransport extends StreamableHTTPClientTransport {
+  constructor(url: string, headers: Record<string, string>) {
+    super(new URL(url), { requestInit: { headers }, fetch: fetchExactly });
+  }
+
+  /** The client would wait out its timeout for a reply that can no longer come. It ignores a second reply. */
+  override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
+    if (!isJSONRPCRequest(message) || message.method !== "tools/call") return super.send(message, options);
+    const error = { code: REPLY_LOST, message: "the connection closed before the reply" };
+    return super.send(message, {
+      ...options,
+      onRequestStreamEnd: () => this.onmessage?.({ jsonrpc: "2.0", id: message.id, error }),
+    });
+  }
+}

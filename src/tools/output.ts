@@ -1,0 +1,53 @@
+import { parseExactJson } from "../plan/exact-json.js";
+import { excerpt, type Json } from "../plan/json.js";
+import { LIMITS } from "../plan/limits.js";
+import type { DeclaredFacts } from "./declared-facts.js";
+import { dataOrText } from "./source-support.js";
+
+export type OutputFormat = "json" | "text" | "lines";
+
+/** Whether every call of the tool is a read, so that failing it hides no effect. */
+export function onlyReads({ reversibility, externallyVisible, escalate }: DeclaredFacts): boolean {
+  return reversibility === "reversible" && !externallyVisible && escalate === undefined;
+}
+
+/** A read whose output cannot be used has failed. A write has still happened, and its result says so. */
+export function unusableOutput(isRead: boolean, reason: string): Json {
+  if (isRead) throw new Error(`The output cannot be used: ${reason}`);
+  return { outputOmitted: reason };
+}
+
+export const TOO_LARGE = `it is larger than the limit of ${LIMITS.resultBytes >> 20} MB`;
+
+/** Collects output up to the limit of a result. */
+export class Output {
+  #chunks: Uint8Array[] = [];
+  bytes = 0;
+
+  get isTooLarge(): boolean {
+    return this.bytes > LIMITS.resultBytes;
+  }
+
+  add(chunk: Uint8Array): void {
+    this.bytes += chunk.length;
+    if (this.isTooLarge) this.#chunks = [];
+    else this.#chunks.push(chunk);
+  }
+
+  get text(): string {
+    return new TextDecoder().decode(Buffer.concat(this.#chunks));
+  }
+
+  /** With no format, a JSON object or list is parsed and anything else is text. */
+  result(format: OutputFormat | undefined, isRead: boolean, text = this.text): Json {
+    if (this.isTooLarge) return unusableOutput(isRead, TOO_LARGE);
+    if (format === "text") return text;
+    if (format === "lines") return text.split(/\r?\n/).filter((line) => line !== "");
+    if (format === undefined) return dataOrText(text);
+    try {
+      return text.trim() === "" ? null : parseExactJson(text);
+    } catch {
+      return unusableOutput(isRead, `it is not JSON: ${excerpt(text, 2000)}`);
+    }
+  }
+}

@@ -1,0 +1,80 @@
+import { InputError, messageOf } from "../plan/errors.js";
+import { parseExactJson } from "../plan/exact-json.js";
+import { expressionOf, NO_BINDINGS } from "../plan/expression.js";
+import { sha256 } from "../plan/digest.js";
+import type { Json, JsonObject } from "../plan/json.js";
+import type { ToolFacts } from "../plan/tool-contract.js";
+import type { DeclaredFacts, Setting, Settings } from "./declared-facts.js";
+import type { SourceContext } from "./tool-source.js";
+
+function escalationOf(name: string, source: string): ToolFacts["escalate"] {
+  try {
+    const expression = expressionOf(source);
+    const other = [...expression.variables].find((variable) => variable !== "args");
+    if (other) throw new Error(`it can see args, but not ${other}`);
+    return (args) => expression.test(NO_BINDINGS, args);
+  } catch (cause) {
+    throw new InputError(`Tool ${name}: escalate is not valid: ${messageOf(cause)}`, [], { cause });
+  }
+}
+
+/** A declared tool's facts. `target` is where it points; an `escalate` expression is pinned with it. */
+export function toolFacts(name: string, declared: DeclaredFacts, target: object): ToolFacts {
+  const { description, reversibility, externallyVisible, idempotent } = declared;
+  const { capability, sensitive, timeoutMs, escalate } = declared;
+  const isExpression = typeof escalate === "string";
+  return {
+    name,
+    description,
+    reversibility,
+    externallyVisible,
+    idempotent,
+    capability,
+    sensitive,
+    timeoutMs,
+    escalate: isExpression ? escalationOf(name, escalate) : escalate,
+    target: JSON.parse(JSON.stringify({ ...target, ...(isExpression && { escalate }) })) as JsonObject,
+  };
+}
+
+/** A name that every model accepts: at most 64 letters, digits, `_` and `-`. */
+export function prefixedName(prefix: string, tool: string): string {
+  const name = (prefix === "" || /[_-]$/.test(prefix) ? prefix + tool : `${prefix}_${tool}`).replace(
+    /[^\w-]/g,
+    "_",
+  );
+  return name.length <= 64 ? name : `${name.slice(0, 55)}_${sha256(name).slice(0, 8)}`;
+}
+
+export function settingText(setting: Setting, { secret }: SourceContext): string {
+  return typeof setting === "object" ? (setting.prefix ?? "") + secret(setting.secret) : String(setting);
+}
+
+export function mapValues<From, To>(
+  record: Readonly<Record<string, From>> | undefined,
+  convert: (value: From, key: string) => To,
+): Record<string, To> {
+  return Object.fromEntries(Object.entries(record ?? {}).map(([key, value]) => [key, convert(value, key)]));
+}
+
+const CREDENTIAL = /token|secret|passw|credential|authorization|cookie|(api|access|private)[-_]?key/i;
+
+/** Settings as they are pinned. A credential that was written in place is kept out of plans all the same. */
+export function pinnedSettings(settings: Settings | undefined): Settings | undefined {
+  if (!settings) return undefined;
+  return mapValues(settings, (value, name) =>
+    typeof value === "string" && CREDENTIAL.test(name) && !/^(\w+ )?\{[\w.-]+\}$/.test(value)
+      ? `sha256:${sha256(value)}`
+      : value,
+  );
+}
+
+/** Text that holds a JSON object or list, as that value. Any other text stays text. */
+export function dataOrText(text: string): Json {
+  if (!/^\s*[[{]/.test(text)) return text;
+  try {
+    return parseExactJson(text);
+  } catch {
+    return text;
+  }
+}

@@ -1,0 +1,46 @@
+import { z } from "zod";
+import { commandToolSchema, type CommandToolConfig } from "./command/config.js";
+import { filesSchema } from "./files/config.js";
+import { httpToolSchema, type HttpToolConfig } from "./http/config.js";
+import { mcpServerSchema } from "./mcp/config.js";
+import { openApiSchema } from "./openapi/config.js";
+import type { ToolSource } from "./tool-source.js";
+
+export type { CommandToolConfig } from "./command/config.js";
+export type { FilesConfig } from "./files/config.js";
+export type { HttpToolConfig } from "./http/config.js";
+export type { McpServerConfig } from "./mcp/config.js";
+export type { OpenApiConfig } from "./openapi/config.js";
+
+/** The configuration's keys that name sources of tools. */
+export const sourcesShape = {
+  mcpServers: z.record(z.string(), mcpServerSchema).optional().describe("MCP servers, by name."),
+  files: filesSchema.optional().describe("Tools that read and change the files in one folder."),
+  openapi: z.record(z.string(), openApiSchema).optional().describe("OpenAPI documents to import, by name."),
+};
+
+export type SourcesConfig = z.infer<z.ZodObject<typeof sourcesShape>>;
+export type DeclaredTool = CommandToolConfig | HttpToolConfig;
+
+/** A command or HTTP tool. To report faults key by key, parse with `declaredSchemaOf`. */
+export const declaredToolSchema = z.union([commandToolSchema, httpToolSchema]);
+
+/** The branch of `declaredToolSchema` that a tool is meant for. */
+export function declaredSchemaOf(tool: object): z.ZodType<DeclaredTool> {
+  return "http" in tool ? httpToolSchema : commandToolSchema;
+}
+
+/** Whether an entry of `tools` is meant as a command or HTTP tool. It may still be invalid. */
+export function isDeclaredTool(value: unknown): value is DeclaredTool {
+  if (typeof value !== "object" || value === null || "execute" in value || "invoke" in value) return false;
+  return "command" in value || "http" in value;
+}
+
+/** One source for each server, document and declared tool. Each loads its code when it is first used. */
+export function sourcesOf(config: SourcesConfig & { declared: DeclaredTool[] }): ToolSource[] {
+  const sources: ToolSource[] = [];
+  for (const [name, server] of Object.entries(config.mcpServers ?? {})) {
+    sources.push(async (context) => (await import("./mcp/source.js")).loadMcpServer(name, server, context));
+  }
+  return sources;
+}

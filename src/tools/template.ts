@@ -1,0 +1,130 @@
+import { InputError, NothingHappenedError } from "../plan/errors.js";
+import { isObject, own, stringsIn, type Json, type JsonObject } from "../plan/json.js";
+import { schemasAt } from "../plan/json-schema.js";
+import { valueAt } from "../plan/pointer.js";
+import { mapValues } from "./source-support.js";
+
+/** What placeholders can see. `result` is there for an undo. */
+export type Values = { args: JsonObject; result?: Json };
+
+// `{{.State}}`, `{}` and `{a: .b}` belong to other languages and are left alone. `\{name}` is literal.
+const PLACEHOLDER = /(?<!\{)(\\?)\{([A-Za-z_][\w-]*(?:\.[\w-]+)*)\}/g;
+
+export function placeholdersIn(template: Json | undefined): string[] {
+  return [...stringsIn(template)].flatMap((text) =>
+    [...text.matchAll(PLACEHOLDER)].filter(([, escape]) => !escape).map(([, , name]) => name!),
+  );
+}
+
+/** The placeholder's name, when the text is nothing else. */
+export function solePlaceholder(text: string): string | undefined {
+  return placeholdersIn(text).find((name) => text === `{${name}}`);
+}
+
+function pathOf(name: string): string[] {
+  const path = name.split(".");
+  return path[0] === "result" || (path[0] === "args" && path.length > 1) ? path : ["args", ...path];
+}
+
+export function valueOf(name: string, values: Values): Json | undefined {
+  return valueAt(values as JsonObject, pathOf(name));
+}
+
+export function textOf(value: Json): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+export function hasValues(text: string, values: Values): boolean {
+  return placeholdersIn(text).every((name) => valueOf(name, values) != null);
+}
+
+/** Fills placeholders in one pass, so that a value is never read as a template. */
+export function fillText(
+  text: string,
+  values: Values,
+  encode: (value: Json, name: string) => string = textOf,
+): string {
+  return text.replace(PLACEHOLDER, (whole, escape: string, name: string) => {
+    if (escape) return whole.slice(1);
+    const value = valueOf(name, values);
+    if (value == null) throw new NothingHappenedError(`{${name}} has no value, so nothing was sent`);
+    return encode(value, name);
+  });
+}
+
+/**
+ * Fills a JSON template. A placeholder on its own keeps its value's type. An absent argument is left out;
+ * an absent part of the result is an error, since an undo without it would act on something else.
+ */
+export function fillJson(template: Json, values: Values): Json | undefined {
+  if (Array.isArray(template)) {
+    return template.map((part) => fillJson(part, values)).filter((part) => part !== undefined);
+  }
+  if (isObject(template)) {
+    const members = Object.entries(mapValues(template, (part) => fillJson(part, values)));
+    return Object.fromEntries(members.filter(([, part]) => part !== undefined)) as JsonObject;
+  }
+  if (typeof template !== "string") return template;
+  const name = solePlaceholder(template);
+  const value = name === undefined ? undefined : valueOf(name, values);
+  if (value !== undefined) return value;
+  return lacksArgument(template, values) ? undefined : fillText(template, values);
+}
+
+/** Whether the text names an optional argument that this call does not have. */
+export function lacksArgument(text: string, values: Values): boolean {
+  return placeholdersIn(text).some((name) => pathOf(name)[0] === "args" && valueOf(name, values) == null);
+}
+
+/** The placeholders that one tool's templates may use. */
+export class Placeholders {
+  readonly #tool: string;
+  readonly #input: JsonObject;
+  readonly #isUndo: boolean;
+
+  constructor(tool: string, input: JsonObject, isUndo = false) {
+    this.#tool = tool;
+    this.#input = input;
+    this.#isUndo = isUndo;
+  }
+
+  fault(message: string): InputError {
+    return new InputError(`Tool ${this.#tool}${this.#isUndo ? ", undo" : ""}: ${message}`);
+  }
+
+  check(template: Json | undefined): void {
+    for (const name of placeholdersIn(template)) {
+      const [root, argument] = pathOf(name);
+      if (root === "result" ? this.#isUndo : schemasAt(this.#input, [argument!]).length > 0) continue;
+      throw this.fault(
+        root === "result"
+          ? `only an undo can use {${name}}; an argument of that name is {args.${name}}`
+          : `{${name}} is not an argument. Add it to input, or write \\{${name}} for the text itself`,
+      );
+    }
+  }
+
+  /** Whether a call may come without this value. */
+  isOptional(name: string): boolean {
+    const [root, argument] = pathOf(name);
+    if (root === "result") return false;
+    return !schemasAt(this.#input, []).some(
+      ({ required, properties }) =>
+        (Array.isArray(required) && required.includes(argument!)) ||
+        valueAt(properties, [argument!, "default"]) !== undefined,
+    );
+  }
+
+  /** Whether the schema itself limits the value to a list, a pattern or a number. */
+  isConfined(name: string): boolean {
+    const [root, ...path] = pathOf(name);
+    const [schema] = root === "args" ? schemasAt(this.#input, path) : [];
+    const { type, pattern } = schema ?? {};
+    return (
+      own(schema, "enum") !== undefined ||
+      (typeof pattern === "string" && /^\^.*\$$/.test(pattern)) ||
+      type === "integer" ||
+      type === "number"
+    );
+  }
+}

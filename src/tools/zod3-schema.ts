@@ -1,0 +1,36 @@
+import { createRequire } from "node:module";
+import { z } from "zod";
+import type { z as z3 } from "zod/v3";
+import type { JsonObject } from "../plan/json.js";
+import { mapValues } from "./source-support.js";
+
+export function isZod3(schema: unknown): schema is z3.ZodTypeAny {
+  return typeof schema === "object" && schema !== null && "_def" in schema && !("_zod" in schema);
+}
+
+function parserOf(schema: z3.ZodTypeAny): (value: unknown, context: z.RefinementCtx) => unknown {
+  return (value, context) => {
+    const parsed = schema.safeParse(value);
+    for (const { path, message } of parsed.error?.issues ?? []) {
+      context.addIssue({ code: "custom", path, message });
+    }
+    return parsed.data;
+  };
+}
+
+/** A zod 4 schema that parses as the zod 3 one does, with each transform applied once. */
+export function fromZod3(schema: z3.ZodTypeAny): z.ZodType {
+  // Whoever holds a LangChain tool has LangChain loaded, and with it the way that it describes zod 3.
+  const { toJsonSchema } = createRequire(import.meta.url)("@langchain/core/utils/json_schema") as {
+    toJsonSchema: (schema: unknown) => JsonObject;
+  };
+  const { $schema: _, ...described } = toJsonSchema(schema);
+  const { shape, unknownKeys, catchall } = schema._def as Partial<z3.ZodObjectDef>;
+  if (!shape || (catchall!._def as { typeName?: string }).typeName !== "ZodNever") {
+    return z.looseObject({}).transform(parserOf(schema)).meta(described);
+  }
+  // Field by field, a plan's known arguments can be parsed while the others have no value yet.
+  const fields = mapValues(shape(), (field) => z.unknown().optional().transform(parserOf(field)));
+  const objectOf = { strip: z.object, strict: z.strictObject, passthrough: z.looseObject }[unknownKeys!];
+  return objectOf(fields).meta(described);
+}
