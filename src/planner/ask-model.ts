@@ -1,0 +1,108 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ToolDefinition } from "@langchain/core/language_models/base";
+import type { AIMessage, BaseMessage } from "@langchain/core/messages";
+import { raceWithSignal } from "@langchain/core/runnables";
+import type { Meter, TokenUsage } from "../policy/meter.js";
+import { diagnose, ModelError, quoted, timedOut, type Diagnosis } from "./model-error.js";
+import type { PlannerModel } from "./model.js";
+import { wantedOutput, withOutputLimit } from "./output-limit.js";
+import { isTruncated, refusalOf } from "./reply.js";
+
+export interface ModelRequest {
+  messages: readonly BaseMessage[];
+  tools: ToolDefinition[];
+  /** The output limit, unless the configuration has its own. */
+  outputTokens: number;
+  meter: Meter;
+  signal?: AbortSignal;
+}
+
+const ATTEMPTS = 3;
+const FIRST_WAIT_MS = 500;
+const LONGEST_WAIT_MS = 60_000;
+const NOTHING: TokenUsage = { inputTokens: 0, outputTokens: 0 };
+
+/** Three bytes a token errs high for English and JSON. The provider's own count replaces it afterwards. */
+function estimateTokens(content: unknown): number {
+  return Math.ceil(Buffer.byteLength(JSON.stringify(content)) / 3);
+}
+
+function contentOf(message: BaseMessage): unknown {
+  const { content, tool_calls, invalid_tool_calls } = message as AIMessage;
+  return [content, tool_calls, invalid_tool_calls];
+}
+
+type Attempt = { reply: AIMessage; allowed: number } | Diagnosis;
+
+async function attempt(model: PlannerModel, request: ModelRequest, wanted: TokenUsage): Promise<Attempt> {
+  request.signal?.throwIfAborted();
+  const reservation = request.meter.reserve(wanted);
+  const deadline = AbortSignal.timeout(model.timeoutMs);
+  const signal = request.signal ? AbortSignal.any([request.signal, deadline]) : deadline;
+  let usage = NOTHING;
+  try {
+    const bound = model.chat.bindTools?.(request.tools) ?? model.chat;
+    const limited = withOutputLimit(bound, reservation.outputTokens);
+    // The client's own retries would be neither metered nor reported.
+    const sent = limited.invoke([...request.messages], { signal, maxRetries: 0 });
+    const reply = (await raceWithSignal(sent, signal)) as AIMessage;
+    usage = {
+      inputTokens: reply.usage_metadata?.input_tokens || wanted.inputTokens,
+      outputTokens: reply.usage_metadata?.output_tokens || estimateTokens(contentOf(reply)),
+    };
+    return { reply, allowed: reservation.outputTokens };
+  } catch (error) {
+    const diagnosis = deadline.aborted
+      ? timedOut(`timed out: no answer in ${model.timeoutMs / 1000} s`)
+      : diagnose(error, model.endpoint);
+    // A request that was given up on has probably been read, and billed.
+    if (signal.aborted || diagnosis.fault === "timeout") usage = { ...wanted, outputTokens: 0 };
+    request.signal?.throwIfAborted();
+    return diagnosis;
+  } finally {
+    reservation.settle(usage);
+  }
+}
+
+/** One whole reply, within the budget. Throws ModelError, BudgetError or the signal's reason. */
+export async function askModel(model: PlannerModel, request: ModelRequest): Promise<AIMessage> {
+  const subject = `The model "${model.name}"`;
+  const wanted = {
+    inputTokens: estimateTokens([request.messages.map(contentOf), request.tools]),
+    outputTokens: wantedOutput(model, request.outputTokens),
+  };
+  for (let count = 1; ; count++) {
+    const outcome = await attempt(model, request, wanted);
+    if ("fault" in outcome) {
+      const waitMs = outcome.retry?.afterMs ?? FIRST_WAIT_MS * 2 ** (count - 1);
+      if (!outcome.retry || count >= ATTEMPTS || waitMs > LONGEST_WAIT_MS) {
+        const attempts = count > 1 ? `, after ${count} attempts` : "";
+        throw new ModelError(
+          outcome.fault,
+          `${subject} ${outcome.cause}${attempts}. ${outcome.advice}`.trim(),
+        );
+      }
+      model.onRetry(
+        `${subject} ${outcome.cause}. Attempt ${count + 1} of ${ATTEMPTS} follows in ${waitMs} ms.`,
+      );
+      await sleep(waitMs, undefined, { signal: request.signal });
+      continue;
+    }
+
+    const refusal = refusalOf(outcome.reply);
+    if (refusal !== undefined) {
+      throw new ModelError("refusal", `${subject} refused: ${quoted(refusal, model.endpoint.key)}`);
+    }
+    if (!isTruncated(outcome.reply)) return outcome.reply;
+    // When it was the budget that cut the reply short, the meter's error is the one that names the cause.
+    if (outcome.allowed < wanted.outputTokens) {
+      const inputTokens = wanted.inputTokens + wanted.outputTokens;
+      request.meter.reserve({ ...wanted, inputTokens }).settle(NOTHING);
+    }
+    throw new ModelError(
+      "truncated",
+      `${subject} was cut off: its reply was truncated at the limit of ${outcome.allowed} tokens, and is not used. ` +
+        "Ask for less at once, or raise model.maxOutputTokens in the configuration.",
+    );
+  }
+}

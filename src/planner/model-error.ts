@@ -1,0 +1,134 @@
+import { InfrastructureError, messageOf } from "../plan/errors.js";
+
+export type ModelFault =
+  | "refusal"
+  | "truncated"
+  | "rate-limit"
+  | "quota"
+  | "auth"
+  | "not-found"
+  | "too-long"
+  | "unreachable"
+  | "timeout"
+  | "server"
+  | "unusable"
+  | "other";
+
+/** The model gave no answer that could be used. It has no `cause`, since a client's error may hold the key. */
+export class ModelError extends InfrastructureError {
+  override readonly name = "ModelError";
+  readonly fault: ModelFault;
+
+  constructor(fault: ModelFault, message: string) {
+    super(message);
+    this.fault = fault;
+  }
+}
+
+/** What a message may say about where requests go. */
+export interface Endpoint {
+  /** Without credentials or a query. */
+  address?: string;
+  keyVariable?: string;
+  key?: string;
+}
+
+export interface Diagnosis {
+  fault: ModelFault;
+  /** Follows "The model X". */
+  cause: string;
+  advice: string;
+  /** Set when the same request may succeed later. */
+  retry?: { afterMs: number | undefined };
+}
+
+interface ClientError {
+  name?: string;
+  code?: unknown;
+  status?: number;
+  statusCode?: number;
+  retryAfterMs?: number;
+  rateLimitType?: string;
+  cause?: unknown;
+}
+
+const NETWORK_CODE = /^(ECONN|ENOTFOUND|EAI_AGAIN|E\w+UNREACH|ETIMEDOUT|EPIPE|UND_ERR_)/;
+
+/** A server's or a model's words, on one line and without the key. */
+export function quoted(text: string, key?: string): string {
+  const line = (key ? text.replaceAll(key, "[key]") : text)
+    .replace(/\bsk-[\w*-]{8,}/g, "[key]")
+    .replace(/\s+Troubleshooting URL: \S+/, "")
+    .replace(/[\s\p{Cc}\p{Cf}]+/gu, " ")
+    .trim();
+  return line.length > 400 ? `${line.slice(0, 400).toWellFormed()}…` : line;
+}
+
+function causesOf(error: unknown): ClientError[] {
+  const causes: ClientError[] = [];
+  for (let at = error; at instanceof Object && causes.length < 8; at = (at as ClientError).cause)
+    causes.push(at);
+  return causes;
+}
+
+export function timedOut(cause: string): Diagnosis {
+  return { fault: "timeout", cause, advice: "Try again, or raise model.timeoutMs in the configuration." };
+}
+
+/** Names the cause of an error from a chat model's client. */
+export function diagnose(error: unknown, { address, keyVariable, key }: Endpoint): Diagnosis {
+  const causes = causesOf(error);
+  const { name, retryAfterMs, rateLimitType, statusCode, status = statusCode } = causes[0] ?? {};
+  const said = quoted(messageOf(error), key);
+  const at = address === undefined ? "" : ` at ${address}`;
+  const retry = { afterMs: retryAfterMs };
+
+  if (name === "TimeoutError") return timedOut(`timed out${at}`);
+  if (status === 401 || status === 403) {
+    const keyless = keyVariable !== undefined && key === undefined;
+    return {
+      fault: "auth",
+      // The server's own words often quote part of the key.
+      cause: `${keyless ? "needs an API key" : "did not accept the API key"}${at} (${status === 401 ? status : said})`,
+      advice: `${keyless ? "Set" : "Check"} ${keyVariable ?? "the key that the model was given"}.`,
+    };
+  }
+  if (status === 429 && rateLimitType === "stop") {
+    return { fault: "quota", cause: `is out of quota (${said})`, advice: "Check the account's billing." };
+  }
+  if (status === 429) {
+    return {
+      fault: "rate-limit",
+      cause: `is over its rate limit (${said})`,
+      advice: "Try again later.",
+      retry,
+    };
+  }
+  if (status === 404) {
+    return {
+      fault: "not-found",
+      cause: `was not found${at} (${said})`,
+      advice: "Check the model's name (ASPLANNED_MODEL) and the base URL, which usually ends in /v1.",
+    };
+  }
+  if (name === "ContextOverflowError") {
+    return {
+      fault: "too-long",
+      cause: `cannot read a request this long (${said})`,
+      advice: "Give the agent fewer tools, or use a model with a larger context.",
+    };
+  }
+  if (status !== undefined && status >= 500) {
+    return { fault: "server", cause: `had a server error${at} (${said})`, advice: "Try again later.", retry };
+  }
+  const code = causes.map((cause) => String(cause.code)).find((text) => NETWORK_CODE.test(text));
+  if (code !== undefined || /^(Connection error|fetch failed)/.test(said)) {
+    return {
+      fault: "unreachable",
+      cause: `could not be reached${at} (${code ?? quoted(messageOf(causes.at(-1)), key)})`,
+      advice: "Check that the server is running, and the base URL (OPENAI_BASE_URL).",
+      retry,
+    };
+  }
+  return { fault: "other", cause: `failed${at} (${said})`, advice: "" };
+}
