@@ -5,7 +5,7 @@ import { raceWithSignal } from "@langchain/core/runnables";
 import type { Meter, TokenUsage } from "../policy/meter.js";
 import { diagnose, ModelError, quoted, timedOut, type Diagnosis } from "./model-error.js";
 import type { PlannerModel } from "./model.js";
-import { wantedOutput, withOutputLimit } from "./output-limit.js";
+import { wantedOutput, viewOf } from "./model-view.js";
 import { isTruncated, refusalOf } from "./reply.js";
 
 export interface ModelRequest {
@@ -42,7 +42,7 @@ async function attempt(model: PlannerModel, request: ModelRequest, wanted: Token
   let usage = NOTHING;
   try {
     const bound = model.chat.bindTools?.(request.tools) ?? model.chat;
-    const limited = withOutputLimit(bound, reservation.outputTokens);
+    const limited = viewOf(bound, reservation.outputTokens);
     // The client's own retries would be neither metered nor reported.
     const sent = limited.invoke([...request.messages], { signal, maxRetries: 0 });
     const reply = (await raceWithSignal(sent, signal)) as AIMessage;

@@ -34,8 +34,7 @@ export function isTruncated(message: AIMessage): boolean {
 }
 
 export function refusalOf(message: AIMessage): string | undefined {
-  const extras = message.additional_kwargs as JsonObject;
-  const refusal = extras.refusal ?? valueAt(extras, ["__raw_response", "choices", 0, "message", "refusal"]);
+  const { refusal } = message.additional_kwargs;
   if (typeof refusal === "string" && refusal !== "") return refusal;
   const reason = stopReasonOf(message);
   if (reason === "refusal") return message.text || "it gave no reason.";
@@ -59,7 +58,7 @@ function objectIn(text: string): JsonObject | undefined {
   return [text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1), ...fenced].map(parseObject).find(Boolean);
 }
 
-function argumentsOf(written: Json | undefined): JsonObject | undefined {
+export function argumentsOf(written: Json | undefined): JsonObject | undefined {
   if (typeof written === "string") return parseObject(written.trim() || "{}");
   return isObject(written) ? written : undefined;
 }

@@ -2,7 +2,7 @@ import { inspect } from "node:util";
 import { ChatOpenAI } from "@langchain/openai";
 import { scriptedModel } from "asplanned/testing";
 import { initChatModel } from "langchain";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { InfrastructureError } from "../../dist/plan/errors.js";
 import { resolveModel } from "../../dist/planner/model.js";
 import { DRAFT, draft, meterFor, PLAN, served } from "./fixtures.js";
@@ -89,6 +89,14 @@ describe("a failure names its cause", () => {
     expect(error.message).toMatch(message);
     expect([server.requests.length, notices.length]).toEqual([requests, requests - 1]);
     expect(spent.tokens).toBe(server.tokens);
+  });
+
+  test("a call that is cut off prints no advice from the client", async () => {
+    const { model } = await served([{ truncated: plan }]);
+    const warn = vi.spyOn(console, "warn");
+    await expect(draft(model)).rejects.toMatchObject({ fault: "truncated" });
+    expect(warn).not.toHaveBeenCalled();
+    warn.mockRestore();
   });
 
   test("a wrong key is not shown, though the server quotes it", async () => {

@@ -1,4 +1,5 @@
 import type { PlannerModel } from "./model.js";
+import { carefully, CONVERTER, type Convert } from "./openai-message.js";
 
 /** What LangChain's providers call a model's output limit. There is no option for it on a single request. */
 const LIMIT_FIELDS = ["maxTokens", "maxOutputTokens", "numPredict"];
@@ -15,15 +16,14 @@ export function wantedOutput({ chat, maxOutputTokens }: PlannerModel, usual: num
   return maxOutputTokens ?? own ?? Math.min(usual, chat.profile?.maxOutputTokens || usual);
 }
 
-/** A view of a model with another output limit. The model is the user's, and may be shared, so it is not changed. */
-export function withOutputLimit<Model extends object>(model: Model, limit: number): Model {
+/** The model as one request needs it. The model itself may be the user's, and shared, so it is not changed. */
+export function viewOf<Model extends object>(model: Model, limit: number): Model {
   const changes: Fields = {};
   for (const field of LIMIT_FIELDS) if (field in model) changes[field] = limit;
   for (const field of INNER_FIELDS) {
     const inner = (model as Fields)[field];
-    if (inner instanceof Object && "invoke" in inner) changes[field] = withOutputLimit(inner, limit);
+    if (inner instanceof Object && "invoke" in inner) changes[field] = viewOf(inner, limit);
   }
-  // ChatOpenAI drops the text of a refusal unless it keeps the raw response.
-  if ("__includeRawResponse" in model) changes.__includeRawResponse = true;
+  if (CONVERTER in model) changes[CONVERTER] = carefully(model[CONVERTER] as Convert);
   return Object.keys(changes).length === 0 ? model : Object.assign(Object.create(model) as Model, changes);
 }
