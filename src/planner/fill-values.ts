@@ -34,6 +34,8 @@ const ATTEMPTS = 3;
 /** Room for a model that reasons before it writes. */
 const LEAST_OUTPUT_TOKENS = 4000;
 const MOST_OUTPUT_TOKENS = 16_000;
+/** A plan needs a result's shape, but a summary needs its content. */
+const SOURCE_CHARACTERS = 200_000;
 
 const ROLE = `A person has approved a plan, and one of its tool calls is about to be made. You write the values that the plan left open in that call. They are sent exactly as you write them, and nobody reads them first.
 
@@ -53,8 +55,8 @@ function fillPrompt({ goal, why, now, tool, known, open, where, item, results }:
     why && `This step: ${why}`,
     `The tool: ${JSON.stringify({ name: tool.name, description: tool.description, input: inputOf(tool) })}`,
     `The arguments that are already fixed:\n${dataBlock(known)}`,
-    item !== undefined && `item:\n${dataBlock(item)}`,
-    ...Object.entries(results).map(([id, result]) => `steps.${id}:\n${dataBlock(result)}`),
+    item !== undefined && `item:\n${dataBlock(item, SOURCE_CHARACTERS)}`,
+    ...Object.entries(results).map(([id, result]) => `steps.${id}:\n${dataBlock(result, SOURCE_CHARACTERS)}`),
     `Write these values, under exactly these keys:\n${constraints.join("\n")}`,
     where && `With args as all of the call's arguments, this must be true: ${where}`,
   ];

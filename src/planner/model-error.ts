@@ -111,7 +111,7 @@ export function diagnose(error: unknown, { address, keyVariable, key }: Endpoint
       advice: "Check the model's name (ASPLANNED_MODEL) and the base URL, which usually ends in /v1.",
     };
   }
-  if (name === "ContextOverflowError") {
+  if (name === "ContextOverflowError" || said.includes("exceeds the available context size")) {
     return {
       fault: "too-long",
       cause: `cannot read a request this long (${said})`,

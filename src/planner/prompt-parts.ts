@@ -1,6 +1,5 @@
 import { isObject, type Json } from "../plan/json.js";
 
-const MOST_CHARACTERS = 24_000;
 const CHARACTERS_AN_ELEMENT = 50;
 
 export const DATA_RULE =
@@ -31,15 +30,19 @@ function shortened(value: Json, characters: number): Json {
 }
 
 /** A value that is not trusted, as JSON between marks that it cannot close. */
-export function dataBlock(value: Json): string {
+export function dataBlock(value: Json, most = 24_000): string {
   const whole = JSON.stringify(value);
   let text = whole;
-  for (let keep = 20_000; text.length > MOST_CHARACTERS && keep >= 2 * CHARACTERS_AN_ELEMENT; keep >>= 1) {
+  for (
+    let keep = Math.floor(most * 0.9);
+    text.length > most && keep >= 2 * CHARACTERS_AN_ELEMENT;
+    keep >>= 1
+  ) {
     text = JSON.stringify(shortened(value, keep));
   }
-  const shown = text.slice(0, MOST_CHARACTERS).toWellFormed();
+  const shown = text.slice(0, most).toWellFormed();
   const block = `<data>\n${shown.replace(/<(?=\s*\/?\s*data)/gi, "\\u003c")}\n</data>`;
-  return text === whole && whole.length <= MOST_CHARACTERS
+  return text === whole && whole.length <= most
     ? block
     : `${block}\nThis was cut from ${whole.length} characters. Do not take what is shown for all of it.`;
 }

@@ -49,6 +49,12 @@ test("a value that was not asked for is dropped, and an optional one may be abse
   expect(await fill(model)).toStrictEqual({ body: "Sorry" });
 });
 
+test("a long document to write about arrives whole", async () => {
+  const { model, lastSent } = await served([{ values: { body: "Short" } }]);
+  await fill(model, { results: { report: `${"word ".repeat(20_000)}the last line` } });
+  expect(lastSent(0)).toContain("the last line");
+});
+
 test("faults and missing values go back", async () => {
   const { model, lastSent } = await served([{ values: {} }, tooLong(1), { text: '{"body": "Sorry"}' }]);
   expect(await fill(model)).toEqual({ body: "Sorry" });

@@ -78,6 +78,7 @@ describe("a failure names its cause", () => {
     ["quota", { status: 429, code: "insufficient_quota" }, "out of quota", 1],
     ["not-found", { status: 404 }, "ASPLANNED_MODEL", 1],
     ["too-long", { status: 400, error: "This model's maximum context length is 8192" }, "fewer tools", 1],
+    ["too-long", { status: 400, error: "request exceeds the available context size" }, "fewer tools", 1],
     ["server", { status: 503 }, "server error", 3],
     ["other", { status: 400, error: "Bad key-of-the-team\u001b[2J" }, "Bad [key] [2J", 1],
   ])("%s: %j", async (fault, reply, message, requests) => {
