@@ -1,0 +1,8 @@
+import { InputError, type Problem } from "./errors.js";
+
+export function unusableFile(file: string, problems: Problem[]): InputError {
+  return new InputError(
+    `${file} cannot be used`,
+    problems.map((problem) => ({ file, ...problem })),
+  );
+}

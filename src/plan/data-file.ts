@@ -1,0 +1,165 @@
+import { extname } from "node:path";
+import { unusableFile } from "./data-file-error.js";
+import { InputError, messageOf, type Problem } from "./errors.js";
+import { parseExactJson } from "./exact-json.js";
+import { copyJson, excerpt, NotJsonError, type Json, type JsonObject, type Path } from "./json.js";
+import { compileJsonSchema, schemasAt } from "./json-schema.js";
+import { LIMITS } from "./limits.js";
+import { valueAt } from "./pointer.js";
+import { parseSource, readText } from "./source-file.js";
+import type { TableOptions } from "./table.js";
+import { TextReader, typesIn, Undecided } from "./typed-text.js";
+
+export type DataFileOptions = TableOptions;
+
+/** A file's value and, where it is a list of rows, the line of each. */
+interface Data {
+  value: Json;
+  lines?: number[];
+}
+
+const WORKBOOKS = new Set([".xlsx", ".xlsm", ".xls", ".ods", ".numbers"]);
+/** Finding a value's line in JSON takes a much slower parser. */
+const LOCATABLE_LENGTH = 1024 * 1024;
+
+/** JSON.parse gives a position, or else quotes the text from ten characters before the fault. */
+function faultOffset(text: string, message: string): number {
+  const position = /at position (\d+)/.exec(message)?.[1];
+  if (position !== undefined) return Number(position);
+  const [, token, cut, quoted] =
+    /^Unexpected token '(.+?)', (\.{3})?"(.*)"(?:\.{3})? is/s.exec(message) ?? [];
+  if (quoted === undefined) return text.trimEnd().length;
+  return cut ? text.indexOf(quoted) + 10 : text.indexOf(token!);
+}
+
+function parseJson(file: string, text: string, line?: number): Json {
+  try {
+    return copyJson(parseExactJson(text));
+  } catch (error) {
+    if (error instanceof NotJsonError) {
+      throw unusableFile(file, [{ line, field: error.path.slice(0, 8).join("."), message: error.message }]);
+    }
+    line ??= text.slice(0, faultOffset(text, messageOf(error))).split("\n").length;
+    throw unusableFile(file, [{ line, message: `this is not JSON: ${excerpt(messageOf(error), 200)}` }]);
+  }
+}
+
+function linesOf(text: string): { line: number; text: string }[] {
+  return text
+    .split(/\r\n?|\n/)
+    .map((content, index) => ({ line: index + 1, text: content.trim() }))
+    .filter((entry) => entry.text !== "");
+}
+
+function parseJsonLines(file: string, text: string): { line: number; value: Json }[] {
+  return linesOf(text).map((entry) => ({ line: entry.line, value: parseJson(file, entry.text, entry.line) }));
+}
+
+/** One JSON value for each line that is not empty. */
+export async function readJsonLines(file: string): Promise<{ line: number; value: Json }[]> {
+  return parseJsonLines(file, await readText(file, LIMITS.dataFileBytes));
+}
+
+function readValue(reader: TextReader, text: string): Json {
+  const value = reader.read(text);
+  return value instanceof Undecided ? reader.decide(value) : value;
+}
+
+function listOf(entries: { line: number; value: Json }[]): Data {
+  return { value: entries.map(({ value }) => value), lines: entries.map(({ line }) => line) };
+}
+
+function parseValueLines(file: string, text: string, reader: TextReader): Data {
+  return listOf(
+    linesOf(text).map((entry) => {
+      try {
+        return { line: entry.line, value: readValue(reader, entry.text) };
+      } catch (error) {
+        throw unusableFile(file, [
+          { line: entry.line, message: `${excerpt(entry.text)} ${messageOf(error)}` },
+        ]);
+      }
+    }),
+  );
+}
+
+async function parseData(
+  file: string,
+  text: string,
+  schema: JsonObject,
+  options: TableOptions,
+): Promise<Data> {
+  const extension = extname(file).toLowerCase();
+  const types = typesIn(schemasAt(schema, []));
+  if (types.has("string") && types.size === 1) return { value: text };
+  if (text.trim() === "") throw unusableFile(file, [{ line: 1, message: "the file is empty" }]);
+  const isTable = extension === ".csv" || extension === ".tsv";
+  const opening = isTable ? undefined : /^\s*([[{])/.exec(text)?.[1];
+  // Exports often put JSON Lines in a file that is called .json.
+  if (extension === ".jsonl" || extension === ".ndjson" || (opening && /^\s*\{.*\} *[\r\n]+\{/.test(text))) {
+    return listOf(parseJsonLines(file, text));
+  }
+  if (extension === ".json" || opening) return { value: parseJson(file, text) };
+  if (types.size > 0 && !types.has("array")) return { value: parseParamText(text.trim(), schema) };
+
+  const element = new TextReader(schemasAt(schema, [0]), options.decimalMark);
+  if (element.types.size > 0 && !element.types.has("object")) {
+    if (!isTable) return parseValueLines(file, text, element);
+    const message =
+      "a table gives objects, and this list holds plain values; use a .txt file, one value a line";
+    throw unusableFile(file, [{ message }]);
+  }
+  const { rows, lines } = (await import("./table.js")).readTable(file, text, schema, options);
+  return { value: rows, lines };
+}
+
+async function locate(
+  file: string,
+  text: string,
+  { value, lines }: Data,
+  problems: Problem[],
+): Promise<Problem[]> {
+  const explained = problems.map(({ path = [], message }) => {
+    const found = valueAt(value, path);
+    const isShown = found === undefined || typeof found === "object" || message.includes(", not ");
+    const field = (inside: Path): string | undefined => inside.join(".") || undefined;
+    return {
+      path,
+      message: isShown ? message : `${message}, not ${excerpt(found)}`,
+      ...(lines ? { line: lines[Number(path[0])], field: field(path.slice(1)) } : { field: field(path) }),
+    };
+  });
+  if (lines || text.length > LOCATABLE_LENGTH || typeof value !== "object") return explained;
+  return parseSource(text, file).then(
+    (source) => source.locate(explained),
+    () => explained,
+  );
+}
+
+/**
+ * Reads a parameter's value from CSV, TSV, JSON, JSON Lines or plain text, and checks it against `schema`,
+ * the parameter's JSON Schema. Throws InputError, with file and line.
+ */
+export async function readDataFile(
+  file: string,
+  schema: JsonObject = {},
+  options: DataFileOptions = {},
+): Promise<Json> {
+  if (WORKBOOKS.has(extname(file).toLowerCase())) {
+    throw new InputError(`${file} is a workbook. Save its sheet as "CSV UTF-8", and pass that file`);
+  }
+  const text = await readText(file, LIMITS.dataFileBytes);
+  const data = await parseData(file, text, schema, options);
+  const problems = Object.keys(schema).length > 0 ? compileJsonSchema(schema)(data.value) : [];
+  if (problems.length > 0) throw unusableFile(file, await locate(file, text, data, problems));
+  return data.value;
+}
+
+/** The value of `--param name=text`, typed by its schema. With no type it stays text. Throws InputError. */
+export function parseParamText(text: string, schema: JsonObject = {}): Json {
+  try {
+    return readValue(new TextReader(schemasAt(schema, [])), text);
+  } catch (cause) {
+    throw new InputError(`${excerpt(text)} ${messageOf(cause)}`, [], { cause });
+  }
+}

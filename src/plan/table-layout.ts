@@ -1,0 +1,111 @@
+import { CsvError, parse } from "csv-parse/sync";
+import { unusableFile } from "./data-file-error.js";
+
+export interface Row {
+  line: number;
+  cells: string[];
+}
+
+export interface Layout {
+  delimiter: string;
+  header: Row;
+}
+
+const DELIMITERS = [",", ";", "\t", "|"];
+const SAMPLE_ROWS = 30;
+/** A number, a date or an address is a value, and no name for a column. */
+const VALUE = /^-?\d[\d.,/-]*$|\w@\w/;
+
+/** `Order ID`, `order_id` and `orderId` name one column. */
+export function columnKey(name: string): string {
+  return name
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]/gu, "");
+}
+
+/** A row whose quote was left open runs on into the next rows. */
+export class OpenQuoteError extends Error {
+  readonly line: number;
+
+  constructor(line: number) {
+    super('a quote opens here and is not closed; inside a quoted cell, write " as ""');
+    this.line = line;
+  }
+}
+
+/** Visits each row that is not empty, with the line that it starts on. */
+export function forEachRow(data: Buffer, delimiter: string, visit: (row: Row) => void, to = -1): void {
+  let line = 1;
+  const onRecord = (cells: string[], { lines }: { lines: number }): null => {
+    if (lines > line && cells.some((cell) => cell.startsWith('"') && cell.includes("\n"))) {
+      throw new OpenQuoteError(line);
+    }
+    if (cells.some((cell) => cell.trim() !== "")) visit({ line, cells });
+    line = lines + 1;
+    return null;
+  };
+  try {
+    parse(data, {
+      delimiter,
+      record_delimiter: "\n",
+      relax_column_count: true,
+      relax_quotes: true,
+      trim: true,
+      to,
+      on_record: onRecord,
+    });
+  } catch (error) {
+    throw error instanceof CsvError ? new OpenQuoteError(line) : error;
+  }
+}
+
+function sample(data: Buffer, delimiter: string): Row[] {
+  const rows: Row[] = [];
+  try {
+    forEachRow(data, delimiter, (row) => rows.push(row), SAMPLE_ROWS);
+  } catch (error) {
+    // Quotes look wrong under the wrong delimiter. Under the right one, reading the rows reports them.
+    if (!(error instanceof OpenQuoteError)) throw error;
+  }
+  return rows;
+}
+
+function filled({ cells }: Row): number {
+  return cells.filter((cell) => cell !== "").length;
+}
+
+/**
+ * Finds the delimiter and the header. The header is the row that names most of the known columns or,
+ * where none are known, the first row with more than a title in it.
+ */
+export function findLayout(file: string, data: Buffer, known: string[], stated?: string): Layout {
+  const keys = new Set(known.map(columnKey));
+  const named = ({ cells }: Row): number => new Set(cells.map(columnKey).filter((key) => keys.has(key))).size;
+  const candidates = (stated ? [stated] : DELIMITERS).flatMap((delimiter) => {
+    const rows = sample(data, delimiter);
+    const most = Math.max(0, ...rows.map(named));
+    const header = rows.find((row) => (most > 0 ? named(row) === most : filled(row) > 1)) ?? rows[0];
+    if (!header) return [];
+    const width = header.cells.length;
+    const even = width > 1 ? rows.filter(({ cells }) => cells.length === width).length : 0;
+    // With one column, a comma in a later row is part of a value, and that row is no header.
+    const isLate = most === 0 && rows.indexOf(header) >= Math.max(even, 2);
+    return [{ delimiter, header, rows, most, even: isLate ? -1 : even }];
+  });
+  const [best] = candidates.sort(
+    (one, other) =>
+      other.most - one.most || other.even - one.even || other.header.cells.length - one.header.cells.length,
+  );
+  if (!best || (best.most === 0 && best.header.cells.some((cell) => VALUE.test(cell)))) {
+    const message = "there is no header row that names the columns; add one above the data";
+    throw unusableFile(file, [{ line: best?.header.line ?? 1, message }]);
+  }
+  const { header, rows } = best;
+  const stray = rows.find((row) => row.line < header.line && filled(row) >= filled(header));
+  if (stray) {
+    const message = `this row may be data, but it is above the header on line ${header.line}; move or delete it`;
+    throw unusableFile(file, [{ line: stray.line, message }]);
+  }
+  return best;
+}

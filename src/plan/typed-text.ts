@@ -1,0 +1,129 @@
+import { parseExactJson } from "./exact-json.js";
+import { copyJson, own, type Json, type JsonObject } from "./json.js";
+import {
+  readWrittenNumber,
+  SHORTENED,
+  SHORTENED_HINT,
+  type DecimalMark,
+  type WrittenNumber,
+} from "./written-number.js";
+
+const BOOLEANS: Record<string, boolean> = {
+  true: true,
+  yes: true,
+  1: true,
+  false: false,
+  no: false,
+  0: false,
+};
+const YEAR_FIRST = /^(\d{4})([-/.])(\d\d?)\2(\d\d?)(?:[ T]0?0:00(?::00)?)?$/;
+
+function typeOf(value: Json): string {
+  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+}
+
+/** The types that any of these schemas allows. Empty when none says. */
+export function typesIn(schemas: readonly JsonObject[]): Set<string> {
+  return new Set(
+    schemas.flatMap(({ type, enum: members, const: only, items, properties }) => {
+      if (type !== undefined) return [type].flat() as string[];
+      if (Array.isArray(members)) return members.map(typeOf);
+      if (only !== undefined) return [typeOf(only)];
+      return items ? ["array"] : properties ? ["object"] : [];
+    }),
+  );
+}
+
+export function decimalMarkIn(schemas: readonly JsonObject[]): DecimalMark | undefined {
+  return schemas.map(({ decimalMark }) => decimalMark).find((mark) => mark === "." || mark === ",");
+}
+
+/** A number such as 1.234, whose value depends on the decimal mark. */
+export class Undecided {
+  readonly readings: WrittenNumber["readings"];
+
+  constructor(readings: WrittenNumber["readings"]) {
+    this.readings = readings;
+  }
+}
+
+/**
+ * Turns the texts of one column or parameter into values of its schema's type. Text with no type stays text.
+ * Its methods throw with the rest of a sentence about the text.
+ */
+export class TextReader {
+  readonly types: Set<string>;
+  readonly #isDate: boolean;
+  readonly #stated: DecimalMark | undefined;
+  readonly #marksSeen = new Set<DecimalMark>();
+  #currency: string | undefined;
+
+  constructor(schemas: readonly JsonObject[], decimalMark?: DecimalMark) {
+    this.types = typesIn(schemas);
+    this.#isDate = schemas.some(({ format }) => format === "date");
+    this.#stated = decimalMarkIn(schemas) ?? decimalMark;
+  }
+
+  read(text: string): Json | Undecided {
+    const { types } = this;
+    if (types.size === 0 || types.has("string")) return this.#isDate ? dateOf(text.trim()) : textOf(text);
+    const word = text.trim();
+    if (types.has("null") && word.toLowerCase() === "null") return null;
+    const isNumeric = types.has("number") || types.has("integer");
+    if (types.has("boolean") && !(isNumeric && /\d/.test(word))) {
+      const value = own(BOOLEANS, word.toLowerCase());
+      if (value !== undefined) return value;
+      if (!isNumeric) throw new Error("is not true or false");
+    }
+    if (isNumeric) return this.#number(word);
+    try {
+      return copyJson(parseExactJson(word));
+    } catch {
+      throw new Error(`is not JSON; write ${types.has("array") ? '["a", "b"]' : '{"key": "value"}'}`);
+    }
+  }
+
+  #number(text: string): number | Undecided {
+    const { readings, currency } = readWrittenNumber(text);
+    if (currency !== undefined) {
+      if (!this.types.has("number")) {
+        throw new Error("has a currency, but whole numbers may count cents; write the number alone");
+      }
+      if ((this.#currency ??= currency) !== currency) {
+        throw new Error(`is in ${currency}, and an earlier amount is in ${this.#currency}`);
+      }
+    }
+    const { ".": withPoint, ",": withComma } = readings;
+    if (withPoint === withComma) return withPoint!;
+    if (this.#stated) {
+      const value = readings[this.#stated];
+      if (value === undefined) throw new Error(`is not a number with the decimal mark "${this.#stated}"`);
+      return value;
+    }
+    if (withPoint !== undefined && withComma !== undefined) return new Undecided(readings);
+    this.#marksSeen.add(withPoint === undefined ? "," : ".");
+    return (withPoint ?? withComma)!;
+  }
+
+  /** Call it once every text has been read: the other numbers may show which mark is the decimal one. */
+  decide({ readings }: Undecided): number {
+    const [mark, other] = this.#marksSeen;
+    if (mark && !other) return readings[mark]!;
+    const [small, large] = Object.values(readings).sort((one, two) => Math.abs(one) - Math.abs(two));
+    throw new Error(
+      `may be ${large} or ${small}; write ${large} or ${small!.toFixed(4)}, ` +
+        `or give the parameter's schema a decimalMark of "." or ","`,
+    );
+  }
+}
+
+function textOf(text: string): string {
+  if (SHORTENED.test(text)) throw new Error(SHORTENED_HINT);
+  return text;
+}
+
+function dateOf(text: string): string {
+  const [, year, , month, day] = YEAR_FIRST.exec(text) ?? [];
+  if (!year) throw new Error("is not a date with its year first; write it as YYYY-MM-DD");
+  return `${year}-${month!.padStart(2, "0")}-${day!.padStart(2, "0")}`;
+}
