@@ -6,7 +6,7 @@ export function functionSchema<Signature>(): z.ZodCustom<Signature, Signature> {
   return z.custom<Signature>((value) => typeof value === "function");
 }
 
-export const classSchema = z.enum(CLASSES);
+const classSchema = z.enum(CLASSES);
 
 /** What an operator states about a tool that has no TypeScript of its own. */
 export const factsShape = {
@@ -30,7 +30,7 @@ export const factsShape = {
 
 export type DeclaredFacts = z.infer<z.ZodObject<typeof factsShape>>;
 
-/** A class alone, or an object of facts. Either way the result is the object, and errors name its keys. */
+/** A class alone, or an object of facts. */
 export function classOrFacts<Facts extends z.ZodObject>(
   facts: Facts,
 ): z.ZodType<z.output<Facts> | z.infer<typeof classSchema>, z.input<Facts> | z.infer<typeof classSchema>> {
@@ -43,7 +43,7 @@ export function classOrFacts<Facts extends z.ZodObject>(
 }
 
 /** A failed union says only "Invalid input", so its message is taken from the branch that was meant. */
-export function firstFault(schema: z.ZodType, input: unknown): string | undefined {
+function firstFault(schema: z.ZodType, input: unknown): string | undefined {
   const issue = schema.safeParse(input).error?.issues[0];
   return issue && [issue.path.join("."), issue.message].filter(Boolean).join(": ");
 }
@@ -59,7 +59,7 @@ const secretSchema = z.strictObject({
   prefix: z.string().optional().describe('Text to put before it, such as "Bearer ".'),
 });
 
-export const settingSchema = z.union([z.string(), z.number(), z.boolean(), secretSchema], {
+const settingSchema = z.union([z.string(), z.number(), z.boolean(), secretSchema], {
   error: 'must be text or { secret: NAME }; in YAML, a "{placeholder}" needs its quotes',
 });
 

@@ -42,5 +42,20 @@ export function sourcesOf(config: SourcesConfig & { declared: DeclaredTool[] }):
   for (const [name, server] of Object.entries(config.mcpServers ?? {})) {
     sources.push(async (context) => (await import("./mcp/source.js")).loadMcpServer(name, server, context));
   }
+  const { files } = config;
+  if (files)
+    sources.push(async (context) => (await import("./files/source.js")).loadFileTools(files, context));
+  for (const [name, api] of Object.entries(config.openapi ?? {})) {
+    sources.push(async (context) => (await import("./openapi/source.js")).loadOpenApi(name, api, context));
+  }
+  for (const tool of config.declared) {
+    sources.push(async (context) => ({
+      tools: [
+        "http" in tool
+          ? (await import("./http/tool.js")).httpTool(tool, context)
+          : (await import("./command/tool.js")).commandTool(tool, context),
+      ],
+    }));
+  }
   return sources;
 }

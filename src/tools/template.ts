@@ -1,8 +1,10 @@
-import { InputError, NothingHappenedError } from "../plan/errors.js";
+import { InputError, messageOf, NothingHappenedError } from "../plan/errors.js";
 import { isObject, own, stringsIn, type Json, type JsonObject } from "../plan/json.js";
 import { schemasAt } from "../plan/json-schema.js";
 import { valueAt } from "../plan/pointer.js";
-import { mapValues } from "./source-support.js";
+import type { Settings } from "./declared-facts.js";
+import { mapValues, settingText } from "./source-support.js";
+import type { SourceContext } from "./tool-source.js";
 
 /** What placeholders can see. `result` is there for an undo. */
 export type Values = { args: JsonObject; result?: Json };
@@ -17,7 +19,7 @@ export function placeholdersIn(template: Json | undefined): string[] {
 }
 
 /** The placeholder's name, when the text is nothing else. */
-export function solePlaceholder(text: string): string | undefined {
+function solePlaceholder(text: string): string | undefined {
   return placeholdersIn(text).find((name) => text === `{${name}}`);
 }
 
@@ -26,16 +28,16 @@ function pathOf(name: string): string[] {
   return path[0] === "result" || (path[0] === "args" && path.length > 1) ? path : ["args", ...path];
 }
 
+export function usesResult(template: Json): boolean {
+  return placeholdersIn(template).some((name) => pathOf(name)[0] === "result");
+}
+
 export function valueOf(name: string, values: Values): Json | undefined {
   return valueAt(values as JsonObject, pathOf(name));
 }
 
 export function textOf(value: Json): string {
   return typeof value === "string" ? value : JSON.stringify(value);
-}
-
-export function hasValues(text: string, values: Values): boolean {
-  return placeholdersIn(text).every((name) => valueOf(name, values) != null);
 }
 
 /** Fills placeholders in one pass, so that a value is never read as a template. */
@@ -66,14 +68,31 @@ export function fillJson(template: Json, values: Values): Json | undefined {
   }
   if (typeof template !== "string") return template;
   const name = solePlaceholder(template);
-  const value = name === undefined ? undefined : valueOf(name, values);
-  if (value !== undefined) return value;
+  if (name !== undefined && pathOf(name)[0] === "args") return valueOf(name, values);
+  const part = name === undefined ? undefined : valueOf(name, values);
+  if (part != null) return part;
   return lacksArgument(template, values) ? undefined : fillText(template, values);
 }
 
 /** Whether the text names an optional argument that this call does not have. */
 export function lacksArgument(text: string, values: Values): boolean {
   return placeholdersIn(text).some((name) => pathOf(name)[0] === "args" && valueOf(name, values) == null);
+}
+
+/** Fills variables, headers or query parameters, without those whose argument is absent. */
+export function fillSettings(
+  settings: Settings | undefined,
+  values: Values,
+  source: SourceContext,
+): [name: string, value: Json][] {
+  return Object.entries(settings ?? {}).flatMap(([name, setting]): [string, Json][] => {
+    try {
+      const value = typeof setting === "object" ? settingText(setting, source) : fillJson(setting, values);
+      return value == null ? [] : [[name, value]];
+    } catch (cause) {
+      throw new NothingHappenedError(messageOf(cause), { cause });
+    }
+  });
 }
 
 /** The placeholders that one tool's templates may use. */

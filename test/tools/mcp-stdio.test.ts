@@ -91,6 +91,7 @@ test("results keep their shape and their large integers", async () => {
     [`{"content":[],"structuredContent":${id}}`, { id: "9007199254740993" }],
     [text(id), { id: "9007199254740993" }],
     [text("007"), "007"],
+    [text("a\u2028b"), "a\u2028b"],
     [text("[not json"), "[not json"],
     [text("[1]", "[2]"), "[1]\n[2]"],
   ]) {
@@ -134,4 +135,13 @@ test("a server that does not start says why", async () => {
     /^InfrastructureError: MCP server s did not start[^]*DATABASE_URL is not set/,
   );
   expect(await start({ command: "no-such-program" })).toMatch(/^InfrastructureError: .*ENOENT/);
+});
+
+test("a server of only the newest revision works too", async () => {
+  const { call } = await load({ mcpServers: { m: node("test/tools/servers/modern.mjs") } });
+  expect(await call("m_ping")).toBe("pong");
+});
+
+test("a variable that another client would expand is not passed on as text", async () => {
+  expect(await errorOf(scripted({ env: { KEY: "${API_KEY}" } }))).toMatch(/write \{ secret: API_KEY \}/);
 });

@@ -29,6 +29,10 @@ const requestSchema = z.strictObject({
   query: settingsSchema
     .optional()
     .describe("A list repeats its parameter; an absent argument leaves it out."),
+  separators: z
+    .record(z.string(), z.string().min(1))
+    .optional()
+    .describe("Query parameter to the text that joins its list into one value."),
   headers: settingsSchema.optional().describe("Credentials are written { secret: NAME }."),
   body: jsonSchema.optional().describe("A placeholder on its own keeps the argument's type."),
   encoding: z.enum(["json", "form", "text"]).optional().describe("How the body is sent. Left out: json."),

@@ -27,6 +27,10 @@ const mcpToolSchema = z.strictObject({
 
 export const mcpServerSchema = z
   .strictObject({
+    type: z
+      .enum(["stdio", "http"])
+      .optional()
+      .describe("Not needed. Entries copied from other clients have it."),
     command: z.string().min(1).optional().describe("The program that serves MCP on its standard streams."),
     args: z.array(z.string()).optional().describe("The program's arguments."),
     env: settingsSchema.optional().describe("Added to a minimal environment."),
@@ -47,6 +51,12 @@ export const mcpServerSchema = z
     if ((server.command === undefined) === (server.url === undefined)) {
       context.addIssue({ code: "custom", message: "needs either command or url" });
       return;
+    }
+    const settings = server.url ? "headers" : "env";
+    for (const [name, value] of Object.entries(server[settings] ?? {})) {
+      const variable = typeof value === "string" ? /\$\{(?:env:)?(\w+)\}/.exec(value)?.[1] : undefined;
+      const message = `variables are not expanded; write { secret: ${variable} }`;
+      if (variable) context.addIssue({ code: "custom", path: [settings, name], message });
     }
     const [owner, keys] = server.url ? ["command", ["args", "env", "cwd"]] : ["url", ["headers"]];
     for (const key of keys.filter((name) => server[name as keyof typeof server] !== undefined)) {

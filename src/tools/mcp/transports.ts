@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline";
 import {
   deserializeMessage,
   isJSONRPCRequest,
@@ -9,11 +8,29 @@ import {
 } from "@modelcontextprotocol/client";
 import { execa, type ResultPromise } from "execa";
 import { quoteLargeNumbers } from "../../plan/exact-json.js";
+import { LIMITS } from "../../plan/limits.js";
 import { childOptions, settlesWithin, stopGroup, tailOf } from "../child-process.js";
 
 /** Large numbers are kept exact in results only: as a bound in a schema, one must stay a number. */
 function withExactResult(message: string): string {
   return /"structuredContent"\s*:/.test(message) ? quoteLargeNumbers(message) : message;
+}
+
+/** Splits text at line feeds. Node's readline may also split at U+2028, which a JSON string can hold. */
+class Lines {
+  #rest = "";
+
+  /** A result may come twice in one message, as text and as structured content, and escaped. */
+  get isOverfull(): boolean {
+    return this.#rest.length > 8 * LIMITS.resultBytes;
+  }
+
+  add(text: string): string[] {
+    const lines = text.split("\n");
+    lines[0] = this.#rest + lines[0]!;
+    this.#rest = lines.pop()!;
+    return lines;
+  }
 }
 
 /** The client's own stdio transport shares our process group, where Ctrl-C would kill a call in flight. */
@@ -34,9 +51,12 @@ export class ProcessTransport implements Transport {
 
   async start(): Promise<void> {
     if (this.pid === undefined) throw new Error((await this.#child).originalMessage);
-    createInterface({ input: this.#child.stdout! })
-      .on("line", (line) => this.#receive(line))
-      .on("error", () => void this.close());
+    const lines = new Lines();
+    this.#child.stdout!.setEncoding("utf8").on("data", (text: string) => {
+      for (const line of lines.add(text)) this.#receive(line);
+      if (lines.isOverfull) this.#child.stdout!.destroy();
+    });
+    this.#child.stdout!.once("close", () => void this.close());
     void this.#child.then(() => this.onclose?.());
   }
 
@@ -64,14 +84,14 @@ export class ProcessTransport implements Transport {
 
 /** Rewrites a stream of events line by line. */
 function exactEvents(): TransformStream<string, string> {
-  let rest = "";
+  const lines = new Lines();
   return new TransformStream({
     transform(text, controller) {
-      const end = text.lastIndexOf("\n") + 1;
-      if (end > 0) controller.enqueue((rest + text.slice(0, end)).replace(/^data:.*/gm, withExactResult));
-      rest = end > 0 ? text.slice(end) : rest + text;
+      for (const line of lines.add(text)) {
+        controller.enqueue(`${line.startsWith("data:") ? withExactResult(line) : line}\n`);
+      }
+      if (lines.isOverfull) controller.error(new Error("a message has no end"));
     },
-    flush: (controller) => controller.enqueue(rest),
   });
 }
 

@@ -1,6 +1,5 @@
 // An MCP server of the 2025-06-18 revision, written out by hand so that it can misbehave.
 import { appendFileSync } from "node:fs";
-import { createInterface } from "node:readline";
 
 const tool = (name, annotations) => ({
   name,
@@ -37,7 +36,14 @@ function call(id, { name, arguments: args, _meta }) {
 }
 
 console.log("scripted server ready");
-for await (const line of createInterface({ input: process.stdin })) {
+let rest = "";
+process.stdin.setEncoding("utf8").on("data", (chunk) => {
+  const lines = (rest + chunk).split("\n");
+  rest = lines.pop();
+  lines.forEach(receive);
+});
+
+function receive(line) {
   const { id, method, params } = JSON.parse(line);
   if (method === "initialize") {
     const capabilities = { tools: { listChanged: true } };

@@ -1,0 +1,62 @@
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import { messageOf, NothingHappenedError, OutcomeUnknownError } from "../../plan/errors.js";
+import { childOptions, settlesWithin, stopGroup, tailOf } from "../child-process.js";
+import { Output } from "../output.js";
+
+export interface Invocation {
+  words: string[];
+  cwd: string;
+  env: Record<string, string>;
+  stdin: string;
+}
+
+export interface Exit {
+  code: number;
+  stdout: Output;
+  /** The last lines of standard error, ready to be appended to a message. */
+  stderr: string;
+}
+
+/** How long output may stay open after the exit, as it does when the command leaves a service running. */
+const DRAIN_MS = 1000;
+
+/** Runs a program to its own end. Throws if it did not start, or was killed. */
+export async function runCommand({ words, cwd, env, stdin }: Invocation, signal: AbortSignal): Promise<Exit> {
+  const [program, ...args] = words as [string, ...string[]];
+  const { execa } = await import("execa");
+  let child;
+  try {
+    signal.throwIfAborted();
+    child = execa(program, args, childOptions(cwd, env));
+    if (child.pid === undefined) throw new Error((await child).originalMessage);
+  } catch (cause) {
+    // The message of a refused NUL quotes the value, which may be a secret.
+    const hasNul = [...words, ...Object.values(env)].some((text) => text.includes("\0"));
+    throw new NothingHappenedError(
+      `${program} did not start: ${hasNul ? "a value holds a NUL" : messageOf(cause)}`,
+    );
+  }
+
+  const { pid } = child;
+  const stdout = new Output();
+  const stderr = tailOf(child.stderr!);
+  child.stdout!.on("data", (chunk: Buffer) => stdout.add(chunk));
+  // A program may exit without reading its input.
+  child.stdin!.on("error", () => {}).end(stdin);
+
+  const exited = once(child, "exit") as Promise<[number | null, string | null]>;
+  let stopping: Promise<void> | undefined;
+  const stop = (): void => void (stopping = stopGroup(pid, exited));
+  signal.addEventListener("abort", stop, { once: true });
+  const [code, killedBy] = await exited.finally(() => signal.removeEventListener("abort", stop));
+  await stopping;
+  if (!(await settlesWithin(child, DRAIN_MS))) {
+    for (const stream of [child.stdout, child.stderr]) (stream as Socket).unref();
+  }
+
+  if (stopping)
+    throw new OutcomeUnknownError(`${program} was stopped: ${messageOf(signal.reason)}${stderr()}`);
+  if (code === null) throw new OutcomeUnknownError(`${program} was killed by ${killedBy}${stderr()}`);
+  return { code, stdout, stderr: stderr() };
+}

@@ -1,0 +1,64 @@
+import { resolve } from "node:path";
+import type { Json, JsonObject } from "../../plan/json.js";
+import { declaredInput } from "../declared-input.js";
+import type { AnyTool, ToolContext } from "../define-tool.js";
+import { onlyReads } from "../output.js";
+import { pinnedSettings, toolFacts } from "../source-support.js";
+import {
+  fillJson,
+  fillSettings,
+  Placeholders,
+  placeholdersIn,
+  textOf,
+  usesResult,
+  type Values,
+} from "../template.js";
+import type { SourceContext } from "../tool-source.js";
+import type { CommandToolConfig, Words } from "./config.js";
+import { runCommand, type Exit } from "./run.js";
+import { checkWords, fillWords } from "./words.js";
+
+/** Variables that decide which code a process runs. */
+const CHOOSES_CODE = /^(?:PATH|ENV|BASH_ENV|NODE_OPTIONS|PYTHONPATH|PERL5OPT|RUBYOPT|(?:LD|DYLD)_\w+)$/i;
+
+export function commandTool(config: CommandToolConfig, source: SourceContext): AnyTool {
+  const { name, command, undo, env, stdin, output, okExitCodes } = config;
+  const { input, described } = declaredInput(config);
+  const cwd = resolve(source.baseDir, config.cwd ?? ".");
+
+  const placeholders = new Placeholders(name, described);
+  checkWords(command, placeholders);
+  if (undo) checkWords(undo, new Placeholders(name, described, true));
+  placeholders.check([env ?? null, stdin ?? null] as Json);
+  for (const [variable, setting] of Object.entries(env ?? {})) {
+    if (CHOOSES_CODE.test(variable) && placeholdersIn(setting as Json).length > 0) {
+      throw placeholders.fault(`${variable} chooses the code that runs, so no argument may set it`);
+    }
+  }
+
+  async function run(words: Words, values: Values, context: ToolContext): Promise<Exit> {
+    const isUndo = words === undo;
+    const variables = fillSettings(env, values, source).map(([key, value]) => [key, textOf(value)] as const);
+    const invocation = {
+      words: fillWords(words, values),
+      cwd,
+      env: { ...Object.fromEntries(variables), ASPLANNED_IDEMPOTENCY_KEY: context.idempotencyKey },
+      stdin: isUndo ? "" : textOf(fillJson(stdin ?? "", values) ?? ""),
+    };
+    const exit = await runCommand(invocation, context.signal);
+    if (exit.code === 0 || (!isUndo && okExitCodes?.includes(exit.code))) return exit;
+    throw new Error(`${invocation.words[0]} exited with code ${exit.code}${exit.stderr}`);
+  }
+
+  return {
+    ...toolFacts(name, config, { command, undo, cwd, env: pinnedSettings(env), stdin, output, okExitCodes }),
+    input,
+    async execute(args: JsonObject, context) {
+      // A call whose undo would be refused is not made.
+      if (undo && !usesResult(undo)) fillWords(undo, { args });
+      const { stdout } = await run(command, { args }, context);
+      return stdout.result(output, onlyReads(config), stdout.text.replace(/\r?\n$/, ""));
+    },
+    undo: undo && ((call, context) => run(undo, call, context).then(() => null)),
+  };
+}

@@ -1,0 +1,18 @@
+import { InputError, messageOf } from "../plan/errors.js";
+import { inputSchemaOf } from "../plan/input-schema.js";
+import type { JsonObject } from "../plan/json.js";
+
+const NO_ARGUMENTS = { type: "object", properties: {}, additionalProperties: false };
+
+/** A declared tool's schema as it was given, and as JSON Schema. */
+export function declaredInput(tool: { name: string; input?: object }): {
+  input: object;
+  described: JsonObject;
+} {
+  const input = tool.input ?? NO_ARGUMENTS;
+  try {
+    return { input, described: inputSchemaOf(input).jsonSchema };
+  } catch (cause) {
+    throw new InputError(`Tool ${tool.name}: input ${messageOf(cause)}`, [], { cause });
+  }
+}

@@ -1,0 +1,37 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { InputError } from "../../plan/errors.js";
+import { own } from "../../plan/json.js";
+import { isAbove } from "../../plan/tool-contract.js";
+import { factsIn, type DeclaredFacts } from "../declared-facts.js";
+import { checkSelection, exclusionOf, type Surface } from "../selection.js";
+import { prefixedName, toolFacts } from "../source-support.js";
+import type { SourceContext } from "../tool-source.js";
+import { changingTools } from "./changes.js";
+import type { FilesConfig } from "./config.js";
+import { readingTools } from "./reads.js";
+import { Root } from "./root.js";
+
+export function loadFileTools(config: FilesConfig, { baseDir, protectedPaths }: SourceContext): Surface {
+  const folder = resolve(baseDir, config.root);
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new InputError(`files.root is ${folder}, which is not a folder; create it first`);
+  }
+  const root = new Root(folder, protectedPaths);
+  const bundled = [...readingTools(root), ...changingTools(root)];
+  const offered = bundled.map(({ name }) => name);
+  checkSelection("files", offered, config);
+
+  const surface: Surface = { tools: [], leftOut: [] };
+  for (const tool of bundled) {
+    const name = prefixedName(config.prefix ?? "files", tool.name);
+    const facts = { ...tool, ...factsIn<DeclaredFacts>(own(config.tools, tool.name)) } as DeclaredFacts;
+    if (facts.reversibility && isAbove(tool.reversibility!, facts.reversibility)) {
+      throw new InputError(`Tool ${name} changes files, so it cannot be ${facts.reversibility}`);
+    }
+    const reason = exclusionOf(tool.name, config);
+    if (reason) surface.leftOut.push({ name, reason });
+    else surface.tools.push({ ...tool, ...toolFacts(name, facts, { root: root.path, tool: tool.name }) });
+  }
+  return surface;
+}

@@ -1,0 +1,58 @@
+import type { Json } from "../../plan/json.js";
+import { LIMITS } from "../../plan/limits.js";
+import { valueAt } from "../../plan/pointer.js";
+import { TOO_LARGE } from "../output.js";
+import { textOf } from "../template.js";
+import type { Paging } from "./config.js";
+import type { HttpRequest } from "./request.js";
+import { onSameOrigin, send, type Reply, type SendOptions } from "./send.js";
+
+const DEFAULT_MAX_PAGES = 100;
+
+function nextLink(header: string): string | undefined {
+  return [...header.matchAll(/<([^<>]*)>([^<]*)/g)].find(([, , parameters]) => {
+    const [, quoted, bare] = /;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))/i.exec(parameters!) ?? [];
+    return (quoted ?? bare)?.toLowerCase().split(" ").includes("next");
+  })?.[1];
+}
+
+function nextUrl({ url, label }: HttpRequest, reply: Reply, page: Json, { cursor }: Paging): URL | undefined {
+  if (!cursor) {
+    const link = nextLink(reply.headers.get("link") ?? "");
+    return link === undefined ? undefined : onSameOrigin(link, reply.url, label);
+  }
+  const value = valueAt(page, cursor.from.split("."));
+  if (value == null || value === "" || value === false) return undefined;
+  const next = new URL(url);
+  next.searchParams.set(cursor.param, textOf(value));
+  return next;
+}
+
+/** The items of every page. Part of a list is never given for the whole, so reaching a limit is an error. */
+export async function fetchPages(
+  request: HttpRequest,
+  paging: Paging,
+  options: SendOptions,
+): Promise<Json[]> {
+  const { items: path, maxPages = DEFAULT_MAX_PAGES } = paging;
+  const pages: Json[][] = [];
+  let bytes = 0;
+  for (let url: URL | undefined = request.url; url;) {
+    if (pages.length === maxPages) {
+      throw new Error(
+        `${request.label} has more than ${maxPages} pages; narrow the query, or raise maxPages`,
+      );
+    }
+    const reply = await send({ ...request, url }, options);
+    bytes += reply.body.bytes;
+    if (bytes > LIMITS.resultBytes) throw new Error(`${request.label} cannot be used: ${TOO_LARGE}`);
+    const page = reply.body.result("json", true);
+    const items = valueAt(page, path?.split(".") ?? []);
+    if (!Array.isArray(items)) {
+      throw new Error(`Page ${pages.length + 1} of ${request.label} has no list at ${path ?? "its top"}`);
+    }
+    pages.push(items);
+    url = nextUrl(request, reply, page, paging);
+  }
+  return pages.flat();
+}

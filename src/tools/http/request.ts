@@ -1,0 +1,116 @@
+import { NothingHappenedError } from "../../plan/errors.js";
+import { excerpt, isObject, own, type Json } from "../../plan/json.js";
+import { fillJson, fillSettings, fillText, placeholdersIn, textOf } from "../template.js";
+import type { Placeholders, Values } from "../template.js";
+import type { SourceContext } from "../tool-source.js";
+import type { RequestConfig } from "./config.js";
+
+export interface HttpRequest {
+  method: string;
+  url: URL;
+  headers: Headers;
+  body: string | undefined;
+  /** Names the request in messages. It has no values in it, so no secret in an encoded form. */
+  label: string;
+}
+
+const CONTENT_TYPES = {
+  json: "application/json",
+  form: "application/x-www-form-urlencoded",
+  text: "text/plain; charset=utf-8",
+};
+
+export function isSafeMethod(method = "GET"): boolean {
+  return method === "GET" || method === "HEAD";
+}
+
+/** Refuses a request in which a value could choose the host, or that could never be sent. */
+export function checkRequest(config: RequestConfig, placeholders: Placeholders): void {
+  const { method, url, query = {}, headers = {}, body } = config;
+  placeholders.check([url, query, headers, body ?? null] as Json);
+  const origin = /^https?:\/\/[^/?#]*/i.exec(url)![0];
+  if (placeholdersIn(origin).length > 0) throw placeholders.fault("no argument may choose the host of url");
+  if (!URL.canParse(origin) || url.includes("#"))
+    throw placeholders.fault(`${excerpt(url)} is not an address`);
+  if (origin.includes("@"))
+    throw placeholders.fault("credentials go in headers as { secret: NAME }, not in url");
+  const optional = placeholdersIn(url).find((name) => placeholders.isOptional(name));
+  if (optional)
+    throw placeholders.fault(`{${optional}} may be absent. Require it, or move it from url to query`);
+  if (body !== undefined && isSafeMethod(method))
+    throw placeholders.fault("a body needs a method such as POST");
+  const badName = Object.keys(headers).find((name) => !/^[\w!#$%&'*+.^`|~-]+$/.test(name));
+  if (badName !== undefined) throw placeholders.fault(`${excerpt(badName)} is not the name of a header`);
+}
+
+function pathValue(value: Json, name: string): string {
+  const text = textOf(value);
+  // Some servers decode a slash before they resolve dots, so the parts are checked as well as the whole.
+  if (text === "" || text.split(/[/\\]/).some((part) => part === "." || part === "..")) {
+    throw new NothingHappenedError(`${excerpt(text)} for {${name}} would change which path is requested`);
+  }
+  return encodeURIComponent(text);
+}
+
+/** A list repeats its name, and an object's members are written name[key]. */
+function pairsOf(name: string, value: Json): string[] {
+  if (value === null) return [];
+  if (typeof value !== "object") return [`${encodeURIComponent(name)}=${encodeURIComponent(value)}`];
+  return Object.entries(value).flatMap(([key, member]) =>
+    pairsOf(Array.isArray(value) && typeof member !== "object" ? name : `${name}[${key}]`, member),
+  );
+}
+
+function urlOf(config: RequestConfig, values: Values, source: SourceContext): URL {
+  const [path, search = ""] = config.url.split(/\?(.*)/s);
+  const pairs = fillSettings(config.query, values, source).flatMap(([name, value]) => {
+    const separator = own(config.separators, name);
+    return pairsOf(name, separator && Array.isArray(value) ? value.map(textOf).join(separator) : value);
+  });
+  const written = fillText(search, values, (value) => encodeURIComponent(textOf(value)));
+  const url = new URL(fillText(path!, values, pathValue));
+  url.search = [written, ...pairs].filter(Boolean).join("&");
+  return url;
+}
+
+function headerValue(name: string, value: Json): string {
+  const text = textOf(value);
+  if (/\p{Cc}|^ | $/u.test(text)) {
+    throw new NothingHappenedError(
+      `Header ${name} cannot hold a line break, a control character or outer spaces`,
+    );
+  }
+  // fetch sends each character as one byte.
+  return Buffer.from(text).toString("latin1");
+}
+
+function bodyOf({ body, encoding = "json" }: RequestConfig, values: Values): string | undefined {
+  const value = body === undefined ? undefined : fillJson(body, values);
+  if (value === undefined) return undefined;
+  if (encoding === "json") return JSON.stringify(value);
+  if (encoding === "text") return textOf(value);
+  if (!isObject(value)) throw new NothingHappenedError("A form's body must be an object");
+  return Object.entries(value)
+    .flatMap(([name, member]) => pairsOf(name, member))
+    .join("&");
+}
+
+/** One call's request, with each value encoded for where it goes. */
+export function buildRequest(
+  config: RequestConfig,
+  values: Values,
+  idempotencyKey: string,
+  source: SourceContext,
+): HttpRequest {
+  const { method = "GET", encoding = "json" } = config;
+  const { idempotencyHeader = !isSafeMethod(method) && "Idempotency-Key" } = config;
+  const body = bodyOf(config, values);
+  const headers = new Headers({ accept: "application/json, */*;q=0.5", "user-agent": "asplanned" });
+  if (body !== undefined) headers.set("content-type", CONTENT_TYPES[encoding]);
+  if (idempotencyHeader) headers.set(idempotencyHeader, idempotencyKey);
+  for (const [name, value] of fillSettings(config.headers, values, source)) {
+    headers.set(name, headerValue(name, value));
+  }
+  const label = `${method} ${config.url.split("?")[0]}`;
+  return { method, url: urlOf(config, values, source), headers, body, label };
+}

@@ -1,0 +1,77 @@
+import { messageOf, NothingHappenedError, OutcomeUnknownError } from "../../plan/errors.js";
+import { Output } from "../output.js";
+import { neverConnected, reasonOf } from "./network-failure.js";
+import { isSafeMethod, type HttpRequest } from "./request.js";
+
+export interface Reply {
+  url: URL;
+  status: number;
+  headers: Headers;
+  body: Output;
+}
+
+export interface SendOptions {
+  isRead: boolean;
+  okStatus: readonly number[] | undefined;
+  signal: AbortSignal;
+}
+
+const MAX_REDIRECTS = 5;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+/** A gateway sends these when the service behind it may have acted. */
+const GATEWAY_FAILURES = new Set([502, 504, 520, 524]);
+
+async function exchange(
+  { method, url, headers, body, label }: HttpRequest,
+  signal: AbortSignal,
+): Promise<Reply> {
+  if (signal.aborted) throw new NothingHappenedError(`${label} was not sent: ${messageOf(signal.reason)}`);
+  try {
+    const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+    const output = new Output();
+    for await (const chunk of response.body ?? []) {
+      output.add(chunk as Uint8Array);
+      if (output.isTooLarge) break;
+    }
+    return { url, status: response.status, headers: response.headers, body: output };
+  } catch (cause) {
+    if (neverConnected(cause))
+      throw new NothingHappenedError(`${label} was not sent: ${reasonOf(cause)}`, { cause });
+    throw new OutcomeUnknownError(`${label} got no complete reply: ${reasonOf(cause)}`, { cause });
+  }
+}
+
+/** Resolves an address that a reply names. The request's credentials must not follow it to another host. */
+export function onSameOrigin(address: string, from: URL, label: string): URL {
+  const url = URL.canParse(address, from.href) ? new URL(address, from) : undefined;
+  if (url?.origin === from.origin) return url;
+  throw new Error(`${label} points on to ${url?.origin ?? "a malformed address"}, which is not followed`);
+}
+
+function failureOf({ label }: HttpRequest, { status, headers, body }: Reply, isRead: boolean): Error {
+  const { text } = body;
+  // Cut between words: half of a secret would not be recognised and hidden.
+  const start = text.length > 1000 ? `${text.slice(0, 1000).replace(/[^\s",]*$/, "")}…` : text;
+  const detail = REDIRECTS.has(status)
+    ? `it is not sent again to ${headers.get("location")?.split("?")[0]}`
+    : start.trim();
+  const message = `${label} answered ${status}${detail && `: ${detail}`}`;
+  // A 302 may follow a write that worked, or lead to a sign-in page.
+  const isUnclear = !isRead && (GATEWAY_FAILURES.has(status) || status === 302);
+  return isUnclear ? new OutcomeUnknownError(message) : new Error(message);
+}
+
+/** Sends a request once, and gives its reply if that means success. Only a read follows a redirect. */
+export async function send(request: HttpRequest, { isRead, okStatus, signal }: SendOptions): Promise<Reply> {
+  const follows = isRead && isSafeMethod(request.method);
+  let reply = await exchange(request, signal);
+  for (let redirects = 0; ; redirects++) {
+    const { status, headers } = reply;
+    if (status < 300 || okStatus?.includes(status) || (status === 303 && !isRead)) return reply;
+    const location = headers.get("location");
+    if (!follows || !REDIRECTS.has(status) || location === null) throw failureOf(request, reply, isRead);
+    if (redirects === MAX_REDIRECTS)
+      throw new Error(`${request.label} redirects more than ${redirects} times`);
+    reply = await exchange({ ...request, url: onSameOrigin(location, reply.url, request.label) }, signal);
+  }
+}

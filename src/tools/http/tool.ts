@@ -1,0 +1,59 @@
+import type { Json, JsonObject } from "../../plan/json.js";
+import { declaredInput } from "../declared-input.js";
+import type { AnyTool, ToolContext } from "../define-tool.js";
+import { onlyReads } from "../output.js";
+import { pinnedSettings, toolFacts } from "../source-support.js";
+import { Placeholders, usesResult, type Values } from "../template.js";
+import type { SourceContext } from "../tool-source.js";
+import type { HttpToolConfig, RequestConfig } from "./config.js";
+import { fetchPages } from "./paging.js";
+import { buildRequest, checkRequest, isSafeMethod } from "./request.js";
+import { send, type Reply } from "./send.js";
+
+function resultOf({ status, headers, body }: Reply, output: RequestConfig["output"], isRead: boolean): Json {
+  if (output !== undefined && output !== "response") return body.result(output, isRead);
+  const isJson = /[/+]json\b/i.test(headers.get("content-type") ?? "");
+  const value = body.result(isJson || body.bytes === 0 ? "json" : undefined, isRead);
+  const location = headers.get("location");
+  return output === "response" ? { status, body: value, ...(location !== null && { location }) } : value;
+}
+
+function pinnedRequest(request: RequestConfig): RequestConfig {
+  return { ...request, headers: pinnedSettings(request.headers), query: pinnedSettings(request.query) };
+}
+
+export function httpTool(config: HttpToolConfig, source: SourceContext): AnyTool {
+  const { name, http, undo } = config;
+  const { input, described } = declaredInput(config);
+  const placeholders = new Placeholders(name, described);
+  checkRequest(http, placeholders);
+  if (undo) checkRequest(undo, new Placeholders(name, described, true));
+  const isRead = onlyReads(config) || (isSafeMethod(http.method) && config.reversibility === "reversible");
+  if (undo?.paging || (http.paging && !isRead && !isSafeMethod(http.method))) {
+    throw placeholders.fault("paging repeats the request, so it needs GET or a reversible tool");
+  }
+
+  async function perform(request: RequestConfig, values: Values, context: ToolContext): Promise<Json> {
+    const built = buildRequest(request, values, context.idempotencyKey, source);
+    const options = {
+      isRead: isRead && request === http,
+      okStatus: request.okStatus,
+      signal: context.signal,
+    };
+    if (!request.paging) return resultOf(await send(built, options), request.output, options.isRead);
+    // Under one key, a service would answer every page with the first.
+    built.headers.delete(request.idempotencyHeader || "Idempotency-Key");
+    return fetchPages(built, request.paging, options);
+  }
+
+  return {
+    ...toolFacts(name, config, { ...pinnedRequest(http), undo: undo && pinnedRequest(undo) }),
+    input,
+    async execute(args: JsonObject, context) {
+      // A call whose undo would be refused is not made.
+      if (undo && !usesResult(undo as Json)) buildRequest(undo, { args }, context.idempotencyKey, source);
+      return perform(http, { args }, context);
+    },
+    undo: undo && ((call, context) => perform(undo, call, context)),
+  };
+}
