@@ -102,7 +102,8 @@ export function findLayout(file: string, data: Buffer, known: string[], stated?:
     throw unusableFile(file, [{ line: best?.header.line ?? 1, message }]);
   }
   const { header, rows } = best;
-  const stray = rows.find((row) => row.line < header.line && filled(row) >= filled(header));
+  // A title has one cell, and a label with its value has two. More may be a row that sorting has moved.
+  const stray = rows.find((row) => row.line < header.line && filled(row) >= Math.min(filled(header), 3));
   if (stray) {
     const message = `this row may be data, but it is above the header on line ${header.line}; move or delete it`;
     throw unusableFile(file, [{ line: stray.line, message }]);

@@ -59,6 +59,8 @@ test.each([
   [{ command: ["docker", "exec", "web", "sh", "-c", "echo {v}"] }, /run a value as code/],
   [{ command: ["timeout", "5", "node", "-e", "f({v})"] }, /run a value as code/],
   [{ command: ["env", "A=1", "{v}"] }, /run a value as code/],
+  [{ command: ["sudo", "-u", "deploy", "{v}"] }, /run a value as code/],
+  [{ command: ["node", "--eval={v}"] }, /run a value as code/],
   [{ command: ["ssh", "web", "echo", "{v}"] }, /run a value as code/],
   [{ command: ["ls", "--{v}"] }, /name an option/],
   [{ command: ["ls"], env: { PATH: "{v}" } }, /no argument may set it/],

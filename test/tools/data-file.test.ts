@@ -68,6 +68,7 @@ test.each([
   ["orderId,total\n1,5", ORDERS, /no column amount; the header is \["orderId","total"\]/],
   ["orderId,amount,Amount\n1,5,6", ORDERS, /two columns are "amount"/],
   ["1,5\norderId,amount\n2,6", ORDERS, /:1: this row may be data/],
+  ["1,5,a,\norderId,amount,note,by\n2,6,b,c", ORDERS, /:1: this row may be data/],
   ["orderId,amount,\n1,12,50", ORDERS, /:2: a value stands in a column that has no name/],
   ["A-1,5\nA-2,6", {}, /:1: there is no header row/],
   ["\n", ORDERS, /the file is empty/],

@@ -25,6 +25,13 @@ function programOf(word: string): string {
   return word.replace(/^.*[\\/]|\.exe$/g, "");
 }
 
+/** Not an option, a user's name after one, a length of time or a variable. */
+function isOperand(program: string, word: string, previous = ""): boolean {
+  if (CODE_OPTION.test(previous) || word.startsWith("--eval=")) return true;
+  if (/^(?:sudo|doas) (?:-u|-g|--user|--group)$/.test(`${program} ${previous}`)) return false;
+  return !/^(?:-|\d+\w?$|\w+=)/.test(word);
+}
+
 /** The words that a shell or an interpreter would run, rather than be given. */
 function codeIn(words: string[]): string[] {
   const [first, ...rest] = words;
@@ -38,9 +45,7 @@ function codeIn(words: string[]): string[] {
       words.slice(0, index).some((word) => SHELL.test(programOf(word))),
   );
   if (!SHELL.test(program) && !RUNNER.test(program)) return scripts;
-  const operand = rest.findIndex(
-    (word, index) => CODE_OPTION.test(rest[index - 1] ?? "") || !/^(?:-|\d+\w?$|\w+=)/.test(word),
-  );
+  const operand = rest.findIndex((word, index) => isOperand(program, word, rest[index - 1]));
   return operand < 0 ? scripts : [...scripts, rest[operand]!, ...codeIn(rest.slice(operand))];
 }
 

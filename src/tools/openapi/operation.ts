@@ -38,7 +38,8 @@ export class ImportedOperation {
         .map((entry) => document.follow(entry))
         .map((parameter) => [JSON.stringify([parameter.in, parameter.name]), parameter]),
     );
-    this.request.url += operation.path.replace(/\{([^{}]*)\}/g, (_, name: string) => {
+    // Documents add a fragment to describe one path twice. It is never sent.
+    this.request.url += operation.path.split("#")[0]!.replace(/\{([^{}]*)\}/g, (_, name: string) => {
       const parameter = parameters.get(JSON.stringify(["path", name]));
       if (!parameter || (parameter.style ?? "simple") !== "simple" || this.#shapeOf(parameter) !== "value") {
         throw new UnsupportedError(`its path parameter ${name} is not declared as one plain value`);
