@@ -6,13 +6,14 @@ import { isObject, type Json, type JsonObject } from "./json.js";
 /** The values that an expression can see. */
 export interface Bindings {
   readonly params: JsonObject;
-  readonly now: Date;
+  /** Undefined until the run starts. */
+  readonly now?: Date;
   readonly item?: Json;
   /** A finished step's result, or undefined while there is none. */
   resultOf(step: string): Json | undefined;
 }
 
-export const NO_BINDINGS: Bindings = { params: {}, now: new Date(0), resultOf: () => undefined };
+export const NO_BINDINGS: Bindings = { params: {}, resultOf: () => undefined };
 
 export class ExpressionError extends Error {
   override readonly name = "ExpressionError";
@@ -108,8 +109,10 @@ export class Expression {
     for (const child of childrenOf(node)) this.#collect(child, locals);
   }
 
-  /** Whether every step that it names has a result. */
+  /** Whether the element and every result that it names are there yet. */
   isKnown(bindings: Bindings): boolean {
+    if (bindings.item === undefined && this.variables.has("item")) return false;
+    if (bindings.now === undefined && this.variables.has("now")) return false;
     return this.steps.every((id) => bindings.resultOf(id) !== undefined);
   }
 

@@ -10,6 +10,10 @@ export type Parsed = { args: JsonObject; problems?: undefined } | { problems: Pr
 /** A tool's input, whether it was written in zod or in JSON Schema. */
 export interface InputSchema {
   readonly jsonSchema: JsonObject;
+  /** Whether parsing may change a value, so that parsing twice may differ from parsing once. */
+  readonly transforms: boolean;
+  /** Whether an argument that the schema does not name is dropped without a word. */
+  readonly dropsUnknown: boolean;
   /**
    * Gives the arguments as the tool would receive them: a fresh copy, with defaults applied.
    * Arguments named in `later` have no value yet, and are neither checked nor given a default.
@@ -53,7 +57,7 @@ function fromJsonSchema(jsonSchema: JsonObject): InputSchema {
     validate(holder);
     return holder[name]!;
   };
-  return { jsonSchema, parse, normalize };
+  return { jsonSchema, transforms: false, dropsUnknown: false, parse, normalize };
 }
 
 function describeZod(schema: z.core.$ZodType): JsonObject {
@@ -75,6 +79,15 @@ function shapeOf(schema: z.core.$ZodType): z.core.$ZodShape | undefined {
   return "innerType" in definition ? shapeOf(definition.innerType) : undefined;
 }
 
+function mayTransform(part: unknown, seen = new Set<unknown>()): boolean {
+  if (typeof part !== "object" || part === null || seen.has(part)) return false;
+  seen.add(part);
+  if (!("_zod" in part)) return Object.values(part).some((member) => mayTransform(member, seen));
+  const { def } = part._zod as { def: { type?: string; check?: string; coerce?: boolean } };
+  if (def.coerce || def.check === "overwrite" || ["pipe", "transform", "catch", "lazy"].includes(def.type ?? "")) return true;
+  return mayTransform(def, seen);
+}
+
 function fromZod(schema: z.core.$ZodType): InputSchema {
   const shape = shapeOf(schema);
   let jsonSchema: JsonObject | undefined;
@@ -94,6 +107,8 @@ function fromZod(schema: z.core.$ZodType): InputSchema {
     get jsonSchema() {
       return (jsonSchema ??= describeZod(schema));
     },
+    transforms: mayTransform(schema),
+    dropsUnknown: true,
     parse: guarded((args, later) => {
       if (later.length > 0) return parseKnown(args, later);
       const parsed = z.safeParse(schema, args);

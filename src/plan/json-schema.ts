@@ -35,27 +35,30 @@ const OPTIONS: Options = {
   code: { regExp: linearRegExp },
 };
 
-function validatorFor(dialect: keyof typeof DIALECTS): Ajv {
-  let ajv = validators.get(dialect);
+function validatorFor(dialect: keyof typeof DIALECTS, strict: boolean): Ajv {
+  let ajv = validators.get(`${dialect} ${strict}`);
   if (!ajv) {
     const Validator = require(DIALECTS[dialect]) as typeof Ajv;
-    ajv = new Validator(OPTIONS);
+    ajv = new Validator({ ...OPTIONS, strictSchema: strict });
     (require("ajv-formats") as (ajv: Ajv) => void)(ajv);
-    validators.set(dialect, ajv);
+    validators.set(`${dialect} ${strict}`, ajv);
   }
   return ajv;
 }
 
-function compile({ $schema, $async: _, ...schema }: JsonObject): ValidateFunction {
+function compile({ $schema, ...schema }: JsonObject, strict: boolean): ValidateFunction {
+  // An asynchronous validator answers with a promise, which would pass for success.
+  delete schema.$async;
+  delete schema.default;
   const declared = typeof $schema === "string" ? $schema : "";
-  if (/draft-0\d/.test(declared)) return validatorFor("draft-07").compile(schema);
-  if (declared.includes("2019-09")) return validatorFor("2019-09").compile(schema);
+  if (/draft-0\d/.test(declared)) return validatorFor("draft-07", strict).compile(schema);
+  if (declared.includes("2019-09")) return validatorFor("2019-09", strict).compile(schema);
   try {
-    return validatorFor("2020-12").compile(schema);
+    return validatorFor("2020-12", strict).compile(schema);
   } catch (error) {
     // Schemas that name no dialect often use draft-07's tuple form.
     if (declared) throw error;
-    return validatorFor("draft-07").compile(schema);
+    return validatorFor("draft-07", strict).compile(schema);
   }
 }
 
@@ -79,9 +82,12 @@ function problemOf({ instancePath, keyword, params, message }: ErrorObject, root
   }
 }
 
-/** Compiles a validator that fills defaults into the value it is given. Throws for a broken schema. */
-export function compileJsonSchema(schema: JsonObject): (value: Json) => Problem[] {
-  const validate = compile(schema);
+/**
+ * Compiles a validator that fills defaults into the value it is given. Throws for a broken schema and,
+ * with `strict`, for a keyword that is not known.
+ */
+export function compileJsonSchema(schema: JsonObject, { strict = false } = {}): (value: Json) => Problem[] {
+  const validate = compile(schema, strict);
   return (value) => {
     if (validate(value)) return [];
     const errors = (validate.errors ?? []).filter(({ keyword }) => keyword !== "anyOf" && keyword !== "if");

@@ -1,5 +1,5 @@
 import { InputError, messageOf, type Problem } from "../plan/errors.js";
-import { expressionOf, type Expression } from "../plan/expression.js";
+import { expressionOf, NO_BINDINGS, type Expression } from "../plan/expression.js";
 import type { JsonObject } from "../plan/json.js";
 import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
 import type { Agent } from "./agent.js";
@@ -159,8 +159,8 @@ export class Policy {
   ): boolean | undefined {
     if (!when) return true;
     if (later === "all" || later.some((name) => when.fields.has(name))) return undefined;
-    const now = when.variables.has("now") ? new Date(this.#clock()) : EPOCH;
-    return when.test({ params: {}, now, resultOf: noResult }, args);
+    const now = when.variables.has("now") ? new Date(this.#clock()) : undefined;
+    return when.test(now ? { ...NO_BINDINGS, now } : NO_BINDINGS, args);
   }
 
   #for(tool: ToolContract): ToolRules {
@@ -179,6 +179,3 @@ export class Policy {
     return found;
   }
 }
-
-const EPOCH = new Date(0);
-const noResult = (): undefined => undefined;

@@ -14,6 +14,8 @@ export interface SourceContext {
 
 export interface LoadedSource {
   tools: AnyTool[];
+  /** What the source offers and the configuration did not take, and why. */
+  leftOut?: { name: string; reason: string }[];
   close?(this: void): Promise<void>;
 }
 

@@ -1,0 +1,113 @@
+import { userInfo } from "node:os";
+import { z } from "zod";
+import { RefusedError } from "../plan/errors.js";
+import type { Reversibility } from "../plan/tool-contract.js";
+import { selectorShape } from "../policy/rule.js";
+import { compileSelector } from "../policy/selector.js";
+import { PUBLIC_KEY, type Keyring } from "./keys.js";
+import { isAuthentic, type Requester, type Signature } from "./signature.js";
+import type { Grant, SignedState } from "./state/signed-state.js";
+
+export const approverSchema = z.strictObject({
+  name: z.string().min(1),
+  publicKey: z.string().regex(PUBLIC_KEY, "must be a key as `asplanned keys show` prints it"),
+  roles: z.array(z.string().min(1)).optional(),
+});
+
+export const quorumSchema = z.strictObject({
+  ...selectorShape,
+  approvals: z.int().min(1).describe("How many people must sign, not counting the requester."),
+  role: z.string().min(1).describe("Only approvers with this role count.").optional(),
+});
+
+export type Approver = z.infer<typeof approverSchema>;
+export type QuorumRule = z.infer<typeof quorumSchema>;
+
+/** A kind of call that a signature would allow. */
+export interface Covered {
+  name: string;
+  capability?: string | undefined;
+  reversibility: Reversibility;
+}
+
+export interface QuorumStatus {
+  approvals: number;
+  role?: string;
+  /** False for the plain case of one signature by anyone trusted. */
+  excludesRequester: boolean;
+  signedBy: string[];
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under a user id that has no name.
+    return "local";
+  }
+}
+
+/** Whose signatures count, and how many are needed. */
+export class Trust {
+  readonly #approvers: readonly Approver[] | undefined;
+  readonly #quorum: readonly QuorumRule[];
+  readonly #keyring: Keyring;
+
+  constructor(approvers: readonly Approver[] | undefined, quorum: readonly QuorumRule[], keyring: Keyring) {
+    this.#approvers = approvers;
+    this.#quorum = quorum;
+    this.#keyring = keyring;
+  }
+
+  /** Undefined for a key that is not trusted. */
+  approverOf(publicKey: string | undefined): Approver | undefined {
+    if (this.#approvers) return this.#approvers.find((approver) => approver.publicKey === publicKey);
+    return publicKey !== undefined && publicKey === this.#keyring.info()?.publicKey ? { name: userName(), publicKey } : undefined;
+  }
+
+  /** The local user, as the author of a request. */
+  localRequester(): Requester {
+    const publicKey = this.#keyring.info()?.publicKey;
+    return { name: this.approverOf(publicKey)?.name ?? userName(), ...(publicKey !== undefined && { publicKey }) };
+  }
+
+  /** Each requirement that applies, and who has met it so far. Two keys of one person count once. */
+  quorumOf(covered: readonly Covered[], signatures: readonly Signature[], requester: Requester): QuorumStatus[] {
+    const signers = signatures.filter(isAuthentic).flatMap(({ statement }) => this.approverOf(statement.publicKey) ?? []);
+    const namesOf = (approvers: Approver[]): string[] => [...new Set(approvers.map(({ name }) => name))];
+    const rules = this.#quorum.filter((rule) => {
+      const selector = compileSelector(rule);
+      return covered.some((call) => selector.coversTool(call) && selector.coversClass(call.reversibility));
+    });
+    if (rules.length === 0) return [{ approvals: 1, excludesRequester: false, signedBy: namesOf(signers) }];
+    const requesterName = this.approverOf(requester.publicKey)?.name ?? requester.name;
+    return rules.map(({ approvals, role }) => {
+      const counted = signers.filter(({ name, roles }) => name !== requesterName && (role === undefined || roles?.includes(role)));
+      return { approvals, role, excludesRequester: true, signedBy: namesOf(counted) };
+    });
+  }
+
+  /** Why a recorded grant does not hold today, if it does not. */
+  faultOf({ covered, signatures, requester }: Grant): string | undefined {
+    const forged = signatures.find((signature) => !isAuthentic(signature));
+    if (forged) return `the signature of ${forged.statement.approver} is not valid`;
+    const unmet = this.quorumOf(covered, signatures, requester).find((status) => !isMet(status));
+    if (!unmet) return undefined;
+    const stranger = signatures.find(({ statement }) => !this.approverOf(statement.publicKey));
+    return stranger
+      ? `it is signed by a key that is not trusted (${stranger.statement.publicKey}, named ${stranger.statement.approver})`
+      : `it has ${unmet.signedBy.length} of the ${unmet.approvals} signatures that it needs`;
+  }
+
+  /** Throws RefusedError unless every grant that the state rests on holds. Each is checked once. */
+  verify(state: SignedState): void {
+    for (; state.verifiedGrants < state.grants.length; state.verifiedGrants++) {
+      const fault = this.faultOf(state.grants[state.verifiedGrants]!);
+      if (fault) throw new RefusedError("signature", `The approval of ${state.kind} ${state.id} does not count: ${fault}.`);
+    }
+  }
+}
+
+export function isMet({ approvals, signedBy }: QuorumStatus): boolean {
+  return signedBy.length >= approvals;
+}

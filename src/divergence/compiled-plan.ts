@@ -1,0 +1,215 @@
+import { PHASES, type Exception, type Phase, type PlanDocument, type Step } from "../plan/document.js";
+import { expressionOf, type Expression } from "../plan/expression.js";
+import { own, type JsonObject } from "../plan/json.js";
+import type { SealedPlan } from "../plan/sealed-plan.js";
+import { expressionsOfStep } from "../plan/step-expressions.js";
+import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
+import { Envelope } from "./envelope.js";
+import { loosenessOf } from "./looseness.js";
+import { Bounds } from "./tally.js";
+
+const optional = (source: string | undefined): Expression | undefined => (source === undefined ? undefined : expressionOf(source));
+
+/** A step that calls a tool. */
+export class CallStep {
+  readonly id: string;
+  readonly tool: string;
+  readonly source: Step;
+  readonly block: Block;
+  /** Keys from the document's root to the step. */
+  readonly path: (string | number)[];
+  /** Its list within a group; `steps` outside one. */
+  readonly phase: Phase;
+  readonly reversibility: Reversibility;
+  readonly pin: ToolPin;
+  /** The arguments that the executor starts from. */
+  readonly written: JsonObject;
+  /** False for a group's member that is only a permission. A block carries this for any other step. */
+  readonly required: boolean;
+  readonly when: Expression | undefined;
+  readonly expect: Expression | undefined;
+  /** Ids of the steps that its expressions read. */
+  readonly names: string[];
+  /** The members of its group that come first in each element. */
+  readonly waitsFor: CallStep[] = [];
+  /** Whether an expression reads its result. */
+  isNamed = false;
+  #envelope: Envelope | undefined;
+  #bounds: Bounds | undefined;
+  #looseness: number | undefined;
+  #exceptions: Map<number | undefined, [index: number, exception: Exception][]> | undefined;
+
+  constructor(source: Step, block: Block, path: (string | number)[], phase: Phase, sealed: SealedPlan) {
+    const isMember = source !== block.source;
+    this.id = source.id;
+    this.tool = source.tool!;
+    this.source = source;
+    this.block = block;
+    this.path = path;
+    this.phase = phase;
+    this.reversibility = own(sealed.classes, source.id)!;
+    this.pin = own(sealed.tools, this.tool)!;
+    this.written = own(sealed.written, source.id) ?? source.args ?? {};
+    this.required = !isMember || source.required !== false;
+    this.when = isMember ? optional(source.when) : undefined;
+    this.expect = optional(source.expect);
+    this.names = namedBy(source);
+  }
+
+  get envelope(): Envelope {
+    return (this.#envelope ??= new Envelope(this.source, this.pin.input));
+  }
+
+  get bounds(): Bounds {
+    return (this.#bounds ??= new Bounds(this.source.limits));
+  }
+
+  get looseness(): number {
+    return (this.#looseness ??= Object.values(this.source.envelope ?? {}).reduce((sum, each) => sum + loosenessOf(each), 0));
+  }
+
+  /** Whether a run cannot complete without it. */
+  get isDuty(): boolean {
+    return this.required && this.block.required;
+  }
+
+  /** Whether it is part of a rollback or clean-up. */
+  get isHandler(): boolean {
+    return this.phase !== "steps" || this.block.phase !== "steps";
+  }
+
+  get hasOpenArguments(): boolean {
+    return this.envelope.leaves.some((leaf) => leaf.source === "open");
+  }
+
+  exceptionsOf(element: number | undefined): readonly [index: number, exception: Exception][] {
+    if (!this.source.exceptions) return [];
+    if (!this.#exceptions) {
+      this.#exceptions = new Map();
+      for (const entry of this.source.exceptions.entries()) {
+        const list = this.#exceptions.get(entry[1].element);
+        if (list) list.push(entry);
+        else this.#exceptions.set(entry[1].element, [entry]);
+      }
+    }
+    return this.#exceptions.get(element) ?? [];
+  }
+}
+
+/** An entry of the plan's own lists. A step without `forEach` is a block of one member and one element. */
+export interface Block {
+  id: string;
+  source: Step;
+  path: (string | number)[];
+  phase: Phase;
+  index: number;
+  required: boolean;
+  forEach: Expression | undefined;
+  when: Expression | undefined;
+  /** A `when` that reads `item`, and so picks elements. */
+  elementWhen: Expression | undefined;
+  members: CallStep[];
+  /** Whether it waits for all earlier blocks. */
+  inOrder: boolean;
+  /** The blocks that it names in `after`. */
+  after: Block[];
+  /** The blocks whose results it reads. */
+  reads: Block[];
+  /** The blocks that name it in either way. */
+  dependents: Block[];
+}
+
+/** The place of one call: a step and an element. */
+export interface Slot {
+  step: CallStep;
+  element: number;
+}
+
+function namedBy(step: Step): string[] {
+  return [...new Set([...expressionsOfStep(step)].flatMap(({ source }) => expressionOf(source).steps))];
+}
+
+/** A sealed plan with its steps linked up. Envelopes are compiled when a call first meets them. */
+export class CompiledPlan {
+  readonly sealed: SealedPlan;
+  readonly blocks: Block[] = [];
+  readonly steps = new Map<string, CallStep>();
+  /** By the id of the block or of any member. */
+  readonly blockOf = new Map<string, Block>();
+  readonly byTool = new Map<string, CallStep[]>();
+
+  constructor(sealed: SealedPlan) {
+    this.sealed = sealed;
+    for (const phase of PHASES) {
+      for (const [index, source] of (sealed.document[phase] ?? []).entries()) this.#addBlock(source, phase, index);
+    }
+  }
+
+  get document(): PlanDocument {
+    return this.sealed.document;
+  }
+
+  #addBlock(source: Step, phase: Phase, position: number): void {
+    const when = optional(source.when);
+    const picksElements = when?.variables.has("item") ?? false;
+    const block: Block = {
+      id: source.id,
+      source,
+      path: [phase, position],
+      phase,
+      index: this.blocks.length,
+      required: source.required !== false,
+      forEach: optional(source.forEach),
+      when: picksElements ? undefined : when,
+      elementWhen: picksElements ? when : undefined,
+      members: [],
+      inOrder: source.after === undefined || phase !== "steps",
+      after: [],
+      reads: [],
+      dependents: [],
+    };
+    this.blocks.push(block);
+    this.blockOf.set(block.id, block);
+    if (source.steps) {
+      this.#link(block, source, namedBy(source));
+      for (const list of PHASES) {
+        for (const [index, member] of (source[list] ?? []).entries()) {
+          this.#addStep(new CallStep(member, block, [...block.path, list, index], list, this.sealed));
+        }
+      }
+    } else this.#addStep(new CallStep(source, block, block.path, "steps", this.sealed));
+  }
+
+  #addStep(step: CallStep): void {
+    const { block, source } = step;
+    this.#link(block, source, step.names);
+    const followsAll = source.after === undefined || step.phase !== "steps";
+    for (const member of block.members) {
+      const isOrdered = member.required && (followsAll || source.after!.includes(member.id));
+      if (isOrdered || step.names.includes(member.id)) step.waitsFor.push(member);
+    }
+    block.members.push(step);
+    this.steps.set(step.id, step);
+    this.blockOf.set(step.id, block);
+    const siblings = this.byTool.get(step.tool);
+    if (siblings) siblings.push(step);
+    else this.byTool.set(step.tool, [step]);
+  }
+
+  #link(block: Block, source: Step, names: readonly string[]): void {
+    const depend = (list: Block[], other: Block): void => {
+      if (other === block || list.includes(other)) return;
+      if (other.dependents.at(-1) !== block) other.dependents.push(block);
+      list.push(other);
+    };
+    for (const id of names) {
+      const other = this.blockOf.get(id)!;
+      for (const member of other.members) member.isNamed ||= id === member.id || id === other.id;
+      depend(block.reads, other);
+    }
+    for (const id of source.after ?? []) {
+      const other = this.blockOf.get(id)!;
+      if (other.required) depend(block.after, other);
+    }
+  }
+}

@@ -1,0 +1,76 @@
+import type { Json, JsonObject } from "../plan/json.js";
+import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
+
+export type DivergenceKind =
+  | "tool"
+  | "arguments"
+  | "reversibility"
+  | "limit"
+  | "order"
+  | "expectation"
+  | "definition"
+  | "budget"
+  | "policy"
+  | "scope"
+  | "unknown";
+
+/** One place where what was proposed is not what was approved. */
+export interface Mismatch {
+  /** A JSON Pointer into the arguments, or into a tool's definition. */
+  path: string;
+  /** The approved value, where only one would do. */
+  approved?: Json;
+  /** What is allowed, in words, where several values would do. */
+  allowed?: string;
+  proposed?: Json;
+}
+
+/** Something that a run may not do without a person. The first mismatch is repeated at the top level. */
+export interface Divergence extends Partial<Mismatch> {
+  kind: DivergenceKind;
+  /** Empty when no single tool is concerned. */
+  tool: string;
+  message: string;
+  /** The nearest step. */
+  step?: string;
+  /** The element whose call this would be: 0 for a step without `forEach`. */
+  element?: number;
+  /** False when the call differs from the element's own in a fixed value, so that dropping it leaves that one due. */
+  planned?: boolean;
+  /** Absent when there is no call that could be admitted. */
+  args?: JsonObject;
+  /** Arguments that are not known yet. */
+  later?: string[];
+  reversibility?: Reversibility;
+  mismatches?: Mismatch[];
+  /** The number of the journalled call, when it has already been made. */
+  call?: number;
+  /** The policy rule behind it. */
+  rule?: string;
+  /** No approval lifts it. */
+  denied?: true;
+}
+
+/** A call whose arguments the tool's schema has accepted. */
+export interface Call {
+  tool: ToolContract;
+  args: JsonObject;
+  reversibility: Reversibility;
+  /** Arguments that are not known yet. Empty except when looking ahead. */
+  later: readonly string[];
+}
+
+type Details = Omit<Divergence, "kind" | "tool" | "message">;
+
+export function divergenceOf(kind: DivergenceKind, call: Call, message: string, details: Details = {}): Divergence {
+  return {
+    kind,
+    tool: call.tool.name,
+    message,
+    ...details.mismatches?.[0],
+    ...details,
+    args: call.args,
+    reversibility: call.reversibility,
+    ...(call.later.length > 0 && { later: [...call.later] }),
+  };
+}

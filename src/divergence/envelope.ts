@@ -1,0 +1,179 @@
+import { compileConstraint, type ConstraintTest } from "../plan/constraint.js";
+import { describeConstraint } from "../plan/constraint-words.js";
+import type { Constraint, Step } from "../plan/document.js";
+import { ExpressionError, expressionOf, type Bindings, type Expression } from "../plan/expression.js";
+import { excerpt, jsonEqual, type Json, type JsonObject, type Path } from "../plan/json.js";
+import { defaultAt } from "../plan/json-schema.js";
+import { childOf, differences, parseArgumentPath, setAt, toPointer, valueAt } from "../plan/pointer.js";
+import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
+import type { Call, Mismatch } from "./divergence.js";
+
+/** One constrained argument, or nested value. */
+export interface Leaf {
+  /** Its key in the envelope. */
+  name: string;
+  path: string[];
+  constraint: Constraint;
+  /** Where the executor gets the value. */
+  source: "args" | "from" | "secret" | "open";
+  from: Expression | undefined;
+  test: ConstraintTest;
+}
+
+interface Branch {
+  leaf?: Leaf;
+  children: Map<string, Branch>;
+}
+
+export interface Fault extends Mismatch {
+  message: string;
+  /** The value is not one that the plan fixes for this call, so this is another call than the planned one. */
+  foreign: boolean;
+}
+
+/** What the executor would send, before the tool's schema has seen it. */
+export interface Intended {
+  args: JsonObject;
+  /** Arguments that wait for a result or for a model. */
+  later: string[];
+}
+
+interface Comparison {
+  call: Call;
+  bindings: Bindings;
+  foreseeing: boolean;
+  faults: Fault[];
+}
+
+const MOST_FAULTS = 20;
+
+function nameOf(path: Path): string {
+  return path.length === 1 ? String(path[0]) : toPointer(path);
+}
+
+/** The closed set of arguments that one step, or one entry of a scope, allows. */
+export class Envelope {
+  readonly args: JsonObject;
+  readonly leaves: Leaf[] = [];
+  readonly where: Expression | undefined;
+  /** Names in `args` that no constraint touches. */
+  readonly fixed: string[];
+  /** Names of the arguments that take a secret. */
+  readonly secrets: string[];
+  readonly #root: Branch = { children: new Map() };
+  readonly #schema: JsonObject;
+
+  constructor({ args = {}, envelope = {}, where }: Pick<Step, "args" | "envelope" | "where">, schema: JsonObject) {
+    this.args = args;
+    this.#schema = schema;
+    this.where = where === undefined ? undefined : expressionOf(where);
+    // Sorted, since the order of keys is not under the digest and so must decide nothing.
+    for (const name of Object.keys(envelope).sort()) {
+      const constraint = envelope[name]!;
+      const path = parseArgumentPath(name);
+      const intended = valueAt(args, path);
+      const isSecret = secretOf(constraint) !== undefined;
+      const from = constraint.from === undefined || isSecret ? undefined : expressionOf(constraint.from);
+      const source = isSecret ? "secret" : intended !== undefined ? "args" : from ? "from" : "open";
+      const leaf: Leaf = { name, path, constraint, source, from, test: compileConstraint(constraint, intended, args) };
+      this.leaves.push(leaf);
+      let branch = this.#root;
+      for (const key of path) {
+        if (!branch.children.has(key)) branch.children.set(key, { children: new Map() });
+        branch = branch.children.get(key)!;
+      }
+      branch.leaf = leaf;
+    }
+    this.secrets = this.leaves.filter(({ source }) => source === "secret").map(({ path }) => path[0]!);
+    this.fixed = Object.keys(args).filter((name) => !this.#root.children.has(name));
+  }
+
+  /** Builds the call from `written`, results and a model's `filled` values. Throws ExpressionError. */
+  intended(written: JsonObject, bindings: Bindings, filled: Record<string, Json> | undefined): Intended {
+    const args = { ...written };
+    const later: string[] = [];
+    for (const { name, path, constraint, source, from } of this.leaves) {
+      if (source === "secret") args[path[0]!] = secretPlaceholder(secretOf(constraint)!);
+      else if (source === "from" && from!.isKnown(bindings)) setAt(args, path, from!.evaluate(bindings));
+      else if (source === "open" && filled) {
+        if (Object.hasOwn(filled, name)) setAt(args, path, filled[name]!);
+      } else if (source !== "args" && !later.includes(path[0]!)) later.push(path[0]!);
+    }
+    return { args, later };
+  }
+
+  /** Where a call lies outside. With `foreseeing`, whatever cannot be told yet is passed over. */
+  faults(call: Call, bindings: Bindings, foreseeing = false, withWhere = true): Fault[] {
+    const comparison: Comparison = { call, bindings, foreseeing, faults: [] };
+    this.#compareMembers(this.#root, this.args, call.args, [], comparison);
+    if (withWhere) this.#testWhere(comparison);
+    return comparison.faults;
+  }
+
+  #compareMembers(branch: Branch, approved: Json | undefined, proposed: Json | undefined, path: Path, comparison: Comparison): void {
+    const visit = (key: string): void => {
+      if (path.length === 0 && comparison.call.later.includes(key)) return;
+      const child = branch.children.get(key);
+      const [before, after] = [childOf(approved, key), childOf(proposed, key)];
+      if (child) this.#compare(child, before, after, [...path, key], comparison);
+      else if (!jsonEqual(before, after)) this.#compareClosed(before, after, [...path, key], comparison);
+    };
+    for (const key of branch.children.keys()) visit(key);
+    for (const key of Object.keys(approved ?? {})) if (!branch.children.has(key)) visit(key);
+    for (const key of Object.keys(proposed ?? {})) {
+      if (!branch.children.has(key) && childOf(approved, key) === undefined) visit(key);
+    }
+  }
+
+  #compare(branch: Branch, approved: Json | undefined, proposed: Json | undefined, path: Path, comparison: Comparison): void {
+    const { leaf } = branch;
+    if (leaf) return this.#testLeaf(leaf, proposed, comparison);
+    const isContainer = typeof proposed === "object" && proposed !== null;
+    const keepsKind = approved == null || Array.isArray(approved) === Array.isArray(proposed);
+    if (isContainer ? keepsKind : proposed == null && approved == null) {
+      this.#compareMembers(branch, approved, proposed, path, comparison);
+    } else this.#compareClosed(approved ?? {}, proposed, path, comparison);
+  }
+
+  #testLeaf(leaf: Leaf, proposed: Json | undefined, { call, bindings, foreseeing, faults }: Comparison): void {
+    const normalize = leaf.from && leaf.path.length === 1 ? (value: Json) => call.tool.input.normalize(leaf.path[0]!, value) : undefined;
+    const failure = leaf.test(proposed, { bindings, foreseeing, normalize });
+    if (!failure) return;
+    const foreign = failure.expected !== undefined;
+    const { from: _from, ...bounds } = leaf.constraint;
+    faults.push({
+      path: toPointer(leaf.path),
+      ...(foreign ? { approved: failure.expected } : { allowed: describeConstraint(bounds) || describeConstraint(leaf.constraint) }),
+      proposed,
+      message: `${nameOf(leaf.path)} ${excerpt(proposed)} ${failure.reason}${foreign ? `, which is ${excerpt(failure.expected)}` : ""}`,
+      foreign,
+    });
+  }
+
+  #compareClosed(approved: Json | undefined, proposed: Json | undefined, root: Path, { faults }: Comparison): void {
+    for (const { path, before, after } of differences(approved, proposed, root)) {
+      if (before === undefined && jsonEqual(after, defaultAt(this.#schema, path))) continue;
+      if (faults.length >= MOST_FAULTS) return;
+      const message = `${nameOf(path)} is ${excerpt(after)}, and was approved as ${excerpt(before)}`;
+      faults.push({ path: toPointer(path), approved: before, proposed: after, message, foreign: true });
+    }
+  }
+
+  #testWhere({ call, bindings, foreseeing, faults }: Comparison): void {
+    const { where } = this;
+    if (!where) return;
+    if (foreseeing && (!where.isKnown(bindings) || call.later.some((name) => where.fields.has(name)))) return;
+    let message = `\`${where.source}\` is false`;
+    try {
+      if (where.test(bindings, call.args)) return;
+    } catch (error) {
+      if (!(error instanceof ExpressionError)) throw error;
+      message = error.message;
+    }
+    faults.push({ path: "", allowed: where.source, message, foreign: false });
+  }
+}
+
+export function mismatchesOf(faults: readonly Fault[]): Mismatch[] {
+  return faults.map(({ path, approved, allowed, proposed }) => ({ path, approved, allowed, proposed }));
+}

@@ -1,0 +1,203 @@
+import { ExpressionError } from "../plan/expression.js";
+import { own } from "../plan/json.js";
+import type { Contracts } from "../plan/tool-contract.js";
+import { blockerOf } from "./blockers.js";
+import { argumentsDivergence, checkFitting, type Placement } from "./check-slot.js";
+import type { CallStep, Slot } from "./compiled-plan.js";
+import { divergenceOf, type Call, type Divergence } from "./divergence.js";
+import type { Fault } from "./envelope.js";
+import { NearIndex } from "./near-index.js";
+import type { Progress, SlotState } from "./progress.js";
+import { ReadyIndex, type Candidates } from "./ready-index.js";
+import { identityOf } from "./tally.js";
+
+export type Verdict =
+  | ({ verdict: "allow" } & Placement)
+  /** With `reads`, the answer may change once those have run. */
+  | { verdict: "diverge"; divergence: Divergence; reads?: Slot[] }
+  | { verdict: "invalid"; message: string; step?: string; reads?: Slot[]; early?: true; resends?: number };
+
+interface Comparison {
+  step: CallStep;
+  /** Absent while the step's list is not known, or is empty. */
+  element: number | undefined;
+  state: SlotState;
+  faults: Fault[];
+}
+
+/** Among steps that a call is equally near, the one that it could still become comes first. */
+const USEFULNESS: Partial<Record<SlotState, number>> = { ready: 0, waiting: 1, dropped: 2, lost: 2, skipped: 4 };
+const rank = ({ faults, state }: Comparison): number => faults.length * 10 + (USEFULNESS[state] ?? 3);
+const tightness = (step: CallStep): number => step.looseness + (step.isDuty ? 0 : 0.001);
+
+/** Finds the place in the plan for a call that a live agent proposes. It changes nothing. */
+export class Matcher {
+  readonly progress: Progress;
+  readonly #ready: ReadyIndex;
+  readonly #near: NearIndex;
+  readonly #admissions = new Map<string, [step: CallStep, exception: number][]>();
+
+  constructor(progress: Progress, tools: Contracts) {
+    this.progress = progress;
+    this.#ready = new ReadyIndex(progress, tools);
+    this.#near = new NearIndex(progress);
+    for (const step of progress.plan.steps.values()) {
+      for (const [index, { action, args, later }] of (step.source.exceptions ?? []).entries()) {
+        if (action !== "admit" || later || step.isHandler) continue;
+        const identity = identityOf(step.tool, args);
+        this.#admissions.set(identity, [...(this.#admissions.get(identity) ?? []), [step, index]]);
+      }
+      if (!step.block.forEach && progress.ledger.of(step.id).states[0] !== undefined) this.#ready.fileExtra(step);
+    }
+  }
+
+  check(call: Call): Verdict {
+    const placed = this.#admitted(call) ?? this.#tightestFit(call);
+    if (placed?.verdict === "allow") return placed;
+    const { plan, ledger } = this.progress;
+    if (call.reversibility === "reversible" && own(plan.sealed.reads, call.tool.name) !== undefined) return { verdict: "allow" };
+    if (placed?.verdict === "invalid") return placed;
+
+    const explained = placed ?? this.#explain(call);
+    const resends = call.reversibility === "irreversible" ? ledger.sent.get(identityOf(call.tool.name, call.args)) : undefined;
+    if (resends === undefined || explained.verdict !== "diverge") return explained;
+    const { step } = explained.divergence;
+    if (step !== undefined && plan.steps.get(step)!.bounds.repeat) return explained;
+    return { verdict: "invalid", message: "This exact call was already made, and was not sent again.", step, resends };
+  }
+
+  #admitted(call: Call): Verdict | undefined {
+    if (this.#admissions.size === 0) return undefined;
+    for (const [step, exception] of this.#admissions.get(identityOf(call.tool.name, call.args)) ?? []) {
+      if (this.progress.ledger.of(step.id).spent?.has(exception)) continue;
+      const { element } = step.source.exceptions![exception]!;
+      const state = element === undefined ? undefined : this.progress.stateOf(step, element);
+      if (state === "waiting" || this.progress.statusOf(step.block) === "waiting") return this.#early(step, element);
+      const isFree = state === "ready" || state === "dropped" || state === "lost" || state === "skipped";
+      return { verdict: "allow", step, element: isFree ? element : undefined, exception };
+    }
+    return undefined;
+  }
+
+  /** The tightest step that takes the call or, failing that, why a step whose arguments fit does not. */
+  #tightestFit(call: Call): Verdict | undefined {
+    let best: (Verdict & Placement) | undefined;
+    let refusal: Verdict | undefined;
+    for (const bucket of this.#ready.bucketsFor(call)) {
+      for (const [step, candidates] of bucket) {
+        if (best && tightness(step) >= tightness(best.step!)) {
+          if (tightness(best.step!) === 0) return best;
+          continue;
+        }
+        const verdict = this.#tryStep(step, candidates, call);
+        if (candidates.first >= candidates.elements.length) bucket.delete(step);
+        if (verdict?.verdict === "allow") best = verdict;
+        else refusal ??= verdict;
+      }
+    }
+    return best ?? refusal;
+  }
+
+  #tryStep(step: CallStep, candidates: Candidates, call: Call): Verdict | undefined {
+    const { progress } = this;
+    const { block } = step;
+    const { tally } = progress.ledger.of(step.id);
+    const takesMore = !block.forEach && tally.calls < step.bounds.calls && !progress.ledger.stopped;
+    let crowded: Verdict | undefined;
+    for (let position = candidates.first; position < candidates.elements.length; position++) {
+      const element = candidates.elements[position]!;
+      const isDue = progress.stateOf(step, element) === "ready";
+      if (!isDue && !takesMore) {
+        if (position === candidates.first) candidates.first++;
+        continue;
+      }
+      if (step.envelope.faults(call, progress.bindingsOf(block, element)).length > 0) continue;
+      const { concurrency = Infinity } = block.source;
+      const underWay = progress.underWay(block);
+      if (underWay.size < concurrency || underWay.has(element)) return checkFitting(step, isDue ? element : undefined, call, progress, tally);
+      const message = `Too early: ${block.id} allows ${concurrency} at a time. Finish what is under way first.`;
+      crowded ??= { verdict: "invalid", message, step: step.id, early: true };
+    }
+    return crowded;
+  }
+
+  #early(step: CallStep, element: number | undefined): Verdict & { reads: Slot[] } {
+    const blocker = blockerOf(this.progress, step, element);
+    const message = `Too early: step ${blocker.step} comes before step ${step.id}.`;
+    return { verdict: "invalid", message, step: step.id, reads: blocker.reads, early: true };
+  }
+
+  #explain(call: Call): Verdict {
+    const nearest = this.#near
+      .steps(call.tool.name, call.args)
+      .flatMap((step) => this.#compare(step, call))
+      .reduce<Comparison | undefined>((best, next) => (best && rank(best) <= rank(next) ? best : next), undefined);
+    const diverge = (...parts: Parameters<typeof divergenceOf>): Verdict => ({ verdict: "diverge", divergence: divergenceOf(...parts) });
+    if (!nearest) {
+      const isEscalatedRead = own(this.progress.plan.sealed.reads, call.tool.name) !== undefined;
+      if (isEscalatedRead) return diverge("reversibility", call, `this call is ${call.reversibility}, and only reads were approved`);
+      return diverge("tool", call, `no step of the plan calls ${call.tool.name}`);
+    }
+
+    const { step, element, state, faults } = nearest;
+    const early = state === "waiting" ? this.#early(step, element) : undefined;
+    if (faults.length > 0) {
+      const isItsElement = !step.block.forEach || !faults.some((fault) => fault.foreign) || this.#near.identifies(step, element ?? -1, call.args);
+      const isDue = element !== undefined && isItsElement && (state === "ready" || state === "waiting");
+      return { verdict: "diverge", divergence: argumentsDivergence({ step, element: element ?? 0 }, call, faults, isDue), reads: early?.reads };
+    }
+    if (early) return early;
+    const place = { step: step.id, element };
+    const { tally } = this.progress.ledger.of(step.id);
+    switch (state) {
+      case "ready":
+        return checkFitting(step, element, call, this.progress, tally);
+      case "dropped":
+        // Only the diverging call was dropped. One that keeps to the plan is still approved.
+        return this.#revive(step, element, call) ?? diverge("order", call, "this call was dropped from the plan", place);
+      case "lost":
+        return diverge("order", call, `what must come before step ${step.id} failed or was dropped`, place);
+      case "skipped":
+        return diverge("tool", call, `step ${step.id} does not apply: its when is false, or its list is empty`, place);
+      case "faulty":
+        return diverge("expectation", call, `the when of step ${step.id} cannot be evaluated`, place);
+      default: {
+        const subject = step.block.forEach ? "this element has had its call" : `the limit of ${step.bounds.calls} is used up`;
+        return diverge("limit", call, `${subject} in step ${step.id}`, { step: step.id });
+      }
+    }
+  }
+
+  #revive(step: CallStep, element: number | undefined, call: Call): Verdict | undefined {
+    const { progress } = this;
+    if (element === undefined || progress.ledger.stopped) return undefined;
+    const identity = identityOf(step.tool, call.args);
+    if (step.exceptionsOf(element).some(([, { args }]) => identityOf(step.tool, args) === identity)) return undefined;
+    if (!step.waitsFor.every((other) => progress.stateOf(other, element) === "done")) return undefined;
+    const bindings = progress.bindingsOf(step.block, element);
+    if (step.when || step.block.elementWhen || step.envelope.faults(call, bindings).length > 0) return undefined;
+    return checkFitting(step, element, call, progress, progress.ledger.of(step.id).tally);
+  }
+
+  #compare(step: CallStep, call: Call): Comparison[] {
+    const { progress } = this;
+    const { block } = step;
+    let count = 0;
+    try {
+      count = progress.itemsOf(block)?.length ?? 0;
+    } catch (error) {
+      if (!(error instanceof ExpressionError)) throw error;
+    }
+    if (count === 0) {
+      const state = progress.statusOf(block) === "waiting" ? "waiting" : progress.stateOf(step, 0);
+      const faults = step.envelope.faults(call, progress.bindings, true);
+      const isEmpty = state === "waiting" && progress.statusOf(block) === "finished";
+      return [{ step, element: undefined, state: isEmpty ? "skipped" : state, faults }];
+    }
+    return (block.forEach ? this.#near.elements(step, count, call.args) : [0]).map((element) => {
+      const state = progress.stateOf(step, element);
+      const faults = step.envelope.faults(call, progress.bindingsOf(block, element), state !== "ready");
+      return { step, element, state, faults };
+    });
+  }
+}

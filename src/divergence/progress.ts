@@ -1,0 +1,286 @@
+import { ExpressionError, type Bindings, type Expression } from "../plan/expression.js";
+import { excerpt, type Json, type JsonObject } from "../plan/json.js";
+import { LIMITS } from "../plan/limits.js";
+import type { Block, CallStep, CompiledPlan, Slot } from "./compiled-plan.js";
+import type { Ledger, Recorded } from "./ledger.js";
+
+/** What follows for a slot that has had no call. */
+type Derived =
+  | "ready"
+  /** Its `when` is false, or it is a rollback that was not needed. */
+  | "skipped"
+  /** An amendment dropped it. */
+  | "dropped"
+  /** What had to come first failed or was dropped. */
+  | "lost"
+  /** Its `when` cannot be evaluated. */
+  | "faulty";
+
+export type SlotState = Recorded | Derived | "waiting";
+
+/** An expression that decides what runs has failed. `element` is absent when the whole block is stuck. */
+export interface Stuck {
+  block: Block;
+  step: CallStep | undefined;
+  element: number | undefined;
+  message: string;
+}
+
+interface BlockProgress {
+  status: "waiting" | "open" | "finished";
+  /** Why all of its slots are passed over, if they are. */
+  passed: "skipped" | "dropped" | "lost" | undefined;
+  unfinishedDependencies: number;
+  items: Json[] | undefined;
+  /** By member, then by element. */
+  derived: (Derived | undefined)[][];
+  settled: boolean[];
+  unsettled: number;
+  underWay: Set<number> | undefined;
+  results: Map<string, Json> | undefined;
+}
+
+const OVER: ReadonlySet<SlotState> = new Set(["done", "skipped", "dropped", "lost", "spoiled", "abandoned"]);
+const BREAKS: ReadonlySet<SlotState> = new Set(["dropped", "lost", "spoiled", "abandoned"]);
+const FAILURES: ReadonlySet<SlotState> = new Set(["spoiled", "failed", "unexpected"]);
+const ONE_ELEMENT: Json[] = [null];
+
+/** Which calls are due, given the plan and the ledger. Each change costs only what it sets free. */
+export class Progress {
+  readonly plan: CompiledPlan;
+  readonly ledger: Ledger;
+  /** What an expression outside any element sees. */
+  readonly bindings: Bindings;
+  /** Blocks that have begun and are not finished. */
+  readonly open = new Set<Block>();
+  /** Append-only logs, which an index or a scheduler follows with a cursor of its own. */
+  readonly readySteps: CallStep[] = [];
+  readonly readyElements: number[] = [];
+  readonly finished: Block[] = [];
+  readonly stuck: Stuck[] = [];
+  /** The first required block that is not finished. */
+  #frontier = 0;
+  #rollbackFailed = false;
+  readonly #blocks: BlockProgress[];
+
+  constructor(plan: CompiledPlan, ledger: Ledger) {
+    this.plan = plan;
+    this.ledger = ledger;
+    this.bindings = { params: plan.sealed.params, now: ledger.now, resultOf: (id) => this.#resultOf(id) };
+    this.#blocks = plan.blocks.map((block) => ({
+      status: "waiting",
+      passed: undefined,
+      unfinishedDependencies: block.phase === "steps" ? new Set([...block.after, ...block.reads]).size : 0,
+      items: block.forEach ? undefined : ONE_ELEMENT,
+      derived: block.members.map(() => []),
+      settled: [],
+      unsettled: 0,
+      underWay: undefined,
+      results: undefined,
+    }));
+    // Until the run starts nothing is due, and only what needs no result can be foreseen.
+    if (ledger.now) this.#advance(plan.blocks.filter((block) => !block.inOrder));
+  }
+
+  get frontier(): Block | undefined {
+    return this.plan.blocks[this.#frontier];
+  }
+
+  statusOf(block: Block): BlockProgress["status"] {
+    return this.#blocks[block.index]!.status;
+  }
+
+  /** Elements with a call made and another still due. */
+  underWay(block: Block): ReadonlySet<number> {
+    return (this.#blocks[block.index]!.underWay ??= new Set());
+  }
+
+  stateOf(step: CallStep, element: number): SlotState {
+    const progress = this.#blocks[step.block.index]!;
+    return (
+      this.ledger.of(step.id).states[element] ??
+      progress.passed ??
+      progress.derived[step.block.members.indexOf(step)]![element] ??
+      "waiting"
+    );
+  }
+
+  /** The block's list, once what it reads is there. Throws ExpressionError. */
+  itemsOf(block: Block): Json[] | undefined {
+    const progress = this.#blocks[block.index]!;
+    if (progress.items || !block.forEach!.isKnown(this.bindings)) return progress.items;
+    const items = block.forEach!.evaluate(this.bindings);
+    if (!Array.isArray(items)) throw new ExpressionError(`\`${block.forEach!.source}\` gives ${excerpt(items)}, not a list`);
+    if (items.length > LIMITS.elements) throw new ExpressionError(`the list has more than ${LIMITS.elements} elements`);
+    return (progress.items = items);
+  }
+
+  /** What an expression sees inside one element. */
+  bindingsOf(block: Block, element: number): Bindings {
+    if (!block.forEach) return this.bindings;
+    const { params, now } = this.bindings;
+    const resultOf = (id: string): Json | undefined => {
+      const member = this.plan.steps.get(id);
+      if (member?.block !== block) return this.#resultOf(id);
+      const state = this.stateOf(member, element);
+      return this.#isOver(state) ? (this.ledger.of(id).results[element] ?? null) : undefined;
+    };
+    return { params, now, item: this.#blocks[block.index]!.items?.[element], resultOf };
+  }
+
+  /** A step that this one names in `after`, and that will never run. */
+  missingBefore({ block }: CallStep): string | undefined {
+    return block.phase === "steps" ? block.after.find((other) => this.#isBroken(other))?.id : undefined;
+  }
+
+  /**
+   * Records what happened in a slot; `undefined` makes it due again. False, with nothing recorded,
+   * if the slot was already over: what followed from that must then be worked out afresh.
+   */
+  record({ step, element }: Slot, state: Recorded | undefined): boolean {
+    const progress = this.#blocks[step.block.index]!;
+    if (progress.status === "waiting" || progress.passed || this.#isOver(this.stateOf(step, element))) return false;
+    this.ledger.of(step.id).states[element] = state;
+    progress.derived[step.block.members.indexOf(step)]![element] = undefined;
+    this.#settle(step.block, element);
+    if (progress.status === "open" && progress.unsettled === 0) this.#advance(this.#finish(step.block));
+    return true;
+  }
+
+  #isOver(state: SlotState): boolean {
+    return OVER.has(state) || (this.ledger.stopped !== undefined && FAILURES.has(state));
+  }
+
+  #isBroken(block: Block): boolean {
+    const { passed } = this.#blocks[block.index]!;
+    return block.forEach ? passed === "dropped" || passed === "lost" : BREAKS.has(this.stateOf(block.members[0]!, 0));
+  }
+
+  #resultOf(id: string): Json | undefined {
+    const block = this.plan.blockOf.get(id)!;
+    const progress = this.#blocks[block.index]!;
+    if (progress.status !== "finished") return this.ledger.stopped && block.phase === "steps" && !block.required ? null : undefined;
+    if (!block.forEach) return this.ledger.of(id).results[0] ?? null;
+    let list = (progress.results ??= new Map()).get(id);
+    if (list === undefined) progress.results.set(id, (list = this.#listResults(block, id)));
+    return list;
+  }
+
+  #listResults(block: Block, id: string): Json[] {
+    if (this.plan.steps.has(id)) return this.ledger.of(id).results.filter((result) => result !== undefined);
+    const rows: JsonObject[] = [];
+    for (const member of block.members) {
+      this.ledger.of(member.id).results.forEach((result, element) => {
+        if (result !== undefined) (rows[element] ??= {})[member.id] = result;
+      });
+    }
+    return rows.filter(Boolean);
+  }
+
+  /** Begins each of these blocks that is free to, and whatever that sets free in turn. */
+  #advance(candidates: Block[]): void {
+    const tryToBegin = (block: Block): void => {
+      const progress = this.#blocks[block.index]!;
+      if (progress.status !== "waiting" || progress.unfinishedDependencies > 0) return;
+      if (block.inOrder && block.index > this.#frontier) return;
+      this.#begin(block, progress);
+      if (progress.unsettled === 0) for (const freed of this.#finish(block)) candidates.push(freed);
+    };
+    for (let next = 0; ; this.#frontier++) {
+      const block = this.frontier;
+      if (block) tryToBegin(block);
+      while (next < candidates.length) tryToBegin(candidates[next++]!);
+      if (!block || (block.required && this.statusOf(block) !== "finished")) return;
+    }
+  }
+
+  #begin(block: Block, progress: BlockProgress): void {
+    progress.status = "open";
+    this.open.add(block);
+    const hasStarted = block.members.some((member) => this.ledger.of(member.id).started);
+    try {
+      progress.passed = this.#reasonToPass(block, hasStarted);
+      progress.unsettled = progress.passed ? 0 : this.itemsOf(block)!.length;
+    } catch (error) {
+      if (!(error instanceof ExpressionError)) throw error;
+      if (block.source.exceptions?.some(({ action, element }) => action === "drop" && element === undefined)) {
+        progress.passed = "dropped";
+        return;
+      }
+      progress.unsettled = 1;
+      this.stuck.push({ block, step: undefined, element: undefined, message: error.message });
+      return;
+    }
+    for (let element = 0, count = progress.unsettled; element < count; element++) this.#settle(block, element);
+  }
+
+  #reasonToPass(block: Block, hasStarted: boolean): BlockProgress["passed"] {
+    const { stopped } = this.ledger;
+    if (block.phase === "steps" && ((stopped && !hasStarted) || block.reads.some((other) => this.#isBroken(other)))) return "lost";
+    if (block.phase === "onFailure" && stopped !== "failed") return "skipped";
+    if (block.phase === "onFailure" && this.#rollbackFailed) return "lost";
+    return block.when?.test(this.bindings) === false ? "skipped" : undefined;
+  }
+
+  /** Returns the blocks that may now be free to begin. */
+  #finish(block: Block): Block[] {
+    this.#blocks[block.index]!.status = "finished";
+    this.open.delete(block);
+    this.finished.push(block);
+    if (block.phase === "onFailure") {
+      this.#rollbackFailed ||= block.members.some((member) => this.ledger.of(member.id).states.includes("spoiled"));
+    }
+    return block.dependents.filter(
+      (dependent) => dependent.phase === "steps" && --this.#blocks[dependent.index]!.unfinishedDependencies === 0,
+    );
+  }
+
+  /** Works out the state of each of an element's slots that has had no call. */
+  #settle(block: Block, element: number): void {
+    const progress = this.#blocks[block.index]!;
+    const recorded = block.members.map((member) => this.ledger.of(member.id).states[element]);
+    const hasStarted = recorded.some((state) => state !== undefined);
+    let phase = "steps";
+    let isCutShort = this.ledger.stopped !== undefined && block.phase === "steps";
+    let hasFailed = false;
+    let isSettled = true;
+
+    for (const [position, member] of block.members.entries()) {
+      if (member.phase !== phase) [phase, isCutShort] = [member.phase, false];
+      let state: SlotState | undefined = recorded[position];
+      if (state === undefined) {
+        const before = progress.derived[position]![element];
+        const isNeeded = phase === "steps" || (phase === "onFailure" ? hasFailed : hasStarted);
+        const derived = isCutShort ? "lost" : (before ?? this.#derive(member, element, isNeeded));
+        progress.derived[position]![element] = state = derived;
+        if (derived === "ready" && before !== "ready") {
+          this.readySteps.push(member);
+          this.readyElements.push(element);
+        }
+      }
+      const isOver = state !== undefined && this.#isOver(state);
+      if (isOver && FAILURES.has(state!)) isCutShort = hasFailed = true;
+      if (isOver && member.required && BREAKS.has(state!)) isCutShort = true;
+      if (!isOver && member.required) isSettled = false;
+    }
+
+    if (isSettled && !progress.settled[element]) progress.unsettled--;
+    progress.settled[element] ||= isSettled;
+    if (hasStarted && !isSettled) (progress.underWay ??= new Set()).add(element);
+    else progress.underWay?.delete(element);
+  }
+
+  #derive(step: CallStep, element: number, isNeeded: boolean): Derived | undefined {
+    if (step.exceptionsOf(element).some(([, { action }]) => action === "drop")) return "dropped";
+    if (!step.waitsFor.every((other) => this.#isOver(this.stateOf(other, element)))) return undefined;
+    if (!isNeeded) return "skipped";
+    const conditions = [step.block.elementWhen, step.when].filter((when): when is Expression => when !== undefined);
+    try {
+      return conditions.every((when) => when.test(this.bindingsOf(step.block, element))) ? "ready" : "skipped";
+    } catch (error) {
+      if (!(error instanceof ExpressionError)) throw error;
+      this.stuck.push({ block: step.block, step, element, message: error.message });
+      return "faulty";
+    }
+  }
+}

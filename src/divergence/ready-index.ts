@@ -1,0 +1,114 @@
+import { ExpressionError } from "../plan/expression.js";
+import { keyOf, type Json } from "../plan/json.js";
+import { toPointer, valueAt } from "../plan/pointer.js";
+import type { Contracts } from "../plan/tool-contract.js";
+import type { CallStep } from "./compiled-plan.js";
+import type { Call } from "./divergence.js";
+import type { Leaf } from "./envelope.js";
+import type { Progress } from "./progress.js";
+
+/** The elements of one step that share a key. Those before `first` are used up. */
+export interface Candidates {
+  elements: number[];
+  first: number;
+}
+
+export type Bucket = Map<CallStep, Candidates>;
+
+/** The steps of a tool that fix the same arguments, by the values that they fix them to. */
+interface Shelf {
+  paths: string[][];
+  buckets: Map<string, Bucket>;
+}
+
+interface Anchors {
+  shelf: Shelf;
+  /** The part of the key that all elements share. */
+  prefix: string;
+  computed: Leaf[];
+  choices: Json[] | undefined;
+}
+
+/** Whether only one value can satisfy the leaf. */
+export function isPinned({ from, constraint }: Leaf): boolean {
+  return from !== undefined && !constraint.optional && !constraint.sameItems;
+}
+
+/** Finds the slots that are due and that a call could fit, in a time that does not depend on the plan's size. */
+export class ReadyIndex {
+  readonly #progress: Progress;
+  readonly #tools: Contracts;
+  readonly #shelves = new Map<string, Map<string, Shelf>>();
+  readonly #anchors = new Map<CallStep, Anchors>();
+  #cursor = 0;
+
+  constructor(progress: Progress, tools: Contracts) {
+    this.#progress = progress;
+    this.#tools = tools;
+  }
+
+  bucketsFor({ tool, args }: Call): Bucket[] {
+    const { readySteps, readyElements } = this.#progress;
+    for (; this.#cursor < readySteps.length; this.#cursor++) {
+      this.#file(readySteps[this.#cursor]!, readyElements[this.#cursor]!);
+    }
+    const found: Bucket[] = [];
+    for (const { paths, buckets } of this.#shelves.get(tool.name)?.values() ?? []) {
+      let key = "";
+      for (const path of paths) key += `${keyOf(valueAt(args, path))}\n`;
+      const bucket = buckets.get(key);
+      if (bucket) found.push(bucket);
+    }
+    return found;
+  }
+
+  /** Files a step whose first call is made, and that may have more. */
+  fileExtra(step: CallStep): void {
+    this.#file(step, 0);
+  }
+
+  #file(step: CallStep, element: number): void {
+    if (step.isHandler) return;
+    const { shelf, prefix, computed, choices } = this.#anchorsOf(step);
+    const input = this.#tools.get(step.tool)?.input;
+    let key = prefix;
+    try {
+      for (const { from, path } of computed) {
+        const value = from!.evaluate(this.#progress.bindingsOf(step.block, element));
+        const mayChange = input && path.length === 1 && (input.transforms || typeof value === "object");
+        key += `${keyOf(mayChange ? input.normalize(path[0]!, value) : value)}\n`;
+      }
+    } catch (error) {
+      if (error instanceof ExpressionError) return;
+      throw error;
+    }
+    for (const whole of choices ? new Set(choices.map((choice) => `${key}${keyOf(choice)}\n`)) : [key]) {
+      let bucket = shelf.buckets.get(whole);
+      if (!bucket) shelf.buckets.set(whole, (bucket = new Map()));
+      const candidates = bucket.get(step);
+      if (candidates) candidates.elements.push(element);
+      else bucket.set(step, { elements: [element], first: 0 });
+    }
+  }
+
+  #anchorsOf(step: CallStep): Anchors {
+    let anchors = this.#anchors.get(step);
+    if (anchors) return anchors;
+    const { args, leaves } = step.envelope;
+    const fixed = step.envelope.fixed.toSorted();
+    const computed = leaves.filter(isPinned);
+    const listed = step.block.forEach
+      ? undefined
+      : leaves.find((leaf) => Array.isArray(leaf.constraint.in) && !leaf.constraint.optional && !leaf.from);
+    const paths = [...fixed.map((name) => [name]), ...[...computed, ...(listed ? [listed] : [])].map(({ path }) => path)];
+
+    if (!this.#shelves.has(step.tool)) this.#shelves.set(step.tool, new Map());
+    const shelves = this.#shelves.get(step.tool)!;
+    const signature = paths.map(toPointer).join("\n");
+    if (!shelves.has(signature)) shelves.set(signature, { paths, buckets: new Map() });
+    const prefix = fixed.map((name) => `${keyOf(args[name])}\n`).join("");
+    anchors = { shelf: shelves.get(signature)!, prefix, computed, choices: listed?.constraint.in as Json[] | undefined };
+    this.#anchors.set(step, anchors);
+    return anchors;
+  }
+}

@@ -1,0 +1,121 @@
+import type { Decimal } from "decimal.js";
+import { sha256 } from "../plan/digest.js";
+import type { Limits } from "../plan/document.js";
+import { Exact } from "../plan/expression-engine.js";
+import { excerpt, keyOf, type Json, type JsonObject } from "../plan/json.js";
+import { parseArgumentPath, toPointer, valueAt } from "../plan/pointer.js";
+import type { Mismatch } from "./divergence.js";
+
+/** A step's or a scope entry's limits, ready to be checked. */
+export class Bounds {
+  readonly calls: number;
+  readonly sums: { name: string; path: string[]; most: Decimal }[];
+  readonly distinct: string[][];
+  readonly repeat: boolean;
+
+  constructor({ calls = 1, sum = {}, distinct = [], repeat = false }: Limits = {}) {
+    this.calls = calls;
+    this.sums = Object.keys(sum).sort().map((name) => ({ name, path: parseArgumentPath(name), most: new Exact(sum[name]!) }));
+    this.distinct = distinct.map(parseArgumentPath);
+    this.repeat = repeat;
+  }
+}
+
+/** Short text that two calls share exactly when they are identical. */
+export function identityOf(tool: string, args: JsonObject): string {
+  const key = `${tool} ${keyOf(args)}`;
+  return key.length > 96 ? sha256(key) : key;
+}
+
+/** What one call takes from the limits. */
+export interface Use {
+  args: JsonObject;
+  /** Set for an irreversible call, which may not be repeated. */
+  identity?: string | undefined;
+  /** Arguments that are not known yet. */
+  later?: readonly string[] | undefined;
+  /** For an admitted call: the only arguments that count, since nobody has seen them. */
+  only?: readonly string[] | undefined;
+}
+
+export interface Excess extends Partial<Mismatch> {
+  message: string;
+}
+
+/** How much of a set of limits is used. */
+export class Tally {
+  calls = 0;
+  #sums: Map<string, Decimal> | undefined;
+  /** Identical calls and distinct values, each with its count. */
+  #seen: Map<string, number> | undefined;
+
+  clone(): Tally {
+    const copy = new Tally();
+    copy.calls = this.calls;
+    copy.#sums = this.#sums && new Map(this.#sums);
+    copy.#seen = this.#seen && new Map(this.#seen);
+    return copy;
+  }
+
+  sumOf(name: string): Decimal {
+    return this.#sums?.get(name) ?? ZERO;
+  }
+
+  repeats(bounds: Bounds, { identity }: Use): boolean {
+    return identity !== undefined && !bounds.repeat && this.#seen?.has(identity) === true;
+  }
+
+  /** The limit that one more call would break. */
+  excess(bounds: Bounds, use: Use): Excess | undefined {
+    if (!use.only) {
+      if (this.repeats(bounds, use)) return { message: REPEATED };
+      if (this.calls >= bounds.calls) return { message: `the limit of ${bounds.calls} ${bounds.calls === 1 ? "call" : "calls"} is used up` };
+    }
+    for (const { name, path, most } of bounds.sums) {
+      const value = counts(path, use) ? valueAt(use.args, path) : undefined;
+      if (value == null) continue;
+      const total = typeof value === "number" ? this.sumOf(name).plus(Math.max(value, 0)) : undefined;
+      if (total?.lte(most)) continue;
+      const message = total ? `${name} would add up to ${total.toFixed()}, over ${most.toFixed()}` : `${name} is not a number`;
+      return { message, path: toPointer(path), allowed: `${most.toFixed()} in all`, proposed: value };
+    }
+    const values = distinctValues(bounds, use);
+    if (values && this.#seen?.has(keyOf(values))) {
+      const names = bounds.distinct.map((path) => path.join("/")).join(" and ");
+      return { message: `${names} may not repeat, and ${values.map((value) => excerpt(value)).join(" and ")} was already used` };
+    }
+    return undefined;
+  }
+
+  /** Takes a call's share, or with a `sign` of -1 gives it back. */
+  add(bounds: Bounds, use: Use, sign: 1 | -1 = 1): void {
+    if (!use.only) this.calls += sign;
+    for (const { name, path } of bounds.sums) {
+      const value = counts(path, use) ? valueAt(use.args, path) : undefined;
+      if (typeof value === "number" && value > 0) (this.#sums ??= new Map()).set(name, this.sumOf(name).plus(sign * value));
+    }
+    if (use.identity !== undefined && (bounds.calls > 1 || use.only)) this.#see(use.identity, sign);
+    const values = distinctValues(bounds, { args: use.args, later: use.later });
+    if (values) this.#see(keyOf(values), sign);
+  }
+
+  #see(key: string, sign: 1 | -1): void {
+    const seen = (this.#seen ??= new Map<string, number>());
+    const count = (seen.get(key) ?? 0) + sign;
+    if (count > 0) seen.set(key, count);
+    else seen.delete(key);
+  }
+}
+
+const REPEATED = "the identical call is already in this step";
+const ZERO = new Exact(0);
+
+function counts([name]: readonly string[], { later, only }: Use): boolean {
+  return !later?.includes(name!) && (only?.includes(name!) ?? true);
+}
+
+function distinctValues({ distinct }: Bounds, { args, later, only }: Use): Json[] | undefined {
+  if (distinct.length === 0 || distinct.some(([name]) => later?.includes(name!))) return undefined;
+  if (only && !distinct.some(([name]) => only.includes(name!))) return undefined;
+  return distinct.map((path) => valueAt(args, path) ?? null);
+}

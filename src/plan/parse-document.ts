@@ -1,0 +1,50 @@
+import type { z } from "zod";
+import type { Problem } from "./errors.js";
+import { copyJson, isObject, NotJsonError, type Json, type Path } from "./json.js";
+import { valueAt } from "./pointer.js";
+import { problemsOf } from "./schema-problems.js";
+
+export interface ParsedDocument<T> {
+  /** With the faulty keys cut out, so that the rest can still be checked. Undefined if nothing is left. */
+  document: T | undefined;
+  problems: Problem[];
+  /** The document as it was written, if it is JSON. */
+  written: Json | undefined;
+}
+
+function cut(root: Json, path: Path): boolean {
+  const holder = valueAt(root, path.slice(0, -1));
+  const key = path.at(-1);
+  if (key === undefined) return false;
+  if (isObject(holder) && key in holder) return delete holder[key];
+  if (!Array.isArray(holder) || !["steps", "onFailure", "finally"].includes(String(path.at(-2)))) return cut(root, path.slice(0, -1));
+  // A stand-in keeps the positions of the steps after it.
+  holder[Number(key)] = { id: `_unreadable_${path.join("_")}` };
+  return true;
+}
+
+/** Reads a document against its schema, and keeps as much of it as is sound. */
+export function parseDocument<T>(schema: z.ZodType<T>, input: unknown, standIns: Record<string, Json> = {}): ParsedDocument<T> {
+  let written: Json;
+  try {
+    written = copyJson(input ?? null);
+  } catch (error) {
+    if (!(error instanceof NotJsonError)) throw error;
+    return { document: undefined, written: undefined, problems: [{ path: error.path.slice(0, 12), message: error.message }] };
+  }
+  if (!isObject(written)) {
+    const message = written === null ? "the document is empty" : "the document must be an object of keys and values";
+    return { document: undefined, written, problems: [{ path: [], message }] };
+  }
+  let parsed = schema.safeParse(written);
+  if (parsed.success) return { document: parsed.data, written, problems: [] };
+
+  const problems = problemsOf(parsed.error, written);
+  let rest = structuredClone(written);
+  for (let round = 0; round < 4 && !parsed.success; round++) {
+    for (const { path = [] } of problemsOf(parsed.error, rest)) cut(rest, path);
+    rest = { ...standIns, ...rest };
+    parsed = schema.safeParse(rest);
+  }
+  return { document: parsed.data, written, problems };
+}

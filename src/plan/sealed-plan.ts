@@ -1,0 +1,19 @@
+import type { Reversibility, ToolPin } from "./tool-contract.js";
+import type { ValidPlan } from "./validate-plan.js";
+
+/** Who acts, and where. An approval is good for this setting only. */
+export interface Setting {
+  agent: { name: string; version: string };
+  environment: string;
+  store: string;
+}
+
+/** Everything that an approval covers. Its digest is the plan's digest. */
+export interface SealedPlan extends ValidPlan, Setting {
+  /** By step, the highest class that its calls may have. */
+  classes: Record<string, Reversibility>;
+  /** The definitions of the tools that steps call. */
+  tools: Record<string, ToolPin>;
+  /** The fingerprints of the tools that may be read freely. */
+  reads: Record<string, string>;
+}

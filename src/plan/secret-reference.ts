@@ -1,0 +1,11 @@
+import type { Constraint } from "./document.js";
+
+/** The secret's name, when the constraint's whole `from` is one. */
+export function secretOf(constraint: Constraint): string | undefined {
+  return /^\s*secrets\.(\w+)\s*$/.exec(constraint.from ?? "")?.[1];
+}
+
+/** What stands for a secret everywhere but in the tool's handler. */
+export function secretPlaceholder(name: string): string {
+  return `[secret ${name}]`;
+}

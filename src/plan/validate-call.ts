@@ -1,0 +1,158 @@
+import { compileConstraint } from "./constraint.js";
+import type { Constraint, Step } from "./document.js";
+import { messageOf } from "./errors.js";
+import { expressionOf, NO_BINDINGS } from "./expression.js";
+import { excerpt, isObject, jsonEqual, own, type Json, type JsonObject, type Path } from "./json.js";
+import { schemasAt } from "./json-schema.js";
+import { differences, parseArgumentPath, toPointer, valueAt } from "./pointer.js";
+import { wrongType } from "./schema-problems.js";
+import { secretOf } from "./secret-reference.js";
+import { didYouMean } from "./suggest.js";
+import type { ToolContract } from "./tool-contract.js";
+
+/** Takes the keys from the step to the fault. */
+export type Report = (path: Path, message: string) => void;
+type CallShape = Pick<Step, "args" | "envelope" | "where" | "limits">;
+
+const KEYS_BY_TYPE = {
+  number: ["min", "max"],
+  string: ["notBefore", "notAfter", "maxLength", "pattern", "pathUnder", "urlUnder", "emailAt"],
+  array: ["each", "maxItems", "includes", "sameItems"],
+} as const;
+
+/** The JSON types that the schema names for an argument. Empty when it allows any. */
+function typesAt(tool: ToolContract, path: Path): string[] {
+  const schemas = schemasAt(tool.input.jsonSchema, path);
+  const leaves = schemas.filter((schema) => !(schema.$ref ?? schema.anyOf ?? schema.oneOf ?? schema.allOf));
+  if (leaves.some((schema) => schema.type === undefined)) return [];
+  return leaves.flatMap((schema) => schema.type as string[]).map((type) => (type === "integer" ? "number" : type));
+}
+
+function unknownArgument(tool: ToolContract, path: readonly string[]): string | undefined {
+  for (const [depth, key] of path.entries()) {
+    const parents = schemasAt(tool.input.jsonSchema, path.slice(0, depth));
+    const names = parents.flatMap(({ properties }) => (isObject(properties) ? Object.keys(properties) : []));
+    const isOpen = parents.some((schema) => schema.additionalProperties || schema.patternProperties || schema.items);
+    if (names.length > 0 && !isOpen && !names.includes(key)) {
+      return `${tool.name} has no argument "${key}"${didYouMean(key, names)}`;
+    }
+  }
+  return undefined;
+}
+
+function* faultsOfConstraint(constraint: Constraint, intended: Json | undefined, types: string[]): Generator<string> {
+  const { min, max, from } = constraint;
+  if (constraint.links && constraint.maxLength === undefined) yield "links needs maxLength";
+  if (typeof min === "number" && typeof max === "number" && min > max) yield `min ${min} is over max ${max}`;
+  if (constraint.sameItems && from === undefined && !Array.isArray(intended)) yield "sameItems needs a list in args, or from";
+  if (constraint.any && Object.keys(constraint).some((key) => key !== "any" && key !== "optional")) {
+    yield "any cannot be combined with a bound";
+  }
+  if (constraint.each) {
+    if (secretOf(constraint.each) !== undefined) yield "a secret must be the whole from of an argument";
+    yield* faultsOfConstraint(constraint.each, undefined, []);
+  }
+  if (types.length === 0) return;
+  for (const [type, keys] of Object.entries(KEYS_BY_TYPE)) {
+    const key = keys.find((candidate) => candidate in constraint);
+    if (key && !types.includes(type)) yield `${key} needs a value of type ${type}, and this one is ${types.join(" or ")}`;
+  }
+  const misfit = Array.isArray(constraint.in)
+    ? constraint.in.find((member) => typeof member !== "object" && !types.includes(typeof member))
+    : undefined;
+  if (misfit !== undefined) yield `each element of in ${wrongType(types.join(" or "), misfit)}`;
+}
+
+function validateEnvelope({ args, envelope = {} }: CallShape, tool: ToolContract, report: Report): void {
+  const pointers = Object.keys(envelope).map((name) => `${toPointer(parseArgumentPath(name))}/`);
+  for (const [index, [name, constraint]] of Object.entries(envelope).entries()) {
+    const at = ["envelope", name];
+    const path = parseArgumentPath(name);
+    const unknown = unknownArgument(tool, path);
+    if (unknown) report(at, unknown);
+    if (path.includes("__proto__")) report(at, "is not allowed as a name");
+    if (pointers.some((other, position) => position !== index && pointers[index]!.startsWith(other))) {
+      report(at, "is also covered by another constraint");
+    }
+    const secret = secretOf(constraint);
+    if (secret !== undefined) {
+      if (!own(tool.sensitive, path[0]!)?.includes(secret) || path.length > 1) {
+        report(at, `${tool.name} does not list ${secret} as a secret for this argument`);
+      }
+      if (Object.keys(constraint).length > 1 || valueAt(args, path) !== undefined) {
+        report(at, "a secret stands alone, with no other key and no value in args");
+      }
+    }
+    const intended = valueAt(args, path);
+    // A schema that transforms its input says nothing about the type of what it gives.
+    const types = tool.input.transforms ? [] : typesAt(tool, path);
+    for (const fault of faultsOfConstraint(constraint, intended, types)) report(at, fault);
+    try {
+      const test = compileConstraint(constraint, intended, args);
+      const usesParams = JSON.stringify(constraint).includes("params");
+      const failure = intended === undefined || usesParams ? undefined : test(intended, { bindings: NO_BINDINGS, foreseeing: true });
+      if (failure) report(["args", ...path], `${excerpt(intended)} ${failure.reason}, against its own envelope`);
+    } catch (error) {
+      // A faulty expression is reported with the step's other expressions.
+      if (!/, in `/.test(messageOf(error))) report(at, messageOf(error));
+    }
+  }
+}
+
+/** Names of the arguments whose value is completed at run time. */
+export function laterArguments({ args, envelope = {} }: CallShape): string[] {
+  const paths = Object.keys(envelope).map(parseArgumentPath);
+  return [...new Set(paths.filter((path) => valueAt(args, path) === undefined).map((path) => path[0]!))];
+}
+
+/** The arguments as the schema gives them, with defaults, so that the review shows what the tool receives. */
+function normalizeArguments(call: CallShape, tool: ToolContract, report: Report): JsonObject {
+  const written = call.args ?? {};
+  const later = laterArguments(call);
+  const parsed = tool.input.parse(written, later);
+  for (const { path = [], message } of parsed.problems ?? []) report(["args", ...path], message);
+  if (parsed.problems) return written;
+  for (const name of later) if (Object.hasOwn(written, name)) parsed.args[name] = written[name]!;
+
+  const reshapes = tool.input.transforms;
+  for (const { path, before, after } of differences(written, parsed.args)) {
+    if (before !== undefined && after === undefined && (!reshapes || unknownArgument(tool, path.map(String)))) {
+      report(["args", ...path], unknownArgument(tool, path.map(String)) ?? `${tool.name} has no such argument`);
+    }
+    if (typeof before === "number" && after === String(before)) report(["args", ...path], wrongType("string", before));
+  }
+  if (later.length > 0 && tool.input.dropsUnknown) {
+    for (const name of Object.keys(written)) {
+      const unknown = later.includes(name) ? undefined : unknownArgument(tool, [name]);
+      if (unknown) report(["args", name], unknown);
+    }
+  }
+  return parsed.args;
+}
+
+function whereFails({ where, envelope }: CallShape, args: JsonObject): boolean {
+  try {
+    const expression = where === undefined || envelope ? undefined : expressionOf(where);
+    return expression?.variables.size === 1 && expression.variables.has("args") && !expression.test(NO_BINDINGS, args);
+  } catch {
+    return false;
+  }
+}
+
+/** Checks the arguments, envelope and limits of a step or scope entry. Returns its arguments as the schema gives them. */
+export function validateCall(call: CallShape, tool: ToolContract, report: Report): JsonObject {
+  const args = normalizeArguments(call, tool, report);
+  validateEnvelope({ ...call, args }, tool, report);
+  if (whereFails(call, args)) report(["where"], "is false for the step's own args");
+  const { sum = {}, distinct = [] } = call.limits ?? {};
+  for (const [key, names] of [["sum", Object.keys(sum)], ["distinct", distinct]] as const) {
+    for (const name of names) {
+      const path = parseArgumentPath(name);
+      const unknown = unknownArgument(tool, path);
+      const types = tool.input.transforms ? [] : typesAt(tool, path);
+      if (unknown) report(["limits", key], unknown);
+      else if (key === "sum" && types.length > 0 && !types.includes("number")) report(["limits", key], `${name} is not a number`);
+    }
+  }
+  return jsonEqual(args, call.args) ? call.args! : args;
+}

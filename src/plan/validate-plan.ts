@@ -1,0 +1,102 @@
+import { PHASES, planSchema, walkSteps, type PlacedStep, type PlanDocument, type Step } from "./document.js";
+import type { Problem } from "./errors.js";
+import { isObject, type Json, type JsonObject, type Path } from "./json.js";
+import { LIMITS } from "./limits.js";
+import { parseDocument } from "./parse-document.js";
+import { valueAt } from "./pointer.js";
+import { didYouMean } from "./suggest.js";
+import type { Contracts, ToolContract } from "./tool-contract.js";
+import { validateCall, type Report } from "./validate-call.js";
+import { validateParams } from "./validate-params.js";
+import { validateMasks, validateReferences, validateShape, validateSuppliers } from "./validate-steps.js";
+
+export interface ValidationContext {
+  tools: Contracts;
+  params?: unknown;
+  /** Checks a runbook by itself, before anyone has given its parameters. */
+  withoutParams?: boolean;
+  maskedFields(tool: ToolContract): ReadonlySet<string>;
+}
+
+export interface ValidPlan {
+  /** With each step's arguments as its tool's schema gives them. */
+  document: PlanDocument;
+  params: JsonObject;
+  /** By step, the arguments as written, where the schema changed one. The schema must see those, and only once. */
+  written: Record<string, JsonObject>;
+}
+
+/** Names a problem's place by step and field. */
+function placed(problem: Problem, root: Json | undefined): Problem {
+  const path = problem.path ?? [];
+  let depth = 0;
+  while (PHASES.some((phase) => phase === path[depth]) && typeof path[depth + 1] === "number") depth += 2;
+  const step = valueAt(root, path.slice(0, depth));
+  const id = isObject(step) && typeof step.id === "string" ? step.id : `number ${Number(path[depth - 1]) + 1}`;
+  const message = path.at(-1) === "exceptions" ? "only an amendment may write exceptions" : problem.message;
+  return { step: depth > 0 ? id : undefined, field: path.slice(depth).join(".") || undefined, ...problem, message };
+}
+
+function checkSteps(document: PlanDocument, context: ValidationContext, reportAt: Report): ValidPlan["written"] {
+  const steps = [...walkSteps(document)];
+  const earlier = new Map<string, PlacedStep>();
+  const known = { earlier, ids: new Set(steps.map(({ step }) => step.id)), params: Object.keys(document.params ?? {}) };
+  const cleared = new Set<string>();
+  const written: ValidPlan["written"] = {};
+  const maskedIn = (step: Step): ReadonlySet<string> => {
+    const tool = context.tools.get(step.tool ?? "");
+    return tool ? context.maskedFields(tool) : new Set();
+  };
+
+  for (const placedStep of steps) {
+    const { step, path } = placedStep;
+    const report: Report = (field, message) => reportAt([...path, ...field], message);
+    if (earlier.has(step.id)) report(["id"], "is used by an earlier step");
+    validateShape(placedStep, report);
+    validateReferences(placedStep, known, report);
+    validateMasks(placedStep, earlier, maskedIn, report);
+
+    const tool = context.tools.get(step.tool ?? "");
+    if (tool) {
+      const args = validateCall(step, tool, report);
+      if (tool.input.transforms && args !== step.args) written[step.id] = step.args ?? {};
+      if (Object.keys(args).length > 0) step.args = args;
+      if (step.wait && tool.reversibility !== "reversible") report(["wait"], `only a read may be repeated, and ${tool.name} is ${tool.reversibility}`);
+      if (tool.reversibility === "irreversible") validateSuppliers(placedStep, earlier, cleared, report);
+    } else if (step.tool !== undefined) {
+      report(["tool"], `there is no tool ${step.tool}${didYouMean(step.tool, context.tools.keys())}`);
+    }
+    earlier.set(step.id, placedStep);
+  }
+  return written;
+}
+
+/** Checks everything about a plan that does not depend on policy, and finds all of its problems in one pass. */
+export function validatePlan(input: unknown, context: ValidationContext): { plan?: ValidPlan; problems: Problem[] } {
+  if (isObject(input) && Array.isArray(input.steps) && input.steps.length > LIMITS.steps) {
+    return { problems: [{ path: ["steps"], message: `a plan holds at most ${LIMITS.steps} steps; use forEach` }] };
+  }
+  const { document, written: root, problems } = parseDocument(planSchema, input, { goal: "unread", steps: [] });
+  if (!document) return { problems: problems.map((problem) => placed(problem, root)) };
+
+  // What was cut out for its own fault is not reported again as missing.
+  const faulty = problems.map(({ path = [] }) => path.join("\0"));
+  const faultyWithin = (path: Path): boolean => {
+    const place = path.join("\0");
+    return faulty.some((other) => `${other}\0`.startsWith(`${place}\0`) || `${place}\0`.startsWith(`${other.replace(/\0id$/, "")}\0`));
+  };
+  const report: Report = (path, message) => {
+    if (faulty.length < 200 && !faultyWithin(path)) problems.push({ path, message });
+  };
+
+  const written = checkSteps(document, context, report);
+  for (const [index, name] of (document.reads ?? []).entries()) {
+    const tool = context.tools.get(name);
+    if (!tool) report(["reads", index], `there is no tool ${name}${didYouMean(name, context.tools.keys())}`);
+    else if (tool.reversibility !== "reversible") report(["reads", index], `${name} is ${tool.reversibility}, so it needs a step`);
+  }
+  const params = context.withoutParams ? {} : validateParams(document.params ?? {}, context.params, problems);
+  if (problems.length > 0) return { problems: problems.map((problem) => placed(problem, root)) };
+  delete document.$schema;
+  return { plan: { document: { ...document, version: 1 }, params, written }, problems };
+}

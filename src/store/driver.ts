@@ -1,0 +1,48 @@
+export type SqlValue = string | number | bigint | null;
+export type Row = Record<string, SqlValue>;
+
+/** One statement, with `?` for each parameter. */
+export interface Query {
+  sql: string;
+  params: readonly SqlValue[];
+}
+
+/**
+ * Database work, written once: it yields queries and is handed their rows. SQLite runs a script
+ * without pausing, so no other code in the process can wait on its lock. Postgres awaits each query.
+ */
+export type Script<T> = Generator<Query, T, Row[]>;
+
+export function* query(sql: string, ...params: SqlValue[]): Script<Row[]> {
+  return yield { sql, params };
+}
+
+/** The few pieces of SQL that differ between the databases. */
+export interface Dialect {
+  /** The column type of an integer primary key that the database assigns. */
+  generatedKey: string;
+  /** The column type of a 64-bit primary key. */
+  wideKey: string;
+  /** The database's clock, in milliseconds since 1970. */
+  nowMs: string;
+  /** Makes other writers wait until this transaction ends. Absent where a transaction already does. */
+  lockStream?(number: number): Query;
+  lockSchema?: Query;
+  /** Gives a row when the `meta` table exists. */
+  hasSchema: string;
+  /** Hands a plan to the workers. Absent where there are none. */
+  enqueue?(id: string): Query;
+}
+
+export interface Driver {
+  readonly dialect: Dialect;
+  /** Runs a script that changes nothing. */
+  read<T>(script: Script<T>): Promise<T>;
+  /**
+   * Runs a script as one transaction. Without `durable`, a power cut may lose it, though never
+   * one that a later durable transaction follows. What the script throws passes through; a fault
+   * of the database is an InfrastructureError.
+   */
+  write<T>(script: Script<T>, durable?: boolean): Promise<T>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,215 @@
+import { sha256 } from "../plan/digest.js";
+import { InfrastructureError } from "../plan/errors.js";
+import { query, type Driver, type Row, type Script, type SqlValue } from "./driver.js";
+import { livingHolders } from "./leases.js";
+import type { Entry, JournalEvent, Stream, Timed } from "./stream.js";
+
+/** The writing half of a commit. The streams are up to date and locked while it is in use. */
+export interface Transaction {
+  readonly now: number;
+  /** Folds the event into the stream at once, so that the next decision sees it. */
+  append<Event extends JournalEvent>(stream: Stream<Event>, event: Event): void;
+  /** Answers for the holders that the commit asked about. */
+  isAlive(holder: string): boolean;
+  /** More database work for the same transaction. */
+  also(script: Script<unknown>): void;
+}
+
+export interface Appended {
+  stream: Stream;
+  entry: Entry;
+  event: Timed<JournalEvent>;
+}
+
+export interface CommitOptions {
+  /** The holders whose leases the decision needs, asked once the streams are up to date. */
+  holders?: () => Iterable<string>;
+  durable?: boolean;
+}
+
+/** The row of a plan or scope. */
+export interface Head {
+  number: number;
+  id: string;
+  kind: "plan" | "scope";
+  seq: number;
+  hash: string;
+}
+
+const PAGE = 2000;
+const ROWS_PER_INSERT = 128;
+const INSERTS = Array.from(
+  { length: ROWS_PER_INSERT + 1 },
+  (_, rows) => `INSERT INTO events (place, body, hash, topic, topic_at) VALUES ${Array(rows).fill("(?, ?, ?, ?, ?)").join()}`,
+);
+const NOBODY: ReadonlySet<string> = new Set();
+
+function placeOf(number: number, seq: number): bigint {
+  return (BigInt(number) << 32n) + BigInt(seq);
+}
+
+function* entriesAfter(number: number, seq: number): Script<Entry[]> {
+  const rows = yield* query(
+    `SELECT place % 4294967296 AS seq, body, hash FROM events WHERE place > ? AND place < ? ORDER BY place LIMIT ${PAGE}`,
+    placeOf(number, seq),
+    placeOf(number + 1, 0),
+  );
+  return rows.map(({ seq, body, hash }) => ({ seq: Number(seq), body: String(body), hash: String(hash) }));
+}
+
+function headOf(row: Row | undefined): Head | undefined {
+  if (!row) return undefined;
+  const { number, id, kind, head_seq: seq, head_hash: hash } = row;
+  return { number: Number(number), id: String(id), kind: kind as Head["kind"], seq: Number(seq), hash: String(hash) };
+}
+
+function listingColumns(stream: Stream): SqlValue[] {
+  const { status, waiting, expiresAt, summary } = stream.listing();
+  return [status, waiting ?? null, expiresAt ?? null, stream.seq, stream.hash, JSON.stringify(summary)];
+}
+
+/** Append-only, hash-chained streams of events. Every change is decided and written under one lock. */
+export class Journal {
+  readonly driver: Driver;
+  readonly id: string;
+  readonly #clock: () => number;
+  readonly #onCommit: (appended: readonly Appended[]) => void;
+
+  constructor(driver: Driver, id: string, clock: () => number, onCommit: (appended: readonly Appended[]) => void) {
+    this.driver = driver;
+    this.id = id;
+    this.#clock = clock;
+    this.#onCommit = onCommit;
+  }
+
+  async head(by: { id: string } | { key: string }): Promise<Head | undefined> {
+    const [column, value] = "id" in by ? ["id", by.id.replaceAll("\0", " ")] : ["caller_key", sha256(by.key)];
+    const sql = `SELECT number, id, kind, head_seq, head_hash FROM streams WHERE ${column} = ?`;
+    return headOf((await this.driver.read(query(sql, value)))[0]);
+  }
+
+  /** Folds a stream's whole journal into it, and checks that none of it is missing. */
+  async load<Event extends JournalEvent>(stream: Stream<Event>, head: Head): Promise<void> {
+    for await (const _ of this.replay(stream, head));
+  }
+
+  /** As `load`, giving each page of verified events as it is folded. */
+  async *replay<Event extends JournalEvent>(stream: Stream<Event>, head: Head): AsyncGenerator<(Entry & { event: Timed<Event> })[]> {
+    stream.number = head.number;
+    for (let isFull = true; isFull; ) {
+      const entries = await this.driver.read(entriesAfter(head.number, stream.seq));
+      isFull = entries.length === PAGE;
+      yield entries.map((entry) => {
+        if (entry.seq === head.seq && entry.hash !== head.hash) throw stream.tampered(`event ${entry.seq} was replaced`);
+        return { seq: entry.seq, body: entry.body, hash: entry.hash, event: stream.follow(entry) };
+      });
+    }
+    if (stream.seq < Math.max(head.seq, 1)) throw stream.tampered(`it ends at event ${stream.seq}, and had ${head.seq}`);
+  }
+
+  /** Folds in what others have appended since. Not for a stream that is in a commit. */
+  refresh(stream: Stream): Promise<void> {
+    return this.driver.read(this.#catchUp(stream));
+  }
+
+  /** Stores a new stream with its first events. False, with nothing stored, if `key` is taken. */
+  async create(stream: Stream, key: string | undefined, write: (transaction: Transaction) => void): Promise<boolean> {
+    const appended: Appended[] = [];
+    const scripts: Script<unknown>[] = [];
+    const transaction = this.#transaction(appended, scripts, NOBODY);
+    write(transaction);
+    const insert = function* (journal: Journal): Script<boolean> {
+      const [row] = yield* query(
+        `INSERT INTO streams (id, kind, caller_key, created_at, status, waiting, expires_at, head_seq, head_hash, summary)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (caller_key) DO NOTHING RETURNING number`,
+        stream.id,
+        stream.kind,
+        key === undefined ? null : sha256(key),
+        transaction.now,
+        ...listingColumns(stream),
+      );
+      if (!row) return false;
+      stream.number = Number(row.number);
+      yield* journal.#insert(appended);
+      for (const script of scripts) yield* script;
+      return true;
+    };
+    const isCreated = await this.driver.write(insert(this));
+    if (isCreated) this.#onCommit(appended);
+    return isCreated;
+  }
+
+  /** Locks the streams, brings them up to date, and stores what `decide` appends, all or nothing. */
+  async commit<T>(streams: readonly Stream[], decide: (transaction: Transaction) => T, options: CommitOptions = {}): Promise<T> {
+    const appended: Appended[] = [];
+    let result: T;
+    try {
+      result = await this.driver.write(this.#commit(streams, decide, options, appended), options.durable);
+    } catch (error) {
+      for (const { stream } of appended) stream.isSpoiled = true;
+      throw error;
+    }
+    if (appended.length > 0) this.#onCommit(appended);
+    return result;
+  }
+
+  *#commit<T>(streams: readonly Stream[], decide: (transaction: Transaction) => T, options: CommitOptions, appended: Appended[]): Script<T> {
+    const { dialect } = this.driver;
+    // One order for all writers, so that none can deadlock.
+    for (const stream of streams.length > 1 ? streams.toSorted((one, other) => one.number - other.number) : streams) {
+      if (stream.isSpoiled) throw new InfrastructureError(`An earlier write for ${stream.id} failed.`);
+      if (dialect.lockStream) yield dialect.lockStream(stream.number);
+      yield* this.#catchUp(stream);
+    }
+    const living = options.holders ? yield* livingHolders(dialect, options.holders()) : NOBODY;
+    const scripts: Script<unknown>[] = [];
+    const result = decide(this.#transaction(appended, scripts, living));
+    yield* this.#insert(appended);
+    for (const stream of streams) {
+      if (!appended.some((each) => each.stream === stream && !stream.isRoutine(each.event))) continue;
+      yield* query(
+        "UPDATE streams SET status = ?, waiting = ?, expires_at = ?, head_seq = ?, head_hash = ?, summary = ? WHERE number = ?",
+        ...listingColumns(stream),
+        stream.number,
+      );
+    }
+    for (const script of scripts) yield* script;
+    return result;
+  }
+
+  #transaction(appended: Appended[], scripts: Script<unknown>[], living: ReadonlySet<string>): Transaction {
+    const now = this.#clock();
+    return {
+      now,
+      append(stream, event) {
+        const timed = Object.assign(event, { at: now });
+        // A fold that throws may have changed the stream halfway.
+        stream.isSpoiled = true;
+        appended.push({ stream, entry: stream.extend(timed), event: timed });
+        stream.isSpoiled = false;
+      },
+      isAlive: (holder) => living.has(holder),
+      also: (script) => void scripts.push(script),
+    };
+  }
+
+  *#catchUp(stream: Stream): Script<void> {
+    for (let isFull = true; isFull; ) {
+      const entries = yield* entriesAfter(stream.number, stream.seq);
+      for (const entry of entries) stream.follow(entry);
+      isFull = entries.length === PAGE;
+    }
+  }
+
+  *#insert(appended: readonly Appended[]): Script<void> {
+    for (let first = 0; first < appended.length; first += ROWS_PER_INSERT) {
+      const rows = appended.slice(first, first + ROWS_PER_INSERT);
+      const params: SqlValue[] = [];
+      for (const { stream, entry, event } of rows) {
+        const isRoutine = stream.isRoutine(event);
+        params.push(placeOf(stream.number, entry.seq), entry.body, entry.hash, isRoutine ? null : event.type, isRoutine ? null : event.at);
+      }
+      yield { sql: INSERTS[rows.length]!, params };
+    }
+  }
+}

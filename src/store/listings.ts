@@ -1,0 +1,63 @@
+import { query, type Script, type SqlValue } from "./driver.js";
+
+export interface ListFilter {
+  kind?: "plan" | "scope";
+  status?: string;
+  /** Only what waits for a person. */
+  waiting?: boolean;
+  /** Only what is older than the entry with this id. */
+  before?: string;
+  /** Default 50. */
+  limit?: number;
+}
+
+export interface ListedStream {
+  id: string;
+  kind: "plan" | "scope";
+  status: string;
+  waiting: string | undefined;
+  createdAt: number;
+  expiresAt: number | undefined;
+  summary: unknown;
+}
+
+/** One page of plans or scopes, newest first. Nothing is written when one expires, so the clock decides. */
+export function* listStreams(filter: ListFilter, now: number): Script<ListedStream[]> {
+  const conditions = ["1 = 1"];
+  const params: SqlValue[] = [];
+  const where = (condition: string, ...values: SqlValue[]): void => {
+    conditions.push(condition);
+    params.push(...values);
+  };
+  const current = "(expires_at IS NULL OR expires_at > ?)";
+  if (filter.kind) where("kind = ?", filter.kind);
+  if (filter.status === "expired") where("(status = 'expired' OR expires_at <= ?)", now);
+  else if (filter.status) where(`status = ? AND ${current}`, filter.status, now);
+  if (filter.waiting) where(`waiting IS NOT NULL AND ${current}`, now);
+  if (filter.before) where("number < (SELECT number FROM streams WHERE id = ?)", filter.before);
+  const rows = yield* query(
+    `SELECT id, kind, status, waiting, created_at, expires_at, summary FROM streams
+     WHERE ${conditions.join(" AND ")} ORDER BY number DESC LIMIT ?`,
+    ...params,
+    filter.limit ?? 50,
+  );
+  return rows.map((row) => {
+    const expiresAt = row.expires_at === null ? undefined : Number(row.expires_at);
+    const isExpired = expiresAt !== undefined && expiresAt <= now;
+    return {
+      id: String(row.id),
+      kind: row.kind as ListedStream["kind"],
+      status: isExpired ? "expired" : String(row.status),
+      waiting: isExpired || row.waiting === null ? undefined : String(row.waiting),
+      createdAt: Number(row.created_at),
+      expiresAt,
+      summary: JSON.parse(String(row.summary)) as unknown,
+    };
+  });
+}
+
+/** How many events of a type, in any stream, are newer than `since`. */
+export function* countEvents(type: string, since: number): Script<number> {
+  const [row] = yield* query("SELECT COUNT(*) AS total FROM events WHERE topic = ? AND topic_at > ?", type, since);
+  return Number(row!.total);
+}

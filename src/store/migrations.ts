@@ -1,0 +1,76 @@
+import { InputError } from "../plan/errors.js";
+import { query, type Dialect, type Driver, type Script } from "./driver.js";
+
+/** Each entry takes a store to the next format version. A released entry never changes. */
+const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
+  ({ generatedKey, wideKey }) => [
+    "CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    // One row for each plan or scope. Apart from its head, it is only an index for lists.
+    `CREATE TABLE streams (
+      number ${generatedKey},
+      id TEXT NOT NULL UNIQUE,
+      kind TEXT NOT NULL,
+      caller_key TEXT UNIQUE,
+      status TEXT NOT NULL,
+      waiting TEXT,
+      created_at BIGINT NOT NULL,
+      expires_at BIGINT,
+      head_seq BIGINT NOT NULL,
+      head_hash TEXT NOT NULL,
+      summary TEXT NOT NULL
+    )`,
+    "CREATE INDEX streams_by_kind ON streams (kind, number)",
+    "CREATE INDEX streams_by_status ON streams (kind, status, number)",
+    "CREATE INDEX streams_waiting ON streams (number) WHERE waiting IS NOT NULL",
+    // The key is the stream's number times 2^32 plus the event's own, so an append touches one tree.
+    `CREATE TABLE events (place ${wideKey}, body TEXT NOT NULL, hash TEXT NOT NULL, topic TEXT, topic_at BIGINT)`,
+    "CREATE INDEX events_by_topic ON events (topic, topic_at) WHERE topic IS NOT NULL",
+    "CREATE TABLE leases (holder TEXT PRIMARY KEY, machine TEXT NOT NULL, pid BIGINT NOT NULL, expires_at BIGINT NOT NULL)",
+    `CREATE TABLE deliveries (
+      stream_id TEXT NOT NULL,
+      digest TEXT NOT NULL,
+      target TEXT NOT NULL,
+      attempts BIGINT NOT NULL,
+      due_at BIGINT NOT NULL,
+      delivered_at BIGINT,
+      error TEXT,
+      PRIMARY KEY (stream_id, digest, target)
+    )`,
+  ],
+];
+
+interface Meta {
+  version: number;
+  id: string | undefined;
+}
+
+function* readMeta(dialect: Dialect): Script<Meta> {
+  if ((yield* query(dialect.hasSchema)).length === 0) return { version: 0, id: undefined };
+  const rows = yield* query("SELECT name, value FROM meta");
+  const meta = Object.fromEntries(rows.map(({ name, value }) => [name, value])) as Record<string, string>;
+  const version = Number(meta.version);
+  if (!(version <= MIGRATIONS.length)) {
+    throw new InputError(
+      `The store has format version ${meta.version}, and this asplanned reads up to ${MIGRATIONS.length}. Upgrade to a newer asplanned. Nothing was changed.`,
+    );
+  }
+  return { version, id: meta.id };
+}
+
+function* upgrade(dialect: Dialect, newId: string): Script<string> {
+  if (dialect.lockSchema) yield dialect.lockSchema;
+  const { version, id = newId } = yield* readMeta(dialect);
+  for (const migration of MIGRATIONS.slice(version)) for (const sql of migration(dialect)) yield* query(sql);
+  yield* query(
+    "INSERT INTO meta (name, value) VALUES ('id', ?), ('version', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+    id,
+    String(MIGRATIONS.length),
+  );
+  return id;
+}
+
+/** Brings the store to the current format, and returns its id. */
+export async function migrate(driver: Driver, newId: string): Promise<string> {
+  const { version, id } = await driver.read(readMeta(driver.dialect));
+  return version === MIGRATIONS.length && id !== undefined ? id : driver.write(upgrade(driver.dialect, newId));
+}

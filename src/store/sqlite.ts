@@ -1,0 +1,123 @@
+import { closeSync, mkdirSync, openSync } from "node:fs";
+import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { DatabaseSync } from "@photostructure/sqlite";
+import { InfrastructureError, messageOf } from "../plan/errors.js";
+import type { Dialect, Driver, Row, Script, SqlValue } from "./driver.js";
+
+type Database = InstanceType<typeof DatabaseSync>;
+type Statement = (params: readonly SqlValue[]) => Row[];
+
+const BUSY_TIMEOUT_MS = 10_000;
+const NO_ROWS: Row[] = [];
+
+const dialect: Dialect = {
+  generatedKey: "INTEGER PRIMARY KEY",
+  wideKey: "INTEGER PRIMARY KEY",
+  nowMs: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+  hasSchema: "SELECT 1 AS found FROM sqlite_master WHERE name = 'meta'",
+};
+
+function failure(file: string, cause: unknown): InfrastructureError {
+  return new InfrastructureError(`The store ${file} cannot be used: ${messageOf(cause)}`, { cause });
+}
+
+class SqliteDriver implements Driver {
+  readonly dialect = dialect;
+  readonly #file: string;
+  readonly #database: Database;
+  readonly #statements = new Map<string, Statement>();
+  #durable = true;
+
+  constructor(file: string, database: Database) {
+    this.#file = file;
+    this.#database = database;
+  }
+
+  async read<T>(script: Script<T>): Promise<T> {
+    return this.#drive(script);
+  }
+
+  async write<T>(script: Script<T>, durable = true): Promise<T> {
+    if (durable !== this.#durable) {
+      this.#guard(() => this.#database.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`));
+      this.#durable = durable;
+    }
+    this.#execute("BEGIN IMMEDIATE", []);
+    try {
+      const result = this.#drive(script);
+      this.#execute("COMMIT", []);
+      return result;
+    } catch (error) {
+      if (this.#database.isTransaction) this.#execute("ROLLBACK", []);
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#statements.clear();
+    if (this.#database.isOpen) this.#database.close();
+  }
+
+  #drive<T>(script: Script<T>): T {
+    let step = script.next(NO_ROWS);
+    while (!step.done) step = script.next(this.#execute(step.value.sql, step.value.params));
+    return step.value;
+  }
+
+  #execute(sql: string, params: readonly SqlValue[]): Row[] {
+    return this.#guard(() => (this.#statements.get(sql) ?? this.#prepare(sql))(params));
+  }
+
+  #prepare(sql: string): Statement {
+    const prepared = this.#database.prepare(sql);
+    const statement: Statement = (params) => prepared.all(...params) as Row[];
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+
+  #guard<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (cause) {
+      throw failure(this.#file, cause);
+    }
+  }
+}
+
+/** Switching a new file to WAL does not wait for a lock as other statements do. */
+async function enterWal(database: Database): Promise<void> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return database.exec("PRAGMA journal_mode = WAL");
+    } catch (error) {
+      if (attempt === 100 || !/locked|busy/.test(messageOf(error))) throw error;
+      await sleep(20);
+    }
+  }
+}
+
+export async function openSqlite(file: string): Promise<Driver> {
+  try {
+    if (file !== ":memory:") {
+      mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+      createPrivately(file);
+    }
+    const database = new DatabaseSync(file);
+    await enterWal(database);
+    // A small log is overwritten in place, which syncs faster than one that keeps growing.
+    database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 128`);
+    return new SqliteDriver(file, database);
+  } catch (cause) {
+    throw failure(file, cause);
+  }
+}
+
+/** SQLite gives its log the same mode. An existing file is never opened here: closing it would drop this process's locks. */
+function createPrivately(file: string): void {
+  try {
+    closeSync(openSync(file, "wx", 0o600));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+  }
+}
