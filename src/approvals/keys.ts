@@ -1,4 +1,13 @@
-import { createPrivateKey, createPublicKey, generateKeyPairSync, randomBytes, scryptSync, sign, verify, type KeyObject } from "node:crypto";
+import {
+  createPrivateKey,
+  createPublicKey,
+  generateKeyPairSync,
+  randomBytes,
+  scryptSync,
+  sign,
+  verify,
+  type KeyObject,
+} from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import envPaths from "env-paths";
@@ -55,7 +64,9 @@ function keyFileOf(privateKey: KeyObject, passphrase: string | undefined): strin
   const { publicKey } = signerOf(privateKey);
   const pem = privateKey.export({ format: "pem", type: "pkcs8" }).toString();
   const salt = randomBytes(16).toString("base64url");
-  const stored: KeyFile = passphrase ? { publicKey, privateKey: encrypt(stretch(passphrase, salt), pem), salt } : { publicKey, privateKey: pem };
+  const stored: KeyFile = passphrase
+    ? { publicKey, privateKey: encrypt(stretch(passphrase, salt), pem), salt }
+    : { publicKey, privateKey: pem };
   return `${JSON.stringify(stored, null, 2)}\n`;
 }
 
@@ -73,12 +84,15 @@ export class Keyring {
   /** Undefined while there is no key. */
   info(): KeyInfo | undefined {
     const stored = this.#read();
-    return stored && { publicKey: stored.publicKey, isProtected: stored.salt !== undefined, file: this.#file };
+    return (
+      stored && { publicKey: stored.publicKey, isProtected: stored.salt !== undefined, file: this.#file }
+    );
   }
 
   /** Makes the key unless there is one. An existing key is never replaced. */
   create(passphrase?: string): KeyInfo {
-    if (!existsSync(this.#file)) this.#write(this.#file, keyFileOf(generateKeyPairSync("ed25519").privateKey, passphrase), "once");
+    if (!existsSync(this.#file))
+      this.#write(this.#file, keyFileOf(generateKeyPairSync("ed25519").privateKey, passphrase), "once");
     return this.info()!;
   }
 
@@ -116,7 +130,8 @@ export class Keyring {
   #unlock(passphrase: string | undefined): KeyObject {
     const { privateKey, salt } = this.#read()!;
     if (salt === undefined) return createPrivateKey(privateKey);
-    if (!passphrase) throw new RefusedError("signature", "The key is protected, and no passphrase was given.");
+    if (!passphrase)
+      throw new RefusedError("signature", "The key is protected, and no passphrase was given.");
     try {
       return createPrivateKey(decrypt(stretch(passphrase, salt), privateKey));
     } catch {

@@ -5,6 +5,7 @@ import { keyOf, type Json } from "../plan/json.js";
 import type { Setting } from "../plan/sealed-plan.js";
 import type { ToolPin } from "../plan/tool-contract.js";
 import type { Transaction } from "../store/journal.js";
+import type { Answer } from "./signature.js";
 import type { CallRecord } from "./state/call-book.js";
 import type { PlanState } from "./state/plan-state.js";
 
@@ -27,6 +28,14 @@ export interface Request {
   expiresAt?: number;
 }
 
+export const ANSWERS: Record<Request["type"], readonly Answer["action"][]> = {
+  plan: ["approve"],
+  scope: ["approve"],
+  amendment: ["approve", "skip"],
+  outcome: ["done", "retry", "skip"],
+  undo: ["approve"],
+};
+
 export type Draft = Omit<Request, "digest">;
 
 /** Ties a request to the plan as it stands and to its place in the journal, so that an old yes never answers it. */
@@ -36,20 +45,29 @@ export function requestDigest(state: PlanState, draft: Draft): string {
 
 /** As it will read back from the journal. Text from tools may hold what RFC 8785 refuses. */
 function stored<T>(value: T): T {
-  return JSON.parse(JSON.stringify(value, (_, part: unknown) => (typeof part === "string" ? part.toWellFormed() : part))) as T;
+  return JSON.parse(
+    JSON.stringify(value, (_, part: unknown) => (typeof part === "string" ? part.toWellFormed() : part)),
+  ) as T;
 }
 
 export function appendRequest(transaction: Transaction, state: PlanState, draft: Draft): void {
   const request = stored(draft);
-  transaction.append(state, { type: "requested", request: { ...request, digest: requestDigest(state, request) } });
+  transaction.append(state, {
+    type: "requested",
+    request: { ...request, digest: requestDigest(state, request) },
+  });
 }
 
 function divergenceOfCall(call: CallRecord): Divergence {
   const { number, tool, args, step, element, reversibility, problem } = call;
   const common = { tool, step, element, args, reversibility, call: number };
-  if (call.status === "unexpected") return { kind: "expectation", message: problem!, proposed: call.result, ...common };
+  if (call.status === "unexpected")
+    return { kind: "expectation", message: problem!, proposed: call.result, ...common };
   const subject = call.undoes === undefined ? "the call" : "the undo";
-  const message = call.status === "failed" ? `${subject} failed: ${problem}` : `${subject} may or may not have happened: ${problem}`;
+  const message =
+    call.status === "unknown"
+      ? `${subject} may or may not have happened: ${problem}`
+      : `${subject} failed: ${problem}`;
   return { kind: "unknown", message, ...common };
 }
 
@@ -60,11 +78,17 @@ export interface Halt extends Pick<Request, "tools" | "setting"> {
 
 /**
  * Stores the request for a halt, together with every call that needs a person. Unsettled writes come
- * first and alone, since what may run next depends on them. False if there is nothing to ask.
+ * first and alone, since what may run next depends on them. `exhausted` are idempotent calls whose
+ * retries have run out. False if there is nothing to ask.
  */
-export function raiseRequest(transaction: Transaction, state: PlanState, halt: Halt): boolean {
+export function raiseRequest(
+  transaction: Transaction,
+  state: PlanState,
+  halt: Halt,
+  exhausted: readonly CallRecord[] = [],
+): boolean {
   const troubled = [...state.calls.unsettled.values()];
-  const inDoubt = troubled.filter(({ status }) => status === "failed" || status === "unknown");
+  const inDoubt = [...state.calls.inDoubt(state.ending), ...exhausted];
   let draft: Draft;
   if (inDoubt.length > 0) draft = { type: "outcome", divergences: inDoubt.map(divergenceOfCall), patch: [] };
   else {
@@ -75,7 +99,8 @@ export function raiseRequest(transaction: Transaction, state: PlanState, halt: H
     draft = { type: "amendment", ...halt, divergences, patch: amendmentFor(state.plan, admissible, "admit") };
   }
   // Asking the same thing again must not void the digest that somebody is reading.
-  const sameness = ({ divergences, tools }: Draft): string => keyOf(stored([divergences, tools ?? null]) as Json);
+  const sameness = ({ divergences, tools }: Draft): string =>
+    keyOf(stored([divergences, tools ?? null]) as Json);
   if (!state.request || sameness(state.request) !== sameness(draft)) appendRequest(transaction, state, draft);
   return true;
 }

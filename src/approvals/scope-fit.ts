@@ -17,38 +17,51 @@ export interface Misfit {
 
 const sameData = (one: unknown, other: unknown): boolean => jsonEqual(one as Json, other as Json);
 
-/** `reads` is filled in from the day's tools, so it is no part of a runbook's content. */
-function contentOf({ reads: _reads, ...content }: PlanDocument): object {
-  return content;
+/** `reads` is filled in from the day's tools, so it is no part of what was written. */
+export function sameContent(one: PlanDocument, other: PlanDocument): boolean {
+  return sameData({ ...one, reads: [] }, { ...other, reads: [] });
 }
 
 /** Why a scope is not for this plan's use of a tool at all. These never change during a revision. */
 export function scopeMismatch({ sealed }: ScopeState, plan: PlanState, tool: string): string | undefined {
   const { agent, environment, tools } = plan.sealed;
-  if (!sameData(sealed.agent, agent)) return `it is for agent ${sealed.agent.name}, version ${sealed.agent.version}`;
+  if (!sameData(sealed.agent, agent))
+    return `it is for agent ${sealed.agent.name}, version ${sealed.agent.version}`;
   if (sealed.environment !== environment) return `it is for the environment ${sealed.environment}`;
   if (!own(sealed.tools, tool)) return `it has no entry for ${tool}`;
   if (!sameData(own(sealed.tools, tool), own(tools, tool))) return `${tool} has changed since it was signed`;
-  if (sealed.runbook && !sameData(contentOf(sealed.runbook), contentOf(plan.submitted))) {
+  if (sealed.runbook && !sameContent(sealed.runbook, plan.submitted)) {
     return `it is only for the runbook ${sealed.document.runbook} as that was when signed`;
   }
   return undefined;
 }
 
 /** The entry that takes a call. Without `tallyOf`, limits are not looked at. */
-export function fitScope(scope: ScopeState, call: Call, now: number, tallyOf?: (allowance: Allowance) => Tally): Allowance | Misfit {
+export function fitScope(
+  scope: ScopeState,
+  call: Call,
+  now: number,
+  tallyOf?: (allowance: Allowance) => Tally,
+): Allowance | Misfit {
   const name = `scope ${scope.sealed.document.scope} (${scope.id})`;
   const status = scope.statusAt(now);
   if (status !== "approved") return { message: `${name} is ${status}` };
   let nearest: (Misfit & { distance: number }) | undefined;
   const miss = (distance: number, reason: string, mismatches?: Mismatch[]): void => {
-    if (!nearest || distance < nearest.distance) nearest = { distance, message: `outside ${name}: ${reason}`, mismatches };
+    if (!nearest || distance < nearest.distance)
+      nearest = { distance, message: `outside ${name}: ${reason}`, mismatches };
   };
   for (const allowance of scope.allowances) {
     if (allowance.source.tool !== call.tool.name) continue;
-    const faults = allowance.envelope.faults(call, { ...NO_BINDINGS, now: new Date(now) }, call.later.length > 0);
-    if (faults.length > 0) miss(faults.length, faults.map(({ message }) => message).join("; "), mismatchesOf(faults));
-    else if (isAbove(call.reversibility, allowance.reversibility)) miss(0, `it allows no ${call.reversibility} call here`);
+    const faults = allowance.envelope.faults(
+      call,
+      { ...NO_BINDINGS, now: new Date(now) },
+      call.later.length > 0,
+    );
+    if (faults.length > 0)
+      miss(faults.length, faults.map(({ message }) => message).join("; "), mismatchesOf(faults));
+    else if (isAbove(call.reversibility, allowance.reversibility))
+      miss(0, `it allows no ${call.reversibility} call here`);
     else {
       const excess = tallyOf?.(allowance).excess(allowance.bounds, call);
       if (!excess) return allowance;
@@ -56,13 +69,17 @@ export function fitScope(scope: ScopeState, call: Call, now: number, tallyOf?: (
       miss(0, `${excess.message}${per ? ` (per ${per})` : ""}`);
     }
   }
-  return nearest ? { message: nearest.message, mismatches: nearest.mismatches } : { message: `${name} has no entry for ${call.tool.name}` };
+  return nearest
+    ? { message: nearest.message, mismatches: nearest.mismatches }
+    : { message: `${name} has no entry for ${call.tool.name}` };
 }
 
 /** The arguments that an entry's limits count. */
 export function countedArguments({ bounds }: Allowance, args: JsonObject): JsonObject {
   const names = [...bounds.sums.map(({ path }) => path[0]!), ...bounds.distinct.map(([name]) => name!)];
-  return Object.fromEntries(names.filter((name) => Object.hasOwn(args, name)).map((name) => [name, args[name]!]));
+  return Object.fromEntries(
+    names.filter((name) => Object.hasOwn(args, name)).map((name) => [name, args[name]!]),
+  );
 }
 
 export interface Cover {
@@ -73,7 +90,12 @@ export interface Cover {
 }
 
 /** Finds a scope for each write of a plan, going by the values that are known. One with room left is preferred. */
-export function coverPlan(state: PlanState, candidates: readonly ScopeState[], tools: Contracts, now: number): Cover {
+export function coverPlan(
+  state: PlanState,
+  candidates: readonly ScopeState[],
+  tools: Contracts,
+  now: number,
+): Cover {
   const scopes: Record<string, string> = {};
   const misfits: string[] = [];
   for (const step of state.plan.steps.values()) {
@@ -92,10 +114,18 @@ export function coverPlan(state: PlanState, candidates: readonly ScopeState[], t
     const relevant = candidates.filter((scope) => own(scope.sealed.tools, step.tool));
     const reasons = relevant.map((scope) => misfitOf(scope));
     const fitting = relevant.filter((_, index) => reasons[index] === undefined);
-    const roomy = fitting.length > 1 ? fitting.find((scope) => !misfitOf(scope, (allowance) => allowance.tallyAt(now))) : undefined;
+    const roomy =
+      fitting.length > 1
+        ? fitting.find((scope) => !misfitOf(scope, (allowance) => allowance.tallyAt(now)))
+        : undefined;
     const chosen = roomy ?? fitting[0];
     if (chosen) scopes[step.id] = chosen.id;
-    else misfits.push(...(relevant.length > 0 ? reasons : [`no scope allows ${step.tool}`]).map((reason) => `step ${step.id}: ${reason}`));
+    else
+      misfits.push(
+        ...(relevant.length > 0 ? reasons : [`no scope allows ${step.tool}`]).map(
+          (reason) => `step ${step.id}: ${reason}`,
+        ),
+      );
   }
   return { scopes: misfits.length === 0 ? scopes : undefined, misfits };
 }

@@ -38,7 +38,12 @@ export interface Sealing {
 }
 
 /** Parses a call once. The arguments in `secrets` hold placeholders, which the schema must not judge. */
-export function parseCall(tool: ToolContract, args: unknown, later: readonly string[], secrets: readonly string[]): Call | { problems: Problem[] } {
+export function parseCall(
+  tool: ToolContract,
+  args: unknown,
+  later: readonly string[],
+  secrets: readonly string[],
+): Call | { problems: Problem[] } {
   const unseen = secrets.length > 0 ? [...later, ...secrets] : later;
   const parsed = tool.input.parse(args, unseen);
   if (parsed.problems) return parsed;
@@ -46,12 +51,21 @@ export function parseCall(tool: ToolContract, args: unknown, later: readonly str
   return { tool, args: parsed.args, later, reversibility: tool.classOf(parsed.args, later) };
 }
 
-export function parseIntended(tool: ToolContract, step: CallStep, { args, later }: Intended): Call | { problems: Problem[] } {
+export function parseIntended(
+  tool: ToolContract,
+  step: CallStep,
+  { args, later }: Intended,
+): Call | { problems: Problem[] } {
   return parseCall(tool, args, later, step.envelope.secrets);
 }
 
 /** Classes a step, and asks the policy about it, on the values that are known. */
-function judgeStep(step: CallStep, progress: Progress, { tools, policy }: SealContext, sealing: Sealing): void {
+function judgeStep(
+  step: CallStep,
+  progress: Progress,
+  { tools, policy }: SealContext,
+  sealing: Sealing,
+): void {
   const tool = tools.get(step.tool)!;
   const { classes } = sealing.sealed!;
   let isDenied = false;
@@ -75,7 +89,8 @@ function judgeStep(step: CallStep, progress: Progress, { tools, policy }: SealCo
 export function sealPlan(input: unknown, context: SealContext): Sealing {
   const { tools, policy, setting } = context;
   const masks = new Map<ToolContract, ReadonlySet<string>>();
-  const maskedFields = (tool: ToolContract): ReadonlySet<string> => masks.get(tool) ?? masks.set(tool, policy.maskedFields(tool)).get(tool)!;
+  const maskedFields = (tool: ToolContract): ReadonlySet<string> =>
+    masks.get(tool) ?? masks.set(tool, policy.maskedFields(tool)).get(tool)!;
   const { plan, problems } = validatePlan(input, { ...context, maskedFields });
   if (!plan) return { problems, denials: [], asks: [] };
 
@@ -101,12 +116,23 @@ export function sealPlan(input: unknown, context: SealContext): Sealing {
     if (!context.byModel || sealed.classes[step.id] !== "irreversible") continue;
     for (const [name, constraint] of Object.entries(step.source.envelope ?? {})) {
       const message = "any is not allowed on a step that cannot be undone; give a value or a bound";
-      if (isUnbounded(constraint)) problems.push({ path: [...step.path, "envelope", name], step: step.id, field: `envelope.${name}`, message });
+      if (isUnbounded(constraint))
+        problems.push({
+          path: [...step.path, "envelope", name],
+          step: step.id,
+          field: `envelope.${name}`,
+          message,
+        });
     }
   }
   const { maxSteps = Infinity } = policy.agent.budget;
   if (steps.size > maxSteps) {
-    sealing.denials.push({ path: ["steps"], tool: "", rule: "budget", message: `the plan has ${steps.size} steps, and the budget's maxSteps is ${maxSteps}` });
+    sealing.denials.push({
+      path: ["steps"],
+      tool: "",
+      rule: "budget",
+      message: `the plan has ${steps.size} steps, and the budget's maxSteps is ${maxSteps}`,
+    });
   }
   return problems.length > 0 ? { ...sealing, sealed: undefined } : sealing;
 }

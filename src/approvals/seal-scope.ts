@@ -18,21 +18,30 @@ export function scopeExpiry({ expires }: ScopeDocument, now: number): number | u
 }
 
 /** Validates a scope, and pins what it relies on. */
-export function sealScope(input: unknown, { tools, policy, setting }: SealContext, now: number): { sealed?: SealedScope; problems: Problem[] } {
+export function sealScope(
+  input: unknown,
+  { tools, policy, setting }: SealContext,
+  now: number,
+): { sealed?: SealedScope; problems: Problem[] } {
   const { document, problems } = parseDocument(scopeSchema, input);
   if (!document || problems.length > 0) return { problems: withFields(problems) };
   delete document.$schema;
 
   const expiry = scopeExpiry(document, now);
   if (expiry === undefined || expiry <= now) {
-    problems.push({ path: ["expires"], message: expiry ? "is in the past" : "must be a length of time such as 30d, or an ISO date" });
+    problems.push({
+      path: ["expires"],
+      message: expiry ? "is in the past" : "must be a length of time such as 30d, or an ISO date",
+    });
   }
   const sealed: SealedScope = { ...setting, document, classes: [], tools: {} };
   for (const [index, entry] of document.allow.entries()) {
     const report: Report = (path, message) => problems.push({ path: ["allow", index, ...path], message });
     for (const { path, source } of expressionsOfStep(entry)) {
       try {
-        const stranger = [...expressionOf(source).variables].find((name) => name !== "now" && !(name === "args" && path[0] === "where"));
+        const stranger = [...expressionOf(source).variables].find(
+          (name) => name !== "now" && !(name === "args" && path[0] === "where"),
+        );
         if (stranger) report(path, `a scope serves many plans, so it cannot read ${stranger}`);
       } catch (error) {
         report(path, messageOf(error));
@@ -40,7 +49,12 @@ export function sealScope(input: unknown, { tools, policy, setting }: SealContex
     }
     const tool = tools.get(entry.tool);
     if (!tool || !policy.mayUse(tool)) {
-      report(["tool"], tool ? policy.decide(tool, tool.reversibility, {}, "all").reason! : `there is no tool ${entry.tool}${didYouMean(entry.tool, tools.keys())}`);
+      report(
+        ["tool"],
+        tool
+          ? policy.decide(tool, tool.reversibility, {}, "all").reason!
+          : `there is no tool ${entry.tool}${didYouMean(entry.tool, tools.keys())}`,
+      );
       continue;
     }
     const known = problems.length;

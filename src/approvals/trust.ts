@@ -62,18 +62,29 @@ export class Trust {
   /** Undefined for a key that is not trusted. */
   approverOf(publicKey: string | undefined): Approver | undefined {
     if (this.#approvers) return this.#approvers.find((approver) => approver.publicKey === publicKey);
-    return publicKey !== undefined && publicKey === this.#keyring.info()?.publicKey ? { name: userName(), publicKey } : undefined;
+    return publicKey !== undefined && publicKey === this.#keyring.info()?.publicKey
+      ? { name: userName(), publicKey }
+      : undefined;
   }
 
   /** The local user, as the author of a request. */
   localRequester(): Requester {
     const publicKey = this.#keyring.info()?.publicKey;
-    return { name: this.approverOf(publicKey)?.name ?? userName(), ...(publicKey !== undefined && { publicKey }) };
+    return {
+      name: this.approverOf(publicKey)?.name ?? userName(),
+      ...(publicKey !== undefined && { publicKey }),
+    };
   }
 
   /** Each requirement that applies, and who has met it so far. Two keys of one person count once. */
-  quorumOf(covered: readonly Covered[], signatures: readonly Signature[], requester: Requester): QuorumStatus[] {
-    const signers = signatures.filter(isAuthentic).flatMap(({ statement }) => this.approverOf(statement.publicKey) ?? []);
+  quorumOf(
+    covered: readonly Covered[],
+    signatures: readonly Signature[],
+    requester: Requester,
+  ): QuorumStatus[] {
+    const signers = signatures
+      .filter(isAuthentic)
+      .flatMap(({ statement }) => this.approverOf(statement.publicKey) ?? []);
     const namesOf = (approvers: Approver[]): string[] => [...new Set(approvers.map(({ name }) => name))];
     const rules = this.#quorum.filter((rule) => {
       const selector = compileSelector(rule);
@@ -82,7 +93,9 @@ export class Trust {
     if (rules.length === 0) return [{ approvals: 1, excludesRequester: false, signedBy: namesOf(signers) }];
     const requesterName = this.approverOf(requester.publicKey)?.name ?? requester.name;
     return rules.map(({ approvals, role }) => {
-      const counted = signers.filter(({ name, roles }) => name !== requesterName && (role === undefined || roles?.includes(role)));
+      const counted = signers.filter(
+        ({ name, roles }) => name !== requesterName && (role === undefined || roles?.includes(role)),
+      );
       return { approvals, role, excludesRequester: true, signedBy: namesOf(counted) };
     });
   }
@@ -103,7 +116,11 @@ export class Trust {
   verify(state: SignedState): void {
     for (; state.verifiedGrants < state.grants.length; state.verifiedGrants++) {
       const fault = this.faultOf(state.grants[state.verifiedGrants]!);
-      if (fault) throw new RefusedError("signature", `The approval of ${state.kind} ${state.id} does not count: ${fault}.`);
+      if (fault)
+        throw new RefusedError(
+          "signature",
+          `The approval of ${state.kind} ${state.id} does not count: ${fault}.`,
+        );
     }
   }
 }

@@ -16,7 +16,11 @@ function exceptionFor(divergence: Divergence, action: Exception["action"]): Exce
 }
 
 /** The smallest change that admits, or drops, exactly these calls. */
-export function amendmentFor(plan: CompiledPlan, divergences: readonly Divergence[], action: Exception["action"]): Patch {
+export function amendmentFor(
+  plan: CompiledPlan,
+  divergences: readonly Divergence[],
+  action: Exception["action"],
+): Patch {
   const patch: Patch = [];
   const hasList = new Set<Step>();
   const budget = { ...plan.document.budget };
@@ -33,22 +37,37 @@ export function amendmentFor(plan: CompiledPlan, divergences: readonly Divergenc
       if (!exception) continue;
       const list = `${toPointer(holder.path)}/exceptions`;
       const exists = holder.source.exceptions !== undefined || hasList.has(holder.source);
-      patch.push(exists ? { op: "add", path: `${list}/-`, value: exception } : { op: "add", path: list, value: [exception] });
+      patch.push(
+        exists
+          ? { op: "add", path: `${list}/-`, value: exception }
+          : { op: "add", path: list, value: [exception] },
+      );
       hasList.add(holder.source);
     } else if (action === "admit" && args && divergence.reversibility) {
       while (plan.blockOf.has(`added_${++added}`));
       // The step allows nothing by itself, so the exception is all that it admits.
-      const value: Step = { id: `added_${added}`, tool, args, after: [], required: false, limits: { calls: 0 }, exceptions: [{ args, action, element: 0 }] };
+      const value: Step = {
+        id: `added_${added}`,
+        tool,
+        args,
+        after: [],
+        required: false,
+        limits: { calls: 0 },
+        exceptions: [{ args, action, element: 0 }],
+      };
       patch.push({ op: "add", path: "/steps/-", value });
     }
   }
-  if (JSON.stringify(budget) !== JSON.stringify(plan.document.budget ?? {})) patch.push({ op: "add", path: "/budget", value: budget });
+  if (JSON.stringify(budget) !== JSON.stringify(plan.document.budget ?? {}))
+    patch.push({ op: "add", path: "/budget", value: budget });
   return patch;
 }
 
 export function applyAmendment(document: PlanDocument, patch: Patch): PlanDocument {
   // Without the copy, later operations would write into the values of earlier ones.
-  return patch.length === 0 ? document : jsonPatch.applyPatch(structuredClone(document), structuredClone(patch)).newDocument;
+  return patch.length === 0
+    ? document
+    : jsonPatch.applyPatch(structuredClone(document), structuredClone(patch)).newDocument;
 }
 
 /** What an edit changed. */

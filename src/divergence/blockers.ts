@@ -10,35 +10,49 @@ export interface Blocker {
 }
 
 function isRunnableRead(progress: Progress, step: CallStep, element: number): boolean {
-  return step.reversibility === "reversible" && !step.hasOpenArguments && progress.stateOf(step, element) === "ready";
+  return (
+    step.reversibility === "reversible" &&
+    !step.hasOpenArguments &&
+    progress.stateOf(step, element) === "ready"
+  );
 }
 
-function blockerBefore(progress: Progress, waiting: Block): Blocker {
+/** What must happen next for a block to finish. */
+export function blockerBefore(progress: Progress, waiting: Block): Blocker {
   let block = waiting;
   while (progress.statusOf(block) === "waiting") {
     const { frontier } = progress;
     const isBehind = block.inOrder && frontier !== undefined && frontier.index < block.index;
-    const next = isBehind ? frontier : [...block.after, ...block.reads].find((other) => progress.statusOf(other) !== "finished");
+    const next = isBehind
+      ? frontier
+      : [...block.after, ...block.reads].find((other) => progress.statusOf(other) !== "finished");
     if (!next) break;
     block = next;
   }
   const reads: Slot[] = [];
-  const count = progress.stuck.some((stuck) => stuck.block === block) ? 0 : (progress.itemsOf(block)?.length ?? 0);
+  const count = progress.sizeOf(block);
   for (const step of block.members) {
     if (step.reversibility !== "reversible" || !step.required) continue;
-    for (let element = 0; element < count; element++) if (isRunnableRead(progress, step, element)) reads.push({ step, element });
+    for (let element = 0; element < count; element++)
+      if (isRunnableRead(progress, step, element)) reads.push({ step, element });
   }
   return { step: block.id, reads };
 }
 
 /** What a waiting slot needs next. `element` is absent while the list is not known. */
 export function blockerOf(progress: Progress, step: CallStep, element: number | undefined): Blocker {
-  if (element === undefined || progress.statusOf(step.block) === "waiting") return blockerBefore(progress, step.block);
+  if (element === undefined || progress.statusOf(step.block) === "waiting")
+    return blockerBefore(progress, step.block);
   let first = step;
   while (progress.stateOf(first, element) === "waiting") {
-    const next = first.waitsFor.find((other) => !["done", "skipped"].includes(progress.stateOf(other, element)));
+    const next = first.waitsFor.find(
+      (other) => !["done", "skipped"].includes(progress.stateOf(other, element)),
+    );
     if (!next) break;
     first = next;
   }
-  return { step: first.id, reads: isRunnableRead(progress, first, element) ? [{ step: first, element }] : [] };
+  return {
+    step: first.id,
+    reads: isRunnableRead(progress, first, element) ? [{ step: first, element }] : [],
+  };
 }

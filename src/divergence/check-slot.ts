@@ -18,7 +18,11 @@ export interface Placement {
 export type SlotVerdict = ({ verdict: "allow" } & Placement) | { verdict: "diverge"; divergence: Divergence };
 
 /** What a call takes from its step's limits. */
-export function useOf(step: CallStep, call: Pick<Call, "args" | "reversibility" | "later">, exception: number | undefined): Use {
+export function useOf(
+  step: CallStep,
+  call: Pick<Call, "args" | "reversibility" | "later">,
+  exception: number | undefined,
+): Use {
   const isWhole = call.later.length === 0;
   return {
     args: call.args,
@@ -34,18 +38,35 @@ function sameKnownArguments(shown: JsonObject, args: JsonObject, unseen: readonl
 }
 
 /** An exception admits the values that it shows. Whatever it could not show must still fit the step. */
-function admits({ args, later = [] }: Exception, { step, element }: Slot, call: Call, progress: Progress, foreseeing: boolean): boolean {
+function admits(
+  { args, later = [] }: Exception,
+  { step, element }: Slot,
+  call: Call,
+  progress: Progress,
+  foreseeing: boolean,
+): boolean {
   if (!sameKnownArguments(args, call.args, [...later, ...call.later])) return false;
   if (later.length === 0) return true;
   const shownClass = call.tool.classOf(args, later);
-  if (isAbove(call.reversibility, step.reversibility) && isAbove(call.reversibility, shownClass)) return false;
+  if (isAbove(call.reversibility, step.reversibility) && isAbove(call.reversibility, shownClass))
+    return false;
   const bindings = progress.bindingsOf(step.block, element);
   const unseenOnly = { ...call, later: [...call.later, ...Object.keys(args)] };
-  const faults = step.envelope.faults(unseenOnly, bindings, foreseeing, later.some((name) => step.envelope.where?.fields.has(name)));
+  const faults = step.envelope.faults(
+    unseenOnly,
+    bindings,
+    foreseeing,
+    later.some((name) => step.envelope.where?.fields.has(name)),
+  );
   return faults.length === 0;
 }
 
-export function argumentsDivergence({ step, element }: Slot, call: Call, faults: readonly Fault[], isDue = true): Divergence {
+export function argumentsDivergence(
+  { step, element }: Slot,
+  call: Call,
+  faults: readonly Fault[],
+  isDue = true,
+): Divergence {
   return divergenceOf("arguments", call, faults.map((fault) => fault.message).join("; "), {
     step: step.id,
     ...(isDue && { element, planned: !faults.some((fault) => fault.foreign) }),
@@ -54,11 +75,20 @@ export function argumentsDivergence({ step, element }: Slot, call: Call, faults:
 }
 
 /** What is left to check once the arguments fit. */
-export function checkFitting(step: CallStep, element: number | undefined, call: Call, progress: Progress, tally: Tally): SlotVerdict {
+export function checkFitting(
+  step: CallStep,
+  element: number | undefined,
+  call: Call,
+  progress: Progress,
+  tally: Tally,
+): SlotVerdict {
   const place = { step: step.id, element, planned: element !== undefined };
   const missing = progress.missingBefore(step);
   if (missing !== undefined) {
-    return { verdict: "diverge", divergence: divergenceOf("order", call, `${missing} must come first, and will not run`, place) };
+    return {
+      verdict: "diverge",
+      divergence: divergenceOf("order", call, `${missing} must come first, and will not run`, place),
+    };
   }
   if (isAbove(call.reversibility, step.reversibility)) {
     const message = `this call is ${call.reversibility}, and the step was approved as ${step.reversibility}`;
@@ -78,14 +108,18 @@ export function checkSlot(slot: Slot, call: Call, progress: Progress, foreseen?:
   const foreseeing = foreseen !== undefined;
   for (const [index, exception] of step.exceptionsOf(element)) {
     if (exception.action !== "admit" || ledger.spent?.has(index)) continue;
-    if (admits(exception, slot, call, progress, foreseeing) && !tally.excess(step.bounds, useOf(step, call, index))) {
+    if (
+      admits(exception, slot, call, progress, foreseeing) &&
+      !tally.excess(step.bounds, useOf(step, call, index))
+    ) {
       return { verdict: "allow", step, element, exception: index };
     }
   }
   const faults = step.envelope.faults(call, progress.bindingsOf(step.block, element), foreseeing);
   if (faults.length > 0) {
     const divergence = { ...argumentsDivergence(slot, call, faults), planned: true };
-    if (tally.repeats(step.bounds, useOf(step, call, undefined))) divergence.message += "; it also repeats an earlier call";
+    if (tally.repeats(step.bounds, useOf(step, call, undefined)))
+      divergence.message += "; it also repeats an earlier call";
     return { verdict: "diverge", divergence };
   }
   return checkFitting(step, element, call, progress, tally);

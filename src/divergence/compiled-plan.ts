@@ -4,11 +4,13 @@ import { own, type JsonObject } from "../plan/json.js";
 import type { SealedPlan } from "../plan/sealed-plan.js";
 import { expressionsOfStep } from "../plan/step-expressions.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
+import { openArguments } from "../plan/validate-steps.js";
 import { Envelope } from "./envelope.js";
 import { loosenessOf } from "./looseness.js";
 import { Bounds } from "./tally.js";
 
-const optional = (source: string | undefined): Expression | undefined => (source === undefined ? undefined : expressionOf(source));
+const optional = (source: string | undefined): Expression | undefined =>
+  source === undefined ? undefined : expressionOf(source);
 
 /** A step that calls a tool. */
 export class CallStep {
@@ -32,7 +34,8 @@ export class CallStep {
   readonly names: string[];
   /** The members of its group that come first in each element. */
   readonly waitsFor: CallStep[] = [];
-  /** Whether an expression reads its result. */
+  readonly hasOpenArguments: boolean;
+  /** Whether an expression reads its result, or a model is shown it. */
   isNamed = false;
   #envelope: Envelope | undefined;
   #bounds: Bounds | undefined;
@@ -54,6 +57,7 @@ export class CallStep {
     this.when = isMember ? optional(source.when) : undefined;
     this.expect = optional(source.expect);
     this.names = namedBy(source);
+    this.hasOpenArguments = openArguments(source).length > 0;
   }
 
   get envelope(): Envelope {
@@ -65,7 +69,10 @@ export class CallStep {
   }
 
   get looseness(): number {
-    return (this.#looseness ??= Object.values(this.source.envelope ?? {}).reduce((sum, each) => sum + loosenessOf(each), 0));
+    return (this.#looseness ??= Object.values(this.source.envelope ?? {}).reduce(
+      (sum, each) => sum + loosenessOf(each),
+      0,
+    ));
   }
 
   /** Whether a run cannot complete without it. */
@@ -78,8 +85,14 @@ export class CallStep {
     return this.phase !== "steps" || this.block.phase !== "steps";
   }
 
-  get hasOpenArguments(): boolean {
-    return this.envelope.leaves.some((leaf) => leaf.source === "open");
+  /** The results that a model sees when it supplies this step's open values. */
+  get shownResults(): string[] {
+    return [
+      ...new Set([
+        ...this.names.filter((id) => !this.block.forEach?.steps.includes(id)),
+        ...(this.source.after ?? []),
+      ]),
+    ];
   }
 
   exceptionsOf(element: number | undefined): readonly [index: number, exception: Exception][] {
@@ -141,7 +154,8 @@ export class CompiledPlan {
   constructor(sealed: SealedPlan) {
     this.sealed = sealed;
     for (const phase of PHASES) {
-      for (const [index, source] of (sealed.document[phase] ?? []).entries()) this.#addBlock(source, phase, index);
+      for (const [index, source] of (sealed.document[phase] ?? []).entries())
+        this.#addBlock(source, phase, index);
     }
   }
 
@@ -183,6 +197,7 @@ export class CompiledPlan {
   #addStep(step: CallStep): void {
     const { block, source } = step;
     this.#link(block, source, step.names);
+    for (const id of step.hasOpenArguments ? (source.after ?? []) : []) this.#markNamed(id);
     const followsAll = source.after === undefined || step.phase !== "steps";
     for (const member of block.members) {
       const isOrdered = member.required && (followsAll || source.after!.includes(member.id));
@@ -196,6 +211,11 @@ export class CompiledPlan {
     else this.byTool.set(step.tool, [step]);
   }
 
+  #markNamed(id: string): void {
+    const block = this.blockOf.get(id)!;
+    for (const member of block.members) member.isNamed ||= id === member.id || id === block.id;
+  }
+
   #link(block: Block, source: Step, names: readonly string[]): void {
     const depend = (list: Block[], other: Block): void => {
       if (other === block || list.includes(other)) return;
@@ -203,9 +223,8 @@ export class CompiledPlan {
       list.push(other);
     };
     for (const id of names) {
-      const other = this.blockOf.get(id)!;
-      for (const member of other.members) member.isNamed ||= id === member.id || id === other.id;
-      depend(block.reads, other);
+      this.#markNamed(id);
+      depend(block.reads, this.blockOf.get(id)!);
     }
     for (const id of source.after ?? []) {
       const other = this.blockOf.get(id)!;

@@ -47,6 +47,8 @@ export interface Divergence extends Partial<Mismatch> {
   call?: number;
   /** The policy rule behind it. */
   rule?: string;
+  /** Why the agent says that it needs the call. Its own words, which prove nothing. */
+  note?: string;
   /** No approval lifts it. */
   denied?: true;
 }
@@ -62,7 +64,12 @@ export interface Call {
 
 type Details = Omit<Divergence, "kind" | "tool" | "message">;
 
-export function divergenceOf(kind: DivergenceKind, call: Call, message: string, details: Details = {}): Divergence {
+export function divergenceOf(
+  kind: DivergenceKind,
+  call: Call,
+  message: string,
+  details: Details = {},
+): Divergence {
   return {
     kind,
     tool: call.tool.name,

@@ -63,7 +63,10 @@ export class Envelope {
   readonly #root: Branch = { children: new Map() };
   readonly #schema: JsonObject;
 
-  constructor({ args = {}, envelope = {}, where }: Pick<Step, "args" | "envelope" | "where">, schema: JsonObject) {
+  constructor(
+    { args = {}, envelope = {}, where }: Pick<Step, "args" | "envelope" | "where">,
+    schema: JsonObject,
+  ) {
     this.args = args;
     this.#schema = schema;
     this.where = where === undefined ? undefined : expressionOf(where);
@@ -75,7 +78,14 @@ export class Envelope {
       const isSecret = secretOf(constraint) !== undefined;
       const from = constraint.from === undefined || isSecret ? undefined : expressionOf(constraint.from);
       const source = isSecret ? "secret" : intended !== undefined ? "args" : from ? "from" : "open";
-      const leaf: Leaf = { name, path, constraint, source, from, test: compileConstraint(constraint, intended, args) };
+      const leaf: Leaf = {
+        name,
+        path,
+        constraint,
+        source,
+        from,
+        test: compileConstraint(constraint, intended, args),
+      };
       this.leaves.push(leaf);
       let branch = this.#root;
       for (const key of path) {
@@ -110,7 +120,13 @@ export class Envelope {
     return comparison.faults;
   }
 
-  #compareMembers(branch: Branch, approved: Json | undefined, proposed: Json | undefined, path: Path, comparison: Comparison): void {
+  #compareMembers(
+    branch: Branch,
+    approved: Json | undefined,
+    proposed: Json | undefined,
+    path: Path,
+    comparison: Comparison,
+  ): void {
     const visit = (key: string): void => {
       if (path.length === 0 && comparison.call.later.includes(key)) return;
       const child = branch.children.get(key);
@@ -125,7 +141,13 @@ export class Envelope {
     }
   }
 
-  #compare(branch: Branch, approved: Json | undefined, proposed: Json | undefined, path: Path, comparison: Comparison): void {
+  #compare(
+    branch: Branch,
+    approved: Json | undefined,
+    proposed: Json | undefined,
+    path: Path,
+    comparison: Comparison,
+  ): void {
     const { leaf } = branch;
     if (leaf) return this.#testLeaf(leaf, proposed, comparison);
     const isContainer = typeof proposed === "object" && proposed !== null;
@@ -135,22 +157,36 @@ export class Envelope {
     } else this.#compareClosed(approved ?? {}, proposed, path, comparison);
   }
 
-  #testLeaf(leaf: Leaf, proposed: Json | undefined, { call, bindings, foreseeing, faults }: Comparison): void {
-    const normalize = leaf.from && leaf.path.length === 1 ? (value: Json) => call.tool.input.normalize(leaf.path[0]!, value) : undefined;
+  #testLeaf(
+    leaf: Leaf,
+    proposed: Json | undefined,
+    { call, bindings, foreseeing, faults }: Comparison,
+  ): void {
+    const normalize =
+      leaf.from && leaf.path.length === 1
+        ? (value: Json) => call.tool.input.normalize(leaf.path[0]!, value)
+        : undefined;
     const failure = leaf.test(proposed, { bindings, foreseeing, normalize });
     if (!failure) return;
     const foreign = failure.expected !== undefined;
     const { from: _from, ...bounds } = leaf.constraint;
     faults.push({
       path: toPointer(leaf.path),
-      ...(foreign ? { approved: failure.expected } : { allowed: describeConstraint(bounds) || describeConstraint(leaf.constraint) }),
+      ...(foreign
+        ? { approved: failure.expected }
+        : { allowed: describeConstraint(bounds) || describeConstraint(leaf.constraint) }),
       proposed,
       message: `${nameOf(leaf.path)} ${excerpt(proposed)} ${failure.reason}${foreign ? `, which is ${excerpt(failure.expected)}` : ""}`,
       foreign,
     });
   }
 
-  #compareClosed(approved: Json | undefined, proposed: Json | undefined, root: Path, { faults }: Comparison): void {
+  #compareClosed(
+    approved: Json | undefined,
+    proposed: Json | undefined,
+    root: Path,
+    { faults }: Comparison,
+  ): void {
     for (const { path, before, after } of differences(approved, proposed, root)) {
       if (before === undefined && jsonEqual(after, defaultAt(this.#schema, path))) continue;
       if (faults.length >= MOST_FAULTS) return;

@@ -9,7 +9,8 @@ export function willBeCalled(progress: Progress, { step, element }: Slot): boole
   if (state !== "waiting") return state === "ready";
   const { block } = step;
   for (const member of block.members) {
-    if (member.required && member.exceptionsOf(element).some(([, { action }]) => action === "drop")) return false;
+    if (member.required && member.exceptionsOf(element).some(([, { action }]) => action === "drop"))
+      return false;
     if (member === step) break;
   }
   const bindings = progress.bindingsOf(block, element);

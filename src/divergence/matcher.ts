@@ -26,7 +26,13 @@ interface Comparison {
 }
 
 /** Among steps that a call is equally near, the one that it could still become comes first. */
-const USEFULNESS: Partial<Record<SlotState, number>> = { ready: 0, waiting: 1, dropped: 2, lost: 2, skipped: 4 };
+const USEFULNESS: Partial<Record<SlotState, number>> = {
+  ready: 0,
+  waiting: 1,
+  dropped: 2,
+  lost: 2,
+  skipped: 4,
+};
 const rank = ({ faults, state }: Comparison): number => faults.length * 10 + (USEFULNESS[state] ?? 3);
 const tightness = (step: CallStep): number => step.looseness + (step.isDuty ? 0 : 0.001);
 
@@ -47,7 +53,8 @@ export class Matcher {
         const identity = identityOf(step.tool, args);
         this.#admissions.set(identity, [...(this.#admissions.get(identity) ?? []), [step, index]]);
       }
-      if (!step.block.forEach && progress.ledger.of(step.id).states[0] !== undefined) this.#ready.fileExtra(step);
+      if (!step.block.forEach && progress.ledger.of(step.id).states[0] !== undefined)
+        this.#ready.fileExtra(step);
     }
   }
 
@@ -55,15 +62,24 @@ export class Matcher {
     const placed = this.#admitted(call) ?? this.#tightestFit(call);
     if (placed?.verdict === "allow") return placed;
     const { plan, ledger } = this.progress;
-    if (call.reversibility === "reversible" && own(plan.sealed.reads, call.tool.name) !== undefined) return { verdict: "allow" };
+    if (call.reversibility === "reversible" && own(plan.sealed.reads, call.tool.name) !== undefined)
+      return { verdict: "allow" };
     if (placed?.verdict === "invalid") return placed;
 
     const explained = placed ?? this.#explain(call);
-    const resends = call.reversibility === "irreversible" ? ledger.sent.get(identityOf(call.tool.name, call.args)) : undefined;
+    const resends =
+      call.reversibility === "irreversible"
+        ? ledger.sent.get(identityOf(call.tool.name, call.args))
+        : undefined;
     if (resends === undefined || explained.verdict !== "diverge") return explained;
     const { step } = explained.divergence;
     if (step !== undefined && plan.steps.get(step)!.bounds.repeat) return explained;
-    return { verdict: "invalid", message: "This exact call was already made, and was not sent again.", step, resends };
+    return {
+      verdict: "invalid",
+      message: "This exact call was already made, and was not sent again.",
+      step,
+      resends,
+    };
   }
 
   #admitted(call: Call): Verdict | undefined {
@@ -72,7 +88,8 @@ export class Matcher {
       if (this.progress.ledger.of(step.id).spent?.has(exception)) continue;
       const { element } = step.source.exceptions![exception]!;
       const state = element === undefined ? undefined : this.progress.stateOf(step, element);
-      if (state === "waiting" || this.progress.statusOf(step.block) === "waiting") return this.#early(step, element);
+      if (state === "waiting" || this.progress.statusOf(step.block) === "waiting")
+        return this.#early(step, element);
       const isFree = state === "ready" || state === "dropped" || state === "lost" || state === "skipped";
       return { verdict: "allow", step, element: isFree ? element : undefined, exception };
     }
@@ -114,7 +131,8 @@ export class Matcher {
       if (step.envelope.faults(call, progress.bindingsOf(block, element)).length > 0) continue;
       const { concurrency = Infinity } = block.source;
       const underWay = progress.underWay(block);
-      if (underWay.size < concurrency || underWay.has(element)) return checkFitting(step, isDue ? element : undefined, call, progress, tally);
+      if (underWay.size < concurrency || underWay.has(element))
+        return checkFitting(step, isDue ? element : undefined, call, progress, tally);
       const message = `Too early: ${block.id} allows ${concurrency} at a time. Finish what is under way first.`;
       crowded ??= { verdict: "invalid", message, step: step.id, early: true };
     }
@@ -131,20 +149,38 @@ export class Matcher {
     const nearest = this.#near
       .steps(call.tool.name, call.args)
       .flatMap((step) => this.#compare(step, call))
-      .reduce<Comparison | undefined>((best, next) => (best && rank(best) <= rank(next) ? best : next), undefined);
-    const diverge = (...parts: Parameters<typeof divergenceOf>): Verdict => ({ verdict: "diverge", divergence: divergenceOf(...parts) });
+      .reduce<Comparison | undefined>(
+        (best, next) => (best && rank(best) <= rank(next) ? best : next),
+        undefined,
+      );
+    const diverge = (...parts: Parameters<typeof divergenceOf>): Verdict => ({
+      verdict: "diverge",
+      divergence: divergenceOf(...parts),
+    });
     if (!nearest) {
       const isEscalatedRead = own(this.progress.plan.sealed.reads, call.tool.name) !== undefined;
-      if (isEscalatedRead) return diverge("reversibility", call, `this call is ${call.reversibility}, and only reads were approved`);
+      if (isEscalatedRead)
+        return diverge(
+          "reversibility",
+          call,
+          `this call is ${call.reversibility}, and only reads were approved`,
+        );
       return diverge("tool", call, `no step of the plan calls ${call.tool.name}`);
     }
 
     const { step, element, state, faults } = nearest;
     const early = state === "waiting" ? this.#early(step, element) : undefined;
     if (faults.length > 0) {
-      const isItsElement = !step.block.forEach || !faults.some((fault) => fault.foreign) || this.#near.identifies(step, element ?? -1, call.args);
+      const isItsElement =
+        !step.block.forEach ||
+        !faults.some((fault) => fault.foreign) ||
+        this.#near.identifies(step, element ?? -1, call.args);
       const isDue = element !== undefined && isItsElement && (state === "ready" || state === "waiting");
-      return { verdict: "diverge", divergence: argumentsDivergence({ step, element: element ?? 0 }, call, faults, isDue), reads: early?.reads };
+      return {
+        verdict: "diverge",
+        divergence: argumentsDivergence({ step, element: element ?? 0 }, call, faults, isDue),
+        reads: early?.reads,
+      };
     }
     if (early) return early;
     const place = { step: step.id, element };
@@ -154,15 +190,25 @@ export class Matcher {
         return checkFitting(step, element, call, this.progress, tally);
       case "dropped":
         // Only the diverging call was dropped. One that keeps to the plan is still approved.
-        return this.#revive(step, element, call) ?? diverge("order", call, "this call was dropped from the plan", place);
+        return (
+          this.#revive(step, element, call) ??
+          diverge("order", call, "this call was dropped from the plan", place)
+        );
       case "lost":
         return diverge("order", call, `what must come before step ${step.id} failed or was dropped`, place);
       case "skipped":
-        return diverge("tool", call, `step ${step.id} does not apply: its when is false, or its list is empty`, place);
+        return diverge(
+          "tool",
+          call,
+          `step ${step.id} does not apply: its when is false, or its list is empty`,
+          place,
+        );
       case "faulty":
         return diverge("expectation", call, `the when of step ${step.id} cannot be evaluated`, place);
       default: {
-        const subject = step.block.forEach ? "this element has had its call" : `the limit of ${step.bounds.calls} is used up`;
+        const subject = step.block.forEach
+          ? "this element has had its call"
+          : `the limit of ${step.bounds.calls} is used up`;
         return diverge("limit", call, `${subject} in step ${step.id}`, { step: step.id });
       }
     }
@@ -172,10 +218,12 @@ export class Matcher {
     const { progress } = this;
     if (element === undefined || progress.ledger.stopped) return undefined;
     const identity = identityOf(step.tool, call.args);
-    if (step.exceptionsOf(element).some(([, { args }]) => identityOf(step.tool, args) === identity)) return undefined;
+    if (step.exceptionsOf(element).some(([, { args }]) => identityOf(step.tool, args) === identity))
+      return undefined;
     if (!step.waitsFor.every((other) => progress.stateOf(other, element) === "done")) return undefined;
     const bindings = progress.bindingsOf(step.block, element);
-    if (step.when || step.block.elementWhen || step.envelope.faults(call, bindings).length > 0) return undefined;
+    if (step.when || step.block.elementWhen || step.envelope.faults(call, bindings).length > 0)
+      return undefined;
     return checkFitting(step, element, call, progress, progress.ledger.of(step.id).tally);
   }
 

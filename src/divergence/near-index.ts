@@ -43,16 +43,32 @@ export class NearIndex {
   steps(tool: string, args: JsonObject): CallStep[] {
     const steps = this.#progress.plan.byTool.get(tool) ?? [];
     if (steps.length <= MOST_CANDIDATES) return steps.filter((step) => !step.isHandler);
-    const alike = sharing(this.#stepColumns(tool, steps).values(), args).flatMap((list) => list.slice(0, MOST_CANDIDATES));
-    const due = this.#skipUsed(tool, steps.length, (index) => this.#progress.statusOf(steps[index]!.block) === "finished");
-    const candidates = [...alike.slice(0, MOST_CANDIDATES), ...steps.slice(due, due + MOST_CANDIDATES), steps.at(-1)!];
+    const alike = sharing(this.#stepColumns(tool, steps).values(), args).flatMap((list) =>
+      list.slice(0, MOST_CANDIDATES),
+    );
+    const due = this.#skipUsed(
+      tool,
+      steps.length,
+      (index) => this.#progress.statusOf(steps[index]!.block) === "finished",
+    );
+    const candidates = [
+      ...alike.slice(0, MOST_CANDIDATES),
+      ...steps.slice(due, due + MOST_CANDIDATES),
+      steps.at(-1)!,
+    ];
     return [...new Set(candidates)].filter((step) => !step.isHandler);
   }
 
   /** Elements of a list of `count` that are worth comparing: those that share a value, and the first that is due. */
   elements(step: CallStep, count: number, args: JsonObject): number[] {
-    const alike = sharing(this.#elementColumns(step, count).values(), args).flatMap((list) => list.slice(0, MOST_CANDIDATES));
-    const due = this.#skipUsed(step, count, (element) => !["ready", "waiting"].includes(this.#progress.stateOf(step, element)));
+    const alike = sharing(this.#elementColumns(step, count).values(), args).flatMap((list) =>
+      list.slice(0, MOST_CANDIDATES),
+    );
+    const due = this.#skipUsed(
+      step,
+      count,
+      (element) => !["ready", "waiting"].includes(this.#progress.stateOf(step, element)),
+    );
     return [...new Set([...alike.slice(0, MOST_CANDIDATES), Math.min(due, count - 1)])];
   }
 
@@ -61,8 +77,11 @@ export class NearIndex {
     const columns = [...(this.#elements.get(step) ?? [])];
     return columns.some(([{ constraint }, { path, byValue }]) => {
       const value = valueAt(args, path);
-      const isAmount = "min" in constraint || "max" in constraint || (typeof value === "number" && !Number.isInteger(value));
-      const isOnlyNumber = typeof value === "number" && columns.some(([, other]) => typeof valueAt(args, other.path) === "string");
+      const isAmount =
+        "min" in constraint || "max" in constraint || (typeof value === "number" && !Number.isInteger(value));
+      const isOnlyNumber =
+        typeof value === "number" &&
+        columns.some(([, other]) => typeof valueAt(args, other.path) === "string");
       const owners = byValue.get(keyOf(value));
       return !isAmount && !isOnlyNumber && owners?.length === 1 && owners[0] === element;
     });
@@ -85,7 +104,8 @@ export class NearIndex {
       const { args = {}, envelope = {} } = step.source;
       for (const [name, value] of Object.entries(args)) file(columnOf(name), value, step);
       for (const [name, constraint] of Object.entries(envelope)) {
-        if (Array.isArray(constraint.in)) for (const value of constraint.in) file(columnOf(name), value, step);
+        if (Array.isArray(constraint.in))
+          for (const value of constraint.in) file(columnOf(name), value, step);
       }
     }
     this.#steps.set(tool, columns);
@@ -96,7 +116,9 @@ export class NearIndex {
     const known = this.#elements.get(step);
     if (known) return known;
     const leaves = step.envelope.leaves.filter((leaf) => isPinned(leaf) && leaf.from!.variables.has("item"));
-    const columns = new Map(leaves.map((leaf) => [leaf, { path: leaf.path, byValue: new Map<string, number[]>() }]));
+    const columns = new Map(
+      leaves.map((leaf) => [leaf, { path: leaf.path, byValue: new Map<string, number[]>() }]),
+    );
     for (let element = 0; element < count; element++) {
       const bindings = this.#progress.bindingsOf(step.block, element);
       for (const [{ from }, column] of columns) {

@@ -45,6 +45,12 @@ const BREAKS: ReadonlySet<SlotState> = new Set(["dropped", "lost", "spoiled", "a
 const FAILURES: ReadonlySet<SlotState> = new Set(["spoiled", "failed", "unexpected"]);
 const ONE_ELEMENT: Json[] = [null];
 
+function isDroppedWhole({ source }: Block): boolean {
+  return (
+    source.exceptions?.some(({ action, element }) => action === "drop" && element === undefined) ?? false
+  );
+}
+
 /** Which calls are due, given the plan and the ledger. Each change costs only what it sets free. */
 export class Progress {
   readonly plan: CompiledPlan;
@@ -105,13 +111,38 @@ export class Progress {
     );
   }
 
+  /** How many elements a block has once it has begun. */
+  sizeOf(block: Block): number {
+    return this.#blocks[block.index]!.settled.length;
+  }
+
+  /** Whether a block is dropped as a whole, or reads the result of a step that was. */
+  isDoomed(block: Block): boolean {
+    return (
+      isDroppedWhole(block) || (block.phase === "steps" && block.reads.some((other) => this.#isBroken(other)))
+    );
+  }
+
+  /** Whether the run was stopped before one of the block's main calls had succeeded. */
+  wasCutShort(block: Block): boolean {
+    const { passed, settled } = this.#blocks[block.index]!;
+    const duties = block.members.filter((member) => member.required && member.phase === "steps");
+    const isUnmade = (state: SlotState): boolean => state === "lost" || FAILURES.has(state);
+    return (
+      passed === "lost" ||
+      settled.some((_, element) => duties.some((member) => isUnmade(this.stateOf(member, element))))
+    );
+  }
+
   /** The block's list, once what it reads is there. Throws ExpressionError. */
   itemsOf(block: Block): Json[] | undefined {
     const progress = this.#blocks[block.index]!;
     if (progress.items || !block.forEach!.isKnown(this.bindings)) return progress.items;
     const items = block.forEach!.evaluate(this.bindings);
-    if (!Array.isArray(items)) throw new ExpressionError(`\`${block.forEach!.source}\` gives ${excerpt(items)}, not a list`);
-    if (items.length > LIMITS.elements) throw new ExpressionError(`the list has more than ${LIMITS.elements} elements`);
+    if (!Array.isArray(items))
+      throw new ExpressionError(`\`${block.forEach!.source}\` gives ${excerpt(items)}, not a list`);
+    if (items.length > LIMITS.elements)
+      throw new ExpressionError(`the list has more than ${LIMITS.elements} elements`);
     return (progress.items = items);
   }
 
@@ -139,7 +170,8 @@ export class Progress {
    */
   record({ step, element }: Slot, state: Recorded | undefined): boolean {
     const progress = this.#blocks[step.block.index]!;
-    if (progress.status === "waiting" || progress.passed || this.#isOver(this.stateOf(step, element))) return false;
+    if (progress.status === "waiting" || progress.passed || this.#isOver(this.stateOf(step, element)))
+      return false;
     this.ledger.of(step.id).states[element] = state;
     progress.derived[step.block.members.indexOf(step)]![element] = undefined;
     this.#settle(step.block, element);
@@ -153,13 +185,16 @@ export class Progress {
 
   #isBroken(block: Block): boolean {
     const { passed } = this.#blocks[block.index]!;
-    return block.forEach ? passed === "dropped" || passed === "lost" : BREAKS.has(this.stateOf(block.members[0]!, 0));
+    return block.forEach
+      ? passed === "dropped" || passed === "lost"
+      : BREAKS.has(this.stateOf(block.members[0]!, 0));
   }
 
   #resultOf(id: string): Json | undefined {
     const block = this.plan.blockOf.get(id)!;
     const progress = this.#blocks[block.index]!;
-    if (progress.status !== "finished") return this.ledger.stopped && block.phase === "steps" && !block.required ? null : undefined;
+    if (progress.status !== "finished")
+      return this.ledger.stopped && block.phase === "steps" && !block.required ? null : undefined;
     if (!block.forEach) return this.ledger.of(id).results[0] ?? null;
     let list = (progress.results ??= new Map()).get(id);
     if (list === undefined) progress.results.set(id, (list = this.#listResults(block, id)));
@@ -203,20 +238,18 @@ export class Progress {
       progress.unsettled = progress.passed ? 0 : this.itemsOf(block)!.length;
     } catch (error) {
       if (!(error instanceof ExpressionError)) throw error;
-      if (block.source.exceptions?.some(({ action, element }) => action === "drop" && element === undefined)) {
-        progress.passed = "dropped";
-        return;
-      }
       progress.unsettled = 1;
       this.stuck.push({ block, step: undefined, element: undefined, message: error.message });
       return;
     }
-    for (let element = 0, count = progress.unsettled; element < count; element++) this.#settle(block, element);
+    for (let element = 0, count = progress.unsettled; element < count; element++)
+      this.#settle(block, element);
   }
 
   #reasonToPass(block: Block, hasStarted: boolean): BlockProgress["passed"] {
     const { stopped } = this.ledger;
-    if (block.phase === "steps" && ((stopped && !hasStarted) || block.reads.some((other) => this.#isBroken(other)))) return "lost";
+    if (isDroppedWhole(block)) return "dropped";
+    if (this.isDoomed(block) || (block.phase === "steps" && stopped && !hasStarted)) return "lost";
     if (block.phase === "onFailure" && stopped !== "failed") return "skipped";
     if (block.phase === "onFailure" && this.#rollbackFailed) return "lost";
     return block.when?.test(this.bindings) === false ? "skipped" : undefined;
@@ -228,10 +261,13 @@ export class Progress {
     this.open.delete(block);
     this.finished.push(block);
     if (block.phase === "onFailure") {
-      this.#rollbackFailed ||= block.members.some((member) => this.ledger.of(member.id).states.includes("spoiled"));
+      this.#rollbackFailed ||= block.members.some((member) =>
+        this.ledger.of(member.id).states.includes("spoiled"),
+      );
     }
     return block.dependents.filter(
-      (dependent) => dependent.phase === "steps" && --this.#blocks[dependent.index]!.unfinishedDependencies === 0,
+      (dependent) =>
+        dependent.phase === "steps" && --this.#blocks[dependent.index]!.unfinishedDependencies === 0,
     );
   }
 
@@ -274,9 +310,13 @@ export class Progress {
     if (step.exceptionsOf(element).some(([, { action }]) => action === "drop")) return "dropped";
     if (!step.waitsFor.every((other) => this.#isOver(this.stateOf(other, element)))) return undefined;
     if (!isNeeded) return "skipped";
-    const conditions = [step.block.elementWhen, step.when].filter((when): when is Expression => when !== undefined);
+    const conditions = [step.block.elementWhen, step.when].filter(
+      (when): when is Expression => when !== undefined,
+    );
     try {
-      return conditions.every((when) => when.test(this.bindingsOf(step.block, element))) ? "ready" : "skipped";
+      return conditions.every((when) => when.test(this.bindingsOf(step.block, element)))
+        ? "ready"
+        : "skipped";
     } catch (error) {
       if (!(error instanceof ExpressionError)) throw error;
       this.stuck.push({ block: step.block, step, element, message: error.message });

@@ -100,14 +100,22 @@ export class ReadyIndex {
     const listed = step.block.forEach
       ? undefined
       : leaves.find((leaf) => Array.isArray(leaf.constraint.in) && !leaf.constraint.optional && !leaf.from);
-    const paths = [...fixed.map((name) => [name]), ...[...computed, ...(listed ? [listed] : [])].map(({ path }) => path)];
+    const paths = [
+      ...fixed.map((name) => [name]),
+      ...[...computed, ...(listed ? [listed] : [])].map(({ path }) => path),
+    ];
 
     if (!this.#shelves.has(step.tool)) this.#shelves.set(step.tool, new Map());
     const shelves = this.#shelves.get(step.tool)!;
     const signature = paths.map(toPointer).join("\n");
     if (!shelves.has(signature)) shelves.set(signature, { paths, buckets: new Map() });
     const prefix = fixed.map((name) => `${keyOf(args[name])}\n`).join("");
-    anchors = { shelf: shelves.get(signature)!, prefix, computed, choices: listed?.constraint.in as Json[] | undefined };
+    anchors = {
+      shelf: shelves.get(signature)!,
+      prefix,
+      computed,
+      choices: listed?.constraint.in as Json[] | undefined,
+    };
     this.#anchors.set(step, anchors);
     return anchors;
   }

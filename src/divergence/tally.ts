@@ -15,7 +15,9 @@ export class Bounds {
 
   constructor({ calls = 1, sum = {}, distinct = [], repeat = false }: Limits = {}) {
     this.calls = calls;
-    this.sums = Object.keys(sum).sort().map((name) => ({ name, path: parseArgumentPath(name), most: new Exact(sum[name]!) }));
+    this.sums = Object.keys(sum)
+      .sort()
+      .map((name) => ({ name, path: parseArgumentPath(name), most: new Exact(sum[name]!) }));
     this.distinct = distinct.map(parseArgumentPath);
     this.repeat = repeat;
   }
@@ -69,20 +71,27 @@ export class Tally {
   excess(bounds: Bounds, use: Use): Excess | undefined {
     if (!use.only) {
       if (this.repeats(bounds, use)) return { message: REPEATED };
-      if (this.calls >= bounds.calls) return { message: `the limit of ${bounds.calls} ${bounds.calls === 1 ? "call" : "calls"} is used up` };
+      if (this.calls >= bounds.calls)
+        return {
+          message: `the limit of ${bounds.calls} ${bounds.calls === 1 ? "call" : "calls"} is used up`,
+        };
     }
     for (const { name, path, most } of bounds.sums) {
       const value = counts(path, use) ? valueAt(use.args, path) : undefined;
       if (value == null) continue;
       const total = typeof value === "number" ? this.sumOf(name).plus(Math.max(value, 0)) : undefined;
       if (total?.lte(most)) continue;
-      const message = total ? `${name} would add up to ${total.toFixed()}, over ${most.toFixed()}` : `${name} is not a number`;
+      const message = total
+        ? `${name} would add up to ${total.toFixed()}, over ${most.toFixed()}`
+        : `${name} is not a number`;
       return { message, path: toPointer(path), allowed: `${most.toFixed()} in all`, proposed: value };
     }
     const values = distinctValues(bounds, use);
     if (values && this.#seen?.has(keyOf(values))) {
       const names = bounds.distinct.map((path) => path.join("/")).join(" and ");
-      return { message: `${names} may not repeat, and ${values.map((value) => excerpt(value)).join(" and ")} was already used` };
+      return {
+        message: `${names} may not repeat, and ${values.map((value) => excerpt(value)).join(" and ")} was already used`,
+      };
     }
     return undefined;
   }
@@ -92,7 +101,8 @@ export class Tally {
     if (!use.only) this.calls += sign;
     for (const { name, path } of bounds.sums) {
       const value = counts(path, use) ? valueAt(use.args, path) : undefined;
-      if (typeof value === "number" && value > 0) (this.#sums ??= new Map()).set(name, this.sumOf(name).plus(sign * value));
+      if (typeof value === "number" && value > 0)
+        (this.#sums ??= new Map()).set(name, this.sumOf(name).plus(sign * value));
     }
     if (use.identity !== undefined && (bounds.calls > 1 || use.only)) this.#see(use.identity, sign);
     const values = distinctValues(bounds, { args: use.args, later: use.later });

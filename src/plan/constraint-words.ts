@@ -13,8 +13,22 @@ function range(low: unknown, high: unknown, [atLeast, atMost]: [string, string])
 }
 
 /** A constraint in plain words. `nameOf` may reword an expression. */
-export function describeConstraint(constraint: Constraint, nameOf = (source: string): string => source): string {
-  const { from, maxLength, links = [], pattern, pathUnder, urlUnder, emailAt, each, maxItems, includes } = constraint;
+export function describeConstraint(
+  constraint: Constraint,
+  nameOf = (source: string): string => source,
+): string {
+  const {
+    from,
+    maxLength,
+    links = [],
+    pattern,
+    pathUnder,
+    urlUnder,
+    emailAt,
+    each,
+    maxItems,
+    includes,
+  } = constraint;
   const secret = secretOf(constraint);
   const members = constraint.in;
   return [

@@ -32,7 +32,12 @@ function remembered<T>(expression: Expression, prepare: (value: Json) => T): (bi
   let last: T;
   return (bindings) => {
     const item = expression.variables.has("item") ? bindings.item : undefined;
-    const current = [bindings.params, bindings.now, item, ...expression.steps.map((id) => bindings.resultOf(id))];
+    const current = [
+      bindings.params,
+      bindings.now,
+      item,
+      ...expression.steps.map((id) => bindings.resultOf(id)),
+    ];
     if (!inputs?.every((input, index) => input === current[index])) {
       last = prepare(expression.evaluate(bindings));
       inputs = current;
@@ -71,7 +76,9 @@ function numberBound(bound: number | string, sign: 1 | -1): Test {
   };
   return against(bound, typeof bound === "string", prepare, (value, limit) => {
     if (typeof value !== "number") return { reason: "is not a number" };
-    return sign * value <= sign * limit ? undefined : { reason: `is ${sign > 0 ? "over" : "under"} ${limit}` };
+    return sign * value <= sign * limit
+      ? undefined
+      : { reason: `is ${sign > 0 ? "over" : "under"} ${limit}` };
   });
 }
 
@@ -96,7 +103,8 @@ function haveSameItems(value: Json, expected: Json | undefined): boolean {
 
 function fromTest(constraint: Constraint): Test {
   const secret = secretOf(constraint);
-  if (secret !== undefined) return (value) => unless(value === secretPlaceholder(secret), `is not the secret ${secret}`);
+  if (secret !== undefined)
+    return (value) => unless(value === secretPlaceholder(secret), `is not the secret ${secret}`);
   const expression = expressionOf(constraint.from!);
   const equal = constraint.sameItems ? haveSameItems : jsonEqual;
   return (value, { bindings, foreseeing, normalize }) => {
@@ -114,7 +122,9 @@ function freeTextTest(maxLength: number, links: readonly string[], args: JsonObj
     if (value.length > maxLength && (value.length > 2 * maxLength || Array.from(value).length > maxLength)) {
       return { reason: `is longer than ${maxLength} characters` };
     }
-    const stranger = findLinks(value).find((link) => !(isAllowed ??= linkFilter(links, stringsIn(args)))(link));
+    const stranger = findLinks(value).find(
+      (link) => !(isAllowed ??= linkFilter(links, stringsIn(args)))(link),
+    );
     return stranger && { reason: `holds the link or address ${stranger.text}` };
   });
 }
@@ -127,10 +137,15 @@ function list(test: (value: Json[], context: TestContext) => Failure | undefined
   return (value, context) => (Array.isArray(value) ? test(value, context) : { reason: "is not a list" });
 }
 
-function* testsOf(constraint: Constraint, intended: Json | undefined, args: JsonObject | undefined): Generator<Test> {
+function* testsOf(
+  constraint: Constraint,
+  intended: Json | undefined,
+  args: JsonObject | undefined,
+): Generator<Test> {
   const { min, max, notBefore, notAfter, maxLength, pathUnder, maxItems, includes } = constraint;
   if (constraint.from !== undefined) yield fromTest(constraint);
-  else if (constraint.sameItems) yield (value) => unless(haveSameItems(value, intended), "does not hold the same items");
+  else if (constraint.sameItems)
+    yield (value) => unless(haveSameItems(value, intended), "does not hold the same items");
   if (constraint.in !== undefined) {
     yield against(constraint.in, typeof constraint.in === "string", membersOf, (value, members) =>
       unless(members.has(keyOf(value)), "is not on the list"),
@@ -145,7 +160,8 @@ function* testsOf(constraint: Constraint, intended: Json | undefined, args: Json
     const pattern = RE2JS.compile(constraint.pattern);
     yield text((value) => unless(pattern.testExact(value), "does not match the pattern"));
   }
-  if (pathUnder !== undefined) yield text((value) => unless(isPathUnder(value, pathUnder), `is not under ${pathUnder}`));
+  if (pathUnder !== undefined)
+    yield text((value) => unless(isPathUnder(value, pathUnder), `is not under ${pathUnder}`));
   if (constraint.urlUnder) {
     const bases = constraint.urlUnder.map((base) => {
       const url = parsePlainUrl(base);
@@ -156,9 +172,12 @@ function* testsOf(constraint: Constraint, intended: Json | undefined, args: Json
   }
   if (constraint.emailAt) {
     const domains = new Set<string | undefined>(constraint.emailAt.map((domain) => domain.toLowerCase()));
-    yield text((value) => unless(domains.has(emailDomain(value)), "is not one address at an approved domain"));
+    yield text((value) =>
+      unless(domains.has(emailDomain(value)), "is not one address at an approved domain"),
+    );
   }
-  if (maxItems !== undefined) yield list((value) => unless(value.length <= maxItems, `has more than ${maxItems} items`));
+  if (maxItems !== undefined)
+    yield list((value) => unless(value.length <= maxItems, `has more than ${maxItems} items`));
   if (includes) {
     yield list((value) => {
       const missing = includes.findIndex((wanted) => !value.some((element) => jsonEqual(element, wanted)));
@@ -221,7 +240,9 @@ export function hasLiteralBound(constraint: Constraint): boolean {
     Array.isArray(constraint.in) ||
     typeof max === "number" ||
     (notAfter !== undefined && looksLikeDate(notAfter)) ||
-    (["maxLength", "pattern", "pathUnder", "urlUnder", "emailAt"] as const).some((key) => key in constraint) ||
+    (["maxLength", "pattern", "pathUnder", "urlUnder", "emailAt"] as const).some(
+      (key) => key in constraint,
+    ) ||
     (each !== undefined && hasLiteralBound(each))
   );
 }

@@ -32,6 +32,8 @@ const OPTIONS: Options = {
   addUsedSchema: false,
   validateSchema: false,
   logger: false,
+  // 19.99 is not a multiple of 0.01 in binary.
+  multipleOfPrecision: 6,
   code: { regExp: linearRegExp },
 };
 

@@ -29,7 +29,9 @@ export interface Link {
 }
 
 function bareHost(host: string): string {
-  return domainToASCII(host).replace(/^www\./, "").replace(/\.$/, "");
+  return domainToASCII(host)
+    .replace(/^www\./, "")
+    .replace(/\.$/, "");
 }
 
 function linkOf(found: string): Link {
@@ -41,12 +43,22 @@ function linkOf(found: string): Link {
   }
   const web = /^(?:https?:\/\/)?([^@/:\\?#]+)(:\d+)?([/?#].*)?$/i.exec(text);
   const host = web ? bareHost(web[1]!) : "";
-  return { text, host, address: web && host ? `${host}${web[2] ?? ""}${(web[3] ?? "").replace(/\/$/, "")}` : text };
+  return {
+    text,
+    host,
+    address: web && host ? `${host}${web[2] ?? ""}${(web[3] ?? "").replace(/\/$/, "")}` : text,
+  };
 }
 
 function isHostLink(host: string, tail: string): boolean {
-  const labels = host.toLowerCase().split(/[.]/).map((label) => label.replace(/^[_-]+|[_-].*$/g, ""));
-  if (labels[0] === "www" || labels.slice(1).some((label, index) => isCommonEnding(label, index + 2 === labels.length))) {
+  const labels = host
+    .toLowerCase()
+    .split(/[.]/)
+    .map((label) => label.replace(/^[_-]+|[_-].*$/g, ""));
+  if (
+    labels[0] === "www" ||
+    labels.slice(1).some((label, index) => isCommonEnding(label, index + 2 === labels.length))
+  ) {
     return true;
   }
   return tail.includes("/") && (/\.\p{L}[^.]+$/u.test(host) || /^\d+(\.\d+){3}$/.test(host));
@@ -87,5 +99,7 @@ export function linkFilter(allowed: readonly string[], shown: Iterable<string>):
     addresses.has(address) ||
     (host !== "" &&
       (hosts.has(host) ||
-        parents.some((parent) => host.endsWith(parent) || (`.${host}` === parent && /^(\w+:\/\/)?www\./i.test(text)))));
+        parents.some(
+          (parent) => host.endsWith(parent) || (`.${host}` === parent && /^(\w+:\/\/)?www\./i.test(text)),
+        )));
 }

@@ -17,23 +17,33 @@ function cut(root: Json, path: Path): boolean {
   const key = path.at(-1);
   if (key === undefined) return false;
   if (isObject(holder) && key in holder) return delete holder[key];
-  if (!Array.isArray(holder) || !["steps", "onFailure", "finally"].includes(String(path.at(-2)))) return cut(root, path.slice(0, -1));
+  if (!Array.isArray(holder) || !["steps", "onFailure", "finally"].includes(String(path.at(-2))))
+    return cut(root, path.slice(0, -1));
   // A stand-in keeps the positions of the steps after it.
   holder[Number(key)] = { id: `_unreadable_${path.join("_")}` };
   return true;
 }
 
 /** Reads a document against its schema, and keeps as much of it as is sound. */
-export function parseDocument<T>(schema: z.ZodType<T>, input: unknown, standIns: Record<string, Json> = {}): ParsedDocument<T> {
+export function parseDocument<T>(
+  schema: z.ZodType<T>,
+  input: unknown,
+  standIns: Record<string, Json> = {},
+): ParsedDocument<T> {
   let written: Json;
   try {
     written = copyJson(input ?? null);
   } catch (error) {
     if (!(error instanceof NotJsonError)) throw error;
-    return { document: undefined, written: undefined, problems: [{ path: error.path.slice(0, 12), message: error.message }] };
+    return {
+      document: undefined,
+      written: undefined,
+      problems: [{ path: error.path.slice(0, 12), message: error.message }],
+    };
   }
   if (!isObject(written)) {
-    const message = written === null ? "the document is empty" : "the document must be an object of keys and values";
+    const message =
+      written === null ? "the document is empty" : "the document must be an object of keys and values";
     return { document: undefined, written, problems: [{ path: [], message }] };
   }
   let parsed = schema.safeParse(written);

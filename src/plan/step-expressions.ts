@@ -7,7 +7,9 @@ export interface PlacedExpression {
   source: string;
 }
 
-export function* expressionsOfStep(step: Pick<Step, "forEach" | "when" | "where" | "expect" | "envelope">): Generator<PlacedExpression> {
+export function* expressionsOfStep(
+  step: Pick<Step, "forEach" | "when" | "where" | "expect" | "envelope">,
+): Generator<PlacedExpression> {
   for (const key of ["forEach", "when", "where", "expect"] as const) {
     const source = step[key];
     if (source !== undefined) yield { path: [key], source };

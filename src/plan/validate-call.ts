@@ -25,14 +25,18 @@ function typesAt(tool: ToolContract, path: Path): string[] {
   const schemas = schemasAt(tool.input.jsonSchema, path);
   const leaves = schemas.filter((schema) => !(schema.$ref ?? schema.anyOf ?? schema.oneOf ?? schema.allOf));
   if (leaves.some((schema) => schema.type === undefined)) return [];
-  return leaves.flatMap((schema) => schema.type as string[]).map((type) => (type === "integer" ? "number" : type));
+  return leaves
+    .flatMap((schema) => schema.type as string[])
+    .map((type) => (type === "integer" ? "number" : type));
 }
 
 function unknownArgument(tool: ToolContract, path: readonly string[]): string | undefined {
   for (const [depth, key] of path.entries()) {
     const parents = schemasAt(tool.input.jsonSchema, path.slice(0, depth));
     const names = parents.flatMap(({ properties }) => (isObject(properties) ? Object.keys(properties) : []));
-    const isOpen = parents.some((schema) => schema.additionalProperties || schema.patternProperties || schema.items);
+    const isOpen = parents.some(
+      (schema) => schema.additionalProperties || schema.patternProperties || schema.items,
+    );
     if (names.length > 0 && !isOpen && !names.includes(key)) {
       return `${tool.name} has no argument "${key}"${didYouMean(key, names)}`;
     }
@@ -40,11 +44,16 @@ function unknownArgument(tool: ToolContract, path: readonly string[]): string | 
   return undefined;
 }
 
-function* faultsOfConstraint(constraint: Constraint, intended: Json | undefined, types: string[]): Generator<string> {
+function* faultsOfConstraint(
+  constraint: Constraint,
+  intended: Json | undefined,
+  types: string[],
+): Generator<string> {
   const { min, max, from } = constraint;
   if (constraint.links && constraint.maxLength === undefined) yield "links needs maxLength";
   if (typeof min === "number" && typeof max === "number" && min > max) yield `min ${min} is over max ${max}`;
-  if (constraint.sameItems && from === undefined && !Array.isArray(intended)) yield "sameItems needs a list in args, or from";
+  if (constraint.sameItems && from === undefined && !Array.isArray(intended))
+    yield "sameItems needs a list in args, or from";
   if (constraint.any && Object.keys(constraint).some((key) => key !== "any" && key !== "optional")) {
     yield "any cannot be combined with a bound";
   }
@@ -55,7 +64,8 @@ function* faultsOfConstraint(constraint: Constraint, intended: Json | undefined,
   if (types.length === 0) return;
   for (const [type, keys] of Object.entries(KEYS_BY_TYPE)) {
     const key = keys.find((candidate) => candidate in constraint);
-    if (key && !types.includes(type)) yield `${key} needs a value of type ${type}, and this one is ${types.join(" or ")}`;
+    if (key && !types.includes(type))
+      yield `${key} needs a value of type ${type}, and this one is ${types.join(" or ")}`;
   }
   const misfit = Array.isArray(constraint.in)
     ? constraint.in.find((member) => typeof member !== "object" && !types.includes(typeof member))
@@ -90,8 +100,12 @@ function validateEnvelope({ args, envelope = {} }: CallShape, tool: ToolContract
     try {
       const test = compileConstraint(constraint, intended, args);
       const usesParams = JSON.stringify(constraint).includes("params");
-      const failure = intended === undefined || usesParams ? undefined : test(intended, { bindings: NO_BINDINGS, foreseeing: true });
-      if (failure) report(["args", ...path], `${excerpt(intended)} ${failure.reason}, against its own envelope`);
+      const failure =
+        intended === undefined || usesParams
+          ? undefined
+          : test(intended, { bindings: NO_BINDINGS, foreseeing: true });
+      if (failure)
+        report(["args", ...path], `${excerpt(intended)} ${failure.reason}, against its own envelope`);
     } catch (error) {
       // A faulty expression is reported with the step's other expressions.
       if (!/, in `/.test(messageOf(error))) report(at, messageOf(error));
@@ -116,10 +130,18 @@ function normalizeArguments(call: CallShape, tool: ToolContract, report: Report)
 
   const reshapes = tool.input.transforms;
   for (const { path, before, after } of differences(written, parsed.args)) {
-    if (before !== undefined && after === undefined && (!reshapes || unknownArgument(tool, path.map(String)))) {
-      report(["args", ...path], unknownArgument(tool, path.map(String)) ?? `${tool.name} has no such argument`);
+    if (
+      before !== undefined &&
+      after === undefined &&
+      (!reshapes || unknownArgument(tool, path.map(String)))
+    ) {
+      report(
+        ["args", ...path],
+        unknownArgument(tool, path.map(String)) ?? `${tool.name} has no such argument`,
+      );
     }
-    if (typeof before === "number" && after === String(before)) report(["args", ...path], wrongType("string", before));
+    if (typeof before === "number" && after === String(before))
+      report(["args", ...path], wrongType("string", before));
   }
   if (later.length > 0 && tool.input.dropsUnknown) {
     for (const name of Object.keys(written)) {
@@ -133,7 +155,11 @@ function normalizeArguments(call: CallShape, tool: ToolContract, report: Report)
 function whereFails({ where, envelope }: CallShape, args: JsonObject): boolean {
   try {
     const expression = where === undefined || envelope ? undefined : expressionOf(where);
-    return expression?.variables.size === 1 && expression.variables.has("args") && !expression.test(NO_BINDINGS, args);
+    return (
+      expression?.variables.size === 1 &&
+      expression.variables.has("args") &&
+      !expression.test(NO_BINDINGS, args)
+    );
   } catch {
     return false;
   }
@@ -145,13 +171,17 @@ export function validateCall(call: CallShape, tool: ToolContract, report: Report
   validateEnvelope({ ...call, args }, tool, report);
   if (whereFails(call, args)) report(["where"], "is false for the step's own args");
   const { sum = {}, distinct = [] } = call.limits ?? {};
-  for (const [key, names] of [["sum", Object.keys(sum)], ["distinct", distinct]] as const) {
+  for (const [key, names] of [
+    ["sum", Object.keys(sum)],
+    ["distinct", distinct],
+  ] as const) {
     for (const name of names) {
       const path = parseArgumentPath(name);
       const unknown = unknownArgument(tool, path);
       const types = tool.input.transforms ? [] : typesAt(tool, path);
       if (unknown) report(["limits", key], unknown);
-      else if (key === "sum" && types.length > 0 && !types.includes("number")) report(["limits", key], `${name} is not a number`);
+      else if (key === "sum" && types.length > 0 && !types.includes("number"))
+        report(["limits", key], `${name} is not a number`);
     }
   }
   return jsonEqual(args, call.args) ? call.args! : args;

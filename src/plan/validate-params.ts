@@ -4,7 +4,11 @@ import { compileJsonSchema } from "./json-schema.js";
 import { didYouMean } from "./suggest.js";
 
 /** The values of a plan's parameters, with their defaults. Faults are added to `problems`. */
-export function validateParams(declared: Record<string, JsonObject>, given: unknown, problems: Problem[]): JsonObject {
+export function validateParams(
+  declared: Record<string, JsonObject>,
+  given: unknown,
+  problems: Problem[],
+): JsonObject {
   const report = (path: readonly (string | number)[], message: string): number =>
     problems.push({ path: ["params", ...path.slice(0, 1)], field: `parameter ${path.join(".")}`, message });
   let values: JsonObject;
@@ -15,7 +19,8 @@ export function validateParams(declared: Record<string, JsonObject>, given: unkn
     return {};
   }
   for (const name of Object.keys(values)) {
-    if (!own(declared, name)) report([name], `is not declared in the plan${didYouMean(name, Object.keys(declared))}`);
+    if (!own(declared, name))
+      report([name], `is not declared in the plan${didYouMean(name, Object.keys(declared))}`);
   }
   for (const [name, schema] of Object.entries(declared)) {
     const value = Object.hasOwn(values, name) ? values[name] : structuredClone(schema.default);
@@ -25,7 +30,8 @@ export function validateParams(declared: Record<string, JsonObject>, given: unkn
     }
     values[name] = value;
     try {
-      for (const { path = [], message } of compileJsonSchema(schema, { strict: true })(value)) report([name, ...path], message);
+      for (const { path = [], message } of compileJsonSchema(schema, { strict: true })(value))
+        report([name, ...path], message);
     } catch (error) {
       report([name], `has a faulty schema: ${messageOf(error)}`);
     }

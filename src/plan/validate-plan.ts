@@ -32,15 +32,29 @@ function placed(problem: Problem, root: Json | undefined): Problem {
   let depth = 0;
   while (PHASES.some((phase) => phase === path[depth]) && typeof path[depth + 1] === "number") depth += 2;
   const step = valueAt(root, path.slice(0, depth));
-  const id = isObject(step) && typeof step.id === "string" ? step.id : `number ${Number(path[depth - 1]) + 1}`;
+  const id =
+    isObject(step) && typeof step.id === "string" ? step.id : `number ${Number(path[depth - 1]) + 1}`;
   const message = path.at(-1) === "exceptions" ? "only an amendment may write exceptions" : problem.message;
-  return { step: depth > 0 ? id : undefined, field: path.slice(depth).join(".") || undefined, ...problem, message };
+  return {
+    step: depth > 0 ? id : undefined,
+    field: path.slice(depth).join(".") || undefined,
+    ...problem,
+    message,
+  };
 }
 
-function checkSteps(document: PlanDocument, context: ValidationContext, reportAt: Report): ValidPlan["written"] {
+function checkSteps(
+  document: PlanDocument,
+  context: ValidationContext,
+  reportAt: Report,
+): ValidPlan["written"] {
   const steps = [...walkSteps(document)];
   const earlier = new Map<string, PlacedStep>();
-  const known = { earlier, ids: new Set(steps.map(({ step }) => step.id)), params: Object.keys(document.params ?? {}) };
+  const known = {
+    earlier,
+    ids: new Set(steps.map(({ step }) => step.id)),
+    params: Object.keys(document.params ?? {}),
+  };
   const cleared = new Set<string>();
   const written: ValidPlan["written"] = {};
   const maskedIn = (step: Step): ReadonlySet<string> => {
@@ -61,7 +75,8 @@ function checkSteps(document: PlanDocument, context: ValidationContext, reportAt
       const args = validateCall(step, tool, report);
       if (tool.input.transforms && args !== step.args) written[step.id] = step.args ?? {};
       if (Object.keys(args).length > 0) step.args = args;
-      if (step.wait && tool.reversibility !== "reversible") report(["wait"], `only a read may be repeated, and ${tool.name} is ${tool.reversibility}`);
+      if (step.wait && tool.reversibility !== "reversible")
+        report(["wait"], `only a read may be repeated, and ${tool.name} is ${tool.reversibility}`);
       if (tool.reversibility === "irreversible") validateSuppliers(placedStep, earlier, cleared, report);
     } else if (step.tool !== undefined) {
       report(["tool"], `there is no tool ${step.tool}${didYouMean(step.tool, context.tools.keys())}`);
@@ -72,18 +87,30 @@ function checkSteps(document: PlanDocument, context: ValidationContext, reportAt
 }
 
 /** Checks everything about a plan that does not depend on policy, and finds all of its problems in one pass. */
-export function validatePlan(input: unknown, context: ValidationContext): { plan?: ValidPlan; problems: Problem[] } {
+export function validatePlan(
+  input: unknown,
+  context: ValidationContext,
+): { plan?: ValidPlan; problems: Problem[] } {
   if (isObject(input) && Array.isArray(input.steps) && input.steps.length > LIMITS.steps) {
-    return { problems: [{ path: ["steps"], message: `a plan holds at most ${LIMITS.steps} steps; use forEach` }] };
+    return {
+      problems: [{ path: ["steps"], message: `a plan holds at most ${LIMITS.steps} steps; use forEach` }],
+    };
   }
-  const { document, written: root, problems } = parseDocument(planSchema, input, { goal: "unread", steps: [] });
+  const {
+    document,
+    written: root,
+    problems,
+  } = parseDocument(planSchema, input, { goal: "unread", steps: [] });
   if (!document) return { problems: problems.map((problem) => placed(problem, root)) };
 
   // What was cut out for its own fault is not reported again as missing.
   const faulty = problems.map(({ path = [] }) => path.join("\0"));
   const faultyWithin = (path: Path): boolean => {
     const place = path.join("\0");
-    return faulty.some((other) => `${other}\0`.startsWith(`${place}\0`) || `${place}\0`.startsWith(`${other.replace(/\0id$/, "")}\0`));
+    return faulty.some(
+      (other) =>
+        `${other}\0`.startsWith(`${place}\0`) || `${place}\0`.startsWith(`${other.replace(/\0id$/, "")}\0`),
+    );
   };
   const report: Report = (path, message) => {
     if (faulty.length < 200 && !faultyWithin(path)) problems.push({ path, message });
@@ -93,7 +120,8 @@ export function validatePlan(input: unknown, context: ValidationContext): { plan
   for (const [index, name] of (document.reads ?? []).entries()) {
     const tool = context.tools.get(name);
     if (!tool) report(["reads", index], `there is no tool ${name}${didYouMean(name, context.tools.keys())}`);
-    else if (tool.reversibility !== "reversible") report(["reads", index], `${name} is ${tool.reversibility}, so it needs a step`);
+    else if (tool.reversibility !== "reversible")
+      report(["reads", index], `${name} is ${tool.reversibility}, so it needs a step`);
   }
   const params = context.withoutParams ? {} : validateParams(document.params ?? {}, context.params, problems);
   if (problems.length > 0) return { problems: problems.map((problem) => placed(problem, root)) };

@@ -30,9 +30,11 @@ export function validateShape({ step, group }: PlacedStep, report: Report): void
     return;
   }
   if (step.tool === undefined) report(["tool"], "is required");
-  for (const key of ["onFailure", "finally"] as const) if (key in step) report([key], "belongs on a group or on the plan");
+  for (const key of ["onFailure", "finally"] as const)
+    if (key in step) report([key], "belongs on a group or on the plan");
   if (group && step.forEach !== undefined) report(["forEach"], "cannot stand inside a group");
-  if (step.concurrency !== undefined && step.forEach === undefined) report(["concurrency"], "needs forEach on the same step");
+  if (step.concurrency !== undefined && step.forEach === undefined)
+    report(["concurrency"], "needs forEach on the same step");
   if ((group ?? step.forEach) !== undefined && step.limits?.calls === undefined) {
     report(["limits", "calls"], "is required under forEach");
   }
@@ -56,7 +58,9 @@ export function validateReferences(
   const missing = (id: string): string | undefined => {
     if (id === step.id || id === group?.step.id) return `${id} cannot wait for itself`;
     if (known.earlier.has(id)) return undefined;
-    return known.ids.has(id) ? `${id} comes later; move it above this step` : `there is no step ${id}${didYouMean(id, known.ids)}`;
+    return known.ids.has(id)
+      ? `${id} comes later; move it above this step`
+      : `there is no step ${id}${didYouMean(id, known.ids)}`;
   };
   for (const id of step.after ?? []) {
     const fault = missing(id);
@@ -78,12 +82,14 @@ export function validateReferences(
     if (variables.has("result") && path[0] !== "expect") report(path, "result can be read only in expect");
     if (variables.has("secrets")) report(path, "a secret must be the whole from of an argument");
     for (const name of expression.params) {
-      if (!known.params.includes(name)) report(path, `there is no parameter ${name}${didYouMean(name, known.params)}`);
+      if (!known.params.includes(name))
+        report(path, `there is no parameter ${name}${didYouMean(name, known.params)}`);
     }
     for (const id of expression.steps) {
       const fault = missing(id);
       if (fault) report(path, fault);
-      else if (isRequired(placed) && !isRequired(known.earlier.get(id)!)) report(path, `${id} is not required, so it may have no result`);
+      else if (isRequired(placed) && !isRequired(known.earlier.get(id)!))
+        report(path, `${id} is not required, so it may have no result`);
     }
   }
 }
@@ -105,7 +111,12 @@ export function openArguments({ args, envelope = {} }: Step): string[] {
  * An irreversible argument that only a result bounds must not be a model's choice at one remove.
  * `cleared` remembers the steps that were already followed to their sources.
  */
-export function validateSuppliers(placed: PlacedStep, earlier: Earlier, cleared: Set<string>, report: Report): void {
+export function validateSuppliers(
+  placed: PlacedStep,
+  earlier: Earlier,
+  cleared: Set<string>,
+  report: Report,
+): void {
   for (const [name, constraint] of Object.entries(placed.step.envelope ?? {})) {
     if (hasLiteralBound(constraint)) continue;
     const waiting = [...expressionsIn(constraint)].flatMap(([, source]) => suppliersOf(source, placed));
@@ -115,7 +126,10 @@ export function validateSuppliers(placed: PlacedStep, earlier: Earlier, cleared:
       cleared.add(id);
       const open = openArguments(supplier.step);
       if (open.length > 0) {
-        report(["envelope", name], `has no bound of its own, and comes from step ${id}, whose ${open.join(" and ")} a model would choose; fix that argument or bound this one`);
+        report(
+          ["envelope", name],
+          `has no bound of its own, and comes from step ${id}, whose ${open.join(" and ")} a model would choose; fix that argument or bound this one`,
+        );
       }
       waiting.push(...(supplier.step.steps ?? []).map((member) => member.id));
       for (const { path, source } of expressionsOfStep(supplier.step)) {
@@ -138,7 +152,8 @@ export function validateMasks(
     if (expression?.variables.has("result")) sources.push(placed.step);
     const masks = sources.flatMap((step) => step.steps ?? step).map(maskedIn);
     for (const field of expression?.fields ?? []) {
-      if (masks.some((mask) => mask.has(field.toLowerCase()))) report(path, `the policy masks the field ${field}`);
+      if (masks.some((mask) => mask.has(field.toLowerCase())))
+        report(path, `the policy masks the field ${field}`);
     }
   }
 }

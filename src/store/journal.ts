@@ -24,6 +24,7 @@ export interface Appended {
 export interface CommitOptions {
   /** The holders whose leases the decision needs, asked once the streams are up to date. */
   holders?: () => Iterable<string>;
+  /** False if nothing that it may append must survive a power cut. */
   durable?: boolean;
 }
 
@@ -40,7 +41,8 @@ const PAGE = 2000;
 const ROWS_PER_INSERT = 128;
 const INSERTS = Array.from(
   { length: ROWS_PER_INSERT + 1 },
-  (_, rows) => `INSERT INTO events (place, body, hash, topic, topic_at) VALUES ${Array(rows).fill("(?, ?, ?, ?, ?)").join()}`,
+  (_, rows) =>
+    `INSERT INTO events (place, body, hash, topic, topic_at) VALUES ${Array(rows).fill("(?, ?, ?, ?, ?)").join()}`,
 );
 const NOBODY: ReadonlySet<string> = new Set();
 
@@ -60,7 +62,13 @@ function* entriesAfter(number: number, seq: number): Script<Entry[]> {
 function headOf(row: Row | undefined): Head | undefined {
   if (!row) return undefined;
   const { number, id, kind, head_seq: seq, head_hash: hash } = row;
-  return { number: Number(number), id: String(id), kind: kind as Head["kind"], seq: Number(seq), hash: String(hash) };
+  return {
+    number: Number(number),
+    id: String(id),
+    kind: kind as Head["kind"],
+    seq: Number(seq),
+    hash: String(hash),
+  };
 }
 
 function listingColumns(stream: Stream): SqlValue[] {
@@ -75,7 +83,12 @@ export class Journal {
   readonly #clock: () => number;
   readonly #onCommit: (appended: readonly Appended[]) => void;
 
-  constructor(driver: Driver, id: string, clock: () => number, onCommit: (appended: readonly Appended[]) => void) {
+  constructor(
+    driver: Driver,
+    id: string,
+    clock: () => number,
+    onCommit: (appended: readonly Appended[]) => void,
+  ) {
     this.driver = driver;
     this.id = id;
     this.#clock = clock;
@@ -89,22 +102,27 @@ export class Journal {
   }
 
   /** Folds a stream's whole journal into it, and checks that none of it is missing. */
-  async load<Event extends JournalEvent>(stream: Stream<Event>, head: Head): Promise<void> {
+  async load(stream: Stream, head: Head): Promise<void> {
     for await (const _ of this.replay(stream, head));
   }
 
   /** As `load`, giving each page of verified events as it is folded. */
-  async *replay<Event extends JournalEvent>(stream: Stream<Event>, head: Head): AsyncGenerator<(Entry & { event: Timed<Event> })[]> {
+  async *replay<Event extends JournalEvent>(
+    stream: Stream<Event>,
+    head: Head,
+  ): AsyncGenerator<(Entry & { event: Timed<Event> })[]> {
     stream.number = head.number;
-    for (let isFull = true; isFull; ) {
+    for (let isFull = true; isFull;) {
       const entries = await this.driver.read(entriesAfter(head.number, stream.seq));
       isFull = entries.length === PAGE;
       yield entries.map((entry) => {
-        if (entry.seq === head.seq && entry.hash !== head.hash) throw stream.tampered(`event ${entry.seq} was replaced`);
+        if (entry.seq === head.seq && entry.hash !== head.hash)
+          throw stream.tampered(`event ${entry.seq} was replaced`);
         return { seq: entry.seq, body: entry.body, hash: entry.hash, event: stream.follow(entry) };
       });
     }
-    if (stream.seq < Math.max(head.seq, 1)) throw stream.tampered(`it ends at event ${stream.seq}, and had ${head.seq}`);
+    if (stream.seq < Math.max(head.seq, 1))
+      throw stream.tampered(`it ends at event ${stream.seq}, and had ${head.seq}`);
   }
 
   /** Folds in what others have appended since. Not for a stream that is in a commit. */
@@ -113,7 +131,11 @@ export class Journal {
   }
 
   /** Stores a new stream with its first events. False, with nothing stored, if `key` is taken. */
-  async create(stream: Stream, key: string | undefined, write: (transaction: Transaction) => void): Promise<boolean> {
+  async create(
+    stream: Stream,
+    key: string | undefined,
+    write: (transaction: Transaction) => void,
+  ): Promise<boolean> {
     const appended: Appended[] = [];
     const scripts: Script<unknown>[] = [];
     const transaction = this.#transaction(appended, scripts, NOBODY);
@@ -140,7 +162,11 @@ export class Journal {
   }
 
   /** Locks the streams, brings them up to date, and stores what `decide` appends, all or nothing. */
-  async commit<T>(streams: readonly Stream[], decide: (transaction: Transaction) => T, options: CommitOptions = {}): Promise<T> {
+  async commit<T>(
+    streams: readonly Stream[],
+    decide: (transaction: Transaction) => T,
+    options: CommitOptions = {},
+  ): Promise<T> {
     const appended: Appended[] = [];
     let result: T;
     try {
@@ -153,10 +179,17 @@ export class Journal {
     return result;
   }
 
-  *#commit<T>(streams: readonly Stream[], decide: (transaction: Transaction) => T, options: CommitOptions, appended: Appended[]): Script<T> {
+  *#commit<T>(
+    streams: readonly Stream[],
+    decide: (transaction: Transaction) => T,
+    options: CommitOptions,
+    appended: Appended[],
+  ): Script<T> {
     const { dialect } = this.driver;
     // One order for all writers, so that none can deadlock.
-    for (const stream of streams.length > 1 ? streams.toSorted((one, other) => one.number - other.number) : streams) {
+    for (const stream of streams.length > 1
+      ? streams.toSorted((one, other) => one.number - other.number)
+      : streams) {
       if (stream.isSpoiled) throw new InfrastructureError(`An earlier write for ${stream.id} failed.`);
       if (dialect.lockStream) yield dialect.lockStream(stream.number);
       yield* this.#catchUp(stream);
@@ -194,7 +227,7 @@ export class Journal {
   }
 
   *#catchUp(stream: Stream): Script<void> {
-    for (let isFull = true; isFull; ) {
+    for (let isFull = true; isFull;) {
       const entries = yield* entriesAfter(stream.number, stream.seq);
       for (const entry of entries) stream.follow(entry);
       isFull = entries.length === PAGE;
@@ -207,7 +240,13 @@ export class Journal {
       const params: SqlValue[] = [];
       for (const { stream, entry, event } of rows) {
         const isRoutine = stream.isRoutine(event);
-        params.push(placeOf(stream.number, entry.seq), entry.body, entry.hash, isRoutine ? null : event.type, isRoutine ? null : event.at);
+        params.push(
+          placeOf(stream.number, entry.seq),
+          entry.body,
+          entry.hash,
+          isRoutine ? null : event.type,
+          isRoutine ? null : event.at,
+        );
       }
       yield { sql: INSERTS[rows.length]!, params };
     }

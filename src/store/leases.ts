@@ -35,7 +35,10 @@ function isGone(pid: number): boolean {
 export function* livingHolders({ nowMs }: Dialect, holders: Iterable<string>): Script<Set<string>> {
   const living = new Set<string>();
   for (const holder of holders) {
-    const [row] = yield* query(`SELECT machine, pid FROM leases WHERE holder = ? AND expires_at > ${nowMs}`, holder);
+    const [row] = yield* query(
+      `SELECT machine, pid FROM leases WHERE holder = ? AND expires_at > ${nowMs}`,
+      holder,
+    );
     if (row && !(row.machine === machine() && isGone(Number(row.pid)))) living.add(holder);
   }
   return living;
@@ -70,12 +73,19 @@ export class Lease {
       this.durationMs,
     );
     // A beat that fails needs no report: the run's own next write meets the same fault.
-    this.#heartbeat ??= setInterval(() => void this.#driver.write(this.#renew(), false).catch(() => {}), this.durationMs / 4).unref();
+    this.#heartbeat ??= setInterval(
+      () => void this.#driver.write(this.#renew(), false).catch(() => {}),
+      this.durationMs / 4,
+    ).unref();
   }
 
   *#renew(): Script<void> {
     const { nowMs } = this.#driver.dialect;
-    yield* query(`UPDATE leases SET expires_at = ${nowMs} + ? WHERE holder = ?`, this.durationMs, this.holder);
+    yield* query(
+      `UPDATE leases SET expires_at = ${nowMs} + ? WHERE holder = ?`,
+      this.durationMs,
+      this.holder,
+    );
   }
 
   *give(): Script<void> {

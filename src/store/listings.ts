@@ -58,6 +58,10 @@ export function* listStreams(filter: ListFilter, now: number): Script<ListedStre
 
 /** How many events of a type, in any stream, are newer than `since`. */
 export function* countEvents(type: string, since: number): Script<number> {
-  const [row] = yield* query("SELECT COUNT(*) AS total FROM events WHERE topic = ? AND topic_at > ?", type, since);
+  const [row] = yield* query(
+    "SELECT COUNT(*) AS total FROM events WHERE topic = ? AND topic_at > ?",
+    type,
+    since,
+  );
   return Number(row!.total);
 }

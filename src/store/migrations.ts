@@ -72,5 +72,7 @@ function* upgrade(dialect: Dialect, newId: string): Script<string> {
 /** Brings the store to the current format, and returns its id. */
 export async function migrate(driver: Driver, newId: string): Promise<string> {
   const { version, id } = await driver.read(readMeta(driver.dialect));
-  return version === MIGRATIONS.length && id !== undefined ? id : driver.write(upgrade(driver.dialect, newId));
+  return version === MIGRATIONS.length && id !== undefined
+    ? id
+    : driver.write(upgrade(driver.dialect, newId));
 }

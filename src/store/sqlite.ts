@@ -106,7 +106,9 @@ export async function openSqlite(file: string): Promise<Driver> {
     const database = new DatabaseSync(file);
     await enterWal(database);
     // A small log is overwritten in place, which syncs faster than one that keeps growing.
-    database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 128`);
+    database.exec(
+      `PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 128`,
+    );
     return new SqliteDriver(file, database);
   } catch (cause) {
     throw failure(file, cause);

@@ -76,6 +76,9 @@ export abstract class Stream<Event extends JournalEvent = JournalEvent> {
   }
 
   tampered(finding: string): RefusedError {
-    return new RefusedError("tampered", `The journal of ${this.kind} ${this.id} was changed outside asplanned: ${finding}.`);
+    return new RefusedError(
+      "tampered",
+      `The journal of ${this.kind} ${this.id} was changed outside asplanned: ${finding}.`,
+    );
   }
 }

@@ -10,17 +10,29 @@ import type { Request } from "../request.js";
 /** The next revision of a plan, once a request is approved or its calls are skipped. */
 export function amendedPlan(plan: CompiledPlan, request: Request, action: "approve" | "skip"): SealedPlan {
   const { sealed } = plan;
-  if (action === "skip") return { ...sealed, document: applyAmendment(sealed.document, amendmentFor(plan, request.divergences, "drop")) };
+  if (action === "skip")
+    return {
+      ...sealed,
+      document: applyAmendment(sealed.document, amendmentFor(plan, request.divergences, "drop")),
+    };
 
   const document = applyAmendment(sealed.document, request.patch);
   const pins = request.tools ?? {};
-  const amended = { ...sealed, ...request.setting, document, classes: { ...sealed.classes }, tools: { ...sealed.tools }, reads: { ...sealed.reads } };
+  const amended = {
+    ...sealed,
+    ...request.setting,
+    document,
+    classes: { ...sealed.classes },
+    tools: { ...sealed.tools },
+    reads: { ...sealed.reads },
+  };
   for (const { step } of walkSteps(document)) {
     const pin = step.tool === undefined ? undefined : own(pins, step.tool);
     if (!pin) continue;
     amended.tools[step.tool!] = pin;
     const approved = own(amended.classes, step.id);
-    if (approved === undefined || isAbove(pin.reversibility, approved)) amended.classes[step.id] = pin.reversibility;
+    if (approved === undefined || isAbove(pin.reversibility, approved))
+      amended.classes[step.id] = pin.reversibility;
   }
   for (const [name, pin] of Object.entries(pins)) {
     if (own(amended.reads, name) === undefined) continue;

@@ -10,7 +10,17 @@ export interface CallRecord extends Omit<IntentEvent, "type"> {
   /** The `seq` of its intent. */
   number: number;
   /** `due` means that it may be sent again as it is. */
-  status: "running" | "due" | "failed" | "unknown" | "unexpected" | "done" | "over";
+  status:
+    | "running"
+    | "due"
+    | "failed"
+    | "unknown"
+    | "unexpected"
+    | "done"
+    | "released"
+    | "spoiled"
+    | "abandoned";
+  attempts: number;
   /** What went wrong, or why `expect` does not hold. */
   problem?: string | undefined;
   result?: Json | undefined;
@@ -42,7 +52,7 @@ export class CallBook {
   readonly unsettled = new Map<number, CallRecord>();
   /** Undoable calls that took effect, oldest first. */
   readonly undoable = new Map<number, CallRecord>();
-  /** Writes that failed, and that the plan or a person went on without. */
+  /** Calls that failed, and that the plan or a person went on without. */
   readonly givenUp: CallRecord[] = [];
   /** Finished reads with an `expect`, and those of them that a pause has put in doubt. */
   readonly guards = new Map<number, CallRecord>();
@@ -72,8 +82,33 @@ export class CallBook {
   }
 
   begin(number: number, intent: IntentEvent): void {
-    const { tool, args, reversibility, step: stepId, element, exception, authority, holder, rechecks, undoes } = intent;
-    const call: CallRecord = { number, status: "running", tool, args, reversibility, step: stepId, element, exception, authority, holder, rechecks, undoes };
+    const {
+      tool,
+      args,
+      reversibility,
+      step: stepId,
+      element,
+      exception,
+      authority,
+      holder,
+      rechecks,
+      undoes,
+    } = intent;
+    const call: CallRecord = {
+      number,
+      status: "running",
+      attempts: 1,
+      tool,
+      args,
+      reversibility,
+      step: stepId,
+      element,
+      exception,
+      authority,
+      holder,
+      rechecks,
+      undoes,
+    };
     this.unsettled.set(number, call);
     if (undoes !== undefined) {
       this.undoable.get(undoes)!.undoneBy = call;
@@ -87,7 +122,7 @@ export class CallBook {
 
   resend(number: number, holder: string): void {
     const call = this.#get(number);
-    Object.assign(call, { status: "running", holder, isSigned: false });
+    Object.assign(call, { status: "running", holder, isSigned: false, attempts: call.attempts + 1 });
     this.#mark(call, "running");
   }
 
@@ -112,7 +147,7 @@ export class CallBook {
     } else if (status === "not-done") {
       if (outcome.reconciled) this.#hold(call, "due", "failed");
       else this.release(call);
-    } else this.#hold(call, isIdempotent ? "due" : status, status);
+    } else this.#hold(call, isIdempotent && call.undoes === undefined ? "due" : status, status);
   }
 
   /** Applies a person's answer about one call. */
@@ -135,7 +170,7 @@ export class CallBook {
   /** Gives back what a call that changed nothing had reserved, and makes its slot due again. */
   release(call: CallRecord): void {
     this.unsettled.delete(call.number);
-    call.status = "over";
+    call.status = "released";
     if (call.undoes !== undefined) {
       this.undoable.get(call.undoes)!.undoneBy = undefined;
       return;
@@ -148,6 +183,14 @@ export class CallBook {
   /** After a pause, what the plan relies on may no longer be true. */
   doubtGuards(): void {
     for (const guard of this.guards.values()) this.stale.add(guard);
+  }
+
+  /** Writes that only a person can settle. Once the run is `ending`, a definite failure needs no answer. */
+  inDoubt(ending: boolean): CallRecord[] {
+    return [...this.unsettled.values()].filter(
+      ({ status, undoes }) =>
+        status === "unknown" || (status === "failed" && (!ending || undoes !== undefined)),
+    );
   }
 
   stepOf(call: CallRecord): CallStep | undefined {
@@ -173,17 +216,23 @@ export class CallBook {
     }
     counts[reversibility] += sign;
     if (authority.by === "policy") counts.unsupervised += sign;
-    if (reversibility === "irreversible") this.irreversibleByTool.set(tool, (this.irreversibleByTool.get(tool) ?? 0) + sign);
+    if (reversibility === "irreversible")
+      this.irreversibleByTool.set(tool, (this.irreversibleByTool.get(tool) ?? 0) + sign);
   }
 
   #use(call: CallRecord, sign: 1 | -1): void {
     const step = this.stepOf(call);
     if (!step || call.rechecks !== undefined) return;
     const ledger = this.ledger.of(step.id);
-    const use = useOf(step, { args: call.args, reversibility: call.reversibility, later: NONE }, call.exception);
+    const use = useOf(
+      step,
+      { args: call.args, reversibility: call.reversibility, later: NONE },
+      call.exception,
+    );
     ledger.started = true;
     ledger.tally.add(step.bounds, use, sign);
-    if (call.exception !== undefined) (ledger.spent ??= new Set())[sign > 0 ? "add" : "delete"](call.exception);
+    if (call.exception !== undefined)
+      (ledger.spent ??= new Set())[sign > 0 ? "add" : "delete"](call.exception);
     if (use.identity === undefined) return;
     if (sign > 0 && !this.ledger.sent.has(use.identity)) this.ledger.sent.set(use.identity, call.number);
     if (sign < 0 && this.ledger.sent.get(use.identity) === call.number) this.ledger.sent.delete(use.identity);
@@ -208,7 +257,8 @@ export class CallBook {
   #tookEffect(call: CallRecord): void {
     if (call.undoes !== undefined || call.rechecks !== undefined) return;
     if (call.reversibility === "undoable") this.undoable.set(call.number, call);
-    if (call.reversibility === "irreversible" && this.keepsAnswers) this.answers.set(call.number, call.result);
+    if (call.reversibility === "irreversible" && this.keepsAnswers)
+      this.answers.set(call.number, call.result);
     const step = this.stepOf(call);
     if (step && call.element !== undefined && (step.isNamed || !step.block.forEach)) {
       this.ledger.of(step.id).results[call.element] = call.result ?? null;
@@ -228,7 +278,7 @@ export class CallBook {
 
   #giveUp(call: CallRecord, state: "spoiled" | "abandoned"): void {
     this.unsettled.delete(call.number);
-    call.status = "over";
+    call.status = state;
     this.givenUp.push(call);
     if (call.rechecks !== undefined) {
       this.stale.delete(this.#original(call));

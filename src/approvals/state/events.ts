@@ -68,6 +68,8 @@ export interface OutcomeEvent {
   unexpected?: string;
   /** The plan moves on to its rollback instead of waiting for a person. */
   final?: true;
+  /** It was given up because the run was stopping, not because it failed. */
+  interrupted?: true;
   /** The tool's `reconcile` told this, after the first outcome was lost. */
   reconciled?: true;
 }
@@ -93,5 +95,5 @@ export type PlanEvent =
   | { type: "retried"; call: number; holder: string; reason: string }
   | { type: "denied"; tool: string; args?: JsonObject; step?: string; rule: string; reason: string }
   /** From here on only rollback and clean-up may start. */
-  | { type: "stopping"; status: "failed" | "rejected" | "cancelled" | "undone"; reason: string; by?: string }
-  | { type: "ended"; status: EndStatus | "undone"; reason?: string };
+  | { type: "stopping"; status: "failed" | "rejected" | "cancelled"; reason: string; by?: string }
+  | { type: "ended"; status: EndStatus | "undone"; reason?: string; by?: string };

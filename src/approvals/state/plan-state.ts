@@ -7,7 +7,7 @@ import { own } from "../../plan/json.js";
 import type { SealedPlan } from "../../plan/sealed-plan.js";
 import type { Budget, Spend } from "../../policy/budget.js";
 import type { Listing, Timed } from "../../store/stream.js";
-import { isDenied, requestDigest, type Request } from "../request.js";
+import { ANSWERS, isDenied, requestDigest, type Request } from "../request.js";
 import type { Covered } from "../trust.js";
 import { amendedPlan } from "./amend.js";
 import { CallBook, type CallCounts } from "./call-book.js";
@@ -17,7 +17,10 @@ import { SignedState, type Grant } from "./signed-state.js";
 export type PlanStatus = "pending" | "approved" | "running" | "halted" | "undone" | EndStatus;
 
 /** What the plan as a whole rests on. */
-export type Approval = { by: "signature"; revision: number } | { by: "policy" } | { by: "scope"; scopes: Record<string, string> };
+export type Approval =
+  | { by: "signature"; revision: number }
+  | { by: "policy" }
+  | { by: "scope"; scopes: Record<string, string> };
 
 export interface PlanSummary {
   goal: string;
@@ -37,18 +40,22 @@ export class PlanState extends SignedState<PlanEvent> {
   sealed!: SealedPlan;
   /** The document before any amendment. */
   submitted!: PlanDocument;
+  /** The first revision. */
+  original!: SealedPlan;
   /** The revision that was replaced by an edit or by planning again. */
   previous: PlanDocument | undefined;
   origin!: Origin;
   approval: Approval | undefined;
   /** Steps that a person has signed apart from the plan's own approval, with the revision. */
   readonly signedSteps = new Map<string, number>();
+  /** By step, the revision that each of its exceptions was signed as. */
+  readonly exceptionRevisions = new Map<string, number[]>();
   /** Budget limits that a person has raised. */
   readonly raised: Budget = {};
   /** By identity, the reasons for which a person dropped calls. */
   readonly declined = new Map<string, string>();
-  /** Undoable calls whose undo a person has signed. */
-  readonly signedUndos = new Set<number>();
+  /** Undoable calls whose undo a person has signed, each with the warning that they were shown. */
+  readonly signedUndos = new Map<number, string>();
   readonly spend: Spend = { calls: 0, tokens: 0, costUsd: 0 };
   readonly calls = new CallBook(() => this.plan);
   /** The holder that has the run to itself. Live agents share it instead. */
@@ -101,10 +108,17 @@ export class PlanState extends SignedState<PlanEvent> {
     if (this.ended) return this.ended.status;
     if (stopping?.status === "cancelled" || stopping?.status === "rejected") return stopping.status;
     if (this.isExpired(now)) return "expired";
-    if (!request) return this.runner !== undefined || this.#isAttached ? "running" : this.pause?.failed ? "failed" : "approved";
+    if (!request)
+      return this.runner !== undefined || this.#isAttached
+        ? "running"
+        : this.pause?.failed
+          ? "failed"
+          : "approved";
     if (request.type === "plan") return "pending";
     if (isDenied(request)) return "denied";
-    const isFailure = request.divergences.every(({ call }) => this.calls.unsettled.get(call ?? 0)?.status === "failed");
+    const isFailure = request.divergences.every(({ call }) =>
+      ["failed", "due"].includes(this.calls.unsettled.get(call ?? 0)?.status ?? ""),
+    );
     return isFailure ? "failed" : "halted";
   }
 
@@ -119,13 +133,22 @@ export class PlanState extends SignedState<PlanEvent> {
 
   covered(): Covered[] {
     const { divergences, tools } = this.request!;
-    const pinOf = (name: string): Partial<Covered> | undefined => own(tools, name) ?? own(this.sealed.tools, name);
-    const calls = divergences.map(({ tool, reversibility }) => ({ tool, reversibility: reversibility ?? pinOf(tool)?.reversibility }));
+    const pinOf = (name: string): Partial<Covered> | undefined =>
+      own(tools, name) ?? own(this.sealed.tools, name);
+    const calls = divergences.map(({ tool, reversibility }) => ({
+      tool,
+      reversibility: reversibility ?? pinOf(tool)?.reversibility,
+    }));
     // An answer that is about more than single writes lets the rest of the plan go on.
-    if (divergences.length === 0 || divergences.some(({ args, reversibility }) => !args || reversibility === "reversible")) {
+    if (
+      divergences.length === 0 ||
+      divergences.some(({ args, reversibility }) => !args || reversibility === "reversible")
+    ) {
       for (const step of this.plan.steps.values()) calls.push(step);
     }
-    const kinds = new Map(calls.map(({ tool, reversibility }) => [`${reversibility} ${tool}`, { tool, reversibility }]));
+    const kinds = new Map(
+      calls.map(({ tool, reversibility }) => [`${reversibility} ${tool}`, { tool, reversibility }]),
+    );
     return [...kinds.values()].flatMap(({ tool, reversibility }) =>
       reversibility ? [{ name: tool, capability: pinOf(tool)?.capability, reversibility }] : [],
     );
@@ -146,13 +169,22 @@ export class PlanState extends SignedState<PlanEvent> {
       status,
       waiting: request?.digest,
       expiresAt: expires ? this.expiresAt : undefined,
-      summary: { goal, agent: agent.name, revision, approvedBy: approval?.by, request: request?.type, calls: calls.counts, spend },
+      summary: {
+        goal,
+        agent: agent.name,
+        revision,
+        approvedBy: approval?.by,
+        request: request?.type,
+        calls: calls.counts,
+        spend,
+      },
     };
   }
 
   protected expectedDigest({ digest: _digest, ...draft }: Request): string {
     if (draft.type !== "plan") return requestDigest(this, draft);
-    if (draft.divergences.length > 0 || draft.patch.length > 0 || this.approval) throw new Error("the plan is not pending");
+    if (draft.divergences.length > 0 || draft.patch.length > 0 || this.approval)
+      throw new Error("the plan is not pending");
     return this.digest;
   }
 
@@ -163,7 +195,11 @@ export class PlanState extends SignedState<PlanEvent> {
         if (event.undoes === undefined) spend.calls++;
         return calls.begin(this.seq + 1, event);
       case "outcome":
-        return calls.land(event, own(this.sealed.tools, calls.unsettled.get(event.call)?.tool ?? "")?.idempotent ?? false);
+        if (event.reconciled) this.closeRequest();
+        return calls.land(
+          event,
+          own(this.sealed.tools, calls.unsettled.get(event.call)?.tool ?? "")?.idempotent ?? false,
+        );
       case "retried":
         spend.calls++;
         return calls.resend(event.call, event.holder);
@@ -215,10 +251,16 @@ export class PlanState extends SignedState<PlanEvent> {
     }
   }
 
-  protected applyGrant({ answer, revision, expiresAt }: Grant, request: Request, reason: string | undefined): void {
+  protected applyGrant(
+    { answer, revision, expiresAt }: Grant,
+    request: Request,
+    reason: string | undefined,
+  ): void {
     const { divergences, type } = request;
+    if (!ANSWERS[type].includes(answer.action))
+      throw new Error(`${answer.action} does not answer this request`);
     if (type === "undo") {
-      for (const { call } of divergences) this.signedUndos.add(call!);
+      for (const { call, message } of divergences) this.signedUndos.set(call!, message);
       return;
     }
     this.pause = undefined;
@@ -233,11 +275,20 @@ export class PlanState extends SignedState<PlanEvent> {
   #amend(request: Request, action: "approve" | "skip", reason: string | undefined): void {
     const before = this.plan;
     this.#replace(amendedPlan(before, request, action));
+    for (const { step } of walkSteps(this.sealed.document)) {
+      const known = this.exceptionRevisions.get(step.id) ?? [];
+      if (step.exceptions)
+        this.exceptionRevisions.set(
+          step.id,
+          step.exceptions.map((_, index) => known[index] ?? this.revision),
+        );
+    }
     for (const { kind, tool, args, path, proposed } of request.divergences) {
       if (action === "skip") {
         if (args) this.declined.set(identityOf(tool, args), reason ?? "no reason was given");
       } else if (kind === "budget") Object.assign(this.raised, { [path!.slice(1)]: proposed });
-      else if (kind === "definition") for (const { id } of before.byTool.get(tool) ?? []) this.signedSteps.set(id, this.revision);
+      else if (kind === "definition")
+        for (const { id } of before.byTool.get(tool) ?? []) this.signedSteps.set(id, this.revision);
     }
   }
 
@@ -251,7 +302,7 @@ export class PlanState extends SignedState<PlanEvent> {
 
   #submit({ sealed, requester, origin, at }: Timed<Extract<PlanEvent, { type: "submitted" }>>): void {
     if (sealed.store !== this.storeId) throw new Error("the plan belongs to another store");
-    if (this.revision === 0) Object.assign(this, { createdAt: at, requester });
+    if (this.revision === 0) Object.assign(this, { createdAt: at, requester, original: sealed });
     else this.previous = this.sealed.document;
     this.#replace(sealed);
     this.submitted = sealed.document;
@@ -274,15 +325,15 @@ export class PlanState extends SignedState<PlanEvent> {
     this.#isAttached = mode === "agent";
     calls.keepsAnswers ||= mode === "agent";
     this.pause = undefined;
-    if (mode !== "executor" || this.ending) return;
-    for (const call of calls.unsettled.values()) {
+    if (mode !== "executor") return;
+    for (const call of this.ending ? [] : calls.unsettled.values()) {
       if (call.status === "unexpected" && call.reversibility === "reversible") calls.release(call);
     }
-    this.closeRequest();
+    if (calls.inDoubt(this.ending).length === 0) this.closeRequest();
   }
 
   /** Whatever else ends, somebody should still say what became of a write. */
   #dropRequest(): void {
-    if (this.request?.type !== "outcome") this.closeRequest();
+    if (this.calls.inDoubt(true).length === 0) this.closeRequest();
   }
 }

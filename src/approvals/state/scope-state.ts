@@ -61,7 +61,11 @@ export class Allowance {
 
   /** What still counts at this time. Time must not go back between calls. */
   tallyAt(now: number): Tally {
-    for (let use = this.#uses[this.#oldest]; use && use.at + this.#windowMs! <= now; use = this.#uses[++this.#oldest]) {
+    for (
+      let use = this.#uses[this.#oldest];
+      use && use.at + this.#windowMs! <= now;
+      use = this.#uses[++this.#oldest]
+    ) {
       this.#tally.add(this.bounds, use, -1);
     }
     return this.#tally;
@@ -90,7 +94,10 @@ export class ScopeState extends SignedState<ScopeEvent> {
   }
 
   statusAt(now: number): ScopeStatus {
-    return this.ended?.status ?? (this.isExpired(now) ? "expired" : this.grants.length > 0 ? "approved" : "pending");
+    return (
+      this.ended?.status ??
+      (this.isExpired(now) ? "expired" : this.grants.length > 0 ? "approved" : "pending")
+    );
   }
 
   covered(): Covered[] {
@@ -124,10 +131,18 @@ export class ScopeState extends SignedState<ScopeEvent> {
     switch (event.type) {
       case "submitted": {
         const { sealed } = event;
-        if (this.revision > 0 || sealed.store !== this.storeId) throw new Error("the scope belongs elsewhere");
-        Object.assign(this, { sealed, digest: digestOf(sealed), revision: 1, requester: event.requester, createdAt: event.at });
+        if (this.revision > 0 || sealed.store !== this.storeId)
+          throw new Error("the scope belongs elsewhere");
+        Object.assign(this, {
+          sealed,
+          digest: digestOf(sealed),
+          revision: 1,
+          requester: event.requester,
+          createdAt: event.at,
+        });
         this.allowances = sealed.document.allow.map(
-          (entry, index) => new Allowance(index, entry, sealed.classes[index]!, own(sealed.tools, entry.tool)!),
+          (entry, index) =>
+            new Allowance(index, entry, sealed.classes[index]!, own(sealed.tools, entry.tool)!),
         );
         return;
       }

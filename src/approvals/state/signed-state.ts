@@ -20,7 +20,9 @@ export interface Grant {
 }
 
 /** What plans and scopes have in common: requests, and the signatures that answer them. */
-export abstract class SignedState<Event extends JournalEvent = JournalEvent> extends Stream<Event | SigningEvent> {
+export abstract class SignedState<Event extends JournalEvent = JournalEvent> extends Stream<
+  Event | SigningEvent
+> {
   revision = 0;
   requester: Requester = { name: "" };
   createdAt = 0;
@@ -48,12 +50,18 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
   }
 
   isAbout({ store, id, revision, digest, requester }: Statement): boolean {
-    return this.request !== undefined && jsonEqual({ store, id, revision, digest, requester } as JsonObject, this.subject() as JsonObject);
+    return (
+      this.request !== undefined &&
+      jsonEqual({ store, id, revision, digest, requester } as JsonObject, this.subject() as JsonObject)
+    );
   }
 
   /** The signatures on the open request that give this answer and have not run out. */
   signaturesFor(answer: Answer, now: number): Signature[] {
-    return this.signatures.filter(({ statement }) => statement.expiresAt > now && jsonEqual(statement.answer as JsonObject, answer as JsonObject));
+    return this.signatures.filter(
+      ({ statement }) =>
+        statement.expiresAt > now && jsonEqual(statement.answer as JsonObject, answer as JsonObject),
+    );
   }
 
   protected closeRequest(): void {
@@ -63,7 +71,8 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
 
   protected foldSigning(event: Timed<SigningEvent>): void {
     if (event.type === "requested") {
-      if (event.request.digest !== this.expectedDigest(event.request)) throw new Error("the request does not match its digest");
+      if (event.request.digest !== this.expectedDigest(event.request))
+        throw new Error("the request does not match its digest");
       this.closeRequest();
       this.request = event.request;
       this.requestedAt = event.at;
@@ -77,7 +86,17 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
       if (!request || signatures.length === 0) throw new Error("nobody signed this answer");
       const expiresAt = Math.min(...signatures.map(({ statement }) => statement.expiresAt));
       const { digest, revision } = this.subject();
-      const grant = { type: request.type, digest, revision, answer, signatures, covered: this.covered(), requester, at, expiresAt };
+      const grant = {
+        type: request.type,
+        digest,
+        revision,
+        answer,
+        signatures,
+        covered: this.covered(),
+        requester,
+        at,
+        expiresAt,
+      };
       this.grants.push(grant);
       this.closeRequest();
       this.applyGrant(grant, request, event.reason);

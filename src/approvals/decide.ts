@@ -1,0 +1,210 @@
+import { InputError, RefusedError } from "../plan/errors.js";
+import type { Transaction } from "../store/journal.js";
+import { countEvents } from "../store/listings.js";
+import type { Script } from "../store/driver.js";
+import type { AnyState, Desk } from "./desk.js";
+import type { Signer } from "./keys.js";
+import { ANSWERS, raiseRequest, type Request } from "./request.js";
+import { scopeExpiry } from "./seal-scope.js";
+import { isAuthentic, signStatement, type Answer, type Signature } from "./signature.js";
+import type { PlanState } from "./state/plan-state.js";
+import type { SignedState } from "./state/signed-state.js";
+import { isMet } from "./trust.js";
+
+const HOUR_MS = 3_600_000;
+
+const HOW_TO_ANSWER: Record<Request["type"], string> = {
+  plan: "waits to be approved or rejected as a whole",
+  scope: "waits to be approved or rejected as a whole",
+  amendment: "has an amendment to approve or reject",
+  outcome: "has a call whose outcome must be resolved as done, to retry or to skip",
+  undo: "has an undo to approve",
+};
+
+/** Throws unless this answer, to this digest, is one that could be given now. */
+export function checkAnswer(state: AnyState, digest: string, answer: Answer, now: number): Request {
+  const { request, kind, id } = state;
+  const isForTheRecord = request?.type === "outcome" && answer.action !== "retry";
+  if (typeof digest !== "string" || digest === "")
+    throw new InputError("A decision needs the digest of what was reviewed.");
+  if (state.isExpired(now) && !isForTheRecord && request?.type !== "undo") {
+    throw new RefusedError("expired", `The ${kind} ${id} has expired. Submit it again.`);
+  }
+  if (!request)
+    throw new RefusedError(
+      "state",
+      `The ${kind} ${id} is ${state.statusAt(now)}, and nothing in it waits for a decision.`,
+    );
+  if (digest !== request.digest) {
+    throw new RefusedError(
+      "digest",
+      `That digest is not the one that ${kind} ${id} waits on, so what was reviewed is not what would be signed. Review it again.`,
+    );
+  }
+  if (!ANSWERS[request.type].includes(answer.action))
+    throw new RefusedError("state", `The ${kind} ${id} ${HOW_TO_ANSWER[request.type]}.`);
+  const denied =
+    answer.action === "approve" ? request.divergences.find((divergence) => divergence.denied) : undefined;
+  if (denied) throw new RefusedError("denied", `No approval lifts a deny: ${denied.message}.`);
+  if (
+    answer.action === "skip" &&
+    request.divergences.some(({ kind }) => kind === "definition" || kind === "budget")
+  ) {
+    throw new RefusedError("state", "This request is not about single calls, so there is nothing to skip.");
+  }
+  if (
+    answer.call !== undefined &&
+    (request.type !== "outcome" || !request.divergences.some(({ call }) => call === answer.call))
+  ) {
+    throw new InputError(`Call ${answer.call} is not in the request.`);
+  }
+  if (answer.result !== undefined && answer.call === undefined && request.divergences.length > 1) {
+    throw new InputError(
+      `The request holds ${request.divergences.length} calls. Name the one that the result belongs to.`,
+    );
+  }
+  return request;
+}
+
+export interface Signing {
+  digest: string;
+  answer: Answer;
+  signer: Signer;
+  approver: string;
+  /** How long the signature lasts. A scope says so itself. */
+  lastsMs: number;
+  now: number;
+}
+
+/** Signs an answer to the open request. It needs no store, so it can be done on another machine. */
+export function signAnswer(
+  state: AnyState,
+  { digest, answer, signer, approver, lastsMs, now }: Signing,
+): Promise<Signature> {
+  checkAnswer(state, digest, answer, now);
+  const expiresAt = state.kind === "scope" ? scopeExpiry(state.sealed.document, now)! : now + lastsMs;
+  return signStatement(
+    { ...state.subject(), answer, approver, publicKey: signer.publicKey, expiresAt },
+    signer,
+  );
+}
+
+export function requestsInLastHour({ journal, clock }: Desk): Promise<number> {
+  return journal.driver.read(countEvents("requested", clock() - HOUR_MS));
+}
+
+/** Hands a queued plan to the workers, in the transaction that made it runnable. */
+export function enqueueIfRunnable(transaction: Transaction, { journal }: Desk, state: PlanState): void {
+  const job =
+    state.isQueued && !state.request && !state.ended ? journal.driver.dialect.enqueue?.(state.id) : undefined;
+  if (!job) return;
+  transaction.also(
+    (function* (): Script<void> {
+      yield job;
+    })(),
+  );
+}
+
+/** Records a signature and, once enough people have given the same answer, carries the answer out. */
+export async function addSignature(
+  desk: Desk,
+  state: AnyState,
+  signature: Signature,
+  notes: { reason?: string; readMs?: number } = {},
+): Promise<void> {
+  const { statement } = signature;
+  const approver = desk.trust.approverOf(statement.publicKey);
+  if (!isAuthentic(signature)) throw new RefusedError("signature", "The signature is not valid.");
+  if (!approver)
+    throw new RefusedError("signature", `The key ${statement.publicKey} is not one of the approvers'.`);
+  const isOverBudget = (await requestsInLastHour(desk)) > desk.requestsPerHour;
+
+  await desk.journal.commit([state], (transaction) => {
+    const { now } = transaction;
+    const { answer } = statement;
+    desk.trust.verify(state);
+    checkAnswer(state, statement.digest, answer, now);
+    if (!state.isAbout(statement))
+      throw new RefusedError(
+        "signature",
+        `The signature is not for ${state.kind} ${state.id} in this store.`,
+      );
+    if (statement.expiresAt <= now) throw new RefusedError("expired", "The signature has expired.");
+
+    const earlier = state.signaturesFor(answer, now);
+    const [before, after] = [earlier, [...earlier, signature]].map((signatures) =>
+      desk.trust.quorumOf(state.covered(), signatures, state.requester),
+    );
+    if (
+      !after!.every(isMet) &&
+      after!.every(({ signedBy }, index) => signedBy.length === before![index]!.signedBy.length)
+    ) {
+      const hasSigned = earlier.some(
+        (other) => desk.trust.approverOf(other.statement.publicKey)?.name === approver.name,
+      );
+      const why = hasSigned
+        ? "they have already signed"
+        : "they made the request, or lack the role that is needed";
+      throw new RefusedError("signature", `The signature of ${approver.name} does not count: ${why}.`);
+    }
+    const signed: SignedState = state;
+    transaction.append(signed, {
+      type: "signed",
+      signature,
+      readMs: notes.readMs,
+      ...(isOverBudget && { overBudget: true }),
+    });
+    if (!after!.every(isMet)) return;
+    transaction.append(signed, { type: "granted", answer, reason: notes.reason });
+    if (state.kind === "scope") return;
+    raiseRequest(transaction, state, { divergences: [], expiresAt: now + desk.requestMs });
+    enqueueIfRunnable(transaction, desk, state);
+  });
+}
+
+/** Stops a plan or scope. Anyone who can reach the store may, since it never makes a call possible that was not approved. */
+export async function stop(
+  desk: Desk,
+  state: AnyState,
+  status: "rejected" | "cancelled",
+  reason: string,
+  digest?: string,
+): Promise<void> {
+  const by = desk.trust.localRequester().name;
+  await desk.journal.commit([state], (transaction) => {
+    const current = state.statusAt(transaction.now);
+    if (digest !== undefined && digest !== state.request?.digest) {
+      throw new RefusedError(
+        "digest",
+        `That digest is not the one that ${state.kind} ${state.id} waits on. Review it again.`,
+      );
+    }
+    if (state.kind === "plan" && state.request?.type === "undo") {
+      return transaction.append(state, {
+        type: "ended",
+        status: state.ended!.status,
+        reason: `undo refused: ${reason}`,
+        by,
+      });
+    }
+    if (state.ended) throw new RefusedError("state", `The ${state.kind} ${state.id} is already ${current}.`);
+    if (state.kind === "scope") {
+      return transaction.append(state, {
+        type: "ended",
+        status: current === "pending" ? "rejected" : "revoked",
+        by,
+        reason,
+      });
+    }
+    // A second stop also ends the rollback and clean-up that the first one let run.
+    const hasCleanUp =
+      state.hasStarted && !state.stopping && [...state.plan.steps.values()].some((step) => step.isHandler);
+    transaction.append(state, {
+      type: hasCleanUp && current !== "expired" ? "stopping" : "ended",
+      status,
+      reason,
+      by,
+    });
+    enqueueIfRunnable(transaction, desk, state);
+  });
+}

@@ -1,0 +1,50 @@
+import { walkSteps, type PlanDocument, type Step } from "../plan/document.js";
+import type { Problem } from "../plan/errors.js";
+import { keyOf, own, type Json } from "../plan/json.js";
+import type { PlanState } from "./state/plan-state.js";
+
+/** The plan as a person may edit it: with its arguments as written, and without what amendments added. */
+export function editableDocument({ sealed }: PlanState): PlanDocument {
+  const document = structuredClone(sealed.document);
+  for (const { step } of walkSteps(document)) {
+    step.args = own(sealed.written, step.id) ?? step.args;
+    if (!step.args) delete step.args;
+    delete step.exceptions;
+  }
+  return document;
+}
+
+/** What gives a started step's record its meaning: its tool, its list, its place in a group, and what its limits count. */
+function identityOf({ tool, forEach, limits, steps, onFailure, finally: cleanUp }: Step): string {
+  const members = [steps, onFailure, cleanUp].map((list) => list?.map(({ id }) => id) ?? null);
+  return keyOf([
+    tool ?? null,
+    forEach ?? null,
+    Object.keys(limits?.sum ?? {}).sort(),
+    limits?.distinct ?? null,
+    members,
+  ] as Json);
+}
+
+/** Carries the signed exceptions over to an edited plan, and finds the started steps that the edit would replace. */
+export function carryOver(state: PlanState, edited: PlanDocument): Problem[] {
+  const problems: Problem[] = [];
+  const after = new Map(Array.from(walkSteps(edited), (placed) => [placed.step.id, placed]));
+  for (const { step, phase } of walkSteps(state.sealed.document)) {
+    const hasStarted = state.plan.blockOf
+      .get(step.id)!
+      .members.some(({ id }) => state.calls.ledger.of(id).started);
+    const next = after.get(step.id);
+    const isSame = next?.phase === phase && identityOf(next.step) === identityOf(step);
+    if (hasStarted && !isSame) {
+      problems.push({
+        step: step.id,
+        path: next?.path,
+        message:
+          "has started, so it must keep its id, tool, forEach, members, and the arguments that its limits count",
+      });
+    }
+    if (isSame && step.exceptions) next.step.exceptions = step.exceptions;
+  }
+  return problems;
+}

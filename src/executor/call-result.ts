@@ -1,0 +1,65 @@
+import type { Request } from "../approvals/request.js";
+import type { PlanState } from "../approvals/state/plan-state.js";
+import { messageOf } from "../plan/errors.js";
+import { copyJson, NotJsonError, type Json, type JsonObject } from "../plan/json.js";
+import type { Secrets } from "../tools/secrets.js";
+
+/** What a live agent is told. Each `message` is written for the agent, and none says how to approve. */
+export type CallResult =
+  /** `content` holds the MCP content blocks of a tool that has them. */
+  | { status: "ok"; result: Json; content?: JsonObject[] }
+  | { status: "halted"; message: string; request: Request }
+  | { status: "denied"; message: string; rule?: string | undefined }
+  /** `result` is the first call's, when this one repeated it. */
+  | { status: "invalid"; message: string; result?: Json | undefined }
+  /** With a `request`, a person must say what became of the call. */
+  | { status: "failed"; message: string; request?: Request | undefined };
+
+const MOST_LISTED = 10;
+
+export function haltedResult(request: Request): CallResult {
+  const { divergences, type } = request;
+  const listed = divergences
+    .slice(0, MOST_LISTED)
+    .map(({ tool, message }) => `\n- ${tool ? `${tool}: ` : ""}${message}`);
+  if (divergences.length > MOST_LISTED) listed.push(`\n- and ${divergences.length - MOST_LISTED} more`);
+  const why = type === "plan" ? "The plan is not approved yet." : `The run is halted.${listed.join("")}\n`;
+  const next =
+    "A person must decide. Do not look for another way to do it. After the decision, repeat any call that was not made.";
+  return {
+    status: "halted",
+    message: `${why}${type === "plan" ? " " : ""}${next}`,
+    request: structuredClone(request),
+  };
+}
+
+/** Why no call at all may start, if none may. */
+export function standingRefusal(state: PlanState, now: number): CallResult | undefined {
+  const { request, ended, stopping } = state;
+  if (state.ending || state.isExpired(now)) {
+    const reason = ended?.reason ?? stopping?.reason;
+    const status = ended?.status ?? stopping?.status ?? "expired";
+    return {
+      status: "denied",
+      message: `The plan is ${status === "failed" ? "over, having failed" : status}${reason ? `: ${reason}` : "."}`,
+    };
+  }
+  if (request) return haltedResult(request);
+  return state.approval ? undefined : { status: "denied", message: "The plan is not approved." };
+}
+
+/** Copies arguments at once, so that what the caller does to them afterwards changes nothing. */
+export function snapshotArguments(args: unknown, secrets: Secrets): { args: Json } | CallResult {
+  try {
+    const copy = copyJson(args ?? {});
+    return secrets.appearIn(copy)
+      ? { status: "invalid", message: "The arguments hold the value of a secret. Leave it out." }
+      : { args: copy };
+  } catch (error) {
+    const place = error instanceof NotJsonError ? error.path.slice(0, 8).join(".") : "";
+    return {
+      status: "invalid",
+      message: `The arguments are not valid: ${place || "the value"} ${messageOf(error)}.`,
+    };
+  }
+}

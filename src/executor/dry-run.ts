@@ -1,0 +1,108 @@
+import { parseIntended } from "../approvals/seal-plan.js";
+import type { PlanState } from "../approvals/state/plan-state.js";
+import type { CallStep } from "../divergence/compiled-plan.js";
+import type { Divergence } from "../divergence/divergence.js";
+import { intendedCall, possibleCalls } from "../divergence/foreseeable.js";
+import { walkSteps } from "../plan/document.js";
+import type { JsonObject } from "../plan/json.js";
+import type { Reversibility } from "../plan/tool-contract.js";
+import { Foresight } from "./foresight.js";
+import { Investigation } from "./investigation.js";
+import { Rehearsal } from "./rehearsal.js";
+import type { Workshop } from "./workshop.js";
+
+export interface PreviewedWrite {
+  step: string;
+  /** Absent when the step's list depends on a write. */
+  element: number | undefined;
+  tool: string;
+  reversibility: Reversibility;
+  args: JsonObject;
+  /** Arguments that wait for a write's result or for a model. */
+  later: string[];
+}
+
+/** What a run from the start would do, going by what the reads say now. */
+export interface Preview {
+  id: string;
+  reads: number;
+  writes: PreviewedWrite[];
+  divergences: Divergence[];
+  /** Reads that failed or were refused. What depends on them is left open. */
+  failures: string[];
+}
+
+/** Makes the reads that a plan's writes depend on, and shows the writes. It stores nothing. */
+export async function dryRun(workshop: Workshop, state: PlanState): Promise<Preview> {
+  // With the order taken away, each read is due as soon as what it reads is there.
+  const document = structuredClone(state.sealed.document);
+  for (const { step } of walkSteps(document)) step.after = [];
+  const agent = state.sealed.agent.name;
+  const rehearsal = new Rehearsal(
+    { ...state.sealed, document },
+    workshop.tools(),
+    workshop.policyOf(agent),
+    workshop.clock(),
+  );
+  const investigation = new Investigation(workshop, agent, { calls: 0, tokens: 0, costUsd: 0 }, Infinity);
+  const { progress, judge, now } = rehearsal;
+  const steps = [...progress.plan.steps.values()].filter(
+    (step) => step.isDuty && step.phase !== "onFailure" && step.block.phase !== "onFailure",
+  );
+  const firstWrite = steps.findIndex((step) => step.reversibility !== "reversible");
+  const guards = new Set(firstWrite < 0 ? steps : steps.slice(0, firstWrite));
+  const isWorthReading = (step: CallStep): boolean =>
+    step.reversibility === "reversible" &&
+    step.isDuty &&
+    !step.isHandler &&
+    (step.isNamed || guards.has(step));
+  const preview: Preview = { id: state.id, reads: 0, writes: [], divergences: [], failures: [] };
+
+  const tried = new Set<string>();
+  for (let next = 0; next < progress.readySteps.length; next++) {
+    const slot = { step: progress.readySteps[next]!, element: progress.readyElements[next]! };
+    const { step, element } = slot;
+    const decision =
+      isWorthReading(step) && !tried.has(`${step.id} ${element}`) ? judge.slot(slot, now) : undefined;
+    if (decision?.verdict !== "allow") continue;
+    tried.add(`${step.id} ${element}`);
+    const reply = await investigation.call(step.tool, intendedCall(progress, slot).args);
+    if (reply.status !== "ok") preview.failures.push(`step ${step.id}: ${reply.message}`);
+    else {
+      preview.reads++;
+      const message = rehearsal.play(decision, reply.result);
+      if (message && guards.has(step))
+        preview.divergences.push({
+          kind: "expectation",
+          tool: step.tool,
+          step: step.id,
+          element,
+          message,
+          proposed: reply.result,
+        });
+    }
+  }
+
+  for (const found of new Foresight(progress, judge).look(now).divergences.values())
+    preview.divergences = preview.divergences.concat(found);
+  for (const step of steps) {
+    for (const intended of step.reversibility === "reversible" ? [] : possibleCalls(progress, step)) {
+      const tool = workshop.tools().get(step.tool);
+      const call = tool && parseIntended(tool, step, intended);
+      if (!call || "problems" in call) continue;
+      preview.writes.push({
+        step: step.id,
+        element: intended.element,
+        tool: step.tool,
+        reversibility: call.reversibility,
+        args: call.args,
+        later: intended.later,
+      });
+    }
+  }
+  const blockOf = ({ step }: PreviewedWrite): number => progress.plan.blockOf.get(step)!.index;
+  preview.writes.sort(
+    (one, other) => blockOf(one) - blockOf(other) || (one.element ?? 0) - (other.element ?? 0),
+  );
+  return preview;
+}

@@ -1,0 +1,263 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { countedArguments } from "../approvals/scope-fit.js";
+import type { CallRecord } from "../approvals/state/call-book.js";
+import type { IntentEvent, OutcomeEvent } from "../approvals/state/events.js";
+import { durationMs } from "../plan/duration.js";
+import { ExpressionError } from "../plan/expression.js";
+import { jsonEqual, type Json, type JsonObject } from "../plan/json.js";
+import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
+import { maskFields } from "../policy/mask.js";
+import type { Transaction } from "../store/journal.js";
+import type { ToolProgress } from "../tools/define-tool.js";
+import type { PlanState } from "../approvals/state/plan-state.js";
+import type { Pass } from "./gate.js";
+import type { Allowed } from "./judge.js";
+import type { Reply } from "./reply.js";
+import type { Session } from "./session.js";
+
+/** A call whose intent is in the journal. */
+export interface Flight {
+  record: CallRecord;
+  allowed: Pick<Allowed, "call" | "masked">;
+}
+
+export interface Landing {
+  record: CallRecord;
+  outcome: OutcomeEvent;
+  content?: JsonObject[] | undefined;
+}
+
+export interface FlightOptions {
+  /** Stops retrying and waiting. It never cuts a call short. */
+  signal?: AbortSignal | undefined;
+  onProgress?: ((update: ToolProgress) => void) | undefined;
+}
+
+export const RETRY_DELAYS_MS = [100, 400];
+
+export function intentOf(
+  { call, step, element, exception, authority }: Allowed,
+  holder: string,
+): IntentEvent {
+  return {
+    type: "intent",
+    tool: call.tool.name,
+    args: call.args,
+    reversibility: call.reversibility,
+    step: step?.id,
+    element,
+    exception,
+    authority,
+    holder,
+  };
+}
+
+/** Appends a call's intent, with the scope use that it reserves. */
+export function depart(
+  transaction: Transaction,
+  session: Session,
+  allowed: Allowed,
+  extra?: Pick<IntentEvent, "rechecks" | "undoes">,
+): Flight {
+  const { state, scopes, holder } = session;
+  const { allowance, authority, call } = allowed;
+  if (allowance && authority.by === "scope") {
+    transaction.append(scopes.get(authority.scope)!, {
+      type: "used",
+      entry: allowance.index,
+      args: countedArguments(allowance, call.args),
+      plan: state.id,
+    });
+  }
+  transaction.append(state, Object.assign(intentOf(allowed, holder), extra));
+  return { record: state.calls.unsettled.get(state.seq)!, allowed };
+}
+
+export function departAgain(
+  transaction: Transaction,
+  session: Session,
+  record: CallRecord,
+  allowed: Allowed,
+  reason: string,
+): Flight {
+  transaction.append(session.state, { type: "retried", call: record.number, holder: session.holder, reason });
+  return { record, allowed };
+}
+
+/** Whether the call is still this session's to finish. */
+export function isOwn({ state, holder }: Session, { number }: CallRecord): boolean {
+  const current = state.calls.unsettled.get(number);
+  return current?.status === "running" && current.holder === holder;
+}
+
+/** Why a result breaks its step's `expect`, if it does. */
+export function unmetExpectation(state: PlanState, record: CallRecord, result: Json): string | undefined {
+  const step = state.calls.stepOf(record);
+  if (!step?.expect || record.undoes !== undefined) return undefined;
+  if (record.rechecks !== undefined && jsonEqual(state.calls.guards.get(record.rechecks)?.accepted, result))
+    return undefined;
+  try {
+    const bindings =
+      record.element === undefined
+        ? state.progress.bindings
+        : state.progress.bindingsOf(step.block, record.element);
+    return step.expect.test(bindings, result) ? undefined : `\`${step.expect.source}\` is false`;
+  } catch (error) {
+    if (error instanceof ExpressionError) return error.message;
+    throw error;
+  }
+}
+
+export function passOf(session: Session, { record, allowed }: Flight, options: FlightOptions = {}): Pass {
+  const { state, workshop } = session;
+  const { number } = record;
+  const { masked, call } = allowed;
+  const step = state.calls.stepOf(record);
+  let secrets: Pass["secrets"];
+  for (const { path, constraint } of step?.envelope.secrets.length ? step.envelope.leaves : []) {
+    const name = secretOf(constraint);
+    const isListed = name !== undefined && call.tool.sensitive?.[path[0]!]?.includes(name);
+    if (isListed && record.args[path[0]!] === secretPlaceholder(name))
+      secrets = { ...secrets, [path[0]!]: name };
+  }
+  return {
+    tool: call.tool,
+    args: record.args,
+    isWrite: record.reversibility !== "reversible",
+    idempotencyKey: `${state.id}-${number}`,
+    masked,
+    secrets,
+    planId: state.id,
+    step: record.step,
+    save: (data) =>
+      session
+        .commit((transaction) => {
+          if (!isOwn(session, record)) return false;
+          const isPrivate = workshop.secrets.appearIn(data) || maskFields(data, masked) !== data;
+          transaction.append(session.state, {
+            type: "saved",
+            call: number,
+            ...(isPrivate ? { vaulted: workshop.vault.seal(data) } : { data }),
+          });
+          return true;
+        })
+        .then((isSaved) => {
+          if (!isSaved) throw new Error("another process has taken the run over");
+        }),
+    progress: (update) => {
+      options.onProgress?.(update);
+      workshop.onProgress({ ...update, id: state.id, call: number });
+    },
+  };
+}
+
+export function landingOf(session: Session, record: CallRecord, reply: Reply): Landing {
+  const call = record.number;
+  if (reply.status !== "done")
+    return { record, outcome: { type: "outcome", call, status: reply.status, error: reply.error } };
+  const { result, raw, omitted, content } = reply;
+  const needsRaw = raw !== undefined && record.reversibility === "undoable" && record.undoes === undefined;
+  const vaulted = needsRaw ? session.workshop.vault.seal(raw) : undefined;
+  const unexpected = unmetExpectation(session.state, record, result);
+  return {
+    record,
+    content,
+    outcome: { type: "outcome", call, status: "done", result, omitted, vaulted, unexpected },
+  };
+}
+
+/** A process that was suspended after its commit may have lost the call to another. It must not start it late. */
+export async function mayStillStart(
+  session: Session,
+  record: CallRecord,
+  committedAt: number,
+): Promise<boolean> {
+  if (Date.now() - committedAt < session.lease.durationMs / 4) return true;
+  const checkedAt = Date.now();
+  const isStillOwn = await session
+    .commit((transaction) => {
+      transaction.also(session.lease.take());
+      return isOwn(session, record);
+    })
+    .catch(() => false);
+  return isStillOwn && mayStillStart(session, record, checkedAt);
+}
+
+/** Makes a call, again where that is safe, and gives its outcome for the caller to store. It never throws. */
+export async function fly(session: Session, flight: Flight, options: FlightOptions = {}): Promise<Landing> {
+  const { record, allowed } = flight;
+  const wait = session.state.calls.stepOf(record)?.source.wait;
+  const deadline = wait ? performance.now() + durationMs(wait.timeout) : 0;
+  let mayHaveHappened =
+    record.problem !== undefined && allowed.call.tool.idempotent && record.reversibility !== "reversible";
+  let landing = landingOf(session, record, {
+    status: "not-done",
+    error: "the run was interrupted before the call was sent",
+  });
+
+  for (let attempt = 0; await mayStillStart(session, record, session.committedAt); attempt++) {
+    let reply = await session.workshop.gate.execute(passOf(session, flight, options));
+    // "Nothing happened" speaks only for the last attempt.
+    if (reply.status === "not-done" && mayHaveHappened) reply = { ...reply, status: "failed" };
+    mayHaveHappened ||= reply.status === "failed" || reply.status === "unknown";
+    landing = landingOf(session, record, reply);
+
+    const reason = landing.outcome.unexpected ?? landing.outcome.error;
+    if (reason === undefined) return landing;
+    const isRepeatable =
+      reply.status === "not-done" || (reply.status !== "done" && allowed.call.tool.idempotent);
+    const timeLeft = deadline - performance.now();
+    const delay = wait
+      ? timeLeft > 0
+        ? Math.min(durationMs(wait.every), timeLeft)
+        : undefined
+      : isRepeatable
+        ? RETRY_DELAYS_MS[attempt]
+        : undefined;
+    if (delay === undefined) return landing;
+    if (!(await prepareRetry(session, record, reason, delay, options.signal))) {
+      // A wait that was cut short has not failed, and must not set off a rollback.
+      return wait
+        ? {
+            record,
+            outcome: {
+              type: "outcome",
+              call: record.number,
+              status: "not-done",
+              error: reason,
+              interrupted: true,
+            },
+          }
+        : landing;
+    }
+  }
+  return mayHaveHappened
+    ? landingOf(session, record, { status: "unknown", error: landing.outcome.error! })
+    : landing;
+}
+
+async function prepareRetry(
+  session: Session,
+  record: CallRecord,
+  reason: string,
+  delayMs: number,
+  signal: AbortSignal | undefined,
+): Promise<boolean> {
+  try {
+    await sleep(delayMs, undefined, { signal });
+    return await session.commit((transaction) => {
+      const { state, judge, scopes } = session;
+      const isWanted =
+        !state.ended &&
+        !state.isExpired(transaction.now) &&
+        (!state.stopping || state.calls.stepOf(record)?.isHandler);
+      const decision =
+        isWanted && isOwn(session, record) ? judge.again(record, transaction.now, scopes) : undefined;
+      if (decision?.verdict === "allow") departAgain(transaction, session, record, decision, reason);
+      return decision?.verdict === "allow";
+    }, record.reversibility !== "reversible");
+  } catch {
+    // Whether interrupted or unable to write, the last attempt's outcome stands.
+    return false;
+  }
+}

@@ -1,0 +1,264 @@
+import { parseCall, parseIntended } from "../approvals/seal-plan.js";
+import type { CallRecord } from "../approvals/state/call-book.js";
+import type { PlanState } from "../approvals/state/plan-state.js";
+import type { Allowance, ScopeState } from "../approvals/state/scope-state.js";
+import { checkSlot, type Placement } from "../divergence/check-slot.js";
+import type { Slot } from "../divergence/compiled-plan.js";
+import { divergenceOf, type Call, type Divergence } from "../divergence/divergence.js";
+import { intendedCall } from "../divergence/foreseeable.js";
+import { Matcher, type Verdict } from "../divergence/matcher.js";
+import type { Tally } from "../divergence/tally.js";
+import type { Problem } from "../plan/errors.js";
+import { ExpressionError } from "../plan/expression.js";
+import { copyJson, isObject, own, type Json, type JsonObject } from "../plan/json.js";
+import { toPointer } from "../plan/pointer.js";
+import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
+import { isAbove, type Contracts, type ToolContract } from "../plan/tool-contract.js";
+import { DEFAULT_LIMITS, lowerBudget, type Budget, type BudgetError } from "../policy/budget.js";
+import type { Policy, Ruling } from "../policy/policy.js";
+import { Authorities, type Warrant } from "./authority.js";
+import { definitionChange } from "./definitions.js";
+
+export interface Allowed extends Placement, Warrant {
+  verdict: "allow";
+  call: Call;
+  masked: ReadonlySet<string>;
+}
+
+type Refused = { verdict: "deny"; divergence: Divergence } | Extract<Verdict, { verdict: "diverge" }>;
+export type Decision = Allowed | Refused | Extract<Verdict, { verdict: "invalid" }>;
+
+/** The tallies that looking ahead counts on, in place of the real ones. */
+export interface Foreseen {
+  tally: Tally;
+  scopeTally(this: void, allowance: Allowance): Tally;
+}
+
+export function describeProblems(problems: readonly Problem[]): string {
+  return problems.map(({ path = [], message }) => `${path.join(".")} ${message}`.trim()).join("; ");
+}
+
+export function budgetDivergence(
+  { key, limit, needed }: Pick<BudgetError, "key" | "limit" | "needed">,
+  tool: string,
+): Divergence {
+  const message = `the budget's ${key} is ${limit}, and ${needed} is needed`;
+  return { kind: "budget", tool, message, path: `/${key}`, approved: limit, proposed: needed };
+}
+
+/** Decides on calls: schema, policy, definition, plan, authority and budget, in that order. It changes nothing. */
+export class Judge {
+  readonly #state: PlanState;
+  readonly #tools: () => Contracts;
+  readonly #policy: Policy;
+  readonly #authorities: Authorities;
+  #matcher: Matcher | undefined;
+  #budget: { revision: number; limits: Budget } | undefined;
+
+  constructor(
+    state: PlanState,
+    tools: () => Contracts,
+    policy: Policy,
+    scopes: ReadonlyMap<string, ScopeState>,
+  ) {
+    this.#state = state;
+    this.#tools = tools;
+    this.#policy = policy;
+    this.#authorities = new Authorities(state, scopes);
+  }
+
+  /** The agent's budget, lowered by the plan's and raised by what a person has signed. */
+  get budget(): Budget {
+    const { revision, sealed, raised } = this.#state;
+    if (this.#budget?.revision !== revision) {
+      const limits = lowerBudget(this.#policy.agent.budget, sealed.document.budget);
+      for (const [key, limit] of Object.entries(raised) as [keyof Budget, number][])
+        limits[key] = Math.max(limit, limits[key] ?? 0);
+      this.#budget = { revision, limits };
+    }
+    return this.#budget.limits;
+  }
+
+  /** Undefined if this many more calls fit the budget. */
+  overBudget(calls: number, tool: string): Divergence | undefined {
+    const { maxCalls = Infinity } = this.budget;
+    const needed = this.#state.spend.calls + calls;
+    return needed > maxCalls
+      ? budgetDivergence({ key: "maxCalls", limit: maxCalls, needed }, tool)
+      : undefined;
+  }
+
+  /** A call that a live agent proposes. */
+  proposal(name: string, given: unknown, now: number): Decision {
+    const tool = this.#tools().get(name);
+    if (!tool) return this.#unknownTool(name, given);
+    const call = tool.sensitive ? this.#parseWithSecrets(tool, given) : parseCall(tool, given, NONE, NONE);
+    if ("problems" in call)
+      return {
+        verdict: "invalid",
+        message: `The arguments do not fit ${name}: ${describeProblems(call.problems)}.`,
+      };
+    const ruling = this.#policy.decide(tool, call.reversibility, call.args);
+    const refusal = this.#refusal(call, ruling, {});
+    if (refusal) return refusal;
+
+    const { progress } = this.#state;
+    if (this.#matcher?.progress !== progress) this.#matcher = new Matcher(progress, this.#tools());
+    const verdict = this.#matcher.check(call);
+    if (verdict.verdict !== "allow") return verdict;
+    return this.#withinBudget(this.#authorize(call, verdict, ruling, now));
+  }
+
+  /** The plan's own call for a slot. With `foreseen`, as far as it can be told, and whatever the budget. */
+  slot(slot: Slot, now: number, foreseen?: Foreseen): Allowed | Refused {
+    const { step, element } = slot;
+    const { progress } = this.#state;
+    const tool = this.#tools().get(step.tool);
+    const place = { step: step.id, element, planned: true };
+    if (!tool) return { verdict: "diverge", divergence: definitionChange(this.#state, step.tool, tool)! };
+    const unbuildable = (message: string, path?: string): Refused => ({
+      verdict: "diverge",
+      divergence: {
+        kind: "arguments",
+        tool: step.tool,
+        message: `the call cannot be made: ${message}`,
+        path,
+        ...place,
+      },
+    });
+
+    let call: ReturnType<typeof parseIntended>;
+    try {
+      call = parseIntended(tool, step, intendedCall(progress, slot));
+    } catch (error) {
+      if (error instanceof ExpressionError) return unbuildable(error.message);
+      throw error;
+    }
+    if ("problems" in call)
+      return unbuildable(describeProblems(call.problems), toPointer(call.problems[0]!.path ?? []));
+    if (call.later.length > 0 && !foreseen) return unbuildable(`${call.later.join(" and ")} has no value`);
+    const ruling = this.#policy.decide(tool, call.reversibility, call.args, call.later);
+    const verdict = this.#refusal(call, ruling, place) ?? checkSlot(slot, call, progress, foreseen?.tally);
+    if (verdict.verdict !== "allow") return verdict;
+    const decision = this.#authorize(call, verdict, ruling, now, foreseen);
+    return foreseen ? decision : this.#withinBudget(decision);
+  }
+
+  /** A journalled call that is to be sent again as it is. It has its place in the plan already. */
+  again(record: CallRecord, now: number, scopes: ReadonlyMap<string, ScopeState>): Allowed | Refused {
+    const tool = this.#tools().get(record.tool);
+    if (!tool) return { verdict: "diverge", divergence: definitionChange(this.#state, record.tool, tool)! };
+    const call = { tool, args: record.args, reversibility: tool.classOf(record.args), later: NONE };
+    const ruling = this.#policy.decide(tool, call.reversibility, call.args);
+    const refusal = this.#refusal(call, ruling, {});
+    if (refusal) return refusal;
+    const { authority, isSigned } = record;
+    const scopeStatus = authority.by === "scope" ? scopes.get(authority.scope)?.statusAt(now) : "approved";
+    const needsPerson =
+      (isAbove(call.reversibility, record.reversibility) && `it is now ${call.reversibility}`) ||
+      (scopeStatus !== "approved" && `its scope is ${scopeStatus}`) ||
+      (authority.by === "policy" && ruling.effect === "require_approval" && ruling.reason);
+    if (needsPerson && !isSigned)
+      return { verdict: "diverge", divergence: divergenceOf("unknown", call, needsPerson) };
+    return this.#withinBudget({
+      verdict: "allow",
+      call,
+      authority,
+      masked: ruling.masked,
+      step: this.#state.calls.stepOf(record),
+      element: record.element,
+    });
+  }
+
+  #refusal(call: Call, { effect, reason, rule }: Ruling, place: Partial<Divergence>): Refused | undefined {
+    if (effect === "deny")
+      return {
+        verdict: "deny",
+        divergence: divergenceOf("policy", call, reason!, { ...place, rule, denied: true }),
+      };
+    const divergence = definitionChange(this.#state, call.tool.name, call.tool);
+    return divergence && { verdict: "diverge", divergence };
+  }
+
+  #authorize(
+    call: Call,
+    placement: Placement,
+    ruling: Ruling,
+    now: number,
+    foreseen?: Foreseen,
+  ): Allowed | Refused {
+    const warrant = this.#authorities.warrantFor(call, placement, ruling, now, foreseen?.scopeTally);
+    if ("kind" in warrant) return { verdict: "diverge", divergence: warrant };
+    const { step, element, exception } = placement;
+    return {
+      verdict: "allow",
+      call,
+      step,
+      element,
+      exception,
+      authority: warrant.authority,
+      allowance: warrant.allowance,
+      masked: ruling.masked,
+    };
+  }
+
+  #withinBudget(decision: Allowed | Refused): Allowed | Refused {
+    if (decision.verdict !== "allow") return decision;
+    const { spend, calls, plan } = this.#state;
+    const { name } = decision.call.tool;
+    const isUnbounded = decision.step === undefined && this.budget.maxCalls === undefined;
+    const over =
+      isUnbounded && calls.counts.freeReads >= DEFAULT_LIMITS.freeReads
+        ? budgetDivergence({ key: "maxCalls", limit: spend.calls, needed: spend.calls + 1 }, name)
+        : this.overBudget(1, name);
+    if (!over) return decision;
+    // Asking for one call at a time would ask again at the next, so the request covers what the plan has left.
+    let left = decision.step ? 0 : isUnbounded ? DEFAULT_LIMITS.freeReads : 10;
+    for (const step of plan.steps.values())
+      left += Math.max(step.bounds.calls - calls.ledger.of(step.id).tally.calls, 0);
+    const limit = over.approved as number;
+    return {
+      verdict: "diverge",
+      divergence: budgetDivergence({ key: "maxCalls", limit, needed: spend.calls + Math.max(left, 1) }, name),
+    };
+  }
+
+  #unknownTool(name: string, given: unknown): Decision {
+    let args: Json;
+    try {
+      args = copyJson(given ?? {});
+    } catch {
+      args = {};
+    }
+    const tool = String(name).slice(0, 200);
+    return {
+      verdict: "diverge",
+      divergence: {
+        kind: "tool",
+        tool,
+        message: `there is no tool ${tool}, so no approval can admit this call`,
+        args: isObject(args) ? args : {},
+      },
+    };
+  }
+
+  /** An agent never holds a secret. It leaves the argument out, or passes the placeholder. */
+  #parseWithSecrets(tool: ToolContract, given: unknown): ReturnType<typeof parseCall> {
+    if (!isObject(given)) return parseCall(tool, given, NONE, NONE);
+    const args: JsonObject = { ...given };
+    const steps = this.#state.plan.byTool.get(tool.name) ?? [];
+    const secrets = Object.keys(tool.sensitive!).filter((argument) => {
+      const names = steps.flatMap((step) =>
+        step.envelope.leaves
+          .filter(({ path }) => path[0] === argument)
+          .flatMap((leaf) => secretOf(leaf.constraint) ?? []),
+      );
+      const placeholders = [...new Set(names)].map(secretPlaceholder);
+      if (own(args, argument) === undefined && placeholders.length === 1) args[argument] = placeholders[0]!;
+      return placeholders.includes(args[argument] as string);
+    });
+    return parseCall(tool, args, NONE, secrets);
+  }
+}
+
+const NONE: readonly string[] = [];

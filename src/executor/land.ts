@@ -1,0 +1,78 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { CallStep } from "../divergence/compiled-plan.js";
+import { InfrastructureError } from "../plan/errors.js";
+import type { Transaction } from "../store/journal.js";
+import { isOwn, type Landing } from "./flight.js";
+import type { Session } from "./session.js";
+
+/** How long to keep trying to store the outcome of a call that has run. */
+const PATIENCE_MS = 20_000;
+
+export interface LandingOptions {
+  /** A failed element does not stop the others. */
+  carriesOn?: boolean;
+  /** A live agent sees the failure, and may try again itself if nothing happened. */
+  isLive?: boolean;
+}
+
+/** Whether a plan answers this failure with its own rollback or clean-up, and so needs no person. */
+function isHandled(
+  step: CallStep,
+  { outcome }: Landing,
+  { carriesOn, isLive }: LandingOptions,
+  session: Session,
+): boolean {
+  const isUnexpected = outcome.unexpected !== undefined;
+  const isDefinite =
+    outcome.status === "failed" || (outcome.status === "not-done" && !outcome.interrupted && !isLive);
+  if (!isUnexpected && !isDefinite) return false;
+  const { block } = step;
+  const owners = carriesOn && block.forEach ? [block.source] : [block.source, session.state.sealed.document];
+  return (
+    step.isHandler ||
+    session.state.ending ||
+    owners.some((owner) => owner.onFailure?.length || (isDefinite && owner.finally?.length))
+  );
+}
+
+/** Appends a call's outcome. False if another process has taken the call over, in which case nothing is stored. */
+export function land(
+  transaction: Transaction,
+  session: Session,
+  landing: Landing,
+  options: LandingOptions = {},
+): boolean {
+  const { state } = session;
+  const { record, outcome } = landing;
+  if (!isOwn(session, record)) return false;
+  const step = record.undoes === undefined ? state.calls.stepOf(record) : undefined;
+  const isFinal = step !== undefined && isHandled(step, landing, options, session);
+  transaction.append(state, isFinal ? { ...outcome, final: true } : { ...outcome });
+
+  const stopsRun = isFinal && step.block.phase === "steps" && !(options.carriesOn && step.block.forEach);
+  if (stopsRun && !state.ending) {
+    transaction.append(state, {
+      type: "stopping",
+      status: "failed",
+      reason: `step ${step.id} failed: ${outcome.unexpected ?? outcome.error}`,
+    });
+  }
+  return true;
+}
+
+/** Commits, and outlasts a short outage of the store: an outcome that is lost costs a person's attention. */
+export async function commitPatiently<T>(
+  session: Session,
+  decide: (transaction: Transaction) => T,
+  durable = true,
+): Promise<T> {
+  const deadline = performance.now() + PATIENCE_MS;
+  for (let delay = 100; ; delay = Math.min(delay * 2, 2000)) {
+    try {
+      return await session.commit(decide, durable);
+    } catch (error) {
+      if (!(error instanceof InfrastructureError) || performance.now() > deadline) throw error;
+      await sleep(delay);
+    }
+  }
+}

@@ -1,0 +1,52 @@
+import type { PlanEvent } from "../approvals/state/events.js";
+import { PlanState } from "../approvals/state/plan-state.js";
+import type { Slot } from "../divergence/compiled-plan.js";
+import type { Json } from "../plan/json.js";
+import type { SealedPlan } from "../plan/sealed-plan.js";
+import type { Contracts } from "../plan/tool-contract.js";
+import type { Policy } from "../policy/policy.js";
+import { intentOf, unmetExpectation } from "./flight.js";
+import { Judge, type Allowed } from "./judge.js";
+
+/** A run of a plan, as if it were signed, that is stored nowhere and has no way to reach a tool. */
+export class Rehearsal extends PlanState {
+  readonly judge: Judge;
+  readonly now: number;
+
+  constructor(sealed: SealedPlan, tools: Contracts, policy: Policy, now: number) {
+    super(sealed.store, "rehearsal");
+    this.now = now;
+    this.judge = new Judge(this, () => tools, policy, new Map());
+    this.#apply({ type: "submitted", sealed, requester: { name: "" }, origin: { author: "person" } });
+    this.approval = { by: "signature", revision: 1 };
+    this.#apply({ type: "started", holder: "", mode: "executor" });
+  }
+
+  /** Plays an allowed call and its result. If that breaks the step's `expect`, nothing is used up and the reason is returned. */
+  play(allowed: Allowed, result: Json): string | undefined {
+    this.#apply(intentOf(allowed, ""));
+    const record = this.calls.unsettled.get(this.seq)!;
+    const unexpected = unmetExpectation(this, record, result);
+    const isRead = record.reversibility === "reversible";
+    this.#apply({
+      type: "outcome",
+      call: record.number,
+      status: unexpected && isRead ? "not-done" : "done",
+      result,
+      unexpected,
+    });
+    return unexpected;
+  }
+
+  /** Plays a read whose result nothing depends on. False if something does. */
+  assume(slot: Slot): boolean {
+    const decision = slot.step.isNamed || slot.step.expect ? undefined : this.judge.slot(slot, this.now);
+    if (decision?.verdict === "allow") this.play(decision, null);
+    return decision?.verdict === "allow";
+  }
+
+  #apply(event: PlanEvent): void {
+    this.fold(Object.assign(event, { at: this.now }));
+    this.seq++;
+  }
+}

@@ -1,0 +1,167 @@
+import { setImmediate } from "node:timers";
+import { loadPlan, loadScope } from "../approvals/desk.js";
+import { raiseRequest } from "../approvals/request.js";
+import type { CallRecord } from "../approvals/state/call-book.js";
+import type { PlanState } from "../approvals/state/plan-state.js";
+import type { ScopeState } from "../approvals/state/scope-state.js";
+import type { Divergence } from "../divergence/divergence.js";
+import { InputError } from "../plan/errors.js";
+import type { Contracts } from "../plan/tool-contract.js";
+import type { Transaction } from "../store/journal.js";
+import { Lease } from "../store/leases.js";
+import type { Stream } from "../store/stream.js";
+import { definitionChanges, pinsFor } from "./definitions.js";
+import { Judge } from "./judge.js";
+import type { Workshop } from "./workshop.js";
+
+interface Queued {
+  durable: boolean;
+  decide(transaction: Transaction): unknown;
+  resolve(value: unknown): void;
+  reject(error: unknown): void;
+}
+
+const NO_DIVERGENCES: Divergence[] = [];
+
+/** One process's hold on one plan. Decisions queued in the same tick share a commit. */
+export class Session {
+  readonly workshop: Workshop;
+  readonly lease: Lease;
+  /** Replaced when it has to be loaded again, after a commit that failed. */
+  state!: PlanState;
+  scopes = new Map<string, ScopeState>();
+  /** When the last commit began, on a clock that keeps running while the process is suspended. */
+  committedAt = 0;
+  /** Whether it has had the run to itself at any time. */
+  hasRun = false;
+  #judge: Judge | undefined;
+  #streams: Stream[] = [];
+  #queue: Queued[] = [];
+  #isFlushing = false;
+  #unchanged: { tools: Contracts; revision: number } | undefined;
+
+  private constructor(workshop: Workshop) {
+    this.workshop = workshop;
+    this.lease = new Lease(workshop.journal.driver, workshop.newId(), workshop.leaseMs);
+  }
+
+  /** Throws RefusedError if the journal or a signature does not verify. */
+  static async open(workshop: Workshop, id: string, loaded?: PlanState): Promise<Session> {
+    const session = new Session(workshop);
+    await session.#load(id, loaded);
+    return session;
+  }
+
+  get holder(): string {
+    return this.lease.holder;
+  }
+
+  get judge(): Judge {
+    const { state, scopes, workshop } = this;
+    return (this.#judge ??= new Judge(
+      state,
+      workshop.tools,
+      workshop.policyOf(state.sealed.agent.name),
+      scopes,
+    ));
+  }
+
+  /**
+   * Runs `decide` on the up-to-date, verified state, and resolves once what it appended is stored.
+   * A decision that is not `durable` may start and land only reads.
+   */
+  commit<T>(decide: (transaction: Transaction) => T, durable = true): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      this.#queue.push({ decide, durable, resolve, reject });
+      if (!this.#isFlushing) this.#scheduleFlush();
+    });
+  }
+
+  /** Changes of tool or setting since the approval. */
+  definitionChanges(): Divergence[] {
+    const { state, workshop } = this;
+    const tools = workshop.tools();
+    if (this.#unchanged?.tools === tools && this.#unchanged.revision === state.revision)
+      return NO_DIVERGENCES;
+    const changes = definitionChanges(state, tools, workshop.settingOf(state.sealed.agent.name));
+    if (changes.length === 0) this.#unchanged = { tools, revision: state.revision };
+    return changes;
+  }
+
+  /** Stores a request for these divergences and for every call that needs a person. False if there are none. */
+  halt(transaction: Transaction, divergences: Divergence[], exhausted?: readonly CallRecord[]): boolean {
+    const { state, workshop } = this;
+    const pins =
+      divergences.length > 0 &&
+      pinsFor(divergences, workshop.tools(), workshop.settingOf(state.sealed.agent.name));
+    return raiseRequest(
+      transaction,
+      state,
+      { divergences, ...pins, expiresAt: transaction.now + workshop.requestMs },
+      exhausted,
+    );
+  }
+
+  /** Lets go of the lease. If the store cannot be reached, it runs out by itself. */
+  async release(): Promise<void> {
+    if (!this.lease.isHeld) return;
+    this.lease.stopRenewing();
+    await this.workshop.journal.driver.write(this.lease.give(), false).catch(() => {});
+  }
+
+  async #load(id: string, loaded?: PlanState): Promise<void> {
+    const { workshop } = this;
+    const state = loaded ?? (await loadPlan(workshop, id));
+    workshop.trust.verify(state);
+    const scopes = new Map<string, ScopeState>();
+    for (const scopeId of state.approval?.by === "scope" ? Object.values(state.approval.scopes) : []) {
+      if (scopes.has(scopeId)) continue;
+      const scope = await loadScope(workshop, scopeId).catch((error: unknown) => {
+        throw error instanceof InputError ? state.tampered(`its scope ${scopeId} does not exist`) : error;
+      });
+      scopes.set(scopeId, scope);
+    }
+    this.state = state;
+    this.scopes = scopes;
+    this.#streams = [state, ...scopes.values()];
+    this.#judge = undefined;
+  }
+
+  #scheduleFlush(): void {
+    this.#isFlushing = true;
+    setImmediate(() => void this.#flush());
+  }
+
+  async #flush(): Promise<void> {
+    const { journal, trust } = this.workshop;
+    const batch = this.#queue;
+    this.#queue = [];
+    try {
+      if (this.#streams.some((stream) => stream.isSpoiled)) await this.#load(this.state.id);
+      this.committedAt = Date.now();
+      const decideAll = (transaction: Transaction): unknown[] => {
+        trust.verify(this.state);
+        for (const scope of this.scopes.values()) trust.verify(scope);
+        return batch.map((queued) => queued.decide(transaction));
+      };
+      const results = await journal.commit(this.#streams, decideAll, {
+        holders: this.#otherHolders,
+        durable: batch.some(({ durable }) => durable),
+      });
+      batch.forEach((queued, index) => queued.resolve(results[index]));
+    } catch (error) {
+      for (const queued of batch) queued.reject(error);
+    }
+    if (this.#queue.length > 0) this.#scheduleFlush();
+    else this.#isFlushing = false;
+  }
+
+  readonly #otherHolders = (): Iterable<string> => {
+    const { runner, calls } = this.state;
+    if (runner === this.holder) return [];
+    const holders = new Set(runner === undefined ? [] : [runner]);
+    for (const call of calls.unsettled.values())
+      if (call.status === "running" && call.holder !== this.holder) holders.add(call.holder);
+    return holders;
+  };
+}

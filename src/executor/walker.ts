@@ -1,0 +1,345 @@
+import type { CallRecord } from "../approvals/state/call-book.js";
+import type { Block, Slot } from "../divergence/compiled-plan.js";
+import type { Divergence } from "../divergence/divergence.js";
+import { InfrastructureError, messageOf } from "../plan/errors.js";
+import { BudgetError } from "../policy/budget.js";
+import type { Transaction } from "../store/journal.js";
+import type { Agenda } from "./agenda.js";
+import type { Filler } from "./filler.js";
+import { depart, departAgain, fly, type Flight, type Landing } from "./flight.js";
+import { Foresight, isReadyToFill, stuckDivergence } from "./foresight.js";
+import { budgetDivergence } from "./judge.js";
+import { commitPatiently, land } from "./land.js";
+import { dueRechecks } from "./rechecks.js";
+import type { Session } from "./session.js";
+
+export interface WalkOptions {
+  /** The executor has the run to itself, looks ahead, and sends again what is due. Errands for a live agent do not. */
+  isExecutor: boolean;
+  carriesOn?: boolean | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** Why a walk stopped short, if it did. */
+export interface WalkEnd {
+  divergences: Divergence[];
+  /** A failure that a later run may simply try again. */
+  failure: string | undefined;
+  /** Calls that may be sent again, and that this walk could not bring to an end. */
+  exhausted: CallRecord[];
+}
+
+interface Turn {
+  flights: [Flight, Slot | undefined][];
+  fills: Slot[];
+  /** The next call is a write, and needs a commit that syncs or a look ahead first. */
+  needs: "sync" | "foresight" | undefined;
+}
+
+const MOST_REPEATS_AT_ONCE = 8;
+
+/** Starts the agenda's calls and stores their outcomes. One commit holds the last outcomes and the next intents. */
+export class Walker {
+  readonly #session: Session;
+  readonly #agenda: Agenda;
+  readonly #filler: Filler;
+  readonly #options: WalkOptions;
+  readonly #end: WalkEnd = { divergences: [], failure: undefined, exhausted: [] };
+  /** Divergences of elements that are set aside while the others run. */
+  readonly #deferred = new Map<string, Divergence[]>();
+  readonly #deferredElements = new Map<string, Set<number>>();
+  #landed: [Landing, Slot | undefined][] = [];
+  #inFlight = 0;
+  /** Calls to make again before anything new starts, and how many of those are in flight. */
+  #repeats: CallRecord[] | undefined;
+  #repeating = 0;
+  #held: Slot | undefined;
+  #foresight: Foresight | undefined;
+  #isHalting = false;
+  #wroteLast = false;
+  #error: unknown;
+  #wake: (() => void) | undefined;
+
+  constructor(session: Session, agenda: Agenda, filler: Filler, options: WalkOptions) {
+    this.#session = session;
+    this.#agenda = agenda;
+    this.#filler = filler;
+    this.#options = options;
+  }
+
+  /** Resolves once nothing is in flight and nothing more may start. */
+  async walk(): Promise<WalkEnd> {
+    for (;;) {
+      const turn = await this.#takeTurn();
+      for (const [flight, slot] of turn.flights)
+        this.#track(
+          fly(this.#session, flight, this.#options).then(
+            (landing) => void this.#landed.push([landing, slot]),
+          ),
+        );
+      for (const slot of turn.fills) this.#track(this.#fill([slot]).then(() => this.#agenda.release(slot)));
+      if (turn.needs === "foresight") await this.#lookAhead();
+      if (turn.needs || this.#landed.length > 0) continue;
+      if (this.#inFlight === 0) break;
+      await new Promise<void>((resolve) => (this.#wake = resolve));
+    }
+    if (this.#held) this.#agenda.release(this.#held);
+    if (this.#error) throw this.#error;
+    return { ...this.#end, divergences: [...[...this.#deferred.values()].flat(), ...this.#end.divergences] };
+  }
+
+  #track(work: Promise<void>): void {
+    this.#inFlight++;
+    const finish = (): void => {
+      this.#inFlight--;
+      this.#wake?.();
+    };
+    work.then(finish, (error: unknown) => {
+      this.#error ??= error;
+      finish();
+    });
+  }
+
+  async #takeTurn(): Promise<Turn> {
+    const session = this.#session;
+    const turn: Turn = { flights: [], fills: [], needs: undefined };
+    const durable =
+      this.#wroteLast || this.#held !== undefined || this.#repeats === undefined || this.#repeats.length > 0;
+    let landed: [Landing, Slot | undefined][] = [];
+    const decide = (transaction: Transaction): void => {
+      // A write that lands after this turn was queued without a sync waits for the next one.
+      const isDue = ([{ record }]: [Landing, unknown]): boolean =>
+        durable || record.reversibility === "reversible";
+      landed = durable ? this.#landed : this.#landed.filter(isDue);
+      this.#landed = durable ? [] : this.#landed.filter((each) => !isDue(each));
+      this.#wroteLast = this.#landed.length > 0;
+      for (const [landing, slot] of landed) this.#land(transaction, landing, slot);
+      if (this.#mayStart(transaction.now)) this.#start(transaction, turn, durable);
+    };
+    try {
+      if (!this.#error) {
+        await session.commit(decide, durable);
+        return turn;
+      }
+    } catch (error) {
+      if (!(error instanceof InfrastructureError)) throw error;
+      this.#error = error;
+    }
+    return this.#salvage(
+      [...landed, ...this.#landed.splice(0)].map(([landing]) => landing),
+      turn.flights.map(([{ record }]) => record),
+    );
+  }
+
+  /** After a fault of the store nothing starts. What has run is stored if it can be, and so is what was never sent. */
+  async #salvage(landings: Landing[], unsent: CallRecord[]): Promise<Turn> {
+    const session = this.#session;
+    for (const record of unsent) {
+      const status = record.attempts > 1 ? "unknown" : "not-done";
+      landings.push({
+        record,
+        outcome: {
+          type: "outcome",
+          call: record.number,
+          status,
+          error: "the store failed before the call was sent",
+          interrupted: true,
+        },
+      });
+    }
+    if (landings.length > 0) {
+      await commitPatiently(session, (transaction) =>
+        landings.forEach((landing) => land(transaction, session, landing, this.#options)),
+      ).catch(() => {});
+    }
+    return { flights: [], fills: [], needs: undefined };
+  }
+
+  #land(transaction: Transaction, landing: Landing, slot: Slot | undefined): void {
+    const { record, outcome } = landing;
+    const isStored = land(transaction, this.#session, landing, this.#options);
+    const current = this.#session.state.calls.unsettled.get(record.number);
+    const isOver = isStored && !current && (outcome.status === "done" || record.status === "spoiled");
+    if (!slot) this.#repeating--;
+    if (isOver) return slot && this.#agenda.release(slot);
+
+    if (slot) this.#agenda.setAside(slot.step.block, slot.element);
+    if (current?.status === "due") this.#end.exhausted.push(current);
+    const isCutShort =
+      outcome.interrupted === true && (this.#session.state.ending || this.#options.signal?.aborted);
+    if (isCutShort) return;
+    if (outcome.status === "not-done") this.#end.failure ??= `step ${record.step} failed: ${outcome.error}`;
+    this.#isHalting ||=
+      !isStored || !(this.#options.carriesOn && slot?.step.block.forEach && outcome.status !== "unknown");
+  }
+
+  #mayStart(now: number): boolean {
+    const { state, holder } = this.#session;
+    const { isExecutor, signal } = this.#options;
+    if (this.#isHalting || signal?.aborted || state.ended || state.request || state.isExpired(now))
+      return false;
+    if (state.runner !== (isExecutor ? holder : undefined)) return false;
+    const changes = this.#session.definitionChanges();
+    const stuck = isExecutor
+      ? state.progress.stuck.filter(({ block, step }) => block.required && step?.required !== false)
+      : [];
+    this.#haltOn(changes.length > 0 ? changes : stuck.map(stuckDivergence));
+    return !this.#isHalting;
+  }
+
+  #haltOn(divergences: readonly Divergence[]): void {
+    for (const divergence of divergences) this.#end.divergences.push(divergence);
+    this.#isHalting ||= divergences.length > 0;
+  }
+
+  #start(transaction: Transaction, turn: Turn, durable: boolean): void {
+    const session = this.#session;
+    if (!this.#startRepeats(transaction, turn)) return;
+    while (!this.#isHalting) {
+      const { state } = session;
+      const slot = this.#held ?? this.#agenda.next(state);
+      if (!slot) return;
+      this.#held = undefined;
+      const { step, element } = slot;
+      if (
+        state.plan.steps.get(step.id) !== step ||
+        state.progress.stateOf(step, element) !== "ready" ||
+        this.#isDeferred(slot)
+      ) {
+        this.#agenda.release(slot);
+        continue;
+      }
+      const mayWrite = step.reversibility !== "reversible" || step.source.exceptions !== undefined;
+      if (mayWrite)
+        turn.needs = this.#currentForesight()?.isStale ? "foresight" : durable ? undefined : "sync";
+      if (turn.needs) {
+        this.#held = slot;
+        return;
+      }
+      this.#wroteLast ||= mayWrite;
+      if (step.hasOpenArguments && !state.calls.ledger.of(step.id).filled?.has(element))
+        turn.fills.push(slot);
+      else this.#startSlot(transaction, slot, turn);
+    }
+  }
+
+  #startSlot(transaction: Transaction, slot: Slot, turn: Turn): void {
+    const { step, element } = slot;
+    const decision = this.#session.judge.slot(slot, transaction.now);
+    const looksWithin = step.reversibility === "irreversible" && step.block.members.length > 1;
+    const divergences = looksWithin
+      ? (this.#currentForesight()?.lookWithin(slot, transaction.now) ?? [])
+      : [];
+    if (decision.verdict !== "allow") divergences.unshift(decision.divergence);
+    else if (divergences.length === 0)
+      return void turn.flights.push([depart(transaction, this.#session, decision), slot]);
+
+    this.#agenda.setAside(step.block, element);
+    if (divergences.every((divergence) => this.#mayDefer(step.block, divergence))) {
+      this.#deferred.set(`${step.id} ${element}`, divergences);
+    } else this.#haltOn(divergences);
+  }
+
+  /** Sends again what is due, and reads again what a pause has put in doubt. True once all of that is over. */
+  #startRepeats(transaction: Transaction, turn: Turn): boolean {
+    const session = this.#session;
+    const { state, judge, scopes } = session;
+    const isWanted = (record: CallRecord): boolean =>
+      record.status === "due" &&
+      record.undoes === undefined &&
+      (state.calls.stepOf(record)?.isHandler || (this.#options.isExecutor && !state.ending));
+    this.#repeats ??= [
+      ...[...state.calls.unsettled.values()].filter(isWanted),
+      ...dueRechecks(state),
+    ].reverse();
+    while (this.#repeats.length > 0 && this.#repeating < MOST_REPEATS_AT_ONCE && !this.#isHalting) {
+      const record = this.#repeats.pop()!;
+      const isRecheck = record.status === "done";
+      if (isRecheck ? state.ending : !isWanted(record)) continue;
+      const decision = judge.again(record, transaction.now, scopes);
+      if (decision.verdict === "allow") {
+        this.#repeating++;
+        this.#wroteLast ||= !isRecheck;
+        const flight = isRecheck
+          ? depart(transaction, session, decision, { rechecks: record.number })
+          : departAgain(transaction, session, record, decision, record.problem ?? "");
+        turn.flights.push([flight, undefined]);
+      } else if (["budget", "definition"].includes(decision.divergence.kind))
+        this.#haltOn([decision.divergence]);
+      else {
+        this.#isHalting = true;
+        if (isRecheck)
+          this.#end.failure = `step ${record.step} cannot be read again: ${decision.divergence.message}`;
+        else
+          this.#end.exhausted.push({
+            ...record,
+            problem: `${record.problem}; it cannot be sent again unasked: ${decision.divergence.message}`,
+          });
+      }
+    }
+    return this.#repeats.length === 0 && this.#repeating === 0;
+  }
+
+  #currentForesight(): Foresight | undefined {
+    const { state, judge } = this.#session;
+    // Nothing may hold up a rollback but its own calls.
+    if (!this.#options.isExecutor || state.ending) return undefined;
+    if (this.#foresight?.progress !== state.progress) this.#foresight = new Foresight(state.progress, judge);
+    return this.#foresight;
+  }
+
+  #mayDefer(block: Block, { element, kind }: Divergence): boolean {
+    const defers = this.#session.state.sealed.document.onDivergence === "defer" && this.#options.isExecutor;
+    return defers && block.forEach !== undefined && element !== undefined && kind !== "budget";
+  }
+
+  #isDeferred({ step, element }: Slot): boolean {
+    return !step.isHandler && (this.#deferredElements.get(step.block.id)?.has(element) ?? false);
+  }
+
+  async #lookAhead(): Promise<void> {
+    const { judge, workshop } = this.#session;
+    const foresight = this.#currentForesight();
+    if (!foresight) return;
+    const outlook = foresight.look(workshop.clock());
+    for (const [block, divergences] of outlook.divergences) {
+      const deferrable = divergences.filter((divergence) => this.#mayDefer(block, divergence));
+      if (deferrable.length < divergences.length)
+        this.#haltOn(divergences.filter((divergence) => !this.#mayDefer(block, divergence)));
+      if (deferrable.length === 0) continue;
+      this.#deferred.set(block.id, deferrable);
+      this.#deferredElements.set(block.id, new Set(deferrable.map(({ element }) => element!)));
+      for (const { element } of deferrable) this.#agenda.setAside(block, element!);
+    }
+    const overBudget = judge.overBudget(outlook.calls, this.#held!.step.tool);
+    if (overBudget) this.#haltOn([overBudget]);
+    if (this.#isHalting) return;
+    const open = outlook.open.filter((slot) => isReadyToFill(foresight.progress, slot));
+    if (open.length === 0) return;
+    await this.#fill(open);
+    for (const { step } of open) foresight.lookAgainAt(step.block);
+  }
+
+  async #fill(slots: readonly Slot[]): Promise<void> {
+    try {
+      await this.#filler.fill(slots, this.#options.signal);
+    } catch (error) {
+      if (this.#isHalting) return;
+      this.#isHalting = true;
+      if (error instanceof BudgetError)
+        this.#haltOn([
+          budgetDivergence(
+            { key: error.key, limit: error.limit, needed: neededFor(error, slots.length) },
+            slots[0]!.step.tool,
+          ),
+        ]);
+      else
+        this.#end.failure = `an open value could not be written: ${this.#session.workshop.secrets.hideIn(messageOf(error))}`;
+    }
+  }
+}
+
+/** Enough for all of the values that were asked for, so that one answer settles it. */
+function neededFor({ limit, needed }: BudgetError, values: number): number {
+  return Math.ceil((needed + Math.max(needed - limit, 0) * (values - 1)) * 100) / 100;
+}

@@ -1,0 +1,52 @@
+export { createOrchestrator, type Listed, type Orchestrator, type RejectOptions } from "./orchestrator.js";
+
+export { defineConfig, type Config, type Logger } from "./wiring/config.js";
+export { findConfig, loadConfig } from "./wiring/load-config.js";
+export {
+  defineTool,
+  type Reconciliation,
+  type ToolContext,
+  type ToolDefinition,
+  type ToolProgress,
+} from "./tools/define-tool.js";
+export { fromLangChain } from "./tools/langchain-tool.js";
+export type { Reversibility, ToolContract, ToolPin } from "./plan/tool-contract.js";
+export type { Rule } from "./policy/rule.js";
+export type { Budget, Spend } from "./policy/budget.js";
+
+export type { Constraint, PlanDocument, Step } from "./plan/document.js";
+export type { ScopeDocument } from "./plan/scope-document.js";
+export type { Json, JsonObject } from "./plan/json.js";
+export { parseSource, readSource, type SourceFile } from "./plan/source-file.js";
+export { parseParamText, readDataFile, readJsonLines } from "./plan/data-file.js";
+export { PLAN_GUIDE } from "./planner/plan-guide.js";
+
+export type { PlanOptions } from "./wiring/planning.js";
+export type { SubmitOptions } from "./wiring/submit.js";
+export type { ResolveOptions, SignOptions } from "./wiring/answers.js";
+export type { RunOptions, UndoOptions, WaitOptions } from "./wiring/running.js";
+export type { OrchestratorEvent, StoredEvent } from "./wiring/events.js";
+export type { FailedCall, Outcome, ScopeOutcome } from "./approvals/outcome.js";
+export type { Request } from "./approvals/request.js";
+export type { PlanStatus } from "./approvals/state/plan-state.js";
+export type { Finding } from "./approvals/state/events.js";
+export type { Divergence, DivergenceKind, Mismatch } from "./divergence/divergence.js";
+export type { CallOptions, Guard } from "./executor/guard.js";
+export type { CallResult } from "./executor/call-result.js";
+export type { Investigation } from "./executor/investigation.js";
+export type { CheckedCall, RecordedCall } from "./executor/check-calls.js";
+export type { Preview, PreviewedWrite } from "./executor/dry-run.js";
+export type { UndoOutcome } from "./executor/undo.js";
+export { generateSigner, Keyring, type KeyInfo, type Signer } from "./approvals/keys.js";
+
+export {
+  describeProblem,
+  InfrastructureError,
+  InputError,
+  NothingHappenedError,
+  OutcomeUnknownError,
+  RefusedError,
+  type Problem,
+} from "./plan/errors.js";
+export { ModelError } from "./planner/model-error.js";
+export { QuestionError } from "./wiring/planning.js";

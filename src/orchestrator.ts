@@ -1,0 +1,268 @@
+import { loadPlan, loadScope, type AnyState } from "./approvals/desk.js";
+import { editableDocument } from "./approvals/edit.js";
+import type { Keyring } from "./approvals/keys.js";
+import { outcomeOf, scopeOutcomeOf, type Outcome, type ScopeOutcome } from "./approvals/outcome.js";
+import type { PlanState, PlanSummary } from "./approvals/state/plan-state.js";
+import type { ScopeSummary } from "./approvals/state/scope-state.js";
+import { checkCalls, type CheckedCall, type RecordedCall } from "./executor/check-calls.js";
+import { dryRun, type Preview } from "./executor/dry-run.js";
+import { Guard } from "./executor/guard.js";
+import { Investigation } from "./executor/investigation.js";
+import { Rehearsal } from "./executor/rehearsal.js";
+import { checkSupplies, recover } from "./executor/run-plan.js";
+import { Session } from "./executor/session.js";
+import type { UndoOutcome } from "./executor/undo.js";
+import type { PlanDocument } from "./plan/document.js";
+import { InputError } from "./plan/errors.js";
+import type { ToolContract } from "./plan/tool-contract.js";
+import { listStreams, type ListedStream, type ListFilter } from "./store/listings.js";
+import {
+  answer,
+  currentState,
+  resolve,
+  stopAndCleanUp,
+  type ResolveOptions,
+  type SignOptions,
+} from "./wiring/answers.js";
+import type { Config } from "./wiring/config.js";
+import { seal, sealContext, sourceOf, type DocumentInput } from "./wiring/documents.js";
+import type { Listener } from "./wiring/events.js";
+import { plan, revise, type PlanOptions } from "./wiring/planning.js";
+import {
+  enqueue,
+  run,
+  undo,
+  waitForDecision,
+  type RunOptions,
+  type UndoOptions,
+  type WaitOptions,
+} from "./wiring/running.js";
+import { requestScope } from "./wiring/scopes.js";
+import { createServices, type Services } from "./wiring/services.js";
+import { edit, spentBefore, submit, type SubmitOptions, type TaskOptions } from "./wiring/submit.js";
+
+export type Listed = Omit<ListedStream, "kind" | "summary"> &
+  (({ kind: "plan" } & PlanSummary) | ({ kind: "scope" } & ScopeSummary));
+
+export interface RejectOptions extends Partial<SignOptions> {
+  reason: string;
+  /** Signs an amendment that drops only the diverging calls, instead of ending the run. Needs `digest`. */
+  skip?: boolean;
+}
+
+/** Plans, approvals and runs in one store, under one configuration. */
+export class Orchestrator {
+  readonly #services: Services;
+  readonly #guards = new Set<Guard>();
+  readonly #running = new Set<Promise<unknown>>();
+  readonly #closing = new AbortController();
+  #closed: Promise<void> | undefined;
+
+  constructor(services: Services) {
+    this.#services = services;
+  }
+
+  /** The local user's keys. */
+  get keyring(): Keyring {
+    return this.#services.keyring;
+  }
+
+  /** Has the model investigate and write a plan. Throws QuestionError if it needs to know more. */
+  async plan(goal: string, options: PlanOptions = {}): Promise<Outcome> {
+    return this.#outcome(await plan(this.#services, goal, options));
+  }
+
+  /** Has the model plan again, with a person's feedback. */
+  async revise(id: string, feedback: string, options: { signal?: AbortSignal } = {}): Promise<Outcome> {
+    return this.#outcome(await revise(this.#services, id, feedback, options.signal));
+  }
+
+  /** Validates and stores a written plan. Throws InputError with all of its problems. */
+  async submit(document: DocumentInput, options: SubmitOptions = {}): Promise<Outcome> {
+    return this.#outcome(await submit(this.#services, document, options));
+  }
+
+  /** The plan in the form that `edit` takes. */
+  async document(id: string): Promise<PlanDocument> {
+    return editableDocument(await loadPlan(this.#services, id));
+  }
+
+  /** Replaces a plan that waits for approval. The result is validated and classed again, and is pending. */
+  async edit(id: string, document: DocumentInput, options: { digest: string }): Promise<Outcome> {
+    return this.#outcome(await edit(this.#services, id, document, options.digest));
+  }
+
+  /** Signs what waits: a plan, an amendment, an undo or a scope. */
+  async approve(id: string, options: SignOptions): Promise<Outcome | ScopeOutcome> {
+    return this.#anyOutcome(await answer(this.#services, id, { action: "approve" }, options));
+  }
+
+  async reject(id: string, options: RejectOptions): Promise<Outcome | ScopeOutcome> {
+    const { reason, skip, digest } = options ?? {};
+    if (typeof reason !== "string" || reason.trim() === "")
+      throw new InputError("A rejection needs a reason, which reaches the agent.");
+    if (!skip)
+      return this.#anyOutcome(
+        await this.#track(stopAndCleanUp(this.#services, id, "rejected", reason, digest)),
+      );
+    const { request } = await currentState(this.#services, id);
+    if (request?.type === "outcome")
+      throw new InputError(`Plan ${id} has a call whose outcome is in doubt. Resolve that instead.`);
+    return this.#anyOutcome(
+      await answer(this.#services, id, { action: "skip" }, options as SignOptions, reason),
+    );
+  }
+
+  /** Signs what became of a write that failed or whose outcome is unknown. */
+  async resolve(id: string, options: ResolveOptions): Promise<Outcome> {
+    return this.#outcome((await resolve(this.#services, id, options)) as PlanState);
+  }
+
+  /** Runs or resumes a plan until it ends or needs a person. Throws RefusedError if it has run, or is running. */
+  run(id: string, options: RunOptions = {}): Promise<Outcome> {
+    return this.#track(run(this.#services, id, { ...options, signal: this.#signal(options.signal) }));
+  }
+
+  /** Makes the plan's reads and shows the writes that would follow. It needs no approval and stores nothing. */
+  async dryRun(id: string): Promise<Preview> {
+    await this.#services.toolbox.load();
+    return dryRun(this.#services, await loadPlan(this.#services, id));
+  }
+
+  /** Hands a plan to the workers, now and after each later approval. */
+  enqueue(id: string): Promise<Outcome> {
+    return enqueue(this.#services, id);
+  }
+
+  /** Resolves once the plan no longer waits for a person, or the time is up. */
+  waitForDecision(id: string, options: WaitOptions = {}): Promise<Outcome> {
+    return waitForDecision(this.#services, id, { ...options, signal: this.#signal(options.signal) });
+  }
+
+  /** Stops a run, in whichever process. Calls in flight finish, and the plan's clean-up runs. */
+  async cancel(id: string, options: { reason?: string } = {}): Promise<Outcome> {
+    await loadPlan(this.#services, id);
+    return this.#outcome(
+      (await this.#track(
+        stopAndCleanUp(this.#services, id, "cancelled", options.reason ?? "it was cancelled"),
+      )) as PlanState,
+    );
+  }
+
+  /** Reverses the undoable calls, newest first. `digest` signs an undo that has asked for it. */
+  undo(id: string, options: UndoOptions = {}): Promise<UndoOutcome> {
+    return this.#track(undo(this.#services, id, { ...options, signal: this.#signal(options.signal) }));
+  }
+
+  /** Lets a live agent make the plan's calls, in place of `run`. */
+  async attach(id: string): Promise<Guard> {
+    const session = await Session.open(this.#services, id);
+    await this.#services.toolbox.load();
+    await recover(session, true);
+    if (!session.state.ending) checkSupplies(session);
+    const guard: Guard = new Guard(session, (isOpen) =>
+      isOpen ? this.#guards.add(guard) : this.#guards.delete(guard),
+    );
+    return guard;
+  }
+
+  /** Lets a live agent read before it has a plan. Pass the result to `submit`. */
+  async investigate(options: Omit<TaskOptions, "key"> = {}): Promise<Investigation> {
+    const services = this.#services;
+    await services.toolbox.load();
+    return new Investigation(
+      services,
+      services.chooseAgent(options.agent),
+      await spentBefore(services, options.follows),
+    );
+  }
+
+  /** Judges a transcript against a plan. It runs and stores nothing. */
+  async check(
+    document: DocumentInput,
+    calls: readonly RecordedCall[],
+    options: Pick<SubmitOptions, "params" | "agent"> = {},
+  ): Promise<CheckedCall[]> {
+    if (!Array.isArray(calls)) throw new InputError("The calls must be a list of { tool, args, result? }.");
+    const services = this.#services;
+    const context = await sealContext(services, services.chooseAgent(options.agent));
+    const { sealed } = seal(services, await sourceOf(document), { ...context, params: options.params });
+    return checkCalls(new Rehearsal(sealed, context.tools, context.policy, services.clock()), calls);
+  }
+
+  /** The tools that an agent may use, without their handlers. */
+  async toolsFor(agent?: string): Promise<ToolContract[]> {
+    const { tools, policy } = await sealContext(this.#services, this.#services.chooseAgent(agent));
+    return [...tools.values()].filter((tool) => policy.mayUse(tool));
+  }
+
+  /** Where a plan or scope stands. */
+  async show(id: string): Promise<Outcome | ScopeOutcome> {
+    return this.#anyOutcome(await currentState(this.#services, id));
+  }
+
+  /** One page, newest first. */
+  async list(filter: ListFilter = {}): Promise<Listed[]> {
+    const { journal, clock } = this.#services;
+    const listed = await journal.driver.read(listStreams(filter, clock()));
+    return listed.map(({ summary, ...row }) => ({ ...row, ...(summary as object) }) as Listed);
+  }
+
+  /** Stores a standing approval, for `approve` to sign. */
+  async requestScope(document: DocumentInput, options: { agent?: string } = {}): Promise<ScopeOutcome> {
+    return scopeOutcomeOf(
+      await requestScope(this.#services, document, options.agent),
+      this.#services.clock(),
+    );
+  }
+
+  /** Ends a scope. A plan that runs under it halts at its next write. */
+  async revokeScope(id: string, options: { reason?: string } = {}): Promise<ScopeOutcome> {
+    await loadScope(this.#services, id);
+    return this.#anyOutcome(
+      await stopAndCleanUp(this.#services, id, "cancelled", options.reason ?? "it was revoked"),
+    ) as ScopeOutcome;
+  }
+
+  /** Calls `listener` for each event that this orchestrator stores, once it is stored. Returns a function that stops it. */
+  on(listener: Listener): () => void {
+    return this.#services.emitter.on(listener);
+  }
+
+  /** Lets calls in flight finish, leaves their runs resumable, and closes the tools and the store. */
+  close(): Promise<void> {
+    return (this.#closed ??= this.#close());
+  }
+
+  async #close(): Promise<void> {
+    this.#closing.abort(new InputError("The orchestrator was closed."));
+    await Promise.allSettled([...this.#running, ...Array.from(this.#guards, (guard) => guard.close())]);
+    await this.#services.toolbox.close();
+    await this.#services.journal.driver.close();
+  }
+
+  #signal(given: AbortSignal | undefined): AbortSignal {
+    return AbortSignal.any(given ? [given, this.#closing.signal] : [this.#closing.signal]);
+  }
+
+  async #track<T>(work: Promise<T>): Promise<T> {
+    this.#running.add(work);
+    try {
+      return await work;
+    } finally {
+      this.#running.delete(work);
+    }
+  }
+
+  #outcome(state: PlanState): Outcome {
+    return outcomeOf(state, this.#services.clock());
+  }
+
+  #anyOutcome(state: AnyState): Outcome | ScopeOutcome {
+    return state.kind === "plan" ? this.#outcome(state) : scopeOutcomeOf(state, this.#services.clock());
+  }
+}
+
+export async function createOrchestrator(config: Config = {}): Promise<Orchestrator> {
+  return new Orchestrator(await createServices(config));
+}

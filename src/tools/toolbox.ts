@@ -1,0 +1,173 @@
+import { z } from "zod";
+import { InputError, messageOf, type Problem } from "../plan/errors.js";
+import { problemsOf } from "../plan/schema-problems.js";
+import { CLASSES, ToolContract, type Contracts } from "../plan/tool-contract.js";
+import type { AnyTool } from "./define-tool.js";
+import type { Secrets } from "./secrets.js";
+import type { LoadedSource, SourceContext, ToolSource } from "./tool-source.js";
+
+const handler = z.custom((value) => typeof value === "function", "must be a function");
+
+// Strict, because a misspelt `externallyVisible` would otherwise lower a tool's class without a word.
+const toolSchema = z
+  .strictObject({
+    name: z.string().regex(/^[^\s\p{C}]{1,128}$/u, "must be 1 to 128 characters, with no spaces"),
+    description: z.string().optional(),
+    input: z.unknown(),
+    reversibility: z.enum(CLASSES).optional(),
+    externallyVisible: z.boolean().optional(),
+    escalate: handler.optional(),
+    idempotent: z.boolean().optional(),
+    capability: z.string().min(1).optional(),
+    sensitive: z.record(z.string(), z.array(z.string())).optional(),
+    timeoutMs: z
+      .number()
+      .positive()
+      .max(2 ** 31 - 1)
+      .optional(),
+    target: z.record(z.string(), z.unknown()).optional(),
+    execute: handler,
+    undo: handler.optional(),
+    reconcile: handler.optional(),
+  })
+  .refine((tool) => tool.reversibility !== "undoable" || tool.undo !== undefined, {
+    path: ["undo"],
+    error: "is required for an undoable tool",
+  });
+
+export interface LeftOut {
+  name: string;
+  reason: string;
+}
+
+/** Joins each tool's contract to its handlers. Only the gate may ask for the handlers. */
+export class Toolbox {
+  /** Replaced, never changed, when a source reports other tools. */
+  contracts: Contracts = new Map();
+  readonly #definitions = new WeakMap<ToolContract, AnyTool>();
+  readonly #own: ToolContract[];
+  readonly #sources: readonly ToolSource[];
+  readonly #context: Omit<SourceContext, "changed" | "secret">;
+  readonly #secrets: Secrets;
+  readonly #onChange: () => void;
+  readonly #loaded: LoadedSource[] = [];
+  #bySource: ToolContract[][] = [];
+  #loading: Promise<void> | undefined;
+
+  /** Throws InputError for a faulty tool. */
+  constructor(
+    tools: readonly AnyTool[],
+    sources: readonly ToolSource[],
+    context: Omit<SourceContext, "changed" | "secret">,
+    secrets: Secrets,
+    onChange: () => void,
+  ) {
+    this.#sources = sources;
+    this.#context = context;
+    this.#secrets = secrets;
+    this.#onChange = onChange;
+    this.#own = this.#contractsOf(tools);
+    this.#index();
+  }
+
+  get leftOut(): LeftOut[] {
+    return this.#loaded.flatMap((source) => source.leftOut ?? []);
+  }
+
+  /** Reaches every source, once. After a failure, the next call tries again. */
+  async load(): Promise<Contracts> {
+    await (this.#loading ??= this.#loadSources());
+    return this.contracts;
+  }
+
+  definitionOf(contract: ToolContract): AnyTool {
+    return this.#definitions.get(contract)!;
+  }
+
+  async close(): Promise<void> {
+    await this.#loading?.catch(() => {});
+    await this.#closeSources();
+  }
+
+  async #closeSources(): Promise<void> {
+    await Promise.allSettled(this.#loaded.splice(0).map(async (source) => source.close?.()));
+  }
+
+  async #loadSources(): Promise<void> {
+    const secret = (name: string): string => this.#secrets.get(name);
+    const results = await Promise.allSettled(
+      this.#sources.map(async (source, index) => {
+        const loaded = await source({
+          ...this.#context,
+          secret,
+          changed: (tools) => this.#replace(index, tools),
+        });
+        this.#loaded.push(loaded);
+        return this.#contractsOf(loaded.tools);
+      }),
+    );
+    try {
+      this.#bySource = results.map((result) => {
+        if (result.status === "rejected") throw result.reason;
+        return result.value;
+      });
+      this.#index();
+    } catch (error) {
+      this.#loading = undefined;
+      await this.#closeSources();
+      if (error instanceof Error) error.message = this.#secrets.hideIn(error.message);
+      throw error;
+    }
+  }
+
+  /** Tools that cannot be read are withdrawn, so that nothing runs under their old definitions. */
+  #replace(index: number, tools: AnyTool[]): void {
+    try {
+      this.#bySource[index] = this.#contractsOf(tools);
+      this.#index();
+    } catch (error) {
+      this.#context.warn(messageOf(error));
+      this.#bySource[index] = [];
+      this.#index();
+    }
+    this.#onChange();
+  }
+
+  #index(): void {
+    const contracts = new Map<string, ToolContract>();
+    for (const contract of [...this.#own, ...this.#bySource.flat()]) {
+      if (contracts.has(contract.name))
+        throw new InputError(
+          `Two tools are named ${contract.name}. Rename one, or give its source a prefix.`,
+        );
+      contracts.set(contract.name, contract);
+    }
+    this.contracts = contracts;
+  }
+
+  #contractsOf(tools: readonly AnyTool[]): ToolContract[] {
+    const problems: Problem[] = [];
+    const contracts = tools.flatMap((tool, index) => {
+      const report = (key: string, message: string): number =>
+        problems.push({
+          field: `tool ${typeof tool?.name === "string" ? tool.name : index + 1}${key && `, ${key}`}`,
+          message,
+        });
+      const { error } = toolSchema.safeParse(tool);
+      for (const { path = [], message } of error ? problemsOf(error, tool) : [])
+        report(path.join("."), message);
+      if (error) return [];
+      try {
+        const contract = new ToolContract(tool, tool.input, tool.undo !== undefined);
+        this.#definitions.set(contract, { ...tool });
+        for (const name of Object.values(tool.sensitive ?? {}).flat()) this.#secrets.find(name);
+        return [contract];
+      } catch (cause) {
+        report("input", messageOf(cause));
+        return [];
+      }
+    });
+    if (problems.length > 0) throw new InputError("The tools are not valid", problems);
+    return contracts;
+  }
+}

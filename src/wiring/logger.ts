@@ -1,0 +1,22 @@
+import { createRequire } from "node:module";
+import type pino from "pino";
+import type { Secrets } from "../tools/secrets.js";
+import type { Logger } from "./config.js";
+
+function defaultLogger(): Logger {
+  const create = createRequire(import.meta.url)("pino") as typeof pino;
+  const level = process.env.ASPLANNED_LOG ?? "";
+  return create(
+    { level: level in create.levels.values || level === "silent" ? level : "warn", base: null },
+    create.destination({ fd: 2, sync: true }),
+  );
+}
+
+/** Keeps secrets out of each message, and loads pino only when there is something to say. */
+export function loggerOf(given: Logger | undefined, secrets: Secrets): Logger {
+  let logger = given;
+  return {
+    debug: (details, message) => (logger ??= defaultLogger()).debug(details, secrets.hideIn(message)),
+    warn: (details, message) => (logger ??= defaultLogger()).warn(details, secrets.hideIn(message)),
+  };
+}
