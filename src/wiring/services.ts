@@ -53,6 +53,7 @@ const randomId = customAlphabet("23456789abcdefghjkmnpqrstuvwxyz", 10);
 const isPostgres = (store: string): boolean => /^postgres(ql)?:\/\//.test(store);
 
 async function openDriver(store: string): Promise<Driver> {
+  if (isPostgres(store)) return (await import("../store/postgres.js")).openPostgres(store);
   return (await import("../store/sqlite.js")).openSqlite(store);
 }
 
