@@ -7,6 +7,7 @@ import { diagnose, ModelError, quoted, timedOut, type Diagnosis } from "./model-
 import type { PlannerModel } from "./model.js";
 import { wantedOutput, viewOf } from "./model-view.js";
 import { isTruncated, refusalOf } from "./reply.js";
+import { NOTHING, reserveInTurn } from "./reserve-in-turn.js";
 
 export interface ModelRequest {
   messages: readonly BaseMessage[];
@@ -20,7 +21,6 @@ export interface ModelRequest {
 const ATTEMPTS = 3;
 const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 60_000;
-const NOTHING: TokenUsage = { inputTokens: 0, outputTokens: 0 };
 
 /** Three bytes a token errs high for English and JSON. The provider's own count replaces it afterwards. */
 function estimateTokens(content: unknown): number {
@@ -35,8 +35,9 @@ function contentOf(message: BaseMessage): unknown {
 type Attempt = { reply: AIMessage; allowed: number } | Diagnosis;
 
 async function attempt(model: PlannerModel, request: ModelRequest, wanted: TokenUsage): Promise<Attempt> {
+  const reservation = await reserveInTurn(request.meter, wanted);
+  if (request.signal?.aborted) reservation.settle(NOTHING);
   request.signal?.throwIfAborted();
-  const reservation = request.meter.reserve(wanted);
   const deadline = AbortSignal.timeout(model.timeoutMs);
   const signal = request.signal ? AbortSignal.any([request.signal, deadline]) : deadline;
   let usage = NOTHING;

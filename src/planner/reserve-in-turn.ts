@@ -1,0 +1,41 @@
+import { BudgetError } from "../policy/budget.js";
+import type { Meter, Reservation, TokenUsage } from "../policy/meter.js";
+
+export const NOTHING: TokenUsage = { inputTokens: 0, outputTokens: 0 };
+
+const unsettled = new WeakMap<Meter, Set<Promise<void>>>();
+
+function reserveWhole(meter: Meter, wanted: TokenUsage): Reservation | undefined {
+  try {
+    const reservation = meter.reserve(wanted);
+    if (reservation.outputTokens === wanted.outputTokens) return reservation;
+    reservation.settle(NOTHING);
+  } catch (error) {
+    if (!(error instanceof BudgetError)) throw error;
+  }
+  return undefined;
+}
+
+/**
+ * Requests reserve far more than they use, so one that does not fit beside others waits for them.
+ * Only a request that is alone is cut down or refused.
+ */
+export async function reserveInTurn(meter: Meter, wanted: TokenUsage): Promise<Reservation> {
+  const others = unsettled.get(meter) ?? new Set();
+  unsettled.set(meter, others);
+  let reservation: Reservation | undefined;
+  while (others.size > 0 && !(reservation = reserveWhole(meter, wanted))) await Promise.race(others);
+  const held = reservation ?? meter.reserve(wanted);
+
+  let release: () => void;
+  const settled = new Promise<void>((resolve) => (release = resolve));
+  others.add(settled);
+  return {
+    outputTokens: held.outputTokens,
+    settle(usage) {
+      others.delete(settled);
+      release();
+      held.settle(usage);
+    },
+  };
+}
