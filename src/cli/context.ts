@@ -1,0 +1,105 @@
+import { constants } from "node:os";
+import { createOrchestrator, loadConfig, type Config, type Keyring, type Orchestrator } from "../index.js";
+import { ExitCode } from "./exit-code.js";
+import { colors, note, print } from "./output.js";
+import { askHidden, isInteractive } from "./prompts.js";
+import { terminalJson, terminalText } from "./terminal-text.js";
+
+export interface GlobalOptions {
+  config?: string;
+  agent?: string;
+  json?: boolean;
+}
+
+export interface Reply {
+  /** What `--json` prints. */
+  json: object;
+  /** What a person reads. Whatever a model, a tool or a file wrote must have been through `terminalText`. */
+  text: string | (() => string | Promise<string>);
+  /** Default 0. */
+  exitCode?: ExitCode;
+}
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${terminalText(word).replaceAll("'", `'\\''`)}'`;
+}
+
+/** One use of the command: its global options, its orchestrator and its one reply. */
+export class Context {
+  exitCode: ExitCode = ExitCode.done;
+  hasReplied = false;
+  /** The plan or scope that is concerned, once it is known. An error names it. */
+  subject: string | undefined;
+  readonly #options: () => GlobalOptions;
+  #config: Promise<Config> | undefined;
+  #orchestrator: Promise<Orchestrator> | undefined;
+
+  constructor(options: () => GlobalOptions) {
+    this.#options = options;
+  }
+
+  get json(): boolean {
+    return this.#options().json === true;
+  }
+
+  get agent(): string | undefined {
+    return this.#options().agent;
+  }
+
+  /** The configuration that `--config` names, or the one in the working folder. */
+  config(): Promise<Config> {
+    return (this.#config ??= loadConfig(this.#options().config));
+  }
+
+  /** Opens the orchestrator, once. It is closed when the command ends. */
+  open(): Promise<Orchestrator> {
+    return (this.#orchestrator ??= this.config().then(createOrchestrator));
+  }
+
+  async close(): Promise<void> {
+    await (await this.#orchestrator?.catch(() => undefined))?.close();
+  }
+
+  /** Prints the command's answer. Call it once; a server does so as soon as it is ready. */
+  async reply({ json, text, exitCode = ExitCode.done }: Reply): Promise<void> {
+    const shown = this.json ? terminalJson(json) : typeof text === "string" ? text : await text();
+    this.hasReplied = true;
+    this.exitCode = exitCode;
+    await print(shown);
+  }
+
+  /** A command to suggest, with this one's `--config`. `words` are printed as they are. */
+  command(words: string): string {
+    const { config } = this.#options();
+    return `asplanned ${words}${config === undefined ? "" : ` --config ${shellWord(config)}`}`;
+  }
+
+  /** The line that a message ends with: `Next: asplanned approve ID    or    asplanned reject ID`. */
+  next(...choices: string[]): string {
+    return `Next: ${choices.map((words) => colors.bold(this.command(words))).join("    or    ")}`;
+  }
+
+  /** Asks at a terminal if the key is protected. Undefined leaves it to ASPLANNED_PASSPHRASE. */
+  async passphrase(keyring: Keyring): Promise<string | undefined> {
+    const mustAsk = !process.env.ASPLANNED_PASSPHRASE && isInteractive() && keyring.info()?.isProtected;
+    return mustAsk ? askHidden("Passphrase of your key:") : undefined;
+  }
+
+  /** Runs `work` with a signal that the first Ctrl-C or SIGTERM aborts. The second ends the process at once. */
+  async interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const stopping = new AbortController();
+    const onSignal = (name: NodeJS.Signals): void => {
+      if (stopping.signal.aborted) process.exit(128 + constants.signals[name]);
+      stopping.abort(new Error("It was interrupted."));
+      note("\nStopping once the calls in flight have finished. Press Ctrl-C again to stop at once.");
+    };
+    for (const name of SIGNALS) process.on(name, onSignal);
+    try {
+      return await work(stopping.signal);
+    } finally {
+      for (const name of SIGNALS) process.off(name, onSignal);
+    }
+  }
+}

@@ -1,0 +1,25 @@
+import { CommanderError } from "commander";
+import { InputError, QuestionError, RefusedError, type Problem } from "../index.js";
+import { ExitCode } from "./exit-code.js";
+
+/** An error as `--json` prints it, under `error`. */
+export interface Failure {
+  type: "usage" | "input" | "question" | "refused" | "failed";
+  message: string;
+  exitCode: ExitCode;
+  /** Why it was refused. */
+  reason?: string;
+  problems?: readonly Problem[];
+}
+
+export function failureOf(error: unknown): Failure {
+  const message = error instanceof Error ? error.message : String(error);
+  if (error instanceof CommanderError)
+    return { type: "usage", message: message.replace(/^error: /, ""), exitCode: ExitCode.badInput };
+  if (error instanceof QuestionError) return { type: "question", message, exitCode: ExitCode.badInput };
+  if (error instanceof InputError)
+    return { type: "input", message, exitCode: ExitCode.badInput, problems: error.problems };
+  if (error instanceof RefusedError)
+    return { type: "refused", message, exitCode: ExitCode.refused, reason: error.reason };
+  return { type: "failed", message, exitCode: ExitCode.failed };
+}

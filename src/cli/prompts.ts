@@ -1,0 +1,46 @@
+import { createInterface, type ReadLineOptions } from "node:readline";
+import { Writable } from "node:stream";
+import { InputError } from "../index.js";
+
+/** Whether a person can be shown something and asked. */
+export function isInteractive(): boolean {
+  return process.stdin.isTTY === true && process.stderr.isTTY === true;
+}
+
+/** Undefined when the input ends first. */
+function readLine(question: string, options: Partial<ReadLineOptions>): Promise<string | undefined> {
+  const reader = createInterface({ input: process.stdin, ...options });
+  process.stderr.write(question);
+  return new Promise((resolve) => {
+    let typed: string | undefined;
+    reader.once("line", (line) => {
+      typed = line;
+      reader.close();
+    });
+    reader.once("SIGINT", () => {
+      reader.close();
+      process.kill(process.pid, "SIGINT");
+    });
+    reader.once("close", () => {
+      if (typed === undefined || options.terminal) process.stderr.write("\n");
+      resolve(typed);
+    });
+  });
+}
+
+/** Only y or yes is a yes. Enter and the end of input are a no, and anything else asks again. */
+export async function confirm(question: string): Promise<boolean> {
+  for (;;) {
+    const answer = (await readLine(`${question} [y/N] `, { terminal: false }))?.trim() ?? "";
+    if (/^y(es)?$/i.test(answer)) return true;
+    if (/^(no?)?$/i.test(answer)) return false;
+  }
+}
+
+/** Reads a line without showing it. */
+export async function askHidden(question: string): Promise<string> {
+  const output = new Writable({ write: (_chunk, _encoding, done) => done() });
+  const answer = await readLine(`${question} `, { output, terminal: true, historySize: 0 });
+  if (answer === undefined) throw new InputError("Nothing was typed, so nothing was changed.");
+  return answer;
+}

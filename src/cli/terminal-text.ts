@@ -1,0 +1,25 @@
+/** Whatever moves the cursor, reorders text or takes no room: controls, format characters, fillers and lone surrogates. */
+const HIDDEN = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+
+const SHORT: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+/** JSON's own notation, so that escaped JSON still parses to the same value. */
+function escape(character: string): string {
+  const units = character.split("").map((unit) => unit.charCodeAt(0).toString(16).padStart(4, "0"));
+  return SHORT[character] ?? `\\u${units.join("\\u")}`;
+}
+
+/** Text from a model, a tool or a file as one line, with every hidden character shown escaped. */
+export function terminalText(text: string): string {
+  return text.replace(HIDDEN, escape);
+}
+
+/** Like `terminalText`, but line breaks stay. */
+export function terminalLines(text: string): string {
+  return text.split("\n").map(terminalText).join("\n");
+}
+
+/** JSON that is safe to look at. It parses to the same value as `JSON.stringify(value)`. */
+export function terminalJson(value: unknown, indent?: number): string {
+  return terminalLines(JSON.stringify(value, undefined, indent) ?? "null");
+}
