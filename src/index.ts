@@ -26,6 +26,8 @@ export type { SubmitOptions } from "./wiring/submit.js";
 export type { ResolveOptions, SignOptions } from "./wiring/answers.js";
 export type { RunOptions, UndoOptions, WaitOptions } from "./wiring/running.js";
 export type { OrchestratorEvent, StoredEvent } from "./wiring/events.js";
+export { INBOX_PORT } from "./wiring/notify/config.js";
+export type { Notification, WaitingRequest } from "./wiring/notify/notification.js";
 export type { FailedCall, Outcome, ScopeOutcome } from "./approvals/outcome.js";
 export type { Request } from "./approvals/request.js";
 export type { PlanStatus } from "./approvals/state/plan-state.js";

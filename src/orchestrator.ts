@@ -2,6 +2,7 @@ import { loadPlan, loadScope, type AnyState } from "./approvals/desk.js";
 import { editableDocument } from "./approvals/edit.js";
 import type { Keyring } from "./approvals/keys.js";
 import { outcomeOf, scopeOutcomeOf, type Outcome, type ScopeOutcome } from "./approvals/outcome.js";
+import { usableTools } from "./approvals/seal-plan.js";
 import type { PlanState, PlanSummary } from "./approvals/state/plan-state.js";
 import type { ScopeSummary } from "./approvals/state/scope-state.js";
 import { checkCalls, type CheckedCall, type RecordedCall } from "./executor/check-calls.js";
@@ -27,6 +28,7 @@ import {
 import type { Config } from "./wiring/config.js";
 import { seal, sealContext, sourceOf, type DocumentInput } from "./wiring/documents.js";
 import type { Listener } from "./wiring/events.js";
+import { startNotifier, type Notifier } from "./wiring/notify/notifier.js";
 import { plan, revise, type PlanOptions } from "./wiring/planning.js";
 import {
   enqueue,
@@ -53,6 +55,7 @@ export interface RejectOptions extends Partial<SignOptions> {
 /** Plans, approvals and runs in one store, under one configuration. */
 export class Orchestrator {
   readonly #services: Services;
+  readonly #notifier: Notifier | undefined;
   readonly #guards = new Set<Guard>();
   readonly #running = new Set<Promise<unknown>>();
   readonly #closing = new AbortController();
@@ -60,6 +63,7 @@ export class Orchestrator {
 
   constructor(services: Services) {
     this.#services = services;
+    this.#notifier = startNotifier(services);
   }
 
   /** The local user's keys. */
@@ -192,8 +196,22 @@ export class Orchestrator {
 
   /** The tools that an agent may use, without their handlers. */
   async toolsFor(agent?: string): Promise<ToolContract[]> {
-    const { tools, policy } = await sealContext(this.#services, this.#services.chooseAgent(agent));
-    return [...tools.values()].filter((tool) => policy.mayUse(tool));
+    return usableTools(await sealContext(this.#services, this.#services.chooseAgent(agent)));
+  }
+
+  /** Whether the configuration has this tool, whatever any agent may use. */
+  async hasTool(name: string): Promise<boolean> {
+    return (await this.#services.toolbox.load()).has(name);
+  }
+
+  /**
+   * For serving an agent that may have a shell: from now on, a local key without a passphrase does not count,
+   * unless `gateway.allowUnprotectedKey` is set. False if that leaves nobody who could approve.
+   */
+  requireProtectedKey(): boolean {
+    const { trust, config } = this.#services;
+    if (!config.gateway?.allowUnprotectedKey) trust.pinProtectedKey();
+    return trust.trustsAnyone;
   }
 
   /** Where a plan or scope stands. */
@@ -237,7 +255,7 @@ export class Orchestrator {
   async #close(): Promise<void> {
     this.#closing.abort(new InputError("The orchestrator was closed."));
     await Promise.allSettled([...this.#running, ...Array.from(this.#guards, (guard) => guard.close())]);
-    await this.#services.toolbox.close();
+    await Promise.all([this.#notifier?.close(), this.#services.toolbox.close()]);
     await this.#services.journal.driver.close();
   }
 

@@ -4,7 +4,6 @@ import type { Intended } from "../divergence/envelope.js";
 import { possibleCalls } from "../divergence/foreseeable.js";
 import { Ledger } from "../divergence/ledger.js";
 import { Progress } from "../divergence/progress.js";
-import { isUnbounded } from "../plan/constraint.js";
 import { walkSteps } from "../plan/document.js";
 import type { Problem } from "../plan/errors.js";
 import type { JsonObject } from "../plan/json.js";
@@ -85,13 +84,21 @@ function judgeStep(
   }
 }
 
+export function usableTools({ tools, policy }: SealContext): ToolContract[] {
+  return [...tools.values()].filter((tool) => policy.mayUse(tool));
+}
+
 /** Validates a document, pins what it relies on, and applies the policy to it. */
 export function sealPlan(input: unknown, context: SealContext): Sealing {
   const { tools, policy, setting } = context;
   const masks = new Map<ToolContract, ReadonlySet<string>>();
   const maskedFields = (tool: ToolContract): ReadonlySet<string> =>
     masks.get(tool) ?? masks.set(tool, policy.maskedFields(tool)).get(tool)!;
-  const { plan, problems } = validatePlan(input, { ...context, maskedFields });
+  const { plan, problems } = validatePlan(input, {
+    ...context,
+    maskedFields,
+    usable: usableTools(context).map(({ name }) => name),
+  });
   if (!plan) return { problems, denials: [], asks: [] };
 
   const { document } = plan;
@@ -111,20 +118,7 @@ export function sealPlan(input: unknown, context: SealContext): Sealing {
   const sealing: Sealing = { sealed, problems, denials: [], asks: [] };
   const progress = new Progress(new CompiledPlan(sealed), new Ledger());
   const { steps } = progress.plan;
-  for (const step of steps.values()) {
-    if (!context.withoutParams) judgeStep(step, progress, context, sealing);
-    if (!context.byModel || sealed.classes[step.id] !== "irreversible") continue;
-    for (const [name, constraint] of Object.entries(step.source.envelope ?? {})) {
-      const message = "any is not allowed on a step that cannot be undone; give a value or a bound";
-      if (isUnbounded(constraint))
-        problems.push({
-          path: [...step.path, "envelope", name],
-          step: step.id,
-          field: `envelope.${name}`,
-          message,
-        });
-    }
-  }
+  if (!context.withoutParams) for (const step of steps.values()) judgeStep(step, progress, context, sealing);
   const { maxSteps = Infinity } = policy.agent.budget;
   if (steps.size > maxSteps) {
     sealing.denials.push({
@@ -134,5 +128,5 @@ export function sealPlan(input: unknown, context: SealContext): Sealing {
       message: `the plan has ${steps.size} steps, and the budget's maxSteps is ${maxSteps}`,
     });
   }
-  return problems.length > 0 ? { ...sealing, sealed: undefined } : sealing;
+  return sealing;
 }

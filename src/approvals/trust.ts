@@ -49,7 +49,7 @@ function userName(): string {
 
 /** Whose signatures count, and how many are needed. */
 export class Trust {
-  readonly #approvers: readonly Approver[] | undefined;
+  #approvers: readonly Approver[] | undefined;
   readonly #quorum: readonly QuorumRule[];
   readonly #keyring: Keyring;
 
@@ -57,6 +57,16 @@ export class Trust {
     this.#approvers = approvers;
     this.#quorum = quorum;
     this.#keyring = keyring;
+  }
+
+  /** From now on the local key counts only as it is now, and only if it has a passphrase. */
+  pinProtectedKey(): void {
+    const key = this.#keyring.info();
+    this.#approvers ??= key?.isProtected ? [{ name: userName(), publicKey: key.publicKey }] : [];
+  }
+
+  get trustsAnyone(): boolean {
+    return this.#approvers?.length !== 0;
   }
 
   /** Undefined for a key that is not trusted. */

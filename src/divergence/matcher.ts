@@ -17,6 +17,8 @@ export type Verdict =
   | { verdict: "diverge"; divergence: Divergence; reads?: Slot[] }
   | { verdict: "invalid"; message: string; step?: string; reads?: Slot[]; early?: true; resends?: number };
 
+export const ALREADY_MADE = "This exact call was already made, and was not sent again.";
+
 interface Comparison {
   step: CallStep;
   /** Absent while the step's list is not known, or is empty. */
@@ -76,7 +78,7 @@ export class Matcher {
     if (step !== undefined && plan.steps.get(step)!.bounds.repeat) return explained;
     return {
       verdict: "invalid",
-      message: "This exact call was already made, and was not sent again.",
+      message: ALREADY_MADE,
       step,
       resends,
     };

@@ -57,7 +57,7 @@ export function depart(
   transaction: Transaction,
   session: Session,
   allowed: Allowed,
-  extra?: Pick<IntentEvent, "rechecks" | "undoes">,
+  extra?: Pick<IntentEvent, "rechecks" | "undoes" | "attempt">,
 ): Flight {
   const { state, scopes, holder } = session;
   const { allowance, authority, call } = allowed;

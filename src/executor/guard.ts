@@ -11,6 +11,7 @@ import { Errands } from "./agenda.js";
 import { haltedResult, snapshotArguments, standingRefusal, type CallResult } from "./call-result.js";
 import { Filler } from "./filler.js";
 import { depart, departAgain, fly, type Flight } from "./flight.js";
+import { attemptOf } from "./judge.js";
 import { commitPatiently, land } from "./land.js";
 import { dueRechecks } from "./rechecks.js";
 import { buryTheDead, isBusyElsewhere } from "./recover.js";
@@ -21,6 +22,8 @@ import { Walker } from "./walker.js";
 export interface CallOptions {
   /** For parallel calls of one turn: a call that is early waits for those in flight, instead of being invalid. */
   waitForSiblings?: boolean;
+  /** Names this attempt, such as by a tool call's id, so that code that runs again makes a write once. */
+  key?: string;
   /** Why the agent needs this call, shown to the person if it halts. */
   reason?: string;
   onProgress?: (update: ToolProgress) => void;
@@ -42,6 +45,8 @@ interface Sorting {
   waiting: Proposal[];
   /** To be judged again once the errands have run. */
   rest: Proposal[];
+  /** Early, and willing to wait if anything else is under way. Each with the answer that it gets otherwise. */
+  early: [Proposal, CallResult][];
   halted: Proposal[];
   divergences: Map<string, Divergence>;
 }
@@ -184,6 +189,7 @@ export class Guard {
       flights: [],
       waiting: [],
       rest: [],
+      early: [],
       halted: [],
       divergences: new Map(),
     };
@@ -195,6 +201,11 @@ export class Guard {
       if (sorting.rest.length > 0) sorting.rest.push(proposal);
       else this.#judge(transaction, proposal, sorting);
     }
+    const early = sorting.early.map(([proposal]) => proposal);
+    if (this.#flights.size + sorting.flights.length + sorting.divergences.size > 0)
+      sorting.waiting.push(...early);
+    else if (sorting.rest.length > 0) sorting.rest.push(...early);
+    else sorting.answers.push(...sorting.early);
     if (sorting.divergences.size === 0) return sorting;
     session.halt(transaction, [...sorting.divergences.values()]);
     const halted = haltedResult(session.state.request as Request);
@@ -209,7 +220,7 @@ export class Guard {
     const answer = (result: CallResult): void => void sorting.answers.push([proposal, result]);
     const isHalting = sorting.divergences.size > 0;
     const hasSiblings = this.#flights.size + sorting.flights.length > 0;
-    let decision = judge.proposal(proposal.tool, proposal.args, now);
+    let decision = judge.proposal(proposal.tool, proposal.args, now, proposal.options.key);
 
     const again =
       decision.verdict === "invalid" || decision.verdict === "diverge"
@@ -225,7 +236,9 @@ export class Guard {
           proposal,
           again
             ? departAgain(transaction, session, again, decision, again.problem ?? "")
-            : depart(transaction, session, decision),
+            : depart(transaction, session, decision, {
+                attempt: attemptOf(proposal.options.key, decision.call),
+              }),
         ]);
     } else if (decision.verdict === "deny") {
       const { tool, args, rule, message } = decision.divergence;
@@ -252,8 +265,8 @@ export class Guard {
           message: decision.message,
           result: structuredClone(state.calls.answers.get(decision.resends)),
         });
-    } else if (decision.early && hasSiblings && proposal.options.waitForSiblings)
-      sorting.waiting.push(proposal);
+    } else if (decision.early && proposal.options.waitForSiblings)
+      sorting.early.push([proposal, { status: "invalid", message: decision.message }]);
     else answer({ status: "invalid", message: decision.message });
   }
 

@@ -6,8 +6,9 @@ import { checkSlot, type Placement } from "../divergence/check-slot.js";
 import type { Slot } from "../divergence/compiled-plan.js";
 import { divergenceOf, type Call, type Divergence } from "../divergence/divergence.js";
 import { intendedCall } from "../divergence/foreseeable.js";
-import { Matcher, type Verdict } from "../divergence/matcher.js";
-import type { Tally } from "../divergence/tally.js";
+import { ALREADY_MADE, Matcher, type Verdict } from "../divergence/matcher.js";
+import { identityOf, type Tally } from "../divergence/tally.js";
+import { sha256 } from "../plan/digest.js";
 import type { Problem } from "../plan/errors.js";
 import { ExpressionError } from "../plan/expression.js";
 import { copyJson, isObject, own, type Json, type JsonObject } from "../plan/json.js";
@@ -36,6 +37,13 @@ export interface Foreseen {
 
 export function describeProblems(problems: readonly Problem[]): string {
   return problems.map(({ path = [], message }) => `${path.join(".")} ${message}`.trim()).join("; ");
+}
+
+/** Only a write needs to be recognised when its code runs again. */
+export function attemptOf(key: string | undefined, { tool, args, reversibility }: Call): string | undefined {
+  return key === undefined || reversibility === "reversible"
+    ? undefined
+    : sha256(`${key}\n${identityOf(tool.name, args)}`).slice(0, 32);
 }
 
 export function budgetDivergence(
@@ -88,8 +96,8 @@ export class Judge {
       : undefined;
   }
 
-  /** A call that a live agent proposes. */
-  proposal(name: string, given: unknown, now: number): Decision {
+  /** A call that a live agent proposes. `key` is the agent's own name for this attempt. */
+  proposal(name: string, given: unknown, now: number, key?: string): Decision {
     const tool = this.#tools().get(name);
     if (!tool) return this.#unknownTool(name, given);
     const call = tool.sensitive ? this.#parseWithSecrets(tool, given) : parseCall(tool, given, NONE, NONE);
@@ -102,7 +110,9 @@ export class Judge {
     const refusal = this.#refusal(call, ruling, {});
     if (refusal) return refusal;
 
-    const { progress } = this.#state;
+    const { progress, calls } = this.#state;
+    const resends = calls.byAttempt.get(attemptOf(key, call) ?? "");
+    if (resends !== undefined) return { verdict: "invalid", message: ALREADY_MADE, resends };
     if (this.#matcher?.progress !== progress) this.#matcher = new Matcher(progress, this.#tools());
     const verdict = this.#matcher.check(call);
     if (verdict.verdict !== "allow") return verdict;

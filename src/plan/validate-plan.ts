@@ -6,15 +6,25 @@ import { parseDocument } from "./parse-document.js";
 import { valueAt } from "./pointer.js";
 import { didYouMean } from "./suggest.js";
 import type { Contracts, ToolContract } from "./tool-contract.js";
-import { validateCall, type Report } from "./validate-call.js";
+import { laterArguments, validateCall, type Report } from "./validate-call.js";
 import { validateParams } from "./validate-params.js";
-import { validateMasks, validateReferences, validateShape, validateSuppliers } from "./validate-steps.js";
+import {
+  validateBounded,
+  validateMasks,
+  validateReferences,
+  validateShape,
+  validateSuppliers,
+} from "./validate-steps.js";
 
 export interface ValidationContext {
   tools: Contracts;
   params?: unknown;
   /** Checks a runbook by itself, before anyone has given its parameters. */
   withoutParams?: boolean;
+  /** A model may not leave an irreversible argument unbounded. */
+  byModel?: boolean;
+  /** The tools that a message may suggest. */
+  usable: readonly string[];
   maskedFields(tool: ToolContract): ReadonlySet<string>;
 }
 
@@ -77,9 +87,12 @@ function checkSteps(
       if (Object.keys(args).length > 0) step.args = args;
       if (step.wait && tool.reversibility !== "reversible")
         report(["wait"], `only a read may be repeated, and ${tool.name} is ${tool.reversibility}`);
-      if (tool.reversibility === "irreversible") validateSuppliers(placedStep, earlier, cleared, report);
+      if (tool.classOf(args, laterArguments(step)) === "irreversible") {
+        validateSuppliers(placedStep, earlier, cleared, report);
+        if (context.byModel) validateBounded(step, report);
+      }
     } else if (step.tool !== undefined) {
-      report(["tool"], `there is no tool ${step.tool}${didYouMean(step.tool, context.tools.keys())}`);
+      report(["tool"], `there is no tool ${step.tool}${didYouMean(step.tool, context.usable)}`);
     }
     earlier.set(step.id, placedStep);
   }
@@ -119,7 +132,7 @@ export function validatePlan(
   const written = checkSteps(document, context, report);
   for (const [index, name] of (document.reads ?? []).entries()) {
     const tool = context.tools.get(name);
-    if (!tool) report(["reads", index], `there is no tool ${name}${didYouMean(name, context.tools.keys())}`);
+    if (!tool) report(["reads", index], `there is no tool ${name}${didYouMean(name, context.usable)}`);
     else if (tool.reversibility !== "reversible")
       report(["reads", index], `${name} is ${tool.reversibility}, so it needs a step`);
   }

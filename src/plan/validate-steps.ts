@@ -1,4 +1,4 @@
-import { expressionsIn, hasLiteralBound } from "./constraint.js";
+import { expressionsIn, hasLiteralBound, isUnbounded } from "./constraint.js";
 import type { PlacedStep, Step } from "./document.js";
 import { messageOf } from "./errors.js";
 import { expressionOf, type Expression } from "./expression.js";
@@ -136,6 +136,16 @@ export function validateSuppliers(
         if (path[0] === "envelope") waiting.push(...suppliersOf(source, supplier));
       }
     }
+  }
+}
+
+export function validateBounded({ envelope = {} }: Step, report: Report): void {
+  for (const [name, constraint] of Object.entries(envelope)) {
+    if (isUnbounded(constraint))
+      report(
+        ["envelope", name],
+        "any is not allowed on a step that cannot be undone; give a value or a bound",
+      );
   }
 }
 

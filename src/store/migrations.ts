@@ -30,12 +30,15 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
       stream_id TEXT NOT NULL,
       digest TEXT NOT NULL,
       target TEXT NOT NULL,
+      noticed_at BIGINT NOT NULL,
+      grouped INTEGER NOT NULL,
       attempts BIGINT NOT NULL,
       due_at BIGINT NOT NULL,
       delivered_at BIGINT,
       error TEXT,
       PRIMARY KEY (stream_id, digest, target)
     )`,
+    "CREATE INDEX deliveries_by_target ON deliveries (target, grouped, due_at)",
   ],
 ];
 

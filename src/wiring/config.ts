@@ -17,6 +17,7 @@ import {
   sourcesShape,
   type DeclaredTool,
 } from "../tools/sources.js";
+import { notificationsSchema } from "./notify/config.js";
 
 /** The part of pino's interface that is used. */
 export interface Logger {
@@ -36,12 +37,6 @@ const modelSchema = z.union([
     })
     .partial(),
 ]);
-
-const receiverSchema = z.strictObject({
-  type: z.enum(["webhook", "slack"]),
-  url: z.union([z.url({ protocol: /^https?$/ }), z.strictObject({ secret: z.string() })]),
-  secret: z.string().describe("For a webhook: the name of the secret that signs it.").optional(),
-});
 
 /** The configuration as far as it is data. */
 export const configSchema = z
@@ -71,10 +66,7 @@ export const configSchema = z
         perHour: z.int().min(1).describe("The approval budget: requests an hour. Default 6."),
       })
       .partial(),
-    notifications: z.strictObject({
-      receivers: z.array(receiverSchema),
-      inboxUrl: z.url().describe("Where links in messages point.").optional(),
-    }),
+    notifications: notificationsSchema,
     gateway: z.strictObject({ allowUnprotectedKey: z.boolean() }).partial(),
     undoOnFailure: z.boolean().describe("Undoes a run that fails."),
     lease: durationSchema.describe("How long a silent process keeps a run. Default 10s."),

@@ -1,5 +1,6 @@
 import { loadPlan } from "../approvals/desk.js";
 import { editableDocument } from "../approvals/edit.js";
+import { usableTools } from "../approvals/seal-plan.js";
 import type { PlanState } from "../approvals/state/plan-state.js";
 import { Investigation } from "../executor/investigation.js";
 import type { PlanDocument } from "../plan/document.js";
@@ -49,7 +50,7 @@ async function draft(services: Services, { goal, investigation, revise, signal }
       meter,
       signal,
       now: new Date(services.clock()),
-      tools: [...context.tools.values()].filter((tool) => context.policy.mayUse(tool)),
+      tools: usableTools(context),
       async investigate(tool, args) {
         const reply = await investigation.call(tool, args);
         return reply.status === "ok"

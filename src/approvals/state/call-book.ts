@@ -59,6 +59,8 @@ export class CallBook {
   readonly stale = new Set<CallRecord>();
   /** Results of a live agent's irreversible calls, for when it sends one again. */
   readonly answers = new Map<number, Json | undefined>();
+  /** The number of the write that each named attempt made. */
+  readonly byAttempt = new Map<string, number>();
   readonly counts: CallCounts = { reads: 0, undoable: 0, irreversible: 0, unsupervised: 0, freeReads: 0 };
   /** By tool, the irreversible calls that may have taken effect. */
   readonly irreversibleByTool = new Map<string, number>();
@@ -110,6 +112,7 @@ export class CallBook {
       undoes,
     };
     this.unsettled.set(number, call);
+    if (intent.attempt !== undefined) this.byAttempt.set((call.attempt = intent.attempt), number);
     if (undoes !== undefined) {
       this.undoable.get(undoes)!.undoneBy = call;
       return;
@@ -171,6 +174,7 @@ export class CallBook {
   release(call: CallRecord): void {
     this.unsettled.delete(call.number);
     call.status = "released";
+    if (call.attempt !== undefined) this.byAttempt.delete(call.attempt);
     if (call.undoes !== undefined) {
       this.undoable.get(call.undoes)!.undoneBy = undefined;
       return;
@@ -257,7 +261,7 @@ export class CallBook {
   #tookEffect(call: CallRecord): void {
     if (call.undoes !== undefined || call.rechecks !== undefined) return;
     if (call.reversibility === "undoable") this.undoable.set(call.number, call);
-    if (call.reversibility === "irreversible" && this.keepsAnswers)
+    if (call.attempt !== undefined || (call.reversibility === "irreversible" && this.keepsAnswers))
       this.answers.set(call.number, call.result);
     const step = this.stepOf(call);
     if (step && call.element !== undefined && (step.isNamed || !step.block.forEach)) {

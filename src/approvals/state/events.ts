@@ -46,6 +46,8 @@ export interface IntentEvent {
   exception?: number | undefined;
   authority: Authority;
   holder: string;
+  /** What a live agent named this attempt, together with the call's identity. */
+  attempt?: string | undefined;
   /** The number of the read that this one repeats after a pause. */
   rechecks?: number;
   /** The number of the call that this one reverses. */

@@ -1,0 +1,130 @@
+import { query, type Dialect, type Row, type Script } from "./driver.js";
+
+// The outbox is the list of streams that wait for a person, which is written with the request itself.
+// A row of `deliveries` only records what one receiver has been told of one request.
+
+const HOUR_MS = 3_600_000;
+const WAITS = "streams.waiting IS NOT NULL AND (streams.expires_at IS NULL OR streams.expires_at > ?)";
+const SAME_REQUEST = "deliveries.stream_id = streams.id AND deliveries.digest = streams.waiting";
+const ONE_ROW = "stream_id = ? AND digest = ? AND target = ?";
+
+/** A request that a receiver has yet to hear of. */
+export interface Untold {
+  id: string;
+  kind: "plan" | "scope";
+  digest: string;
+  expiresAt: number | undefined;
+  summary: unknown;
+  attempts: number;
+}
+
+/** One message's worth of requests. */
+export interface Parcel {
+  isGroup: boolean;
+  requests: Untold[];
+}
+
+export interface ClaimTerms {
+  now: number;
+  /** Requests an hour that get a message each. */
+  perHour: number;
+  /** Until when no other process may send what is claimed. */
+  until: number;
+}
+
+/** The waiting requests that have no row for the receiver, or one that is due. A group is due as a whole. */
+function dueRows(target: string, now: number): Script<Row[]> {
+  return query(
+    `SELECT id, kind, waiting, expires_at, summary, attempts, grouped FROM streams
+     LEFT JOIN deliveries ON ${SAME_REQUEST} AND target = ?
+     WHERE ${WAITS} AND delivered_at IS NULL AND (grouped IS NULL OR ? >=
+       CASE WHEN grouped = 0 THEN due_at ELSE (SELECT MAX(due_at) FROM deliveries WHERE target = ? AND grouped = 1) END)
+     ORDER BY number`,
+    target,
+    now,
+    now,
+    target,
+  );
+}
+
+/** Takes no lock, so that looking is cheap. */
+export function* hasDue(target: string, now: number): Script<boolean> {
+  return (yield* dueRows(target, now)).length > 0;
+}
+
+/** Gives each new request its row. Those past the budget will travel together. */
+function* notice(target: string, { now, perHour }: ClaimTerms): Script<void> {
+  yield* query(
+    `DELETE FROM deliveries WHERE noticed_at <= ? AND due_at <= ?
+     AND NOT EXISTS (SELECT 1 FROM streams WHERE ${SAME_REQUEST} AND ${WAITS})`,
+    now - HOUR_MS,
+    now,
+    now,
+  );
+  const [recent] = yield* query(
+    "SELECT COUNT(*) AS total FROM deliveries WHERE target = ? AND noticed_at > ?",
+    target,
+    now - HOUR_MS,
+  );
+  let count = Number(recent!.total);
+  for (const row of yield* dueRows(target, now)) {
+    if (row.grouped !== null) continue;
+    yield* query(
+      "INSERT INTO deliveries (stream_id, digest, target, noticed_at, grouped, attempts, due_at) VALUES (?, ?, ?, ?, ?, 0, ?)",
+      row.id!,
+      row.waiting!,
+      target,
+      now,
+      ++count > perHour ? 1 : 0,
+      now,
+    );
+  }
+}
+
+/** Takes what is due for a receiver. If this process dies, another takes it once `until` has passed. */
+export function* claim(dialect: Dialect, target: string, terms: ClaimTerms): Script<Parcel[]> {
+  // The one store-wide lock: the budget is counted across all requests.
+  if (dialect.lockSchema) yield dialect.lockSchema;
+  yield* notice(target, terms);
+  const singles: Parcel[] = [];
+  const group: Untold[] = [];
+  for (const row of yield* dueRows(target, terms.now)) {
+    // Stored by another process since `notice` looked. The next claim takes it.
+    if (row.grouped === null) continue;
+    const request: Untold = {
+      id: String(row.id),
+      kind: row.kind as Untold["kind"],
+      digest: String(row.waiting),
+      expiresAt: row.expires_at === null ? undefined : Number(row.expires_at),
+      summary: JSON.parse(String(row.summary)),
+      attempts: Number(row.attempts) + 1,
+    };
+    yield* query(
+      `UPDATE deliveries SET attempts = attempts + 1, due_at = ? WHERE ${ONE_ROW}`,
+      terms.until,
+      request.id,
+      request.digest,
+      target,
+    );
+    if (Number(row.grouped) === 1) group.push(request);
+    else singles.push({ isGroup: false, requests: [request] });
+  }
+  return group.length > 0 ? [...singles, { isGroup: true, requests: group }] : singles;
+}
+
+/** `dueAt` is the next attempt after a failure, and the earliest next group after a delivery. */
+export type Receipt = { dueAt: number } & ({ deliveredAt: number } | { error: string });
+
+export function* record(target: string, { requests }: Parcel, receipt: Receipt): Script<void> {
+  for (const { id, digest } of requests) {
+    yield* query(
+      `UPDATE deliveries SET due_at = ?, delivered_at = ?, error = ? WHERE ${ONE_ROW} AND delivered_at IS NULL`,
+      receipt.dueAt,
+      "deliveredAt" in receipt ? receipt.deliveredAt : null,
+      "error" in receipt ? receipt.error : null,
+      id,
+      digest,
+      target,
+    );
+  }
+}

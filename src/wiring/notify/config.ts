@@ -1,0 +1,33 @@
+import { z } from "zod";
+
+/** Where `asplanned serve` listens, and links point, unless they are told otherwise. */
+export const INBOX_PORT = 7526;
+
+/** fetch refuses a password in an address, with an error that repeats it. */
+export const addressSchema = z
+  .url({ protocol: /^https?$/, error: "must be an http or https address", abort: true })
+  .refine((text) => !new URL(text).username && !new URL(text).password, "may not hold a user or password");
+
+const secretName = z
+  .string({ error: "must be the name of a secret, such as APPROVALS_WEBHOOK_SECRET" })
+  .regex(/^(?!whsec_)[A-Za-z_][\w.-]*$/, "must be the name of a secret, not its value");
+
+const url = z.union([addressSchema, z.strictObject({ secret: secretName })]);
+
+const receiverSchema = z.discriminatedUnion("type", [
+  z.strictObject({
+    type: z.literal("webhook"),
+    url,
+    secret: secretName.describe("The name of the secret that signs each message."),
+  }),
+  z.strictObject({ type: z.literal("slack"), url }),
+]);
+
+export const notificationsSchema = z.strictObject({
+  receivers: z.array(receiverSchema),
+  inboxUrl: addressSchema
+    .describe(`Where links in messages point. Default: http://127.0.0.1:${INBOX_PORT}.`)
+    .optional(),
+});
+
+export type ReceiverConfig = z.output<typeof receiverSchema>;
