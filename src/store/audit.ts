@@ -1,0 +1,124 @@
+import { query, type Driver, type Row, type Script } from "./driver.js";
+import type { Head } from "./journal.js";
+import type { Entry } from "./stream.js";
+
+const PAGE = 500;
+
+/** Reads page after page, so that no query holds the store, or its rows in memory, for long. */
+async function* paged<T>(driver: Driver, after: (last: T | undefined) => Script<T[]>): AsyncGenerator<T[]> {
+  for (let page = await driver.read(after(undefined)); page.length > 0;) {
+    yield page;
+    page = page.length < PAGE ? [] : await driver.read(after(page.at(-1)));
+  }
+}
+
+function* select<T>(read: (row: Row) => T, ...statement: Parameters<typeof query>): Script<T[]> {
+  return (yield* query(...statement)).map(read);
+}
+
+/** The id of every plan and scope, oldest first. */
+export function allStreams(driver: Driver): AsyncGenerator<Pick<Head, "number" | "id">[]> {
+  return paged(driver, (last) =>
+    select(
+      (row) => ({ number: Number(row.number), id: String(row.id) }),
+      `SELECT number, id FROM streams WHERE number > ? ORDER BY number LIMIT ${PAGE}`,
+      last?.number ?? 0,
+    ),
+  );
+}
+
+/** A stream's entries as they are stored, whether or not they verify. */
+export function storedEntries(driver: Driver, number: number): AsyncGenerator<Entry[]> {
+  const first = BigInt(number) << 32n;
+  return paged(driver, (last) =>
+    select(
+      (row) => ({ seq: Number(row.seq), body: String(row.body), hash: String(row.hash) }),
+      `SELECT place % 4294967296 AS seq, body, hash FROM events WHERE place > ? AND place < ? ORDER BY place LIMIT ${PAGE}`,
+      first + BigInt(last?.seq ?? 0),
+      first + (1n << 32n),
+    ),
+  );
+}
+
+/** The numbers of the streams that have events and no row. */
+export function orphanedStreams(): Script<number[]> {
+  return select(
+    (row) => Number(row.orphan),
+    `SELECT DISTINCT place / 4294967296 AS orphan FROM events WHERE topic IS NOT NULL
+     AND NOT EXISTS (SELECT 1 FROM streams WHERE number = place / 4294967296)`,
+  );
+}
+
+export interface TopicEvent {
+  /** The stream's number. */
+  stream: number;
+  seq: number;
+  at: number;
+  body: string;
+}
+
+function topicEventOf(row: Row): TopicEvent {
+  return {
+    stream: Number(row.stream),
+    seq: Number(row.seq),
+    at: Number(row.topic_at),
+    body: String(row.body),
+  };
+}
+
+const TOPIC_COLUMNS = "place / 4294967296 AS stream, place % 4294967296 AS seq, topic_at, body";
+
+/** The events of one type in all streams, oldest first, from `since` up to and including `until`. */
+export function eventsOfTopic(
+  driver: Driver,
+  topic: string,
+  since: number,
+  until: number,
+): AsyncGenerator<TopicEvent[]> {
+  return paged(driver, (last) =>
+    select(
+      topicEventOf,
+      `SELECT ${TOPIC_COLUMNS} FROM events
+       WHERE topic = ? AND topic_at >= ? AND topic_at <= ? AND (topic_at > ? OR place > ?)
+       ORDER BY topic_at, place LIMIT ${PAGE}`,
+      topic,
+      last?.at ?? since,
+      until,
+      last?.at ?? since,
+      last ? (BigInt(last.stream) << 32n) + BigInt(last.seq) : 0n,
+    ),
+  );
+}
+
+/** The revision that a stream had when the given event was appended. */
+export function* submissionBefore({
+  stream,
+  seq,
+}: Pick<TopicEvent, "stream" | "seq">): Script<string | undefined> {
+  const first = BigInt(stream) << 32n;
+  // The concatenation keeps the database on the primary key, and off the index of topics.
+  const [row] = yield* query(
+    "SELECT body FROM events WHERE place > ? AND place < ? AND topic || '' = 'submitted' ORDER BY place DESC LIMIT 1",
+    first,
+    first + BigInt(seq),
+  );
+  return row && String(row.body);
+}
+
+/** The stored summaries of the plans that were submitted in a period. */
+export function planSummaries(
+  driver: Driver,
+  since: number,
+  until: number,
+): AsyncGenerator<{ number: number; at: number; summary: string }[]> {
+  return paged(driver, (last) =>
+    select(
+      (row) => ({ number: Number(row.number), at: Number(row.created_at), summary: String(row.summary) }),
+      `SELECT number, created_at, summary FROM streams
+       WHERE kind = 'plan' AND number > ? AND created_at >= ? AND created_at <= ? ORDER BY number LIMIT ${PAGE}`,
+      last?.number ?? 0,
+      since,
+      until,
+    ),
+  );
+}

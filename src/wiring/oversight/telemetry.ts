@@ -1,0 +1,21 @@
+import type { Emitter } from "../events.js";
+
+/** Where every 1.x copy of the OpenTelemetry API keeps the registered providers. */
+const REGISTRY = Symbol.for("opentelemetry.js.api.1");
+
+/**
+ * Reports to the OpenTelemetry providers that are registered by now. With none, it neither loads the
+ * API nor listens, so the emitter stays idle. Returns a function that ends the open spans.
+ */
+export async function startTelemetry(emitter: Emitter): Promise<() => void> {
+  const { trace, metrics } =
+    (globalThis as { [REGISTRY]?: { trace?: unknown; metrics?: unknown } })[REGISTRY] ?? {};
+  if (!trace && !metrics) return () => {};
+  const { Instruments } = await import("./instruments.js");
+  const instruments = new Instruments();
+  const stopListening = emitter.on((event) => "seq" in event && instruments.record(event));
+  return () => {
+    stopListening();
+    instruments.close();
+  };
+}
