@@ -88,6 +88,13 @@ export type LogFact =
 /** `at` is in milliseconds since 1970. */
 export type LogEntry = { seq: number; at: number } & LogFact;
 
+export interface LogOptions {
+  /** Only the entries past this `seq`. */
+  after?: number | undefined;
+  /** Only this many, from the end. */
+  last?: number | undefined;
+}
+
 export interface Log {
   id: string;
   kind: "plan" | "scope";
@@ -96,4 +103,6 @@ export interface Log {
   title: string;
   agent: string;
   entries: LogEntry[];
+  /** How many earlier entries the options left out. */
+  omitted: number;
 }

@@ -8,7 +8,7 @@ import { own, type JsonObject } from "../../plan/json.js";
 import type { StoredEvent } from "../events.js";
 import type { Services } from "../services.js";
 import { historyOf } from "./history.js";
-import type { AllowedBy, Log, LogEntry, LogFact, LoggedCall } from "./log-entry.js";
+import type { AllowedBy, Log, LogEntry, LogFact, LoggedCall, LogOptions } from "./log-entry.js";
 import { Mask } from "./log-mask.js";
 
 type EventOf<Type> = Extract<StoredEvent, { type: Type }>;
@@ -209,11 +209,25 @@ class Narrator {
 }
 
 /** What happened to a plan or scope, from its journal alone. It loads no tool and changes nothing. */
-export async function log(services: Services, id: string): Promise<Log> {
+export async function log(
+  services: Services,
+  id: string,
+  { after = 0, last = Infinity }: LogOptions = {},
+): Promise<Log> {
   const { state, events } = historyOf(services, await findHead(services, id));
   const narrator = new Narrator(services, state);
   for await (const { event } of events) await narrator.add(event);
   const { kind, sealed } = state;
   const status = state.statusAt(services.clock());
-  return { id, kind, status, title: titleOf(sealed), agent: sealed.agent.name, entries: narrator.entries };
+  const { length } = narrator.entries;
+  const entries = narrator.entries.filter(({ seq }, index) => seq > after && index >= length - last);
+  return {
+    id,
+    kind,
+    status,
+    title: titleOf(sealed),
+    agent: sealed.agent.name,
+    entries,
+    omitted: length - entries.length,
+  };
 }
