@@ -1,0 +1,138 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { execaNode } from "execa";
+import { expect, test, vi } from "vitest";
+import { approve, creditPlan, lateOrders, open, scratch, shop } from "../support/shop.js";
+import { deletion, notifying, receiver, SECRET } from "./support.js";
+
+const { tools } = shop();
+const submitter = (store, url, ending) =>
+  execaNode(join(import.meta.dirname, "submitter.mjs"), [store, url, ending], {
+    env: { HOOK: SECRET },
+    reject: false,
+  });
+
+/** A short command: it opens the store, does nothing, and ends. */
+const visit = async (config) => (await open(config)).close();
+
+test("a failed message is sent again by whoever is around, under one id, after growing pauses", async () => {
+  const { webhook, received } = await receiver((response, count) =>
+    response.writeHead(count < 4 ? 503 : 204, count === 3 ? { "retry-after": "120" } : {}).end(),
+  );
+  const { config, time, warnings } = notifying([webhook], { tools, store: join(scratch(), "store.db") });
+  const first = await open(config);
+  await first.submit(deletion());
+  await first.close();
+  expect(warnings).toEqual([expect.stringContaining("receivers[0] (webhook): it answered 503")]);
+
+  const counts = [];
+  for (const seconds of [1, 1, 3, 1, 119, 1, 3600]) {
+    time.now += seconds * 1000;
+    await visit(config);
+    counts.push(received.length);
+  }
+  expect(counts).toEqual([1, 2, 2, 3, 3, 4, 4]);
+  expect(new Set(received.map(({ headers }) => headers["webhook-id"])).size).toBe(1);
+});
+
+test("a process that stays keeps trying, until the request is answered", async () => {
+  const { webhook, until, received } = await receiver((response) => response.writeHead(500).end());
+  const { config, time, warnings } = notifying([webhook], { tools });
+  const orchestrator = await open(config);
+  const { id } = await orchestrator.submit(deletion());
+  await vi.waitUntil(() => warnings.length === 1, { timeout: 30_000 });
+  time.now += 60_000;
+  await until(2);
+  await approve(orchestrator, id);
+  time.now += 60_000;
+  await orchestrator.close();
+  expect(received).toHaveLength(2);
+});
+
+test("a request that expired untold is not announced", async () => {
+  const { webhook, received } = await receiver();
+  const { config, time } = notifying([webhook], { tools, store: join(scratch(), "store.db") });
+  await (await open({ ...config, notifications: undefined })).submit(deletion());
+  time.now += 25 * 3_600_000;
+  await visit(config);
+  expect(received).toEqual([]);
+});
+
+test("a receiver that hangs holds up neither the run, nor another receiver, nor the end", async () => {
+  const [hanging, healthy] = [await receiver(() => {}), await receiver()];
+  const { config, warnings } = notifying([hanging.webhook, healthy.webhook]);
+  const orchestrator = await open({ ...config, tools: shop(lateOrders(3, { 1: 240 })).tools });
+  const { id } = await orchestrator.submit(creditPlan());
+  await hanging.until(1);
+  await approve(orchestrator, id);
+  expect(await orchestrator.run(id)).toMatchObject({ status: "halted" });
+  await healthy.until(2);
+  await approve(orchestrator, id);
+  expect(await orchestrator.run(id)).toMatchObject({ status: "completed" });
+  expect(warnings).toEqual([]);
+  await orchestrator.close();
+  expect(warnings).toEqual([expect.stringContaining("had not answered when this process ended")]);
+});
+
+test("a redirect is not followed", async () => {
+  const elsewhere = await receiver();
+  const { webhook } = await receiver((response) =>
+    response.writeHead(307, { location: elsewhere.url }).end(),
+  );
+  const { config, warnings } = notifying([webhook], { tools });
+  const orchestrator = await open(config);
+  await orchestrator.submit(deletion());
+  await orchestrator.close();
+  expect(elsewhere.received).toEqual([]);
+  expect(warnings).toEqual([expect.stringContaining("307, and redirects are not followed")]);
+});
+
+test.each([
+  [{}, "The secret HOOK is not set"],
+  [{ HOOK: "not base64!" }, "The secret HOOK must be base64"],
+])(
+  "a process with the secrets %j says so once, and leaves the message to another",
+  async (secrets, message) => {
+    const { webhook, received } = await receiver();
+    const store = join(scratch(), "store.db");
+    const { config, warnings } = notifying([webhook], { tools, store });
+    const without = await open({ ...config, secrets });
+    await without.submit(deletion());
+    await without.close();
+    expect(warnings).toEqual([expect.stringContaining(message)]);
+    expect(received).toEqual([]);
+    await visit(config);
+    expect(received).toHaveLength(1);
+    expect(readFileSync(store, "latin1")).not.toContain(webhook.url);
+  },
+);
+
+test("a kill right after the request is stored loses nothing, and of several processes one sends", async () => {
+  const { url, received } = await receiver();
+  const store = join(scratch(), "store.db");
+  expect(await submitter(store, url, "kill")).toMatchObject({ signal: "SIGKILL" });
+  expect(received).toEqual([]);
+  const ends = await Promise.all([1, 2, 3].map(() => submitter(store, url, "close")));
+  expect(ends.map(({ exitCode }) => exitCode)).toEqual([0, 0, 0]);
+  expect(received).toHaveLength(4);
+  expect(new Set(received.map(({ json }) => json.data.id)).size).toBe(4);
+});
+
+test("a message whose sender died is sent again once its claim has run out", async () => {
+  const { url, webhook, received, until } = await receiver((response, count) => count > 1 && response.end());
+  const store = join(scratch(), "store.db");
+  const sender = submitter(store, url, "stay");
+  await until(1);
+  sender.kill("SIGKILL");
+  await sender;
+  const { config, time } = notifying([webhook], { store });
+  const sentAt = Date.parse(received[0].json.timestamp);
+  time.now = sentAt + 1000;
+  await visit(config);
+  expect(received).toHaveLength(1);
+  time.now = sentAt + 30_000;
+  await visit(config);
+  expect(received.map(({ headers }) => headers["webhook-id"])).toEqual(
+    Array(2).fill(received[0].headers["webhook-id"]),
+  );
+});
