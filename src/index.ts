@@ -17,7 +17,9 @@ export type { Budget, Spend } from "./policy/budget.js";
 export type { Constraint, PlanDocument, Step } from "./plan/document.js";
 export type { ScopeDocument } from "./plan/scope-document.js";
 export type { Json, JsonObject } from "./plan/json.js";
-export { parseSource, readSource, type SourceFile } from "./plan/source-file.js";
+export { durationMs } from "./plan/duration.js";
+export { parseExactJson } from "./plan/exact-json.js";
+export { parseSource, readSource, readText, type SourceFile } from "./plan/source-file.js";
 export { parseParamText, readDataFile, readJsonLines } from "./plan/data-file.js";
 export { PLAN_GUIDE } from "./planner/plan-guide.js";
 
@@ -39,6 +41,19 @@ export type { Investigation } from "./executor/investigation.js";
 export type { CheckedCall, RecordedCall } from "./executor/check-calls.js";
 export type { Preview, PreviewedWrite } from "./executor/dry-run.js";
 export type { UndoOutcome } from "./executor/undo.js";
+export type { AllowedBy, Log, LogEntry, LoggedCall, LogOptions } from "./wiring/oversight/log-entry.js";
+export { describeLogEntry } from "./wiring/oversight/log-words.js";
+export type { Audit, AuditOptions, ExportedEntry } from "./wiring/oversight/audit.js";
+export type { Report, ReportCounts, ReportOptions } from "./wiring/oversight/report.js";
+export type { AgentReach, Inventory, ListedTool } from "./wiring/oversight/inventory.js";
+export type { LockCheck, LockOptions, LockUpdate } from "./wiring/oversight/lock-file.js";
+export type { CaseResult, CaseResults } from "./wiring/oversight/cases.js";
+export {
+  ExportedRequest,
+  type RemoteSignOptions,
+  type RequestFile,
+  type SignatureFile,
+} from "./wiring/oversight/request-file.js";
 export { generateSigner, Keyring, type KeyInfo, type Signer } from "./approvals/keys.js";
 
 export {

@@ -26,9 +26,31 @@ import {
   type SignOptions,
 } from "./wiring/answers.js";
 import type { Config } from "./wiring/config.js";
-import { seal, sealContext, sourceOf, type DocumentInput } from "./wiring/documents.js";
-import type { Listener } from "./wiring/events.js";
+import { sealContext, sealInput, type DocumentInput, type DocumentOptions } from "./wiring/documents.js";
+import type { Listener, StoredEvent } from "./wiring/events.js";
 import { startNotifier, type Notifier } from "./wiring/notify/notifier.js";
+import {
+  exportAudit,
+  verifyAudit,
+  type Audit,
+  type AuditOptions,
+  type ExportedEntry,
+} from "./wiring/oversight/audit.js";
+import { testAgents, type CaseResults } from "./wiring/oversight/cases.js";
+import { events } from "./wiring/oversight/history.js";
+import { inventory, type Inventory } from "./wiring/oversight/inventory.js";
+import {
+  checkLock,
+  updateLock,
+  type LockCheck,
+  type LockOptions,
+  type LockUpdate,
+} from "./wiring/oversight/lock-file.js";
+import type { Log, LogOptions } from "./wiring/oversight/log-entry.js";
+import { log } from "./wiring/oversight/log.js";
+import { report, type Report, type ReportOptions } from "./wiring/oversight/report.js";
+import { exportRequest, importSignature, type RequestFile } from "./wiring/oversight/request-file.js";
+import { startTelemetry } from "./wiring/oversight/telemetry.js";
 import { plan, revise, type PlanOptions } from "./wiring/planning.js";
 import {
   enqueue,
@@ -56,12 +78,14 @@ export interface RejectOptions extends Partial<SignOptions> {
 export class Orchestrator {
   readonly #services: Services;
   readonly #notifier: Notifier | undefined;
+  readonly #stopTelemetry: () => void;
   readonly #guards = new Set<Guard>();
   readonly #running = new Set<Promise<unknown>>();
   readonly #closing = new AbortController();
   #closed: Promise<void> | undefined;
 
-  constructor(services: Services) {
+  constructor(services: Services, stopTelemetry: () => void) {
+    this.#stopTelemetry = stopTelemetry;
     this.#services = services;
     this.#notifier = startNotifier(services);
   }
@@ -127,10 +151,14 @@ export class Orchestrator {
     return this.#track(run(this.#services, id, { ...options, signal: this.#signal(options.signal) }));
   }
 
-  /** Makes the plan's reads and shows the writes that would follow. It needs no approval and stores nothing. */
-  async dryRun(id: string): Promise<Preview> {
-    await this.#services.toolbox.load();
-    return dryRun(this.#services, await loadPlan(this.#services, id));
+  /** Makes the reads of a stored plan, or of a document, and shows the writes that would follow. It needs no approval and stores nothing. */
+  async dryRun(plan: string | object, options: DocumentOptions = {}): Promise<Preview> {
+    const services = this.#services;
+    await services.toolbox.load();
+    return dryRun(
+      services,
+      typeof plan === "string" ? await loadPlan(services, plan) : await sealInput(services, plan, options),
+    );
   }
 
   /** Hands a plan to the workers, now and after each later approval. */
@@ -185,13 +213,11 @@ export class Orchestrator {
   async check(
     document: DocumentInput,
     calls: readonly RecordedCall[],
-    options: Pick<SubmitOptions, "params" | "agent"> = {},
+    options: DocumentOptions = {},
   ): Promise<CheckedCall[]> {
     if (!Array.isArray(calls)) throw new InputError("The calls must be a list of { tool, args, result? }.");
     const services = this.#services;
-    const context = await sealContext(services, services.chooseAgent(options.agent));
-    const { sealed } = seal(services, await sourceOf(document), { ...context, params: options.params });
-    return checkCalls(new Rehearsal(sealed, context.tools, context.policy, services.clock()), calls);
+    return checkCalls(new Rehearsal((await sealInput(services, document, options)).sealed, services), calls);
   }
 
   /** The tools that an agent may use, without their handlers. */
@@ -226,6 +252,59 @@ export class Orchestrator {
     return listed.map(({ summary, ...row }) => ({ ...row, ...(summary as object) }) as Listed);
   }
 
+  /** What happened to a plan or scope: each call, its outcome and what allowed it. */
+  log(id: string, options: LogOptions = {}): Promise<Log> {
+    return log(this.#services, id, options);
+  }
+
+  /** Its stored events, oldest first, each checked against the chain. Arguments are not masked. */
+  events(id: string): AsyncGenerator<StoredEvent> {
+    return events(this.#services, id);
+  }
+
+  /** Checks the chains and the signatures, of one plan or of the whole store. */
+  verifyAudit(options: AuditOptions = {}): Promise<Audit> {
+    return verifyAudit(this.#services, options);
+  }
+
+  exportAudit(options: Pick<AuditOptions, "id"> = {}): AsyncGenerator<ExportedEntry> {
+    return exportAudit(this.#services, options);
+  }
+
+  /** How often people were asked, and what would ask them less. */
+  report(options: ReportOptions = {}): Promise<Report> {
+    return report(this.#services, options);
+  }
+
+  /** Every tool, and what each agent can do with nobody watching. */
+  inventory(options: { agent?: string } = {}): Promise<Inventory> {
+    return inventory(this.#services, options);
+  }
+
+  /** Compares the tools and agents with the lock file. */
+  checkLock(options: LockOptions = {}): Promise<LockCheck> {
+    return checkLock(this.#services, options);
+  }
+
+  /** Writes the lock file. More autonomy is accepted only for an agent whose cases pass. */
+  updateLock(options: LockOptions = {}): Promise<LockUpdate> {
+    return updateLock(this.#services, options);
+  }
+
+  /** Runs the agents' cases. No tool is called. */
+  testAgents(options: { agent?: string } = {}): Promise<CaseResults> {
+    return testAgents(this.#services, options);
+  }
+
+  /** What waits, as a file to review and sign on another machine. */
+  exportRequest(id: string): Promise<RequestFile> {
+    return exportRequest(this.#services, id);
+  }
+
+  async importSignature(file: unknown): Promise<Outcome | ScopeOutcome> {
+    return this.#anyOutcome(await importSignature(this.#services, file));
+  }
+
   /** Stores a standing approval, for `approve` to sign. */
   async requestScope(document: DocumentInput, options: { agent?: string } = {}): Promise<ScopeOutcome> {
     return scopeOutcomeOf(
@@ -255,6 +334,7 @@ export class Orchestrator {
   async #close(): Promise<void> {
     this.#closing.abort(new InputError("The orchestrator was closed."));
     await Promise.allSettled([...this.#running, ...Array.from(this.#guards, (guard) => guard.close())]);
+    this.#stopTelemetry();
     await Promise.all([this.#notifier?.close(), this.#services.toolbox.close()]);
     await this.#services.journal.driver.close();
   }
@@ -282,5 +362,6 @@ export class Orchestrator {
 }
 
 export async function createOrchestrator(config: Config = {}): Promise<Orchestrator> {
-  return new Orchestrator(await createServices(config));
+  const services = await createServices(config);
+  return new Orchestrator(services, await startTelemetry(services.emitter));
 }

@@ -1,10 +1,10 @@
 import { parseIntended } from "../approvals/seal-plan.js";
-import type { PlanState } from "../approvals/state/plan-state.js";
 import type { CallStep } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
 import { intendedCall, possibleCalls } from "../divergence/foreseeable.js";
 import { walkSteps } from "../plan/document.js";
 import type { JsonObject } from "../plan/json.js";
+import type { SealedPlan } from "../plan/sealed-plan.js";
 import type { Reversibility } from "../plan/tool-contract.js";
 import { Foresight } from "./foresight.js";
 import { Investigation } from "./investigation.js";
@@ -24,7 +24,8 @@ export interface PreviewedWrite {
 
 /** What a run from the start would do, going by what the reads say now. */
 export interface Preview {
-  id: string;
+  /** Absent for a plan that is not stored. */
+  id?: string | undefined;
   reads: number;
   writes: PreviewedWrite[];
   divergences: Divergence[];
@@ -33,17 +34,15 @@ export interface Preview {
 }
 
 /** Makes the reads that a plan's writes depend on, and shows the writes. It stores nothing. */
-export async function dryRun(workshop: Workshop, state: PlanState): Promise<Preview> {
+export async function dryRun(
+  workshop: Workshop,
+  state: { id?: string; sealed: SealedPlan },
+): Promise<Preview> {
   // With the order taken away, each read is due as soon as what it reads is there.
   const document = structuredClone(state.sealed.document);
   for (const { step } of walkSteps(document)) step.after = [];
   const agent = state.sealed.agent.name;
-  const rehearsal = new Rehearsal(
-    { ...state.sealed, document },
-    workshop.tools(),
-    workshop.policyOf(agent),
-    workshop.clock(),
-  );
+  const rehearsal = new Rehearsal({ ...state.sealed, document }, workshop);
   const investigation = new Investigation(workshop, agent, { calls: 0, tokens: 0, costUsd: 0 }, Infinity);
   const { progress, judge, now } = rehearsal;
   const steps = [...progress.plan.steps.values()].filter(

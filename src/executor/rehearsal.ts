@@ -3,20 +3,22 @@ import { PlanState } from "../approvals/state/plan-state.js";
 import type { Slot } from "../divergence/compiled-plan.js";
 import type { Json } from "../plan/json.js";
 import type { SealedPlan } from "../plan/sealed-plan.js";
-import type { Contracts } from "../plan/tool-contract.js";
-import type { Policy } from "../policy/policy.js";
 import { intentOf, unmetExpectation } from "./flight.js";
 import { Judge, type Allowed } from "./judge.js";
+import type { Workshop } from "./workshop.js";
 
 /** A run of a plan, as if it were signed, that is stored nowhere and has no way to reach a tool. */
 export class Rehearsal extends PlanState {
   readonly judge: Judge;
   readonly now: number;
 
-  constructor(sealed: SealedPlan, tools: Contracts, policy: Policy, now: number) {
+  constructor(
+    sealed: SealedPlan,
+    { tools, policyOf, clock }: Pick<Workshop, "tools" | "policyOf" | "clock">,
+  ) {
     super(sealed.store, "rehearsal");
-    this.now = now;
-    this.judge = new Judge(this, () => tools, policy, new Map());
+    this.now = clock();
+    this.judge = new Judge(this, tools, policyOf(sealed.agent.name), new Map());
     this.#apply({ type: "submitted", sealed, requester: { name: "" }, origin: { author: "person" } });
     this.approval = { by: "signature", revision: 1 };
     this.#apply({ type: "started", holder: "", mode: "executor" });

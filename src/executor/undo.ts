@@ -30,6 +30,8 @@ export interface UndoneCall {
 }
 
 export interface UndoOutcome extends Outcome {
+  /** Why this undo stopped, if a call could not be reversed. */
+  failure?: { status: "failed" | "denied"; reason: string } | undefined;
   /** Newest first. */
   undone: UndoneCall[];
   /** Undoable calls that are still in effect, or may be. */
@@ -52,7 +54,7 @@ class Undoing {
   readonly #step: string | undefined;
   #queue: number[] = [];
   /** Why it stopped, if a call could not be reversed. */
-  failure: { status: "failed" | "denied"; reason: string } | undefined;
+  failure: UndoOutcome["failure"];
 
   constructor(session: Session, step: string | undefined) {
     this.#session = session;
@@ -219,6 +221,7 @@ function undoOutcomeOf(state: PlanState, failure: Undoing["failure"], now: numbe
   return {
     ...outcome,
     ...(failure && !waits ? failure : state.request && { status: waits ? "halted" : "failed" }),
+    failure: waits ? undefined : failure,
     undone: calls.filter(({ undoneBy }) => undoneBy?.status === "done").map(describe),
     notUndone: [
       ...calls

@@ -1,4 +1,4 @@
-import { readFile, stat } from "node:fs/promises";
+import { createReadStream } from "node:fs";
 import type { Document, Scalar } from "yaml";
 import { InputError, messageOf, type Problem } from "./errors.js";
 import type { Path } from "./json.js";
@@ -23,11 +23,19 @@ export class SourceFile {
   }
 }
 
+/** `-` is standard input. */
 export async function readText(file: string, maxBytes: number = LIMITS.documentBytes): Promise<string> {
   try {
-    if ((await stat(file)).size > maxBytes)
-      throw new Error(`it is larger than the limit of ${maxBytes >> 20} MB`);
-    return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(file));
+    const chunks: Buffer[] = [];
+    let size = 0;
+    for await (const chunk of (file === "-"
+      ? process.stdin
+      : createReadStream(file)) as AsyncIterable<Buffer>) {
+      if ((size += chunk.length) > maxBytes)
+        throw new Error(`it is larger than the limit of ${maxBytes >> 20} MB`);
+      chunks.push(chunk);
+    }
+    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
   } catch (cause) {
     const isEncoding = (cause as { code?: string }).code === "ERR_ENCODING_INVALID_ENCODED_DATA";
     const reason = isEncoding ? "it is not UTF-8 text; save it as UTF-8" : messageOf(cause);

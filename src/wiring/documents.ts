@@ -64,3 +64,18 @@ export function seal(services: Services, source: SourceFile, context: SealContex
   if (!sealing.sealed) throw invalid(services, "plan", source, sealing.problems);
   return sealing as Sealed;
 }
+
+export interface DocumentOptions {
+  agent?: string;
+  params?: Record<string, unknown>;
+}
+
+export async function sealInput(
+  services: Services,
+  input: DocumentInput,
+  { agent, params }: DocumentOptions,
+  byModel = false,
+): Promise<Sealed> {
+  const context = await sealContext(services, services.chooseAgent(agent));
+  return seal(services, await sourceOf(input), { ...context, params, byModel });
+}

@@ -9,7 +9,15 @@ import { describeProblem, InputError, messageOf, RefusedError } from "../plan/er
 import { jsonEqual } from "../plan/json.js";
 import type { Spend } from "../policy/budget.js";
 import type { Transaction } from "../store/journal.js";
-import { invalid, seal, sealContext, sourceOf, type DocumentInput, type Sealed } from "./documents.js";
+import {
+  invalid,
+  seal,
+  sealContext,
+  sealInput,
+  sourceOf,
+  type DocumentInput,
+  type Sealed,
+} from "./documents.js";
 import type { Services } from "./services.js";
 
 export interface TaskOptions {
@@ -140,9 +148,8 @@ export async function submit(
   input: DocumentInput,
   options: SubmitOptions,
 ): Promise<PlanState> {
-  const { params, author = "person", request, investigation, follows, key } = options;
-  const context = await sealContext(services, services.chooseAgent(options.agent));
-  const sealing = seal(services, await sourceOf(input), { ...context, params, byModel: author === "model" });
+  const { author = "person", request, investigation, follows, key } = options;
+  const sealing = await sealInput(services, input, options, author === "model");
   const origin = {
     author,
     request: request && services.secrets.hideIn(request),
