@@ -1,0 +1,47 @@
+import { join } from "node:path";
+import { afterAll, onTestFinished, test } from "vitest";
+import { binaries, createDatabase, startCluster, type Cluster } from "./postgres.js";
+import { scratch } from "./shop.js";
+
+export interface Database {
+  name: "SQLite" | "Postgres";
+  /** The `store` setting of an empty store that several processes can open. Call it inside a test. */
+  fresh(): Promise<string>;
+}
+
+const given = process.env.TEST_POSTGRES_URL;
+let cluster: Promise<Cluster> | undefined;
+afterAll(async () => (await cluster)?.remove());
+
+/** True if the thing is there. Otherwise the run says what it left out, or fails under `TEST_ALL=1`. */
+export function available(isThere: boolean, reason: string): boolean {
+  if (isThere) return true;
+  if (process.env.TEST_ALL === "1") throw new Error(`TEST_ALL is set, and ${reason}`);
+  test("left out", ({ skip }) => {
+    console.warn(`Left out, because ${reason}`);
+    skip(reason);
+  });
+  return false;
+}
+
+export const sqlite: Database = { name: "SQLite", fresh: async () => join(scratch(), "store.db") };
+
+export const postgres: Database = {
+  name: "Postgres",
+  async fresh() {
+    if (!given) return (await createDatabase((await (cluster ??= startCluster(["fsync=off"]))).url)).url;
+    const { url, drop } = await createDatabase(given);
+    onTestFinished(async () => {
+      await drop();
+    });
+    return url;
+  },
+};
+
+export const hasPostgres = available(
+  Boolean(given || binaries),
+  "the tests on Postgres need it installed, or TEST_POSTGRES_URL.",
+);
+
+/** For `describe.each(databases)("on $name", ({ fresh }) => …)`. */
+export const databases = hasPostgres ? [sqlite, postgres] : [sqlite];
