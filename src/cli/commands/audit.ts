@@ -1,0 +1,80 @@
+import type { Command } from "commander";
+import type { Audit } from "../../index.js";
+import type { Context } from "../context.js";
+import { ExitCode } from "../exit-code.js";
+import { readJsonFile, writePrivately } from "../json-file.js";
+import { count, lines, table } from "../layout.js";
+import { colors, print } from "../output.js";
+import { terminalJson, terminalText } from "../terminal-text.js";
+
+const HEADS_SHOWN = 20;
+const CHUNK_LENGTH = 65_536;
+
+function auditText({ ok, store, events, signatures, faults, heads }: Audit, context: Context): string {
+  const faulty = new Set(faults.map(({ id }) => id)).size;
+  const checked = `${count(heads.length + faulty, "journal")}, ${count(events, "event")} and ${count(signatures, "signature")}`;
+  const rows = heads.slice(-HEADS_SHOWN).map(({ id, seq, hash }) => [terminalText(id), String(seq), hash]);
+  return lines(
+    `Checked ${checked} in store ${terminalText(store)}.`,
+    ok ? colors.green("No fault was found.") : colors.red(`${count(faulty, "journal")} FAILED:`),
+    ok ? undefined : table(faults.map(({ id, message }) => [`  ${terminalText(id)}`, terminalText(message)])),
+    rows.length > 0 && `\n${table(rows, ["ID", "EVENTS", "HEAD"])}`,
+    heads.length > rows.length && `and ${heads.length - rows.length} older ones`,
+    ok &&
+      rows.length > 0 &&
+      `\nTo catch a later rewrite, keep the output of \`${context.command("audit verify --json")}\` elsewhere, and pass it to --against.`,
+  );
+}
+
+async function exportLines(
+  context: Context,
+  id: string | undefined,
+  output: string | undefined,
+): Promise<void> {
+  const entries = (await context.open()).exportAudit({ id });
+  // An unknown id is refused here, before a file is touched.
+  let next = await entries.next();
+  let events = 0;
+  async function* chunks(): AsyncGenerator<string> {
+    while (!next.done) {
+      let chunk = "";
+      for (; !next.done && chunk.length < CHUNK_LENGTH; next = await entries.next(), events++)
+        chunk += `${terminalJson(next.value)}\n`;
+      yield chunk;
+    }
+  }
+  if (output === undefined) {
+    for await (const chunk of chunks()) await print(chunk.slice(0, -1));
+    return;
+  }
+  await writePrivately(output, chunks());
+  await context.reply({
+    json: { file: output, events },
+    text: `Wrote ${count(events, "event")} to ${terminalText(output)}.`,
+  });
+}
+
+export function registerAudit(program: Command, context: Context): void {
+  const audit = program.command("audit").description("Verify or export the journals");
+  audit
+    .command("verify [id]")
+    .description("Check the chain, the signatures and each irreversible call's authority")
+    .option(
+      "--against <file>",
+      "the output of an earlier `audit verify --json`, whose heads must still be there",
+    )
+    .action(async (id: string | undefined, options: { against?: string }) => {
+      const against = options.against === undefined ? undefined : await readJsonFile(options.against);
+      const result = await (await context.open()).verifyAudit({ id, against });
+      await context.reply({
+        json: result,
+        text: () => auditText(result, context),
+        exitCode: result.ok ? ExitCode.done : ExitCode.refused,
+      });
+    });
+  audit
+    .command("export [id]")
+    .description("Write every event as JSON Lines, with what is needed to verify the chain")
+    .option("--output <file>", "where to write (default: standard output)")
+    .action((id: string | undefined, { output }: { output?: string }) => exportLines(context, id, output));
+}

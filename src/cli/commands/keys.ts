@@ -1,0 +1,94 @@
+import { userInfo } from "node:os";
+import type { Command } from "commander";
+import { InputError, type KeyInfo, type Keyring } from "../../index.js";
+import type { Context, GlobalOptions } from "../context.js";
+import { lines } from "../layout.js";
+import { localKeyring } from "../local-keyring.js";
+import { askHidden, isInteractive } from "../prompts.js";
+import { terminalJson, terminalText } from "../terminal-text.js";
+
+/** A passphrase is never an option's value, which other users of the machine could see. */
+async function newPassphrase(variable: string): Promise<string> {
+  const given = process.env[variable];
+  if (given) return given;
+  if (!isInteractive())
+    throw new InputError(`There is no terminal to ask for the passphrase at. Put it in ${variable}.`);
+  const typed = await askHidden("New passphrase:");
+  if (typed === "") throw new InputError("The passphrase is empty, so nothing was changed.");
+  if (typed !== (await askHidden("The same again:")))
+    throw new InputError("The two passphrases differ, so nothing was changed.");
+  return typed;
+}
+
+function existingKey(keyring: Keyring): KeyInfo {
+  const key = keyring.info();
+  if (key) return key;
+  throw new InputError(`There is no key in ${keyring.home}. \`asplanned keys create\` makes one.`);
+}
+
+function describeKey({ file, isProtected }: KeyInfo): string {
+  return `${terminalText(file)}, ${isProtected ? "protected by a passphrase" : "with no passphrase"}`;
+}
+
+function replyWithKey(context: Context, lead: string, key: KeyInfo, name: string): Promise<void> {
+  return context.reply({
+    json: { name, ...key },
+    text: lines(
+      `${lead} ${describeKey(key)}.`,
+      "To trust it, add this to `approvers` in the configuration:\n",
+      `  { name: ${terminalJson(name)}, publicKey: "${key.publicKey}" }`,
+    ),
+  });
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return "approver";
+  }
+}
+
+export function registerKeys(program: Command, context: Context): void {
+  const keys = program.command("keys").description("Make, show or protect your approver's key");
+  const open = (): Promise<Keyring> => localKeyring(context, program.opts<GlobalOptions>().config);
+  const nameOption = ["--name <name>", "the approver's name to print with the key", userName()] as const;
+  keys
+    .command("create")
+    .description("Make your key. An existing one is never replaced")
+    .option("--passphrase", "protect it with a passphrase, typed or from ASPLANNED_PASSPHRASE")
+    .option(...nameOption)
+    .action(async ({ passphrase, name }: { passphrase?: true; name: string }) => {
+      const keyring = await open();
+      const existing = keyring.info();
+      if (existing)
+        throw new InputError(
+          `There is already a key: ${describeKey(existing)}. \`asplanned keys show\` prints it, and \`asplanned keys passphrase\` protects it.`,
+        );
+      const secret = passphrase
+        ? await newPassphrase("ASPLANNED_PASSPHRASE")
+        : process.env.ASPLANNED_PASSPHRASE;
+      await replyWithKey(context, "Made", keyring.create(secret), name);
+    });
+  keys
+    .command("show")
+    .description("Print your public key, as `approvers` takes it")
+    .option(...nameOption)
+    .action(async ({ name }: { name: string }) =>
+      replyWithKey(context, "Your key is", existingKey(await open()), name),
+    );
+  keys
+    .command("passphrase")
+    .description("Set or change your key's passphrase, typed or from ASPLANNED_NEW_PASSPHRASE")
+    .option("--remove", "leave the key with no passphrase")
+    .action(async ({ remove }: { remove?: true }) => {
+      const keyring = await open();
+      existingKey(keyring);
+      const current = (await context.passphrase(keyring)) ?? process.env.ASPLANNED_PASSPHRASE;
+      const key = keyring.protect(
+        current,
+        remove ? undefined : await newPassphrase("ASPLANNED_NEW_PASSPHRASE"),
+      );
+      await context.reply({ json: key, text: `Your key is ${describeKey(key)}.` });
+    });
+}

@@ -1,0 +1,39 @@
+import type { Command } from "commander";
+import { describeLogEntry, type Log, type LogEntry } from "../../index.js";
+import type { Context } from "../context.js";
+import { count } from "../layout.js";
+import { wholeNumber } from "../option-values.js";
+import { colors } from "../output.js";
+import { terminalText } from "../terminal-text.js";
+
+const INDENT = " ".repeat(14);
+
+function markOf(entry: LogEntry): string {
+  if (entry.type !== "call" || entry.reversibility === "reversible") return " ";
+  return entry.reversibility === "irreversible" ? colors.red("!") : colors.yellow("~");
+}
+
+function* linesOf({ kind, id, title, status, agent, entries, omitted }: Log): Generator<string> {
+  yield colors.bold(terminalText(`${kind === "plan" ? "Plan" : "Scope"} ${id}: ${title}`));
+  yield terminalText(`It is ${status}. Agent ${agent}. Times are UTC.`);
+  if (omitted > 0) yield colors.dim(`Left out: ${count(omitted, "earlier line")}.`);
+  let day: string | undefined;
+  for (const entry of entries) {
+    const [date, time] = new Date(entry.at).toISOString().split("T") as [string, string];
+    if (date !== day) yield `\n${(day = date)}`;
+    const { text, details } = describeLogEntry(entry);
+    yield `${colors.dim(time.slice(0, 8))}  ${markOf(entry)} ${terminalText(text)}`;
+    for (const detail of details) yield INDENT + terminalText(detail);
+  }
+}
+
+export function registerLog(program: Command, context: Context): void {
+  program
+    .command("log <id>")
+    .description("Tell what happened: each call, its outcome, and what allowed it")
+    .option("--last <n>", "only the last entries", wholeNumber(1))
+    .action(async (id: string, { last }: { last?: number }) => {
+      const log = await (await context.open()).log(id, { last });
+      await context.reply({ json: log, text: () => [...linesOf(log)].join("\n") });
+    });
+}

@@ -1,0 +1,74 @@
+import type { Command } from "commander";
+import type { Report } from "../../index.js";
+import type { Context } from "../context.js";
+import { count, lines, table } from "../layout.js";
+import { colors } from "../output.js";
+import { terminalText } from "../terminal-text.js";
+
+const minuteOf = (at: number): string => new Date(at).toISOString().slice(0, 16).replace("T", " ");
+const tenths = (value: number): number => Math.round(value * 10) / 10;
+const span = (ms: number): string => (ms < 120_000 ? `${tenths(ms / 1000)} s` : `${tenths(ms / 60_000)} min`);
+
+function breakdown(total: number, parts: Partial<Record<string, number>>): string {
+  const named = Object.entries(parts).map(([name, amount]) => `${terminalText(name)} ${amount}`);
+  return total === 0 ? "0" : `${total}: ${named.join(", ")}`;
+}
+
+function figuresOf(report: Report): string[][] {
+  const { totals, approvalsPerHour, reading, unsupervisedRate } = report;
+  const { mean, peak, budget } = approvalsPerHour;
+  const warn = (amount: number, words: string): string =>
+    (amount > 0 ? colors.yellow : String)(`${amount} ${words}`);
+  return [
+    ["Requests", `${totals.requests}, for ${count(totals.plans, "plan")}`],
+    ["Approvals", `${totals.approvals}, and ${count(totals.rejections, "rejection")}`],
+    ["Approvals an hour", `${tenths(mean)} in the hours that had any, ${peak} at most`],
+    ["Over budget", warn(totals.overBudget, `signed past ${count(budget, "request")} an hour`)],
+    [
+      "Time spent reading",
+      reading.medianMs === undefined
+        ? "not measured"
+        : `${span(totals.readMs)} over ${count(reading.measured, "approval")}, median ${span(reading.medianMs)}`,
+    ],
+    ["Too fast to have been read", warn(totals.tooFast, `signed in under ${span(reading.tooFastMs)}`)],
+    ["Denials", breakdown(totals.denials, report.denialsByRule)],
+    ["Divergences", breakdown(totals.divergences, report.divergencesByKind)],
+    [
+      "Unsupervised writes",
+      unsupervisedRate === undefined
+        ? "no writes"
+        : `${totals.unsupervised} of ${totals.writes} (${tenths(unsupervisedRate * 100)}%)`,
+    ],
+  ];
+}
+
+function reportText(report: Report): string {
+  const { since, until, approvers, savings } = report;
+  const people = approvers.map(({ name, approvals, tooFast, overBudget, readMs }) => [
+    terminalText(name),
+    ...[approvals, tooFast, overBudget].map(String),
+    span(readMs),
+  ]);
+  const advice = savings.map(({ prompts, advice }) => [
+    `  ${count(prompts, "prompt")}`,
+    terminalText(advice),
+  ]);
+  return lines(
+    colors.bold(`From ${minuteOf(since)} to ${minuteOf(until)} UTC\n`),
+    table(figuresOf(report)),
+    people.length > 0 &&
+      `\n${table(people, ["APPROVER", "APPROVALS", "TOO FAST", "OVER BUDGET", "READING"])}`,
+    advice.length > 0 && `\nWhat would have saved the most prompts:\n${table(advice)}`,
+  );
+}
+
+export function registerReport(program: Command, context: Context): void {
+  program
+    .command("report")
+    .description("Show how often people were asked, how they answered, and what would save prompts")
+    .option("--since <time>", "a length of time such as 24h, or an ISO date", "7d")
+    .action(async ({ since }: { since: string }) => {
+      const report = await (await context.open()).report({ since });
+      await context.reply({ json: report, text: () => reportText(report) });
+    });
+}

@@ -1,0 +1,39 @@
+import type { Command } from "commander";
+import { InputError, type CaseResult } from "../../index.js";
+import type { Context } from "../context.js";
+import { ExitCode } from "../exit-code.js";
+import { count, lines, table } from "../layout.js";
+import { colors } from "../output.js";
+import { withoutStore } from "../storeless.js";
+import { terminalText } from "../terminal-text.js";
+
+function rowOf({ agent, name, passed, expected, actual, reason }: CaseResult): string[] {
+  const verdict =
+    expected === actual ? `${actual}: ${reason}` : `expected ${expected}, and is ${actual}: ${reason}`;
+  return [passed ? colors.green("pass") : colors.red("FAIL"), ...[agent, name, verdict].map(terminalText)];
+}
+
+export function registerTest(program: Command, context: Context): void {
+  program
+    .command("test")
+    .description("Check the agents' cases against the policy, calling no tool")
+    .action(async () => {
+      const results = await withoutStore(context, (orchestrator) =>
+        orchestrator.testAgents({ agent: context.agent }),
+      );
+      const { ok, cases, untested } = results;
+      if (cases.length === 0)
+        throw new InputError(
+          `There are no cases to run. Add them to the configuration, under agents.${untested[0]}.cases.`,
+        );
+      await context.reply({
+        json: results,
+        text: lines(
+          table(cases.map(rowOf)),
+          `\n${cases.filter(({ passed }) => passed).length} of ${count(cases.length, "case")} passed.`,
+          untested.length > 0 && terminalText(`Without cases: ${untested.join(", ")}.`),
+        ),
+        exitCode: ok ? ExitCode.done : ExitCode.refused,
+      });
+    });
+}

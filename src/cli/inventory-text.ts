@@ -1,0 +1,77 @@
+import type { AgentReach, Inventory, ListedTool } from "../index.js";
+import { lines, relativeTime, table } from "./layout.js";
+import { colors } from "./output.js";
+import { terminalText } from "./terminal-text.js";
+
+function classWords({ reversibility, classed, externallyVisible, escalates }: ListedTool): string {
+  if (!classed) return "irreversible (NO CLASS)";
+  return reversibility + (externallyVisible ? ", seen outside" : escalates ? ", may escalate" : "");
+}
+
+function section(title: string, rows: string[][]): string | false {
+  const indented = rows.map((row) => ["  ", ...row.map(terminalText)]);
+  return rows.length > 0 && `  ${title}\n${table(indented)}`;
+}
+
+function scopedRows(use: AgentReach["scoped"][number]): string[][] {
+  const { tool, reversibility, name, scope, expiresAt, calls, sums, per, conditions } = use;
+  const left = [
+    `calls: ${calls.left} left of ${calls.used + calls.left}`,
+    ...Object.entries(sums).map(([argument, sum]) => `sum of ${argument}: ${sum.left} left`),
+  ];
+  return [
+    [tool, reversibility, `scope ${name} (${scope}), which ends ${relativeTime(expiresAt)}`],
+    ...[...conditions, ...left.map((words) => (per ? `${words}, per ${per}` : words))].map((words) => [
+      "",
+      "",
+      words,
+    ]),
+  ];
+}
+
+function agentText(agent: AgentReach): string {
+  const { name, version, level, capabilities, budget, answer, unattended, scoped, needsPerson, denied } =
+    agent;
+  const limits = Object.entries(budget).map(([key, limit]) => `${key} ${limit}`);
+  const granted = capabilities ? capabilities.join(", ") || "none" : "NO LIST, so every tool";
+  const free = unattended.map(({ tool, reversibility, conditions }) => [
+    tool,
+    reversibility,
+    conditions.join("; ") || "with any arguments",
+  ]);
+  return lines(
+    `\n${colors.bold(terminalText(`Agent ${name}`))}${terminalText(`, version ${version}, ${level}`)}`,
+    `  ${colors.bold(terminalText(answer))}`,
+    terminalText(`  Capabilities: ${granted}. Budget: ${limits.join(", ") || "none set"}.`),
+    section("Asks nobody", free),
+    section("Signed in advance", scoped.flatMap(scopedRows)),
+    section(
+      "Needs a person",
+      needsPerson.map(({ tool, reason }) => [tool, reason]),
+    ),
+    section(
+      "Denied",
+      denied.map(({ tool, reason }) => [tool, reason]),
+    ),
+  );
+}
+
+export function inventoryText({ tools, leftOut, rules, idleRules, agents }: Inventory): string {
+  const effects = new Map(rules.map(({ id, effect }) => [id, effect]));
+  const rows = tools.map((tool) =>
+    [
+      tool.name,
+      classWords(tool),
+      tool.capability ?? "(its name)",
+      tool.rules.map((id) => `${id} (${effects.get(id)})`).join(", "),
+    ].map(terminalText),
+  );
+  return lines(
+    rows.length > 0 ? table(rows, ["TOOL", "CLASS", "CAPABILITY", "RULES"]) : "No tools are configured.",
+    leftOut.length > 0 &&
+      `\nLeft out of their sources\n${table(leftOut.map(({ name, reason }) => [`  ${name}`, reason].map(terminalText)))}`,
+    idleRules.length > 0 &&
+      `\n${colors.yellow("Rules that match no tool:")} ${terminalText(idleRules.join(", "))}`,
+    ...agents.map(agentText),
+  );
+}
