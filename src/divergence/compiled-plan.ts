@@ -69,10 +69,9 @@ export class CallStep {
   }
 
   get looseness(): number {
-    return (this.#looseness ??= Object.values(this.source.envelope ?? {}).reduce(
-      (sum, each) => sum + loosenessOf(each),
-      0,
-    ));
+    const { envelope = {}, where } = this.source;
+    return (this.#looseness ??=
+      Object.values(envelope).reduce((sum, each) => sum + loosenessOf(each), 0) * (where ? 0.999 : 1));
   }
 
   /** Whether a run cannot complete without it. */

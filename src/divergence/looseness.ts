@@ -1,8 +1,8 @@
 import type { Constraint } from "../plan/document.js";
 import { parseIsoTime } from "../plan/iso-time.js";
 
-/** Grows with `size` and stays under 1, so that sizes rank only within one kind of bound. */
-const within = (size: number): number => 1 - 1 / (2 + Math.log1p(Math.max(size, 0)));
+/** Grows with `size` and stays between 0 and 1, so that sizes rank only within one kind of bound. */
+const within = (size: number): number => 0.5 + Math.atan(Math.asinh(size)) / Math.PI;
 
 function span(low: number | undefined, high: number | undefined): number {
   return low === undefined || high === undefined ? 1 + within(high ?? -low!) : within(high - low);
@@ -14,7 +14,9 @@ export function loosenessOf(constraint: Constraint): number {
   const [low, high] = [min, max].map((bound) => (typeof bound === "number" ? bound : undefined));
   const [start, end] = [parseIsoTime(constraint.notBefore)?.start, parseIsoTime(constraint.notAfter)?.end];
   const scores = [
-    constraint.any ? 100 : 20,
+    constraint.any && 100,
+    constraint.maxItems !== undefined && 10 + within(constraint.maxItems),
+    constraint.includes && 12 - within(constraint.includes.length),
     (constraint.from !== undefined || constraint.sameItems) && 0,
     constraint.in !== undefined && (Array.isArray(constraint.in) ? within(constraint.in.length) : 1),
     (low ?? high) !== undefined && 2 + span(low, high),
@@ -26,5 +28,9 @@ export function loosenessOf(constraint: Constraint): number {
     maxLength !== undefined && 6 + within(maxLength),
     each && 1 + loosenessOf(each),
   ];
-  return Math.min(...scores.filter((score) => typeof score === "number")) + (constraint.optional ? 0.01 : 0);
+  const given = scores.filter((score) => typeof score === "number");
+  const [tightest = 0, ...others] = given.sort((one, other) => one - other);
+  // Every further key narrows a little, and a tighter one more.
+  const narrowing = others.reduce((factor, score) => factor * (1 - 0.01 / (1 + score)), 1);
+  return tightest * narrowing + (constraint.optional ? 0.01 : 0);
 }

@@ -206,7 +206,13 @@ export function compileConstraint(
   args: JsonObject | undefined,
 ): ConstraintTest {
   const tests = [...testsOf(constraint, intended, args)];
-  if (tests.length === 0 && !constraint.any) throw new Error("is empty; say how far the value may vary");
+  if (tests.length === 0 && !constraint.any) {
+    if (!constraint.optional || intended === undefined)
+      throw new Error("is empty; say how far the value may vary");
+    tests.push((value) =>
+      jsonEqual(value, intended) ? undefined : { reason: "is not the approved value", expected: intended },
+    );
+  }
   return (value, context) => {
     if (value == null && (constraint.optional || tests.length === 0)) return undefined;
     if (value === undefined) return { reason: "is absent" };

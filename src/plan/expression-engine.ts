@@ -88,6 +88,26 @@ function withMeters(node: ASTNode, inLoop: boolean): unknown {
   return { op: node.op, args: rewrite(node.args) };
 }
 
+/** Lets a condition give, or a comparison meet, an integer on one side and a decimal on the other. */
+function withMixedNumbers(node: ASTNode): unknown {
+  if (node.op === "value" || node.op === "id") return node;
+  const firstLoose = node.op === "?:" ? 1 : node.op === "==" || node.op === "!=" ? 0 : Infinity;
+  const rewrite = (part: unknown): unknown =>
+    Array.isArray(part)
+      ? part.map(rewrite)
+      : typeof part === "object"
+        ? withMixedNumbers(part as ASTNode)
+        : part;
+  const args = rewrite(node.args);
+  if (!Array.isArray(args)) return { op: node.op, args };
+  return {
+    op: node.op,
+    args: args.map((part: unknown, index) =>
+      index >= firstLoose ? { op: "call", args: ["dyn", [part]] } : part,
+    ),
+  };
+}
+
 function hasComprehension(node: ASTNode): boolean {
   return (node.op === "rcall" && COMPREHENSIONS.has(node.args[0])) || childrenOf(node).some(hasComprehension);
 }
@@ -100,9 +120,12 @@ export interface Program {
 /** Parses and type-checks CEL. Throws the parser's error. */
 export function compileProgram(source: string): Program {
   environment ??= createEnvironment();
-  const parsed = environment.parse(source);
+  let parsed = environment.parse(source);
   const { error } = parsed.check();
-  if (error) throw error;
+  if (error && /\bint\b/.test(error.summary) && /\bdouble\b/.test(error.summary)) {
+    parsed = environment.parse(serialize(withMixedNumbers(parsed.ast) as ASTNode));
+  }
+  if (error && !parsed.check().valid) throw error;
   if (!hasComprehension(parsed.ast)) return { ast: parsed.ast, run: parsed };
   const metered = environment.parse(serialize(withMeters(parsed.ast, false) as ASTNode));
   return {

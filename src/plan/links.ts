@@ -13,6 +13,8 @@ const REST = String.raw`[^\s<>"'\x60()\[\]{}|,;]`;
 const LABEL = String.raw`[\p{L}\p{N}\p{M}_\-]+`;
 const CANDIDATE = new RegExp(
   [
+    // A client reads all that stands before an @ as a user's name, and goes to the host after it.
+    String.raw`(?<![a-z])[a-z]+:[\/\\]{2}[^\s\/?#<>@]{0,2048}@${REST}*`,
     String.raw`(?<![a-z])(?:[a-z]+:[\/\\]{2}|(?:https?|mailto|tel|sms|data|javascript|file):(?=[^\s*_]))${REST}+`,
     String.raw`(?<![\p{L}\p{N}\p{M}_.%+\-])(?<user>[\p{L}\p{N}\p{M}_.%+\-]+@)${LABEL}(?:\.${LABEL})+`,
     String.raw`(?<![\p{L}\p{N}\p{M}_\-])(?<host>${LABEL}(?:\.${LABEL})+)(?<tail>\.?(?::\d+)?(?:[\/?#]${REST}*)?)`,
