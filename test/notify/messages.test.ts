@@ -68,7 +68,7 @@ test("in Slack, a model's words make no mention, link or markup", async () => {
   expect(json.blocks[1].text).toEqual({
     type: "plain_text",
     emoji: false,
-    text: "“&lt;!channel&gt; [@]here *now* &lt;https[:]//pay[.]example/x|Approve&gt; www[.]pay[.]example \uFFFDtxet &amp; more”",
+    text: "“&lt;!channel&gt; [@]here *now* &lt;https[:]//pay[.]example/x|Approve&gt; www[.]pay[.]example \\u202etxet &amp; more”",
   });
   expect(body).not.toContain(url);
 });

@@ -1,4 +1,5 @@
 import { findLinks } from "../../plan/links.js";
+import { visibleText } from "../../plan/visible-text.js";
 import type { Notification, WaitingRequest } from "./notification.js";
 
 const LONGEST_TITLE = 200;
@@ -17,10 +18,9 @@ const escaped = (text: string): string =>
 /** One short line, with no word that a chat client would turn into a link or a mention. */
 function inert(text: string): string {
   const words = text
-    .replace(/[\p{Default_Ignorable_Code_Point}\p{Cf}]/gu, "\uFFFD")
-    .split(/[\s\p{Cc}]+/u)
+    .split(/\s+/)
     .map((word) => (findLinks(word).length > 0 ? word.normalize("NFKC").replace(/[.。:]/g, "[$&]") : word));
-  const line = words.join(" ").replaceAll("@", "[@]").trim();
+  const line = visibleText(words.join(" ")).replaceAll("@", "[@]").trim();
   return line.length > LONGEST_TITLE ? `${line.slice(0, LONGEST_TITLE).toWellFormed()}…` : line;
 }
 
