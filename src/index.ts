@@ -17,6 +17,7 @@ export type { Budget, Spend } from "./policy/budget.js";
 export type { Constraint, PlanDocument, Step } from "./plan/document.js";
 export type { ScopeDocument } from "./plan/scope-document.js";
 export type { Json, JsonObject } from "./plan/json.js";
+export { dataOrText } from "./tools/source-support.js";
 export { durationMs } from "./plan/duration.js";
 export { parseExactJson } from "./plan/exact-json.js";
 export { parseSource, readSource, readText, type SourceFile } from "./plan/source-file.js";
@@ -54,6 +55,26 @@ export {
   type RequestFile,
   type SignatureFile,
 } from "./wiring/oversight/request-file.js";
+export type {
+  Review,
+  ReviewAnswer,
+  ReviewArgument,
+  ReviewBatch,
+  ReviewCall,
+  ReviewChange,
+  ReviewFact,
+  ReviewFlag,
+  ReviewMark,
+  ReviewPreview,
+  ReviewRow,
+  ReviewRows,
+  ReviewSection,
+  ReviewStep,
+  ReviewSum,
+  ReviewWarning,
+} from "./approvals/review/review.js";
+export type { RowQuery } from "./approvals/review/rows.js";
+export type { ReviewOptions } from "./wiring/reviewing.js";
 export { generateSigner, Keyring, type KeyInfo, type Signer } from "./approvals/keys.js";
 
 export {

@@ -2,6 +2,8 @@ import { loadPlan, loadScope, type AnyState } from "./approvals/desk.js";
 import { editableDocument } from "./approvals/edit.js";
 import type { Keyring } from "./approvals/keys.js";
 import { outcomeOf, scopeOutcomeOf, type Outcome, type ScopeOutcome } from "./approvals/outcome.js";
+import type { Review, ReviewRows } from "./approvals/review/review.js";
+import type { RowQuery } from "./approvals/review/rows.js";
 import { usableTools } from "./approvals/seal-plan.js";
 import type { PlanState, PlanSummary } from "./approvals/state/plan-state.js";
 import type { ScopeSummary } from "./approvals/state/scope-state.js";
@@ -61,6 +63,7 @@ import {
   type UndoOptions,
   type WaitOptions,
 } from "./wiring/running.js";
+import { review, reviewDocument, reviewRows, type ReviewOptions } from "./wiring/reviewing.js";
 import { requestScope } from "./wiring/scopes.js";
 import { createServices, type Services } from "./wiring/services.js";
 import { edit, spentBefore, submit, type SubmitOptions, type TaskOptions } from "./wiring/submit.js";
@@ -118,6 +121,24 @@ export class Orchestrator {
   /** Replaces a plan that waits for approval. The result is validated and classed again, and is pending. */
   async edit(id: string, document: DocumentInput, options: { digest: string }): Promise<Outcome> {
     return this.#outcome(await edit(this.#services, id, document, options.digest));
+  }
+
+  /** What a person reads before deciding, with the digest to sign. */
+  review(id: string, options: ReviewOptions = {}): Promise<Review> {
+    return review(this.#services, id, options);
+  }
+
+  /** One page of a batch's rows. */
+  reviewRows(id: string, query: RowQuery = {}): Promise<ReviewRows> {
+    return reviewRows(this.#services, id, query);
+  }
+
+  /** The review that a document would get. It stores nothing. */
+  reviewDocument(
+    document: DocumentInput,
+    options: Omit<ReviewOptions, "skip"> & DocumentOptions = {},
+  ): Promise<Review> {
+    return reviewDocument(this.#services, document, options);
   }
 
   /** Signs what waits: a plan, an amendment, an undo or a scope. */

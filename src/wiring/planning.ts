@@ -152,10 +152,11 @@ export async function revise(
     throw error;
   });
   const findings = [...(origin.findings ?? []), ...investigation.findings];
-  const request = `${origin.request ?? sealed.document.goal}\n${feedback}`;
+  const request =
+    `${origin.request ?? (origin.author === "person" ? sealed.document.goal : "")}\n${feedback}`.trim();
   await storeRevision(services, state, {
     sealing,
-    origin: { ...origin, author: "model", request, findings },
+    origin: { author: "model", request, findings, follows: origin.follows },
     spend: spentSince(),
     denials: investigation.denials,
     feedback,

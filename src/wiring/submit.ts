@@ -182,7 +182,7 @@ export async function edit(
   digest: string,
 ): Promise<PlanState> {
   const state = await loadPlan(services, id);
-  const { request, sealed } = state;
+  const { request, sealed, origin } = state;
   services.trust.verify(state);
   const isWaiting = request?.type === "plan" || request?.type === "amendment";
   if (!isWaiting || state.ending || state.isExpired(services.clock()) || state.runner !== undefined) {
@@ -206,6 +206,11 @@ export async function edit(
       "denied",
       `The edit is denied: ${sealing.denials.map(describeProblem).join("; ")}.`,
     );
-  await storeRevision(services, state, { sealing, origin: state.origin, spend: {}, needsPerson: true });
+  await storeRevision(services, state, {
+    sealing,
+    origin: origin.author === "model" ? { drafted: sealed.document, ...origin } : origin,
+    spend: {},
+    needsPerson: true,
+  });
   return state;
 }

@@ -1,3 +1,4 @@
+import type { PlanDocument } from "../../plan/document.js";
 import type { Json, JsonObject } from "../../plan/json.js";
 import type { SealedPlan } from "../../plan/sealed-plan.js";
 import type { Reversibility } from "../../plan/tool-contract.js";
@@ -19,6 +20,8 @@ export interface Origin {
   /** The person's own words, where they are known. */
   request?: string;
   findings?: Finding[];
+  /** The model's last own version, once a person has edited it. */
+  drafted?: PlanDocument | undefined;
   /** The plan that this one continues. */
   follows?: string;
 }
