@@ -58,12 +58,30 @@ export function checkAnswer(state: AnyState, digest: string, answer: Answer, now
   ) {
     throw new InputError(`Call ${answer.call} is not in the request.`);
   }
+  if (answer.action === "retry" && state.kind === "plan") checkRetry(state, request, answer);
   if (answer.result !== undefined && answer.call === undefined && request.divergences.length > 1) {
     throw new InputError(
       `The request holds ${request.divergences.length} calls. Name the one that the result belongs to.`,
     );
   }
   return request;
+}
+
+function checkRetry({ calls, ending, ended, id }: PlanState, { divergences }: Request, answer: Answer): void {
+  for (const { call } of divergences) {
+    const record = call === (answer.call ?? call) ? calls.unsettled.get(call!) : undefined;
+    if (record?.late)
+      throw new RefusedError(
+        "state",
+        `The process that made call ${call} has since reported that it was done. Run the plan to go on.`,
+      );
+    if (record && ending && record.undoes === undefined && (ended ?? !calls.stepOf(record)?.isHandler)) {
+      throw new RefusedError(
+        "state",
+        `Plan ${id} has been stopped, so nothing is sent again. Resolve the call as done, or skip it.`,
+      );
+    }
+  }
 }
 
 export interface Signing {

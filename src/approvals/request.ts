@@ -65,7 +65,7 @@ function divergenceOfCall(call: CallRecord): Divergence {
     return { kind: "expectation", message: problem!, proposed: call.result, ...common };
   const subject = call.undoes === undefined ? "the call" : "the undo";
   const message =
-    call.status === "unknown"
+    call.doubt === "unknown"
       ? `${subject} may or may not have happened: ${problem}`
       : `${subject} failed: ${problem}`;
   return { kind: "unknown", message, ...common };

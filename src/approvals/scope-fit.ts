@@ -36,16 +36,21 @@ export function scopeMismatch({ sealed }: ScopeState, plan: PlanState, tool: str
   return undefined;
 }
 
-/** The entry that takes a call. Without `tallyOf`, limits are not looked at. */
-export function fitScope(
-  scope: ScopeState,
-  call: Call,
-  now: number,
-  tallyOf?: (allowance: Allowance) => Tally,
-): Allowance | Misfit {
-  const name = `scope ${scope.sealed.document.scope} (${scope.id})`;
+type TallyOf = (allowance: Allowance) => Tally;
+
+const nameOf = ({ sealed, id }: ScopeState): string => `scope ${sealed.document.scope} (${id})`;
+
+/** The entry of an active scope that takes a call. */
+export function fitScope(scope: ScopeState, call: Call, now: number, tallyOf?: TallyOf): Allowance | Misfit {
   const status = scope.statusAt(now);
-  if (status !== "approved") return { message: `${name} is ${status}` };
+  return status === "approved"
+    ? entryFor(scope, call, now, tallyOf)
+    : { message: `${nameOf(scope)} is ${status}` };
+}
+
+/** Without `tallyOf`, limits are not looked at. */
+export function entryFor(scope: ScopeState, call: Call, now: number, tallyOf?: TallyOf): Allowance | Misfit {
+  const name = nameOf(scope);
   let nearest: (Misfit & { distance: number }) | undefined;
   const miss = (distance: number, reason: string, mismatches?: Mismatch[]): void => {
     if (!nearest || distance < nearest.distance)
@@ -101,9 +106,9 @@ export function coverPlan(
   for (const step of state.plan.steps.values()) {
     if (step.reversibility === "reversible") continue;
     const tool = tools.get(step.tool)!;
-    const misfitOf = (scope: ScopeState, tallyOf?: (allowance: Allowance) => Tally): string | undefined => {
+    const misfitOf = (scope: ScopeState, tallyOf?: TallyOf): string | undefined => {
       const mismatch = scopeMismatch(scope, state, step.tool);
-      if (mismatch) return `scope ${scope.sealed.document.scope} (${scope.id}) does not apply: ${mismatch}`;
+      if (mismatch) return `${nameOf(scope)} does not apply: ${mismatch}`;
       for (const intended of possibleCalls(state.progress, step)) {
         const call = parseIntended(tool, step, intended);
         const fit = "problems" in call ? undefined : fitScope(scope, call, now, tallyOf);

@@ -12,7 +12,13 @@ function exceptionFor(divergence: Divergence, action: Exception["action"]): Exce
   // With no call to admit, all that a signature can do is go on without it.
   if (!args) return { args: {}, action: "drop", ...(element !== undefined && { element }) };
   if (action === "drop" && !planned) return undefined;
-  return { args, action, ...(element !== undefined && { element }), ...(later && { later }) };
+  return {
+    args,
+    action,
+    ...(element !== undefined && { element }),
+    ...(later && { later }),
+    ...(divergence.replaces && action === "admit" && { replaces: true }),
+  };
 }
 
 /** The smallest change that admits, or drops, exactly these calls. */

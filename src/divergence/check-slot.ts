@@ -23,12 +23,14 @@ export function useOf(
   call: Pick<Call, "args" | "reversibility" | "later">,
   exception: number | undefined,
 ): Use {
+  const admission = exception === undefined ? undefined : step.source.exceptions![exception]!;
   const isWhole = call.later.length === 0;
   return {
     args: call.args,
     identity: call.reversibility === "irreversible" && isWhole ? identityOf(step.tool, call.args) : undefined,
     later: call.later,
-    only: exception === undefined ? undefined : (step.source.exceptions![exception]!.later ?? []),
+    only: admission && (admission.later ?? []),
+    replaces: admission?.replaces,
   };
 }
 
@@ -61,6 +63,19 @@ function admits(
   return faults.length === 0;
 }
 
+/** Whether a call's arguments and class are ones that the step, or the exception at that position, allows. */
+export function fitsStep(slot: Slot, call: Call, exception: number | undefined, progress: Progress): boolean {
+  const { step, element } = slot;
+  if (exception !== undefined) {
+    const signed = step.source.exceptions?.[exception];
+    return signed?.action === "admit" && admits(signed, slot, call, progress, false);
+  }
+  return (
+    !isAbove(call.reversibility, step.reversibility) &&
+    step.envelope.faults(call, progress.bindingsOf(step.block, element)).length === 0
+  );
+}
+
 export function argumentsDivergence(
   { step, element }: Slot,
   call: Call,
@@ -70,8 +85,21 @@ export function argumentsDivergence(
   return divergenceOf("arguments", call, faults.map((fault) => fault.message).join("; "), {
     step: step.id,
     ...(isDue && { element, planned: !faults.some((fault) => fault.foreign) }),
+    // Other text in a fixed argument names another thing, and then the approved call still stands.
+    ...(isDue &&
+      !step.block.forEach &&
+      !faults.some(({ approved }) => typeof approved === "string") && { replaces: true }),
     mismatches: mismatchesOf(faults),
   });
+}
+
+/** The place of a call whose arguments fit its step, for a divergence of another kind. */
+export function placeOf({
+  step,
+  element,
+}: Placement): Pick<Divergence, "step" | "element" | "planned" | "replaces"> {
+  const planned = element !== undefined;
+  return { step: step?.id, element, planned, ...(planned && !step?.block.forEach && { replaces: true }) };
 }
 
 /** What is left to check once the arguments fit. */
@@ -82,7 +110,7 @@ export function checkFitting(
   progress: Progress,
   tally: Tally,
 ): SlotVerdict {
-  const place = { step: step.id, element, planned: element !== undefined };
+  const place = placeOf({ step, element });
   const missing = progress.missingBefore(step);
   if (missing !== undefined) {
     return {

@@ -137,7 +137,8 @@ export interface Slot {
   element: number;
 }
 
-function namedBy(step: Step): string[] {
+/** Ids of the steps whose results a step's expressions read. */
+export function namedBy(step: Step): string[] {
   return [...new Set([...expressionsOfStep(step)].flatMap(({ source }) => expressionOf(source).steps))];
 }
 

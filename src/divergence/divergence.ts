@@ -37,6 +37,8 @@ export interface Divergence extends Partial<Mismatch> {
   element?: number;
   /** False when the call differs from the element's own in a fixed value, so that dropping it leaves that one due. */
   planned?: boolean;
+  /** For a step without `forEach`: once this call is made, the approved one can no longer be. */
+  replaces?: true;
   /** Absent when there is no call that could be admitted. */
   args?: JsonObject;
   /** Arguments that are not known yet. */

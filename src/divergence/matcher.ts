@@ -1,5 +1,6 @@
 import { ExpressionError } from "../plan/expression.js";
-import { own } from "../plan/json.js";
+import { jsonEqual, own } from "../plan/json.js";
+import { valueAt } from "../plan/pointer.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import { blockerOf } from "./blockers.js";
 import { argumentsDivergence, checkFitting, type Placement } from "./check-slot.js";
@@ -38,6 +39,26 @@ const USEFULNESS: Partial<Record<SlotState, number>> = {
 const rank = ({ faults, state }: Comparison): number => faults.length * 10 + (USEFULNESS[state] ?? 3);
 const tightness = (step: CallStep): number => step.looseness + (step.isDuty ? 0 : 0.001);
 
+/** The tighter step takes a call, and of two that are equally tight, the earlier. */
+function goesBefore(one: CallStep, other: CallStep): boolean {
+  const position = (step: CallStep): number => step.block.members.indexOf(step);
+  return (
+    (tightness(one) - tightness(other) ||
+      one.block.index - other.block.index ||
+      position(one) - position(other)) < 0
+  );
+}
+
+/** Whether the plan spells out this very call for the step, and does not merely leave room for it. */
+function isSpeltOut({ envelope, hasOpenArguments }: CallStep, { args }: Call): boolean {
+  return (
+    !hasOpenArguments &&
+    envelope.leaves.every(
+      ({ source, path }) => source !== "args" || jsonEqual(valueAt(args, path), valueAt(envelope.args, path)),
+    )
+  );
+}
+
 /** Finds the place in the plan for a call that a live agent proposes. It changes nothing. */
 export class Matcher {
   readonly progress: Progress;
@@ -68,7 +89,8 @@ export class Matcher {
       return { verdict: "allow" };
     if (placed?.verdict === "invalid") return placed;
 
-    const explained = placed ?? this.#explain(call);
+    // A step that is used up may hide a later one, for which the call is merely early.
+    const explained = (placed && this.#earlyForAnother(call)) ?? placed ?? this.#explain(call);
     const resends =
       call.reversibility === "irreversible"
         ? ledger.sent.get(identityOf(call.tool.name, call.args))
@@ -101,20 +123,17 @@ export class Matcher {
   /** The tightest step that takes the call or, failing that, why a step whose arguments fit does not. */
   #tightestFit(call: Call): Verdict | undefined {
     let best: (Verdict & Placement) | undefined;
-    let refusal: Verdict | undefined;
+    let refusal: { step: CallStep; verdict: Verdict } | undefined;
     for (const bucket of this.#ready.bucketsFor(call)) {
       for (const [step, candidates] of bucket) {
-        if (best && tightness(step) >= tightness(best.step!)) {
-          if (tightness(best.step!) === 0) return best;
-          continue;
-        }
+        if (best && !goesBefore(step, best.step!)) continue;
         const verdict = this.#tryStep(step, candidates, call);
         if (candidates.first >= candidates.elements.length) bucket.delete(step);
         if (verdict?.verdict === "allow") best = verdict;
-        else refusal ??= verdict;
+        else if (verdict && (!refusal || goesBefore(step, refusal.step))) refusal = { step, verdict };
       }
     }
-    return best ?? refusal;
+    return best ?? refusal?.verdict;
   }
 
   #tryStep(step: CallStep, candidates: Candidates, call: Call): Verdict | undefined {
@@ -134,11 +153,39 @@ export class Matcher {
       const { concurrency = Infinity } = block.source;
       const underWay = progress.underWay(block);
       if (underWay.size < concurrency || underWay.has(element))
-        return checkFitting(step, isDue ? element : undefined, call, progress, tally);
+        return this.#fit(step, isDue ? element : undefined, call);
       const message = `Too early: ${block.id} allows ${concurrency} at a time. Finish what is under way first.`;
       crowded ??= { verdict: "invalid", message, step: step.id, early: true };
     }
     return crowded;
+  }
+
+  /** A resend must not pass as the call of a second step that has room for it. */
+  #fit(step: CallStep, element: number | undefined, call: Call): Verdict {
+    const { ledger } = this.progress;
+    const verdict = checkFitting(step, element, call, this.progress, ledger.of(step.id).tally);
+    if (
+      verdict.verdict !== "allow" ||
+      call.reversibility !== "irreversible" ||
+      step.bounds.repeat ||
+      isSpeltOut(step, call)
+    )
+      return verdict;
+    const resends = ledger.sent.get(identityOf(step.tool, call.args));
+    return resends === undefined
+      ? verdict
+      : { verdict: "invalid", message: ALREADY_MADE, step: step.id, resends };
+  }
+
+  #nearTo(call: Call): Comparison[] {
+    return this.#near.steps(call.tool.name, call.args).flatMap((step) => this.#compare(step, call));
+  }
+
+  #earlyForAnother(call: Call): Verdict | undefined {
+    const fitting = this.#nearTo(call).find(
+      ({ state, faults }) => state === "waiting" && faults.length === 0,
+    );
+    return fitting && this.#early(fitting.step, fitting.element);
   }
 
   #early(step: CallStep, element: number | undefined): Verdict & { reads: Slot[] } {
@@ -148,13 +195,10 @@ export class Matcher {
   }
 
   #explain(call: Call): Verdict {
-    const nearest = this.#near
-      .steps(call.tool.name, call.args)
-      .flatMap((step) => this.#compare(step, call))
-      .reduce<Comparison | undefined>(
-        (best, next) => (best && rank(best) <= rank(next) ? best : next),
-        undefined,
-      );
+    const nearest = this.#nearTo(call).reduce<Comparison | undefined>(
+      (best, next) => (best && rank(best) <= rank(next) ? best : next),
+      undefined,
+    );
     const diverge = (...parts: Parameters<typeof divergenceOf>): Verdict => ({
       verdict: "diverge",
       divergence: divergenceOf(...parts),
@@ -186,10 +230,9 @@ export class Matcher {
     }
     if (early) return early;
     const place = { step: step.id, element };
-    const { tally } = this.progress.ledger.of(step.id);
     switch (state) {
       case "ready":
-        return checkFitting(step, element, call, this.progress, tally);
+        return this.#fit(step, element, call);
       case "dropped":
         // Only the diverging call was dropped. One that keeps to the plan is still approved.
         return (
@@ -226,7 +269,7 @@ export class Matcher {
     const bindings = progress.bindingsOf(step.block, element);
     if (step.when || step.block.elementWhen || step.envelope.faults(call, bindings).length > 0)
       return undefined;
-    return checkFitting(step, element, call, progress, progress.ledger.of(step.id).tally);
+    return this.#fit(step, element, call);
   }
 
   #compare(step: CallStep, call: Call): Comparison[] {

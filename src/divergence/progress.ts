@@ -67,6 +67,8 @@ export class Progress {
   /** The first required block that is not finished. */
   #frontier = 0;
   #rollbackFailed = false;
+  /** The first block whose false `expect` a person refused to accept. What follows it in order is dropped. */
+  #refusedGuard = Infinity;
   readonly #blocks: BlockProgress[];
 
   constructor(plan: CompiledPlan, ledger: Ledger) {
@@ -116,7 +118,7 @@ export class Progress {
     return this.#blocks[block.index]!.settled.length;
   }
 
-  /** Whether a block is dropped as a whole, or reads the result of a step that was. */
+  /** Whether a block is dropped as a whole, or relies on a step that was. */
   isDoomed(block: Block): boolean {
     return (
       isDroppedWhole(block) || (block.phase === "steps" && block.reads.some((other) => this.#isBroken(other)))
@@ -238,6 +240,10 @@ export class Progress {
       progress.unsettled = progress.passed ? 0 : this.itemsOf(block)!.length;
     } catch (error) {
       if (!(error instanceof ExpressionError)) throw error;
+      if (block.phase !== "steps" && block.reads.some(({ id }) => this.#resultOf(id) === null)) {
+        progress.passed = "skipped";
+        return;
+      }
       progress.unsettled = 1;
       this.stuck.push({ block, step: undefined, element: undefined, message: error.message });
       return;
@@ -260,6 +266,15 @@ export class Progress {
     this.#blocks[block.index]!.status = "finished";
     this.open.delete(block);
     this.finished.push(block);
+    const [first] = block.members;
+    if (
+      !block.source.steps &&
+      first!.expect &&
+      first!.reversibility === "reversible" &&
+      this.ledger.of(block.id).states.includes("abandoned")
+    ) {
+      this.#refusedGuard = Math.min(this.#refusedGuard, block.index);
+    }
     if (block.phase === "onFailure") {
       this.#rollbackFailed ||= block.members.some((member) =>
         this.ledger.of(member.id).states.includes("spoiled"),
@@ -306,6 +321,13 @@ export class Progress {
     else progress.underWay?.delete(element);
   }
 
+  /** A lock that was never taken needs no release, and must not hold up the rest of the clean-up. */
+  #cleansUpAfterNothing(step: CallStep, element: number): boolean {
+    return (
+      step.isHandler && step.names.some((id) => this.bindingsOf(step.block, element).resultOf(id) === null)
+    );
+  }
+
   #derive(step: CallStep, element: number, isNeeded: boolean): Derived | undefined {
     if (step.exceptionsOf(element).some(([, { action }]) => action === "drop")) return "dropped";
     if (!step.waitsFor.every((other) => this.#isOver(this.stateOf(other, element)))) return undefined;
@@ -314,11 +336,13 @@ export class Progress {
       (when): when is Expression => when !== undefined,
     );
     try {
-      return conditions.every((when) => when.test(this.bindingsOf(step.block, element)))
-        ? "ready"
-        : "skipped";
+      if (!conditions.every((when) => when.test(this.bindingsOf(step.block, element)))) return "skipped";
+      if (this.#cleansUpAfterNothing(step, element))
+        step.envelope.intended(step.written, this.bindingsOf(step.block, element), undefined);
+      return "ready";
     } catch (error) {
       if (!(error instanceof ExpressionError)) throw error;
+      if (this.#cleansUpAfterNothing(step, element)) return "skipped";
       this.stuck.push({ block: step.block, step, element, message: error.message });
       return "faulty";
     }

@@ -38,6 +38,8 @@ export interface Use {
   later?: readonly string[] | undefined;
   /** For an admitted call: the only arguments that count, since nobody has seen them. */
   only?: readonly string[] | undefined;
+  /** An admitted call that is made in place of the approved one. */
+  replaces?: boolean | undefined;
 }
 
 export interface Excess extends Partial<Mismatch> {
@@ -98,7 +100,7 @@ export class Tally {
 
   /** Takes a call's share, or with a `sign` of -1 gives it back. */
   add(bounds: Bounds, use: Use, sign: 1 | -1 = 1): void {
-    if (!use.only) this.calls += sign;
+    if (!use.only || use.replaces) this.calls += sign;
     for (const { name, path } of bounds.sums) {
       const value = counts(path, use) ? valueAt(use.args, path) : undefined;
       if (typeof value === "number" && value > 0)

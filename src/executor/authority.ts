@@ -1,8 +1,8 @@
-import { fitScope, scopeMismatch } from "../approvals/scope-fit.js";
+import { entryFor, fitScope, scopeMismatch } from "../approvals/scope-fit.js";
 import type { Authority } from "../approvals/state/events.js";
 import type { PlanState } from "../approvals/state/plan-state.js";
 import { Allowance, type ScopeState } from "../approvals/state/scope-state.js";
-import type { Placement } from "../divergence/check-slot.js";
+import { placeOf, type Placement } from "../divergence/check-slot.js";
 import { divergenceOf, type Call, type Divergence } from "../divergence/divergence.js";
 import type { Tally } from "../divergence/tally.js";
 import { own } from "../plan/json.js";
@@ -40,7 +40,7 @@ export class Authorities {
       const revision = signedAs ?? (approval?.by === "signature" ? approval.revision : undefined);
       if (revision !== undefined) return { authority: { by: "signature", revision } };
     }
-    const place = { step: step?.id, element, planned: element !== undefined };
+    const place = placeOf({ step, element });
     const scope =
       approval?.by === "scope" && step ? this.#scopes.get(own(approval.scopes, step.id) ?? "") : undefined;
     if (scope) {
@@ -61,6 +61,12 @@ export class Authorities {
     if (ruling.effect === "require_approval")
       return divergenceOf("policy", call, ruling.reason!, { ...place, rule: ruling.rule });
     return { authority: { by: "policy", rule: ruling.rule } };
+  }
+
+  /** Whether an entry of the scope fits the call, whatever is left of the scope's time and limits. */
+  scopeAllows(id: string, call: Call, now: number): boolean {
+    const scope = this.#scopes.get(id);
+    return scope !== undefined && scope.grants.length > 0 && entryFor(scope, call, now) instanceof Allowance;
   }
 
   #mismatchOf(scope: ScopeState, tool: string): string | undefined {

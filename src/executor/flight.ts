@@ -19,6 +19,8 @@ import type { Session } from "./session.js";
 export interface Flight {
   record: CallRecord;
   allowed: Pick<Allowed, "call" | "masked">;
+  /** When the call was last known to be this process's, on a clock that keeps running while it is suspended. */
+  ownedAt: number;
 }
 
 export interface Landing {
@@ -33,6 +35,7 @@ export interface FlightOptions {
   onProgress?: ((update: ToolProgress) => void) | undefined;
 }
 
+const LONGEST_SLEEP_MS = 500;
 export const RETRY_DELAYS_MS = [100, 400];
 
 export function intentOf(
@@ -70,7 +73,7 @@ export function depart(
     });
   }
   transaction.append(state, Object.assign(intentOf(allowed, holder), extra));
-  return { record: state.calls.unsettled.get(state.seq)!, allowed };
+  return { record: state.calls.unsettled.get(state.seq)!, allowed, ownedAt: session.committedAt };
 }
 
 export function departAgain(
@@ -81,7 +84,7 @@ export function departAgain(
   reason: string,
 ): Flight {
   transaction.append(session.state, { type: "retried", call: record.number, holder: session.holder, reason });
-  return { record, allowed };
+  return { record, allowed, ownedAt: session.committedAt };
 }
 
 /** Whether the call is still this session's to finish. */
@@ -108,7 +111,11 @@ export function unmetExpectation(state: PlanState, record: CallRecord, result: J
   }
 }
 
-export function passOf(session: Session, { record, allowed }: Flight, options: FlightOptions = {}): Pass {
+export function passOf(
+  session: Session,
+  { record, allowed }: Omit<Flight, "ownedAt">,
+  options: FlightOptions = {},
+): Pass {
   const { state, workshop } = session;
   const { number } = record;
   const { masked, call } = allowed;
@@ -154,7 +161,16 @@ export function passOf(session: Session, { record, allowed }: Flight, options: F
 export function landingOf(session: Session, record: CallRecord, reply: Reply): Landing {
   const call = record.number;
   if (reply.status !== "done")
-    return { record, outcome: { type: "outcome", call, status: reply.status, error: reply.error } };
+    return {
+      record,
+      outcome: {
+        type: "outcome",
+        call,
+        status: reply.status,
+        error: reply.error,
+        mayStillArrive: reply.mayStillArrive,
+      },
+    };
   const { result, raw, omitted, content } = reply;
   const needsRaw = raw !== undefined && record.reversibility === "undoable" && record.undoes === undefined;
   const vaulted = needsRaw ? session.workshop.vault.seal(raw) : undefined;
@@ -166,94 +182,103 @@ export function landingOf(session: Session, record: CallRecord, reply: Reply): L
   };
 }
 
-/** A process that was suspended after its commit may have lost the call to another. It must not start it late. */
-export async function mayStillStart(
+/**
+ * Calls `send` unless another process has taken the call over. A process that was suspended or blocked
+ * after its commit asks the store again, and nothing is awaited between looking at the clock and sending.
+ */
+export async function sendIfOwn(
   session: Session,
-  record: CallRecord,
-  committedAt: number,
-): Promise<boolean> {
-  if (Date.now() - committedAt < session.lease.durationMs / 4) return true;
-  const checkedAt = Date.now();
-  const isStillOwn = await session
-    .commit((transaction) => {
-      transaction.also(session.lease.take());
-      return isOwn(session, record);
-    })
-    .catch(() => false);
-  return isStillOwn && mayStillStart(session, record, checkedAt);
+  flight: Flight,
+  send: () => Promise<Reply>,
+): Promise<Reply> {
+  while (Date.now() - flight.ownedAt > session.lease.durationMs / 4) {
+    const confirm = (): boolean => {
+      flight.ownedAt = session.committedAt;
+      return isOwn(session, flight.record);
+    };
+    if (!(await session.commit(confirm, false).catch(() => false)))
+      return { status: "not-done", error: "the run was interrupted before the call was sent" };
+  }
+  return send();
 }
 
-/** Makes a call, again where that is safe, and gives its outcome for the caller to store. It never throws. */
+/** A failed attempt speaks only for itself, and not for an earlier one of an idempotent call. */
+function afterEarlier(reply: Reply, doubt: CallRecord["doubt"]): Reply {
+  return reply.status === "done" || reply.status === "unknown" || !doubt
+    ? reply
+    : { ...reply, status: doubt };
+}
+
+/** Makes a call, again where that is safe, and gives its outcome for the caller to store. */
 export async function fly(session: Session, flight: Flight, options: FlightOptions = {}): Promise<Landing> {
-  const { record, allowed } = flight;
+  const { record } = flight;
+  const { idempotent } = flight.allowed.call.tool;
   const wait = session.state.calls.stepOf(record)?.source.wait;
   const deadline = wait ? performance.now() + durationMs(wait.timeout) : 0;
-  let mayHaveHappened =
-    record.problem !== undefined && allowed.call.tool.idempotent && record.reversibility !== "reversible";
-  let landing = landingOf(session, record, {
-    status: "not-done",
-    error: "the run was interrupted before the call was sent",
-  });
+  let doubt = idempotent ? record.doubt : undefined;
 
-  for (let attempt = 0; await mayStillStart(session, record, session.committedAt); attempt++) {
-    let reply = await session.workshop.gate.execute(passOf(session, flight, options));
-    // "Nothing happened" speaks only for the last attempt.
-    if (reply.status === "not-done" && mayHaveHappened) reply = { ...reply, status: "failed" };
-    mayHaveHappened ||= reply.status === "failed" || reply.status === "unknown";
-    landing = landingOf(session, record, reply);
-
+  for (let attempt = 0; ; attempt++) {
+    const reply = afterEarlier(
+      await sendIfOwn(session, flight, () => session.workshop.gate.execute(passOf(session, flight, options))),
+      doubt,
+    );
+    if (reply.status === "failed" || reply.status === "unknown") doubt = reply.status;
+    const landing = landingOf(session, record, reply);
     const reason = landing.outcome.unexpected ?? landing.outcome.error;
     if (reason === undefined) return landing;
-    const isRepeatable =
-      reply.status === "not-done" || (reply.status !== "done" && allowed.call.tool.idempotent);
+
+    const isRepeatable = reply.status === "not-done" || (reply.status !== "done" && idempotent);
     const timeLeft = deadline - performance.now();
-    const delay = wait
-      ? timeLeft > 0
-        ? Math.min(durationMs(wait.every), timeLeft)
-        : undefined
-      : isRepeatable
-        ? RETRY_DELAYS_MS[attempt]
-        : undefined;
+    const pollDelay = wait && timeLeft > 0 ? Math.min(durationMs(wait.every), timeLeft) : undefined;
+    const delay = wait ? pollDelay : isRepeatable ? RETRY_DELAYS_MS[attempt] : undefined;
     if (delay === undefined) return landing;
-    if (!(await prepareRetry(session, record, reason, delay, options.signal))) {
-      // A wait that was cut short has not failed, and must not set off a rollback.
-      return wait
-        ? {
-            record,
-            outcome: {
-              type: "outcome",
-              call: record.number,
-              status: "not-done",
-              error: reason,
-              interrupted: true,
-            },
-          }
-        : landing;
-    }
+    if (await prepareRetry(session, flight, reason, delay, options.signal)) continue;
+    // A wait that was cut short has not failed, and must not set off a rollback.
+    return wait
+      ? {
+          record,
+          outcome: {
+            type: "outcome",
+            call: record.number,
+            status: "not-done",
+            error: reason,
+            interrupted: true,
+          },
+        }
+      : landing;
   }
-  return mayHaveHappened
-    ? landingOf(session, record, { status: "unknown", error: landing.outcome.error! })
-    : landing;
 }
 
 async function prepareRetry(
   session: Session,
-  record: CallRecord,
+  flight: Flight,
   reason: string,
   delayMs: number,
   signal: AbortSignal | undefined,
 ): Promise<boolean> {
+  const { record } = flight;
+  const isWanted = ({ now }: Transaction): boolean => {
+    const { state } = session;
+    return (
+      !state.ended &&
+      !state.isExpired(now) &&
+      (!state.stopping || state.calls.stepOf(record)?.isHandler === true) &&
+      isOwn(session, record)
+    );
+  };
   try {
-    await sleep(delayMs, undefined, { signal });
+    // A long wait looks at the journal now and then, so that a cancel does not have to outlast it.
+    for (const until = performance.now() + delayMs; ;) {
+      const left = until - performance.now();
+      await sleep(Math.min(left, LONGEST_SLEEP_MS), undefined, { signal });
+      if (left <= LONGEST_SLEEP_MS) break;
+      if (!(await session.commit(isWanted, false))) return false;
+    }
     return await session.commit((transaction) => {
-      const { state, judge, scopes } = session;
-      const isWanted =
-        !state.ended &&
-        !state.isExpired(transaction.now) &&
-        (!state.stopping || state.calls.stepOf(record)?.isHandler);
-      const decision =
-        isWanted && isOwn(session, record) ? judge.again(record, transaction.now, scopes) : undefined;
-      if (decision?.verdict === "allow") departAgain(transaction, session, record, decision, reason);
+      const { judge, scopes } = session;
+      const decision = isWanted(transaction) ? judge.again(record, transaction.now, scopes) : undefined;
+      if (decision?.verdict === "allow")
+        flight.ownedAt = departAgain(transaction, session, record, decision, reason).ownedAt;
       return decision?.verdict === "allow";
     }, record.reversibility !== "reversible");
   } catch {

@@ -1,10 +1,10 @@
-import { NothingHappenedError, OutcomeUnknownError } from "../plan/errors.js";
+import { NothingHappenedError } from "../plan/errors.js";
 import { copyJson, type Json, type JsonObject } from "../plan/json.js";
 import type { ToolContract } from "../plan/tool-contract.js";
 import type { AnyTool, Reconciliation, ToolContext, ToolProgress } from "../tools/define-tool.js";
 import type { Secrets } from "../tools/secrets.js";
 import type { Toolbox } from "../tools/toolbox.js";
-import { asStored, failureOf, replyOf, type Reply } from "./reply.js";
+import { asStored, failureOf, replyOf, TimeoutError, type Reply } from "./reply.js";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 
@@ -62,7 +62,7 @@ class CallContext implements ToolContext {
 function withTimeout(work: PromiseLike<unknown>, timeoutMs: number, context: CallContext): Promise<unknown> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => {
-      const error = new OutcomeUnknownError(`it timed out after ${timeoutMs} ms`);
+      const error = new TimeoutError(`it timed out after ${timeoutMs} ms`);
       reject(error);
       CallContext.abort(context, error);
     }, timeoutMs);

@@ -62,7 +62,6 @@ export class Guard {
   #queue: Proposal[] = [];
   #waiting: Proposal[] = [];
   #pumping: Promise<void> | undefined;
-  #renewedAt = 0;
 
   constructor(session: Session, onOpen: (isOpen: boolean) => void) {
     this.id = session.state.id;
@@ -76,7 +75,13 @@ export class Guard {
       const snapshot = snapshotArguments(args, this.#session.workshop.secrets);
       if ("status" in snapshot) return resolve(snapshot);
       this.#onOpen(true);
-      this.#queue.push({ tool, args: snapshot.args, options, resolve, reject });
+      this.#queue.push({
+        tool: this.#session.workshop.secrets.hideIn(String(tool)),
+        args: snapshot.args,
+        options,
+        resolve,
+        reject,
+      });
       this.#pumping ??= this.#pump();
     });
   }
@@ -173,10 +178,7 @@ export class Guard {
     }
     const refusal = standingRefusal(state, transaction.now);
     if (refusal) return refusal;
-    if (!lease.isHeld || Date.now() - this.#renewedAt > lease.durationMs / 2) {
-      transaction.also(lease.take());
-      this.#renewedAt = Date.now();
-    }
+    if (!lease.isHeld) transaction.also(lease.take());
     if (state.statusAt(transaction.now) !== "running")
       transaction.append(state, { type: "started", holder, mode: "agent" });
     return undefined;
@@ -305,7 +307,7 @@ export class Guard {
     sorting.divergences.set(identity, {
       ...found,
       note,
-      ...(isTaken && { element: undefined, planned: false }),
+      ...(isTaken && { element: undefined, planned: false, replaces: undefined }),
     });
   }
 

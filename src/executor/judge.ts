@@ -2,7 +2,7 @@ import { parseCall, parseIntended } from "../approvals/seal-plan.js";
 import type { CallRecord } from "../approvals/state/call-book.js";
 import type { PlanState } from "../approvals/state/plan-state.js";
 import type { Allowance, ScopeState } from "../approvals/state/scope-state.js";
-import { checkSlot, type Placement } from "../divergence/check-slot.js";
+import { checkSlot, fitsStep, type Placement } from "../divergence/check-slot.js";
 import type { Slot } from "../divergence/compiled-plan.js";
 import { divergenceOf, type Call, type Divergence } from "../divergence/divergence.js";
 import { intendedCall } from "../divergence/foreseeable.js";
@@ -163,8 +163,12 @@ export class Judge {
     const refusal = this.#refusal(call, ruling, {});
     if (refusal) return refusal;
     const { authority, isSigned } = record;
+    const isForeign = record.reversibility !== "reversible" && !isSigned && !this.wasApproved(record, now);
+    if (isForeign && !this.#state.previous)
+      throw this.#state.tampered(`call ${record.number} is not one that the plan allows`);
     const scopeStatus = authority.by === "scope" ? scopes.get(authority.scope)?.statusAt(now) : "approved";
     const needsPerson =
+      (isForeign && "the plan was edited, and no longer allows it") ||
       (isAbove(call.reversibility, record.reversibility) && `it is now ${call.reversibility}`) ||
       (scopeStatus !== "approved" && `its scope is ${scopeStatus}`) ||
       (authority.by === "policy" && ruling.effect === "require_approval" && ruling.reason);
@@ -178,6 +182,27 @@ export class Judge {
       step: this.#state.calls.stepOf(record),
       element: record.element,
     });
+  }
+
+  /** Whether a journalled write is one that the signed plan allows. The chain alone does not show that. */
+  wasApproved(record: CallRecord, now: number): boolean {
+    const { calls, progress, approval } = this.#state;
+    const { args, reversibility, element, exception, authority } = record;
+    const step = calls.stepOf(record);
+    const tool = this.#tools().get(record.tool);
+    if (!tool || step?.tool !== record.tool) return false;
+    const call = { tool, args, reversibility, later: NONE };
+    if (!fitsStep({ step, element: element ?? 0 }, call, exception, progress)) return false;
+    if (authority.by === "scope") {
+      return (
+        approval?.by === "scope" &&
+        own(approval.scopes, step.id) === authority.scope &&
+        this.#authorities.scopeAllows(authority.scope, call, now)
+      );
+    }
+    const isSigned =
+      exception !== undefined || approval?.by === "signature" || this.#state.signedSteps.has(step.id);
+    return isSigned || (authority.by === "policy" && reversibility !== "irreversible");
   }
 
   #refusal(call: Call, { effect, reason, rule }: Ruling, place: Partial<Divergence>): Refused | undefined {

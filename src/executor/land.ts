@@ -18,13 +18,14 @@ export interface LandingOptions {
 /** Whether a plan answers this failure with its own rollback or clean-up, and so needs no person. */
 function isHandled(
   step: CallStep,
-  { outcome }: Landing,
+  { outcome, record }: Landing,
   { carriesOn, isLive }: LandingOptions,
   session: Session,
 ): boolean {
   const isUnexpected = outcome.unexpected !== undefined;
   const isDefinite =
-    outcome.status === "failed" || (outcome.status === "not-done" && !outcome.interrupted && !isLive);
+    outcome.status === "failed" ||
+    (outcome.status === "not-done" && !outcome.interrupted && !isLive && !record.doubt);
   if (!isUnexpected && !isDefinite) return false;
   const { block } = step;
   const owners = carriesOn && block.forEach ? [block.source] : [block.source, session.state.sealed.document];
@@ -35,7 +36,7 @@ function isHandled(
   );
 }
 
-/** Appends a call's outcome. False if another process has taken the call over, in which case nothing is stored. */
+/** Appends a call's outcome. False if another process has taken the call over, in which case a success is only noted. */
 export function land(
   transaction: Transaction,
   session: Session,
@@ -44,7 +45,12 @@ export function land(
 ): boolean {
   const { state } = session;
   const { record, outcome } = landing;
-  if (!isOwn(session, record)) return false;
+  if (!isOwn(session, record)) {
+    const current = state.calls.unsettled.get(record.number);
+    if (current?.holder === session.holder && current.doubt && outcome.status === "done")
+      transaction.append(state, { type: "late", outcome });
+    return false;
+  }
   const step = record.undoes === undefined ? state.calls.stepOf(record) : undefined;
   const isFinal = step !== undefined && isHandled(step, landing, options, session);
   transaction.append(state, isFinal ? { ...outcome, final: true } : { ...outcome });

@@ -1,3 +1,5 @@
+import type { CallRecord } from "../approvals/state/call-book.js";
+import type { OutcomeEvent } from "../approvals/state/events.js";
 import type { Transaction } from "../store/journal.js";
 import { landingOf, passOf } from "./flight.js";
 import type { Session } from "./session.js";
@@ -11,7 +13,7 @@ export function isBusyElsewhere(
   orCalls = true,
 ): boolean {
   const isOther = (other: string | undefined): boolean =>
-    other !== undefined && other !== holder && transaction.isAlive(other);
+    other !== undefined && other !== holder && transaction.livenessOf(other) === "alive";
   if (isOther(state.runner)) return true;
   return (
     orCalls &&
@@ -24,43 +26,53 @@ export function buryTheDead(transaction: Transaction, session: Session): boolean
   const { state, holder } = session;
   const { seq } = state;
   const isDead = (other: string | undefined): boolean =>
-    other !== undefined && other !== holder && !transaction.isAlive(other);
+    other !== undefined && other !== holder && transaction.livenessOf(other) !== "alive";
   for (const call of state.calls.unsettled.values()) {
     if (call.status !== "running" || !isDead(call.holder)) continue;
     const status = call.reversibility === "reversible" ? "not-done" : "unknown";
-    transaction.append(state, { type: "outcome", call: call.number, status, error: LOST });
+    const isSilent = transaction.livenessOf(call.holder) === "silent";
+    transaction.append(state, {
+      type: "outcome",
+      call: call.number,
+      status,
+      error: LOST,
+      ...(isSilent && { mayStillArrive: true }),
+    });
   }
   if (isDead(state.runner)) transaction.append(state, { type: "paused", reason: "its process stopped" });
   return state.seq > seq;
 }
 
-/** Asks each tool that can tell what became of its calls in doubt. */
+/** Settles each call in doubt whose tool, or whose process on waking, can tell what became of it. */
 export async function reconcile(session: Session): Promise<void> {
-  const { workshop } = session;
   for (const record of session.state.calls.inDoubt(session.state.ending)) {
-    const tool = workshop.tools().get(record.tool);
-    if (
-      !tool ||
-      record.undoes !== undefined ||
-      tool.fingerprint !== session.state.pinnedFingerprint(tool.name)
-    )
-      continue;
-    const { effect, masked } = workshop
-      .policyOf(session.state.sealed.agent.name)
-      .decide(tool, record.reversibility, record.args);
-    if (effect === "deny") continue;
     const { attempts } = record;
-    const call = { tool, args: record.args, reversibility: record.reversibility, later: [] };
-    const reply = await workshop.gate.reconcile(passOf(session, { record, allowed: { call, masked } }));
-    if (!reply) continue;
+    const outcome = record.late ?? (await askTool(session, record));
+    if (!outcome) continue;
     await session.commit((transaction) => {
       const { state } = session;
       // The answer is about the attempts that had been made when the question was put.
       const current = state.calls.inDoubt(state.ending).find(({ number }) => number === record.number);
-      if (current?.attempts !== attempts) return;
-      transaction.append(state, { ...landingOf(session, current, reply).outcome, reconciled: true });
+      if (current?.attempts === attempts) transaction.append(state, { ...outcome, reconciled: true });
     });
   }
+}
+
+async function askTool(session: Session, record: CallRecord): Promise<OutcomeEvent | undefined> {
+  const { workshop } = session;
+  const tool = workshop.tools().get(record.tool);
+  if (!tool || record.undoes !== undefined || tool.fingerprint !== session.state.pinnedFingerprint(tool.name))
+    return undefined;
+  const { effect, masked } = workshop
+    .policyOf(session.state.sealed.agent.name)
+    .decide(tool, record.reversibility, record.args);
+  if (effect === "deny") return undefined;
+  const call = { tool, args: record.args, reversibility: record.reversibility, later: [] };
+  const reply = await workshop.gate.reconcile(passOf(session, { record, allowed: { call, masked } }));
+  // "Not yet" is all that a tool can say while the first attempt may be under way.
+  return reply?.status === "done" || (reply && !record.mayStillArrive)
+    ? landingOf(session, record, reply).outcome
+    : undefined;
 }
 
 /** Whether a process may have died with the run in its hands. Only a commit can tell. */

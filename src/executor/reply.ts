@@ -15,8 +15,14 @@ export type Reply =
       omitted?: string;
       content?: JsonObject[];
     }
-  | { status: "failed" | "unknown" | "not-done"; error: string };
+  | { status: "failed" | "unknown" | "not-done"; error: string; mayStillArrive?: true };
 
+/** The handler has not returned in time, and may yet act. */
+export class TimeoutError extends Error {
+  override readonly name = "TimeoutError";
+}
+
+const DEEPEST_RESULT = 500;
 const LONGEST_ERROR = 4000;
 const LOST_CONNECTION = new Set([
   "ECONNRESET",
@@ -37,7 +43,18 @@ export function asStored(value: unknown): Json {
   }
   if (text === undefined) return null;
   if (text.length > LIMITS.resultBytes) throw new Error(`it is larger than ${LIMITS.resultBytes >> 20} MB`);
-  return JSON.parse(text) as Json;
+  const stored = JSON.parse(text) as Json;
+  if (text.length > 2 * DEEPEST_RESULT && isDeeperThan(stored, DEEPEST_RESULT))
+    throw new Error(`it is nested more than ${DEEPEST_RESULT} levels deep`);
+  return stored;
+}
+
+function isDeeperThan(value: Json, levels: number): boolean {
+  return (
+    typeof value === "object" &&
+    value !== null &&
+    (levels === 0 || Object.values(value).some((member) => isDeeperThan(member, levels - 1)))
+  );
 }
 
 /** Never throws: whatever is wrong with a result, the call has run. */
@@ -78,5 +95,7 @@ export function failureOf(error: unknown, isWrite: boolean, secrets: Secrets): R
     text = "it threw a value that cannot be shown";
   }
   const isHarmless = !isWrite || (error instanceof Error && error.name === "NothingHappenedError");
+  if (isWrite && error instanceof TimeoutError)
+    return { status: "unknown", error: text, mayStillArrive: true };
   return { status: isHarmless ? "not-done" : isReplyLost(error) ? "unknown" : "failed", error: text };
 }

@@ -140,6 +140,7 @@ export class Session {
       if (this.#streams.some((stream) => stream.isSpoiled)) await this.#load(this.state.id);
       this.committedAt = Date.now();
       const decideAll = (transaction: Transaction): unknown[] => {
+        if (this.lease.isFading) transaction.also(this.lease.take());
         trust.verify(this.state);
         for (const scope of this.scopes.values()) trust.verify(scope);
         return batch.map((queued) => queued.decide(transaction));

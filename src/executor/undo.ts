@@ -7,18 +7,11 @@ import { InputError, RefusedError } from "../plan/errors.js";
 import { jsonEqual, type Json, type JsonObject } from "../plan/json.js";
 import type { Transaction } from "../store/journal.js";
 import { definitionChange, settingChange } from "./definitions.js";
-import {
-  depart,
-  departAgain,
-  landingOf,
-  mayStillStart,
-  passOf,
-  type Flight,
-  type Landing,
-} from "./flight.js";
+import { depart, departAgain, landingOf, passOf, sendIfOwn, type Flight, type Landing } from "./flight.js";
 import type { Allowed } from "./judge.js";
 import { commitPatiently, land } from "./land.js";
 import { buryTheDead, isBusyElsewhere } from "./recover.js";
+import type { Reply } from "./reply.js";
 import { busyError } from "./run-plan.js";
 import type { Session } from "./session.js";
 
@@ -164,6 +157,9 @@ class Undoing {
     const reasons = [
       number < state.calls.lastIrreversible &&
         "it came before a call that cannot be undone, which may rely on it",
+      !change &&
+        !this.#session.judge.wasApproved(target, workshop.clock()) &&
+        "it is not a call that the plan allows as it now stands",
       change?.message,
     ];
     const message = reasons.filter(Boolean).join("; ");
@@ -201,13 +197,9 @@ async function reverse(session: Session, flight: Flight & { target: CallRecord }
   if (result === undefined || (saved === undefined && target.saved?.vaulted !== undefined)) {
     return refuse("what it needs is encrypted under another vault.key; undo it where the plan ran");
   }
-  if (!(await mayStillStart(session, record, session.committedAt)))
-    return refuse("it was interrupted before it was sent");
-  return landingOf(
-    session,
-    record,
-    await gate.undo({ ...passOf(session, flight), save: undefined }, result, saved),
-  );
+  const send = (): Promise<Reply> =>
+    gate.undo({ ...passOf(session, flight), save: undefined }, result, saved);
+  return landingOf(session, record, await sendIfOwn(session, flight, send));
 }
 
 function undoOutcomeOf(state: PlanState, failure: Undoing["failure"], now: number): UndoOutcome {

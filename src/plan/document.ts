@@ -76,6 +76,8 @@ export interface Exception {
   action: "admit" | "drop";
   /** The element whose call this is: 0 for a step without `forEach`. Absent for an extra call. */
   element?: number;
+  /** It is the step's own call with other amounts, so it counts as one of the step's calls. */
+  replaces?: true;
   /** Arguments that were not known yet. They stay under the step's envelope. */
   later?: string[];
 }

@@ -1,7 +1,7 @@
 import { sha256 } from "../plan/digest.js";
 import { InfrastructureError } from "../plan/errors.js";
 import { query, type Driver, type Row, type Script, type SqlValue } from "./driver.js";
-import { livingHolders } from "./leases.js";
+import { livenessOf, type Liveness } from "./leases.js";
 import type { Entry, JournalEvent, Stream, Timed } from "./stream.js";
 
 /** The writing half of a commit. The streams are up to date and locked while it is in use. */
@@ -10,7 +10,7 @@ export interface Transaction {
   /** Folds the event into the stream at once, so that the next decision sees it. */
   append<Event extends JournalEvent>(stream: Stream<Event>, event: Event): void;
   /** Answers for the holders that the commit asked about. */
-  isAlive(holder: string): boolean;
+  livenessOf(holder: string): Liveness;
   /** More database work for the same transaction. */
   also(script: Script<unknown>): void;
 }
@@ -44,7 +44,7 @@ const INSERTS = Array.from(
   (_, rows) =>
     `INSERT INTO events (place, body, hash, topic, topic_at) VALUES ${Array(rows).fill("(?, ?, ?, ?, ?)").join()}`,
 );
-const NOBODY: ReadonlySet<string> = new Set();
+const NOBODY: ReadonlyMap<string, Liveness> = new Map();
 
 function placeOf(number: number, seq: number): bigint {
   return (BigInt(number) << 32n) + BigInt(seq);
@@ -194,23 +194,37 @@ export class Journal {
       if (dialect.lockStream) yield dialect.lockStream(stream.number);
       yield* this.#catchUp(stream);
     }
-    const living = options.holders ? yield* livingHolders(dialect, options.holders()) : NOBODY;
+    const living = options.holders ? yield* livenessOf(dialect, options.holders()) : NOBODY;
     const scripts: Script<unknown>[] = [];
     const result = decide(this.#transaction(appended, scripts, living));
     yield* this.#insert(appended);
     for (const stream of streams) {
-      if (!appended.some((each) => each.stream === stream && !stream.isRoutine(each.event))) continue;
-      yield* query(
-        "UPDATE streams SET status = ?, waiting = ?, expires_at = ?, head_seq = ?, head_hash = ?, summary = ? WHERE number = ?",
-        ...listingColumns(stream),
-        stream.number,
-      );
+      if (appended.some((each) => each.stream === stream && !stream.isRoutine(each.event))) {
+        const columns = "status = ?, waiting = ?, expires_at = ?, head_seq = ?, head_hash = ?, summary = ?";
+        yield* query(
+          `UPDATE streams SET ${columns} WHERE number = ?`,
+          ...listingColumns(stream),
+          stream.number,
+        );
+      } else if (options.durable !== false && appended.some((each) => each.stream === stream)) {
+        // Without this, deleting the last events would go unseen, and their calls would be made again.
+        yield* query(
+          "UPDATE streams SET head_seq = ?, head_hash = ? WHERE number = ?",
+          stream.seq,
+          stream.hash,
+          stream.number,
+        );
+      }
     }
     for (const script of scripts) yield* script;
     return result;
   }
 
-  #transaction(appended: Appended[], scripts: Script<unknown>[], living: ReadonlySet<string>): Transaction {
+  #transaction(
+    appended: Appended[],
+    scripts: Script<unknown>[],
+    living: ReadonlyMap<string, Liveness>,
+  ): Transaction {
     const now = this.#clock();
     return {
       now,
@@ -221,7 +235,8 @@ export class Journal {
         appended.push({ stream, entry: stream.extend(timed), event: timed });
         stream.isSpoiled = false;
       },
-      isAlive: (holder) => living.has(holder),
+      // A holder that the commit did not ask about must not be taken for dead.
+      livenessOf: (holder) => living.get(holder) ?? "alive",
       also: (script) => void scripts.push(script),
     };
   }

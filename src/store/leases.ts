@@ -31,17 +31,20 @@ function isGone(pid: number): boolean {
   return /\) Z [^)]*$/.test(attempt(() => readFileSync(`/proc/${pid}/stat`, "utf8")));
 }
 
-/** Those of the holders whose lease is current and whose process is not known to be dead. */
-export function* livingHolders({ nowMs }: Dialect, holders: Iterable<string>): Script<Set<string>> {
-  const living = new Set<string>();
+/** A `silent` holder's lease has run out, but its process may only be suspended, and wake. */
+export type Liveness = "alive" | "silent" | "gone";
+
+export function* livenessOf({ nowMs }: Dialect, holders: Iterable<string>): Script<Map<string, Liveness>> {
+  const found = new Map<string, Liveness>();
   for (const holder of holders) {
     const [row] = yield* query(
-      `SELECT machine, pid FROM leases WHERE holder = ? AND expires_at > ${nowMs}`,
+      `SELECT machine, pid, expires_at - ${nowMs} AS left_ms FROM leases WHERE holder = ?`,
       holder,
     );
-    if (row && !(row.machine === machine() && isGone(Number(row.pid)))) living.add(holder);
+    const hasDied = row?.machine === machine() && isGone(Number(row.pid));
+    found.set(holder, !row || hasDied ? "gone" : Number(row.left_ms) > 0 ? "alive" : "silent");
   }
-  return living;
+  return found;
 }
 
 /** Tells other processes that whoever runs a plan under this name is alive. */
@@ -49,6 +52,7 @@ export class Lease {
   readonly holder: string;
   readonly durationMs: number;
   readonly #driver: Driver;
+  #renewedAt = 0;
   #heartbeat: NodeJS.Timeout | undefined;
 
   constructor(driver: Driver, holder: string, durationMs: number) {
@@ -61,8 +65,14 @@ export class Lease {
     return this.#heartbeat !== undefined;
   }
 
-  /** Runs inside the transaction that first names the holder. */
+  /** Whether it is held, and half of it has passed with no heartbeat, as after the process was suspended. */
+  get isFading(): boolean {
+    return this.isHeld && Date.now() - this.#renewedAt > this.durationMs / 2;
+  }
+
+  /** Takes or renews it, inside a transaction that names the holder. */
   *take(): Script<void> {
+    this.#renewedAt = Date.now();
     const { nowMs } = this.#driver.dialect;
     yield* query(
       `INSERT INTO leases (holder, machine, pid, expires_at) VALUES (?, ?, ?, ${nowMs} + ?)
@@ -81,11 +91,13 @@ export class Lease {
 
   *#renew(): Script<void> {
     const { nowMs } = this.#driver.dialect;
+    const startedAt = Date.now();
     yield* query(
       `UPDATE leases SET expires_at = ${nowMs} + ? WHERE holder = ?`,
       this.durationMs,
       this.holder,
     );
+    this.#renewedAt = startedAt;
   }
 
   *give(): Script<void> {

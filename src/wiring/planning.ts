@@ -88,9 +88,12 @@ export async function plan(
   await services.toolbox.load();
   checkWords(services, goal, "goal");
   const existing = await findByKey(services, key);
-  if (existing && existing.original.document.goal !== goal) {
+  if (
+    existing &&
+    (existing.original.document.goal !== goal || existing.original.agent.name !== services.chooseAgent(agent))
+  ) {
     throw new InputError(
-      `The key ${JSON.stringify(key)} belongs to plan ${existing.id}, which has another goal. Use another key for other work.`,
+      `The key ${JSON.stringify(key)} belongs to plan ${existing.id}, which has another goal or agent. Use another key for other work.`,
     );
   }
   if (existing) return existing;

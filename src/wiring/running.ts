@@ -55,16 +55,22 @@ async function endAndUndo(
 
 export async function run(services: Services, id: string, options: RunOptions): Promise<Outcome> {
   const session = await Session.open(services, id);
-  refuseReplay(session);
   const { state } = session;
-  if (state.approval && !state.ended) await services.toolbox.load();
+  const undoes = options.undoOnFailure ?? services.config.undoOnFailure;
+  // A crash may have come between the failure and the end of its undo.
+  const owesUndo =
+    undoes &&
+    state.ended?.status === "failed" &&
+    !state.ended.by &&
+    [...state.calls.undoable.values()].some((call) => call.undoneBy?.status !== "done");
+  if (!owesUndo) refuseReplay(session);
+  if (state.approval && (!state.ended || owesUndo || state.request)) await services.toolbox.load();
   const { seq } = state;
   await execute(session, options);
   // The run may have ended in another process between loading it and asking for it.
-  if (!session.hasRun && session.state.seq > seq) refuseReplay(session);
+  if (!session.hasRun && !owesUndo && session.state.seq > seq) refuseReplay(session);
 
   const outcome = outcomeOf(session.state, services.clock());
-  const undoes = options.undoOnFailure ?? services.config.undoOnFailure;
   if (outcome.status !== "failed" || !undoes || session.state.calls.undoable.size === 0) return outcome;
   const undone = await endAndUndo(session, "failed", outcome.reason ?? "it failed", options);
   return {

@@ -165,10 +165,14 @@ export async function submit(
   const { sealed } = sealing;
   if (
     original !== sealed &&
-    !(sameContent(original.document, sealed.document) && jsonEqual(original.params, sealed.params))
+    !(
+      original.agent.name === sealed.agent.name &&
+      sameContent(original.document, sealed.document) &&
+      jsonEqual(original.params, sealed.params)
+    )
   ) {
     throw new InputError(
-      `The key ${JSON.stringify(key)} belongs to plan ${state.id}, which has other steps or parameters. Use another key for other work.`,
+      `The key ${JSON.stringify(key)} belongs to plan ${state.id}, which has other steps, parameters or another agent. Use another key for other work.`,
     );
   }
   return state;

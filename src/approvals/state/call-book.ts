@@ -27,7 +27,11 @@ export interface CallRecord extends Omit<IntentEvent, "type"> {
   omitted?: string | undefined;
   vaulted?: string | undefined;
   saved?: { data?: Json | undefined; vaulted?: string | undefined };
-  /** A person signed the retry that made it due. */
+  /** How an earlier attempt at a write ended, if that may have taken effect. */
+  doubt?: "failed" | "unknown" | undefined;
+  mayStillArrive?: boolean | undefined;
+  late?: OutcomeEvent;
+  /** A person signed a retry, and no attempt has reached the tool since. */
   isSigned?: boolean;
   /** For a read: a result that a person accepted although `expect` was false. */
   accepted?: Json | undefined;
@@ -64,8 +68,9 @@ export class CallBook {
   readonly counts: CallCounts = { reads: 0, undoable: 0, irreversible: 0, unsupervised: 0, freeReads: 0 };
   /** By tool, the irreversible calls that may have taken effect. */
   readonly irreversibleByTool = new Map<string, number>();
-  lastIrreversible = 0;
   keepsAnswers = false;
+  /** The numbers of the irreversible calls that may have taken effect. */
+  readonly #irreversible: number[] = [];
   readonly #plan: () => CompiledPlan;
   #progress: Progress | undefined;
 
@@ -76,6 +81,10 @@ export class CallBook {
   /** Worked out from the ledger when first needed, and kept up to date from then on. */
   get progress(): Progress {
     return (this.#progress ??= new Progress(this.#plan(), this.ledger));
+  }
+
+  get lastIrreversible(): number {
+    return this.#irreversible.at(-1) ?? 0;
   }
 
   /** For when the plan, or the ledger as a whole, has changed. */
@@ -118,14 +127,13 @@ export class CallBook {
       return;
     }
     this.#count(call, 1);
-    if (reversibility === "irreversible") this.lastIrreversible = number;
     this.#use(call, 1);
     this.#mark(call, "running");
   }
 
   resend(number: number, holder: string): void {
     const call = this.#get(number);
-    Object.assign(call, { status: "running", holder, isSigned: false, attempts: call.attempts + 1 });
+    Object.assign(call, { status: "running", holder, attempts: call.attempts + 1 });
     this.#mark(call, "running");
   }
 
@@ -148,9 +156,25 @@ export class CallBook {
       if (status === "not-done") this.#count(call, -1);
       this.#giveUp(call, "spoiled");
     } else if (status === "not-done") {
-      if (outcome.reconciled) this.#hold(call, "due", "failed");
+      if (outcome.reconciled) call.doubt = undefined;
+      // An earlier attempt may have taken effect, so the call keeps its key and what it reserved.
+      if (outcome.reconciled || call.doubt) this.#hold(call, "due", call.doubt ?? "failed");
       else this.release(call);
-    } else this.#hold(call, isIdempotent && call.undoes === undefined ? "due" : status, status);
+    } else {
+      Object.assign(call, {
+        doubt: status,
+        isSigned: false,
+        mayStillArrive: call.mayStillArrive ?? outcome.mayStillArrive,
+      });
+      this.#hold(call, isIdempotent && call.undoes === undefined ? "due" : status, status);
+    }
+  }
+
+  /** A call that is known to be done is no longer to be sent again, whoever has signed that. */
+  hearLate(outcome: OutcomeEvent): void {
+    const call = this.#get(outcome.call);
+    call.late = outcome;
+    this.#hold(call, "unknown", "unknown");
   }
 
   /** Applies a person's answer about one call. */
@@ -163,7 +187,7 @@ export class CallBook {
     else {
       if (action === "approve") this.#original(call).accepted = call.result;
       else {
-        call.result = result ?? null;
+        Object.assign(call, { result: result ?? call.late?.result ?? null, vaulted: call.late?.vaulted });
         this.#tookEffect(call);
       }
       this.#finish(call);
@@ -191,10 +215,13 @@ export class CallBook {
 
   /** Writes that only a person can settle. Once the run is `ending`, a definite failure needs no answer. */
   inDoubt(ending: boolean): CallRecord[] {
-    return [...this.unsettled.values()].filter(
-      ({ status, undoes }) =>
-        status === "unknown" || (status === "failed" && (!ending || undoes !== undefined)),
-    );
+    return [...this.unsettled.values()].filter((call) => {
+      if (call.undoes !== undefined || !ending) return call.status === "unknown" || call.status === "failed";
+      return (
+        call.status === "unknown" ||
+        (call.status === "due" && call.doubt === "unknown" && !this.stepOf(call)?.isHandler)
+      );
+    });
   }
 
   stepOf(call: CallRecord): CallStep | undefined {
@@ -211,7 +238,7 @@ export class CallBook {
     return call.rechecks === undefined ? call : this.guards.get(call.rechecks)!;
   }
 
-  #count({ reversibility, authority, step, tool }: CallRecord, sign: 1 | -1): void {
+  #count({ number, reversibility, authority, step, tool }: CallRecord, sign: 1 | -1): void {
     const { counts } = this;
     if (reversibility === "reversible") {
       counts.reads += sign;
@@ -220,8 +247,10 @@ export class CallBook {
     }
     counts[reversibility] += sign;
     if (authority.by === "policy") counts.unsupervised += sign;
-    if (reversibility === "irreversible")
-      this.irreversibleByTool.set(tool, (this.irreversibleByTool.get(tool) ?? 0) + sign);
+    if (reversibility === "undoable") return;
+    this.irreversibleByTool.set(tool, (this.irreversibleByTool.get(tool) ?? 0) + sign);
+    if (sign > 0) this.#irreversible.push(number);
+    else this.#irreversible.splice(this.#irreversible.lastIndexOf(number), 1);
   }
 
   #use(call: CallRecord, sign: 1 | -1): void {

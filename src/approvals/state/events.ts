@@ -73,6 +73,8 @@ export interface OutcomeEvent {
   unexpected?: string;
   /** The plan moves on to its rollback instead of waiting for a person. */
   final?: true;
+  /** With `unknown`: the handler may still be at work, after a timeout or in a suspended process. */
+  mayStillArrive?: true | undefined;
   /** It was given up because the run was stopping, not because it failed. */
   interrupted?: true;
   /** The tool's `reconcile` told this, after the first outcome was lost. */
@@ -89,6 +91,8 @@ export type PlanEvent =
   | { type: "submitted"; sealed: SealedPlan; requester: Requester; origin: Origin; feedback?: string }
   /** No person is needed. `scopes` gives each write's scope. */
   | { type: "approved"; by: "policy" | "scope"; scopes?: Record<string, string> }
+  /** A process that had lost its lease reports that its call was done. The next run takes that as the outcome. */
+  | { type: "late"; outcome: OutcomeEvent }
   | { type: "queued" }
   | { type: "started"; holder: string; mode: "executor" | "agent" | "undo" }
   /** The executor let go, and the run can be resumed. */

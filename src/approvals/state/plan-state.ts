@@ -116,9 +116,10 @@ export class PlanState extends SignedState<PlanEvent> {
           : "approved";
     if (request.type === "plan") return "pending";
     if (isDenied(request)) return "denied";
-    const isFailure = request.divergences.every(({ call }) =>
-      ["failed", "due"].includes(this.calls.unsettled.get(call ?? 0)?.status ?? ""),
-    );
+    const isFailure = request.divergences.every(({ call }) => {
+      const record = this.calls.unsettled.get(call ?? 0);
+      return request.type === "outcome" && record !== undefined && record.doubt !== "unknown";
+    });
     return isFailure ? "failed" : "halted";
   }
 
@@ -195,11 +196,13 @@ export class PlanState extends SignedState<PlanEvent> {
         if (event.undoes === undefined) spend.calls++;
         return calls.begin(this.seq + 1, event);
       case "outcome":
-        if (event.reconciled) this.closeRequest();
+        if (event.reconciled && this.request?.type === "outcome") this.closeRequest();
         return calls.land(
           event,
           own(this.sealed.tools, calls.unsettled.get(event.call)?.tool ?? "")?.idempotent ?? false,
         );
+      case "late":
+        return calls.hearLate(event.outcome);
       case "retried":
         spend.calls++;
         return calls.resend(event.call, event.holder);

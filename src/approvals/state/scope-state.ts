@@ -108,9 +108,8 @@ export class ScopeState extends SignedState<ScopeEvent> {
     }));
   }
 
-  /** A use is not routine: the stored head must follow it, or cutting the journal's tail would refill the limits. */
-  isRoutine(): boolean {
-    return false;
+  isRoutine(event: ScopeEvent): boolean {
+    return event.type === "used";
   }
 
   listing(): Listing & { summary: ScopeSummary } {
