@@ -1,100 +1,165 @@
-import pg from "pg";
-import { InfrastructureError, messageOf } from "../plan/errors.js";
-import type { Dialect, Driver, Query, Row, Script } from "./driver.js";
+import type pg from "pg";
+import { InputError } from "../plan/errors.js";
+import type { Driver, Query, Row, Script, SqlValue } from "./driver.js";
+import { dialect, LOCK } from "./postgres-dialect.js";
+import { PostgresPool } from "./postgres-pool.js";
 
-/** The first half of each advisory lock's key, which keeps ours apart from other programs'. */
-const LOCK_SPACE = 0x6173706c;
+/** How long a client that has gone silent keeps its locks. Half of the default lease. */
+const SILENCE_MS = 5000;
 
-const dialect: Dialect = {
-  generatedKey: "INTEGER GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
-  wideKey: "BIGINT PRIMARY KEY",
-  nowMs: "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
-  hasSchema: "SELECT 1 AS found FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'meta'",
-  lockStream: (number) => ({ sql: `SELECT pg_advisory_xact_lock(${LOCK_SPACE}, ?)`, params: [number] }),
-  lockSchema: { sql: `SELECT pg_advisory_xact_lock(${LOCK_SPACE}, 0)`, params: [] },
-};
+// Every commit syncs, whether or not it is asked to. A process outlives a crash of the server, and
+// would go on from events that the server has forgotten.
+const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = on;
+  SET LOCAL idle_in_transaction_session_timeout = ${SILENCE_MS}; SET LOCAL tcp_user_timeout = ${SILENCE_MS}`;
 
+const GIVES_NOTHING = /^(?:INSERT|UPDATE|DELETE|CREATE|SELECT FROM)\b(?!.*\bRETURNING\b)/s;
+
+interface Statement {
+  name: string;
+  text: string;
+  /** False if the script can go on before it has run. */
+  isAwaited: boolean;
+}
+
+/** A connection, with the statements that go out with its next round trip. */
+interface Line {
+  client: pg.PoolClient;
+  unsent: pg.QueryConfig[];
+  isBroken: boolean;
+  /** Each lets the next script in this process ask for a lock. */
+  turns: (() => void)[];
+}
+
+/** A commit takes two round trips: one locks and reads, and one writes and commits. */
 class PostgresDriver implements Driver {
   readonly dialect = dialect;
-  readonly #pool: pg.Pool;
-  readonly #statements = new Map<string, { name: string; text: string }>();
+  readonly #pool: PostgresPool;
+  readonly #statements = new Map<string, Statement>();
+  readonly #lastTurns = new Map<SqlValue, Promise<void>>();
+  #closed: Promise<void> | undefined;
 
-  constructor(pool: pg.Pool) {
+  constructor(pool: PostgresPool) {
     this.#pool = pool;
   }
 
   read<T>(script: Script<T>): Promise<T> {
-    return this.#withClient((client) => this.#drive(client, script));
+    return this.#withLine((line) => this.#drive(line, script));
   }
 
-  write<T>(script: Script<T>, durable = true): Promise<T> {
-    return this.#withClient(async (client) => {
-      await guarded(
-        client.query(
-          `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = ${durable ? "on" : "off"}`,
-        ),
-      );
+  write<T>(script: Script<T>): Promise<T> {
+    return this.#withLine(async (line) => {
+      line.unsent.push({ text: BEGIN });
       try {
-        const result = await this.#drive(client, script);
-        await guarded(client.query("COMMIT"));
+        const result = await this.#drive(line, script);
+        await this.#send(line, { text: "COMMIT" });
         return result;
       } catch (error) {
-        if (!(error instanceof InfrastructureError)) await guarded(client.query("ROLLBACK"));
+        line.unsent = [];
+        if (!line.isBroken) await this.#send(line, { text: "ROLLBACK" }).catch(() => {});
         throw error;
       }
     });
   }
 
   close(): Promise<void> {
-    return this.#pool.end();
+    return (this.#closed ??= this.#pool.end());
   }
 
   /** A connection that has failed is closed, which also rolls its transaction back. */
-  async #withClient<T>(work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
-    const client = await guarded(this.#pool.connect());
+  async #withLine<T>(work: (line: Line) => Promise<T>): Promise<T> {
+    const client = await this.#pool.guarded(this.#pool.connect());
+    const line: Line = { client, unsent: [], isBroken: false, turns: [] };
     try {
-      const result = await work(client);
-      client.release();
-      return result;
+      return await work(line);
+    } finally {
+      client.release(line.isBroken);
+      for (const endTurn of line.turns) endTurn();
+    }
+  }
+
+  async #drive<T>(line: Line, script: Script<T>): Promise<T> {
+    let step = script.next([]);
+    while (!step.done) {
+      const { sql, params } = step.value;
+      const { name, text, isAwaited } = this.#statementOf(step.value);
+      const statement = { name, text, values: [...params] };
+      if (sql === LOCK) await this.#takeTurn(line, params[0]!);
+      if (!isAwaited) line.unsent.push(statement);
+      step = script.next(isAwaited ? await this.#send(line, statement) : []);
+    }
+    return step.value;
+  }
+
+  /** Gives the last statement's rows, unless any of them failed. */
+  async #send(line: Line, last: pg.QueryConfig): Promise<Row[]> {
+    const { client } = line;
+    const { stream } = client.connection;
+    stream.cork();
+    const answers = [...line.unsent.splice(0), last].map((statement) => client.query<Row>(statement));
+    stream.uncork();
+    try {
+      return (await this.#pool.guarded(Promise.all(answers))).at(-1)!.rows;
     } catch (error) {
-      client.release(error instanceof InfrastructureError);
+      line.isBroken = true;
       throw error;
     }
   }
 
-  async #drive<T>(client: pg.PoolClient, script: Script<T>): Promise<T> {
-    let step = script.next([]);
-    while (!step.done)
-      step = script.next((await guarded(client.query<Row>(this.#prepared(step.value)))).rows);
-    return step.value;
+  /**
+   * A process asks the server for a lock on one connection at a time. If it were suspended with several
+   * in line, each would get the lock in turn, and keep it until its own silence ran out.
+   */
+  async #takeTurn(line: Line, lock: SqlValue): Promise<void> {
+    const before = this.#lastTurns.get(lock);
+    const turn = new Promise<void>((resolve) =>
+      line.turns.push(() => {
+        if (this.#lastTurns.get(lock) === turn) this.#lastTurns.delete(lock);
+        resolve();
+      }),
+    );
+    this.#lastTurns.set(lock, turn);
+    await before;
   }
 
-  #prepared({ sql, params }: Query): pg.QueryConfig {
+  #statementOf({ sql }: Query): Statement {
     let statement = this.#statements.get(sql);
     if (!statement) {
       let position = 0;
       statement = {
         name: `asplanned_${this.#statements.size}`,
         text: sql.replaceAll("?", () => `$${++position}`),
+        isAwaited: sql !== LOCK && !GIVES_NOTHING.test(sql),
       };
       this.#statements.set(sql, statement);
     }
-    return { ...statement, values: [...params] };
+    return statement;
   }
 }
 
-async function guarded<T>(work: Promise<T>): Promise<T> {
-  try {
-    return await work;
-  } catch (cause) {
-    throw new InfrastructureError(`The Postgres store cannot be used: ${messageOf(cause)}`, { cause });
-  }
+/** Checks the database, and gives it the workers' queue, so that any later transaction can add a job. */
+async function prepare(pool: PostgresPool): Promise<void> {
+  const { rows } = await pool.guarded(
+    pool.query<{ encoding: string; has_queue: boolean }>(
+      `SELECT current_setting('server_encoding') AS encoding,
+       EXISTS (SELECT FROM pg_tables WHERE schemaname = 'graphile_worker' AND tablename = '_private_jobs') AS has_queue`,
+    ),
+  );
+  const { encoding, has_queue: hasQueue } = rows[0]!;
+  // Otherwise the outcome of a call that has run might have no way to be stored.
+  if (encoding !== "UTF8" && encoding !== "SQL_ASCII")
+    throw new InputError(
+      `The store's database has the encoding ${encoding}. Create one with ENCODING 'UTF8'.`,
+    );
+  if (!hasQueue) await (await import("./postgres-queue.js")).migrateQueue(pool);
 }
 
 export async function openPostgres(url: string): Promise<Driver> {
-  const pool = new pg.Pool({ connectionString: url, connectionTimeoutMillis: 10_000, allowExitOnIdle: true });
-  // A lost connection fails its next query, and must not crash the process before that.
-  pool.on("error", () => {});
-  pool.on("connect", (client) => client.on("error", () => {}));
+  const pool = new PostgresPool(url, 10);
+  try {
+    await prepare(pool);
+  } catch (error) {
+    await pool.end();
+    throw error;
+  }
   return new PostgresDriver(pool);
 }

@@ -1,0 +1,209 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Logger, runMigrations, runTaskList, type Job } from "graphile-worker";
+import type pg from "pg";
+import { InfrastructureError, messageOf } from "../plan/errors.js";
+import { query, type Script } from "./driver.js";
+import type { Journal } from "./journal.js";
+import { Lease, livingHolders } from "./leases.js";
+import { addJob, dialect, LOCK_SPACE, TASK_PREFIX, type JobTerms } from "./postgres-dialect.js";
+import { PostgresPool } from "./postgres-pool.js";
+
+const TICK_MS = 1000;
+const DAY_MS = 86_400_000;
+const QUIET = { schema: "graphile_worker", logger: new Logger(() => () => {}) };
+
+/** One process at a time: the queue's own migrations can collide while they create its schema. */
+export async function migrateQueue(pool: PostgresPool): Promise<void> {
+  const client = await pool.guarded(pool.connect());
+  try {
+    await pool.guarded(client.query(`SELECT pg_advisory_lock(${LOCK_SPACE}, -1)`));
+    await pool.guarded(runMigrations({ ...QUIET, pgPool: pool }));
+  } finally {
+    client.release(true);
+  }
+}
+
+export interface ConsumerOptions {
+  url: string;
+  journal: Journal;
+  concurrency: number;
+  leaseMs: number;
+  signal: AbortSignal;
+  /** Deals with a plan, and gives the terms of its next job if it needs one. It never throws. */
+  handle(this: void, id: string, flags: string[]): Promise<JobTerms | undefined>;
+  /** Jobs with this flag are left to others. */
+  avoids(this: void): string;
+  onReady(this: void): void;
+  warn(this: void, message: string): void;
+}
+
+/** Takes jobs from graphile-worker, and frees those that dead workers hold, which it would keep for hours. */
+export class Consumer {
+  readonly #options: ConsumerOptions;
+  readonly #task: string;
+  readonly #connections: PostgresPool;
+  readonly #ended = new AbortController();
+  readonly #stopping: AbortSignal;
+  readonly #active = new Map<Promise<void>, Job["id"]>();
+  readonly #queries = new Set<Promise<unknown>>();
+  #strays: string[] = [];
+  /** Since when the store has answered without a break. */
+  #reachedAt: number | undefined = performance.now();
+
+  constructor(options: ConsumerOptions) {
+    this.#options = options;
+    this.#task = TASK_PREFIX + options.journal.id;
+    this.#stopping = AbortSignal.any([options.signal, this.#ended.signal]);
+    // Each slot may be waiting on it.
+    setMaxListeners(0, this.#stopping);
+    this.#connections = new PostgresPool(options.url, 4);
+    // If the server forgets that a job was taken or finished, the plan is only looked at once more.
+    this.#connections.on(
+      "connect",
+      (client) => void client.query("SET synchronous_commit = off").catch(() => {}),
+    );
+  }
+
+  /** Takes jobs until the signal is aborted, and then waits for those in hand. */
+  async consume(): Promise<void> {
+    try {
+      await migrateQueue(this.#connections);
+      await this.#serve();
+    } finally {
+      await briefly(this.#connections.end());
+    }
+  }
+
+  async #serve(): Promise<void> {
+    const { journal, concurrency, leaseMs, signal, avoids, onReady } = this.#options;
+    const pool = runTaskList(
+      {
+        ...QUIET,
+        concurrency,
+        pollInterval: TICK_MS,
+        noHandleSignals: true,
+        forbiddenFlags: () => [avoids()],
+      },
+      { [this.#task]: (_payload, { job }) => this.#take(job) },
+      this.#patientPool(),
+    );
+    const end = (): void => this.#ended.abort();
+    pool.promise.then(end, end);
+    const lease = new Lease(journal.driver, pool.id, leaseMs);
+    try {
+      await this.#patiently(() => journal.driver.write(lease.take()));
+      onReady();
+      while (await this.#tick()) await this.#patiently(() => this.#freeJobs(pool.id));
+    } finally {
+      end();
+      const shutDown = pool.gracefulShutdown();
+      await Promise.allSettled(this.#active.keys());
+      await briefly(Promise.allSettled([shutDown]).then(() => Promise.all(this.#queries)));
+      // Without the lease, other workers free whatever job could not be handed back.
+      lease.stopRenewing();
+      await briefly(journal.driver.write(lease.give()));
+    }
+    if (!signal.aborted)
+      throw new InfrastructureError(
+        "The worker has stopped, because a newer graphile-worker changed the queue.",
+      );
+  }
+
+  /**
+   * The library leaves some failed statements as unhandled rejections, and never repeats others.
+   * Each of them is safe to repeat, so it gets a pool on which they wait for an outage to end.
+   */
+  #patientPool(): pg.Pool {
+    const connections = this.#connections;
+    const client = {
+      query: async (statement: pg.QueryConfig) => {
+        const answer = this.#patiently(() => connections.guarded(connections.query(statement)));
+        this.#queries.add(answer);
+        return (await answer.finally(() => this.#queries.delete(answer))) ?? { rows: [] };
+      },
+      release: () => {},
+    };
+    // It passes a callback only for the connection that listens, which it restores by itself.
+    const connect = (listen?: () => void): unknown => (listen ? connections.connect(listen) : client);
+    return { connect } as pg.Pool;
+  }
+
+  /** Tries until it works. Undefined if the worker stops first. */
+  async #patiently<T>(work: () => Promise<T>): Promise<T | undefined> {
+    do {
+      try {
+        return await work();
+      } catch (error) {
+        if (this.#reachedAt !== undefined && !this.#stopping.aborted)
+          this.#options.warn(`${messageOf(error)}. The worker keeps trying.`);
+        this.#reachedAt = undefined;
+      }
+    } while (await this.#tick());
+    return undefined;
+  }
+
+  /** False once it is stopping. */
+  #tick(): Promise<boolean> {
+    return sleep(TICK_MS, true, { signal: this.#stopping }).catch(() => false);
+  }
+
+  #take(job: Job): Promise<void> {
+    const work: Promise<void> = this.#handle(job).finally(() => this.#active.delete(work));
+    this.#active.set(work, job.id);
+    return work;
+  }
+
+  /** A job is finished only once the next one, if any is needed, is stored. So no plan is ever without one. */
+  async #handle({ payload, flags }: Job): Promise<void> {
+    const { handle, journal } = this.#options;
+    const { id } = payload as { id: string };
+    const next = await handle(id, Object.keys(flags ?? {}));
+    if (!next) return;
+    const { sql, params } = addJob(id, next);
+    if (!(await this.#patiently(() => journal.driver.write(query(sql, ...params)))))
+      throw new Error("The worker stopped during an outage.");
+  }
+
+  async #freeJobs(self: string): Promise<void> {
+    const { journal, leaseMs, warn } = this.#options;
+    // Leases run out during an outage too. The living get time to renew theirs.
+    const mayJudge = performance.now() - (this.#reachedAt ?? Infinity) > leaseMs / 3;
+    const dead = await journal.driver.write(this.#sweep(self, mayJudge));
+    if (dead.length > 0) warn("Another worker has stopped without warning. Its plans are queued again.");
+    if (this.#reachedAt === undefined) warn("The store can be reached again.");
+    this.#reachedAt ??= performance.now();
+  }
+
+  /** Freeing a job is always safe: whoever takes it must still get the run from the journal. */
+  *#sweep(self: string, mayJudge: boolean): Script<string[]> {
+    const held = yield* query(
+      `SELECT id, locked_by FROM graphile_worker.jobs
+       WHERE task_identifier = ? AND locked_at < now() - interval '1 second'`,
+      this.#task,
+    );
+    const others = new Set(held.map((job) => String(job.locked_by)).filter((worker) => worker !== self));
+    const living = mayJudge ? yield* livingHolders(dialect, others) : others;
+    const dead = [...others].filter((worker) => !living.has(worker));
+
+    // A connection can fail after the server has given this worker a job, and before it hears of it.
+    const active = new Set(this.#active.values());
+    const strays = held.flatMap(({ id, locked_by: by }) =>
+      by === self && !active.has(String(id)) ? String(id) : [],
+    );
+    const isStillStray = strays.some((id) => this.#strays.includes(id));
+    this.#strays = strays;
+
+    for (const worker of isStillStray ? [...dead, self] : dead)
+      yield* query("SELECT FROM graphile_worker.force_unlock_workers(ARRAY[?])", worker);
+    if (dead.length > 0) yield* query(`DELETE FROM leases WHERE expires_at < ${dialect.nowMs} - ${DAY_MS}`);
+    return dead;
+  }
+}
+
+/** Stopping does not wait for an outage to end. */
+async function briefly(work: Promise<unknown>): Promise<void> {
+  const done = new AbortController();
+  await Promise.race([work.catch(() => {}), sleep(3 * TICK_MS, undefined, { signal: done.signal })]);
+  done.abort();
+}

@@ -1,0 +1,119 @@
+import { setMaxListeners } from "node:events";
+import type { Outcome } from "../approvals/outcome.js";
+import { mayNeedRecovery } from "../executor/recover.js";
+import { recover } from "../executor/run-plan.js";
+import { Session } from "../executor/session.js";
+import { InfrastructureError, InputError, messageOf, RefusedError } from "../plan/errors.js";
+import type { JobTerms } from "../store/postgres-dialect.js";
+import { run } from "./running.js";
+import type { Services } from "./services.js";
+
+export interface WorkOptions {
+  /** How many plans run at once. Default 4. */
+  concurrency?: number;
+  /** Lets calls in flight finish, queues their runs again, and stops. */
+  signal?: AbortSignal;
+  /** Called once the worker is taking plans. */
+  onReady?(this: void): void;
+  /** Called each time that it has run a plan as far as it could. */
+  onOutcome?(this: void, outcome: Outcome): void;
+}
+
+const MOST_AT_ONCE = 1000;
+const SOON: JobTerms = { delayMs: 1000, isUrgent: true };
+/** How long a worker passes over a plan that it could not run. A tool server may come back meanwhile. */
+const PASS_OVER_MS = 30_000;
+
+/** Decides what each job comes to. The journal, never the job, says what a plan needs. */
+class Worker {
+  readonly #services: Services;
+  readonly #options: WorkOptions;
+  readonly #name: string;
+
+  constructor(services: Services, options: WorkOptions) {
+    this.#services = services;
+    this.#options = options;
+    this.#name = services.newId();
+  }
+
+  /** Marks the jobs that this worker leaves to others. It changes with time, and the marks lapse. */
+  readonly flag = (): string => `${this.#name}:${Math.floor(performance.now() / PASS_OVER_MS)}`;
+
+  readonly handle = async (id: string, flags: string[]): Promise<JobTerms | undefined> => {
+    const { logger } = this.#services;
+    try {
+      return await this.#attend(id);
+    } catch (error) {
+      if (error instanceof RefusedError && error.reason === "state") return undefined;
+      if (error instanceof RefusedError && error.reason === "busy") return SOON;
+      if (error instanceof InfrastructureError) {
+        logger.warn({ id }, `Plan ${id} will be tried again. ${error.message}`);
+        return SOON;
+      }
+      // Another worker may have the agent, key, secret, model or tool that this one lacks.
+      const others = flags.filter((flag) => !flag.startsWith(`${this.#name}:`));
+      if (others.length === flags.length)
+        logger.warn({ id }, `Plan ${id} is left for another worker. ${messageOf(error)}`);
+      return { isUrgent: true, flags: [...others, this.flag()] };
+    }
+  };
+
+  async #attend(id: string): Promise<JobTerms | undefined> {
+    const services = this.#services;
+    const { signal, onOutcome } = this.#options;
+    if (signal?.aborted) return { isUrgent: true };
+    const session = await Session.open(services, id);
+    const { state } = session;
+    // Whoever answers the request adds a job.
+    if (state.request && state.request.type !== "outcome") return undefined;
+    if (state.ended && !state.request && !mayNeedRecovery(state)) return undefined;
+    try {
+      await this.#checkFit(session);
+    } catch (error) {
+      if (!state.ended && !state.isExpired(services.clock())) throw error;
+      // Nothing more will run, so no better worker is needed.
+      return (await recover(session, false)) ? undefined : SOON;
+    }
+
+    const outcome = await run(services, id, { signal });
+    onOutcome?.(outcome);
+    const after = (await Session.open(services, id)).state;
+    if (after.ended || after.request) return undefined;
+    if (signal?.aborted) return { isUrgent: true };
+    return after.pause?.failed ? undefined : SOON;
+  }
+
+  /** Throws where running would halt the plan, or fail it, for a reason that lies with this worker. */
+  async #checkFit(session: Session): Promise<void> {
+    await this.#services.toolbox.load();
+    const changes = session.definitionChanges();
+    if (changes.length > 0) throw new Error(`Here, ${changes.map(({ message }) => message).join("; ")}.`);
+  }
+}
+
+/** Runs queued plans until the signal is aborted. */
+export async function work(services: Services, options: WorkOptions): Promise<void> {
+  const { journal, config, leaseMs, logger } = services;
+  const { concurrency = 4, onReady = () => {} } = options;
+  if (!journal.driver.dialect.enqueue)
+    throw new InputError("Workers need a shared store. Set store to a postgres:// URL.");
+  if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > MOST_AT_ONCE)
+    throw new InputError(
+      `concurrency is ${concurrency}, and must be a whole number from 1 to ${MOST_AT_ONCE}.`,
+    );
+  const signal = AbortSignal.any(options.signal ? [options.signal] : []);
+  setMaxListeners(0, signal);
+  const [{ Consumer }] = await Promise.all([import("../store/postgres-queue.js"), services.toolbox.load()]);
+  const { handle, flag } = new Worker(services, { ...options, signal });
+  await new Consumer({
+    url: config.store!,
+    journal,
+    concurrency,
+    leaseMs,
+    signal,
+    handle,
+    avoids: flag,
+    onReady,
+    warn: (message) => logger.warn({}, message),
+  }).consume();
+}
