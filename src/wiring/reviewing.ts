@@ -83,5 +83,8 @@ export async function reviewDocument(
 
 /** One page of the rows of a batch. */
 export async function reviewRows(services: Services, id: string, query: RowQuery = {}): Promise<ReviewRows> {
-  return reviewRowsOf(await loadState(services, id), query, { tools: services.tools() });
+  return reviewRowsOf(await loadState(services, id), query, {
+    now: services.clock(),
+    tools: services.tools(),
+  });
 }

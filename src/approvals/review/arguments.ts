@@ -1,13 +1,14 @@
 import type { Envelope, Leaf } from "../../divergence/envelope.js";
-import { expressionsIn, hasLiteralBound, isUnbounded } from "../../plan/constraint.js";
-import { describeConstraint } from "../../plan/constraint-words.js";
 import type { Constraint } from "../../plan/document.js";
+import { expressionsIn, isUnbounded } from "../../plan/constraint.js";
+import { describeConstraint } from "../../plan/constraint-words.js";
+
 import { expressionOf, type Bindings } from "../../plan/expression.js";
-import { looksLikeDate } from "../../plan/iso-time.js";
+
 import { isObject, jsonEqual, own, type Json, type JsonObject } from "../../plan/json.js";
 import { defaultAt, schemasAt } from "../../plan/json-schema.js";
 import { valueAt } from "../../plan/pointer.js";
-import { unlessFaulty } from "./outlook.js";
+import { boundWords, knownBounds, knownValue, leavesAll } from "./bounds.js";
 import type { ReviewArgument, ReviewFlag } from "./review.js";
 import { expressionWords } from "./sources.js";
 import { literal } from "./words.js";
@@ -26,50 +27,17 @@ export interface CallView {
   hasRows: boolean;
 }
 
-const MATCHES_ALL = /^(?:\(\?[a-zA-Z]+\))?\^?\(?(?:\.|\[\\s\\S\]|\[\^\\n\]|\\S)[*+]\)?\$?$/;
-const LONGEST_KNOWN_LIST = 200;
-
-function knownValue(source: string, bindings: Bindings): Json | undefined {
-  const expression = expressionOf(source);
-  return expression.isKnown(bindings) ? unlessFaulty(() => expression.evaluate(bindings)) : undefined;
-}
-
 /** The value that `from` gives, if it can be told already. */
 export function computedValue({ from, path }: Leaf, view: CallView): Json | undefined {
   const value = from && knownValue(from.source, view.bindings);
   return value !== undefined && path.length === 1 ? view.normalize(path[0]!, value) : value;
 }
 
-/** The bounds, with each expression that can be told already replaced by its value. */
-export function knownBounds(constraint: Constraint, bindings: Bindings): Constraint {
-  const { from: _from, ...bounds } = constraint;
-  for (const [key, source] of expressionsIn({ ...bounds, each: undefined })) {
-    const found = knownValue(source, bindings);
-    const value = key === "in" && isObject(found) ? Object.keys(found) : found;
-    const fits =
-      key === "in"
-        ? Array.isArray(value) && value.length <= LONGEST_KNOWN_LIST
-        : key.startsWith("not")
-          ? typeof value === "string" && looksLikeDate(value)
-          : typeof value === "number";
-    if (fits) Object.assign(bounds, { [key]: value });
-  }
-  if (bounds.each) bounds.each = { ...bounds.each, ...knownBounds(bounds.each, bindings) };
-  return bounds;
-}
-
-/** Whether whoever supplies the value may choose nearly anything, as under `any`, a lone `min` or `.*`. */
-function leavesAll(constraint: Constraint): boolean {
-  const { pattern, pathUnder, each, ...rest } = constraint;
-  if (isUnbounded(constraint) && !each) return !hasLiteralBound(constraint) && rest.from === undefined;
-  const isTied = (["from", "in", "max", "notAfter", "sameItems"] as const).some((key) => key in rest);
-  return !(
-    isTied ||
-    hasLiteralBound(rest) ||
-    (pattern !== undefined && !MATCHES_ALL.test(pattern)) ||
-    (pathUnder !== undefined && !/^[/\\]+$/.test(pathUnder)) ||
-    (each !== undefined && !leavesAll(each))
-  );
+/** What is left of some bounds once those that wait for a result are taken away. */
+function literalPart(bounds: Constraint): Constraint {
+  const waiting = new Set(Array.from(expressionsIn({ ...bounds, each: undefined }), ([key]) => key));
+  const kept = Object.entries(bounds).filter(([key]) => !waiting.has(key) && key !== "sameItems");
+  return { ...Object.fromEntries(kept), ...(bounds.each && { each: literalPart(bounds.each) }) };
 }
 
 function constrainedArgument(leaf: Leaf, view: CallView): ReviewArgument {
@@ -81,7 +49,7 @@ function constrainedArgument(leaf: Leaf, view: CallView): ReviewArgument {
   const pending = [...expressionsIn(computed === undefined ? { ...bounds, from: constraint.from } : bounds)];
   const unknown = pending.map(([, expression]) => expression);
   const supplier = view.sourceOf(computed === undefined ? unknown : [constraint.from!, ...unknown]);
-  const limits = describeConstraint(bounds, expressionWords);
+  const limits = boundWords(bounds);
   const preset = constraint.optional ? defaultAt(view.schema, path) : undefined;
 
   const parts = constraint.from
@@ -99,7 +67,7 @@ function constrainedArgument(leaf: Leaf, view: CallView): ReviewArgument {
   });
   const flags: ReviewFlag[] = [];
   if (leavesAll(constraint) && (view.isIrreversible || isUnbounded(constraint))) flags.push("UNBOUNDED");
-  else if (view.isIrreversible && computed === undefined && waitsForResult && !hasLiteralBound(bounds))
+  else if (view.isIrreversible && computed === undefined && waitsForResult && leavesAll(literalPart(bounds)))
     flags.push("CHOSEN AT RUN TIME");
   return {
     name,

@@ -1,4 +1,5 @@
 import type { CallStep } from "../../divergence/compiled-plan.js";
+import { own } from "../../plan/json.js";
 import { parseArgumentPath, valueAt } from "../../plan/pointer.js";
 import { OutlierWatch } from "./outliers.js";
 import type { Outlook } from "./outlook.js";
@@ -12,7 +13,7 @@ const MOST_OUTLIERS = 10;
 
 export interface BatchFigures {
   batch: ReviewBatch;
-  /** The rows that will be sent under the step's own limits, and what their known values add up to. */
+  /** The rows that fit the step's envelope, and what their known values add up to. */
   calls: number;
   sums: ReviewSum[];
 }
@@ -36,7 +37,7 @@ export function batchOf(
   quantities: readonly string[],
   allRows = false,
 ): BatchFigures {
-  const { columns, show } = tableOf(step);
+  const { columns, show } = tableOf(outlook, step);
   const most = allRows ? Infinity : FIRST_ROWS;
   const counts = { rows: 0, due: 0, outside: 0, sent: 0, skipped: 0 };
   const [rows, outside]: [ReviewRow[], ReviewRow[]] = [[], []];
@@ -46,13 +47,13 @@ export function batchOf(
     path: parseArgumentPath(name),
     watch: new OutlierWatch(
       name,
-      quantities.includes(name) || step.source.envelope![name]!.max !== undefined,
+      quantities.includes(name) || own(step.source.envelope, name)?.max !== undefined,
     ),
   }));
   let calls = 0;
 
   for (const judged of judgedRows(outlook, step)) {
-    const { row, status, args, isAdmitted } = judged;
+    const { row, status, args, isAdmitted, isCrowdedOut } = judged;
     counts.rows++;
     counts[status]++;
     if (rows.length < most) rows.push(show(judged));
@@ -63,10 +64,10 @@ export function batchOf(
       if (typeof value === "number")
         (status === "due" ? exact : held).add(step.tool, name, unitOf(args), value);
     }
-    if (status === "outside" || isAdmitted) continue;
+    if ((status === "outside" && !isCrowdedOut) || isAdmitted) continue;
     calls++;
     allowed.addCall(step.tool, args, quantities);
-    for (const { path, watch } of watches) watch.see(row, valueAt(args, path));
+    if (status === "due") for (const { path, watch } of watches) watch.see(row, valueAt(args, path));
   }
 
   const odd = new Map(watches.flatMap(({ watch }) => watch.found()));

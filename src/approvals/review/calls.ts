@@ -29,6 +29,15 @@ function differencesOf({ mismatches, path, approved, allowed, proposed }: ShownC
   return all.filter((mismatch) => mismatch.path !== "").map(changeOf);
 }
 
+/** Whether the two sides of each difference make the fault plain, and the message names no other. */
+function isSaidByDifferences({ kind, mismatches, message }: ShownCall): boolean {
+  const isPlain = ({ allowed, proposed }: Mismatch): boolean =>
+    allowed === undefined || typeof proposed === "number";
+  return (
+    kind === "arguments" && mismatches?.length === message?.split("; ").length && mismatches!.every(isPlain)
+  );
+}
+
 /** Describes single calls of one plan. */
 export class CallDescriber {
   readonly #outlook: Outlook;
@@ -48,11 +57,6 @@ export class CallDescriber {
     const step = plan.steps.get(id ?? "");
     const pin = own(this.#pins, tool) ?? own(plan.sealed.tools, tool);
     const differences = differencesOf(call);
-    const isSaidBelow =
-      kind === "arguments" &&
-      differences.length > 0 &&
-      differences.length === call.mismatches?.length &&
-      !/repeats|cannot be checked|link or address/.test(message);
     const place =
       element !== undefined && plan.blockOf.get(id ?? "")?.forEach ? `, row ${figure(element + 1)}` : "";
     const result: ReviewArgument[] =
@@ -62,13 +66,13 @@ export class CallDescriber {
     return {
       ...(kind && { kind }),
       title: id === undefined ? (call.args ? "not in the plan" : (kind ?? "")) : `${id}${place}`,
-      tool: plainName(tool || "-"),
+      tool,
       ...(pin && { description: pin.description }),
       ...(id !== undefined && { step: id }),
       ...(call.call !== undefined && { call: call.call }),
       ...(reversibility && { reversibility }),
       flags: [...classFlags(reversibility, pin), ...(call.denied ? (["DENIED"] as const) : [])],
-      problem: isSaidBelow ? "" : message,
+      problem: isSaidByDifferences(call) ? "" : message,
       differences,
       arguments: [...this.#argumentsOf(call, step, pin?.input), ...result],
       effect,

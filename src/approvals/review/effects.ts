@@ -38,11 +38,15 @@ export function approvalEffect(divergence: Divergence, request: Request, plan: C
   return `Approving admits it once, ${planned ? "as" : "in place of"} the step's own call.${unseen}`;
 }
 
-export function skipEffect({ args, step, element, planned, call }: Divergence): string {
+export function skipEffect({ args, step, element, planned, call }: Divergence, plan: CompiledPlan): string {
   if (call !== undefined) return "Skipping goes on without this result, and without whatever needs it.";
   if (step === undefined || (args && element === undefined)) return "Skipping refuses this extra call.";
   if (args && !planned) return "Skipping refuses this call. The step's own call is still due.";
-  return `Skipping drops ${element === undefined ? "this whole step" : "this call"}, and whatever needs it.`;
+  const mayVary =
+    args &&
+    plan.steps.get(step)?.envelope.leaves.some(({ source }) => source === "open" || source === "args");
+  const instead = mayVary ? " A live agent may still make another that keeps to the step." : "";
+  return `Skipping drops ${element === undefined ? "this whole step" : "this call"}, and whatever needs it.${instead}`;
 }
 
 export function canSkip({ type, divergences }: Request): boolean {

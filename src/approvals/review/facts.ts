@@ -30,11 +30,17 @@ function budgetWords({ sealed, raised }: PlanState, configured: Budget = {}): st
   return limits.length > 0 ? `${listed(limits)} at most` : "";
 }
 
-export function planFacts(state: PlanState, { budget }: ReviewContext, isWhole: boolean): ReviewFact[] {
+export function planFacts(
+  state: PlanState,
+  { budget, allRows }: ReviewContext,
+  isWhole: boolean,
+): ReviewFact[] {
   const { origin, sealed } = state;
   const { document } = sealed;
   const reads = Object.keys(sealed.reads);
   const asked = origin.request !== document.goal && origin.request;
+  const isIterated = (name: string): boolean =>
+    state.plan.blocks.some(({ forEach }) => forEach?.params.includes(name));
   if (!isWhole) return factsOf([["Your request", asked && literal(asked)]]);
   return factsOf([
     ["Your request", asked && literal(asked)],
@@ -45,7 +51,7 @@ export function planFacts(state: PlanState, { budget }: ReviewContext, isWhole: 
     ["Continues", origin.follows && `plan ${origin.follows}`],
     ...Object.entries(sealed.params).map(([name, value]): [string, string] => [
       "Parameter",
-      `${plainName(name)} = ${parameterWords(value)}`,
+      `${plainName(name)} = ${allRows && !isIterated(name) ? literal(value) : parameterWords(value)}`,
     ]),
     ["Free reads", reads.length > 0 && listed(reads.toSorted(), 4)],
     [

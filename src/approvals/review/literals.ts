@@ -1,6 +1,6 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { expressionsIn } from "../../plan/constraint.js";
-import type { Constraint } from "../../plan/document.js";
+import { walkSteps, type Constraint, type PlanDocument } from "../../plan/document.js";
 import { childrenOf, compileProgram } from "../../plan/expression-engine.js";
 import { looksLikeDate } from "../../plan/iso-time.js";
 import { findLinks, type Link } from "../../plan/links.js";
@@ -68,4 +68,14 @@ export function* valuesIn(constraint: Constraint): Generator<string | number> {
   for (const [key, source] of expressionsIn({ ...constraint, each: undefined }))
     if (key === "from" || key === "in") yield* constantsIn(source);
   if (each) yield* valuesIn(each);
+}
+
+/** Every value that a plan's steps spell out, with the links and account numbers inside them. */
+export function writtenValues(document: PlanDocument): Set<string | number> {
+  const values = [...walkSteps(document)].flatMap(({ step: { args, envelope = {}, forEach } }) => [
+    ...scalarsIn(args),
+    ...Object.values(envelope).flatMap((constraint) => [...valuesIn(constraint)]),
+    ...(forEach === undefined ? [] : constantsIn(forEach)),
+  ]);
+  return new Set(values.flatMap(literalsOf).map(({ value }) => value));
 }

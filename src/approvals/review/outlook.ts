@@ -7,6 +7,7 @@ import { ExpressionError } from "../../plan/expression.js";
 import type { Json } from "../../plan/json.js";
 import { ToolContract, type Contracts } from "../../plan/tool-contract.js";
 import type { PlanState } from "../state/plan-state.js";
+import type { ReviewContext } from "./context.js";
 
 /** The result of some work, or undefined if an expression in it fails. */
 export function unlessFaulty<T>(work: () => T): T | undefined {
@@ -32,6 +33,10 @@ export function progressUnder(state: PlanState, plan: CompiledPlan, abandoned: r
   return new Progress(plan, ledger);
 }
 
+export function outlookOf(state: PlanState, { now, tools }: ReviewContext): Outlook {
+  return new Outlook(state.progress, tools, state.ended !== undefined || state.isExpired(now));
+}
+
 /** What a plan may still do, as far as its journal tells. */
 export class Outlook {
   readonly progress: Progress;
@@ -41,12 +46,13 @@ export class Outlook {
   readonly #lost = new Set<Block>();
   readonly #broken = new Set<Block>();
 
-  constructor(progress: Progress, tools: Contracts | undefined) {
+  /** A plan that `isOver` makes no more calls. */
+  constructor(progress: Progress, tools: Contracts | undefined, isOver = false) {
     this.progress = progress;
     this.#tools = tools;
     for (const block of progress.plan.blocks) {
       const readsBroken = block.phase === "steps" && block.reads.some((other) => this.#broken.has(other));
-      if (readsBroken || progress.isDoomed(block)) this.#lost.add(block);
+      if (isOver || readsBroken || progress.isDoomed(block)) this.#lost.add(block);
       const isDropped =
         !block.forEach && block.members[0]!.exceptionsOf(0).some(([, { action }]) => action === "drop");
       if (this.#lost.has(block) || (isDropped && progress.stateOf(block.members[0]!, 0) !== "done"))
@@ -80,6 +86,7 @@ export class Outlook {
 
   /** The calls that amendments admitted to a step, and that have not been made. */
   admitted(step: CallStep): Exception[] {
+    if (this.#lost.has(step.block)) return [];
     const { spent } = this.progress.ledger.of(step.id);
     return (step.source.exceptions ?? []).filter(
       ({ action }, index) => action === "admit" && !spent?.has(index),

@@ -1,6 +1,5 @@
 import { CompiledPlan } from "../../divergence/compiled-plan.js";
-import { Ledger } from "../../divergence/ledger.js";
-import { Progress } from "../../divergence/progress.js";
+import type { Progress } from "../../divergence/progress.js";
 import { PHASES } from "../../plan/document.js";
 import { RefusedError } from "../../plan/errors.js";
 import { own } from "../../plan/json.js";
@@ -13,14 +12,14 @@ import { changesBetween } from "./changes.js";
 import type { ReviewContext } from "./context.js";
 import { approvalEffect, canSkip, isAdmitted, skipEffect } from "./effects.js";
 import { planFacts } from "./facts.js";
-import { Outlook, progressUnder } from "./outlook.js";
+import { Outlook, outlookOf, progressUnder } from "./outlook.js";
 import { previewOf, totalsOfCalls } from "./preview.js";
-import { progressOf, sentSentence } from "./progress-words.js";
+import { progressOf, sentSentence, standingSentence } from "./progress-words.js";
 import { Tracer } from "./provenance.js";
 import type { Review, ReviewSection, ReviewStep } from "./review.js";
 import { sectionOf, StepDescriber } from "./steps.js";
 import { caution, warningsOf } from "./warnings.js";
-import { count, listed, literal } from "./words.js";
+import { count, listed } from "./words.js";
 import { totalsOf, worstCase } from "./worst-case.js";
 
 /** The parts of a review that differ between plans and scopes. */
@@ -59,10 +58,13 @@ class PlanReviewer {
   readonly #calls: CallDescriber;
 
   constructor(state: PlanState, context: ReviewContext) {
-    const outlook = new Outlook(state.progress, context.tools);
+    const outlook = outlookOf(state, context);
     this.#state = state;
     this.#context = context;
-    this.#tracer = state.origin.author === "model" ? new Tracer(state.origin, resultsOf(state)) : undefined;
+    this.#tracer =
+      state.origin.author === "model"
+        ? new Tracer(state.origin, state.submitted, resultsOf(state))
+        : undefined;
     this.#steps = new StepDescriber(outlook, this.#tracer, context.allRows);
     this.#calls = new CallDescriber(outlook, state.request?.tools, this.#tracer);
   }
@@ -72,7 +74,9 @@ class PlanReviewer {
     const { preview, allRows } = this.#context;
     const { document } = state.sealed;
     const { calls = [], sections = [], changes = [], ...matter } = this.#matter(type, state.request!);
-    const steps = type === "none" && state.ended ? [] : sections.flatMap((section) => section.steps);
+    const steps = sections
+      .flatMap((section) => section.steps)
+      .filter((step) => step.calls > 0 || step.batch?.counts.outside);
     const warnings = warningsOf(steps, calls, document.onDivergence === "defer");
     if (type === "plan" && this.#tracer && state.origin.request === undefined)
       warnings.push(
@@ -137,30 +141,14 @@ class PlanReviewer {
     };
   }
 
-  /** A plan that waits for nobody. Once it has ended, its steps are shown as they were approved. */
+  /** A plan that waits for nobody. */
   #standing(): Matter {
     const state = this.#state;
-    const { approval, ended, stopping, pause } = state;
+    const whole = this.#whole();
     const status = state.statusAt(this.#context.now);
-    const by =
-      approval?.by === "scope"
-        ? `scope ${listed([...new Set(Object.values(approval.scopes))])}`
-        : approval?.by === "policy"
-          ? "policy"
-          : approval && "a person";
-    const reason = ended?.reason ?? stopping?.reason ?? pause?.reason;
-    const opening = `It is ${status}${reason ? `: ${literal(reason)}` : ""}.${by ? ` It was approved by ${by}.` : ""} Nothing waits for a decision.`;
-    if (!ended && status !== "expired") {
-      const whole = this.#whole();
-      return { ...whole, changes: [], headline: [opening, ...whole.headline] };
-    }
-    const steps = this.#describe(new Progress(state.plan, new Ledger()));
-    return {
-      headline: [opening, sentSentence(state)],
-      totals: totalsOf([]),
-      sections: this.#sections(steps),
-      progress: progressOf(state, []),
-    };
+    const isOver = state.ended !== undefined || status === "expired";
+    const headline = [standingSentence(state, status), ...(isOver ? [sentSentence(state)] : whole.headline)];
+    return { ...whole, changes: [], headline };
   }
 
   #amendment(request: Request): Matter {
@@ -229,7 +217,7 @@ class PlanReviewer {
         sentSentence(state),
       ],
       totals,
-      calls: divergences.map((each) => this.#calls.describe(each, skipEffect(each))),
+      calls: divergences.map((each) => this.#calls.describe(each, skipEffect(each, state.plan))),
       sections: this.#sections(
         left.filter(({ calls }) => calls > 0),
         "What will still run",
@@ -260,7 +248,7 @@ class PlanReviewer {
       headline,
       totals,
       calls: divergences.map((each) => this.#calls.describe(each, effect)),
-      progress: progressOf(state, state.ended ? [] : this.#describe()),
+      progress: progressOf(state, this.#describe()),
     };
   }
 }

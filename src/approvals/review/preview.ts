@@ -57,5 +57,6 @@ export function previewOf(
     outside: divergences.slice(0, most).map((divergence) => describer.describe(divergence, "")),
     writes: writes.slice(0, most).map((write) => describer.describe(write, "")),
     total: writes.length,
+    failures,
   };
 }

@@ -1,6 +1,6 @@
-import type { PlanState } from "../state/plan-state.js";
+import type { PlanState, PlanStatus } from "../state/plan-state.js";
 import type { ReviewFact, ReviewStep } from "./review.js";
-import { count, factsOf, figure, listed } from "./words.js";
+import { count, factsOf, figure, listed, literal } from "./words.js";
 
 const MOST_STEPS = 12;
 
@@ -10,6 +10,20 @@ function callsLeft(steps: readonly ReviewStep[], left: (step: ReviewStep) => num
     writes.map((step) => `${step.id} (${count(left(step), "call")} of ${step.tool}${ending})`),
     MOST_STEPS,
   );
+}
+
+export function standingSentence(
+  { approval, ended, stopping, pause }: PlanState,
+  status: PlanStatus,
+): string {
+  const scopes = approval?.by === "scope" ? listed([...new Set(Object.values(approval.scopes))]) : "";
+  const by =
+    approval &&
+    { signature: "by a person", policy: "by policy", scope: `under scope ${scopes}` }[approval.by];
+  const reason = ended?.reason ?? stopping?.reason ?? pause?.reason;
+  const standing =
+    status === "approved" ? `Approved ${by}` : `${by ? `Approved ${by}, and now` : "It is"} ${status}`;
+  return `${standing}${reason ? `: ${literal(reason)}` : ""}. Nothing waits for a decision.`;
 }
 
 /** What has been sent that cannot be taken back. */
@@ -40,7 +54,10 @@ export function progressOf(
   const remaining = new Map(left.map(({ id, calls }) => [id, calls]));
   const isMain = ({ id }: ReviewStep): boolean => state.plan.steps.get(id)?.isHandler !== true;
   return factsOf([
-    ["Done", [listed(done, MOST_STEPS) || "no write", count(counts.reads, "read")].join("; ")],
+    [
+      "Done",
+      `${listed(done, MOST_STEPS) || "no write"}${counts.reads > 0 ? `; ${count(counts.reads, "read")}` : ""}`,
+    ],
     ["Undone", undone > 0 && `${figure(undone)} of ${count(undoable.size, "change")}`],
     ["Given up", givenUp.length > 0 && count(givenUp.length, "call")],
     ["Also dropped", callsLeft(before, ({ id, calls }) => calls - (remaining.get(id) ?? 0), "")],

@@ -1,11 +1,13 @@
 import type { CallStep } from "../../divergence/compiled-plan.js";
 import { expressionsIn } from "../../plan/constraint.js";
+import type { PlanDocument } from "../../plan/document.js";
 import { expressionOf } from "../../plan/expression.js";
 import { excerpt, jsonEqual, own, type JsonObject } from "../../plan/json.js";
 import { defaultAt, schemasAt } from "../../plan/json-schema.js";
+import { findLinks } from "../../plan/links.js";
 import { parseArgumentPath } from "../../plan/pointer.js";
 import type { Finding, Origin } from "../state/events.js";
-import { constantsIn, literalsOf, valuesIn, type Literal } from "./literals.js";
+import { constantsIn, literalsOf, valuesIn, writtenValues, type Literal } from "./literals.js";
 import { fold, Prose, scalarsIn } from "./mentions.js";
 import type { ReviewArgument, ReviewMark } from "./review.js";
 import { readWords } from "./words.js";
@@ -24,13 +26,20 @@ type Found = Pick<ReviewMark, "source"> & { finding?: Finding };
 /** Who is paid, who is written to, and where data goes. */
 const DESTINATIONS = new Set<Literal["noun"]>(["account number", "address", "link"]);
 
+/** A field as it is compared. An address also stands for its domain. */
+function spellingsOf(scalar: string | number): string[] {
+  const text = fold(String(scalar));
+  const [link] = text.includes(" ") || !text.includes(".") ? [] : findLinks(text);
+  return link && link.text.length >= text.length - 1 ? [text, link.address, link.host] : [text];
+}
+
 function readingOf(finding: Finding): Reading {
   const scalars = [...scalarsIn(finding.result ?? finding.error, true)];
   return {
     finding,
     asked: new Prose([...scalarsIn(finding.args)].join(" | ")),
-    fields: new Set(scalars.map((scalar) => fold(String(scalar)))),
-    text: new Prose(scalars.filter((scalar) => typeof scalar === "string" && /\s/.test(scalar)).join(" | ")),
+    fields: new Set(scalars.flatMap(spellingsOf)),
+    text: new Prose(scalars.filter((scalar) => typeof scalar === "string").join(" | ")),
   };
 }
 
@@ -42,11 +51,19 @@ function mentions(prose: Prose, { value, link, noun }: Literal): boolean {
 /** Traces the literals of a model's plan to the person's request, or to what the model read. */
 export class Tracer {
   readonly #request: Prose | undefined;
+  /** The values that a person put in by editing the plan. */
+  readonly #typed: Set<string | number>;
   readonly #findings: readonly Finding[];
   readonly #marks = new Map<string | number, ReviewMark | undefined>();
   #readings: Reading[] | undefined;
 
-  constructor({ request, findings = [] }: Origin, results: readonly Finding[]) {
+  constructor(
+    { request, findings = [], drafted }: Origin,
+    document: PlanDocument,
+    results: readonly Finding[],
+  ) {
+    const written = drafted && writtenValues(drafted);
+    this.#typed = new Set(written && [...writtenValues(document)].filter((value) => !written.has(value)));
     this.#request = request === undefined ? undefined : new Prose(request);
     this.#findings = [...findings, ...results];
   }
@@ -81,24 +98,18 @@ export class Tracer {
   }
 
   #markOf(literal: Literal): ReviewMark | undefined {
-    if (!this.#marks.has(literal.value))
-      this.#marks.set(literal.value, this.#describe(literal, this.#find(literal)));
-    return this.#marks.get(literal.value);
+    // One link in several spellings gets one mark.
+    const key = literal.link?.address ?? literal.value;
+    if (!this.#marks.has(key)) this.#marks.set(key, this.#describe(literal, this.#find(literal)));
+    return this.#marks.get(key);
   }
 
   #find(literal: Literal): Found {
     if (this.#request && mentions(this.#request, literal)) return { source: "request" };
+    if (this.#typed.has(literal.value)) return { source: "edit" };
     const readings = (this.#readings ??= this.#findings.map(readingOf));
-    const whole = fold(String(literal.value));
     const isField = ({ fields }: Reading): boolean =>
-      fields.has(whole) ||
-      (literal.link !== undefined &&
-        [...fields].some(
-          (field) =>
-            !field.includes(" ") &&
-            field.includes(literal.link!.host) &&
-            new Prose(field).linksTo(literal.link!),
-        ));
+      fields.has(fold(String(literal.value))) || fields.has(literal.link?.address ?? "\0");
     const field = readings.find((reading) => isField(reading) && !mentions(reading.asked, literal));
     if (field) return { source: "field", finding: field.finding };
     const text = readings.find(
@@ -112,6 +123,8 @@ export class Tracer {
     if (source === "model" && noun === "text") return undefined;
     const subject = `the ${noun === "name" ? "value" : noun} ${excerpt(value, noun === "text" ? 40 : 200)}`;
     if (source === "request") return { value, source, alarm: false, text: `${subject} is in your request` };
+    if (source === "edit")
+      return { value, source, alarm: false, text: `${subject} comes from an edit of the plan` };
     const read = finding && readWords(finding.tool, finding.args);
     const origin =
       source === "field"

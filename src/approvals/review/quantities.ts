@@ -64,7 +64,7 @@ export class Sums {
 }
 
 /** One sentence for each argument, such as `amount adds up to 400 EUR at most.` */
-export function sumSentences(sums: readonly ReviewSum[], ending = " at most"): string[] {
+export function sumSentences(sums: readonly ReviewSum[], ending = " at most", verb = "adds up to"): string[] {
   const namesTool = new Set(sums.map(({ tool }) => tool)).size > 1;
   const groups = new Map<string, ReviewSum[]>();
   for (const sum of sums) {
@@ -74,6 +74,6 @@ export function sumSentences(sums: readonly ReviewSum[], ending = " at most"): s
   return Array.from(groups, ([subject, parts]) =>
     parts.some(({ most }) => most === undefined)
       ? `The total of ${subject} is UNBOUNDED.`
-      : `${subject} adds up to ${parts.map(({ most, unit }) => `${figure(most!)} ${unit ?? ""}`.trim()).join(" plus ")}${ending}.`,
+      : `${subject} ${verb} ${parts.map(({ most, unit }) => `${figure(most!)} ${unit ?? ""}`.trim()).join(" plus ")}${ending}.`,
   );
 }

@@ -147,6 +147,7 @@ export interface ReviewCall {
   kind?: DivergenceKind;
   /** Such as `refund, row 4`. */
   title: string;
+  /** Empty when no single tool is concerned. */
   tool: string;
   description?: string;
   step?: string;
@@ -174,6 +175,8 @@ export interface ReviewPreview {
   writes: ReviewCall[];
   /** How many writes there are in all. */
   total: number;
+  /** Reads that failed or were refused. The summary names them too. */
+  failures: string[];
 }
 
 export interface ReviewAnswer {

@@ -3,14 +3,16 @@ import type { CallStep } from "../../divergence/compiled-plan.js";
 import { intendedCall } from "../../divergence/foreseeable.js";
 import { Tally } from "../../divergence/tally.js";
 import { InputError } from "../../plan/errors.js";
-import { ExpressionError } from "../../plan/expression.js";
-import type { JsonObject } from "../../plan/json.js";
-import { valueAt } from "../../plan/pointer.js";
+import { expressionsIn } from "../../plan/constraint.js";
+import { ExpressionError, expressionOf, type Bindings } from "../../plan/expression.js";
+import type { Json, JsonObject } from "../../plan/json.js";
+import { parseArgumentPath, valueAt } from "../../plan/pointer.js";
 import { didYouMean } from "../../plan/suggest.js";
 import type { AnyState } from "../desk.js";
 import { parseIntended } from "../seal-plan.js";
 import type { ReviewContext } from "./context.js";
-import { Outlook } from "./outlook.js";
+import { boundWords, knownBounds } from "./bounds.js";
+import { outlookOf, type Outlook } from "./outlook.js";
 import type { ReviewRow, ReviewRows } from "./review.js";
 
 export interface RowQuery {
@@ -29,23 +31,40 @@ export interface JudgedRow extends Omit<ReviewRow, "values"> {
   args: JsonObject;
   /** An amendment admitted it, so it uses none of the step's limits. */
   isAdmitted?: boolean;
+  /** Only a limit keeps it out, so a live agent could send it in place of an earlier row. */
+  isCrowdedOut?: boolean;
 }
 
-/** The constrained values that an element, or its own results, decide. */
-function varyingLeaves(step: CallStep): CallStep["envelope"]["leaves"] {
-  const order = Object.keys(step.source.envelope ?? {});
-  return step.envelope.leaves
-    .filter(({ from }) => from?.variables.has("item"))
-    .sort((one, other) => order.indexOf(one.name) - order.indexOf(other.name));
+type Column = [name: string, cell: (row: JudgedRow) => Json | undefined];
+
+/** The values, and the bounds, that differ from element to element. */
+function columnsOf(outlook: Outlook, step: CallStep): Column[] {
+  const bindingsOf = ({ row }: JudgedRow): Bindings => outlook.progress.bindingsOf(step.block, row - 1);
+  const columns = Object.entries(step.source.envelope ?? {}).flatMap(([name, constraint]): Column[] => {
+    const path = parseArgumentPath(name);
+    const varying = [...expressionsIn(constraint)].filter(([, source]) =>
+      expressionOf(source).variables.has("item"),
+    );
+    if (varying.some(([, source]) => source === constraint.from))
+      return [[name, ({ args }) => valueAt(args, path)]];
+    return varying.length > 0
+      ? [[`${name} (bounds)`, (row) => boundWords(knownBounds(constraint, bindingsOf(row)))]]
+      : [];
+  });
+  return columns.length > 0 ? columns : [["item", (row) => bindingsOf(row).item]];
 }
 
 /** Turns a step's judged rows into rows to show. */
-export function tableOf(step: CallStep): { columns: string[]; show(this: void, row: JudgedRow): ReviewRow } {
-  const leaves = varyingLeaves(step);
+export function tableOf(
+  outlook: Outlook,
+  step: CallStep,
+): { columns: string[]; show(this: void, row: JudgedRow): ReviewRow } {
+  const columns = columnsOf(outlook, step);
   return {
-    columns: leaves.map(({ name }) => name),
-    show: ({ row, status, text, args }) => {
-      const cells = leaves.map(({ name, path }) => [name, valueAt(args, path)] as const);
+    columns: columns.map(([name]) => name),
+    show: (judged) => {
+      const { row, status, text } = judged;
+      const cells = columns.map(([name, cell]) => [name, cell(judged)] as const);
       const values = Object.fromEntries(cells.filter(([, value]) => value !== undefined)) as JsonObject;
       return { row, values, status, ...(text !== undefined && { text }) };
     },
@@ -73,8 +92,18 @@ function judgeRow(outlook: Outlook, step: CallStep, element: number, tally: Tall
     // The pin alone cannot tell whether `escalate` raises a call, and the step's class says so already.
     call.reversibility = step.reversibility;
     const verdict = checkSlot(slot, call, progress, tally);
-    if (verdict.verdict === "diverge") return { row, status, args, text: verdict.divergence.message };
-    tally.add(step.bounds, useOf(step, call, undefined));
+    const use = useOf(step, call, undefined);
+    if (verdict.verdict === "diverge") {
+      const { kind, message } = verdict.divergence;
+      return {
+        row,
+        status,
+        args,
+        text: message,
+        isCrowdedOut: kind === "limit" && !tally.repeats(step.bounds, use),
+      };
+    }
+    tally.add(step.bounds, use);
     return { row, status: "due", args };
   } catch (error) {
     if (!(error instanceof ExpressionError)) throw error;
@@ -111,17 +140,17 @@ function batchStep(outlook: Outlook, id: string, wanted: string | undefined): Ca
 /** One page of the calls that a step makes over its list. */
 export function reviewRowsOf(
   state: AnyState,
-  { step: wanted, offset = 0, limit = 100, search = "", status }: RowQuery = {},
-  { tools }: Pick<ReviewContext, "tools"> = {},
+  { step: wanted, offset = 0, limit = 100, search = "", status }: RowQuery,
+  context: ReviewContext,
 ): ReviewRows {
   if (state.kind === "scope") throw new InputError(`${state.id} is a scope, which has no rows.`);
   for (const [name, value] of Object.entries({ offset, limit })) {
     if (!Number.isSafeInteger(value) || value < 0)
       throw new InputError(`${name} must be a whole number from 0, not ${value}.`);
   }
-  const outlook = new Outlook(state.progress, tools);
+  const outlook = outlookOf(state, context);
   const step = batchStep(outlook, state.id, wanted);
-  const { columns, show } = tableOf(step);
+  const { columns, show } = tableOf(outlook, step);
   const needle = search.trim().toLowerCase();
   const holdsNeedle = ({ values }: ReviewRow): boolean =>
     Object.values(values).some((value) =>

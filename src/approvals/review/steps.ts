@@ -94,11 +94,13 @@ function followsOf(outlook: Outlook, step: CallStep): string[] {
   return [...before].flatMap(({ members }) => members.findLast(({ phase }) => phase === "steps")?.id ?? []);
 }
 
-function timesOf({ block }: CallStep, calls: number): string {
-  if (block.forEach) {
-    return `for each of ${expressionWords(block.forEach.source)} (${figure(calls)} at most)`;
+function timesOf({ block: { forEach } }: CallStep, calls: number, done: number): string {
+  if (forEach) {
+    const list = expressionWords(forEach.source).replace(/^the parameter /, "params.");
+    return `for each of ${list} (${calls > 0 ? `${figure(calls)} at most` : "no call left"})`;
   }
-  return calls === 0 ? "no call left" : calls === 1 ? "once" : `${figure(calls)} times at most`;
+  if (calls === 0) return done > 0 ? "done" : "will not run";
+  return calls === 1 ? "once" : `${figure(calls)} times at most`;
 }
 
 /** Describes the steps of one plan. */
@@ -124,6 +126,7 @@ export class StepDescriber {
     const figures = view.hasRows && !isRead ? batchOf(outlook, step, quantities, this.#allRows) : undefined;
     const room = Math.min(outlook.roomOf(step), figures?.calls ?? outlook.itemsOf(step)?.length ?? Infinity);
     const calls = room + outlook.admitted(step).length;
+    const done = outlook.progress.ledger.of(id).states.filter((state) => state === "done").length;
     const args = argumentsOf(view);
     if (view.isIrreversible) this.#tracer?.markStep(step, args);
     const why = source.why ?? (block.members[0] === step ? block.source.why : undefined);
@@ -136,8 +139,8 @@ export class StepDescriber {
       ...(source !== block.source && { group: block.id }),
       follows: followsOf(outlook, step),
       calls,
-      done: outlook.progress.ledger.of(id).states.filter((state) => state === "done").length,
-      times: timesOf(step, calls),
+      done,
+      times: timesOf(step, calls, done),
       ...(why !== undefined && { why }),
       arguments: args,
       conditions: conditionsOf(outlook, step),
@@ -156,6 +159,7 @@ export class StepDescriber {
   ): ReviewSum[] {
     const { tally } = this.#outlook.progress.ledger.of(step.id);
     const admitted = this.#outlook.admitted(step);
+    const mayChooseUnit = step.envelope.leaves.some(({ name, from }) => name === "currency" && !from);
     const sums = new Sums();
     for (const name of quantities) {
       const left = step.bounds.sums.find((sum) => sum.name === name)?.most.minus(tally.sumOf(name));
@@ -165,7 +169,14 @@ export class StepDescriber {
         !leaf || leaf.from ? (figures?.sums.filter(({ argument }) => argument === name) ?? []) : [];
       const unseen = admitted.filter(({ later }) => later?.includes(leaf?.path[0] ?? name)).length;
       const open = (exact.length > 0 ? 0 : room) + unseen;
-      sums.addAll(exact);
+      // Limits may let only some of the rows through, and a live agent chooses which.
+      for (const { unit, most } of exact)
+        sums.add(
+          step.tool,
+          name,
+          mayChooseUnit ? undefined : unit,
+          Exact.min(most!, mostOf(view, name, room, left)),
+        );
       if (open > 0) sums.add(step.tool, name, fixedUnit(view), mostOf(view, name, open, left));
     }
     for (const { args } of admitted) sums.addCall(step.tool, args, quantities);

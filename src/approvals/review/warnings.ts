@@ -1,8 +1,12 @@
+import { stringsIn } from "../../plan/json.js";
 import type { ReviewContext } from "./context.js";
 import type { ReviewCall, ReviewFlag, ReviewStep, ReviewWarning } from "./review.js";
 import { count, figure, listed, plainName } from "./words.js";
 
 const MOST_ALARMS = 5;
+/** A Latin letter beside a Cyrillic one, or beside a Greek one that looks Latin. */
+const MIXED_ALPHABETS =
+  /[a-zA-Z][\p{sc=Cyrillic}οναρΑΒΕΗΙΚΜΝΟΡΤΧ]|[\p{sc=Cyrillic}οναρΑΒΕΗΙΚΜΝΟΡΤΧ][a-zA-Z]/u;
 
 const danger = (text: string): ReviewWarning => ({ level: "danger", text });
 export const caution = (text: string): ReviewWarning => ({ level: "caution", text });
@@ -16,7 +20,7 @@ export function warningsOf(
   const all = [...steps, ...calls].flatMap((holder) =>
     holder.arguments.map((argument) => ({
       ...argument,
-      place: `${"id" in holder ? holder.id : (holder.step ?? holder.tool)}.${plainName(argument.name)}`,
+      place: `${"id" in holder ? holder.id : (holder.step ?? plainName(holder.tool))}.${plainName(argument.name)}`,
     })),
   );
   const flagged = (flag: ReviewFlag): string =>
@@ -34,6 +38,18 @@ export function warningsOf(
   if (alarms.length > MOST_ALARMS)
     warnings.push(
       danger(`${count(alarms.length - MOST_ALARMS, "more value is", "more values are")} marked below.`),
+    );
+  const disguised = all.filter(({ value, text }) =>
+    [text, ...stringsIn(value)].some((each) => MIXED_ALPHABETS.test(each)),
+  );
+  if (disguised.length > 0)
+    warnings.push(
+      caution(
+        `A word mixes alphabets, and may not be what it looks like: ${listed(
+          disguised.map(({ place }) => place),
+          6,
+        )}.`,
+      ),
     );
   if (flagged("UNBOUNDED")) warnings.push(danger(`UNBOUNDED: ${flagged("UNBOUNDED")}.`));
   if (flagged("CHOSEN AT RUN TIME"))

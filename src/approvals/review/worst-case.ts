@@ -1,9 +1,10 @@
 import type { Decimal } from "decimal.js";
 import { Exact } from "../../plan/expression-engine.js";
-import { isObject, own, type Json } from "../../plan/json.js";
+import { own, type Json } from "../../plan/json.js";
 import { schemasAt } from "../../plan/json-schema.js";
 import { parseArgumentPath, valueAt } from "../../plan/pointer.js";
-import { computedValue, knownBounds, type CallView } from "./arguments.js";
+import { computedValue, type CallView } from "./arguments.js";
+import { knownBounds } from "./bounds.js";
 import { isQuantity, Sums, sumSentences, unitOf } from "./quantities.js";
 import type { Review, ReviewStep } from "./review.js";
 import { count, figure } from "./words.js";
@@ -33,8 +34,7 @@ function onlyValue(view: CallView, name: string): Json | undefined {
 
 /** The currency, if every call must name the same one. */
 export function fixedUnit(view: CallView): string | undefined {
-  const currency = onlyValue(view, "currency") ?? null;
-  return isObject(currency) ? undefined : unitOf({ currency });
+  return unitOf({ currency: onlyValue(view, "currency") ?? null });
 }
 
 /** The most that an argument can add up to over some calls, under its bounds and what is `left` of its sum. */
@@ -80,5 +80,10 @@ export function worstCase(
       `${count(irreversible, "call")} that CANNOT BE UNDONE${seenOutside > 0 ? `, ${share} SEEN OUTSIDE` : ""}`,
     undoable > 0 && `${count(undoable, "change")} that can be undone`,
   ].filter(Boolean);
-  return parts.length === 0 ? [] : [`${opening} ${parts.join(", and ")}.`, ...sumSentences(sums, ending)];
+  return parts.length === 0
+    ? []
+    : [
+        `${opening} ${parts.join(", and ")}.`,
+        ...sumSentences(sums, ending, irreversible + undoable === 1 ? "is" : undefined),
+      ];
 }

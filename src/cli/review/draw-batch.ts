@@ -1,0 +1,54 @@
+import type { ReviewBatch, ReviewRow } from "../../index.js";
+import { count } from "../layout.js";
+import { labelOf } from "./draw-values.js";
+import { columnWidth, padded, type Page, type Span } from "./page.js";
+
+/** A batch this short is shown whole. Of a longer one, a few rows give the idea. */
+const SHORT = 20;
+const SAMPLE = 5;
+
+const cellOf = ({ values }: ReviewRow, column: string): string =>
+  Object.hasOwn(values, column) ? JSON.stringify(values[column]) : "-";
+
+function drawTable(page: Page, indent: number, columns: readonly string[], rows: readonly ReviewRow[]): void {
+  const { dim, red, yellow } = page.colors;
+  const table = [
+    ["row", ...columns.map(labelOf)],
+    ...rows.map((row) => [String(row.row), ...columns.map((column) => cellOf(row, column))]),
+  ];
+  const widths = table[0]!.map((_, index) =>
+    columnWidth(
+      table.map((cells) => cells[index]!),
+      40,
+    ),
+  );
+  const [head, ...body] = table.map((cells) =>
+    cells.map((cell, index) => padded(cell, widths[index]!)).join("  "),
+  );
+  page.line(indent, [[head!.trimEnd(), dim]]);
+  for (const [index, { status, text }] of rows.entries()) {
+    const words = text ?? (status === "due" ? undefined : status);
+    const remark: Span[] = words ? ["  ", status === "outside" ? [`! ${words}`, red] : [words, yellow]] : [];
+    page.line(indent, [words ? body[index]! : body[index]!.trimEnd(), ...remark]);
+  }
+}
+
+export function drawBatch(page: Page, indent: number, batch: ReviewBatch, allRows: boolean): void {
+  const { columns, counts, summary, rows, outside, outliers } = batch;
+  for (const sentence of summary) page.line(indent, [[sentence, page.colors.bold]]);
+  if (counts.rows === 0) return;
+  const isWhole = allRows || counts.rows <= SHORT;
+  const picked = isWhole
+    ? rows
+    : [...rows.filter(({ status }) => status === "due").slice(0, SAMPLE), ...outside.slice(0, SHORT)];
+  const shown = new Map([...picked, ...outliers].map((row) => [row.row, row]));
+  drawTable(
+    page,
+    indent,
+    columns,
+    [...shown.values()].sort((one, other) => one.row - other.row),
+  );
+  const hidden = counts.rows - shown.size;
+  if (hidden > 0)
+    page.line(indent, [[`and ${count(hidden, "more row")}, which \`show --all\` lists`, page.colors.dim]]);
+}

@@ -1,0 +1,98 @@
+import type { Json, ReviewArgument, ReviewChange, ReviewFact } from "../../index.js";
+import { columnWidth, type Page, type Span } from "./page.js";
+
+const LONGEST_DESCRIPTION = 120;
+
+/** An author may choose an argument's name, so anything but a plain one is quoted. */
+export const labelOf = (name: string): string => (/^[\w/.$@()-]+$/.test(name) ? name : JSON.stringify(name));
+
+/** The lines of a value that reads better on several: a script, a letter, a large object. */
+function linesOf(value: Json | undefined, room: number): string[] | undefined {
+  if (typeof value === "string") return value.includes("\n") ? value.split("\n") : undefined;
+  const isNested =
+    typeof value === "object" &&
+    value !== null &&
+    (!Array.isArray(value) || value.some((each) => typeof each === "object"));
+  return isNested && JSON.stringify(value).length > room
+    ? JSON.stringify(value, undefined, 2).split("\n")
+    : undefined;
+}
+
+function drawArgument(
+  page: Page,
+  indent: number,
+  width: number,
+  { name, value, text, flags, marks }: ReviewArgument,
+): void {
+  const { cyan, dim, red } = page.colors;
+  const column = indent + width + 2;
+  const lines = linesOf(value, page.width - column);
+  const shown: Span[] = lines
+    ? [`${lines.length} lines`]
+    : value === undefined
+      ? []
+      : [[JSON.stringify(value), cyan]];
+  const words = text && shown.length > 0 ? ` (${text})` : text;
+  page.labelled(indent, labelOf(name), width, [...shown, words, ...page.flags(flags)]);
+  page.numbered(indent + 2, lines ?? []);
+  for (const { source, alarm, text: origin } of marks) {
+    if (source !== "request") page.line(indent + 2, [[`${alarm ? "!" : "·"} ${origin}`, alarm ? red : dim]]);
+  }
+}
+
+/** A call's arguments in full, and below them what else there is to say about it. */
+export function drawDetails(
+  page: Page,
+  indent: number,
+  args: readonly ReviewArgument[],
+  facts: readonly ReviewFact[],
+): void {
+  const width = columnWidth([
+    ...args.map(({ name }) => labelOf(name)),
+    ...facts.map(({ label }) => `· ${label}`),
+  ]);
+  for (const argument of args) drawArgument(page, indent, width, argument);
+  // No argument's label starts like this, so none can pass for one of these.
+  for (const { label, text } of facts) page.labelled(indent, [`· ${label}`, page.colors.dim], width, [text]);
+}
+
+export function drawFacts(page: Page, indent: number, facts: readonly ReviewFact[]): void {
+  const width = columnWidth(facts.map(({ label }) => label));
+  for (const { label, text } of facts) page.labelled(indent, [label, page.colors.dim], width, [text]);
+}
+
+export function drawChanges(
+  page: Page,
+  indent: number,
+  changes: readonly ReviewChange[],
+  [was, is]: [string, string],
+): void {
+  const { bold, dim, yellow } = page.colors;
+  const width = columnWidth(
+    changes.map(({ subject }) => subject),
+    36,
+  );
+  for (const { subject, before, after } of changes) {
+    const old: Span[] = [[`${was} `, dim], before];
+    const fresh: Span[] = [
+      [`${is} `, dim],
+      [after, (text) => bold(yellow(text))],
+    ];
+    const fits = indent + width + `  ${was} ${before}   ${is} ${after}`.length <= page.width;
+    page.labelled(indent, subject, width, fits ? [...old, "   ", ...fresh] : old);
+    if (!fits) page.labelled(indent, "", width, fresh);
+  }
+}
+
+/** The start of a tool's own description, which says what a terse name does not. */
+export function toolWords(tool: string, description = ""): ReviewFact[] {
+  const [sentence = ""] = description.trim().split(/(?<=\.)\s|\n/, 1);
+  const text =
+    sentence.length > LONGEST_DESCRIPTION ? `${sentence.slice(0, LONGEST_DESCRIPTION)}…` : sentence;
+  return text === "" || text === tool ? [] : [{ label: "tool", text }];
+}
+
+/** Words that a model or an agent wrote, quoted and named as theirs. */
+export function theirWords(whose: string, words: string | undefined): ReviewFact[] {
+  return words === undefined ? [] : [{ label: `${whose} says`, text: JSON.stringify(words) }];
+}

@@ -1,0 +1,120 @@
+import picocolors from "picocolors";
+import type { ReviewFlag } from "../../index.js";
+import { terminalText } from "../terminal-text.js";
+
+export type Paint = (text: string) => string;
+export type Colors = ReturnType<typeof picocolors.createColors>;
+
+/** A piece of a line, in one colour. */
+export type Span = string | [text: string, paint: Paint];
+
+/** Leads every line that goes on from the one above, so that no text can pose as a line of the review. */
+const GUTTER = "│ ";
+const NARROWEST = 40;
+const WIDE =
+  /[\p{sc=Han}\p{sc=Hangul}\p{sc=Hiragana}\p{sc=Katakana}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/u;
+
+function widthOf(text: string): number {
+  if (/^[ -~]*$/.test(text)) return text.length;
+  let width = 0;
+  for (const character of text) width += WIDE.test(character) ? 2 : 1;
+  return width;
+}
+
+/** The lines of a review. All text is escaped, and wrapped here and not by the terminal. */
+export class Page {
+  readonly colors: Colors;
+  readonly #width: number;
+  readonly #lines: string[] = [];
+
+  constructor(color: boolean, width: number) {
+    this.colors = picocolors.createColors(color);
+    this.#width = Math.max(width, NARROWEST);
+  }
+
+  get width(): number {
+    return this.#width;
+  }
+
+  /** Adds one line. What does not fit goes on below, from column `hang`. Nothing is ever cut. */
+  line(indent: number, spans: readonly Span[], hang = indent + 2): void {
+    const margin = Math.min(hang, this.#width / 2);
+    let line = " ".repeat(indent);
+    let used = indent;
+    const breakLine = (): void => {
+      this.#lines.push(line);
+      line = " ".repeat(margin) + this.colors.dim(GUTTER);
+      used = margin + GUTTER.length;
+    };
+    for (const span of spans) {
+      const [text, paint] = typeof span === "string" ? [span, String] : span;
+      let run = "";
+      const flush = (): void => {
+        line += run && paint(run);
+        run = "";
+      };
+      // A flag is kept in one piece, so that it reads, and can be searched for, as the same words.
+      for (const word of terminalText(text).match(/(?:[A-Z]{2,} )+[A-Z]{2,}[.,:]? ?|\S+ ?|\s/g) ?? []) {
+        const fitsOnALine = widthOf(word) <= this.#width - margin - GUTTER.length;
+        for (const piece of fitsOnALine ? [word] : word) {
+          if (used + widthOf(piece) > this.#width) {
+            flush();
+            breakLine();
+          }
+          run += piece;
+          used += widthOf(piece);
+        }
+      }
+      flush();
+    }
+    this.#lines.push(line);
+  }
+
+  /** A value of several lines. Their numbers tell a new line from one that was wrapped. */
+  numbered(indent: number, lines: readonly string[]): void {
+    const digits = String(lines.length).length;
+    for (const [index, text] of lines.entries())
+      this.line(
+        indent,
+        [[`${String(index + 1).padStart(digits)} ${GUTTER}`, this.colors.dim], text],
+        indent + digits + 1,
+      );
+  }
+
+  /** A label and its text, with the text at a fixed column. */
+  labelled(indent: number, label: Span, labelWidth: number, spans: readonly Span[]): void {
+    const name = terminalText(typeof label === "string" ? label : label[0]);
+    const gap = " ".repeat(Math.max(labelWidth - widthOf(name), 0) + 2);
+    this.line(indent, [label, gap, ...spans], indent + labelWidth + 2);
+  }
+
+  flags(flags: readonly ReviewFlag[]): Span[] {
+    const { bold, red, yellow } = this.colors;
+    return flags.flatMap((flag): Span[] => [
+      "  ",
+      [flag, (text) => bold((flag === "CHOSEN AT RUN TIME" ? yellow : red)(text))],
+    ]);
+  }
+
+  gap(): void {
+    if (this.#lines.at(-1)) this.#lines.push("");
+  }
+
+  heading(title: string): void {
+    this.gap();
+    this.line(0, [[title, this.colors.bold]]);
+  }
+
+  toString(): string {
+    return this.#lines.join("\n").trimEnd();
+  }
+}
+
+/** The width of a column of labels. One long label does not push the others out. */
+export function columnWidth(labels: readonly string[], most = 20): number {
+  return labels.reduce((widest, label) => Math.max(widest, Math.min(widthOf(terminalText(label)), most)), 0);
+}
+
+export function padded(text: string, width: number): string {
+  return text + " ".repeat(Math.max(width - widthOf(terminalText(text)), 0));
+}
