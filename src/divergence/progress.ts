@@ -120,9 +120,11 @@ export class Progress {
 
   /** Whether a block is dropped as a whole, or relies on a step that was. */
   isDoomed(block: Block): boolean {
-    return (
-      isDroppedWhole(block) || (block.phase === "steps" && block.reads.some((other) => this.#isBroken(other)))
-    );
+    if (isDroppedWhole(block)) return true;
+    const isGuarded = block.inOrder
+      ? block.index > this.#refusedGuard
+      : block.after.some(({ index }) => index === this.#refusedGuard);
+    return block.phase === "steps" && (isGuarded || block.reads.some((other) => this.#isBroken(other)));
   }
 
   /** Whether the run was stopped before one of the block's main calls had succeeded. */

@@ -121,6 +121,8 @@ export class Policy {
     if (writes && level === "read-only") return denial("level:read-only", `agent ${name} is read-only`);
 
     let decider: Rule | undefined;
+    // A higher rule that cannot tell yet may still ask where a lower one would deny.
+    let mayAsk: Rule | undefined;
     let masked = NOTHING_MASKED;
     for (const candidate of rules) {
       if (!candidate.coversClass(reversibility)) continue;
@@ -131,9 +133,10 @@ export class Policy {
       } catch (error) {
         return denial(rule.id, `rule ${rule.id} denies the call, because ${messageOf(error)}`);
       }
+      if (applies === undefined && rule.effect === "require_approval") mayAsk ??= rule;
       if (!(applies ?? rule.effect === "allow")) continue;
       if (rule.fields) masked = new Set([...masked, ...rule.fields.map((field) => field.toLowerCase())]);
-      else decider ??= rule;
+      else decider ??= rule.effect === "deny" ? (mayAsk ?? rule) : rule;
     }
 
     const effect = (decider?.effect ?? "allow") as Ruling["effect"];
