@@ -31,6 +31,7 @@ export type { PlanOptions } from "./wiring/planning.js";
 export type { SubmitOptions } from "./wiring/submit.js";
 export type { ResolveOptions, SignOptions } from "./wiring/answers.js";
 export type { RunOptions, UndoOptions, WaitOptions } from "./wiring/running.js";
+export type { WorkOptions } from "./wiring/worker.js";
 export type { OrchestratorEvent, StoredEvent } from "./wiring/events.js";
 export { INBOX_PORT } from "./wiring/notify/config.js";
 export type { Notification, WaitingRequest } from "./wiring/notify/notification.js";

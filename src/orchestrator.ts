@@ -67,6 +67,7 @@ import { review, reviewDocument, reviewRows, type ReviewOptions } from "./wiring
 import { requestScope } from "./wiring/scopes.js";
 import { createServices, type Services } from "./wiring/services.js";
 import { edit, spentBefore, submit, type SubmitOptions, type TaskOptions } from "./wiring/submit.js";
+import { work, type WorkOptions } from "./wiring/worker.js";
 
 export type Listed = Omit<ListedStream, "kind" | "summary"> &
   (({ kind: "plan" } & PlanSummary) | ({ kind: "scope" } & ScopeSummary));
@@ -185,6 +186,11 @@ export class Orchestrator {
   /** Hands a plan to the workers, now and after each later approval. */
   enqueue(id: string): Promise<Outcome> {
     return enqueue(this.#services, id);
+  }
+
+  /** Runs queued plans until the signal is aborted or the orchestrator is closed. Calls in flight finish first. */
+  work(options: WorkOptions = {}): Promise<void> {
+    return this.#track(work(this.#services, { ...options, signal: this.#signal(options.signal) }));
   }
 
   /** Resolves once the plan no longer waits for a person, or the time is up. */

@@ -1,10 +1,10 @@
 import { InputError, RefusedError } from "../plan/errors.js";
 import type { Transaction } from "../store/journal.js";
 import { countEvents } from "../store/listings.js";
-import type { Script } from "../store/driver.js";
+import { query } from "../store/driver.js";
 import type { AnyState, Desk } from "./desk.js";
 import type { Signer } from "./keys.js";
-import { ANSWERS, raiseRequest, type Request } from "./request.js";
+import { ANSWERS, isAsShown, raiseRequest, type Request } from "./request.js";
 import { scopeExpiry } from "./seal-scope.js";
 import { isAuthentic, signStatement, type Answer, type Signature } from "./signature.js";
 import type { PlanState } from "./state/plan-state.js";
@@ -43,6 +43,8 @@ export function checkAnswer(state: AnyState, digest: string, answer: Answer, now
   }
   if (!ANSWERS[request.type].includes(answer.action))
     throw new RefusedError("state", `The ${kind} ${id} ${HOW_TO_ANSWER[request.type]}.`);
+  if (state.kind === "plan" && !isAsShown(state, request))
+    throw state.tampered("its request would change more than it shows");
   const denied =
     answer.action === "approve" ? request.divergences.find((divergence) => divergence.denied) : undefined;
   if (denied) throw new RefusedError("denied", `No approval lifts a deny: ${denied.message}.`);
@@ -111,16 +113,14 @@ export function requestsInLastHour({ journal, clock }: Desk): Promise<number> {
   return journal.driver.read(countEvents("requested", clock() - HOUR_MS));
 }
 
+export function enqueuePlan(transaction: Transaction, { journal }: Desk, { id }: PlanState): void {
+  const job = journal.driver.dialect.enqueue?.(id);
+  if (job) transaction.also(query(job.sql, ...job.params));
+}
+
 /** Hands a queued plan to the workers, in the transaction that made it runnable. */
-export function enqueueIfRunnable(transaction: Transaction, { journal }: Desk, state: PlanState): void {
-  const job =
-    state.isQueued && !state.request && !state.ended ? journal.driver.dialect.enqueue?.(state.id) : undefined;
-  if (!job) return;
-  transaction.also(
-    (function* (): Script<void> {
-      yield job;
-    })(),
-  );
+function enqueueIfRunnable(transaction: Transaction, desk: Desk, state: PlanState): void {
+  if (state.isQueued && !state.request && !state.ended) enqueuePlan(transaction, desk, state);
 }
 
 /** Records a signature and, once enough people have given the same answer, carries the answer out. */

@@ -71,6 +71,33 @@ function divergenceOfCall(call: CallRecord): Divergence {
   return { kind: "unknown", message, ...common };
 }
 
+function patchFor({ plan }: PlanState, divergences: readonly Divergence[]): Patch {
+  return amendmentFor(
+    plan,
+    divergences.filter(({ denied }) => !denied),
+    "admit",
+  );
+}
+
+/** The review shows a request's divergences, so what a signature applies must follow from those alone. */
+export function isAsShown(
+  state: PlanState,
+  { type, divergences, patch, tools = {}, setting }: Request,
+): boolean {
+  const pinned = new Set(divergences.filter(needsPin).map(({ tool }) => tool));
+  const expected = type === "amendment" ? patchFor(state, divergences) : [];
+  return (
+    keyOf(stored(expected) as unknown as Json) === keyOf(patch as unknown as Json) &&
+    Object.keys(tools).every((name) => pinned.has(name)) &&
+    (!setting || (pinned.has("") && setting.store === state.storeId))
+  );
+}
+
+/** Whether approving it pins a definition: one that has changed, or that of a tool that gets a step. */
+export function needsPin({ kind, step, args }: Divergence): boolean {
+  return kind === "definition" || (args !== undefined && step === undefined);
+}
+
 export interface Halt extends Pick<Request, "tools" | "setting"> {
   divergences: Divergence[];
   expiresAt: number;
@@ -95,8 +122,7 @@ export function raiseRequest(
     const unexpected = state.ending ? [] : troubled.filter(({ status }) => status === "unexpected");
     const divergences = [...unexpected.map(divergenceOfCall), ...halt.divergences];
     if (divergences.length === 0) return false;
-    const admissible = divergences.filter(({ denied }) => !denied);
-    draft = { type: "amendment", ...halt, divergences, patch: amendmentFor(state.plan, admissible, "admit") };
+    draft = { type: "amendment", ...halt, divergences, patch: patchFor(state, divergences) };
   }
   // Asking the same thing again must not void the digest that somebody is reading.
   const sameness = ({ divergences, tools }: Draft): string =>

@@ -110,11 +110,13 @@ export class Matcher {
     if (this.#admissions.size === 0) return undefined;
     for (const [step, exception] of this.#admissions.get(identityOf(call.tool.name, call.args)) ?? []) {
       if (this.progress.ledger.of(step.id).spent?.has(exception)) continue;
-      const { element } = step.source.exceptions![exception]!;
+      const { element, replaces } = step.source.exceptions![exception]!;
       const state = element === undefined ? undefined : this.progress.stateOf(step, element);
       if (state === "waiting" || this.progress.statusOf(step.block) === "waiting")
         return this.#early(step, element);
       const isFree = state === "ready" || state === "dropped" || state === "lost" || state === "skipped";
+      // It was admitted in place of a call that has been made since.
+      if (!isFree && element !== undefined && (replaces ?? step.block.forEach)) continue;
       return { verdict: "allow", step, element: isFree ? element : undefined, exception };
     }
     return undefined;

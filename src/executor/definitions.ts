@@ -1,4 +1,4 @@
-import type { Halt } from "../approvals/request.js";
+import { needsPin, type Halt } from "../approvals/request.js";
 import type { PlanState } from "../approvals/state/plan-state.js";
 import type { Divergence } from "../divergence/divergence.js";
 import { excerpt, own, type Json } from "../plan/json.js";
@@ -61,15 +61,13 @@ export function definitionChanges(state: PlanState, tools: Contracts, setting: S
   return changes.filter((change) => change !== undefined);
 }
 
-/** What approving these divergences would pin: the changed tools, and those that get a step. */
+/** What approving these divergences would pin. */
 export function pinsFor(
   divergences: readonly Divergence[],
   tools: Contracts,
   setting: Setting,
 ): Pick<Halt, "tools" | "setting"> {
-  const pinned = divergences.filter(
-    ({ kind, step, args }) => kind === "definition" || (args && step === undefined),
-  );
+  const pinned = divergences.filter(needsPin);
   const pins = pinned
     .flatMap(({ tool }) => tools.get(tool) ?? [])
     .map((tool) => [tool.name, tool.pin] as const);

@@ -192,7 +192,8 @@ export class Journal {
       : streams) {
       if (stream.isSpoiled) throw new InfrastructureError(`An earlier write for ${stream.id} failed.`);
       if (dialect.lockStream) yield dialect.lockStream(stream.number);
-      yield* this.#catchUp(stream);
+      // A server can lose events that this process has seen, in a failover or a restore. A file cannot, while it is open.
+      yield* this.#catchUp(stream, dialect.lockStream !== undefined);
     }
     const living = options.holders ? yield* livenessOf(dialect, options.holders()) : NOBODY;
     const scripts: Script<unknown>[] = [];
@@ -241,11 +242,15 @@ export class Journal {
     };
   }
 
-  *#catchUp(stream: Stream): Script<void> {
-    for (let isFull = true; isFull;) {
-      const entries = yield* entriesAfter(stream.number, stream.seq);
-      for (const entry of entries) stream.follow(entry);
+  *#catchUp(stream: Stream, confirmsLast = false): Script<void> {
+    for (let isFull = true; isFull; confirmsLast = false) {
+      const entries = yield* entriesAfter(stream.number, stream.seq - (confirmsLast ? 1 : 0));
       isFull = entries.length === PAGE;
+      if (confirmsLast && entries.shift()?.hash !== stream.hash) {
+        stream.isSpoiled = true;
+        throw new InfrastructureError(`The store has lost events of ${stream.id}, as after a restore.`);
+      }
+      for (const entry of entries) stream.follow(entry);
     }
   }
 

@@ -1,3 +1,4 @@
+import { InputError } from "../plan/errors.js";
 import { query, type Script, type SqlValue } from "./driver.js";
 
 export interface ListFilter {
@@ -23,11 +24,14 @@ export interface ListedStream {
 
 /** One page of plans or scopes, newest first. Nothing is written when one expires, so the clock decides. */
 export function* listStreams(filter: ListFilter, now: number): Script<ListedStream[]> {
+  const { limit = 50 } = filter;
+  if (!Number.isSafeInteger(limit) || limit < 1)
+    throw new InputError("The limit must be a whole number, 1 or more.");
   const conditions = ["1 = 1"];
   const params: SqlValue[] = [];
   const where = (condition: string, ...values: SqlValue[]): void => {
     conditions.push(condition);
-    params.push(...values);
+    params.push(...values.map((value) => (typeof value === "string" ? value.replaceAll("\0", " ") : value)));
   };
   const current = "(expires_at IS NULL OR expires_at > ?)";
   if (filter.kind) where("kind = ?", filter.kind);
@@ -39,7 +43,7 @@ export function* listStreams(filter: ListFilter, now: number): Script<ListedStre
     `SELECT id, kind, status, waiting, created_at, expires_at, summary FROM streams
      WHERE ${conditions.join(" AND ")} ORDER BY number DESC LIMIT ?`,
     ...params,
-    filter.limit ?? 50,
+    limit,
   );
   return rows.map((row) => {
     const expiresAt = row.expires_at === null ? undefined : Number(row.expires_at);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { enqueueIfRunnable } from "../approvals/decide.js";
+import { enqueuePlan } from "../approvals/decide.js";
 import { outcomeOf, type Outcome } from "../approvals/outcome.js";
 import { isBusyElsewhere } from "../executor/recover.js";
 import { busyError, execute, type ExecuteOptions } from "../executor/run-plan.js";
@@ -54,7 +54,14 @@ async function endAndUndo(
 }
 
 export async function run(services: Services, id: string, options: RunOptions): Promise<Outcome> {
-  const session = await Session.open(services, id);
+  return runSession(services, await Session.open(services, id), options);
+}
+
+export async function runSession(
+  services: Services,
+  session: Session,
+  options: RunOptions,
+): Promise<Outcome> {
   const { state } = session;
   const undoes = options.undoOnFailure ?? services.config.undoOnFailure;
   // A crash may have come between the failure and the end of its undo.
@@ -94,16 +101,21 @@ export async function undo(services: Services, id: string, options: UndoOptions)
   return endAndUndo(session, "cancelled", "it was stopped to be undone", options);
 }
 
+export function requireQueue({ journal }: Services): void {
+  if (!journal.driver.dialect.enqueue)
+    throw new InputError("Workers need a shared store. Set store to a postgres:// URL.");
+}
+
 /** Hands a plan to the workers, now and after each later approval. */
 export async function enqueue(services: Services, id: string): Promise<Outcome> {
-  if (!services.journal.driver.dialect.enqueue)
-    throw new InputError("Workers need a shared store. Set store to a postgres:// URL.");
+  requireQueue(services);
   const session = await Session.open(services, id);
   await session.commit((transaction) => {
     const { state } = session;
     refuseReplay(session);
     if (!state.isQueued && !state.ended) transaction.append(state, { type: "queued" });
-    enqueueIfRunnable(transaction, services, state);
+    // A halted run is tried too: what stopped it may have cleared.
+    if (state.approval) enqueuePlan(transaction, services, state);
   });
   return outcomeOf(session.state, services.clock());
 }

@@ -67,10 +67,12 @@ function agentsOf({ agents = {}, capabilities, level, budget }: ParsedConfig): A
 
 export async function createServices(given: Config): Promise<Services> {
   const config = parseConfig(given);
-  const { clock = () => Date.now(), newId = randomId, approval = {} } = config;
+  const { clock: tell } = config;
+  const clock = (): number => (tell ? Math.floor(tell()) : Date.now());
+  const { newId = randomId, approval = {} } = config;
   const baseDir = config.file === undefined ? process.cwd() : dirname(config.file);
   const { store: place = ".asplanned/store.db" } = config;
-  if (/^\w{2,}:\/\//.test(place) && !isPostgres(place))
+  if (place.includes("://") && !isPostgres(place))
     throw new InputError('store must be a SQLite file, ":memory:" or a postgres:// URL.');
   const isFile = place !== ":memory:" && !isPostgres(place);
   const store = isFile ? resolve(baseDir, place) : place;
