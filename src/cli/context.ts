@@ -22,7 +22,8 @@ export interface Reply {
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-function shellWord(word: string): string {
+/** A word as it can be pasted into a shell. */
+export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${terminalText(word).replaceAll("'", `'\\''`)}'`;
 }
 
@@ -48,14 +49,20 @@ export class Context {
     return this.#options().agent;
   }
 
+  get configFile(): string | undefined {
+    return this.#options().config;
+  }
+
   /** The configuration that `--config` names, or the one in the working folder. */
   config(): Promise<Config> {
-    return (this.#config ??= loadConfig(this.#options().config));
+    return (this.#config ??= loadConfig(this.configFile));
   }
 
   /** Opens the orchestrator, once. It is closed when the command ends. */
-  open(): Promise<Orchestrator> {
-    return (this.#orchestrator ??= this.config().then(createOrchestrator));
+  open(overrides?: Config): Promise<Orchestrator> {
+    return (this.#orchestrator ??= this.config().then((config) =>
+      createOrchestrator({ ...config, ...overrides }),
+    ));
   }
 
   async close(): Promise<void> {
@@ -72,7 +79,7 @@ export class Context {
 
   /** A command to suggest, with this one's `--config`. `words` are printed as they are. */
   command(words: string): string {
-    const { config } = this.#options();
+    const config = this.configFile;
     return `asplanned ${words}${config === undefined ? "" : ` --config ${shellWord(config)}`}`;
   }
 

@@ -8,15 +8,24 @@ export interface Failure {
   message: string;
   exitCode: ExitCode;
   /** Why it was refused. */
-  reason?: string;
+  reason?: RefusedError["reason"];
   problems?: readonly Problem[];
+  /** What the planner needs to know. */
+  question?: string;
+}
+
+function usageMessage({ code, message }: CommanderError): string {
+  if (code === "commander.help") return "Name a command.";
+  const said = message.replace(/^error: (.)/, (_, first: string) => first.toUpperCase());
+  return code === "commander.excessArguments" ? `${said} Put quotes around text that has spaces.` : said;
 }
 
 export function failureOf(error: unknown): Failure {
   const message = error instanceof Error ? error.message : String(error);
   if (error instanceof CommanderError)
-    return { type: "usage", message: message.replace(/^error: /, ""), exitCode: ExitCode.badInput };
-  if (error instanceof QuestionError) return { type: "question", message, exitCode: ExitCode.badInput };
+    return { type: "usage", message: usageMessage(error), exitCode: ExitCode.badInput };
+  if (error instanceof QuestionError)
+    return { type: "question", message, exitCode: ExitCode.badInput, question: error.question };
   if (error instanceof InputError)
     return { type: "input", message, exitCode: ExitCode.badInput, problems: error.problems };
   if (error instanceof RefusedError)

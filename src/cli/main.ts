@@ -1,10 +1,6 @@
 #!/usr/bin/env node
-import { flush, reserveStandardOutput } from "./output.js";
-import { Program } from "./program.js";
+import { Cli } from "./cli.js";
+import { reserveStandardOutput } from "./output.js";
 
 reserveStandardOutput();
-const program = new Program();
-await program.run();
-await flush();
-// A tool may have left a timer or a socket open.
-process.exit(program.context.exitCode);
+await new Cli(process.argv.slice(2)).run();

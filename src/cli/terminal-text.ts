@@ -1,17 +1,8 @@
-/** Whatever moves the cursor, reorders text or takes no room: controls, format characters, fillers and lone surrogates. */
-const HIDDEN = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
-
-const SHORT: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
-
-/** JSON's own notation, so that escaped JSON still parses to the same value. */
-function escape(character: string): string {
-  const units = character.split("").map((unit) => unit.charCodeAt(0).toString(16).padStart(4, "0"));
-  return SHORT[character] ?? `\\u${units.join("\\u")}`;
-}
+import { visibleText } from "../index.js";
 
 /** Text from a model, a tool or a file as one line, with every hidden character shown escaped. */
 export function terminalText(text: string): string {
-  return text.replace(HIDDEN, escape);
+  return visibleText(text);
 }
 
 /** Like `terminalText`, but line breaks stay. */

@@ -1,0 +1,110 @@
+import { writeSync } from "node:fs";
+import { CommanderError, type Command } from "commander";
+import { Context, shellWord, type GlobalOptions } from "./context.js";
+import { ExitCode } from "./exit-code.js";
+import { failureOf, type Failure } from "./failure.js";
+import { colors, flush, note } from "./output.js";
+import { createProgram } from "./program.js";
+import { terminalJson, terminalLines } from "./terminal-text.js";
+
+const CUT_SHORT =
+  "The process ended before the command had finished. A tool or the configuration may have ended it.";
+
+/** Takes one command line to its answer and its exit code, whatever happens on the way. */
+export class Cli {
+  readonly #words: string[];
+  readonly #context: Context;
+  readonly #program: Command;
+  /** The command's names, as far as they were recognised. */
+  readonly #path: string[] = [];
+  #help = "";
+  #isFinished = false;
+
+  constructor(words: string[]) {
+    this.#words = words;
+    // Parsing stops at the first fault, which may come before --json.
+    const json = words.slice(0, words.includes("--") ? words.indexOf("--") : undefined).includes("--json");
+    this.#context = new Context(() => ({ ...this.#program.opts<GlobalOptions>(), json }));
+    this.#program = createProgram(this.#context, (text) => (this.#help += text));
+    this.#follow(this.#program);
+    this.#program.hook("preAction", (_, command) => {
+      if (command.registeredArguments[0]?.name() === "id") this.#context.subject = command.args[0];
+    });
+  }
+
+  async run(): Promise<never> {
+    process.on("exit", (code) => this.#onExit(code));
+    const stray = new Promise((_, reject) => process.on("uncaughtException", reject));
+    // After a stray error, closing still lets the calls in flight finish and be recorded.
+    await Promise.race([this.#answer(), stray]).catch((error: unknown) => this.#fail(failureOf(error)));
+    await this.#context.close().catch((error: unknown) => note(terminalLines(failureOf(error).message)));
+    await flush();
+    this.#isFinished = true;
+    // A tool may have left a timer or a socket open.
+    process.exit(this.#context.exitCode);
+  }
+
+  #follow(command: Command): void {
+    command.hook("preSubcommand", (_, chosen) => {
+      this.#path.push(chosen.name());
+      this.#follow(chosen);
+    });
+  }
+
+  async #answer(): Promise<void> {
+    try {
+      await this.#program.parseAsync(this.#words, { from: "user" });
+    } catch (error) {
+      if (!(error instanceof CommanderError) || error.exitCode !== 0) throw error;
+      const text = this.#help.trimEnd();
+      await this.#context.reply({
+        json: { [error.code === "commander.version" ? "version" : "help"]: text },
+        text,
+      });
+    }
+  }
+
+  async #fail(failure: Failure): Promise<void> {
+    const context = this.#context;
+    if (context.json && !context.hasReplied) await context.reply({ json: this.#jsonOf(failure), text: "" });
+    else note(this.#textOf(failure));
+    context.hasReplied = true;
+    context.exitCode = failure.exitCode;
+  }
+
+  /** Code that calls process.exit(0), or waits for nothing, must not make an unfinished run look done. */
+  #onExit(code: number): void {
+    if (this.#isFinished) return;
+    const isSignal = code > 128;
+    const message = isSignal
+      ? "Stopped at once. A call that was in flight now has an unknown outcome."
+      : CUT_SHORT;
+    const failure: Failure = { type: "failed", message, exitCode: ExitCode.failed };
+    const { json, hasReplied, exitCode } = this.#context;
+    if (!isSignal) process.exitCode = hasReplied ? exitCode : failure.exitCode;
+    if (hasReplied) return;
+    if (json) writeSync(1, `${terminalJson(this.#jsonOf(failure))}\n`);
+    else note(this.#textOf(failure));
+  }
+
+  #jsonOf(failure: Failure): object {
+    return { error: { ...failure, exitCode: undefined, id: this.#context.subject } };
+  }
+
+  #textOf(failure: Failure): string {
+    const text = `${colors.red(failure.type === "refused" ? "Refused:" : "Error:")} ${terminalLines(failure.message)}`;
+    return /(`|\nNext: )asplanned /.test(failure.message) ? text : `${text}\n${this.#advice(failure)}`;
+  }
+
+  #advice({ type, reason, problems }: Failure): string {
+    const context = this.#context;
+    const { subject } = context;
+    if (reason === "tampered") return context.next("audit verify");
+    if (type === "question") return context.next('plan "GOAL, with the answer in it"');
+    if (subject !== undefined && (type === "refused" || type === "failed"))
+      return context.next(`show ${shellWord(subject)}`);
+    if (type === "failed" || problems?.length)
+      return `Next: fix that, then run ${colors.bold(["asplanned", ...this.#words.map(shellWord)].join(" "))}`;
+    return `Next: ${colors.bold(["asplanned", ...this.#path, "--help"].join(" "))}`;
+  }
+}

@@ -1,0 +1,39 @@
+import type { Command } from "commander";
+import type { Context } from "../context.js";
+import { examples } from "../help.js";
+import { consent, digestOption, signedReply, unsignedReply } from "../signing.js";
+import { statusReply } from "../status.js";
+
+export function registerReject(program: Command, context: Context): void {
+  program
+    .command("reject")
+    .summary("Say no, or drop only the calls that diverge")
+    .description(
+      "Reject a plan or scope, which ends it. With --skip, sign an amendment that drops only the diverging calls.",
+    )
+    .argument("<id>", "the plan or scope")
+    .requiredOption("--reason <text>", "why; the agent is told")
+    .option("--skip", "drop the diverging calls, and let the rest run")
+    .addOption(digestOption())
+    .addHelpText(
+      "after",
+      examples('reject 7f3ak2 --reason "Wrong account"', 'reject 7f3ak2 --skip --reason "Too large"'),
+    )
+    .action(
+      async (id: string, options: { reason: string; skip?: true; digest?: string }, command: Command) => {
+        const { reason, skip, digest } = options;
+        if (reason.trim() === "") command.error("--reason must say why.");
+        const orchestrator = await context.open();
+        if (!skip) {
+          // The plan's clean-up runs now.
+          const outcome = await context.interruptible(() => orchestrator.reject(id, { reason, digest }));
+          return context.reply(statusReply(context, outcome));
+        }
+        const question = "Drop these calls, and let the rest run?";
+        const signing = await consent(context, id, { digest, action: "skip", skip, question });
+        if (!signing) return context.reply(await unsignedReply(context, id));
+        const outcome = await orchestrator.reject(id, { ...signing, reason, skip });
+        await context.reply(await signedReply(context, outcome, { ...signing, skip }));
+      },
+    );
+}

@@ -1,0 +1,100 @@
+import { Option, type Command } from "commander";
+import type { Outcome } from "../../index.js";
+import type { Context, Reply } from "../context.js";
+import { dryRunReply } from "../dry-run.js";
+import { ExitCode } from "../exit-code.js";
+import { examples } from "../help.js";
+import { lines } from "../layout.js";
+import { keyOption, paramOption, readPlanFile, refuseFileName } from "../plan-file.js";
+import { withProgress } from "../progress.js";
+import { isInteractive } from "../prompts.js";
+import { allRowsOption } from "../review-reply.js";
+import { runReply } from "../run-reply.js";
+import { consent, signedReply, unsignedReply } from "../signing.js";
+
+interface RunFlags {
+  file?: string;
+  param?: string[];
+  key?: string;
+  dryRun?: true;
+  all?: true;
+  queue?: true;
+  continueOnError?: true;
+  undoOnFailure?: true;
+}
+
+async function start(
+  context: Context,
+  id: string,
+  { queue, continueOnError, undoOnFailure }: RunFlags,
+): Promise<Reply> {
+  const orchestrator = await context.open();
+  if (!queue) {
+    const run = (signal: AbortSignal): Promise<Outcome> =>
+      withProgress(orchestrator, () => orchestrator.run(id, { signal, continueOnError, undoOnFailure }));
+    return runReply(context, await context.interruptible(run));
+  }
+  const outcome = await orchestrator.enqueue(id);
+  if (outcome.status !== "approved" && outcome.status !== "running") return runReply(context, outcome);
+  return { json: outcome, text: lines(`Plan ${id} is queued for the workers.`, context.next(`show ${id}`)) };
+}
+
+async function runFile(context: Context, flags: RunFlags): Promise<Reply> {
+  const { source, params } = await readPlanFile(flags.file!, flags.param);
+  const orchestrator = await context.open();
+  const { id, status } = await orchestrator.submit(source, { params, key: flags.key, agent: context.agent });
+  context.subject = id;
+  if (status === "pending" && isInteractive()) {
+    const signing = await consent(context, id, {
+      allRows: flags.all,
+      action: "approve",
+      question: "Approve and run?",
+    });
+    if (!signing) return unsignedReply(context, id);
+    const outcome = await orchestrator.approve(id, signing);
+    if (outcome.status === "pending" && !flags.queue)
+      return { ...(await signedReply(context, outcome, signing)), exitCode: ExitCode.waiting };
+  }
+  return start(context, id, flags);
+}
+
+export function registerRun(program: Command, context: Context): void {
+  const ownRun = ["continueOnError", "undoOnFailure"];
+  program
+    .command("run")
+    .summary("Run or resume a plan")
+    .description(
+      "Run a plan until it ends or needs a person. After a halt or Ctrl-C, the same command resumes it.",
+    )
+    .argument("[id]", "a stored plan")
+    .option("--file <file>", "store this plan, ask for approval if it needs one, and run it")
+    .addOption(paramOption())
+    .addOption(keyOption())
+    .addOption(
+      new Option("--dry-run", "make only the reads, and show the writes that would follow").conflicts([
+        "queue",
+        ...ownRun,
+      ]),
+    )
+    .addOption(new Option("--queue", "hand it to the workers instead").conflicts(ownRun))
+    .option("--continue-on-error", "carry on past a failed forEach element, and report it")
+    .option("--undo-on-failure", "undo the run if it fails")
+    .addOption(allRowsOption())
+    .addHelpText(
+      "after",
+      examples(
+        "run 7f3ak2",
+        "run --file restart.yaml --param service=web-1",
+        "run --file refunds.yaml --param rows=@orders.csv --dry-run",
+      ),
+    )
+    .action(async (id: string | undefined, flags: RunFlags, command: Command) => {
+      if ((id === undefined) === (flags.file === undefined))
+        command.error("Give either a plan's id or --file.");
+      if (id !== undefined && (flags.param || flags.key !== undefined))
+        command.error("--param and --key go with --file.");
+      if (id !== undefined) refuseFileName(id, "run");
+      if (flags.dryRun) return context.reply(await dryRunReply(context, id, flags));
+      await context.reply(await (id === undefined ? runFile(context, flags) : start(context, id, flags)));
+    });
+}

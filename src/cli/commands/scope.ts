@@ -1,0 +1,43 @@
+import type { Command } from "commander";
+import { InputError, readSource } from "../../index.js";
+import type { Context } from "../context.js";
+import { defineListing } from "../listing.js";
+import { reviewReply } from "../review-reply.js";
+import { statusReply } from "../status.js";
+
+export function registerScope(program: Command, context: Context): void {
+  const scope = program
+    .command("scope")
+    .summary("Approve a kind of call once, for many runs")
+    .description(
+      "A scope is a standing approval. Once it is signed with approve, plans that fit it run without asking.",
+    );
+  scope
+    .command("request")
+    .description("Store a scope, for approve to sign")
+    .argument("<file>", "the scope, in YAML or JSON")
+    .action(async (file: string) => {
+      const source = await readSource(file);
+      const outcome = await (await context.open()).requestScope(source, { agent: context.agent });
+      await context.reply(reviewReply(context, outcome));
+    });
+  defineListing(scope.command("list").description("List scopes, newest first"), context, "scope");
+  scope
+    .command("show")
+    .description("Show what a scope allows, what is used and what is left")
+    .argument("<id>", "the scope")
+    .action(async (id: string) => {
+      const outcome = await (await context.open()).show(id);
+      if (outcome.kind !== "scope")
+        throw new InputError(`${id} is a plan, not a scope. \`${context.command(`show ${id}`)}\` shows it.`);
+      await context.reply(reviewReply(context, outcome));
+    });
+  scope
+    .command("revoke")
+    .description("End a scope. A plan that runs under it halts at its next write")
+    .argument("<id>", "the scope")
+    .option("--reason <text>", "why, for the log")
+    .action(async (id: string, options: { reason?: string }) => {
+      await context.reply(statusReply(context, await (await context.open()).revokeScope(id, options)));
+    });
+}

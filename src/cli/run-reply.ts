@@ -1,0 +1,49 @@
+import type { Outcome, UndoOutcome } from "../index.js";
+import type { Context, Reply } from "./context.js";
+import { count, lines } from "./layout.js";
+import { drawReview } from "./review-reply.js";
+import { describeStatus, nextLine, RUN_EXIT_CODES } from "./status.js";
+import { terminalText } from "./terminal-text.js";
+
+const MOST_LISTED = 20;
+
+function section(title: string, calls: (UndoOutcome["undone"][number] & { reason?: string })[]): string[] {
+  if (calls.length === 0) return [];
+  const shown = calls.slice(0, MOST_LISTED).map(({ call, tool, args, reason }) => {
+    const text = JSON.stringify(args);
+    const short = text.length > 100 ? `${text.slice(0, 99)}…` : text;
+    return terminalText(`  call ${call}  ${tool} ${short}${reason ? `: ${reason}` : ""}`);
+  });
+  const rest = calls.length - shown.length;
+  return [
+    `${title}: ${count(calls.length, "call")}`,
+    ...shown,
+    ...(rest > 0 ? [`  and ${rest} more, which --json lists`] : []),
+  ];
+}
+
+function describeUndo({ undone, notUndone, irreversible }: UndoOutcome): string {
+  const lasting = irreversible.map(({ tool, calls }) => `${count(calls, "call")} of ${terminalText(tool)}`);
+  return lines(
+    undone.length === 0 && "Nothing has been undone.",
+    ...section("Undone", undone),
+    ...section("Still in effect", notUndone),
+    lasting.length > 0 && `Cannot be undone: ${lasting.join(", ")}.`,
+  );
+}
+
+/** How a run or an undo ended, with what it halted on. */
+export function runReply(context: Context, outcome: Outcome | UndoOutcome): Reply {
+  const { id, request, status } = outcome;
+  return {
+    json: outcome,
+    exitCode: RUN_EXIT_CODES[status],
+    text: async () =>
+      lines(
+        request && `${drawReview(await (await context.open()).review(id))}\n`,
+        describeStatus(outcome),
+        "undone" in outcome && describeUndo(outcome),
+        nextLine(context, outcome),
+      ),
+  };
+}

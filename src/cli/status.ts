@@ -1,0 +1,104 @@
+import type { Outcome, ScopeOutcome } from "../index.js";
+import type { Context, Reply } from "./context.js";
+import { ExitCode } from "./exit-code.js";
+import { count, lines } from "./layout.js";
+import { colors } from "./output.js";
+import { terminalText } from "./terminal-text.js";
+
+export type AnyOutcome = Outcome | ScopeOutcome;
+
+const MOST_FAILURES = 10;
+
+/** How each status of a plan ends `run`. */
+export const RUN_EXIT_CODES: Record<Outcome["status"], ExitCode> = {
+  completed: ExitCode.done,
+  pending: ExitCode.waiting,
+  halted: ExitCode.waiting,
+  failed: ExitCode.failed,
+  // Still approved or running after `run` means that it was interrupted.
+  approved: ExitCode.failed,
+  running: ExitCode.failed,
+  undone: ExitCode.failed,
+  denied: ExitCode.refused,
+  rejected: ExitCode.refused,
+  cancelled: ExitCode.refused,
+  expired: ExitCode.refused,
+};
+
+export function paintStatus(status: string): string {
+  if (["completed", "approved", "undone"].includes(status)) return colors.green(status);
+  if (["pending", "halted", "running"].includes(status)) return colors.yellow(status);
+  return colors.red(status);
+}
+
+function callsLine({ calls: { reads, undoable, irreversible } }: Outcome): string | false {
+  const made = [
+    reads > 0 && count(reads, "read"),
+    undoable > 0 && `${count(undoable, "change")} that can be undone`,
+    irreversible > 0 && `${count(irreversible, "call")} that cannot be undone`,
+  ].filter(Boolean);
+  return made.length > 0 && `Calls made: ${made.join(", ")}.`;
+}
+
+function failureLines({ failures = [], reason }: Outcome): string[] {
+  const unsaid = failures.length === 1 && reason?.includes(failures[0]!.error) ? [] : failures;
+  const shown = unsaid.slice(0, MOST_FAILURES).map(({ call, tool, step, element, error }) => {
+    const place = [`call ${call}`, step && `step ${step}`, element && `element ${element + 1}`, tool];
+    return `  ${terminalText(`${place.filter(Boolean).join(", ")}: ${error}`)}`;
+  });
+  const rest = unsaid.length - shown.length;
+  return rest > 0 ? [...shown, `  and ${rest} more, which --json lists`] : shown;
+}
+
+const APPROVED_BY = {
+  policy: " by policy: nothing in it needs a person",
+  scope: " under a scope",
+  signature: "",
+};
+
+/** Where a plan or scope stands, in a few lines. */
+export function describeStatus(outcome: AnyOutcome): string {
+  const { id, status } = outcome;
+  if (outcome.kind === "scope") return `Scope ${id} is ${paintStatus(status)}.`;
+  const { reason, approvedBy, remaining, calls } = outcome;
+  const hasStarted = calls.reads + calls.undoable + calls.irreversible > 0;
+  const verb = status === "failed" ? "has" : "is";
+  const how = status === "approved" && approvedBy && !hasStarted ? APPROVED_BY[approvedBy] : "";
+  const why = reason === undefined ? "" : `${status === "approved" ? ", and paused" : ""}: ${reason}`;
+  return lines(
+    `Plan ${id} ${verb} ${paintStatus(status)}${terminalText(why || how).replace(/\.$/, "")}.`,
+    ...failureLines(outcome),
+    callsLine(outcome),
+    hasStarted &&
+      remaining.length > 0 &&
+      `Not finished: ${remaining.slice(0, 10).join(", ")}${remaining.length > 10 ? ", …" : "."}`,
+  );
+}
+
+function nextCommands(outcome: AnyOutcome): string[] {
+  const { id, status, request } = outcome;
+  const reject = `reject ${id} --reason "…"`;
+  if (request?.type === "outcome") return [`resolve ${id} --done|--retry|--skip`];
+  if (request?.type === "undo") return [`undo ${id}`, reject];
+  if (request && status === "denied") return [`${reject} --skip`, reject];
+  if (request && status !== "expired") {
+    const canSkip =
+      request.type === "amendment" &&
+      request.divergences.every(({ kind }) => kind !== "definition" && kind !== "budget");
+    return [`approve ${id}`, canSkip ? `${reject} [--skip]` : reject];
+  }
+  if (outcome.kind === "scope") return [status === "approved" ? "run --file PLAN" : "scope request FILE"];
+  if (status === "approved") return [`run ${id}`];
+  if (status === "running") return [`log ${id}`, `cancel ${id}`];
+  if (status === "denied") return ["tools"];
+  const mayUndo = outcome.calls.undoable > 0 && status !== "undone";
+  return mayUndo ? [`log ${id}`, `undo ${id}`] : [`log ${id}`];
+}
+
+export function nextLine(context: Context, outcome: AnyOutcome): string {
+  return context.next(...nextCommands(outcome));
+}
+
+export function statusReply(context: Context, outcome: AnyOutcome): Reply {
+  return { json: outcome, text: lines(describeStatus(outcome), nextLine(context, outcome)) };
+}
