@@ -18,6 +18,7 @@ import { registerShow } from "./commands/show.js";
 import { registerTest } from "./commands/test.js";
 import { registerTools } from "./commands/tools.js";
 import { registerUndo } from "./commands/undo.js";
+import { registerWorker } from "./commands/worker.js";
 import type { Context } from "./context.js";
 import { DESCRIPTION, EPILOGUE } from "./help.js";
 import { colors } from "./output.js";
@@ -30,6 +31,7 @@ const GROUPS: Record<string, ((program: Command, context: Context) => void)[]> =
   "See what happened:": [registerShow, registerList, registerLog, registerReport, registerAudit],
   "When something goes wrong:": [registerCancel, registerResolve, registerUndo],
   "Decide what agents may do:": [registerTools, registerScope, registerKeys, registerTest, registerCheck],
+  "Keep running:": [registerWorker],
 };
 
 /** The tree of commands. It throws where commander would exit, and hands help and the version to `writeOut`. */

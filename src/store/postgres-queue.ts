@@ -5,7 +5,7 @@ import type pg from "pg";
 import { InfrastructureError, messageOf } from "../plan/errors.js";
 import { query, type Script } from "./driver.js";
 import type { Journal } from "./journal.js";
-import { Lease, livingHolders } from "./leases.js";
+import { Lease, livenessOf } from "./leases.js";
 import { addJob, dialect, LOCK_SPACE, TASK_PREFIX, type JobTerms } from "./postgres-dialect.js";
 import { PostgresPool } from "./postgres-pool.js";
 
@@ -183,8 +183,9 @@ export class Consumer {
       this.#task,
     );
     const others = new Set(held.map((job) => String(job.locked_by)).filter((worker) => worker !== self));
-    const living = mayJudge ? yield* livingHolders(dialect, others) : others;
-    const dead = [...others].filter((worker) => !living.has(worker));
+    const dead = [...(yield* livenessOf(dialect, others))]
+      .filter(([, liveness]) => liveness === "gone" || (liveness === "silent" && mayJudge))
+      .map(([worker]) => worker);
 
     // A connection can fail after the server has given this worker a job, and before it hears of it.
     const active = new Set(this.#active.values());

@@ -1,11 +1,10 @@
 import { setMaxListeners } from "node:events";
 import type { Outcome } from "../approvals/outcome.js";
-import { mayNeedRecovery } from "../executor/recover.js";
 import { recover } from "../executor/run-plan.js";
 import { Session } from "../executor/session.js";
 import { InfrastructureError, InputError, messageOf, RefusedError } from "../plan/errors.js";
 import type { JobTerms } from "../store/postgres-dialect.js";
-import { run } from "./running.js";
+import { requireQueue, runSession } from "./running.js";
 import type { Services } from "./services.js";
 
 export interface WorkOptions {
@@ -63,24 +62,23 @@ class Worker {
     const { signal, onOutcome } = this.#options;
     if (signal?.aborted) return { isUrgent: true };
     const session = await Session.open(services, id);
-    const { state } = session;
-    // Whoever answers the request adds a job.
-    if (state.request && state.request.type !== "outcome") return undefined;
-    if (state.ended && !state.request && !mayNeedRecovery(state)) return undefined;
     try {
       await this.#checkFit(session);
     } catch (error) {
-      if (!state.ended && !state.isExpired(services.clock())) throw error;
-      // Nothing more will run, so no better worker is needed.
+      const { state } = session;
+      const mayRunMore = state.ended ? state.ended.status === "failed" : !state.isExpired(services.clock());
+      if (mayRunMore) throw error;
       return (await recover(session, false)) ? undefined : SOON;
     }
 
-    const outcome = await run(services, id, { signal });
+    const outcome = await runSession(services, session, { signal });
     onOutcome?.(outcome);
-    const after = (await Session.open(services, id)).state;
-    if (after.ended || after.request) return undefined;
-    if (signal?.aborted) return { isUrgent: true };
-    return after.pause?.failed ? undefined : SOON;
+    const { request, ended, pause } = session.state;
+    // Whoever answers the request adds a job.
+    if (request) return undefined;
+    // A failed run may have been interrupted in its undo.
+    if (signal?.aborted && (!ended || ended.status === "failed")) return { isUrgent: true };
+    return ended || pause?.failed ? undefined : SOON;
   }
 
   /** Throws where running would halt the plan, or fail it, for a reason that lies with this worker. */
@@ -95,8 +93,7 @@ class Worker {
 export async function work(services: Services, options: WorkOptions): Promise<void> {
   const { journal, config, leaseMs, logger } = services;
   const { concurrency = 4, onReady = () => {} } = options;
-  if (!journal.driver.dialect.enqueue)
-    throw new InputError("Workers need a shared store. Set store to a postgres:// URL.");
+  requireQueue(services);
   if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > MOST_AT_ONCE)
     throw new InputError(
       `concurrency is ${concurrency}, and must be a whole number from 1 to ${MOST_AT_ONCE}.`,

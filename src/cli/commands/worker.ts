@@ -1,0 +1,31 @@
+import { Option, type Command } from "commander";
+import type { Outcome } from "../../index.js";
+import type { Context } from "../context.js";
+import { count } from "../layout.js";
+import { wholeNumber } from "../option-values.js";
+import { note } from "../output.js";
+import { terminalText } from "../terminal-text.js";
+
+function noteOutcome({ id, status, reason }: Outcome): void {
+  note(`${new Date().toISOString()}  ${id}  ${status}${reason ? `: ${terminalText(reason)}` : ""}`);
+}
+
+export function registerWorker(program: Command, context: Context): void {
+  program
+    .command("worker")
+    .description("Run queued plans from a Postgres store, until stopped")
+    .addOption(
+      new Option("--concurrency <n>", "how many plans run at once").argParser(wholeNumber(1)).default(4),
+    )
+    .action(async ({ concurrency }: { concurrency: number }) => {
+      const orchestrator = await context.open();
+      const onReady = (): void =>
+        void context.reply({
+          json: { status: "ready", concurrency },
+          text: `Ready to run ${count(concurrency, "plan")} at once. Hand one over with \`${context.command("run ID --queue")}\`.`,
+        });
+      await context.interruptible((signal) =>
+        orchestrator.work({ concurrency, signal, onReady, onOutcome: noteOutcome }),
+      );
+    });
+}
