@@ -14,6 +14,7 @@ import { registerReport } from "./commands/report.js";
 import { registerResolve } from "./commands/resolve.js";
 import { registerRun } from "./commands/run.js";
 import { registerScope } from "./commands/scope.js";
+import { registerServe } from "./commands/serve.js";
 import { registerShow } from "./commands/show.js";
 import { registerTest } from "./commands/test.js";
 import { registerTools } from "./commands/tools.js";
@@ -27,7 +28,14 @@ const { version } = createRequire(import.meta.url)("../../package.json") as { ve
 
 /** The commands under their headings, in the order in which a newcomer needs them. */
 const GROUPS: Record<string, ((program: Command, context: Context) => void)[]> = {
-  "Plan, approve, run:": [registerInit, registerPlan, registerApprove, registerReject, registerRun],
+  "Plan, approve, run:": [
+    registerInit,
+    registerPlan,
+    registerApprove,
+    registerReject,
+    registerRun,
+    registerServe,
+  ],
   "See what happened:": [registerShow, registerList, registerLog, registerReport, registerAudit],
   "When something goes wrong:": [registerCancel, registerResolve, registerUndo],
   "Decide what agents may do:": [registerTools, registerScope, registerKeys, registerTest, registerCheck],

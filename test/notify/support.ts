@@ -15,7 +15,7 @@ export async function receiver(answer = (response, _count) => response.end()) {
     answer(response, received.length);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const url = `http://127.0.0.1:${server.address().port}/hook`;
   const until = (count) => vi.waitUntil(() => received.length >= count && received, { timeout: 30_000 });
   // Long enough for the sender to have stored its receipt, and to have looked once more for what is due.

@@ -1,0 +1,80 @@
+import { z } from "zod";
+import {
+  InfrastructureError,
+  InputError,
+  parseSource,
+  RefusedError,
+  type Orchestrator,
+  type SignOptions,
+} from "../index.js";
+import { tighten } from "./bounds.js";
+import type { Runs } from "./runs.js";
+
+const fieldsSchema = z.looseObject({
+  // An absent digest must not pass for "whatever waits now". No request has an empty one.
+  digest: z.string().default(""),
+  reason: z.string().default(""),
+  document: z.string().default(""),
+  result: z.string().default(""),
+  call: z.string().regex(/^\d*$/).default(""),
+  action: z.enum(["done", "retry", "skip"]).optional(),
+  passphrase: z.string().optional(),
+  readMs: z.int().min(0).optional(),
+});
+
+export type Fields = z.output<typeof fieldsSchema>;
+type Action = (id: string, fields: Fields) => Promise<unknown>;
+
+export function fieldsOf(body: unknown): Fields {
+  const { data, error } = fieldsSchema.safeParse(body);
+  if (data) return data;
+  throw new InputError(
+    "The form is not valid",
+    error.issues.map(({ path, message }) => ({ field: path.join("."), message })),
+  );
+}
+
+const signing = ({ digest, passphrase, readMs }: Fields): SignOptions => ({ digest, passphrase, readMs });
+
+/** What the inbox's forms can do, each to one plan or scope. */
+export function actionsOf(orchestrator: Orchestrator, runs: Runs): Record<string, Action> {
+  return {
+    approve: (id, fields) => orchestrator.approve(id, signing(fields)),
+    reject: (id, { digest, reason }) => orchestrator.reject(id, { digest, reason }),
+    skip: (id, fields) => orchestrator.reject(id, { ...signing(fields), reason: fields.reason, skip: true }),
+    async resolve(id, fields) {
+      const { action, call, result } = fields;
+      const hasResult = action === "done" && result.trim() !== "";
+      return orchestrator.resolve(id, {
+        ...signing(fields),
+        action: action!,
+        ...(call !== "" && { call: Number(call) }),
+        ...(hasResult && { result: (await parseSource(result)).value }),
+      });
+    },
+    edit: (id, { document, digest }) => orchestrator.edit(id, document, { digest }),
+    async tighten(id, fields) {
+      const document = await orchestrator.document(id);
+      await checkCurrent(orchestrator, id, fields.digest);
+      tighten(document, fields);
+      return orchestrator.edit(id, document, { digest: fields.digest });
+    },
+    run: (id) => runs.start(id),
+    cancel: (id, { reason }) => orchestrator.cancel(id, { reason: reason.trim() || undefined }),
+    revoke: (id, { reason }) => orchestrator.revokeScope(id, { reason: reason.trim() || undefined }),
+    async undo(id) {
+      const { request, notUndone, reason } = await orchestrator.undo(id);
+      if (request || notUndone.length === 0) return;
+      const lines = notUndone.slice(0, 10).map((call) => `${call.tool}, call ${call.call}: ${call.reason}`);
+      throw new InfrastructureError(
+        [`Not everything was undone${reason ? `: ${reason}` : "."}`, ...lines].join("\n"),
+      );
+    },
+  };
+}
+
+/** The fields of an old form name other bounds, and would give a misleading error. */
+async function checkCurrent(orchestrator: Orchestrator, id: string, digest: string): Promise<void> {
+  if ((await orchestrator.show(id)).request?.digest !== digest)
+    throw new RefusedError("digest", `Plan ${id} has changed since this form was opened. Review it again.`);
+}

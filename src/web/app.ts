@@ -1,0 +1,102 @@
+import { Hono, type Context, type MiddlewareHandler } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { HTTPException } from "hono/http-exception";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { InputError, LIMITS, RefusedError, visibleText, type Orchestrator } from "../index.js";
+import { sameSiteOnly, strictHeaders } from "./access.js";
+import { actionsOf, fieldsOf } from "./actions.js";
+import { loadAssets } from "./assets.js";
+import { html, type Content } from "./html.js";
+import { dashboardPage } from "./pages/dashboard.js";
+import { editPage } from "./pages/edit.js";
+import { documentOf, problemPage, type Page } from "./pages/layout.js";
+import { listContent, listPage, LISTS, waitingCount, type ListName } from "./pages/lists.js";
+import { reviewPage, reviewUpdate } from "./pages/review.js";
+import { reviewPath } from "./pages/words.js";
+import { Runs } from "./runs.js";
+
+const TITLES: Record<number, string> = {
+  401: "Sign in",
+  403: "Refused",
+  404: "Not found",
+  500: "Something failed",
+};
+
+function statusOf(error: Error): ContentfulStatusCode {
+  if (error instanceof HTTPException) return error.status;
+  return error instanceof InputError ? 400 : error instanceof RefusedError ? 409 : 500;
+}
+
+function answerError(error: Error, context: Context): Response {
+  const status = statusOf(error);
+  const lines = error.message.split("\n").map((line) => visibleText(line));
+  if (context.req.method === "POST") return context.json({ error: lines.join("\n") }, status);
+  const page = problemPage(TITLES[status] ?? "This cannot be shown", error.message);
+  return context.html(documentOf(page, status === 401 || status === 403 ? undefined : ""), status);
+}
+
+const sizeLimit = bodyLimit({
+  maxSize: 2 * LIMITS.documentBytes,
+  onError() {
+    throw new HTTPException(413, { message: `A plan may be ${LIMITS.documentBytes >> 20} MB at most.` });
+  },
+});
+
+export function createApp(orchestrator: Orchestrator, signedInOnly: MiddlewareHandler): Hono {
+  const runs = new Runs(orchestrator);
+  const show = async (context: Context, page: Promise<Page>): Promise<Response> =>
+    context.html(documentOf(await page, await waitingCount(orchestrator)));
+  const update = async (
+    context: Context,
+    version: string,
+    regions: Record<string, Content>,
+  ): Promise<Response> => {
+    const markup = Object.entries(regions).map(([id, content]) => [id, html`${content}`.toString()] as const);
+    return context.json({
+      version,
+      regions: Object.fromEntries(markup),
+      waiting: await waitingCount(orchestrator),
+    });
+  };
+
+  const app = new Hono().use(strictHeaders, sameSiteOnly).onError(answerError);
+  app.notFound((context) =>
+    answerError(new HTTPException(404, { message: "There is no such page." }), context),
+  );
+  for (const [name, { type, text }] of loadAssets())
+    app.get(`/assets/${name}`, (context) =>
+      context.body(text, 200, { "content-type": `${type}; charset=utf-8` }),
+    );
+
+  app.use(signedInOnly);
+  for (const name of Object.keys(LISTS) as ListName[]) {
+    app.get(LISTS[name].path, (context) =>
+      show(context, listPage(orchestrator, name, context.req.query("before"))),
+    );
+    app.get(`/live/${name}`, async (context) =>
+      update(context, "", { list: await listContent(orchestrator, name, context.req.query("before")) }),
+    );
+  }
+  app.get("/dashboard", (context) => show(context, dashboardPage(orchestrator, context.req.query("since"))));
+  app.get("/review/:id", (context) => {
+    const id = context.req.param("id");
+    return show(
+      context,
+      reviewPage(orchestrator, id, { view: context.req.query("view"), runProblem: runs.problemOf(id) }),
+    );
+  });
+  app.get("/review/:id/edit", (context) => show(context, editPage(orchestrator, context.req.param("id"))));
+  app.get("/live/review/:id", async (context) => {
+    const id = context.req.param("id");
+    const { version, regions } = await reviewUpdate(orchestrator, id, runs.problemOf(id));
+    return update(context, version, regions);
+  });
+  for (const [verb, action] of Object.entries(actionsOf(orchestrator, runs))) {
+    app.post(`/review/:id/${verb}`, sizeLimit, async (context) => {
+      const id = context.req.param("id")!;
+      await action(id, fieldsOf(await context.req.json().catch(() => undefined)));
+      return context.json({ next: reviewPath(id) });
+    });
+  }
+  return app;
+}

@@ -1,0 +1,29 @@
+import { describeLogEntry, type LogEntry, type Orchestrator } from "../../index.js";
+import { html, type Html } from "../html.js";
+import { clockTime, counted } from "./words.js";
+
+const LAST = 25;
+const MOST_DETAILS = 5;
+
+function line(entry: LogEntry): Html {
+  const { text, details } = describeLogEntry(entry);
+  const rest = details.length - MOST_DETAILS;
+  const shown =
+    rest > 0 ? [...details.slice(0, MOST_DETAILS), `and ${counted(rest, "more", "more")}`] : details;
+  return html`<li>
+    ${clockTime(entry.at)}
+    <div>
+      <p>${text}</p>
+      ${shown.map((detail) => html`<p class="soft">${detail}</p>`)}
+    </div>
+  </li>`;
+}
+
+/** The end of the log, newest first. */
+export async function activity(orchestrator: Orchestrator, id: string): Promise<Html> {
+  const { entries, omitted } = await orchestrator.log(id, { last: LAST });
+  return html`<ol class="activity card">
+      ${entries.toReversed().map(line)}
+    </ol>
+    ${omitted > 0 && html`<p class="hint"><code>asplanned log ${id}</code> shows ${counted(omitted, "earlier entry", "earlier entries")}.</p>`}`;
+}

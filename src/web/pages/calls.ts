@@ -1,0 +1,70 @@
+import type { ReviewCall, ReviewPreview } from "../../index.js";
+import { html, type Content, type Html } from "../html.js";
+import { block } from "./layout.js";
+import { argumentLines, classBadge } from "./steps.js";
+import { table } from "./table.js";
+import { argumentList, changeTable, quotation } from "./values.js";
+
+const MOST_CARDS = 5;
+
+export const callTitle = ({ title, call }: ReviewCall): string =>
+  call === undefined ? title : `${title} (call ${call})`;
+
+function card(call: ReviewCall): Html {
+  const { tool, description, reversibility, problem, differences, effect, note } = call;
+  return html`<article class="card call ${reversibility}" tabindex="-1" data-stop>
+    <header>
+      <h3>${callTitle(call)} <code>${tool}</code></h3>
+      <span class="flags">${classBadge(call)}</span>
+      ${description && html`<p>${description}</p>`}
+    </header>
+    ${problem && html`<p class="problem">${problem}</p>`}
+    ${changeTable(differences, ["Approved", "Proposed"])}
+    ${call.arguments.length > 0 && html`<h4>The whole call</h4>`} ${argumentList(call.arguments)}
+    ${quotation("The agent says", note)} ${effect && html`<footer>${effect}</footer>`}
+  </article>`;
+}
+
+function row(call: ReviewCall, withRemarks: boolean): Html {
+  const differences = call.differences.map(
+    ({ subject, before, after }) =>
+      html`<div>
+        <code>${subject}</code> approved <span class="before">${before}</span> proposed
+        <span class="after">${after}</span>
+      </div>`,
+  );
+  const remarks = html`<td>
+    ${call.problem}${differences}${quotation("The agent says", call.note)}
+    <div class="soft">${call.effect}</div>
+  </td>`;
+  return html`<tr>
+    <th scope="row">
+      ${callTitle(call)}
+      <div><code>${call.tool}</code></div>
+      <div>${classBadge(call)}</div>
+    </th>
+    <td>${argumentLines(call.arguments)}</td>
+    ${withRemarks && remarks}
+  </tr>`;
+}
+
+function callTable(label: string, calls: readonly ReviewCall[], pageSize: number): Html {
+  const withRemarks = calls.some(({ kind, effect }) => kind !== undefined || effect !== "");
+  const columns = ["Call", "Arguments", ...(withRemarks ? ["Remarks"] : [])];
+  return html`<div class="card">
+    ${table({ label, columns, rows: calls.map((call) => row(call, withRemarks)), pageSize })}
+  </div>`;
+}
+
+/** A signature covers each of these, so none is left for a later page. */
+export function callList(calls: readonly ReviewCall[]): Content {
+  return calls.length <= MOST_CARDS ? calls.map(card) : callTable("calls", calls, Infinity);
+}
+
+export function previewSection({ summary, outside, writes }: ReviewPreview): Html {
+  return block("Preview", [
+    html`<p>${summary.join(" ")}</p>`,
+    callList(outside),
+    writes.length > 0 && callTable("previewed writes", writes, 10),
+  ]);
+}

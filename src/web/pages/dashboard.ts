@@ -1,0 +1,120 @@
+import type { Orchestrator, Report } from "../../index.js";
+import { html, type Content, type Html } from "../html.js";
+import { barChart, breakdown, type Series } from "./charts.js";
+import { block, tiles, type Page } from "./layout.js";
+import { table } from "./table.js";
+import { counted, figure } from "./words.js";
+
+const HOUR_MS = 3_600_000;
+const PERIODS = { "24h": "24 hours", "7d": "7 days", "30d": "30 days" };
+
+const seconds = (ms: number): string => `${figure(Math.round(ms / 1000))} s`;
+
+function figures({ totals, approvalsPerHour, reading, unsupervisedRate }: Report): Html {
+  const { peak, budget } = approvalsPerHour;
+  const alarm = (isRaised: boolean): "caution" | undefined => (isRaised ? "caution" : undefined);
+  return tiles([
+    { value: figure(totals.approvals), label: `signed, of ${counted(totals.requests, "request")}` },
+    {
+      value: figure(peak),
+      label: `in the busiest hour, ${peak > budget ? "over" : "within"} the budget of ${budget}`,
+      tone: alarm(peak > budget),
+    },
+    {
+      value: reading.medianMs === undefined ? "–" : seconds(reading.medianMs),
+      label: "median time spent reading",
+    },
+    {
+      value: figure(totals.tooFast),
+      label: `signed in under ${seconds(reading.tooFastMs)}`,
+      tone: alarm(totals.tooFast > 0),
+    },
+    {
+      value: unsupervisedRate === undefined ? "–" : `${Math.round(unsupervisedRate * 100)}%`,
+      label: "of writes were unsupervised",
+    },
+  ]);
+}
+
+function charts({ buckets, bucketMs, approvalsPerHour, denialsByRule, divergencesByKind }: Report): Content {
+  const starts = buckets.map(({ start }) => start);
+  const series = (
+    name: string,
+    tone: Series["tone"],
+    read: (bucket: Report["totals"]) => number,
+  ): Series => ({ name, tone, values: buckets.map(read) });
+  // The budget is by the hour, so it says nothing about a day's bar.
+  const budget = bucketMs === HOUR_MS ? approvalsPerHour.budget : undefined;
+  const signed = series("signed for", "quiet", ({ writes, unsupervised }) => writes - unsupervised);
+  return [
+    barChart({
+      title: "Approval budget",
+      starts,
+      budget,
+      series: [series("requests", "accent", ({ requests }) => requests)],
+    }),
+    barChart({
+      title: "Unsupervised writes",
+      starts,
+      series: [series("unsupervised", "accent", ({ unsupervised }) => unsupervised), signed],
+    }),
+    barChart(
+      {
+        title: "Divergences",
+        starts,
+        series: [series("outside a plan", "caution", ({ divergences }) => divergences)],
+      },
+      breakdown("By kind", divergencesByKind as Record<string, number>),
+    ),
+    barChart(
+      { title: "Denials", starts, series: [series("denied by policy", "danger", ({ denials }) => denials)] },
+      breakdown("By rule", denialsByRule),
+    ),
+  ];
+}
+
+function approverTable({ approvers }: Report): Html {
+  const rows = approvers.map(({ name, approvals, tooFast, overBudget, readMs }) => {
+    const cells = [figure(approvals), seconds(readMs), figure(tooFast), figure(overBudget)];
+    return html`<tr>
+      <th scope="row">${name}</th>
+      ${cells.map((cell) => html`<td>${cell}</td>`)}
+    </tr>`;
+  });
+  const columns = ["Approver", "Signed", "Reading", "Too fast", "Over budget"];
+  return html`<div class="card">${table({ label: "approvers", columns, rows, pageSize: 20 })}</div>`;
+}
+
+export async function dashboardPage(orchestrator: Orchestrator, since = "24h"): Promise<Page> {
+  const report = await orchestrator.report({ since });
+  const periods = Object.entries(PERIODS).map(
+    ([key, name]) =>
+      html`<a href="/dashboard?since=${key}" aria-current="${key === since ? "page" : "false"}">${name}</a>`,
+  );
+  const savings = report.savings.map(
+    ({ advice, prompts }) => html`<li>${advice} <span>${counted(prompts, "prompt")}</span></li>`,
+  );
+  return {
+    title: "Dashboard",
+    section: "/dashboard",
+    body: html`<header class="heading spread">
+        <div>
+          <h1>Dashboard</h1>
+          <p>How much attention agents asked for, and what they did without any.</p>
+        </div>
+        <nav class="periods" aria-label="Period">${periods}</nav>
+      </header>
+      <div class="card summary">${figures(report)}</div>
+      <div class="halves">${charts(report)}</div>
+      ${
+        savings.length > 0 &&
+        block(
+          "What would save the most prompts",
+          html`<ul class="card breakdown savings">
+            ${savings}
+          </ul>`,
+        )
+      }
+      ${report.approvers.length > 0 && block("Approvers", approverTable(report))}`,
+  };
+}

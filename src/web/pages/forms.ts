@@ -1,0 +1,50 @@
+import { html, type Content, type Html } from "../html.js";
+import { reviewPath } from "./words.js";
+
+/** What a form acts on. `digest` is that of the review on the same page. */
+export interface Subject {
+  id: string;
+  digest?: string | undefined;
+}
+
+export function form({ id, digest }: Subject, verb: string, content: Content): Html {
+  return html`<form method="post" action="${reviewPath(id)}/${verb}">
+    ${digest && html`<input type="hidden" name="digest" value="${digest}" />`} ${content}
+    <p class="note danger lines" role="alert"></p>
+  </form>`;
+}
+
+export const submit = (label: string, look = "primary"): Html =>
+  html`<button type="submit" class="${look}">${label}</button>`;
+
+export const hint = (text: Content): Html => html`<p class="hint">${text}</p>`;
+
+export const REASON = html`<label class="field"
+  >Reason
+  <textarea name="reason" rows="3" required placeholder="The agent and the log will show this"></textarea>
+</label>`;
+
+export const PASSPHRASE = html`<label class="field"
+  >Passphrase of your key
+  <input type="password" name="passphrase" required autocomplete="current-password" />
+</label>`;
+
+export interface Confirmation {
+  verb: string;
+  /** Names the button that opens it, and the one that confirms. */
+  label: string;
+  text: string;
+  fields?: Content;
+}
+
+/** A button that asks once more, in a dialog, before it acts. */
+export function confirmed(subject: Subject, { verb, label, text, fields }: Confirmation): Html {
+  const buttons = html`<div class="buttons">
+    <button type="button" data-closes>Back</button>${submit(label, "destructive")}
+  </div>`;
+  return html`<button type="button" data-opens="dialog-${verb}">${label}…</button>
+    <dialog id="dialog-${verb}" aria-labelledby="title-${verb}">
+      <h2 id="title-${verb}">${label}</h2>
+      ${form(subject, verb, [hint(text), fields, buttons])}
+    </dialog>`;
+}

@@ -1,0 +1,90 @@
+import { visibleText } from "../../index.js";
+import { html, type Content, type Html } from "../html.js";
+
+export interface Page {
+  title: string;
+  /** The entry of the navigation that it belongs to. */
+  section?: keyof typeof SECTIONS;
+  body: Content;
+  /** Where the page asks what has changed, and the version that it shows. */
+  live?: { address: string; version: string };
+}
+
+const SECTIONS = { "/": "Inbox", "/plans": "Plans", "/scopes": "Scopes", "/dashboard": "Dashboard" };
+
+function navigation(current: Page["section"], waiting: string): Html {
+  const links = Object.entries(SECTIONS).map(
+    ([path, name]) =>
+      html`<a href="${path}" aria-current="${path === current ? "page" : "false"}"
+        >${name}${path === "/" && html` <span id="waiting" class="count">${waiting}</span>`}</a
+      >`,
+  );
+  return html`<nav aria-label="Sections">${links}</nav>`;
+}
+
+/** Without `waiting`, the page is for somebody who is not signed in, and has no navigation or script. */
+export function documentOf({ title, section, body, live }: Page, waiting?: string): string {
+  const isSignedIn = waiting !== undefined;
+  return html`<!doctype html>
+    <html lang="en">
+      <head>
+        <meta charset="utf-8" />
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        <meta name="color-scheme" content="light dark" />
+        <title>${waiting && `(${waiting}) `}${visibleText(title)} · asplanned</title>
+        <link rel="icon" href="/assets/icon.svg" />
+        <link rel="stylesheet" href="/assets/inbox.css" />
+        ${isSignedIn && html`<script type="module" src="/assets/main.js"></script>`}
+      </head>
+      <body data-live="${live?.address}" data-version="${live?.version}">
+        <header class="top">
+          <a class="skip" href="#main">Skip to the content</a>
+          <span class="brand"
+            ><img src="/assets/icon.svg" alt="" width="22" height="22" /><span>asplanned</span></span
+          >
+          ${isSignedIn && navigation(section, waiting)}
+        </header>
+        <main id="main">
+          <p id="offline" class="note caution" role="status" hidden>
+            This page is no longer live. Check that <code>asplanned serve</code> is running, and open the link
+            that it printed.
+          </p>
+          ${body}
+          <noscript><p class="note caution">Deciding needs JavaScript.</p></noscript>
+        </main>
+      </body>
+    </html>`.toString();
+}
+
+export function problemPage(title: string, message: string): Page {
+  return {
+    title,
+    body: html`<div class="empty">
+      <h1>${title}</h1>
+      <p class="lines">${message}</p>
+    </div>`,
+  };
+}
+
+export function block(title: string, content: Content): Html {
+  return html`<section class="block">
+    <h2>${title}</h2>
+    ${content}
+  </section>`;
+}
+
+export interface Tile {
+  value: Content;
+  label: Content;
+  tone?: "danger" | "caution" | undefined;
+}
+
+export function tiles(all: readonly Tile[]): Html {
+  const items = all.map(
+    ({ value, label, tone }) =>
+      html`<li class="${tone}"><strong>${value}</strong> <span>${label}</span></li>`,
+  );
+  return html`<ul class="tiles">
+    ${items}
+  </ul>`;
+}

@@ -1,0 +1,125 @@
+import type { Orchestrator, Outcome, Review } from "../../index.js";
+import { html, type Content, type Html } from "../html.js";
+import { activity } from "./activity.js";
+import { callList, previewSection } from "./calls.js";
+import { decisionPanel } from "./decision.js";
+import { block, type Page } from "./layout.js";
+import { picture } from "./picture.js";
+import { stepSection } from "./steps.js";
+import { summary } from "./summary.js";
+import { changeTable } from "./values.js";
+import { badge, reviewPath } from "./words.js";
+
+const LONGEST_HEADING = 140;
+
+const CALL_TITLES: Partial<Record<Review["type"], string>> = {
+  amendment: "What differs from the approved plan",
+  skip: "What is dropped",
+  outcome: "In doubt",
+  undo: "What is undone",
+};
+
+export interface ReviewView {
+  view: string | undefined;
+  /** Why a run that this server started could not go on. */
+  runProblem: string | undefined;
+}
+
+/** Changes whenever the page would offer something else to do. */
+function versionOf(status: string, digest: string | undefined, runProblem: string | undefined): string {
+  return [status, status !== "expired" && digest, runProblem !== undefined].join(" ");
+}
+
+async function planOf(orchestrator: Orchestrator, { id, kind, type }: Review): Promise<Outcome | undefined> {
+  return kind === "plan" && type !== "plan" ? ((await orchestrator.show(id)) as Outcome) : undefined;
+}
+
+export function reviewHeading({ title, goal, type, status, revision }: Review): Html {
+  return html`<header class="heading">
+    <p class="eyebrow">
+      ${badge(status)} ${type === "undo" && badge("undo waits", "caution")}
+      <span>${title}${revision > 1 && `, revision ${revision}`}</span>
+    </p>
+    <h1 class="${goal.length > LONGEST_HEADING && "long"}">${goal}</h1>
+  </header>`;
+}
+
+function signedSoFar({ quorum }: Review): Content {
+  const names = [...new Set(quorum.flatMap(({ signedBy }) => signedBy))];
+  return (
+    names.length > 0 &&
+    html`<p class="note good">Signed so far by ${names.join(" and ")}. It needs more signatures.</p>`
+  );
+}
+
+export async function reviewPage(
+  orchestrator: Orchestrator,
+  id: string,
+  { view, runProblem }: ReviewView,
+): Promise<Page> {
+  const review = await orchestrator.review(id, {
+    allRows: true,
+    skip: view === "skip",
+    preview: view === "preview",
+  });
+  const { kind, type, status, digest, changes, calls, sections, preview } = review;
+  const plan = await planOf(orchestrator, review);
+  const needsPassphrase =
+    orchestrator.keyring.info()?.isProtected === true && !process.env.ASPLANNED_PASSPHRASE;
+  // Rows would go out of date as the run goes on.
+  const withRows = status !== "running";
+  const steps = sections.map((section) =>
+    stepSection(section, withRows, section.key === "steps" && picture(section.steps)),
+  );
+  const log =
+    type !== "plan" && type !== "scope" && html`<div id="activity">${await activity(orchestrator, id)}</div>`;
+  const matter = [
+    changes.length > 0 &&
+      block(
+        "Changed from the last revision",
+        html`<div class="card call">${changeTable(changes, ["Before", "Now"])}</div>`,
+      ),
+    calls.length > 0 && block(CALL_TITLES[type] ?? "Calls", callList(calls)),
+    preview && previewSection(preview),
+    status === "running"
+      ? [block("Activity", log), steps]
+      : [
+          steps,
+          log &&
+            html`<details class="block" ${type === "none" && "open"}>
+              <summary>Activity</summary>
+              ${log}
+            </details>`,
+        ],
+  ];
+  return {
+    title: review.title,
+    section: digest ? "/" : `/${kind}s`,
+    live: { address: `/live${reviewPath(id)}`, version: versionOf(status, digest, runProblem) },
+    body: html`${reviewHeading(review)}
+      <div class="columns">
+        <div>
+          ${runProblem && html`<p class="note danger lines">The run could not go on. ${runProblem}</p>`}
+          ${signedSoFar(review)}
+          <div id="summary">${summary(review, plan)}</div>
+          ${matter}
+        </div>
+        ${decisionPanel(review, plan, needsPassphrase)}
+      </div>`,
+  };
+}
+
+export async function reviewUpdate(
+  orchestrator: Orchestrator,
+  id: string,
+  runProblem: string | undefined,
+): Promise<{ version: string; regions: Record<string, Content> }> {
+  const outcome = await orchestrator.show(id);
+  const version = versionOf(outcome.status, outcome.request?.digest, runProblem);
+  if (outcome.status !== "running") return { version, regions: {} };
+  const review = await orchestrator.review(id);
+  return {
+    version,
+    regions: { summary: summary(review, outcome), activity: await activity(orchestrator, id) },
+  };
+}

@@ -1,0 +1,135 @@
+import type { ReviewArgument, ReviewBatch, ReviewRow, ReviewSection, ReviewStep } from "../../index.js";
+import { html, type Content, type Html } from "../html.js";
+import { block } from "./layout.js";
+import { table } from "./table.js";
+import { argument, argumentList, factList, flags, quotation } from "./values.js";
+import { badge, figure } from "./words.js";
+
+/** Past this many, cards give way to a table. */
+export const MOST_CARDS = 30;
+const ROWS_A_PAGE = 20;
+
+const ROW_STATES: Record<ReviewRow["status"], Content> = {
+  due: "",
+  outside: flags(["OUT OF BOUNDS"]),
+  sent: badge("sent"),
+  skipped: badge("left out"),
+};
+
+function rowTable(label: string, columns: readonly string[], rows: readonly ReviewRow[]): Html {
+  const hasNotes = rows.some(({ status, text }) => status !== "due" || text !== undefined);
+  const rowOf = ({ row, values, status, text }: ReviewRow): Html => {
+    const cells = columns.map(
+      (name) => html`<td class="data">${Object.hasOwn(values, name) && JSON.stringify(values[name])}</td>`,
+    );
+    return html`<tr>
+      <th scope="row">${figure(row)}</th>
+      ${cells}${hasNotes && html`<td>${ROW_STATES[status]} ${text}</td>`}
+    </tr>`;
+  };
+  return table({
+    label,
+    columns: ["Row", ...columns, ...(hasNotes ? ["Note"] : [])],
+    rows: rows.map(rowOf),
+    pageSize: ROWS_A_PAGE,
+  });
+}
+
+function batchOf(id: string, { columns, summary, rows, outside, outliers }: ReviewBatch): Html {
+  const notable = [...outside, ...outliers];
+  return html`<div class="batch">
+    <p>${summary.join(" ")}</p>
+    ${
+      notable.length > 0 &&
+      html`<h4>Look at these first</h4>
+        ${rowTable(`notable rows of ${id}`, columns, notable)}
+        <h4>All rows</h4>`
+    }
+    ${rows.length > 0 && rowTable(`rows of ${id}`, columns, rows)}
+  </div>`;
+}
+
+export function classBadge({
+  reversibility,
+  flags: own,
+}: Partial<Pick<ReviewStep, "reversibility">> & Pick<ReviewStep, "flags">): Content {
+  return [
+    reversibility === "undoable" && html`<span class="flag good">CAN BE UNDONE</span>`,
+    reversibility === "reversible" && html`<span class="flag quiet">READ ONLY</span>`,
+    flags(own),
+  ];
+}
+
+function card(step: ReviewStep, withRows: boolean): Html {
+  const { id, tool, description, reversibility, times, why, conditions, batch } = step;
+  return html`<article id="step-${id}" class="card call ${reversibility}" tabindex="-1" data-stop>
+    <header>
+      <h3>${id} <code>${tool}</code></h3>
+      <span class="flags">${classBadge(step)}</span>
+      <p>${description} <span class="times">${times}</span></p>
+    </header>
+    ${argumentList(step.arguments)} ${factList(conditions, "pairs conditions")}
+    ${quotation("The author says", why)} ${withRows && batch && batchOf(id, batch)}
+  </article>`;
+}
+
+export function argumentLines(all: readonly ReviewArgument[]): Content {
+  return all.map((each) => html`<div><code>${each.name}</code> ${argument(each)}</div>`);
+}
+
+function stepRow(step: ReviewStep): Html {
+  const conditions = step.conditions.map(
+    ({ label, text }) => html`<div class="soft">${label}: ${text}</div>`,
+  );
+  return html`<tr>
+    <th scope="row">${step.id}</th>
+    <td>
+      <code>${step.tool}</code> ${step.times}
+      <div>${classBadge(step)}</div>
+    </td>
+    <td>${argumentLines(step.arguments)}${conditions}</td>
+  </tr>`;
+}
+
+function stepList(label: string, steps: readonly ReviewStep[], withRows: boolean): Content {
+  if (steps.length <= MOST_CARDS) return steps.map((step) => card(step, withRows));
+  const rows = table({
+    label,
+    columns: ["Step", "Call", "Arguments"],
+    rows: steps.map(stepRow),
+    pageSize: MOST_CARDS,
+  });
+  const batches = steps.map(
+    ({ id, batch }) =>
+      withRows &&
+      batch &&
+      html`<div class="card call">
+        <h3>Rows of ${id}</h3>
+        ${batchOf(id, batch)}
+      </div>`,
+  );
+  return html`<div class="card">${rows}</div>
+    ${batches}`;
+}
+
+/** Reads fold to a count. A write never does. */
+export function stepSection(
+  { title, steps, folded }: ReviewSection,
+  withRows: boolean,
+  lead?: Content,
+): Html {
+  const reads = steps.filter((step) => step.folded);
+  return block(title, [
+    lead,
+    stepList(
+      "steps",
+      steps.filter((step) => !step.folded),
+      withRows,
+    ),
+    folded &&
+      html`<details class="reads">
+        <summary>${folded}</summary>
+        ${stepList("read-only steps", reads, withRows)}
+      </details>`,
+  ]);
+}

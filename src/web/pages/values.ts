@@ -1,0 +1,79 @@
+import type { Json, ReviewArgument, ReviewChange, ReviewFact, ReviewFlag } from "../../index.js";
+import { html, type Content, type Html } from "../html.js";
+
+const LONGEST_INLINE = 80;
+
+const CAUTIONS: ReadonlySet<ReviewFlag> = new Set(["CHOSEN AT RUN TIME", "OUT OF BOUNDS"] as const);
+
+export function flags(all: readonly ReviewFlag[]): Content {
+  return all.map(
+    (flag) => html` <span class="flag ${CAUTIONS.has(flag) ? "caution" : "danger"}">${flag}</span>`,
+  );
+}
+
+/** A whole value, never cut. Its frame and quotes keep it from passing for the page's own words. */
+export function value(given: Json): Html {
+  if (typeof given === "string" && given.includes("\n"))
+    return html`<code class="value tall">${given}</code>`;
+  const text = JSON.stringify(given);
+  return typeof given === "object" && text.length > LONGEST_INLINE
+    ? html`<code class="value tall">${JSON.stringify(given, undefined, 2)}</code>`
+    : html`<code class="value">${text}</code>`;
+}
+
+export function argument({ value: given, text, flags: own, marks }: ReviewArgument): Html {
+  const sources = marks.map(
+    ({ alarm, text }) => html`<span class="source ${alarm && "alarm"}">${text}</span>`,
+  );
+  return html`${given !== undefined && value(given)}
+    <span class="${given !== undefined && "soft"}">${text}</span>${flags(own)}${sources}`;
+}
+
+export function argumentList(all: readonly ReviewArgument[]): Content {
+  const rows = all.map(
+    (each) =>
+      html`<dt><code>${each.name}</code></dt>
+        <dd>${argument(each)}</dd>`,
+  );
+  return all.length > 0 && html`<dl class="pairs">${rows}</dl>`;
+}
+
+export function factList(facts: readonly ReviewFact[], look = "pairs"): Content {
+  const rows = facts.map(
+    ({ label, text }) =>
+      html`<dt>${label}</dt>
+        <dd>${text}</dd>`,
+  );
+  return facts.length > 0 && html`<dl class="${look}">${rows}</dl>`;
+}
+
+export function changeTable(changes: readonly ReviewChange[], [was, is]: readonly [string, string]): Content {
+  const rows = changes.map(
+    ({ subject, before, after }) =>
+      html`<tr>
+        <th scope="row"><code>${subject}</code></th>
+        <td><span class="before">${before}</span></td>
+        <td><span class="after">${after}</span></td>
+      </tr>`,
+  );
+  return (
+    changes.length > 0 &&
+    html`<table class="changes">
+      <thead>
+        <tr>
+          <th scope="col">What</th>
+          <th scope="col">${was}</th>
+          <th scope="col">${is}</th>
+        </tr>
+      </thead>
+      <tbody>
+        ${rows}
+      </tbody>
+    </table>`
+  );
+}
+
+/** Words that a model may have written, marked as such. */
+export function quotation(who: string, text: string | undefined): Content {
+  return text !== undefined && html`<p class="quote"><span>${who}</span> <q>${text}</q></p>`;
+}

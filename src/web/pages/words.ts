@@ -1,0 +1,45 @@
+import { html, type Html } from "../html.js";
+
+const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 20 });
+const distances = new Intl.RelativeTimeFormat("en");
+const moments = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "long" });
+const clockTimes = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+
+/** A decimal given as text keeps all of its digits. */
+export const figure = (number: number | string): string => numbers.format(number as number);
+
+export const counted = (number: number, one: string, many = `${one}s`): string =>
+  `${figure(number)} ${number === 1 ? one : many}`;
+
+export const moment = (at: number): string => moments.format(at);
+
+function distance(ms: number): string {
+  const minutes = Math.round(ms / 60_000);
+  if (minutes === 0) return ms > 0 ? "within a minute" : "just now";
+  if (Math.abs(minutes) < 90) return distances.format(minutes, "minute");
+  const hours = Math.round(minutes / 60);
+  return Math.abs(hours) < 48
+    ? distances.format(hours, "hour")
+    : distances.format(Math.round(hours / 24), "day");
+}
+
+const time = (at: number, text: string): Html =>
+  html`<time datetime="${new Date(at).toISOString()}" title="${moment(at)}">${text}</time>`;
+
+export const relativeTime = (at: number): Html => time(at, distance(at - Date.now()));
+export const clockTime = (at: number): Html => time(at, clockTimes.format(at));
+
+const TONES: Record<string, string> = {
+  pending: "accent",
+  approved: "accent",
+  running: "accent",
+  halted: "caution",
+  completed: "good",
+  failed: "danger",
+  denied: "danger",
+};
+
+export const badge = (text: string, tone = TONES[text] ?? "quiet"): Html =>
+  html`<span class="badge ${tone}">${text}</span>`;
+
+export const reviewPath = (id: string): string => `/review/${encodeURIComponent(id)}`;

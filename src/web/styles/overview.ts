@@ -1,0 +1,222 @@
+import { css } from "./css.js";
+
+/** The lists and the dashboard. */
+export const OVERVIEW = css`
+  .items,
+  .tiles,
+  .legend,
+  .breakdown {
+    padding: 0;
+    list-style: none;
+  }
+  .items li + li {
+    border-top: 1px solid var(--line);
+  }
+  .items a {
+    display: grid;
+    grid-template: "badge title due" "badge meta due" / 6.5rem minmax(0, 1fr) auto;
+    align-items: center;
+    gap: 0.1rem 1rem;
+    padding: 0.8rem 1rem;
+    border-radius: 9px;
+    color: inherit;
+    text-decoration: none;
+    outline-offset: -2px;
+  }
+  .items li:hover {
+    background: var(--well);
+  }
+  .items .badge {
+    grid-area: badge;
+    justify-self: start;
+  }
+  .items .title {
+    grid-area: title;
+    font-weight: 600;
+  }
+  .items .meta {
+    grid-area: meta;
+    display: flex;
+    flex-wrap: wrap;
+    align-items: baseline;
+    gap: 0 1rem;
+  }
+  .items .due {
+    grid-area: due;
+  }
+  .items .meta,
+  .items .due,
+  .keys {
+    color: var(--soft);
+    font-size: 0.8125rem;
+  }
+  .more {
+    margin-top: 1rem;
+    text-align: center;
+  }
+  .keys {
+    margin-top: 1.5rem;
+    text-align: center;
+  }
+  kbd {
+    padding: 0.05rem 0.4rem;
+    border: 1px solid var(--line);
+    border-radius: 5px;
+    background: var(--card);
+  }
+  kbd:nth-child(n + 3) {
+    margin-left: 1rem;
+  }
+
+  .tiles {
+    display: grid;
+    grid-template-columns: repeat(auto-fit, minmax(8.5rem, 1fr));
+    gap: 1rem 1.5rem;
+  }
+  .tiles strong {
+    display: block;
+    color: var(--tone, var(--ink));
+    font-size: 1.65rem;
+    line-height: 1.2;
+    font-weight: 650;
+    letter-spacing: -0.02em;
+  }
+  .tiles small {
+    color: var(--soft);
+    font-size: 0.8125rem;
+    font-weight: 400;
+    letter-spacing: 0;
+  }
+  .tiles span {
+    display: block;
+    color: var(--soft);
+    font-size: 0.8125rem;
+  }
+
+  .spread {
+    display: flex;
+    flex-wrap: wrap;
+    align-items: end;
+    justify-content: space-between;
+    gap: 0.75rem;
+  }
+  .periods {
+    display: flex;
+    padding: 3px;
+    border: 1px solid var(--line);
+    border-radius: 9px;
+    background: var(--card);
+    font-size: 0.875rem;
+  }
+  .periods a {
+    padding: 0.3rem 0.8rem;
+    border-radius: 6px;
+    color: var(--soft);
+    text-decoration: none;
+  }
+  .periods [aria-current="page"] {
+    background: var(--well);
+    color: var(--ink);
+    font-weight: 600;
+  }
+  .chart {
+    padding: 1rem 1.25rem;
+  }
+  .chart h3 {
+    margin-top: 0.75rem;
+    color: var(--soft);
+    font-size: 0.8125rem;
+  }
+  .legend {
+    display: flex;
+    flex-wrap: wrap;
+    gap: 0 1rem;
+    margin-bottom: 0.75rem;
+    color: var(--soft);
+    font-size: 0.8125rem;
+  }
+  .legend li::before {
+    content: "";
+    display: inline-block;
+    width: 0.6rem;
+    height: 0.6rem;
+    margin-right: 0.4rem;
+    border-radius: 2px;
+    background: var(--tone);
+  }
+  .legend .budget::before {
+    width: 1rem;
+    height: 0.3rem;
+    border-top: 2px dashed var(--caution);
+    border-radius: 0;
+  }
+  .chart .quiet {
+    --tone: var(--edge);
+  }
+  .plot {
+    display: grid;
+    grid-template: "scale bars" 8rem ". axis" / auto minmax(0, 1fr);
+    gap: 0.25rem 0.5rem;
+    color: var(--soft);
+    font-size: 0.75rem;
+  }
+  .plot svg {
+    grid-area: bars;
+    width: 100%;
+    height: 100%;
+    border-bottom: 1px solid var(--edge);
+    border-top: 1px solid var(--line);
+  }
+  .plot rect {
+    fill: var(--tone);
+  }
+  .plot line {
+    stroke: var(--caution);
+    stroke-width: 1.5;
+    stroke-dasharray: 5 4;
+    vector-effect: non-scaling-stroke;
+  }
+  .scale,
+  .axis,
+  .breakdown li {
+    display: flex;
+    justify-content: space-between;
+  }
+  .scale {
+    grid-area: scale;
+    flex-direction: column;
+    margin: -0.5rem 0;
+    text-align: right;
+  }
+  .axis {
+    grid-area: axis;
+  }
+  .breakdown li {
+    align-items: baseline;
+    gap: 1rem;
+    padding: 0.3rem 0;
+  }
+  .breakdown li + li {
+    border-top: 1px solid var(--line);
+  }
+  .breakdown span {
+    color: var(--soft);
+    white-space: nowrap;
+  }
+  .savings li {
+    padding: 0.7rem 1rem;
+  }
+
+  @media (max-width: 36rem) {
+    .items a {
+      grid-template: "badge due" "title title" "meta meta" / auto 1fr;
+      gap: 0.25rem;
+    }
+    .items .due {
+      text-align: right;
+    }
+    .keys {
+      display: none;
+    }
+  }
+`;
