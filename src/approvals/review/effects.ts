@@ -2,7 +2,7 @@ import type { CompiledPlan } from "../../divergence/compiled-plan.js";
 import type { Divergence } from "../../divergence/divergence.js";
 import { own } from "../../plan/json.js";
 import type { Request } from "../request.js";
-import type { Review, ReviewAnswer } from "./review.js";
+import type { CallRecord } from "../state/call-book.js";
 import { listed, literal } from "./words.js";
 
 /** Whether approving lets this call be made. */
@@ -35,7 +35,13 @@ export function approvalEffect(divergence: Divergence, request: Request, plan: C
   const unseen = later?.length ? ` What is not known yet (${listed(later)}) must still fit the step.` : "";
   if (step === undefined || element === undefined)
     return `Approving admits it once, as an extra call.${unseen}`;
-  return `Approving admits it once, ${planned ? "as" : "in place of"} the step's own call.${unseen}`;
+  if (plan.blockOf.get(step)!.forEach) {
+    const both = planned ? "" : " A live agent could still make the approved call first, and so both.";
+    return `Approving admits it once, as this row's call.${both}${unseen}`;
+  }
+  if (!divergence.replaces)
+    return `Approving admits it once. The approved call may still be made as well.${unseen}`;
+  return `Approving admits it once, in place of the approved call.${unseen}`;
 }
 
 export function skipEffect({ args, step, element, planned, call }: Divergence, plan: CompiledPlan): string {
@@ -49,49 +55,8 @@ export function skipEffect({ args, step, element, planned, call }: Divergence, p
   return `Skipping drops ${element === undefined ? "this whole step" : "this call"}, and whatever needs it.${instead}`;
 }
 
-export function canSkip({ type, divergences }: Request): boolean {
-  return type === "amendment" && !divergences.some(({ kind }) => kind === "definition" || kind === "budget");
-}
-
-const END_THE_RUN: ReviewAnswer = { action: "reject", text: "Ends the run. What is done stays done." };
-const SKIP: ReviewAnswer = { action: "skip", text: "Drops only these calls, and lets the rest run." };
-
-export function answersTo(
-  type: Review["type"],
-  request: Request | undefined,
-  isExpired: boolean,
-): ReviewAnswer[] {
-  switch (type) {
-    case "plan":
-    case "scope":
-      return [
-        { action: "approve", text: `Signs the ${type} as it is shown.` },
-        { action: "reject", text: `Refuses the ${type}.` },
-      ];
-    case "amendment": {
-      const isDenied = request!.divergences.some(({ denied }) => denied);
-      const approve: ReviewAnswer = {
-        action: "approve",
-        text: "Signs what is shown, and raises no other bound.",
-      };
-      return [...(isDenied ? [] : [approve]), ...(canSkip(request!) ? [SKIP] : []), END_THE_RUN];
-    }
-    case "skip":
-      return [SKIP, END_THE_RUN];
-    case "outcome":
-      return [
-        { action: "done", text: "It happened. It is not sent again." },
-        ...(isExpired
-          ? []
-          : [{ action: "retry", text: "It did not happen. It is sent again, as it was." } as const]),
-        { action: "skip", text: "Goes on without it, and without whatever needs it." },
-      ];
-    case "undo":
-      return [
-        { action: "approve", text: "Signs the undo of these calls." },
-        { action: "reject", text: "Leaves them in effect." },
-      ];
-    case "none":
-      return [];
-  }
+export function doubtEffect(record: CallRecord | undefined): string {
+  if (record?.late) return "Its process has since reported that it was done. Run the plan to go on.";
+  const mayArrive = record?.mayStillArrive ? " It may also still be on its way." : "";
+  return `Find out from the other system whether it took effect. If it did, a retry does it twice.${mayArrive}`;
 }

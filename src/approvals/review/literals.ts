@@ -1,9 +1,11 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { expressionsIn } from "../../plan/constraint.js";
 import { walkSteps, type Constraint, type PlanDocument } from "../../plan/document.js";
+import { expressionOf, NO_BINDINGS } from "../../plan/expression.js";
 import { childrenOf, compileProgram } from "../../plan/expression-engine.js";
 import { looksLikeDate } from "../../plan/iso-time.js";
 import { findLinks, type Link } from "../../plan/links.js";
+import { knownValue } from "./bounds.js";
 import { scalarsIn } from "./mentions.js";
 
 /** A value worth tracing, and what a person would call it. */
@@ -43,8 +45,14 @@ function* stringConstants(node: ASTNode): Generator<string> {
   for (const child of childrenOf(node).slice(0, isLookup ? 1 : undefined)) yield* stringConstants(child);
 }
 
-export function constantsIn(source: string): string[] {
-  return [...stringConstants(compileProgram(source).ast)];
+/** The values that an expression spells out. One that reads nothing is worked out, so that pieces are put together. */
+export function constantsIn(source: string): (string | number)[] {
+  const isConstant = expressionOf(source).variables.size === 0;
+  return [
+    ...(isConstant
+      ? scalarsIn(knownValue(source, NO_BINDINGS))
+      : stringConstants(compileProgram(source).ast)),
+  ];
 }
 
 /** The values that a constraint names. A bound such as `max` is the author's own caution, and is not traced. */

@@ -99,8 +99,8 @@ export class Outlook {
     const room = Math.max(step.bounds.calls - progress.ledger.of(step.id).tally.calls, 0);
     if (this.#lost.has(step.block)) return 0;
     if (step.block.forEach) return progress.statusOf(step.block) === "finished" ? 0 : room;
-    const isReplaced = step.exceptionsOf(0).some(([, { action }]) => action === "admit");
-    if (isReplaced) return Math.min(room, Math.max(step.bounds.calls - 1, 0));
+    const replacing = this.admitted(step).filter(({ replaces }) => replaces).length;
+    if (replacing > 0) return Math.max(room - replacing, 0);
     const hasRun = progress.ledger.of(step.id).states[0] !== undefined;
     return hasRun || unlessFaulty(() => this.isDue(step, 0)) !== false ? room : 0;
   }

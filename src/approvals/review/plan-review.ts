@@ -1,7 +1,7 @@
 import { CompiledPlan } from "../../divergence/compiled-plan.js";
 import type { Progress } from "../../divergence/progress.js";
 import { PHASES } from "../../plan/document.js";
-import { RefusedError } from "../../plan/errors.js";
+
 import { own } from "../../plan/json.js";
 import type { Request } from "../request.js";
 import { amendedPlan } from "../state/amend.js";
@@ -10,7 +10,7 @@ import type { PlanState } from "../state/plan-state.js";
 import { CallDescriber } from "./calls.js";
 import { changesBetween } from "./changes.js";
 import type { ReviewContext } from "./context.js";
-import { approvalEffect, canSkip, isAdmitted, skipEffect } from "./effects.js";
+import { approvalEffect, doubtEffect, isAdmitted, skipEffect } from "./effects.js";
 import { planFacts } from "./facts.js";
 import { Outlook, outlookOf, progressUnder } from "./outlook.js";
 import { previewOf, totalsOfCalls } from "./preview.js";
@@ -196,8 +196,6 @@ class PlanReviewer {
 
   #skip(request: Request): Matter {
     const state = this.#state;
-    if (!canSkip(request))
-      throw new RefusedError("state", "This request is not about single calls, so there is nothing to skip.");
     const { divergences } = request;
     const plan = new CompiledPlan(amendedPlan(state.plan, request, "skip"));
     const left = this.#describe(
@@ -235,9 +233,8 @@ class PlanReviewer {
     const state = this.#state;
     const isUndo = type === "undo";
     const totals = totalsOfCalls(divergences, state.sealed.tools, this.#steps.summed);
-    const effect = isUndo
-      ? "Approving reverses this call."
-      : "Find out from the other system whether it took effect. If it did, a retry does it twice.";
+    const effectOf = (call: number): string =>
+      isUndo ? "Approving reverses this call." : doubtEffect(state.calls.unsettled.get(call));
     const headline = isUndo
       ? [`Undoing ${count(divergences.length, "change")} needs a signature.`, sentSentence(state)]
       : [
@@ -247,7 +244,7 @@ class PlanReviewer {
     return {
       headline,
       totals,
-      calls: divergences.map((each) => this.#calls.describe(each, effect)),
+      calls: divergences.map((each) => this.#calls.describe(each, effectOf(each.call!))),
       progress: progressOf(state, this.#describe()),
     };
   }

@@ -1,7 +1,9 @@
 import { RefusedError } from "../../plan/errors.js";
+import { checkAnswer } from "../decide.js";
 import type { AnyState } from "../desk.js";
+import { answersTo } from "./answers.js";
 import type { ReviewContext } from "./context.js";
-import { answersTo } from "./effects.js";
+
 import { quorumOf, signingFacts } from "./facts.js";
 import { planReview } from "./plan-review.js";
 import type { Review } from "./review.js";
@@ -14,8 +16,10 @@ function typeOf(state: AnyState, { now, skip }: ReviewContext): Review["type"] {
   const isOpen = asked === "outcome" || asked === "undo" || !state.isExpired(now);
   const type = asked && isOpen ? asked : "none";
   if (!skip) return type;
-  if (type === "amendment") return "skip";
-  throw new RefusedError("state", `The ${state.kind} ${state.id} has no diverging calls to skip.`);
+  if (type !== "amendment")
+    throw new RefusedError("state", `The ${state.kind} ${state.id} has no diverging calls to skip.`);
+  checkAnswer(state, state.request!.digest, { action: "skip" }, now);
+  return "skip";
 }
 
 /** The review of whatever a plan or scope waits on. It needs no tools, no store and no model, and changes nothing. */
@@ -40,6 +44,6 @@ export function reviewOf(state: AnyState, context: ReviewContext): Review {
     facts: [...body.facts, ...signingFacts(state, type, quorum, context)],
     quorum,
     ...(expiresAt !== undefined && { expiresAt }),
-    answers: answersTo(type, request, state.isExpired(now)),
+    answers: answersTo(type, state, now),
   });
 }

@@ -1,7 +1,10 @@
 import type { Json, ReviewArgument, ReviewChange, ReviewFact } from "../../index.js";
+import { count } from "../layout.js";
 import { columnWidth, type Page, type Span } from "./page.js";
 
 const LONGEST_DESCRIPTION = 120;
+/** Quiet notes on where values came from. The values themselves, and every alarm, are always shown. */
+const MOST_NOTES = 3;
 
 /** An author may choose an argument's name, so anything but a plain one is quoted. */
 export const labelOf = (name: string): string => (/^[\w/.$@()-]+$/.test(name) ? name : JSON.stringify(name));
@@ -35,9 +38,11 @@ function drawArgument(
   const words = text && shown.length > 0 ? ` (${text})` : text;
   page.labelled(indent, labelOf(name), width, [...shown, words, ...page.flags(flags)]);
   page.numbered(indent + 2, lines ?? []);
-  for (const { source, alarm, text: origin } of marks) {
-    if (source !== "request") page.line(indent + 2, [[`${alarm ? "!" : "·"} ${origin}`, alarm ? red : dim]]);
-  }
+  for (const mark of marks) if (mark.alarm) page.line(indent + 2, [[`! ${mark.text}`, red]]);
+  const notes = marks.filter(({ source, alarm }) => !alarm && source !== "request").map((mark) => mark.text);
+  const more =
+    notes.length > MOST_NOTES ? [`and ${count(notes.length - MOST_NOTES, "more value")}  like these`] : [];
+  for (const note of [...notes.slice(0, MOST_NOTES), ...more]) page.line(indent + 2, [[`· ${note}`, dim]]);
 }
 
 /** A call's arguments in full, and below them what else there is to say about it. */
