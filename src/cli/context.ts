@@ -72,6 +72,8 @@ export class Context {
   /** Prints the command's answer. Call it once; a server does so as soon as it is ready. */
   async reply({ json, text, exitCode = ExitCode.done }: Reply): Promise<void> {
     const shown = this.json ? terminalJson(json) : typeof text === "string" ? text : await text();
+    // A stray error may have been the answer meanwhile.
+    if (this.hasReplied) return;
     this.hasReplied = true;
     this.exitCode = exitCode;
     await print(shown);

@@ -31,13 +31,14 @@ export function paintStatus(status: string): string {
   return colors.red(status);
 }
 
-function callsLine({ calls: { reads, undoable, irreversible } }: Outcome): string | false {
+function callsLine({ calls: { reads, undoable, irreversible }, request, failures }: Outcome): string | false {
   const made = [
     reads > 0 && count(reads, "read"),
     undoable > 0 && `${count(undoable, "change")} that can be undone`,
     irreversible > 0 && `${count(irreversible, "call")} that cannot be undone`,
   ].filter(Boolean);
-  return made.length > 0 && `Calls made: ${made.join(", ")}.`;
+  const verb = failures || request?.type === "outcome" ? "attempted" : "made";
+  return made.length > 0 && `Calls ${verb}: ${made.join(", ")}.`;
 }
 
 function failureLines({ failures = [], reason }: Outcome): string[] {
@@ -78,14 +79,15 @@ export function describeStatus(outcome: AnyOutcome): string {
 function nextCommands(outcome: AnyOutcome): string[] {
   const { id, status, request } = outcome;
   const reject = `reject ${id} --reason "…"`;
-  if (request?.type === "outcome") return [`resolve ${id} --done|--retry|--skip`];
+  if (request?.type === "outcome")
+    return ["done", "retry", "skip"].map((action) => `resolve ${id} --${action}`);
   if (request?.type === "undo") return [`undo ${id}`, reject];
   if (request && status === "denied") return [`${reject} --skip`, reject];
   if (request && status !== "expired") {
     const canSkip =
       request.type === "amendment" &&
       request.divergences.every(({ kind }) => kind !== "definition" && kind !== "budget");
-    return [`approve ${id}`, canSkip ? `${reject} [--skip]` : reject];
+    return [`approve ${id}`, canSkip ? `${reject} --skip` : reject];
   }
   if (outcome.kind === "scope") return [status === "approved" ? "run --file PLAN" : "scope request FILE"];
   if (status === "approved") return [`run ${id}`];

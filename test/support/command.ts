@@ -1,4 +1,4 @@
-import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
+import { spawn, spawnSync, type ChildProcessWithoutNullStreams } from "node:child_process";
 import {
   mkdirSync,
   mkdtempSync,
@@ -15,6 +15,9 @@ import { onTestFinished } from "vitest";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BIN = join(ROOT, "dist/cli/main.js");
+
+/** Whether `startAtTerminal` works on this machine. */
+export const HAS_TERMINAL = spawnSync("script", ["-qec", "true", "/dev/null"]).status === 0;
 
 export interface Finished {
   code: number | null;

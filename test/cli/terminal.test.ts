@@ -1,0 +1,195 @@
+import { readFileSync } from "node:fs";
+import { createOrchestrator, Keyring, loadConfig } from "asplanned";
+import { describe, expect, test } from "vitest";
+import { HAS_TERMINAL, type Started } from "../support/command.js";
+import { Desk, lastLine, ONE_TOO_LARGE, pay, tag } from "./desk.js";
+
+/** Answers each question in turn, and gives the exit code and the whole screen. */
+async function converse(session: Started, ...answers: string[]) {
+  for (const answer of answers) {
+    await session.waitFor("[y/N] ");
+    session.child.stdin.write(answer);
+  }
+  const { code, stdout } = await session.finished;
+  return { code, screen: stdout.replaceAll("\r\n", "\n") };
+}
+
+const statusOf = async (desk: Desk, id: string) => (await desk.json(["show", id])).json.status;
+
+describe.skipIf(!HAS_TERMINAL)("at a terminal (needs util-linux's script)", () => {
+  test("approve shows the review, asks again after a slip, and records the reading time", async () => {
+    const desk = new Desk();
+    const { id } = await desk.submit();
+    const { code, screen } = await converse(desk.startAtTerminal(["approve", id]), "yy\n", " Yes\n");
+    expect(code).toBe(0);
+    expect(screen).toMatch(/CANNOT BE UNDONE.*0 to 50.*Approve\?/s);
+    expect(lastLine(screen)).toBe(`Next: asplanned run ${id}`);
+    expect((await desk.run(["audit", "export"])).stdout).toMatch(/readMs\\?":\d+/);
+  });
+
+  test.each([
+    ["n", "n\n", 3],
+    ["Enter", "\n", 3],
+    ["Ctrl-D", "\u0004", 3],
+    ["Ctrl-C", "\u0003", 130],
+  ])("%s signs nothing", async (_, keys, exitCode) => {
+    const desk = new Desk();
+    const { id } = await desk.submit();
+    expect((await converse(desk.startAtTerminal(["approve", id]), keys)).code).toBe(exitCode);
+    expect(await statusOf(desk, id)).toBe("pending");
+  });
+
+  test("a yes does not land on a plan that changed while it was on the screen", async () => {
+    const desk = new Desk();
+    const { id, digest } = await desk.submit([pay("a", 5)]);
+    const session = desk.startAtTerminal(["approve", id]);
+    await session.waitFor("[y/N] ");
+    const other = await createOrchestrator({
+      ...(await loadConfig(desk.path("asplanned.config.mjs"))),
+      home: desk.home,
+    });
+    await other.edit(id, { goal: "A test", steps: [pay("a", 500)] }, { digest });
+    await other.close();
+    session.child.stdin.write("y\n");
+    expect((await session.finished).code).toBe(4);
+    expect(await statusOf(desk, id)).toBe("pending");
+  });
+
+  test("a protected key's passphrase is asked for, and not shown", async () => {
+    const desk = new Desk();
+    new Keyring(desk.home).create("correct horse");
+    const { id } = await desk.submit();
+    const session = desk.startAtTerminal(["approve", id]);
+    await session.waitFor("[y/N] ");
+    session.child.stdin.write("y\n");
+    await session.waitFor("Passphrase");
+    session.child.stdin.write("correct horse\r");
+    const { code, stdout } = await session.finished;
+    expect([code, stdout.includes("horse"), await statusOf(desk, id)]).toEqual([0, false, "approved"]);
+  });
+
+  test("run --file asks once, shows progress, and Ctrl-C leaves it resumable", async () => {
+    const desk = new Desk();
+    const session = desk.startAtTerminal(["run", "--file", "plan.yaml"], { env: { HOLD: "a" } });
+    await session.waitFor("[y/N] ");
+    session.child.stdin.write("y\n");
+    await session.waitFor("1 call done · payout pay");
+    session.child.stdin.write("\u0003");
+    await session.waitFor("Stopping");
+    desk.write("release", "");
+    const { code, screen } = await converse(session);
+    expect([code, desk.effects]).toEqual([1, ["pay a"]]);
+    await desk.run(lastLine(screen).split(" ").slice(2));
+    expect(desk.effects).toEqual(["pay a", "pay b"]);
+  });
+
+  test("approve --preview shows the writes, and reject --skip asks before it signs", async () => {
+    const desk = new Desk();
+    const { id } = await desk.submit();
+    const previewed = await converse(
+      desk.startAtTerminal(["approve", id, "--preview"], ONE_TOO_LARGE),
+      "y\n",
+    );
+    expect(previewed.screen).toContain("240");
+    await desk.run(["run", id], ONE_TOO_LARGE);
+    const skip = ["reject", id, "--skip", "--reason", "Too much"];
+    expect((await converse(desk.startAtTerminal(skip), "n\n")).code).toBe(3);
+    expect((await converse(desk.startAtTerminal(skip), "y\n")).code).toBe(0);
+    await desk.run(["run", id]);
+    expect(desk.effects).toEqual(["pay a"]);
+  });
+
+  test("an answer that does not fit the request is refused before any question", async () => {
+    const desk = new Desk();
+    const id = await desk.approved();
+    expect((await converse(desk.startAtTerminal(["approve", id]))).code).toBe(4);
+    await desk.run(["run", id], ONE_TOO_LARGE);
+    expect((await converse(desk.startAtTerminal(["resolve", id, "--skip"]))).code).toBe(4);
+  });
+
+  test("resolve and undo show what they sign, and ask", async () => {
+    const desk = new Desk();
+    const id = await desk.approved([tag("a"), pay("b")]);
+    await desk.run(["run", id], { env: { FAIL: "b" } });
+    const resolved = await converse(desk.startAtTerminal(["resolve", id, "--retry"]), "y\n");
+    expect(resolved.screen).toMatch(/the service said no.*happen twice/s);
+    await desk.run(["run", id]);
+    expect((await converse(desk.startAtTerminal(["undo", id]), "y\n")).code).toBe(0);
+    expect(desk.effects).toEqual(["tag a", "pay b", "untag a"]);
+  });
+
+  describe("approve --edit", () => {
+    const editor = (change: string) => ({ env: { EDITOR: "false", VISUAL: `sed -i '${change}'` } });
+
+    test("shows what changed, and signs the edit", async () => {
+      const desk = new Desk();
+      const { id } = await desk.submit([pay("007", 50)]);
+      const session = desk.startAtTerminal(["approve", id, "--edit"], editor("s/amount: 50/amount: 15/"));
+      expect(await converse(session, "y\n")).toMatchObject({
+        code: 0,
+        screen: expect.stringMatching(/was 50.*now 15/s),
+      });
+      await desk.run(["run", id]);
+      expect(desk.calls).toEqual([{ tool: "pay", name: "007", amount: 15 }]);
+    });
+
+    test("opens an invalid edit again as it was left", async () => {
+      const desk = new Desk();
+      const { id } = await desk.submit();
+      const session = desk.startAtTerminal(
+        ["approve", id, "--edit"],
+        editor("s/maxx: 30/max: 30/; s/max: 50/maxx: 30/"),
+      );
+      expect(await converse(session, "y\n", "y\n")).toMatchObject({
+        code: 0,
+        screen: expect.stringMatching(/maxx.*0 to 30/s),
+      });
+    });
+
+    test("keeps an edit that is given up, and goes on from it", async () => {
+      const desk = new Desk();
+      const { id } = await desk.submit();
+      const env = { TMPDIR: desk.folder, EDITOR: "sed -i 's/max: 50/maxx: 30/'" };
+      const { code, screen } = await converse(
+        desk.startAtTerminal(["approve", id, "--edit"], { env }),
+        "n\n",
+      );
+      const again = lastLine(screen).split(" ").slice(2);
+      expect([code, readFileSync(again.at(-1)!, "utf8")]).toEqual([2, expect.stringContaining("maxx: 30")]);
+      expect(await converse(desk.startAtTerminal(again, editor("s/maxx/max/")), "y\n")).toMatchObject({
+        code: 0,
+        screen: expect.stringContaining("0 to 30"),
+      });
+    });
+  });
+});
+
+test("without a terminal an edit is stored, and is not signed by the digest from before it", async () => {
+  const desk = new Desk();
+  const { id, digest } = await desk.submit([pay("a", 5)]);
+  desk.write(
+    "editor.mjs",
+    'import fs from "node:fs"; const file = process.argv[2]; console.log("editing"); fs.writeFileSync(file, fs.readFileSync(file, "utf8").replace("amount: 5", "amount: 500"));',
+  );
+  const { code, json } = await desk.json(["approve", id, "--edit", "--digest", digest], {
+    env: { EDITOR: "node editor.mjs" },
+  });
+  expect([code, json.status, json.revision]).toEqual([3, "pending", 2]);
+});
+
+test("under a quorum, approve says who is still needed", async () => {
+  const desk = new Desk();
+  const homeOf = (name: string) => ({ env: { ASPLANNED_HOME: `${desk.home}-${name}` } });
+  const approvers = ["finance", "on-call"].map((name) => ({
+    name,
+    publicKey: new Keyring(homeOf(name).env.ASPLANNED_HOME).create().publicKey,
+  }));
+  desk.configure({ approvers, quorum: [{ tool: "pay", approvals: 2 }] });
+  const { id, digest } = await desk.submit();
+  const approve = ["approve", id, "--digest", digest];
+  expect(await desk.run(approve, homeOf("finance"))).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Still needed: 1 more signature, from on-call."),
+  });
+  expect((await desk.json(approve, homeOf("on-call"))).json.status).toBe("approved");
+});
