@@ -1,5 +1,12 @@
-import { Option } from "commander";
-import { InputError, RefusedError, type Review, type SignOptions } from "../index.js";
+import { InvalidArgumentError, Option } from "commander";
+import {
+  InputError,
+  parseExactJson,
+  RefusedError,
+  type Json,
+  type Review,
+  type SignOptions,
+} from "../index.js";
 import { shellWord, type Context, type Reply } from "./context.js";
 import { ExitCode } from "./exit-code.js";
 import { count, lines } from "./layout.js";
@@ -7,10 +14,38 @@ import { note } from "./output.js";
 import { confirm, isInteractive } from "./prompts.js";
 import { drawReview } from "./review-reply.js";
 import { describeStatus, nextLine, type AnyOutcome } from "./status.js";
-import { terminalText } from "./terminal-text.js";
+import { terminalJson, terminalText } from "./terminal-text.js";
 
 export function digestOption(): Option {
   return new Option("--digest <digest>", "do not ask: the digest of what you reviewed, as show prints it");
+}
+
+/** Wrapped, since commander takes a bare null for a missing value. */
+function parseResult(text: string): { value: Json } {
+  try {
+    return { value: parseExactJson(text) };
+  } catch {
+    throw new InvalidArgumentError(`It must be JSON, such as '{"id": "re_12"}'.`);
+  }
+}
+
+export function resultOption(): Option {
+  return new Option("--result <json>", "with --done: the result for later steps to use")
+    .argParser(parseResult)
+    .conflicts(["retry", "skip"]);
+}
+
+export function resolveQuestion(
+  action: "done" | "retry" | "skip",
+  call: number | undefined,
+  result: { value: Json } | undefined,
+): string {
+  const calls = call === undefined ? "every call above" : `call ${call}`;
+  return {
+    done: `Record ${calls} as done${result ? `, with the result ${terminalJson(result.value)}` : ""}?`,
+    retry: `Send ${calls} again? If it did take effect, it will happen twice.`,
+    skip: `Go on without ${calls}?`,
+  }[action];
 }
 
 export interface Asking {
@@ -32,11 +67,12 @@ export function requireTerminal(context: Context, id: string): void {
   );
 }
 
-async function ask(context: Context, id: string, asking: Asking): Promise<SignOptions | undefined> {
-  const { action, question, skip, preview, allRows } = asking;
-  requireTerminal(context, id);
-  const review = await (await context.open()).review(id, { skip, preview, allRows });
-  const { digest, kind, status, answers } = review;
+/** Shows a review and asks, unless the answer does not fit it. Undefined after a no. */
+export async function confirmReview(
+  review: Review,
+  { action, question, skip, allRows }: Asking,
+): Promise<SignOptions | undefined> {
+  const { id, digest, kind, status, answers } = review;
   if (digest === undefined) {
     const reason = status === "expired" ? "expired" : "state";
     throw new RefusedError(reason, `The ${kind} ${id} is ${status}, and nothing in it waits for a decision.`);
@@ -48,6 +84,12 @@ async function ask(context: Context, id: string, asking: Asking): Promise<SignOp
   const shownAt = performance.now();
   if (!(await confirm(question))) return undefined;
   return { digest, readMs: Math.round(performance.now() - shownAt) };
+}
+
+async function ask(context: Context, id: string, asking: Asking): Promise<SignOptions | undefined> {
+  const { skip, preview, allRows } = asking;
+  requireTerminal(context, id);
+  return confirmReview(await (await context.open()).review(id, { skip, preview, allRows }), asking);
 }
 
 /** What is needed to sign exactly what the person has seen. Undefined if they say no. */

@@ -1,10 +1,16 @@
-import { InvalidArgumentError, Option, type Command } from "commander";
-import { parseExactJson, type Json } from "../../index.js";
+import type { Command } from "commander";
+import type { Json } from "../../index.js";
 import type { Context } from "../context.js";
 import { examples } from "../help.js";
 import { wholeNumber } from "../option-values.js";
-import { consent, digestOption, signedReply, unsignedReply } from "../signing.js";
-import { terminalJson } from "../terminal-text.js";
+import {
+  consent,
+  digestOption,
+  resolveQuestion,
+  resultOption,
+  signedReply,
+  unsignedReply,
+} from "../signing.js";
 
 const ACTIONS = ["done", "retry", "skip"] as const;
 
@@ -13,15 +19,6 @@ type ResolveFlags = Partial<Record<(typeof ACTIONS)[number], true>> & {
   call?: number;
   digest?: string;
 };
-
-/** Wrapped, since commander takes a bare null for a missing value. */
-function parseResult(text: string): { value: Json } {
-  try {
-    return { value: parseExactJson(text) };
-  } catch {
-    throw new InvalidArgumentError(`It must be JSON, such as '{"id": "re_12"}'.`);
-  }
-}
 
 export function registerResolve(program: Command, context: Context): void {
   program
@@ -34,11 +31,7 @@ export function registerResolve(program: Command, context: Context): void {
     .option("--done", "it took effect")
     .option("--retry", "it had no effect: send it again")
     .option("--skip", "go on without it")
-    .addOption(
-      new Option("--result <json>", "with --done: the result for later steps to use")
-        .argParser(parseResult)
-        .conflicts(["retry", "skip"]),
-    )
+    .addOption(resultOption())
     .option("--call <n>", "only the call with this number (default: every call in doubt)", wholeNumber(1))
     .addOption(digestOption())
     .addHelpText(
@@ -49,12 +42,7 @@ export function registerResolve(program: Command, context: Context): void {
       const { call, result, digest } = options;
       const [action, another] = ACTIONS.filter((each) => options[each]);
       if (!action || another) command.error("Choose one of --done, --retry and --skip.");
-      const calls = call === undefined ? "every call above" : `call ${call}`;
-      const question = {
-        done: `Record ${calls} as done${result ? `, with the result ${terminalJson(result.value)}` : ""}?`,
-        retry: `Send ${calls} again? If it did take effect, it will happen twice.`,
-        skip: `Go on without ${calls}?`,
-      }[action];
+      const question = resolveQuestion(action, call, result);
       const signing = await consent(context, id, { digest, action, question });
       if (!signing) return context.reply(await unsignedReply(context, id));
       const outcome = await (
