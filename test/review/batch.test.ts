@@ -70,6 +70,20 @@ test("a bound that differs from row to row is shown in each row", async () => {
   expect(batch.rows.map(({ values }) => values["amount (bounds)"])).toEqual(["0 to 5", "0 to 9"]);
 });
 
+test("a row whose call failed does not pass for one that went well", async () => {
+  const execute = ({ orderId }) => (orderId === "A-1" ? Promise.reject(new Error("declined")) : {});
+  const { orchestrator, reviewed } = await openShop({ overrides: { payments_refund: { execute } } });
+  const { id } = await reviewed(batchPlan(), { params: { rows: lateOrders(3) } });
+  await approve(orchestrator, id);
+  await orchestrator.run(id);
+  const { rows } = await orchestrator.reviewRows(id);
+  expect(rows.map(({ status, text }) => [status, text])).toEqual([
+    ["sent", undefined],
+    ["sent", "it failed"],
+    ["due", undefined],
+  ]);
+});
+
 test("every row can be seen: by page, by search, by status, or all at once", async () => {
   const { orchestrator, review } = await reviewRows(lateOrders(250, { 123: 99 }));
   const numbers = async (query) => {

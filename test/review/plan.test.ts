@@ -26,13 +26,13 @@ test("the late-orders plan reads on one screen, totals first", async () => {
           orderId   the item's id, from orders_search  CHOSEN AT RUN TIME
           amount    the item's shippingFee, from orders_search, 0 to 50
           currency  "EUR" (the default)
+          · group   refund and notify run together for each element
           · list    from orders_search(status: "late")
           · limits  amount adds up to 400 at most
       ! notify  mail_send        for each of late.orders (20 at most)  CANNOT BE UNDONE  SEEN OUTSIDE
           to       the item's email, from orders_search, at customers.example
           subject  "Sorry your order was late"
           body     \`'We refunded order ' + item.id\`, from orders_search, 600 characters at most, no new links
-          · list   from orders_search(status: "late")
         1 read-only step
     "
   `);

@@ -10,11 +10,13 @@ import { count, factsOf, figure, listed, literal, moment, plainName, span } from
 
 const LONGEST_LIST_SHOWN = 20;
 
-function parameterWords(value: Json): string {
-  const isLong =
-    Array.isArray(value) &&
-    (value.length > LONGEST_LIST_SHOWN || value.some((each) => typeof each === "object"));
-  return isLong ? `a list of ${count(value.length, "row")}` : literal(value);
+/** A list that a step goes through is shown as that step's rows. Any other is shown here. */
+function parameterWords({ plan }: PlanState, name: string, value: Json, allRows = false): string {
+  const hasRows = plan.blocks.some(
+    ({ forEach }) => forEach?.variables.size === 1 && forEach.params.includes(name),
+  );
+  const isFolded = Array.isArray(value) && (hasRows || (value.length > LONGEST_LIST_SHOWN && !allRows));
+  return isFolded ? `a list of ${count(value.length, "row")}` : literal(value);
 }
 
 function budgetWords({ sealed, raised }: PlanState, configured: Budget = {}): string {
@@ -39,8 +41,6 @@ export function planFacts(
   const { document } = sealed;
   const reads = Object.keys(sealed.reads);
   const asked = origin.request !== document.goal && origin.request;
-  const isIterated = (name: string): boolean =>
-    state.plan.blocks.some(({ forEach }) => forEach?.params.includes(name));
   if (!isWhole) return factsOf([["Your request", asked && literal(asked)]]);
   return factsOf([
     ["Your request", asked && literal(asked)],
@@ -51,7 +51,7 @@ export function planFacts(
     ["Continues", origin.follows && `plan ${origin.follows}`],
     ...Object.entries(sealed.params).map(([name, value]): [string, string] => [
       "Parameter",
-      `${plainName(name)} = ${allRows && !isIterated(name) ? literal(value) : parameterWords(value)}`,
+      `${plainName(name)} = ${parameterWords(state, name, value, allRows)}`,
     ]),
     ["Free reads", reads.length > 0 && listed(reads.toSorted(), 4)],
     [

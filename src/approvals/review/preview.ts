@@ -6,6 +6,7 @@ import type { ReviewPreview } from "./review.js";
 import type { SealedPlan } from "../../plan/sealed-plan.js";
 import type { ToolPin } from "../../plan/tool-contract.js";
 import { own } from "../../plan/json.js";
+import { parseArgumentPath } from "../../plan/pointer.js";
 import { classFlags, count } from "./words.js";
 import { totalsOf, worstCase, type Totals } from "./worst-case.js";
 
@@ -26,7 +27,12 @@ export function totalsOfCalls(
       );
     return { reversibility, flags: classFlags(reversibility, own(pins, tool)), calls: 1, sums: [] };
   });
-  return { ...totalsOf(counted), sums: sums.list() };
+  // A total that lacks some of its parts would read as less than it is.
+  const unknown = new Set(calls.flatMap(({ tool, later = [] }) => later.map((name) => `${tool} ${name}`)));
+  const whole = sums
+    .list()
+    .filter(({ tool, argument }) => !unknown.has(`${tool} ${parseArgumentPath(argument)[0]}`));
+  return { ...totalsOf(counted), sums: whole };
 }
 
 /** What a dry run found, in the review's words. */

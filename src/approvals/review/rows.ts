@@ -1,6 +1,7 @@
 import { checkSlot, useOf } from "../../divergence/check-slot.js";
 import type { CallStep } from "../../divergence/compiled-plan.js";
 import { intendedCall } from "../../divergence/foreseeable.js";
+import type { Recorded } from "../../divergence/ledger.js";
 import { Tally } from "../../divergence/tally.js";
 import { InputError } from "../../plan/errors.js";
 import { expressionsIn } from "../../plan/constraint.js";
@@ -34,6 +35,15 @@ export interface JudgedRow extends Omit<ReviewRow, "values"> {
   /** Only a limit keeps it out, so a live agent could send it in place of an earlier row. */
   isCrowdedOut?: boolean;
 }
+
+const TROUBLES: Partial<Record<Recorded, string>> = {
+  running: "under way",
+  unexpected: "its result is not what the plan expects",
+  failed: "it failed",
+  spoiled: "it failed",
+  unknown: "its outcome is unknown",
+  abandoned: "it was given up",
+};
 
 type Column = [name: string, cell: (row: JudgedRow) => Json | undefined];
 
@@ -83,7 +93,7 @@ function judgeRow(outlook: Outlook, step: CallStep, element: number, tally: Tall
     const intended = intendedCall(progress, slot);
     const call = parseIntended(outlook.contractOf(step), step, intended);
     const args = admitted?.args ?? ("problems" in call ? intended.args : call.args);
-    if (status !== "outside") return { row, status, args };
+    if (status !== "outside") return { row, status, args, text: recorded && TROUBLES[recorded] };
     if (admitted) return { row, status: "due", args, isAdmitted: true, text: "admitted by an amendment" };
     if ("problems" in call) {
       const problems = call.problems.map(({ path = [], message }) => `${path.join(".")} ${message}`.trim());

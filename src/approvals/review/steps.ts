@@ -50,17 +50,28 @@ export function callConditions(
   ]);
 }
 
+const isFolded = ({ reversibility, expect }: CallStep): boolean => reversibility === "reversible" && !expect;
+
+/** What holds for a whole group is said once, on the first of its steps that is not folded. */
+function leadsGroup(step: CallStep): boolean {
+  const { members } = step.block;
+  return step === (members.find((member) => !isFolded(member)) ?? members[0]);
+}
+
 function conditionsOf(outlook: Outlook, step: CallStep): ReviewFact[] {
   const { block, source, phase } = step;
   const holders: Step[] = source === block.source ? [source] : [block.source, source];
   const all = (read: (holder: Step) => string | undefined): string =>
     holders.flatMap((holder) => read(holder) ?? []).join(", and ");
   const lists = suppliers(outlook.progress.plan, block.forEach?.steps ?? [], true);
+  const leads = leadsGroup(step);
+  const inTurn = block.members.filter((member) => member.phase === "steps").map(({ id }) => id);
   const { concurrency = 1 } = block.source;
   const admitted = outlook.admitted(step).map(({ args }): [string, string] => ["admitted", literal(args)]);
   return [
     ...factsOf([
-      ["list", lists.length > 0 && `from ${listed(lists)}`],
+      ["group", leads && inTurn.length > 1 && `${listed(inTurn)} run together for each element`],
+      ["list", leads && lists.length > 0 && `from ${listed(lists)}`],
       ["rollback", phase === "onFailure" && "runs only for an element that failed"],
       ["clean-up", phase === "finally" && "runs at the end of each element"],
       [
@@ -129,7 +140,7 @@ export class StepDescriber {
     const done = outlook.progress.ledger.of(id).states.filter((state) => state === "done").length;
     const args = argumentsOf(view);
     if (view.isIrreversible) this.#tracer?.markStep(step, args);
-    const why = source.why ?? (block.members[0] === step ? block.source.why : undefined);
+    const why = source.why ?? (leadsGroup(step) ? block.source.why : undefined);
     return {
       id,
       tool,
@@ -146,7 +157,7 @@ export class StepDescriber {
       conditions: conditionsOf(outlook, step),
       sums: this.#sumsOf(step, view, quantities, room, figures),
       ...(figures && { batch: figures.batch }),
-      folded: isRead && source.expect === undefined,
+      folded: isFolded(step),
     };
   }
 

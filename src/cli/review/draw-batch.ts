@@ -38,6 +38,15 @@ export function drawBatch(page: Page, indent: number, batch: ReviewBatch, allRow
   for (const sentence of summary) page.line(indent, [[sentence, page.colors.bold]]);
   if (counts.rows === 0) return;
   const isWhole = allRows || counts.rows <= SHORT;
+  if (
+    counts.rows <= SHORT &&
+    columns.length === 1 &&
+    outliers.length === 0 &&
+    rows.every(({ status, text }) => status === "due" && !text)
+  )
+    return page.line(indent, [
+      `${labelOf(columns[0]!)}: ${rows.map((row) => cellOf(row, columns[0]!)).join(", ")}`,
+    ]);
   const picked = isWhole
     ? rows
     : [...rows.filter(({ status }) => status === "due").slice(0, SAMPLE), ...outside.slice(0, SHORT)];

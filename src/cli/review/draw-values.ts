@@ -41,7 +41,7 @@ function drawArgument(
   for (const mark of marks) if (mark.alarm) page.line(indent + 2, [[`! ${mark.text}`, red]]);
   const notes = marks.filter(({ source, alarm }) => !alarm && source !== "request").map((mark) => mark.text);
   const more =
-    notes.length > MOST_NOTES ? [`and ${count(notes.length - MOST_NOTES, "more value")}  like these`] : [];
+    notes.length > MOST_NOTES ? [`and ${count(notes.length - MOST_NOTES, "more value")} like these`] : [];
   for (const note of [...notes.slice(0, MOST_NOTES), ...more]) page.line(indent + 2, [[`· ${note}`, dim]]);
 }
 
