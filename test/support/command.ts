@@ -14,7 +14,7 @@ import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-export const BIN = join(ROOT, "dist/cli/main.js");
+export const BIN = join(ROOT, JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")).bin.asplanned);
 
 /** Whether `startAtTerminal` works on this machine. */
 export const HAS_TERMINAL = spawnSync("script", ["-qec", "true", "/dev/null"]).status === 0;
