@@ -8,6 +8,7 @@ import { registerInit } from "./commands/init.js";
 import { registerKeys } from "./commands/keys.js";
 import { registerList } from "./commands/list.js";
 import { registerLog } from "./commands/log.js";
+import { registerMcp } from "./commands/mcp.js";
 import { registerPlan } from "./commands/plan.js";
 import { registerReject } from "./commands/reject.js";
 import { registerReport } from "./commands/report.js";
@@ -39,7 +40,7 @@ const GROUPS: Record<string, ((program: Command, context: Context) => void)[]> =
   "See what happened:": [registerShow, registerList, registerLog, registerReport, registerAudit],
   "When something goes wrong:": [registerCancel, registerResolve, registerUndo],
   "Decide what agents may do:": [registerTools, registerScope, registerKeys, registerTest, registerCheck],
-  "Keep running:": [registerWorker],
+  "Keep running:": [registerMcp, registerWorker],
 };
 
 /** The tree of commands. It throws where commander would exit, and hands help and the version to `writeOut`. */

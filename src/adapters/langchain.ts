@@ -1,0 +1,2 @@
+export { planMiddleware, type PlanMiddlewareOptions } from "./langchain/middleware.js";
+export type { Pause } from "./task/reply.js";

@@ -1,0 +1,41 @@
+import { tool, type ClientTool, type ServerTool } from "@langchain/core/tools";
+import { InputError, type Orchestrator } from "../../index.js";
+import type { Offer } from "../task/offers.js";
+
+type AgentTool = ClientTool | ServerTool;
+
+function nameOf(given: AgentTool): string {
+  const { name, type } = given as { name?: string; type?: string };
+  return name ?? type ?? "a provider's tool";
+}
+
+/** Only describes a tool to the model. The middleware answers its calls. */
+function standIn({ name, description, parameters }: Offer): ClientTool {
+  const unreachable = (): never => {
+    throw new Error(`${name} can be called only through the plan middleware.`);
+  };
+  return tool(unreachable, { name, description, schema: parameters });
+}
+
+/** The tools to show the model. Throws InputError if the agent has one that the gate could not guard. */
+export async function offeredTools(
+  orchestrator: Orchestrator,
+  offers: readonly Offer[],
+  own: readonly AgentTool[],
+): Promise<ClientTool[]> {
+  const guarded = new Map<string, ClientTool>();
+  const strangers: string[] = [];
+  for (const each of own) {
+    const name = nameOf(each);
+    // A provider runs its own tools, such as a web search, where no gate can stand.
+    if ("invoke" in each && (await orchestrator.hasTool(name))) guarded.set(name, each as ClientTool);
+    else strangers.push(name);
+  }
+  if (strangers.length > 0) {
+    throw new InputError(
+      `The agent has tools that the orchestrator cannot guard: ${strangers.join(", ")}. Add them to the orchestrator's tools, or take them from the agent.`,
+    );
+  }
+  // LangChain refuses another object in place of a tool that the agent was made with.
+  return offers.map((offer) => guarded.get(offer.name) ?? standIn(offer));
+}

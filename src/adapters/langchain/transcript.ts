@@ -1,0 +1,27 @@
+import { AIMessage, HumanMessage, ToolMessage, type BaseMessage } from "@langchain/core/messages";
+import { dataOrText, type Finding, type JsonObject } from "../../index.js";
+import { Findings } from "../task/findings.js";
+import { FINISH, PROPOSE, STATUS } from "../task/offers.js";
+
+/** These answers echo the agent's own plan, so they are no source of a value. */
+const ECHOES = new Set([PROPOSE, STATUS, FINISH]);
+
+/** What the person said and what tools answered. The messages are in the checkpoint anyway, so no copy is kept. */
+export function originOf(messages: readonly BaseMessage[]): {
+  request: string | undefined;
+  findings: Finding[];
+} {
+  const said: string[] = [];
+  const calls = new Map<string | undefined, Finding>();
+  const findings = new Findings();
+  for (const message of messages) {
+    // LangChain files a model's summary as a human message, and marks it with its source.
+    if (HumanMessage.isInstance(message) && !message.additional_kwargs.lc_source) said.push(message.text);
+    for (const { id, name, args } of (AIMessage.isInstance(message) && message.tool_calls) || [])
+      calls.set(id, { tool: name, args: args as JsonObject });
+    if (!ToolMessage.isInstance(message) || message.status === "error") continue;
+    const call = calls.get(message.tool_call_id);
+    if (call && !ECHOES.has(call.tool)) findings.add({ ...call, result: dataOrText(message.text) });
+  }
+  return { request: said.join("\n\n") || undefined, findings: findings.all };
+}

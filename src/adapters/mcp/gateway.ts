@@ -1,0 +1,120 @@
+import { randomUUID } from "node:crypto";
+import { createRequire } from "node:module";
+import { Server, type CallToolResult, type Tool } from "@modelcontextprotocol/server";
+import { InputError, RefusedError, type Orchestrator, type ToolProgress } from "../../index.js";
+import { PROPOSE, STATUS, type Offer } from "../task/offers.js";
+import type { Reply } from "../task/reply.js";
+import { isUnderWay } from "../task/stages.js";
+import { Task } from "../task/task.js";
+import { Resends } from "./resends.js";
+
+export interface GatewayOptions {
+  /** One of the configuration's `agents`. */
+  agent?: string | undefined;
+  /** Binds every client to this plan. */
+  plan?: string | undefined;
+  /** Takes what is meant for the operator, and not for the agent. Default: standard error. */
+  warn?: ((message: string) => void) | undefined;
+}
+
+const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
+
+const NO_KEY_COUNTS =
+  "No signature counts in this gateway, because the local key is missing or has no passphrase, and an agent with a shell could use it. Reads and undoable work still run. Run `asplanned keys create` or `asplanned keys passphrase`, or configure approvers, and start the gateway again.";
+
+function toolOf({ name, description, parameters, onlyReads }: Offer): Tool {
+  return {
+    name,
+    description,
+    inputSchema: parameters as Tool["inputSchema"],
+    annotations: { readOnlyHint: onlyReads },
+  };
+}
+
+function resultOf({ text, content, data, isError }: Reply): CallToolResult {
+  const isObject = typeof data === "object" && data !== null && !Array.isArray(data);
+  return {
+    content: (content as CallToolResult["content"] | undefined) ?? [{ type: "text", text }],
+    ...(isObject && { structuredContent: data }),
+    ...(isError && { isError }),
+  };
+}
+
+async function checkBoundPlan(orchestrator: Orchestrator, id: string): Promise<void> {
+  const outcome = await orchestrator.show(id);
+  if (outcome.kind !== "plan") throw new InputError(`${id} is a scope, not a plan.`);
+  if (!isUnderWay(outcome))
+    throw new RefusedError(
+      "state",
+      `Plan ${id} is ${outcome.status}. The gateway needs a plan that is approved.`,
+    );
+  await (await orchestrator.attach(id)).close();
+}
+
+/** One agent's task, served to any number of connections. It holds no way to approve. */
+export class Gateway {
+  readonly warn: (message: string) => void;
+  readonly #task: Task;
+  readonly #resends = new Resends();
+  readonly #name = randomUUID();
+
+  private constructor(task: Task, warn: (message: string) => void) {
+    this.#task = task;
+    this.warn = warn;
+  }
+
+  /** Reaches every tool source first, so that a fault is reported to the operator and not to a client. */
+  static async open(orchestrator: Orchestrator, options: GatewayOptions, quietMs: number): Promise<Gateway> {
+    const { agent, plan, warn = (message) => void process.stderr.write(`${message}\n`) } = options;
+    if (!orchestrator.requireProtectedKey()) warn(NO_KEY_COUNTS);
+    if (plan !== undefined) await checkBoundPlan(orchestrator, plan);
+    const task = new Task(orchestrator, { agent, plan }, { takesId: true, quietMs, warn });
+    await task.offers();
+    return new Gateway(task, warn);
+  }
+
+  /** Waits for the calls that have been accepted. The plan stays open. */
+  close(): Promise<void> {
+    return this.#task.release();
+  }
+
+  /** A server for one connection. Request ids are told apart within `connection`. */
+  server(connection: string): Server {
+    const task = this.#task;
+    const server = new Server(
+      { name: "asplanned", version },
+      {
+        capabilities: { tools: { listChanged: true } },
+        instructions: `${task.rules} Start with ${STATUS}.`,
+      },
+    );
+    server.setRequestHandler("tools/list", async () => ({ tools: (await task.offers()).map(toolOf) }));
+    server.setRequestHandler("tools/call", async ({ params }, { mcpReq, http }) => {
+      const { name, arguments: args = {} } = params;
+      const { id, _meta } = mcpReq;
+      const signal = http?.req ? AbortSignal.any([mcpReq.signal, http.req.signal]) : mcpReq.signal;
+      const progressToken = _meta?.progressToken;
+      const onProgress = (update: ToolProgress): void => {
+        if (progressToken === undefined) return;
+        // A client that has gone away must not stop the call.
+        mcpReq
+          .notify({ method: "notifications/progress", params: { ...update, progressToken } })
+          .catch(() => {});
+      };
+      const request = `${this.#name} ${connection} ${id}`;
+      try {
+        const reply = await this.#resends.once([name, args], request, signal, (key) =>
+          // A plan that is sent again is known by its content, while it is the current one.
+          task.call(name, args, { key: name === PROPOSE ? undefined : key, onProgress, signal }),
+        );
+        return server.projectCallToolResult(resultOf(reply), undefined);
+      } catch (error) {
+        if (!signal.aborted) this.warn(`${name} failed: ${String(error)}`);
+        const text =
+          "The gateway could not finish this call. Tell the person, who will find the cause in the log.";
+        return resultOf({ text, isError: true });
+      }
+    });
+    return server;
+  }
+}

@@ -1,0 +1,88 @@
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import {
+  createMcpHandler,
+  hostHeaderValidationResponse,
+  isLegacyRequest,
+  localhostAllowedHostnames,
+  localhostAllowedOrigins,
+  originValidationResponse,
+} from "@modelcontextprotocol/server";
+import { InfrastructureError, InputError, type Orchestrator } from "../../index.js";
+import { Gateway, type GatewayOptions } from "./gateway.js";
+import { Sessions } from "./sessions.js";
+
+/** Parallel calls each open a connection, which spreads them out. */
+const QUIET_MS = 50;
+const LOOPBACK = "127.0.0.1";
+
+export interface HttpGatewayOptions extends GatewayOptions {
+  /** Default: any free port. */
+  port?: number | undefined;
+  /** What clients must send as `Authorization: Bearer`. Default: a random one. */
+  token?: string | undefined;
+}
+
+export interface HttpGateway {
+  url: string;
+  token: string;
+  close(this: void): Promise<void>;
+}
+
+const hashOf = (text: string): Buffer => createHash("sha256").update(text).digest();
+
+/** Why the request is not served, if it is not. Host and Origin keep a web page out, and the token everyone else. */
+function refusalOf(request: Request, token: string): Response | undefined {
+  const foreign =
+    hostHeaderValidationResponse(request, localhostAllowedHostnames()) ??
+    originValidationResponse(request, localhostAllowedOrigins());
+  if (foreign) return foreign;
+  const given = /^Bearer +(\S+)$/i.exec(request.headers.get("authorization") ?? "")?.[1] ?? "";
+  if (!timingSafeEqual(hashOf(given), hashOf(token)))
+    return new Response("The gateway needs its token, as Authorization: Bearer.", {
+      status: 401,
+      headers: { "www-authenticate": "Bearer" },
+    });
+  if (new URL(request.url).pathname !== "/mcp")
+    return new Response("The gateway is at /mcp.", { status: 404 });
+  return undefined;
+}
+
+/** Serves the gateway over Streamable HTTP, on loopback only. */
+export async function serveHttpGateway(
+  orchestrator: Orchestrator,
+  options: HttpGatewayOptions = {},
+): Promise<HttpGateway> {
+  const { port = 0, token = randomBytes(24).toString("base64url") } = options;
+  if (!/^[!-~]{16,}$/.test(token))
+    throw new InputError("The gateway's token must be at least 16 ASCII characters, with no spaces.");
+  const gateway = await Gateway.open(orchestrator, options, QUIET_MS);
+  const sessions = new Sessions(gateway);
+  const stateless = createMcpHandler(() => gateway.server("http"), { legacy: "reject" });
+  const answer = async (request: Request): Promise<Response> =>
+    refusalOf(request, token) ?? ((await isLegacyRequest(request)) ? sessions : stateless).fetch(request);
+
+  const listener = getRequestListener(answer, { overrideGlobalObjects: false });
+  const server = createServer((request, response) => void listener(request, response));
+  await once(server.listen(port, LOOPBACK), "listening").catch((cause: Error) => {
+    throw new InfrastructureError(`The gateway cannot listen on port ${port}: ${cause.message}`, { cause });
+  });
+  const stopListening = orchestrator.on(async (event) => {
+    if (event.type !== "tools-changed") return;
+    stateless.notify.toolsChanged();
+    await sessions.toolsChanged();
+  });
+  return {
+    url: `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/mcp`,
+    token,
+    async close() {
+      stopListening();
+      await Promise.all([stateless.close(), sessions.close()]);
+      await new Promise((resolve) => server.close(resolve).closeAllConnections());
+      await gateway.close();
+    },
+  };
+}

@@ -1,0 +1,46 @@
+import type { Writable } from "node:stream";
+import type { Server } from "@modelcontextprotocol/server";
+import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import type { Orchestrator } from "../../index.js";
+import { Gateway, type GatewayOptions } from "./gateway.js";
+
+/** Parallel calls come down one pipe, close together. */
+const QUIET_MS = 15;
+
+export interface StdioGatewayOptions extends GatewayOptions {
+  /** Default: standard output. */
+  output?: Writable;
+}
+
+export interface StdioGateway {
+  /** Resolves when the client has gone. The plan stays open. */
+  disconnected: Promise<void>;
+  close(this: void): Promise<void>;
+}
+
+/** Serves the gateway on this process's standard input and output. */
+export async function serveStdioGateway(
+  orchestrator: Orchestrator,
+  options: StdioGatewayOptions = {},
+): Promise<StdioGateway> {
+  const gateway = await Gateway.open(orchestrator, options, QUIET_MS);
+  let server: Server | undefined;
+  const disconnected = new Promise<void>((resolve) =>
+    process.stdin.once("end", resolve).once("close", resolve),
+  );
+  const handle = serveStdio(() => (server = gateway.server("stdio")), {
+    transport: new StdioServerTransport(process.stdin, options.output),
+    onerror: (error) => gateway.warn(error.message),
+  });
+  const stopListening = orchestrator.on(
+    (event) => event.type === "tools-changed" && server?.sendToolListChanged(),
+  );
+  return {
+    disconnected,
+    async close() {
+      stopListening();
+      await handle.close();
+      await gateway.close();
+    },
+  };
+}

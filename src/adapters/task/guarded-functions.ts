@@ -1,0 +1,42 @@
+import type { JsonObject, Orchestrator, Outcome } from "../../index.js";
+import { Task, type TaskOptions } from "./task.js";
+
+export interface GuardedFunction {
+  name: string;
+  description: string;
+  /** A JSON Schema. It is not in the form that strict function calling needs. */
+  parameters: JsonObject;
+  /** Resolves with text for the model, whatever the gate decides. With one `key`, a write is made once. */
+  execute(this: void, args: unknown, options?: { key?: string | undefined }): Promise<string>;
+}
+
+export interface GuardedAgent {
+  /** For the system prompt. */
+  instructions: string;
+  functions: GuardedFunction[];
+  /** The plan that the agent has now. */
+  readonly planId: string | undefined;
+  /** Ends the plan, unless it waits for a person. Undefined if the agent proposed none. */
+  finish(this: void): Promise<Outcome | undefined>;
+}
+
+/** The orchestrator's tools, and those for planning, as plain functions for one job of any agent loop. */
+export async function guardedFunctions(
+  orchestrator: Orchestrator,
+  options: TaskOptions = {},
+): Promise<GuardedAgent> {
+  const task = new Task(orchestrator, options);
+  return {
+    instructions: await task.instructions(),
+    functions: (await task.offers()).map(({ name, description, parameters }) => ({
+      name,
+      description,
+      parameters,
+      execute: async (args, { key } = {}) => (await task.call(name, args, { key })).text,
+    })),
+    get planId() {
+      return task.planId;
+    },
+    finish: () => task.finish(),
+  };
+}

@@ -1,0 +1,167 @@
+import { createHash } from "node:crypto";
+import {
+  RefusedError,
+  type CallOptions,
+  type CallResult,
+  type Finding,
+  type Guard,
+  type Investigation,
+  type Orchestrator,
+  type Outcome,
+} from "../../index.js";
+import { UNCOUNTED } from "./words.js";
+
+export interface StagesOptions {
+  agent?: string | undefined;
+  /** The plan that the agent has now. */
+  planId?: string | undefined;
+  /** With a bound plan, not even a read goes around it. */
+  isBound: boolean;
+  warn?: ((message: string) => void) | undefined;
+}
+
+export interface Proposal {
+  document: object | string;
+  key?: string | undefined;
+  request?: string | undefined;
+  findings: Finding[];
+}
+
+/** The plan's outcome, or why there is none. */
+export type Standing = Outcome | "none" | "uncounted";
+
+export type Router = (tool: string, args: unknown, options: CallOptions) => Promise<CallResult>;
+
+export function isUnderWay({ status, request }: Outcome): boolean {
+  return request ? status !== "pending" : status === "approved" || status === "running";
+}
+
+export function isOpen(outcome: Outcome): boolean {
+  return outcome.status === "pending" || isUnderWay(outcome);
+}
+
+export function fingerprintOf(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("base64url");
+}
+
+/** An agent's plans, one after another, and its reads between them. They share one budget. One method at a time. */
+export class Stages {
+  planId: string | undefined;
+  readonly #orchestrator: Orchestrator;
+  readonly #options: StagesOptions;
+  #guard: Guard | undefined;
+  #proposed: string | undefined;
+  #reading: { investigation: Investigation; planId: string | undefined; start: number } | undefined;
+
+  constructor(orchestrator: Orchestrator, options: StagesOptions) {
+    this.planId = options.planId;
+    this.#orchestrator = orchestrator;
+    this.#options = options;
+  }
+
+  async standing(): Promise<Standing> {
+    if (this.planId === undefined) return "none";
+    try {
+      return await (this.#guard ??= await this.#orchestrator.attach(this.planId)).status();
+    } catch (error) {
+      if (!(error instanceof RefusedError && error.reason === "signature" && this.#options.warn)) throw error;
+      this.#options.warn(error.message);
+      this.#guard = undefined;
+      return "uncounted";
+    }
+  }
+
+  /** Where calls go now. Those that are given to the router in one tick are judged together. */
+  async router(): Promise<Router> {
+    const standing = await this.standing();
+    const guard = this.#guard;
+    const { agent, isBound } = this.#options;
+    const uncounted: CallResult = { status: "denied", message: UNCOUNTED };
+    const planned: Router = (...call) => guard?.call(...call) ?? Promise.resolve(uncounted);
+    if (isBound || (typeof standing === "object" && isUnderWay(standing))) return planned;
+    const investigation = await this.#investigation();
+    const tools = standing === "none" ? [] : await this.#orchestrator.toolsFor(agent);
+    const writes = new Set(tools.flatMap((tool) => (tool.reversibility === "reversible" ? [] : tool.name)));
+    // The plan knows best why a write cannot be made: it waits, was rejected, or is over.
+    return (tool, args, options) =>
+      writes.has(tool) ? planned(tool, args, options) : investigation.call(tool, args, options);
+  }
+
+  /** Stores the agent's next plan, unless the one it has must go on. Throws InputError for a faulty plan. */
+  async propose({
+    document,
+    key,
+    request,
+    findings,
+  }: Proposal): Promise<{ outcome: Outcome; isTaken: boolean }> {
+    const standing = await this.standing();
+    const current = typeof standing === "object" ? standing : undefined;
+    const proposed = fingerprintOf(document);
+    if (current && isOpen(current) && proposed === this.#proposed) return { outcome: current, isTaken: true };
+    if (current && isUnderWay(current) && (current.request || current.remaining.length > 0))
+      return { outcome: current, isTaken: false };
+
+    if (current && current.status !== "pending") {
+      const finished = await this.#guard!.finish();
+      if (isUnderWay(finished)) return { outcome: finished, isTaken: false };
+    }
+    const { denials, spend } = await this.#investigation();
+    const outcome = await this.#orchestrator.submit(document, {
+      agent: this.#options.agent,
+      author: "model",
+      request,
+      follows: this.planId,
+      key: key && fingerprintOf([key, proposed]),
+      investigation: { findings, denials, spend },
+    });
+    if (outcome.id === this.planId) return { outcome, isTaken: true };
+    if (current?.status === "pending")
+      await this.#orchestrator.cancel(current.id, {
+        reason: `the agent replaced it with plan ${outcome.id}`,
+      });
+    this.#reading = undefined;
+    await this.takeUp(outcome.id);
+    this.#proposed = proposed;
+    return { outcome, isTaken: true };
+  }
+
+  async takeUp(planId: string): Promise<void> {
+    await this.release();
+    this.#guard = this.#proposed = undefined;
+    this.planId = planId;
+  }
+
+  /** Makes way for the executor. */
+  async handOver(): Promise<Standing> {
+    await this.release();
+    return this.standing();
+  }
+
+  async finish(): Promise<Standing> {
+    const standing = await this.standing();
+    return typeof standing === "object" ? this.#guard!.finish() : standing;
+  }
+
+  /** Waits for calls in flight and lets go of the run, which stays open. */
+  async release(): Promise<void> {
+    await this.#guard?.close();
+  }
+
+  /** It starts from what the plan has spent, and is kept for as long as that stays the same. */
+  async #investigation(): Promise<Investigation> {
+    const standing = await this.standing();
+    const spent = typeof standing === "object" ? standing.spend.calls : undefined;
+    const earlier = this.#reading;
+    if (earlier && earlier.planId === this.planId && earlier.start === (spent ?? earlier.start))
+      return earlier.investigation;
+    const { planId } = this;
+    const investigation = await this.#orchestrator.investigate({
+      agent: this.#options.agent,
+      follows: planId,
+    });
+    this.#reading = { investigation, planId, start: investigation.spend.calls };
+    // Reads that were made while the plan waited have not been charged to any plan yet.
+    if (earlier) investigation.spend.calls += earlier.investigation.spend.calls - earlier.start;
+    return investigation;
+  }
+}

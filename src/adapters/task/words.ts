@@ -1,0 +1,54 @@
+// Everything here is read by an agent, so nothing names a digest, a key or a way to approve.
+import { PLAN_GUIDE, type Outcome, type PlanDocument } from "../../index.js";
+import { AMEND, FINISH, isPlanFunction, PROPOSE, RUN, STATUS, type Offer } from "./offers.js";
+
+const FOLLOW = `Make the plan's calls yourself, in its order and with its values, or have ${RUN} make them. A call outside the plan is not made, and halts the run until a person decides. If you need one, use ${AMEND} and say why. Never look for another way to do what was halted or refused.`;
+
+export const PLANNING_RULES = `Your tools are guarded. Read freely. Any call that changes something needs a step in an approved plan: read what you need, then call ${PROPOSE} once for the whole job. ${FOLLOW} If you must act before you can know the rest, plan that far, do it, and then propose the next plan. Call ${FINISH} when you are done.`;
+
+export const BOUND_RULES = `Your tools are guarded by one plan, which ${STATUS} shows. ${FOLLOW} Call ${FINISH} when you are done.`;
+
+export const NO_PLAN = `There is no plan yet. Call ${PROPOSE} first.`;
+
+export const UNCOUNTED =
+  "The plan's approval does not count here, so nothing can be changed under it. Tell the person, who will find the cause in the log.";
+
+const MOST_LISTED = 10;
+
+function listed(items: readonly string[], separator: string): string {
+  const more = items.length > MOST_LISTED ? [`and ${items.length - MOST_LISTED} more`] : [];
+  return [...items.slice(0, MOST_LISTED), ...more].join(separator);
+}
+
+export function planningGuide(offers: readonly Offer[]): string {
+  const reads = offers
+    .filter(({ name, onlyReads }) => onlyReads && !isPlanFunction(name))
+    .map(({ name }) => name);
+  return `${PLAN_GUIDE}
+
+## When you make the calls
+
+You write each open value yourself when you make the call. A step with "required": false is a call that you may make, but need not. Read steps that a call waits for are run for you.
+These tools only read, and need no step: ${reads.join(", ") || "none"}.`;
+}
+
+export function showPlan(document: PlanDocument): string {
+  return `The plan:\n${JSON.stringify(document)}`;
+}
+
+export function stepsLeft({ id, remaining }: Outcome): string {
+  return `Plan ${id} is approved and has steps left: ${listed(remaining, ", ")}. Make their calls, or end it with ${FINISH}, before you propose another. To add a call, use ${AMEND}.`;
+}
+
+export function describePlan({ id, status, request, reason, remaining }: Outcome): string {
+  if (status === "pending")
+    return `Plan ${id} waits for a person to decide. Until then only reads work. ${STATUS} can wait for the decision.`;
+  if (request) {
+    const causes = request.divergences.map(({ tool, message }) => `- ${tool && `${tool}: `}${message}`);
+    return `Plan ${id} is ${status}.\n${listed(causes, "\n")}\nA person must decide. Do not look for another way to do it.`;
+  }
+  const left = remaining.length > 0 ? ` Steps left: ${listed(remaining, ", ")}.` : "";
+  if (status === "approved" || status === "running")
+    return `Plan ${id} is ${status}.${left || ` No required step is left. Call ${FINISH} when you are done.`}`;
+  return `Plan ${id} ${status === "failed" ? "has" : "is"} ${status}${reason ? `: ${reason}` : "."}`;
+}

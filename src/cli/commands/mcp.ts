@@ -1,0 +1,57 @@
+import { once } from "node:events";
+import type { Command } from "commander";
+import { InputError } from "../../index.js";
+import type { Context } from "../context.js";
+import { wholeNumber } from "../option-values.js";
+import { note, standardOutput } from "../output.js";
+import { terminalLines } from "../terminal-text.js";
+
+const DEFAULT_PORT = 7421;
+
+interface McpOptions {
+  plan?: string;
+  http?: boolean;
+  port?: number;
+}
+
+async function serve(context: Context, { plan, http, port }: McpOptions): Promise<void> {
+  if (!http && port !== undefined) throw new InputError("--port goes only with --http.");
+  const [orchestrator, gateways] = await Promise.all([context.open(), import("../../adapters/mcp.js")]);
+  const options = { agent: context.agent, plan, warn: (message: string) => note(terminalLines(message)) };
+  await context.interruptible(async (signal) => {
+    const stopped = once(signal, "abort");
+    if (!http) {
+      const gateway = await gateways.serveStdioGateway(orchestrator, { ...options, output: standardOutput });
+      // Standard output now belongs to the protocol.
+      context.hasReplied = true;
+      await Promise.race([stopped, gateway.disconnected]);
+      return gateway.close();
+    }
+    const given = process.env.ASPLANNED_MCP_TOKEN || undefined;
+    const { url, token, close } = await gateways.serveHttpGateway(orchestrator, {
+      ...options,
+      port: port ?? DEFAULT_PORT,
+      token: given,
+    });
+    await context.reply({
+      json: { url, ...(!given && { token }) },
+      text: `The gateway is at ${url}\nAuthorization: Bearer ${given ? "$ASPLANNED_MCP_TOKEN" : token}`,
+    });
+    await stopped;
+    return close();
+  });
+}
+
+export function registerMcp(program: Command, context: Context): void {
+  program
+    .command("mcp")
+    .description("Offer the tools to an MCP client, under an approved plan")
+    .option("--plan <id>", "bind the client to this approved plan")
+    .option("--http", "listen on loopback, with a token (ASPLANNED_MCP_TOKEN, or a random one)")
+    .option(
+      "--port <number>",
+      `with --http; 0 takes any free port (default: ${DEFAULT_PORT})`,
+      wholeNumber(0, 65_535),
+    )
+    .action((options: McpOptions) => serve(context, options));
+}
