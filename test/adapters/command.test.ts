@@ -107,11 +107,11 @@ test("parallel calls over stdio make one request, and run once across restarts",
     return `${JSON.stringify({ jsonrpc: "2.0", id: index + 1, method: "tools/call", params })}\n`;
   });
   const send = async (answer) => {
-    const { child, waitFor, finished } = made.start(["mcp", "--plan", id]);
-    child.stdin.write(lines.join(""));
-    await waitFor(answer);
-    child.stdin.end();
-    expect((await finished).code).toBe(0);
+    const started = made.start(["mcp", "--plan", id]);
+    started.child.stdin.write(lines.join(""));
+    await started.waitFor(answer);
+    started.child.stdin.end();
+    expect((await started.finished).code).toBe(0);
   };
   await send("A person must decide");
   expect((await person.show(id)).request.divergences).toHaveLength(2);
