@@ -1,6 +1,8 @@
 import { setMaxListeners } from "node:events";
+import { loadPlan } from "../approvals/desk.js";
 import type { Outcome } from "../approvals/outcome.js";
-import { recover } from "../executor/run-plan.js";
+import type { PlanState } from "../approvals/state/plan-state.js";
+import { mayNeedRecovery } from "../executor/recover.js";
 import { Session } from "../executor/session.js";
 import { InfrastructureError, InputError, messageOf, RefusedError } from "../plan/errors.js";
 import type { JobTerms } from "../store/postgres-dialect.js";
@@ -61,15 +63,12 @@ class Worker {
     const services = this.#services;
     const { signal, onOutcome } = this.#options;
     if (signal?.aborted) return { isUrgent: true };
-    const session = await Session.open(services, id);
-    try {
-      await this.#checkFit(session);
-    } catch (error) {
-      const { state } = session;
+    const state = await loadPlan(services, id);
+    const session = await this.#openIfFit(state).catch((error: unknown) => {
       const mayRunMore = state.ended ? state.ended.status === "failed" : !state.isExpired(services.clock());
-      if (mayRunMore) throw error;
-      return (await recover(session, false)) ? undefined : SOON;
-    }
+      if (mayRunMore || mayNeedRecovery(state)) throw error;
+    });
+    if (!session) return undefined;
 
     const outcome = await runSession(services, session, { signal });
     onOutcome?.(outcome);
@@ -82,10 +81,12 @@ class Worker {
   }
 
   /** Throws where running would halt the plan, or fail it, for a reason that lies with this worker. */
-  async #checkFit(session: Session): Promise<void> {
+  async #openIfFit(state: PlanState): Promise<Session> {
+    const session = await Session.open(this.#services, state.id, state);
     await this.#services.toolbox.load();
     const changes = session.definitionChanges();
     if (changes.length > 0) throw new Error(`Here, ${changes.map(({ message }) => message).join("; ")}.`);
+    return session;
   }
 }
 

@@ -1,0 +1,152 @@
+// Workers on one Postgres: runs a second, the time from approval to first call, and takeover.
+//   npm run build && node bench/fleet.mjs
+// It starts a throwaway Postgres with its default settings, unless TEST_POSTGRES_URL names a server.
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { createJiti } from "jiti";
+import { createOrchestrator } from "../dist/index.js";
+
+const SELF = fileURLToPath(import.meta.url);
+const WARM_UP = 200;
+
+/** Comparable between the processes of one machine. */
+const now = () => Number(process.hrtime.bigint()) / 1e6;
+const quantile = (values, share) =>
+  values.toSorted((one, other) => one - other)[Math.floor(share * values.length)];
+const round = (value) => Math.round(value * 10) / 10;
+
+function configOf(store, home, execute) {
+  const input = { type: "object", properties: { purpose: { type: "string" } } };
+  const tool = (name, extra) => ({
+    name,
+    description: name,
+    reversibility: "irreversible",
+    input,
+    execute,
+    ...extra,
+  });
+  return { store, home, tools: [tool("pay"), tool("sync", { idempotent: true })] };
+}
+
+async function serve(store, home, concurrency) {
+  const execute = async ({ purpose }) => {
+    if (purpose !== "throughput") process.send({ calledAt: now() });
+    if (purpose === "takeover") await sleep(500);
+    return {};
+  };
+  const orchestrator = await createOrchestrator({
+    ...configOf(store, home, execute),
+    logger: { debug() {}, warn() {} },
+  });
+  process.on("disconnect", () => process.exit());
+  await orchestrator.work({ concurrency: Number(concurrency), onReady: () => process.send("ready") });
+}
+
+/** Runs `measure` on an empty database with so many worker processes. */
+async function withFleet(postgres, server, count, concurrency, measure) {
+  const { url, drop } = await postgres.createDatabase(server);
+  const home = mkdtempSync(join(tmpdir(), "asplanned-bench-"));
+  const desk = await createOrchestrator(configOf(url, home, () => ({})));
+  const workers = Array.from({ length: count }, () => fork(SELF, ["serve", url, home, String(concurrency)]));
+  const submit = async (purpose, tool = "pay") => {
+    const plan = await desk.submit({ goal: purpose, steps: [{ id: "only", tool, args: { purpose } }] });
+    await desk.enqueue(plan.id);
+    return () => desk.approve(plan.id, { digest: plan.digest });
+  };
+  try {
+    await Promise.all(workers.map((worker) => once(worker, "message")));
+    return await measure({ desk, workers, submit, sql: (text) => postgres.sql(url, text) });
+  } finally {
+    for (const worker of workers) worker.kill("SIGKILL");
+    await desk.close();
+    await drop();
+    rmSync(home, { recursive: true });
+  }
+}
+
+/** Plans of one irreversible call that returns at once, all approved and queued before the clock starts. */
+async function throughput({ desk, workers, submit, sql }, runs) {
+  const drain = async (count) => {
+    // A trigger dates each job far ahead, and one statement then makes them all due.
+    for (let run = 0; run < count; run++) await (await submit("throughput"))();
+    await sql(
+      `UPDATE graphile_worker._private_jobs SET run_at = now(); NOTIFY "jobs:insert", '{"count":${count}}'`,
+    );
+    const start = now();
+    const isOpen = async (status) => (await desk.list({ kind: "plan", status, limit: 1 })).length > 0;
+    while ((await isOpen("approved")) || (await isOpen("running"))) await sleep(20);
+    return now() - start;
+  };
+  await sql(
+    `CREATE FUNCTION later() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.run_at = 'infinity'; RETURN NEW; END $$;
+     CREATE TRIGGER later BEFORE INSERT ON graphile_worker._private_jobs FOR EACH ROW WHEN (NEW.priority = 0) EXECUTE FUNCTION later()`,
+  );
+  await drain(WARM_UP * workers.length);
+  const ms = await drain(runs);
+  const [{ total, completed, bytes }] = await sql(
+    `SELECT COUNT(*)::int AS total, COUNT(*) FILTER (WHERE status = 'completed')::int AS completed,
+     pg_total_relation_size('events') + pg_total_relation_size('streams') AS bytes FROM streams`,
+  );
+  if (completed !== total) throw new Error(`Only ${completed} of ${total} runs completed.`);
+  return { runsPerSecond: round((runs / ms) * 1000), bytesPerRun: Math.round(bytes / total) };
+}
+
+/** From just before `approve` is called, so with its signature and commit, until the handler starts in an idle worker. */
+async function latency({ workers: [worker], submit }, approvals) {
+  const times = [];
+  for (let run = 0; run < approvals + 20; run++) {
+    const approve = await submit("latency");
+    await sleep(20);
+    const start = now();
+    const [[{ calledAt }]] = await Promise.all([once(worker, "message"), approve()]);
+    if (run >= 20) times.push(calledAt - start);
+  }
+  return { medianMs: round(quantile(times, 0.5)), p95Ms: round(quantile(times, 0.95)) };
+}
+
+/** A frozen process looks as a vanished machine does: only its lease can tell. */
+async function takeover({ workers, submit }) {
+  const approve = await submit("takeover", "sync");
+  const first = Promise.race(workers.map((worker) => once(worker, "message").then(() => worker)));
+  await approve();
+  const frozen = await first;
+  frozen.kill("SIGSTOP");
+  const start = now();
+  const [{ calledAt }] = await once(
+    workers.find((worker) => worker !== frozen),
+    "message",
+  );
+  return Math.round(calledAt - start);
+}
+
+export async function benchFleet({ runs = 2000, approvals = 200, concurrency = 8 } = {}) {
+  const postgres = await createJiti(import.meta.url).import("../test/support/postgres.ts");
+  const given = process.env.TEST_POSTGRES_URL;
+  if (!given && !postgres.binaries) throw new Error("Install Postgres, or set TEST_POSTGRES_URL.");
+  const cluster = given ? undefined : await postgres.startCluster();
+  const measure = (count, how) => withFleet(postgres, given ?? cluster.url, count, concurrency, how);
+  try {
+    const fleets = [];
+    for (const workers of [1, 2, 4])
+      fleets.push({ workers, ...(await measure(workers, (fleet) => throughput(fleet, runs))) });
+    return {
+      runs,
+      concurrency,
+      fleets,
+      approvalToFirstCall: await measure(1, (fleet) => latency(fleet, approvals)),
+      takeoverMs: await measure(2, takeover),
+    };
+  } finally {
+    await cluster?.remove();
+  }
+}
+
+if (process.argv[1] === SELF) {
+  if (process.argv[2] === "serve") await serve(...process.argv.slice(3));
+  else console.log(JSON.stringify(await benchFleet(), null, 2));
+}
