@@ -22,6 +22,9 @@ export interface Reply {
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
+/** npx and timeout pass on a signal that the process group got too, so one Ctrl-C can arrive twice. */
+const ECHO_MS = 250;
+
 /** A word as it can be pasted into a shell. */
 export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${terminalText(word).replaceAll("'", `'\\''`)}'`;
@@ -99,8 +102,11 @@ export class Context {
   /** Runs `work` with a signal that the first Ctrl-C or SIGTERM aborts. The second ends the process at once. */
   async interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const stopping = new AbortController();
+    let firstAt = -Infinity;
     const onSignal = (name: NodeJS.Signals): void => {
+      if (performance.now() - firstAt < ECHO_MS) return;
       if (stopping.signal.aborted) process.exit(128 + constants.signals[name]);
+      firstAt = performance.now();
       stopping.abort(new Error("It was interrupted."));
       note("\nStopping once the calls in flight have finished. Press Ctrl-C again to stop at once.");
     };

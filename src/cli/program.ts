@@ -40,7 +40,7 @@ const GROUPS: Record<string, ((program: Command, context: Context) => void)[]> =
   "See what happened:": [registerShow, registerList, registerLog, registerReport, registerAudit],
   "When something goes wrong:": [registerCancel, registerResolve, registerUndo],
   "Decide what agents may do:": [registerTools, registerScope, registerKeys, registerTest, registerCheck],
-  "Keep running:": [registerMcp, registerWorker],
+  "Serve agents and teams:": [registerMcp, registerWorker],
 };
 
 /** The tree of commands. It throws where commander would exit, and hands help and the version to `writeOut`. */

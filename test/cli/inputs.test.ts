@@ -21,6 +21,11 @@ describe("check", () => {
     expect([desk.effects, existsSync(desk.path(".asplanned"))]).toEqual([[], false]);
   });
 
+  test("does not pass an empty transcript", async () => {
+    const { code, stderr } = await new Desk().run(["check", "plan.yaml", "-"], { input: "\n" });
+    expect([code, stderr]).toEqual([2, expect.stringContaining("no calls")]);
+  });
+
   test("reads standard input as people save it, and keeps its line numbers", async () => {
     const input = `\ufeff${transcript(read, payment(10)).replaceAll("\n", "\r\n\r\n")}`;
     const { code, json } = await new Desk().json(["check", "--file", "plan.yaml", "-"], { input });

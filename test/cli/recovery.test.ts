@@ -28,8 +28,8 @@ test("a second Ctrl-C ends it at once, and the call that was cut off waits for r
   const { id, run } = await heldRun(desk);
   run.child.kill("SIGINT");
   await run.waitFor("Stopping");
-  run.child.kill("SIGINT");
-  const ended = await run.finished;
+  const pressing = setInterval(() => run.child.kill("SIGINT"), 300);
+  const ended = await run.finished.finally(() => clearInterval(pressing));
   expect([ended.code, ended.json.error.id]).toEqual([130, id]);
 
   const { code, json } = await desk.json(["run", id]);
@@ -38,6 +38,19 @@ test("a second Ctrl-C ends it at once, and the call that was cut off waits for r
   expect((await desk.run(["resolve", id, "--done", "--digest", json.request.digest])).code).toBe(0);
   expect((await desk.run(["run", id])).code).toBe(0);
   expect(desk.effects).toEqual(["pay a", "pay b"]);
+});
+
+test("one Ctrl-C that arrives twice, as it does under npx, still lets the call finish", async () => {
+  const desk = new Desk(
+    {},
+    'process.once("SIGINT", () => setImmediate(() => process.emit("SIGINT", "SIGINT")));',
+  );
+  const { run } = await heldRun(desk);
+  run.child.kill("SIGINT");
+  await run.waitFor("Stopping");
+  desk.write("release", "");
+  const { code, json } = await run.finished;
+  expect([code, json.status]).toEqual([1, "approved"]);
 });
 
 test("a second process is refused while the first runs, and cancel stops the first", async () => {

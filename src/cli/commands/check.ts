@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { InputError, readJsonLines, type CheckedCall, type Json, type RecordedCall } from "../../index.js";
-import type { Context } from "../context.js";
+import { shellWord, type Context } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { count, lines, table } from "../layout.js";
 import { colors } from "../output.js";
@@ -30,6 +30,8 @@ function faultOf(value: Json): string | undefined {
 
 async function readTranscript(file: string): Promise<(RecordedCall & { line: number })[]> {
   const entries = await readJsonLines(file);
+  // A failed export must not pass as a clean run.
+  if (entries.length === 0) throw new InputError(`The transcript ${file} holds no calls.`);
   const problems = entries.flatMap(({ line, value }) => {
     const message = faultOf(value);
     return message ? [{ file, line, message }] : [];
@@ -76,14 +78,13 @@ export function registerCheck(program: Command, context: Context): void {
       const totals = found.toReversed().map(({ verdict, words }) => `${counts[verdict]} ${words}`);
       await context.reply({
         json: { counts, calls },
-        exitCode: found[0]?.exitCode,
+        exitCode: found[0]!.exitCode,
         text: () =>
-          calls.length === 0
-            ? "The transcript holds no calls."
-            : lines(
-                table(calls.map(cellsOf), ["LINE", "VERDICT", "TOOL", "STEP", "WHY"]),
-                `${count(calls.length, "call")}: ${totals.join(", ")}.`,
-              ),
+          lines(
+            table(calls.map(cellsOf), ["LINE", "VERDICT", "TOOL", "STEP", "WHY"]),
+            `${count(calls.length, "call")}: ${totals.join(", ")}.`,
+            context.next(`plan --file ${shellWord(plan)}`),
+          ),
       });
     });
 }
