@@ -23,6 +23,8 @@ export const strictHeaders: MiddlewareHandler = secureHeaders({
     frameAncestors: NONE,
   },
   xFrameOptions: "DENY",
+  // Under no-referrer, a browser may send this page's own posts with `Origin: null`.
+  referrerPolicy: "same-origin",
   strictTransportSecurity: false,
 });
 

@@ -1,8 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { BASE } from "./styles/base.js";
+
 import { CONTROLS } from "./styles/controls.js";
-import { OVERVIEW } from "./styles/overview.js";
+import { DASHBOARD } from "./styles/dashboard.js";
+import { FRAME } from "./styles/frame.js";
+import { LISTS } from "./styles/lists.js";
 import { REVIEW } from "./styles/review.js";
+import { THEME } from "./styles/theme.js";
 
 const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><rect width="24" height="24" rx="6" fill="#3d52d5"/><path d="M6.5 12.5l3.7 3.7 7.3-8" fill="none" stroke="#fff" stroke-width="2.4" stroke-linecap="round" stroke-linejoin="round"/></svg>`;
 
@@ -20,7 +23,7 @@ export function loadAssets(): Map<string, Asset> {
   ]);
   return new Map([
     ...scripts,
-    ["inbox.css", { type: "text/css", text: BASE + CONTROLS + OVERVIEW + REVIEW }],
+    ["inbox.css", { type: "text/css", text: THEME + FRAME + CONTROLS + LISTS + DASHBOARD + REVIEW }],
     ["icon.svg", { type: "image/svg+xml", text: ICON }],
   ]);
 }

@@ -31,7 +31,7 @@ function* inConstraint(argument: string, holder: Constraint, prefix = ""): Gener
 function* inStep({ envelope = {}, limits = {} }: Step): Generator<Found> {
   for (const [argument, constraint] of Object.entries(envelope)) yield* inConstraint(argument, constraint);
   for (const key of Object.keys(limits.sum ?? {}))
-    yield { argument: key, words: "adds up to at most", holder: limits.sum!, key };
+    yield { argument: key, words: "in total at most", holder: limits.sum!, key };
   yield { words: "calls at most", holder: limits, key: "calls" };
 }
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { generateSigner, Keyring, OutcomeUnknownError } from "asplanned";
-import { describe, expect, onTestFinished } from "vitest";
+import { describe, expect, onTestFinished, vi } from "vitest";
 import { browserTests, visit } from "../support/browser.js";
 import { approve, approved, creditPlan, lateOrders, scratch, shop } from "../support/shop.js";
 import {
@@ -107,6 +107,27 @@ test("a run shows as it goes, and can be cancelled", async () => {
   gates[1]();
   expect(await run).toMatchObject({ status: "cancelled", reason: "wrong day" });
   expect(made("payments_refund")).toHaveLength(2);
+});
+
+test("a run that cannot start says why, and can be started again", async () => {
+  const sensitive = { orderId: ["WEB_TEST_ORDER"] };
+  const { orchestrator, review } = await serving({
+    tools: shop([], { payments_refund: { sensitive } }).tools,
+  });
+  const step = {
+    id: "refund",
+    tool: "payments_refund",
+    args: { amount: 5 },
+    envelope: { orderId: { from: "secrets.WEB_TEST_ORDER" } },
+  };
+  const page = await review(await approved(orchestrator, { goal: "Refund", steps: [step] }));
+  await press(page, "Run");
+  await page.getByText("The secret WEB_TEST_ORDER is not set").waitFor();
+  vi.stubEnv("WEB_TEST_ORDER", "order-kept-secret");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  await press(page, "Run");
+  await reaches(page, "completed");
+  expect(await page.content()).not.toContain("order-kept-secret");
 });
 
 test("a rejection needs a reason, which reaches the agent", async () => {

@@ -112,7 +112,7 @@ test("every answer forbids inline code, other hosts, frames, referrers and cache
       "content-security-policy": expect.stringMatching(
         /^default-src 'none'; script-src 'self';.*frame-ancestors 'none'$/,
       ),
-      "referrer-policy": "no-referrer",
+      "referrer-policy": "same-origin",
       "x-content-type-options": "nosniff",
       "cache-control": "no-store",
     });

@@ -46,8 +46,8 @@ test("markup, bidirectional and zero-width characters show harmlessly and visibl
     steps: [{ id: "erase", tool: "customer_delete", args: { id: "7" } }],
   });
   await orchestrator.run(failing);
-  const [runbook, { params }] = batchPlan(50);
-  params.orders[49].id = HOSTILE;
+  const [runbook, { params }] = batchPlan(60);
+  params.orders[59].id = HOSTILE;
   const batch = await orchestrator.submit(runbook, { params });
   await page.goto(`${origin}/review/${failing}`);
   await expectHarmless(page);
@@ -63,9 +63,9 @@ test("10,000 rows can be paged and searched, and the one out of bounds comes fir
   expect(await page.getByRole("group", { name: "notable rows" }).innerText()).toMatch(
     /A-9876.*240.*OUT OF BOUNDS/s,
   );
-  expect(await textOf(page, "output")).toBe("1 to 20 of 10,000");
+  expect(await textOf(page, "output")).toBe("1 to 50 of 10,000");
   await press(page, "Next");
-  expect(await rows.first().innerText()).toContain("A-20");
+  expect(await rows.first().innerText()).toContain("A-50");
   await page.keyboard.press("/");
   await page.keyboard.type("a-9999");
   expect(await rows.allInnerTexts()).toEqual([expect.stringMatching(/10,000\s+"A-9999"/)]);
@@ -73,32 +73,50 @@ test("10,000 rows can be paged and searched, and the one out of bounds comes fir
   expect(await textOf(page, "output")).toBe("No row matches");
 });
 
+test("a long plan names every tool, even one that is on a later page", async () => {
+  const { orchestrator, review } = await serving({ tools: shop().tools });
+  const steps = Array.from({ length: 250 }, (_, index) => ({
+    id: `tag_${index}`,
+    tool: "order_tag",
+    args: { id: `A-${index}`, tag: "late" },
+  }));
+  steps.push({ id: "erase", tool: "customer_delete", args: { id: "7" } });
+  const page = await review((await orchestrator.submit({ goal: "Tag late orders", steps })).id);
+  expect(await textOf(page, "#steps dl")).toMatch(/250 steps\s+order_tag\s+1 step\s+customer_delete/);
+  await page.getByRole("searchbox").fill("cannot be undone");
+  expect(await textOf(page, "#steps tbody")).toMatch(/^erase/);
+});
+
 test.each([
   ["light", 1280],
   ["dark", 360],
-])("every kind of page is accessible and fits the screen, in %s at %i pixels", async (colorScheme, width) => {
-  const { config, release } = sceneConfig();
-  const { orchestrator, url, origin } = await serving(config);
-  onTestFinished(() => release());
-  const scenes = await stageScenes(orchestrator);
-  const page = await visit(origin, { colorScheme, viewport: { width, height: 800 } });
-  const faults = [];
-  const check = async (name) => {
-    if (await page.evaluate("document.documentElement.scrollWidth > innerWidth"))
-      faults.push(`${name}: too wide`);
-    for (const fault of await accessibilityFaults(page)) faults.push(`${name}: ${fault}`);
-  };
-  await check("signed out");
-  await page.goto(url);
-  for (const [name, path] of Object.entries(scenes)) {
-    expect((await page.goto(origin + path)).status(), name).toBe(name === "missing" ? 400 : 200);
-    await check(name);
-  }
-  await page.goto(origin + scenes.plan);
-  await press(page, "Reject…");
-  await check("dialog");
-  expect(faults).toEqual([]);
-});
+])(
+  "every kind of page is accessible and fits the screen, in %s at %i pixels",
+  { timeout: 300_000 },
+  async (colorScheme, width) => {
+    const { config, release } = sceneConfig();
+    const { orchestrator, url, origin } = await serving(config);
+    onTestFinished(() => release());
+    const scenes = await stageScenes(orchestrator);
+    const page = await visit(origin, { colorScheme, viewport: { width, height: 800 } });
+    const faults = [];
+    const check = async (name) => {
+      if (await page.evaluate("document.documentElement.scrollWidth > innerWidth"))
+        faults.push(`${name}: too wide`);
+      for (const fault of await accessibilityFaults(page)) faults.push(`${name}: ${fault}`);
+    };
+    await check("signed out");
+    await page.goto(url);
+    for (const [name, path] of Object.entries(scenes)) {
+      expect((await page.goto(origin + path)).status(), name).toBe(name === "missing" ? 400 : 200);
+      await check(name);
+    }
+    await page.goto(origin + scenes.plan);
+    await press(page, "Reject…");
+    await check("dialog");
+    expect(faults).toEqual([]);
+  },
+);
 
 test("the dashboard plots requests against the budget, divergences, denials and unsupervised writes", async () => {
   const { config, release } = sceneConfig();

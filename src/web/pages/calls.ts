@@ -51,7 +51,7 @@ function row(call: ReviewCall, withRemarks: boolean): Html {
 function callTable(label: string, calls: readonly ReviewCall[], pageSize: number): Html {
   const withRemarks = calls.some(({ kind, effect }) => kind !== undefined || effect !== "");
   const columns = ["Call", "Arguments", ...(withRemarks ? ["Remarks"] : [])];
-  return html`<div class="card">
+  return html`<div class="card stacking">
     ${table({ label, columns, rows: calls.map((call) => row(call, withRemarks)), pageSize })}
   </div>`;
 }
@@ -63,7 +63,7 @@ export function callList(calls: readonly ReviewCall[]): Content {
 
 export function previewSection({ summary, outside, writes }: ReviewPreview): Html {
   return block("Preview", [
-    html`<p>${summary.join(" ")}</p>`,
+    html`<div>${summary.map((sentence) => html`<p>${sentence}</p>`)}</div>`,
     callList(outside),
     writes.length > 0 && callTable("previewed writes", writes, 10),
   ]);

@@ -53,14 +53,19 @@ function shortened(name: string, room = LONGEST_NAME): string {
   return text.length > room ? `${text.slice(0, room - 1).toWellFormed()}…` : text;
 }
 
-function drawing({ step: { id, tool, reversibility, calls }, x, y }: Box): Html {
-  const times = calls > 1 ? `×${figure(calls)}` : "";
+function drawing({ step: { id, tool, reversibility, calls, done }, x, y }: Box): Html {
+  const times = [
+    done > 0 && `✓${done > 1 || calls > 0 ? figure(done) : ""}`,
+    calls > (done > 0 ? 0 : 1) && `×${figure(calls)}`,
+  ]
+    .filter(Boolean)
+    .join(" ");
   const frame = (offset: number): Html =>
     html`<rect x="${x + offset}" y="${y + offset}" width="${WIDTH}" height="${HEIGHT}" rx="8" />`;
   return html`<g class="${reversibility}">
-    ${calls > 1 && frame(4)} ${frame(0)}
+    ${calls + done > 1 && frame(4)} ${frame(0)}
     <text class="name" x="${x + 12}" y="${y + 22}"
-      >${SYMBOLS[reversibility]}${shortened(id, LONGEST_NAME - 3 - times.length)}</text
+      >${SYMBOLS[reversibility]}${shortened(id, Math.max(LONGEST_NAME - 3 - times.length, 3))}</text
     >
     <text x="${x + WIDTH - 12}" y="${y + 22}" text-anchor="end">${times}</text>
     <text class="tool" x="${x + 12}" y="${y + 40}">${shortened(tool)}</text>

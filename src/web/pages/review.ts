@@ -5,7 +5,7 @@ import { callList, previewSection } from "./calls.js";
 import { decisionPanel } from "./decision.js";
 import { block, type Page } from "./layout.js";
 import { picture } from "./picture.js";
-import { stepSection } from "./steps.js";
+import { MOST_CARDS, stepSection } from "./steps.js";
 import { summary } from "./summary.js";
 import { changeTable } from "./values.js";
 import { badge, reviewPath } from "./words.js";
@@ -52,6 +52,13 @@ function signedSoFar({ quorum }: Review): Content {
   );
 }
 
+/** A running plan's rows would be out of date at once, so they are left to its activity. */
+function stepsOf({ sections, status }: Review): Content {
+  return sections.map((section) =>
+    stepSection(section, status !== "running", section.key === "steps" && picture(section.steps)),
+  );
+}
+
 export async function reviewPage(
   orchestrator: Orchestrator,
   id: string,
@@ -62,15 +69,11 @@ export async function reviewPage(
     skip: view === "skip",
     preview: view === "preview",
   });
-  const { kind, type, status, digest, changes, calls, sections, preview } = review;
+  const { kind, type, status, digest, changes, calls, preview } = review;
   const plan = await planOf(orchestrator, review);
   const needsPassphrase =
     orchestrator.keyring.info()?.isProtected === true && !process.env.ASPLANNED_PASSPHRASE;
-  // Rows would go out of date as the run goes on.
-  const withRows = status !== "running";
-  const steps = sections.map((section) =>
-    stepSection(section, withRows, section.key === "steps" && picture(section.steps)),
-  );
+  const steps = html`<div id="steps">${stepsOf(review)}</div>`;
   const log =
     type !== "plan" && type !== "scope" && html`<div id="activity">${await activity(orchestrator, id)}</div>`;
   const matter = [
@@ -99,7 +102,7 @@ export async function reviewPage(
     body: html`${reviewHeading(review)}
       <div class="columns">
         <div>
-          ${runProblem && html`<p class="note danger lines">The run could not go on. ${runProblem}</p>`}
+          ${runProblem && status !== "completed" && html`<p class="note danger lines">The run could not go on. ${runProblem}</p>`}
           ${signedSoFar(review)}
           <div id="summary">${summary(review, plan)}</div>
           ${matter}
@@ -118,8 +121,8 @@ export async function reviewUpdate(
   const version = versionOf(outcome.status, outcome.request?.digest, runProblem);
   if (outcome.status !== "running") return { version, regions: {} };
   const review = await orchestrator.review(id);
-  return {
-    version,
-    regions: { summary: summary(review, outcome), activity: await activity(orchestrator, id) },
-  };
+  const regions = { summary: summary(review, outcome), activity: await activity(orchestrator, id) };
+  // A table of steps is left as it is, since somebody may be searching it.
+  const isSmall = review.sections.every(({ steps }) => steps.length <= MOST_CARDS);
+  return { version, regions: isSmall ? { ...regions, steps: stepsOf(review) } : regions };
 }

@@ -3,11 +3,12 @@ import { html, type Content, type Html } from "../html.js";
 import { block } from "./layout.js";
 import { table } from "./table.js";
 import { argument, argumentList, factList, flags, quotation } from "./values.js";
-import { badge, figure } from "./words.js";
+import { badge, counted, figure } from "./words.js";
 
 /** Past this many, cards give way to a table. */
 export const MOST_CARDS = 30;
-const ROWS_A_PAGE = 20;
+const STEPS_A_PAGE = 200;
+const ROWS_A_PAGE = 50;
 
 const ROW_STATES: Record<ReviewRow["status"], Content> = {
   due: "",
@@ -38,7 +39,7 @@ function rowTable(label: string, columns: readonly string[], rows: readonly Revi
 function batchOf(id: string, { columns, summary, rows, outside, outliers }: ReviewBatch): Html {
   const notable = [...outside, ...outliers];
   return html`<div class="batch">
-    <p>${summary.join(" ")}</p>
+    <div>${summary.map((sentence) => html`<p>${sentence}</p>`)}</div>
     ${
       notable.length > 0 &&
       html`<h4>Look at these first</h4>
@@ -87,8 +88,15 @@ function stepRow(step: ReviewStep): Html {
       <code>${step.tool}</code> ${step.times}
       <div>${classBadge(step)}</div>
     </td>
-    <td>${argumentLines(step.arguments)}${conditions}</td>
+    <td>${argumentLines(step.arguments)}${conditions}${quotation("The author says", step.why)}</td>
   </tr>`;
+}
+
+/** Names every tool, so that none is found only on a later page. */
+function census(steps: readonly ReviewStep[]): Content {
+  const counts = new Map<string, number>();
+  for (const { tool } of steps) counts.set(tool, (counts.get(tool) ?? 0) + 1);
+  return factList(Array.from(counts, ([tool, count]) => ({ label: counted(count, "step"), text: tool })));
 }
 
 function stepList(label: string, steps: readonly ReviewStep[], withRows: boolean): Content {
@@ -97,7 +105,7 @@ function stepList(label: string, steps: readonly ReviewStep[], withRows: boolean
     label,
     columns: ["Step", "Call", "Arguments"],
     rows: steps.map(stepRow),
-    pageSize: MOST_CARDS,
+    pageSize: STEPS_A_PAGE,
   });
   const batches = steps.map(
     ({ id, batch }) =>
@@ -108,7 +116,8 @@ function stepList(label: string, steps: readonly ReviewStep[], withRows: boolean
         ${batchOf(id, batch)}
       </div>`,
   );
-  return html`<div class="card">${rows}</div>
+  return html`${steps.length > STEPS_A_PAGE && census(steps)}
+    <div class="card stacking">${rows}</div>
     ${batches}`;
 }
 

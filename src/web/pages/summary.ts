@@ -5,6 +5,7 @@ import { factList } from "./values.js";
 import { counted, figure } from "./words.js";
 
 const MOST_SUMS = 3;
+const MOST_REASONS = 3;
 
 const upTo = (amount: string): Html => html`<small>up to</small> ${amount}`;
 
@@ -37,6 +38,27 @@ function progressBar({ totals }: Review, { calls }: Outcome): Html {
   >`;
 }
 
+function reasonNote(reasons: readonly string[]): Content {
+  const list = (some: readonly string[]): Html =>
+    html`<ul>
+      ${some.map((reason) => html`<li>${reason}</li>`)}
+    </ul>`;
+  const rest = reasons.slice(MOST_REASONS);
+  return (
+    reasons.length > 0 &&
+    html`<div class="note">
+      <strong>Why you are asked</strong> ${list(reasons.slice(0, MOST_REASONS))}
+      ${
+        rest.length > 0 &&
+        html`<details>
+          <summary>${counted(rest.length, "more reason")}</summary>
+          ${list(rest)}
+        </details>`
+      }
+    </div>`
+  );
+}
+
 /** Totals and the worst case, then whatever must not be missed. */
 export function summary(review: Review, plan: Outcome | undefined): Html {
   const { type, status, totals, headline, warnings, reasons, progress } = review;
@@ -45,14 +67,5 @@ export function summary(review: Review, plan: Outcome | undefined): Html {
       <div class="headline">${headline.map((sentence) => html`<p>${sentence}</p>`)}</div>
       ${status === "running" && progressBar(review, plan!)} ${factList(progress, "pairs conditions")}
     </div>
-    ${warnings.map(({ level, text }) => html`<p class="note ${level}">${text}</p>`)}
-    ${
-      reasons.length > 0 &&
-      html`<div class="note">
-        <strong>Why you are asked</strong>
-        <ul>
-          ${reasons.map((reason) => html`<li>${reason}</li>`)}
-        </ul>
-      </div>`
-    }`;
+    ${warnings.map(({ level, text }) => html`<p class="note ${level}">${text}</p>`)} ${reasonNote(reasons)}`;
 }

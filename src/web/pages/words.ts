@@ -3,6 +3,7 @@ import { html, type Html } from "../html.js";
 const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 20 });
 const distances = new Intl.RelativeTimeFormat("en");
 const moments = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "long" });
+const days = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
 const clockTimes = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 
 /** A decimal given as text keeps all of its digits. */
@@ -10,8 +11,6 @@ export const figure = (number: number | string): string => numbers.format(number
 
 export const counted = (number: number, one: string, many = `${one}s`): string =>
   `${figure(number)} ${number === 1 ? one : many}`;
-
-export const moment = (at: number): string => moments.format(at);
 
 function distance(ms: number): string {
   const minutes = Math.round(ms / 60_000);
@@ -24,10 +23,13 @@ function distance(ms: number): string {
 }
 
 const time = (at: number, text: string): Html =>
-  html`<time datetime="${new Date(at).toISOString()}" title="${moment(at)}">${text}</time>`;
+  html`<time datetime="${new Date(at).toISOString()}" title="${moments.format(at)}">${text}</time>`;
 
 export const relativeTime = (at: number): Html => time(at, distance(at - Date.now()));
-export const clockTime = (at: number): Html => time(at, clockTimes.format(at));
+export function clockTime(at: number): Html {
+  const day = days.format(at);
+  return time(at, `${day === days.format(Date.now()) ? "" : `${day}, `}${clockTimes.format(at)}`);
+}
 
 const TONES: Record<string, string> = {
   pending: "accent",

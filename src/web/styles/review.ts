@@ -281,6 +281,29 @@ export const REVIEW = css`
     .pairs dd + dt {
       margin-top: 0.5rem;
     }
+    .stacking thead {
+      display: none;
+    }
+    .stacking tr {
+      display: grid;
+      grid-template-columns: minmax(0, 1fr);
+      padding: 0.4rem 0.25rem;
+    }
+    .stacking tr:first-child {
+      border: 0;
+    }
+    .stacking tr > * {
+      padding-block: 0.25rem;
+    }
+    .stacking tbody th {
+      font-weight: 600;
+    }
+    .batch :is(th, td) {
+      padding-inline: 0.45rem;
+    }
+    .batch td.data {
+      min-width: 0;
+    }
     .activity li {
       padding-inline: 1rem;
     }
