@@ -125,7 +125,8 @@ export class Trust {
   /** Throws RefusedError unless every grant that the state rests on holds. Each is checked once. */
   verify(state: SignedState): void {
     for (; state.verifiedGrants < state.grants.length; state.verifiedGrants++) {
-      const fault = this.faultOf(state.grants[state.verifiedGrants]!);
+      const grant = state.grants[state.verifiedGrants]!;
+      const fault = grant.isReplaced ? undefined : this.faultOf(grant);
       if (fault)
         throw new RefusedError(
           "signature",

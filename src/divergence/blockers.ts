@@ -56,3 +56,11 @@ export function blockerOf(progress: Progress, step: CallStep, element: number | 
     reads: isRunnableRead(progress, first, element) ? [{ step: first, element }] : [],
   };
 }
+
+/** What an element that is under way needs next. */
+export function blockerWithin(progress: Progress, block: Block, element: number): Blocker {
+  const next = block.members.find(
+    (member) => member.required && !["done", "skipped"].includes(progress.stateOf(member, element)),
+  );
+  return next ? blockerOf(progress, next, element) : { step: block.id, reads: [] };
+}

@@ -51,6 +51,13 @@ function nameOf(path: Path): string {
   return path.length === 1 ? String(path[0]) : toPointer(path);
 }
 
+/** What the tool's schema makes of a value at this place in the call. */
+function normalized({ tool, args }: Call, path: readonly string[], value: Json): Json {
+  const holder = { ...args };
+  setAt(holder, path, value);
+  return valueAt(tool.input.normalize(path[0]!, holder[path[0]!]!), path.slice(1)) ?? value;
+}
+
 /** The closed set of arguments that one step, or one entry of a scope, allows. */
 export class Envelope {
   readonly args: JsonObject;
@@ -162,10 +169,7 @@ export class Envelope {
     proposed: Json | undefined,
     { call, bindings, foreseeing, faults }: Comparison,
   ): void {
-    const normalize =
-      leaf.from && leaf.path.length === 1
-        ? (value: Json) => call.tool.input.normalize(leaf.path[0]!, value)
-        : undefined;
+    const normalize = leaf.from && ((value: Json) => normalized(call, leaf.path, value));
     const failure = leaf.test(proposed, { bindings, foreseeing, normalize });
     if (!failure) return;
     const foreign = failure.expected !== undefined;

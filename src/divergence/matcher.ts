@@ -2,7 +2,7 @@ import { ExpressionError } from "../plan/expression.js";
 import { jsonEqual, own } from "../plan/json.js";
 import { valueAt } from "../plan/pointer.js";
 import type { Contracts } from "../plan/tool-contract.js";
-import { blockerOf } from "./blockers.js";
+import { blockerOf, blockerWithin } from "./blockers.js";
 import { argumentsDivergence, checkFitting, type Placement } from "./check-slot.js";
 import type { CallStep, Slot } from "./compiled-plan.js";
 import { divergenceOf, type Call, type Divergence } from "./divergence.js";
@@ -142,7 +142,11 @@ export class Matcher {
     const { progress } = this;
     const { block } = step;
     const { tally } = progress.ledger.of(step.id);
-    const takesMore = !block.forEach && tally.calls < step.bounds.calls && !progress.ledger.stopped;
+    const takesMore =
+      !block.forEach &&
+      tally.calls < step.bounds.calls &&
+      !progress.ledger.stopped &&
+      !progress.isPassedOver(block);
     let crowded: Verdict | undefined;
     for (let position = candidates.first; position < candidates.elements.length; position++) {
       const element = candidates.elements[position]!;
@@ -156,8 +160,7 @@ export class Matcher {
       const underWay = progress.underWay(block);
       if (underWay.size < concurrency || underWay.has(element))
         return this.#fit(step, isDue ? element : undefined, call);
-      const message = `Too early: ${block.id} allows ${concurrency} at a time. Finish what is under way first.`;
-      crowded ??= { verdict: "invalid", message, step: step.id, early: true };
+      crowded ??= this.#crowded(step);
     }
     return crowded;
   }
@@ -179,15 +182,34 @@ export class Matcher {
       : { verdict: "invalid", message: ALREADY_MADE, step: step.id, resends };
   }
 
+  #crowded({ block, id }: CallStep): Verdict {
+    const blockers = Array.from(this.progress.underWay(block), (element) =>
+      blockerWithin(this.progress, block, element),
+    );
+    const message = `Too early: ${block.id} allows ${block.source.concurrency} at a time. Finish step ${blockers[0]!.step} of what is under way first.`;
+    return {
+      verdict: "invalid",
+      message,
+      step: id,
+      reads: blockers.flatMap(({ reads }) => reads),
+      early: true,
+    };
+  }
+
   #nearTo(call: Call): Comparison[] {
     return this.#near.steps(call.tool.name, call.args).flatMap((step) => this.#compare(step, call));
   }
 
-  #earlyForAnother(call: Call): Verdict | undefined {
-    const fitting = this.#nearTo(call).find(
-      ({ state, faults }) => state === "waiting" && faults.length === 0,
-    );
-    return fitting && this.#early(fitting.step, fitting.element);
+  /** Set if the call may fit a slot that is not due yet. Running the reads of any such slot may tell more. */
+  #earlyForAnother(call: Call, near: readonly Comparison[] = this.#nearTo(call)): Verdict | undefined {
+    const isFitting = ({ state, faults }: Comparison): boolean => state === "waiting" && faults.length === 0;
+    let fitting = near.filter(isFitting);
+    if (fitting.length === 0) {
+      const unindexed = this.#near.unindexed(call.tool.name).map((slot) => this.#compareSlot(slot, call));
+      fitting = unindexed.filter(isFitting).slice(0, 1);
+    }
+    const verdicts = fitting.map(({ step, element }) => this.#early(step, element));
+    return verdicts.find(({ reads }) => reads.length > 0) ?? verdicts[0];
   }
 
   #early(step: CallStep, element: number | undefined): Verdict & { reads: Slot[] } {
@@ -197,7 +219,8 @@ export class Matcher {
   }
 
   #explain(call: Call): Verdict {
-    const nearest = this.#nearTo(call).reduce<Comparison | undefined>(
+    const near = this.#nearTo(call);
+    const nearest = near.reduce<Comparison | undefined>(
       (best, next) => (best && rank(best) <= rank(next) ? best : next),
       undefined,
     );
@@ -217,6 +240,8 @@ export class Matcher {
     }
 
     const { step, element, state, faults } = nearest;
+    const forAnother = faults.length > 0 || state !== "ready" ? this.#earlyForAnother(call, near) : undefined;
+    if (forAnother) return forAnother;
     const early = state === "waiting" ? this.#early(step, element) : undefined;
     if (faults.length > 0) {
       const isItsElement =
@@ -230,7 +255,6 @@ export class Matcher {
         reads: early?.reads,
       };
     }
-    if (early) return early;
     const place = { step: step.id, element };
     switch (state) {
       case "ready":
@@ -289,10 +313,18 @@ export class Matcher {
       const isEmpty = state === "waiting" && progress.statusOf(block) === "finished";
       return [{ step, element: undefined, state: isEmpty ? "skipped" : state, faults }];
     }
-    return (block.forEach ? this.#near.elements(step, count, call.args) : [0]).map((element) => {
-      const state = progress.stateOf(step, element);
-      const faults = step.envelope.faults(call, progress.bindingsOf(block, element), state !== "ready");
-      return { step, element, state, faults };
-    });
+    return (block.forEach ? this.#near.elements(step, count, call.args) : [0]).map((element) =>
+      this.#compareSlot({ step, element }, call),
+    );
+  }
+
+  #compareSlot({ step, element }: Slot, call: Call): Comparison {
+    const state = this.progress.stateOf(step, element);
+    const faults = step.envelope.faults(
+      call,
+      this.progress.bindingsOf(step.block, element),
+      state !== "ready",
+    );
+    return { step, element, state, faults };
   }
 }

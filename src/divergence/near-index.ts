@@ -1,13 +1,15 @@
 import { ExpressionError } from "../plan/expression.js";
 import { keyOf, type Json, type JsonObject } from "../plan/json.js";
 import { valueAt } from "../plan/pointer.js";
-import type { CallStep } from "./compiled-plan.js";
+import type { CallStep, Slot } from "./compiled-plan.js";
 import type { Leaf } from "./envelope.js";
 import type { Progress } from "./progress.js";
 import { isPinned } from "./ready-index.js";
 
 /** How many steps, or elements of a step, are compared in full to explain a call that fits none. */
 const MOST_CANDIDATES = 12;
+
+const MOST_SCANNED = 2000;
 
 /** For one argument, the things that expect each value. */
 interface Column<T> {
@@ -29,11 +31,33 @@ function sharing<T>(columns: Iterable<Column<T>>, args: JsonObject): T[][] {
     .sort((one, other) => one.length - other.length);
 }
 
+function lookAlikes(steps: readonly CallStep[]): CallStep[] {
+  const byValues: Column<CallStep> = { path: [], byValue: new Map() };
+  const lists: CallStep[] = [];
+  for (const step of steps) {
+    if (step.isHandler) continue;
+    const { args = {}, envelope = {} } = step.source;
+    if (!step.block.forEach)
+      file(
+        byValues,
+        [
+          args,
+          Object.values(envelope).map((constraint) => (Array.isArray(constraint.in) ? constraint.in : null)),
+        ],
+        step,
+      );
+    else if (!step.envelope.leaves.some((leaf) => isPinned(leaf) && leaf.from!.variables.has("item")))
+      lists.push(step);
+  }
+  return [...lists, ...[...byValues.byValue.values()].filter((alike) => alike.length > 1).flat()];
+}
+
 /** Finds the few steps and elements that are nearest to a call, whether they are due or not. */
 export class NearIndex {
   readonly #progress: Progress;
   readonly #steps = new Map<string, Map<string, Column<CallStep>>>();
   readonly #elements = new Map<CallStep, Map<Leaf, Column<number>>>();
+  readonly #unindexed = new Map<string, CallStep[]>();
   readonly #firstDue = new Map<CallStep | string, number>();
 
   constructor(progress: Progress) {
@@ -70,6 +94,21 @@ export class NearIndex {
       (element) => !["ready", "waiting"].includes(this.#progress.stateOf(step, element)),
     );
     return [...new Set([...alike.slice(0, MOST_CANDIDATES), Math.min(due, count - 1)])];
+  }
+
+  /** Waiting slots that no value can look up, because only a range, a pattern or a `where` tells them apart. */
+  unindexed(tool: string): Slot[] {
+    const progress = this.#progress;
+    let steps = this.#unindexed.get(tool);
+    if (!steps) this.#unindexed.set(tool, (steps = lookAlikes(progress.plan.byTool.get(tool) ?? [])));
+    const slots: Slot[] = [];
+    for (const step of steps) {
+      const count = step.block.forEach ? progress.sizeOf(step.block) : 1;
+      for (let element = 0; element < count && slots.length < MOST_SCANNED; element++) {
+        if (progress.stateOf(step, element) === "waiting") slots.push({ step, element });
+      }
+    }
+    return slots;
   }
 
   /** Whether the call has a value that is this element's alone, and that is not an amount. */

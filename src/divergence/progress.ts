@@ -67,8 +67,8 @@ export class Progress {
   /** The first required block that is not finished. */
   #frontier = 0;
   #rollbackFailed = false;
-  /** The first block whose false `expect` a person refused to accept. What follows it in order is dropped. */
-  #refusedGuard = Infinity;
+  /** The first read whose `expect` will never be seen to hold. What follows it in order is dropped. */
+  #firstUnmetGuard = Infinity;
   readonly #blocks: BlockProgress[];
 
   constructor(plan: CompiledPlan, ledger: Ledger) {
@@ -98,6 +98,11 @@ export class Progress {
     return this.#blocks[block.index]!.status;
   }
 
+  /** Whether none of the block's calls applies, as when its `when` is false. */
+  isPassedOver(block: Block): boolean {
+    return this.#blocks[block.index]!.passed !== undefined;
+  }
+
   /** Elements with a call made and another still due. */
   underWay(block: Block): ReadonlySet<number> {
     return (this.#blocks[block.index]!.underWay ??= new Set());
@@ -122,8 +127,8 @@ export class Progress {
   isDoomed(block: Block): boolean {
     if (isDroppedWhole(block)) return true;
     const isGuarded = block.inOrder
-      ? block.index > this.#refusedGuard
-      : block.after.some(({ index }) => index === this.#refusedGuard);
+      ? block.index > this.#firstUnmetGuard
+      : block.after.some((other) => this.#isUnmetGuard(other));
     return block.phase === "steps" && (isGuarded || block.reads.some((other) => this.#isBroken(other)));
   }
 
@@ -185,6 +190,16 @@ export class Progress {
 
   #isOver(state: SlotState): boolean {
     return OVER.has(state) || (this.ledger.stopped !== undefined && FAILURES.has(state));
+  }
+
+  #isUnmetGuard(block: Block): boolean {
+    const [read] = block.members;
+    if (block.source.steps || !block.required || !read!.expect || read!.reversibility !== "reversible")
+      return false;
+    return (
+      this.#isBroken(block) ||
+      this.#blocks[block.index]!.settled.some((_, element) => BREAKS.has(this.stateOf(read!, element)))
+    );
   }
 
   #isBroken(block: Block): boolean {
@@ -268,15 +283,7 @@ export class Progress {
     this.#blocks[block.index]!.status = "finished";
     this.open.delete(block);
     this.finished.push(block);
-    const [first] = block.members;
-    if (
-      !block.source.steps &&
-      first!.expect &&
-      first!.reversibility === "reversible" &&
-      this.ledger.of(block.id).states.includes("abandoned")
-    ) {
-      this.#refusedGuard = Math.min(this.#refusedGuard, block.index);
-    }
+    if (this.#isUnmetGuard(block)) this.#firstUnmetGuard = Math.min(this.#firstUnmetGuard, block.index);
     if (block.phase === "onFailure") {
       this.#rollbackFailed ||= block.members.some((member) =>
         this.ledger.of(member.id).states.includes("spoiled"),

@@ -96,7 +96,9 @@ export class ReadyIndex {
     if (anchors) return anchors;
     const { args, leaves } = step.envelope;
     const fixed = step.envelope.fixed.toSorted();
-    const computed = leaves.filter(isPinned);
+    const computed = leaves.filter(
+      (leaf) => isPinned(leaf) && (leaf.path.length === 1 || !this.#tools.get(step.tool)?.input.transforms),
+    );
     const listed = step.block.forEach
       ? undefined
       : leaves.find((leaf) => Array.isArray(leaf.constraint.in) && !leaf.constraint.optional && !leaf.from);

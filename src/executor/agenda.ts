@@ -7,7 +7,7 @@ export interface Agenda {
   /** A slot that may start now. Its element is then busy until `release`. */
   next(state: PlanState): Slot | undefined;
   release(slot: Slot): void;
-  /** Leaves the element alone for the rest of this run. */
+  /** Leaves the element alone for the rest of this walk, but for its rollback and clean-up. */
   setAside(block: Block, element: number): void;
 }
 
@@ -65,9 +65,7 @@ export class PlanOrder implements Agenda {
   }
 
   setAside(block: Block, element: number): void {
-    const lane = this.#laneOf(block);
-    lane.busy.delete(element);
-    (lane.aside ??= new Set()).add(element);
+    (this.#laneOf(block).aside ??= new Set()).add(element);
   }
 
   #restart(progress: Progress): void {
@@ -145,7 +143,10 @@ export class Errands implements Agenda {
     this.#slots.push(slot);
   }
 
-  setAside(): void {
-    this.#busy--;
+  setAside(block: Block, element: number): void {
+    this.#slots = this.#slots
+      .slice(this.#first)
+      .filter((slot) => slot.step.block !== block || slot.element !== element || slot.step.isHandler);
+    this.#first = 0;
   }
 }

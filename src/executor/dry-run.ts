@@ -66,8 +66,9 @@ export async function dryRun(
     if (decision?.verdict !== "allow") continue;
     tried.add(`${step.id} ${element}`);
     const reply = await investigation.call(step.tool, intendedCall(progress, slot).args);
-    if (reply.status !== "ok") preview.failures.push(`step ${step.id}: ${reply.message}`);
-    else {
+    // A later read may need a write that has not been made, so its failure only leaves values open.
+    if (reply.status !== "ok" && guards.has(step)) preview.failures.push(`step ${step.id}: ${reply.message}`);
+    if (reply.status === "ok") {
       preview.reads++;
       const message = rehearsal.play(decision, reply.result);
       if (message && guards.has(step))

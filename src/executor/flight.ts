@@ -3,6 +3,7 @@ import { countedArguments } from "../approvals/scope-fit.js";
 import type { CallRecord } from "../approvals/state/call-book.js";
 import type { IntentEvent, OutcomeEvent } from "../approvals/state/events.js";
 import { durationMs } from "../plan/duration.js";
+import { NothingHappenedError } from "../plan/errors.js";
 import { ExpressionError } from "../plan/expression.js";
 import { jsonEqual, type Json, type JsonObject } from "../plan/json.js";
 import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
@@ -111,6 +112,25 @@ export function unmetExpectation(state: PlanState, record: CallRecord, result: J
   }
 }
 
+/** A handler awaits this before it acts, so if it fails, nothing has happened. */
+async function saveForUndo(
+  session: Session,
+  record: CallRecord,
+  data: Json,
+  masked: ReadonlySet<string>,
+): Promise<void> {
+  const { secrets, vault } = session.workshop;
+  const isPrivate = secrets.appearIn(data) || maskFields(data, masked) !== data;
+  const saved = isPrivate ? { vaulted: vault.seal(data) } : { data };
+  const store = (transaction: Transaction): boolean => {
+    if (isOwn(session, record))
+      transaction.append(session.state, { type: "saved", call: record.number, ...saved });
+    return isOwn(session, record);
+  };
+  if (await session.commitPatiently(store).catch(() => false)) return;
+  throw new NothingHappenedError("what its undo needs could not be stored");
+}
+
 export function passOf(
   session: Session,
   { record, allowed }: Omit<Flight, "ownedAt">,
@@ -136,21 +156,7 @@ export function passOf(
     secrets,
     planId: state.id,
     step: record.step,
-    save: (data) =>
-      session
-        .commit((transaction) => {
-          if (!isOwn(session, record)) return false;
-          const isPrivate = workshop.secrets.appearIn(data) || maskFields(data, masked) !== data;
-          transaction.append(session.state, {
-            type: "saved",
-            call: number,
-            ...(isPrivate ? { vaulted: workshop.vault.seal(data) } : { data }),
-          });
-          return true;
-        })
-        .then((isSaved) => {
-          if (!isSaved) throw new Error("another process has taken the run over");
-        }),
+    save: (data) => saveForUndo(session, record, data, masked),
     progress: (update) => {
       options.onProgress?.(update);
       workshop.onProgress({ ...update, id: state.id, call: number });

@@ -12,7 +12,7 @@ import { haltedResult, snapshotArguments, standingRefusal, type CallResult } fro
 import { Filler } from "./filler.js";
 import { depart, departAgain, fly, type Flight } from "./flight.js";
 import { attemptOf } from "./judge.js";
-import { commitPatiently, land } from "./land.js";
+import { land } from "./land.js";
 import { dueRechecks } from "./rechecks.js";
 import { buryTheDead, isBusyElsewhere } from "./recover.js";
 import { execute } from "./run-plan.js";
@@ -329,18 +329,14 @@ export class Guard {
     const landing = await fly(session, flight, options);
     const { record, outcome, content } = landing;
     const isRoutine = record.reversibility === "reversible" && outcome.unexpected === undefined;
-    const isStored = await commitPatiently(
-      session,
-      (transaction) => {
-        const { state } = session;
-        if (!land(transaction, session, landing, { isLive: true })) return false;
-        const status = state.calls.unsettled.get(record.number)?.status;
-        const earlier = state.request?.divergences.filter(({ call }) => call === undefined) ?? [];
-        if (status !== undefined && status !== "due") session.halt(transaction, earlier);
-        return true;
-      },
-      !isRoutine,
-    );
+    const isStored = await session.commitPatiently((transaction) => {
+      const { state } = session;
+      if (!land(transaction, session, landing, { isLive: true })) return false;
+      const status = state.calls.unsettled.get(record.number)?.status;
+      const earlier = state.request?.divergences.filter(({ call }) => call === undefined) ?? [];
+      if (status !== undefined && status !== "due") session.halt(transaction, earlier);
+      return true;
+    }, !isRoutine);
 
     const { state } = session;
     const { status, error, unexpected } = outcome;

@@ -1,12 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { CallStep } from "../divergence/compiled-plan.js";
-import { InfrastructureError } from "../plan/errors.js";
 import type { Transaction } from "../store/journal.js";
 import { isOwn, type Landing } from "./flight.js";
 import type { Session } from "./session.js";
-
-/** How long to keep trying to store the outcome of a call that has run. */
-const PATIENCE_MS = 20_000;
 
 export interface LandingOptions {
   /** A failed element does not stop the others. */
@@ -64,21 +59,4 @@ export function land(
     });
   }
   return true;
-}
-
-/** Commits, and outlasts a short outage of the store: an outcome that is lost costs a person's attention. */
-export async function commitPatiently<T>(
-  session: Session,
-  decide: (transaction: Transaction) => T,
-  durable = true,
-): Promise<T> {
-  const deadline = performance.now() + PATIENCE_MS;
-  for (let delay = 100; ; delay = Math.min(delay * 2, 2000)) {
-    try {
-      return await session.commit(decide, durable);
-    } catch (error) {
-      if (!(error instanceof InfrastructureError) || performance.now() > deadline) throw error;
-      await sleep(delay);
-    }
-  }
 }

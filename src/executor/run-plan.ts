@@ -8,7 +8,6 @@ import type { Transaction } from "../store/journal.js";
 import { PlanOrder } from "./agenda.js";
 import { Filler } from "./filler.js";
 import { Foresight } from "./foresight.js";
-import { commitPatiently } from "./land.js";
 import { buryTheDead, isBusyElsewhere, mayNeedRecovery, reconcile } from "./recover.js";
 import type { Session } from "./session.js";
 import { Walker, type WalkEnd } from "./walker.js";
@@ -154,7 +153,7 @@ export async function execute(
       carriesOn: continueOnError,
       signal,
     }).walk();
-    const isOwn = await commitPatiently(session, (transaction) => {
+    const isOwn = await session.commitPatiently((transaction) => {
       const wasOwn = session.state.runner === session.holder || session.state.ended?.by !== undefined;
       conclude(transaction, session, walked);
       transaction.also(session.lease.give());

@@ -1,11 +1,12 @@
 import { setImmediate } from "node:timers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { loadPlan, loadScope } from "../approvals/desk.js";
 import { raiseRequest } from "../approvals/request.js";
 import type { CallRecord } from "../approvals/state/call-book.js";
 import type { PlanState } from "../approvals/state/plan-state.js";
 import type { ScopeState } from "../approvals/state/scope-state.js";
 import type { Divergence } from "../divergence/divergence.js";
-import { InputError } from "../plan/errors.js";
+import { InfrastructureError, InputError } from "../plan/errors.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import type { Transaction } from "../store/journal.js";
 import { Lease } from "../store/leases.js";
@@ -21,6 +22,7 @@ interface Queued {
   reject(error: unknown): void;
 }
 
+const PATIENCE_MS = 20_000;
 const NO_DIVERGENCES: Divergence[] = [];
 
 /** One process's hold on one plan. Decisions queued in the same tick share a commit. */
@@ -75,6 +77,19 @@ export class Session {
       this.#queue.push({ decide, durable, resolve, reject });
       if (!this.#isFlushing) this.#scheduleFlush();
     });
+  }
+
+  /** Commits, and outlasts a short outage of the store: an outcome that is lost costs a person's attention. */
+  async commitPatiently<T>(decide: (transaction: Transaction) => T, durable = true): Promise<T> {
+    const deadline = performance.now() + PATIENCE_MS;
+    for (let delay = 100; ; delay = Math.min(delay * 2, 2000)) {
+      try {
+        return await this.commit(decide, durable);
+      } catch (error) {
+        if (!(error instanceof InfrastructureError) || performance.now() > deadline) throw error;
+        await sleep(delay);
+      }
+    }
   }
 
   /** Changes of tool or setting since the approval. */

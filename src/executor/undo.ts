@@ -9,7 +9,7 @@ import type { Transaction } from "../store/journal.js";
 import { definitionChange, settingChange } from "./definitions.js";
 import { depart, departAgain, landingOf, passOf, sendIfOwn, type Flight, type Landing } from "./flight.js";
 import type { Allowed } from "./judge.js";
-import { commitPatiently, land } from "./land.js";
+import { land } from "./land.js";
 import { buryTheDead, isBusyElsewhere } from "./recover.js";
 import type { Reply } from "./reply.js";
 import { busyError } from "./run-plan.js";
@@ -246,7 +246,7 @@ export async function undoRun(
   try {
     let landing: Landing | undefined;
     for (let isClaimed = await session.commit((transaction) => undoing.claim(transaction)); isClaimed;) {
-      const flight = await commitPatiently(session, (transaction) =>
+      const flight = await session.commitPatiently((transaction) =>
         undoing.turn(transaction, landing, signal),
       );
       isClaimed = flight !== undefined;

@@ -9,7 +9,7 @@ import type { Filler } from "./filler.js";
 import { depart, departAgain, fly, type Flight, type Landing } from "./flight.js";
 import { Foresight, isReadyToFill, stuckDivergence } from "./foresight.js";
 import { budgetDivergence } from "./judge.js";
-import { commitPatiently, land } from "./land.js";
+import { land } from "./land.js";
 import { dueRechecks } from "./rechecks.js";
 import type { Session } from "./session.js";
 
@@ -46,8 +46,8 @@ export class Walker {
   readonly #options: WalkOptions;
   readonly #end: WalkEnd = { divergences: [], failure: undefined, exhausted: [] };
   /** Divergences of elements that are set aside while the others run. */
-  readonly #deferred = new Map<string, Divergence[]>();
-  readonly #deferredElements = new Map<string, Set<number>>();
+  readonly #deferred = new Map<string, Divergence>();
+  readonly #stuckSeen = new WeakMap<object, number>();
   #landed: [Landing, Slot | undefined][] = [];
   #inFlight = 0;
   /** Calls to make again before anything new starts, and how many of those are in flight. */
@@ -85,7 +85,7 @@ export class Walker {
     }
     if (this.#held) this.#agenda.release(this.#held);
     if (this.#error) throw this.#error;
-    return { ...this.#end, divergences: [...[...this.#deferred.values()].flat(), ...this.#end.divergences] };
+    return { ...this.#end, divergences: [...this.#deferred.values(), ...this.#end.divergences] };
   }
 
   #track(work: Promise<void>): void {
@@ -148,9 +148,11 @@ export class Walker {
       });
     }
     if (landings.length > 0) {
-      await commitPatiently(session, (transaction) =>
-        landings.forEach((landing) => land(transaction, session, landing, this.#options)),
-      ).catch(() => {});
+      await session
+        .commitPatiently((transaction) =>
+          landings.forEach((landing) => land(transaction, session, landing, this.#options)),
+        )
+        .catch(() => {});
     }
     return { flights: [], fills: [], needs: undefined };
   }
@@ -163,7 +165,7 @@ export class Walker {
     if (!slot) this.#repeating--;
     if (isOver) return slot && this.#agenda.release(slot);
 
-    if (slot) this.#agenda.setAside(slot.step.block, slot.element);
+    if (slot) this.#giveUp(slot);
     if (current?.status === "due") this.#end.exhausted.push(current);
     const isCutShort =
       outcome.interrupted === true && (this.#session.state.ending || this.#options.signal?.aborted);
@@ -181,10 +183,19 @@ export class Walker {
     if (state.runner !== (isExecutor ? holder : undefined)) return false;
     const changes = this.#session.definitionChanges();
     const stuck = isExecutor
-      ? state.progress.stuck.filter(({ block, step }) => block.required && step?.required !== false)
+      ? state.progress.stuck
+          .slice(this.#stuckSeen.get(state.progress))
+          .filter(({ block, step }) => block.required && step?.required !== false)
       : [];
-    this.#haltOn(changes.length > 0 ? changes : stuck.map(stuckDivergence));
+    this.#stuckSeen.set(state.progress, state.progress.stuck.length);
+    if (changes.length > 0) this.#haltOn(changes);
+    else for (const each of stuck) this.#deferOrHalt(each.block, [stuckDivergence(each)]);
     return !this.#isHalting;
+  }
+
+  #giveUp(slot: Slot): void {
+    this.#agenda.release(slot);
+    this.#agenda.setAside(slot.step.block, slot.element);
   }
 
   #haltOn(divergences: readonly Divergence[]): void {
@@ -201,11 +212,7 @@ export class Walker {
       if (!slot) return;
       this.#held = undefined;
       const { step, element } = slot;
-      if (
-        state.plan.steps.get(step.id) !== step ||
-        state.progress.stateOf(step, element) !== "ready" ||
-        this.#isDeferred(slot)
-      ) {
+      if (state.plan.steps.get(step.id) !== step || state.progress.stateOf(step, element) !== "ready") {
         this.#agenda.release(slot);
         continue;
       }
@@ -224,7 +231,7 @@ export class Walker {
   }
 
   #startSlot(transaction: Transaction, slot: Slot, turn: Turn): void {
-    const { step, element } = slot;
+    const { step } = slot;
     const decision = this.#session.judge.slot(slot, transaction.now);
     const looksWithin = step.reversibility === "irreversible" && step.block.members.length > 1;
     const divergences = looksWithin
@@ -234,10 +241,8 @@ export class Walker {
     else if (divergences.length === 0)
       return void turn.flights.push([depart(transaction, this.#session, decision), slot]);
 
-    this.#agenda.setAside(step.block, element);
-    if (divergences.every((divergence) => this.#mayDefer(step.block, divergence))) {
-      this.#deferred.set(`${step.id} ${element}`, divergences);
-    } else this.#haltOn(divergences);
+    this.#giveUp(slot);
+    this.#deferOrHalt(step.block, divergences);
   }
 
   /** Sends again what is due, and reads again what a pause has put in doubt. True once all of that is over. */
@@ -288,13 +293,18 @@ export class Walker {
     return this.#foresight;
   }
 
-  #mayDefer(block: Block, { element, kind }: Divergence): boolean {
-    const defers = this.#session.state.sealed.document.onDivergence === "defer" && this.#options.isExecutor;
-    return defers && block.forEach !== undefined && element !== undefined && kind !== "budget";
-  }
-
-  #isDeferred({ step, element }: Slot): boolean {
-    return !step.isHandler && (this.#deferredElements.get(step.block.id)?.has(element) ?? false);
+  #deferOrHalt(block: Block, divergences: readonly Divergence[]): void {
+    const { plan, sealed } = this.#session.state;
+    const defers = sealed.document.onDivergence === "defer" && this.#options.isExecutor && block.forEach;
+    for (const divergence of divergences) {
+      const { element, kind, step } = divergence;
+      if (!defers || element === undefined || kind === "budget" || plan.steps.get(step!)?.isHandler)
+        this.#haltOn([divergence]);
+      else {
+        this.#deferred.set(`${step} ${element}`, divergence);
+        this.#agenda.setAside(block, element);
+      }
+    }
   }
 
   async #lookAhead(): Promise<void> {
@@ -302,22 +312,18 @@ export class Walker {
     const foresight = this.#currentForesight();
     if (!foresight) return;
     const outlook = foresight.look(workshop.clock());
-    for (const [block, divergences] of outlook.divergences) {
-      const deferrable = divergences.filter((divergence) => this.#mayDefer(block, divergence));
-      if (deferrable.length < divergences.length)
-        this.#haltOn(divergences.filter((divergence) => !this.#mayDefer(block, divergence)));
-      if (deferrable.length === 0) continue;
-      this.#deferred.set(block.id, deferrable);
-      this.#deferredElements.set(block.id, new Set(deferrable.map(({ element }) => element!)));
-      for (const { element } of deferrable) this.#agenda.setAside(block, element!);
-    }
-    const overBudget = judge.overBudget(outlook.calls, this.#held!.step.tool);
+    // The slot that waited for this goes back, since its element may be among those that are set aside.
+    const { step } = this.#held!;
+    this.#agenda.release(this.#held!);
+    this.#held = undefined;
+    for (const [block, divergences] of outlook.divergences) this.#deferOrHalt(block, divergences);
+    const overBudget = judge.overBudget(outlook.calls, step.tool);
     if (overBudget) this.#haltOn([overBudget]);
     if (this.#isHalting) return;
     const open = outlook.open.filter((slot) => isReadyToFill(foresight.progress, slot));
     if (open.length === 0) return;
     await this.#fill(open);
-    for (const { step } of open) foresight.lookAgainAt(step.block);
+    for (const slot of open) foresight.lookAgainAt(slot.step.block);
   }
 
   async #fill(slots: readonly Slot[]): Promise<void> {

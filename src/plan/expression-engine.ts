@@ -7,13 +7,18 @@ export const Exact = Decimal.clone({ precision: 1000 });
 
 export const COMPREHENSIONS = new Set(["all", "exists", "exists_one", "map", "filter"]);
 const METER = "metered_";
-const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
-  "+": (left, right) => left + right,
-  "-": (left, right) => left - right,
-  "*": (left, right) => left * right,
-  "/": (left, right) => left / right,
-  "%": (left, right) => left % right,
-};
+const DECIMAL = "decimal_";
+const ARITHMETIC = { "+": "plus", "-": "minus", "*": "times", "/": "div", "%": "mod" } as const;
+const Rounded = Decimal.clone({ precision: 40 });
+
+/** A left operand, marked so that 19.99 * 100 is worked out in decimals and gives 1999. */
+class Operand {
+  readonly value: number;
+
+  constructor(value: number) {
+    this.value = value;
+  }
+}
 
 let spent = 0;
 let environment: Environment | undefined;
@@ -35,15 +40,26 @@ function createEnvironment(): Environment {
   for (const name of ["steps", "item", "params", "secrets", "args", "result"])
     created.registerVariable(name, "dyn");
   created.registerVariable("now", "google.protobuf.Timestamp");
-  // JSON numbers are all doubles to CEL, which would refuse to mix them with integer literals.
-  for (const [operator, apply] of Object.entries(ARITHMETIC)) {
-    const mixed = (left: number | bigint, right: number | bigint): number =>
-      apply(Number(left), Number(right));
-    created.registerOperator(`double ${operator} int: double`, mixed);
-    created.registerOperator(`int ${operator} double: double`, mixed);
+  created.registerType("Operand", Operand);
+  for (const [operator, method] of Object.entries(ARITHMETIC)) {
+    const apply = (left: Operand | number | bigint, right: number | bigint): number =>
+      new Rounded(left instanceof Operand ? left.value : left.toString())
+        [method](right.toString())
+        .toNumber();
+    // JSON numbers are all doubles to CEL, which would refuse to mix them with integer literals.
+    const pairs = [
+      "double _ int",
+      "int _ double",
+      "Operand _ int",
+      "Operand _ double",
+      ...(operator === "%" ? ["double _ double"] : []),
+    ];
+    for (const pair of pairs) created.registerOperator(`${pair.replace("_", operator)}: double`, apply);
   }
   return created
-    .registerOperator("double % double: double", ARITHMETIC["%"]!)
+    .registerFunction(`${DECIMAL}(dyn): dyn`, (value: unknown) =>
+      typeof value === "number" ? new Operand(value) : value,
+    )
     .registerFunction("string(google.protobuf.Timestamp): string", (time: Date) => time.toISOString())
     .registerFunction("round(dyn, int): double", (value: number, places: bigint) =>
       new Exact(numeric(value).toPrecision(15)).toDecimalPlaces(Number(places)).toNumber(),
@@ -64,52 +80,52 @@ export function childrenOf(node: ASTNode): ASTNode[] {
   return [node.args].flat(3).filter((part): part is ASTNode => typeof part === "object");
 }
 
-/** Only a comprehension can do more work than its input is large, so only those are metered. */
-function withMeters(node: ASTNode, inLoop: boolean): unknown {
-  const metered = (part: ASTNode, loop = inLoop): unknown => ({
-    op: "call",
-    args: [METER, [withMeters(part, loop)]],
-  });
+interface Rewriting {
+  /** Inside a comprehension, the only construct that can do more work than its input is large. */
+  inLoop: boolean;
+  /** Lets a condition give, or a comparison meet, an integer on one side and a decimal on the other. */
+  mixesNumbers: boolean;
+}
+
+const called = (name: string, argument: unknown): unknown => ({ op: "call", args: [name, [argument]] });
+
+/** Adds what CEL lacks to a syntax tree: a meter on loops, and decimal arithmetic. */
+function rewritten(node: ASTNode, how: Rewriting): unknown {
   if (node.op === "value" || node.op === "id") return node;
   if (node.op === "rcall" && COMPREHENSIONS.has(node.args[0])) {
     const [name, receiver, [variable, ...bodies]] = node.args;
-    return {
-      op: "rcall",
-      args: [name, metered(receiver), [variable, ...bodies.map((body) => metered(body, true))]],
-    };
+    const loop = bodies.map((body) => called(METER, rewritten(body, { ...how, inLoop: true })));
+    return { op: "rcall", args: [name, called(METER, rewritten(receiver, how)), [variable, ...loop]] };
   }
-  const walksOperands = inLoop && ["+", "in", "==", "!=", "rcall", "call"].includes(node.op);
-  const isExempt = node.op === "call" && ["has", "size"].includes(node.args[0]);
+  const isCheap = node.op === "call" && ["has", "size"].includes(node.args[0]);
+  const isMetered = how.inLoop && !isCheap && ["+", "in", "==", "!=", "rcall", "call"].includes(node.op);
   const rewrite = (part: unknown): unknown => {
     if (Array.isArray(part)) return part.map(rewrite);
     if (typeof part !== "object") return part;
-    return walksOperands && !isExempt ? metered(part as ASTNode) : withMeters(part as ASTNode, inLoop);
+    return isMetered ? called(METER, rewritten(part as ASTNode, how)) : rewritten(part as ASTNode, how);
   };
-  return { op: node.op, args: rewrite(node.args) };
-}
-
-/** Lets a condition give, or a comparison meet, an integer on one side and a decimal on the other. */
-function withMixedNumbers(node: ASTNode): unknown {
-  if (node.op === "value" || node.op === "id") return node;
-  const firstLoose = node.op === "?:" ? 1 : node.op === "==" || node.op === "!=" ? 0 : Infinity;
-  const rewrite = (part: unknown): unknown =>
-    Array.isArray(part)
-      ? part.map(rewrite)
-      : typeof part === "object"
-        ? withMixedNumbers(part as ASTNode)
-        : part;
   const args = rewrite(node.args);
   if (!Array.isArray(args)) return { op: node.op, args };
+  if (node.op in ARITHMETIC) args[0] = called(DECIMAL, args[0]);
+  const firstMixed = !how.mixesNumbers
+    ? Infinity
+    : node.op === "?:"
+      ? 1
+      : node.op === "==" || node.op === "!="
+        ? 0
+        : Infinity;
   return {
     op: node.op,
-    args: args.map((part: unknown, index) =>
-      index >= firstLoose ? { op: "call", args: ["dyn", [part]] } : part,
-    ),
+    args: args.map((part: unknown, index) => (index >= firstMixed ? called("dyn", part) : part)),
   };
 }
 
-function hasComprehension(node: ASTNode): boolean {
-  return (node.op === "rcall" && COMPREHENSIONS.has(node.args[0])) || childrenOf(node).some(hasComprehension);
+function needsRewriting(node: ASTNode): boolean {
+  return (
+    node.op in ARITHMETIC ||
+    (node.op === "rcall" && COMPREHENSIONS.has(node.args[0])) ||
+    childrenOf(node).some(needsRewriting)
+  );
 }
 
 export interface Program {
@@ -120,19 +136,21 @@ export interface Program {
 /** Parses and type-checks CEL. Throws the parser's error. */
 export function compileProgram(source: string): Program {
   environment ??= createEnvironment();
-  let parsed = environment.parse(source);
+  const parsed = environment.parse(source);
   const { error } = parsed.check();
-  if (error && /\bint\b/.test(error.summary) && /\bdouble\b/.test(error.summary)) {
-    parsed = environment.parse(serialize(withMixedNumbers(parsed.ast) as ASTNode));
-  }
-  if (error && !parsed.check().valid) throw error;
-  if (!hasComprehension(parsed.ast)) return { ast: parsed.ast, run: parsed };
-  const metered = environment.parse(serialize(withMeters(parsed.ast, false) as ASTNode));
+  const mixesNumbers =
+    error !== undefined && /\bint\b/.test(error.summary) && /\bdouble\b/.test(error.summary);
+  if (error && !mixesNumbers) throw error;
+  if (!error && !needsRewriting(parsed.ast)) return { ast: parsed.ast, run: parsed };
+  const program = environment.parse(
+    serialize(rewritten(parsed.ast, { inLoop: false, mixesNumbers }) as ASTNode),
+  );
+  if (error && !program.check().valid) throw error;
   return {
     ast: parsed.ast,
     run(variables) {
       spent = 0;
-      return metered(variables);
+      return program(variables);
     },
   };
 }

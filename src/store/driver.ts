@@ -9,7 +9,8 @@ export interface Query {
 
 /**
  * Database work, written once: it yields queries and is handed their rows. SQLite runs a script
- * without pausing, so no other code in the process can wait on its lock. Postgres awaits each query.
+ * without pausing, so no other code in the process can wait on its lock. Nothing
+ * that a script yields is known to be stored until `write` resolves.
  */
 export type Script<T> = Generator<Query, T, Row[]>;
 

@@ -82,22 +82,18 @@ export class Lease {
       process.pid,
       this.durationMs,
     );
-    // A beat that fails needs no report: the run's own next write meets the same fault.
-    this.#heartbeat ??= setInterval(
-      () => void this.#driver.write(this.#renew(), false).catch(() => {}),
-      this.durationMs / 4,
-    ).unref();
+    this.#heartbeat ??= setInterval(() => void this.#beat(), this.durationMs / 4).unref();
   }
 
-  *#renew(): Script<void> {
-    const { nowMs } = this.#driver.dialect;
+  async #beat(): Promise<void> {
     const startedAt = Date.now();
-    yield* query(
-      `UPDATE leases SET expires_at = ${nowMs} + ? WHERE holder = ?`,
-      this.durationMs,
-      this.holder,
-    );
-    this.#renewedAt = startedAt;
+    const sql = `UPDATE leases SET expires_at = ${this.#driver.dialect.nowMs} + ? WHERE holder = ?`;
+    try {
+      await this.#driver.write(query(sql, this.durationMs, this.holder), false);
+      this.#renewedAt = startedAt;
+    } catch {
+      // The run's own next write meets the same fault, and reports it.
+    }
   }
 
   *give(): Script<void> {

@@ -56,7 +56,14 @@ class SqliteDriver implements Driver {
 
   async close(): Promise<void> {
     this.#statements.clear();
-    if (this.#database.isOpen) this.#database.close();
+    if (!this.#database.isOpen) return;
+    // Prepared statements keep the file open past close(), which would leave the last events in the log beside it.
+    try {
+      this.#database.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch {
+      // Another process is using the store, and will do it.
+    }
+    this.#database.close();
   }
 
   #drive<T>(script: Script<T>): T {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import envPaths from "env-paths";
 import { InputError, messageOf } from "../plan/errors.js";
 import { isObject } from "../plan/json.js";
 import { readSource, type SourceFile } from "../plan/source-file.js";
@@ -28,7 +29,10 @@ async function importDefault(file: string): Promise<unknown> {
       : await (
           await import("jiti")
         )
-          .createJiti(import.meta.url, { interopDefault: false, fsCache: false })
+          .createJiti(import.meta.url, {
+            interopDefault: false,
+            fsCache: envPaths("asplanned", { suffix: "" }).cache,
+          })
           .import<{ default?: unknown }>(file);
     return module.default ?? ("tools" in module ? module : undefined);
   } catch (cause) {

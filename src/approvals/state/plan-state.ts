@@ -217,7 +217,11 @@ export class PlanState extends SignedState<PlanEvent> {
       case "submitted":
         return this.#submit(event);
       case "approved":
-        if (this.request || [...walkSteps(this.sealed.document)].some(({ step }) => step.exceptions)) {
+        if (
+          this.request ||
+          this.hasStarted ||
+          [...walkSteps(this.sealed.document)].some(({ step }) => step.exceptions)
+        ) {
           throw new Error("only a person can approve this plan");
         }
         this.approval = event.by === "scope" ? { by: "scope", scopes: event.scopes! } : { by: "policy" };
@@ -312,7 +316,8 @@ export class PlanState extends SignedState<PlanEvent> {
     this.origin = origin;
     this.approval = this.#approvalExpiresAt = undefined;
     this.signedSteps.clear();
-    this.verifiedGrants = this.grants.length;
+    // What other grants did outlives the revision, so those must still hold.
+    for (const grant of this.grants) grant.isReplaced = grant.type === "plan";
     this.closeRequest();
   }
 

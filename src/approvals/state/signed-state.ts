@@ -14,6 +14,8 @@ export interface Grant {
   signatures: Signature[];
   covered: Covered[];
   requester: Requester;
+  /** The plan that it approved was replaced, and needs approval anew. */
+  isReplaced?: boolean;
   at: number;
   /** When the first of its signatures runs out. */
   expiresAt: number;
@@ -31,7 +33,7 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
   /** Signatures on the open request. */
   signatures: Signature[] = [];
   readonly grants: Grant[] = [];
-  /** How many grants are checked already, or were replaced by a later revision. */
+  /** How many grants are checked already. */
   verifiedGrants = 0;
 
   /** The kinds of call that granting the open request would allow. */
