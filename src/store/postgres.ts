@@ -18,7 +18,7 @@ interface Statement {
   name: string;
   text: string;
   /** False if the script can go on before it has run. */
-  isAwaited: boolean;
+  givesRows: boolean;
 }
 
 /** A connection, with the statements that go out with its next round trip. */
@@ -43,14 +43,14 @@ class PostgresDriver implements Driver {
   }
 
   read<T>(script: Script<T>): Promise<T> {
-    return this.#withLine((line) => this.#drive(line, script));
+    return this.#withLine((line) => this.#drive(line, script, false));
   }
 
   write<T>(script: Script<T>): Promise<T> {
     return this.#withLine(async (line) => {
       line.unsent.push({ text: BEGIN });
       try {
-        const result = await this.#drive(line, script);
+        const result = await this.#drive(line, script, true);
         await this.#send(line, { text: "COMMIT" });
         return result;
       } catch (error) {
@@ -77,11 +77,12 @@ class PostgresDriver implements Driver {
     }
   }
 
-  async #drive<T>(line: Line, script: Script<T>): Promise<T> {
+  async #drive<T>(line: Line, script: Script<T>, willCommit: boolean): Promise<T> {
     let step = script.next([]);
     while (!step.done) {
       const { sql, params } = step.value;
-      const { name, text, isAwaited } = this.#statementOf(step.value);
+      const { name, text, givesRows } = this.#statementOf(step.value);
+      const isAwaited = givesRows || !willCommit;
       const statement = { name, text, values: [...params] };
       if (sql === LOCK) await this.#takeTurn(line, params[0]!);
       if (!isAwaited) line.unsent.push(statement);
@@ -128,7 +129,7 @@ class PostgresDriver implements Driver {
       statement = {
         name: `asplanned_${this.#statements.size}`,
         text: sql.replaceAll("?", () => `$${++position}`),
-        isAwaited: sql !== LOCK && !GIVES_NOTHING.test(sql),
+        givesRows: sql !== LOCK && !GIVES_NOTHING.test(sql),
       };
       this.#statements.set(sql, statement);
     }

@@ -47,6 +47,7 @@ test.runIf(available(Boolean(binaries), "the soak needs Postgres installed."))(
     const { desk, project, made, startProcess, isIdle } = await team(cluster.url);
     const fleet = await Promise.all(Array.from({ length: workers }, () => startProcess(4)));
     const resolved = { done: 0, retry: 0 };
+    let struck = 0;
     let isOver = false;
 
     let next = 0;
@@ -66,6 +67,7 @@ test.runIf(available(Boolean(binaries), "the soak needs Postgres installed."))(
       for (const { isRestart, after, choice } of schedule()) {
         while (statSync(project.path("ledger")).size < after * LINE_BYTES && !isOver) await sleep(10);
         if (isOver) return;
+        if (made().length < 2 * runs) struck++;
         if (isRestart) {
           await cluster.stop(choice % 3 ? "immediate" : "fast");
           await sleep(choice % 1000);
@@ -104,12 +106,15 @@ test.runIf(available(Boolean(binaries), "the soak needs Postgres installed."))(
     const chores = [submitAll(), submitAll(), submitAll(), strike(), oversee()];
     await Promise.all(chores).finally(() => (isOver = true));
     await isIdle();
+    expect(struck).toBeGreaterThan(0);
 
     const expected = Array.from({ length: runs }, (_, run) => [`pay ${run}-a`, `pay ${run}-b`]).flat();
     expect(made().sort()).toEqual(expected.sort());
     expect(await desk.verifyAudit()).toMatchObject({ ok: true, faults: [] });
     expect(fleet.map(({ child }) => child.exitCode)).toEqual(Array(workers).fill(null));
     if (isFull)
-      console.log(`Outcomes in doubt: ${resolved.done} had happened, and ${resolved.retry} had not.`);
+      console.log(
+        `${struck} faults struck while work was left. Outcomes in doubt: ${resolved.done} had happened, and ${resolved.retry} had not.`,
+      );
   },
 );

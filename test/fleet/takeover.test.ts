@@ -46,13 +46,14 @@ describe.runIf(hasPostgres)("a worker process", () => {
 
   test("drains on SIGTERM: the call in flight finishes, and the run stays queued", async () => {
     const { desk, queue, startProcess, startWorker, hold, hasMade, reaches, made, jobs } = await start();
-    const { child, finished, waitFor } = await startProcess(1);
+    const worker = await startProcess(1);
+    const { child, finished } = worker;
     const release = hold("a");
     const id = await queue(calls("pay a", "pay b"));
     await hasMade("pay a");
     const waiting = await queue(calls("pay c"));
     child.kill("SIGTERM");
-    await waitFor("Stopping");
+    await worker.waitFor("Stopping");
     release();
 
     expect((await finished).code).toBe(0);
@@ -66,8 +67,9 @@ describe.runIf(hasPostgres)("a worker process", () => {
 
   test("answers --json with one object, and refuses a bad concurrency", async () => {
     const { project } = await start();
-    const { child, finished, waitFor } = project.start(["worker", "--json"]);
-    await waitFor("ready");
+    const worker = project.start(["worker", "--json"]);
+    const { child, finished } = worker;
+    await worker.waitFor("ready");
     child.kill("SIGTERM");
     expect((await finished).json).toEqual({ status: "ready", concurrency: 4 });
     expect((await project.run(["worker", "--concurrency", "0"])).code).toBe(2);
@@ -101,9 +103,10 @@ describe.runIf(available(Boolean(binaries), "restarting Postgres needs it instal
 
   test("does not keep a worker from stopping", async () => {
     const { cluster, startProcess } = await withCluster();
-    const { child, waitFor, finished } = await startProcess();
+    const worker = await startProcess();
+    const { child, finished } = worker;
     await cluster.stop();
-    await waitFor("keeps trying");
+    await worker.waitFor("keeps trying");
     child.kill("SIGTERM");
     expect((await finished).code).toBe(0);
   });

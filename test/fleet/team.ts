@@ -51,7 +51,7 @@ export async function team(store: string, settings = {}) {
     /** Each returns a function that ends it. */
     hold: (ref: string) => mark(`hold-${ref}`),
     takeDown: (ref: string) => mark(`down-${ref}`),
-    async queue(document) {
+    queue: async (document) => {
       const id = await approved(desk, document);
       await desk.enqueue(id);
       return id;
@@ -61,13 +61,13 @@ export async function team(store: string, settings = {}) {
     reaches: (id: string, status: string) =>
       eventually(async () => expect((await desk.list()).find((plan) => plan.id === id)?.status).toBe(status)),
     isIdle: () => eventually(async () => expect(await jobs()).toEqual([])),
-    async startProcess(concurrency = 2) {
+    startProcess: async (concurrency = 2) => {
       const worker = project.start(["worker", "--concurrency", String(concurrency)]);
       await worker.waitFor("Ready");
       return worker;
     },
     /** A worker in this process. */
-    async startWorker(config = {}, options = {}) {
+    startWorker: async (config = {}, options = {}) => {
       const warnings: string[] = [];
       const logger = { debug() {}, warn: (_details, message) => warnings.push(message) };
       const orchestrator = await member({ logger, ...config });

@@ -55,7 +55,11 @@ describe.runIf(hasPostgres)("the Postgres store", () => {
 
   test("commits in two round trips", async () => {
     let sent = 0;
-    const { create, write } = await openJournal(await relay(await postgres.fresh(), () => void sent++));
+    const { create, write } = await openJournal(
+      await relay(await postgres.fresh(), () => {
+        sent++;
+      }),
+    );
     const notes = await create("a");
     sent = 0;
     await write(notes, "one", "two");

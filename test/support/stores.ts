@@ -6,7 +6,7 @@ import { scratch } from "./shop.js";
 export interface Database {
   name: "SQLite" | "Postgres";
   /** The `store` setting of an empty store that several processes can open. Call it inside a test. */
-  fresh(): Promise<string>;
+  fresh(this: void): Promise<string>;
 }
 
 const given = process.env.TEST_POSTGRES_URL;
