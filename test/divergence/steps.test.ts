@@ -274,6 +274,30 @@ describe("order", () => {
     expect(await judged(steps, [named("a"), named("b", {}, "send")])).toMatch(/^!\w+ b$/);
   });
 
+  test("a call is early, and no divergence, among many steps that only a range tells apart", async () => {
+    const ranges = Array.from({ length: 30 }, (_, n) => ({
+      id: `s${n}`,
+      tool: "pay",
+      envelope: { n: { min: n, max: n + 0.5 } },
+    }));
+    expect(await judged([step("first", "send"), ...ranges], [pay({ n: 20 })])).toBe("invalid");
+  });
+
+  test("a call is early, and no divergence, for an element that only where tells apart", async () => {
+    const b = {
+      id: "b",
+      tool: "send",
+      envelope: { body: { maxLength: 9 } },
+      where: "args.body.contains(item)",
+      limits: { calls: 9 },
+    };
+    expect(
+      await judged({ id: "g", forEach: "['x', 'y']", steps: [perItem("a"), b] }, [
+        call("send", { body: "y" }),
+      ]),
+    ).toBe("invalid");
+  });
+
   test("a call that is early and also out of bounds diverges", async () => {
     expect(await judged([step("a", "send"), step("b")], [named("x")])).toBe("!arguments");
   });

@@ -230,6 +230,12 @@ describe("onDivergence: defer", () => {
     expect(trace()).toBe("a:1 b:1 a:3 b:3");
   });
 
+  test("sets aside a row whose when cannot be evaluated", async () => {
+    const rows = perItem("a", "pay", { forEach: "[1, 'x', 3]", when: "item > 0" });
+    const { run, trace } = await ready(planOf(rows, { onDivergence: "defer" }));
+    expect([(await run()).status, trace()]).toEqual(["halted", "a:1 a:3"]);
+  });
+
   test("keeps to the limits", async () => {
     const { run, trace } = await ready(
       planOf(perItem("a", "pay", { forEach: "[3, 4, 1, 2]", limits: { calls: 9, sum: { id: 5 } } }), {

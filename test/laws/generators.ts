@@ -4,7 +4,7 @@ import { planOf } from "../support/toolkit.js";
 import { fits, slotsOf, takers } from "./model.js";
 
 const TOOLS = ["pay", "pay", "pay", "send", "edit"];
-const VALUES = [-1, 0, 1, 2, 3];
+const VALUES = [-3, 0, 1, 2, 3];
 const value = fc.constantFrom(...VALUES);
 const rarely = (arbitrary, odds = 4) =>
   fc.oneof({ arbitrary: fc.constant(undefined), weight: odds }, { arbitrary, weight: 1 });
@@ -23,14 +23,15 @@ function argument(hasItem, open) {
       fixed: open ? undefined : (constraint.min ?? constraint.in[0]),
     })),
     ...(open ? [bound.map((constraint) => ({ constraint: { ...constraint, optional: true } }))] : []),
+    ...(open ? [fc.constant({ constraint: { min: -3, max: 3 } })] : []),
     ...(hasItem ? ["item", "item", "2 - item"].map((from) => fc.constant({ constraint: { from } })) : []),
   );
 }
 
 function callStep(hasItem, open) {
   const limits = fc.record({
-    calls: hasItem ? fc.constantFrom(9, 9, 2, 1) : rarely(fc.constantFrom(2, 3), 2),
-    sum: rarely(fc.record({ x: fc.constantFrom(3, 4, 6) })),
+    calls: hasItem ? fc.constantFrom(9, 9, 2, 1) : rarely(fc.constantFrom(2, 4), 1),
+    sum: rarely(fc.record({ x: fc.constantFrom(3, 3, 4) }), 2),
     distinct: rarely(fc.constant(["x"]), 6),
     repeat: rarely(fc.constant(true)),
   });
@@ -53,12 +54,12 @@ function callStep(hasItem, open) {
 
 function block(open) {
   const forEach = fc
-    .oneof(fc.uniqueArray(value, { maxLength: 4 }), fc.array(value, { maxLength: 3 }))
+    .oneof(fc.shuffledSubarray(VALUES, { minLength: 3 }), fc.array(value, { maxLength: 3 }))
     .map((list) => JSON.stringify(list));
   const group = fc.record({
     forEach,
     steps: fc.array(callStep(true, open), { minLength: 1, maxLength: 3 }),
-    concurrency: rarely(fc.constantFrom(1, 2), 2),
+    concurrency: rarely(fc.constantFrom(1, 1, 2), 1),
     when: rarely(fc.constant("item != 0")),
   });
   const loop = fc.tuple(callStep(true, open), forEach).map(([step, list]) => ({ ...step, forEach: list }));
@@ -69,7 +70,7 @@ function block(open) {
 export function plans({ open = true, steps = 6 } = {}) {
   const after = fc.oneof(fc.constant(undefined), fc.constant([]), fc.array(fc.nat(), { maxLength: 2 }));
   return fc
-    .array(fc.tuple(block(open), after), { minLength: 1, maxLength: steps, size: "max" })
+    .array(fc.noBias(fc.tuple(block(open), after)), { minLength: 1, maxLength: steps, size: "max" })
     .map((blocks) => {
       const placed = blocks.map(([step, picks], index) => {
         const duties = blocks
@@ -95,7 +96,8 @@ const EVERY_CALL = [...new Set(TOOLS)].flatMap((tool) =>
 
 /** An agent that mostly makes a call that is due, and otherwise one that is early, repeated or stray. */
 function transcript(plan, moves) {
-  const planned = EVERY_CALL.filter((call) => slotsOf(plan).some((slot) => fits(slot, call)));
+  const slots = slotsOf(plan);
+  const planned = EVERY_CALL.filter((call) => slots.some((slot) => fits(slot, call)));
   const history = [];
   const calls = [];
   for (const [kind, pick] of moves) {
@@ -116,6 +118,6 @@ export function scenarios(options) {
     fc.noBias(fc.nat(999)),
   );
   return fc
-    .tuple(plans(options), fc.array(move, { minLength: 1, maxLength: 14, size: "max" }))
+    .tuple(plans(options), fc.noBias(fc.array(move, { minLength: 1, maxLength: 20, size: "max" })))
     .map(([plan, moves]) => ({ plan, calls: transcript(plan, moves) }));
 }

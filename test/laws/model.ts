@@ -4,9 +4,17 @@ import { isDeepStrictEqual } from "node:util";
 
 const same = (one, other) => isDeepStrictEqual({ ...one }, { ...other });
 
-/** The generated expressions mean the same in JavaScript. */
-// oxlint-disable-next-line typescript/no-implied-eval -- an evaluator that owes nothing to CEL
-const evaluate = (source, item, args) => new Function("item", "args", `return ${source}`)(item, args);
+/** The expressions that plans are generated with. */
+const EXPRESSIONS = {
+  false: () => false,
+  item: (item) => item,
+  "2 - item": (item) => 2 - item,
+  "item != 0": (item) => item !== 0,
+  "item != 1": (item) => item !== 1,
+  "item != 2": (item) => item !== 2,
+  "args.x <= item": (item, args) => args.x <= item,
+};
+const evaluate = (source, item, args) => EXPRESSIONS[source](item, args);
 
 const itemsOf = (block) => (block.forEach ? JSON.parse(block.forEach) : [undefined]);
 const membersOf = (block) => block.steps ?? [block];
@@ -76,7 +84,7 @@ function isDue(plan, history, { block, step, element }) {
   const underWay = [...started].filter((each) =>
     left.some((slot) => slot.block === block && slot.element === each),
   );
-  return started.has(element) || underWay.length < (block.concurrency ?? Infinity);
+  return underWay.includes(element) || underWay.length < (block.concurrency ?? Infinity);
 }
 
 function isWithinLimits(history, slot, { tool, args }) {

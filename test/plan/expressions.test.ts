@@ -27,6 +27,7 @@ test.each([
   ["steps.r.count in [1, 3]", true],
   ["steps.r.list == [1, 2, 3]", true],
   ["steps.r.map == {'a': 1}", true],
+  ["19.99 * 100", 1999],
   ["1 == 1.0", true],
   ["[1, 2.5]", [1, 2.5]],
   ["{'id': steps.r.name, 'n': 1}", { id: "Ab", n: 1 }],
