@@ -12,6 +12,7 @@ import { registerMcp } from "./commands/mcp.js";
 import { registerPlan } from "./commands/plan.js";
 import { registerReject } from "./commands/reject.js";
 import { registerReport } from "./commands/report.js";
+import { registerRequest } from "./commands/request.js";
 import { registerResolve } from "./commands/resolve.js";
 import { registerRun } from "./commands/run.js";
 import { registerScope } from "./commands/scope.js";
@@ -39,7 +40,14 @@ const GROUPS: Record<string, ((program: Command, context: Context) => void)[]> =
   ],
   "See what happened:": [registerShow, registerList, registerLog, registerReport, registerAudit],
   "When something goes wrong:": [registerCancel, registerResolve, registerUndo],
-  "Decide what agents may do:": [registerTools, registerScope, registerKeys, registerTest, registerCheck],
+  "Decide what agents may do:": [
+    registerTools,
+    registerScope,
+    registerKeys,
+    registerRequest,
+    registerTest,
+    registerCheck,
+  ],
   "Serve agents and teams:": [registerMcp, registerWorker],
 };
 

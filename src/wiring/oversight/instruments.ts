@@ -22,6 +22,12 @@ const COUNTERS = {
   retries: "Calls sent again.",
 };
 
+/** What the API's proxy and the SDK's providers have beyond the API's own types. */
+interface Provider {
+  getDelegate?(): Provider;
+  forceFlush?(): Promise<void>;
+}
+
 /** The spans of one plan that this process has open. */
 interface Activity {
   run?: Span | undefined;
@@ -51,10 +57,14 @@ export class Instruments {
     if (event.kind === "plan") this.#trace(event);
   }
 
-  close(): void {
+  /** A command exits right after this, which would lose what a provider holds back for a batch. */
+  async close(): Promise<void> {
     for (const { run, calls } of this.#active.values())
       for (const span of [...calls.values(), run]) span?.end();
     this.#active.clear();
+    const proxy = trace.getTracerProvider() as Provider;
+    const providers = [proxy.getDelegate?.() ?? proxy, metrics.getMeterProvider() as Provider];
+    await Promise.allSettled(providers.map(async (provider) => provider.forceFlush?.()));
   }
 
   #count(event: StoredEvent): void {

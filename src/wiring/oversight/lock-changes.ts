@@ -95,11 +95,11 @@ function* indirectGains(agent: string, before: Lock, after: Lock): Generator<str
     );
     if (!holds(now, name, tool) || classes.length === 0) continue;
     const old = own(before.tools, name);
-    if (!old) {
-      if (classes.includes("undoable") && now.level === "bounded" && holds(was, name, tool))
-        yield `the new tool ${name}, which makes changes unasked`;
-      continue;
-    }
+    const changedNothing =
+      !old || (old.reversibility === "reversible" && !possibleClasses(old).includes("undoable"));
+    if (changedNothing && classes.includes("undoable") && now.level === "bounded" && holds(was, name, tool))
+      yield `${old ? "" : "the new tool "}${name}, which makes changes unasked`;
+    if (!old) continue;
     if (!holds(was, name, old)) {
       if (holds(was, name, tool)) yield `${name}, whose capability has changed`;
       continue;

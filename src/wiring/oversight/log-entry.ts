@@ -69,6 +69,8 @@ export type LogFact =
       signers: string[];
       reason: string | undefined;
     }
+  /** A process that had lost the run reports that its call was done. */
+  | { type: "late"; call: number }
   | { type: "queued" }
   | { type: "started"; mode: "executor" | "agent" | "undo" }
   | { type: "paused"; reason: string }

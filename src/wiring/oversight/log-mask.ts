@@ -43,6 +43,10 @@ export class Mask {
     return hidden.reduce<string>((shown, leaf) => shown.replaceAll(leaf, MASKED), text) as T;
   }
 
+  isNamedIn(text: string): boolean {
+    return [...this.#fields].some((field) => text.toLowerCase().includes(field));
+  }
+
   divergence({ mismatches, ...divergence }: Divergence): Divergence {
     const { args, message, note, path = "" } = divergence;
     const places = [{ ...divergence, path }, ...(mismatches ?? [])];

@@ -119,6 +119,8 @@ export function describeLogEntry(entry: LogEntry): LogWords {
     }
     case "decided":
       return say(decisionWords(entry));
+    case "late":
+      return say(`the process that had lost call ${entry.call} reported that it was done`);
     case "queued":
       return say("handed to the workers");
     case "started":

@@ -58,7 +58,9 @@ class Narrator {
       case "requested": {
         const { type: request, digest, divergences, reasons = [] } = (this.#request = event.request);
         const shown = divergences.map((each) => this.#maskOf(each.tool).divergence(each));
-        return [{ type, request, digest, divergences: shown, reasons }];
+        return [
+          { type, request, digest, divergences: shown, reasons: reasons.map((each) => this.#misfit(each)) },
+        ];
       }
       case "signed": {
         const { signature, readMs, overBudget = false } = event;
@@ -67,6 +69,8 @@ class Narrator {
       }
       case "granted":
         return [this.#decision(this.#state.grants[this.#grants++]!, event.reason)];
+      case "late":
+        return [{ type, call: event.outcome.call }];
       case "queued":
         return [{ type }];
       case "started":
@@ -177,6 +181,16 @@ class Narrator {
       this.#scopes.set(authority.scope, { ...authority, name: scope?.sealed.document.scope, signers });
     }
     return this.#scopes.get(authority.scope)!;
+  }
+
+  /** Why a step fits no scope quotes its arguments. */
+  #misfit(reason: string): string {
+    const [, step] = /^step (\S+): /.exec(reason) ?? [];
+    const tool =
+      step !== undefined && this.#state.kind === "plan" ? this.#state.plan.steps.get(step)?.tool : undefined;
+    return tool !== undefined && this.#maskOf(tool).isNamedIn(reason)
+      ? `step ${step}: a value that is masked is outside a scope`
+      : reason;
   }
 
   /** Why a run stopped may quote the error of a call. */

@@ -1,14 +1,19 @@
 import { z } from "zod";
-import { addSignature, signAnswer } from "../../approvals/decide.js";
+import { addSignature, requestsInLastHour, signAnswer } from "../../approvals/decide.js";
 import { emptyState, findHead, type AnyState } from "../../approvals/desk.js";
 import { Keyring } from "../../approvals/keys.js";
 import type { Request } from "../../approvals/request.js";
+import type { ReviewContext } from "../../approvals/review/context.js";
+import { reviewOf } from "../../approvals/review/review-of.js";
+import type { Review } from "../../approvals/review/review.js";
 import { signatureSchema, type Answer } from "../../approvals/signature.js";
+import type { PlanState } from "../../approvals/state/plan-state.js";
 import { approverSchema, quorumSchema, Trust } from "../../approvals/trust.js";
 import { durationMs } from "../../plan/duration.js";
 import { InputError, messageOf, RefusedError } from "../../plan/errors.js";
 import { copyJson, jsonEqual } from "../../plan/json.js";
 import { problemsOf, withFields } from "../../plan/schema-problems.js";
+import { budgetSchema } from "../../policy/budget.js";
 import { currentState, type SignOptions } from "../answers.js";
 import type { Services } from "../services.js";
 import { historyOf } from "./history.js";
@@ -27,6 +32,8 @@ const requestFileSchema = z.strictObject({
   approvers: z.array(approverSchema).optional(),
   quorum: z.array(quorumSchema),
   approvalMs: z.int().min(1),
+  budget: budgetSchema.optional(),
+  requests: z.strictObject({ lastHour: z.int(), perHour: z.int() }),
   journal: z.array(z.strictObject({ seq: z.int(), body: z.string(), hash: z.string() })).min(1),
 });
 
@@ -71,6 +78,10 @@ function waitingRequest(state: AnyState, now: number): Request {
   );
 }
 
+function hasCalls({ calls }: PlanState): boolean {
+  return Object.values(calls.counts).some((count) => count > 0);
+}
+
 /** The open request with the whole journal behind it, results included. */
 export async function exportRequest(services: Services, id: string): Promise<RequestFile> {
   await currentState(services, id);
@@ -93,6 +104,8 @@ export async function exportRequest(services: Services, id: string): Promise<Req
     approvers,
     quorum,
     approvalMs: services.approvalMs,
+    budget: structuredClone(services.agents.find(({ name }) => name === state.sealed.agent.name)?.budget),
+    requests: { lastHour: await requestsInLastHour(services), perHour: services.requestsPerHour },
     journal,
   };
 }
@@ -105,13 +118,14 @@ export class ExportedRequest {
   readonly #keyring: Keyring;
   readonly #clock: () => number;
   readonly #lastsMs: number;
+  readonly #exporter: Pick<ReviewContext, "budget" | "requests">;
 
   /** Folds the journal, so the digest is worked out here from what will be shown. Throws RefusedError if it was changed. */
   constructor(
     file: unknown,
     { keyring = new Keyring(), clock = Date.now }: { keyring?: Keyring; clock?: () => number } = {},
   ) {
-    const { store, digest, journal, approvers, quorum, approvalMs, ...head } = parseFile(
+    const { store, digest, journal, approvers, quorum, approvalMs, budget, requests, ...head } = parseFile(
       requestFileSchema,
       file,
       "export",
@@ -120,16 +134,26 @@ export class ExportedRequest {
     for (const entry of journal) state.follow(entry);
     if (state.request?.digest !== digest)
       throw state.tampered("it does not end in the request that the file names");
+    // A plan's digest does not cover its history, so invented calls could make its steps look finished.
+    if (state.kind === "plan" && state.request.type === "plan" && state.revision === 1 && hasCalls(state))
+      throw state.tampered("it has calls, and was never approved");
     this.request = structuredClone(waitingRequest(state, clock()));
     this.#trust = new Trust(approvers, quorum, keyring);
     if (approvers) this.#trust.verify(state);
     this.#keyring = keyring;
     this.#clock = clock;
+    this.#exporter = { budget, requests };
     this.#lastsMs = Math.min(approvalMs, LONGEST_DEFAULT_MS);
   }
 
   get id(): string {
     return this.#state.id;
+  }
+
+  /** What `Orchestrator.review` gave when it was exported. */
+  review({ skip, allRows }: Pick<ReviewContext, "skip" | "allRows"> = {}): Review {
+    const context = { ...this.#exporter, now: this.#clock(), trust: this.#trust, approvalMs: this.#lastsMs };
+    return reviewOf(this.#state, { ...context, skip, allRows });
   }
 
   async sign(options: RemoteSignOptions): Promise<SignatureFile> {
