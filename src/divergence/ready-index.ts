@@ -26,12 +26,30 @@ interface Anchors {
   /** The part of the key that all elements share. */
   prefix: string;
   computed: Leaf[];
-  choices: Json[] | undefined;
+  /** One for each combination of listed values. */
+  endings: string[];
 }
 
 /** Whether only one value can satisfy the leaf. */
 export function isPinned({ from, constraint }: Leaf): boolean {
   return from !== undefined && !constraint.optional && !constraint.sameItems;
+}
+
+/** The `in` lists to file a step under: as many as keep its entries in proportion to its longest list. */
+function choicesOf(leaves: readonly Leaf[]): { listed: Leaf[]; endings: string[] } {
+  const valuesOf = ({ constraint }: Leaf): Json[] => constraint.in as Json[];
+  const lists = leaves
+    .filter(({ constraint, from }) => Array.isArray(constraint.in) && !constraint.optional && !from)
+    .sort((one, other) => valuesOf(other).length - valuesOf(one).length);
+  const listed: Leaf[] = [];
+  let endings = [""];
+  for (const leaf of lists) {
+    const keys = [...new Set(valuesOf(leaf).map(keyOf))];
+    if (endings.length * keys.length > 16 * valuesOf(lists[0]!).length) continue;
+    listed.push(leaf);
+    endings = endings.flatMap((ending) => keys.map((key) => `${ending}${key}\n`));
+  }
+  return { listed, endings };
 }
 
 /** Finds the slots that are due and that a call could fit, in a time that does not depend on the plan's size. */
@@ -69,7 +87,7 @@ export class ReadyIndex {
 
   #file(step: CallStep, element: number): void {
     if (step.isHandler) return;
-    const { shelf, prefix, computed, choices } = this.#anchorsOf(step);
+    const { shelf, prefix, computed, endings } = this.#anchorsOf(step);
     const input = this.#tools.get(step.tool)?.input;
     let key = prefix;
     try {
@@ -82,7 +100,8 @@ export class ReadyIndex {
       if (error instanceof ExpressionError) return;
       throw error;
     }
-    for (const whole of choices ? new Set(choices.map((choice) => `${key}${keyOf(choice)}\n`)) : [key]) {
+    for (const ending of endings) {
+      const whole = key + ending;
       let bucket = shelf.buckets.get(whole);
       if (!bucket) shelf.buckets.set(whole, (bucket = new Map()));
       const candidates = bucket.get(step);
@@ -99,13 +118,8 @@ export class ReadyIndex {
     const computed = leaves.filter(
       (leaf) => isPinned(leaf) && (leaf.path.length === 1 || !this.#tools.get(step.tool)?.input.transforms),
     );
-    const listed = step.block.forEach
-      ? undefined
-      : leaves.find((leaf) => Array.isArray(leaf.constraint.in) && !leaf.constraint.optional && !leaf.from);
-    const paths = [
-      ...fixed.map((name) => [name]),
-      ...[...computed, ...(listed ? [listed] : [])].map(({ path }) => path),
-    ];
+    const { listed, endings } = choicesOf(step.block.forEach ? [] : leaves);
+    const paths = [...fixed.map((name) => [name]), ...[...computed, ...listed].map(({ path }) => path)];
 
     if (!this.#shelves.has(step.tool)) this.#shelves.set(step.tool, new Map());
     const shelves = this.#shelves.get(step.tool)!;
@@ -116,7 +130,7 @@ export class ReadyIndex {
       shelf: shelves.get(signature)!,
       prefix,
       computed,
-      choices: listed?.constraint.in as Json[] | undefined,
+      endings,
     };
     this.#anchors.set(step, anchors);
     return anchors;

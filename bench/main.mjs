@@ -1,0 +1,21 @@
+// npm run bench [-- SECTION ...]
+import { availableParallelism, cpus } from "node:os";
+
+const SECTIONS = [
+  "steps",
+  "live-agent",
+  "decision",
+  "model-calls",
+  "start-up",
+  "growth",
+  "interfaces",
+  "inbox-and-fleet",
+];
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : SECTIONS;
+const unknown = wanted.find((name) => !SECTIONS.includes(name));
+if (unknown) throw new Error(`There is no section ${unknown}. There are: ${SECTIONS.join(", ")}.`);
+
+console.log(
+  `Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0].model}, ${process.platform}`,
+);
+for (const name of wanted) await (await import(`./${name}.mjs`)).default();
