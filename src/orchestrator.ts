@@ -82,13 +82,13 @@ export interface RejectOptions extends Partial<SignOptions> {
 export class Orchestrator {
   readonly #services: Services;
   readonly #notifier: Notifier | undefined;
-  readonly #stopTelemetry: () => void;
+  readonly #stopTelemetry: () => Promise<void>;
   readonly #guards = new Set<Guard>();
   readonly #running = new Set<Promise<unknown>>();
   readonly #closing = new AbortController();
   #closed: Promise<void> | undefined;
 
-  constructor(services: Services, stopTelemetry: () => void) {
+  constructor(services: Services, stopTelemetry: () => Promise<void>) {
     this.#stopTelemetry = stopTelemetry;
     this.#services = services;
     this.#notifier = startNotifier(services);
@@ -361,7 +361,7 @@ export class Orchestrator {
   async #close(): Promise<void> {
     this.#closing.abort(new InputError("The orchestrator was closed."));
     await Promise.allSettled([...this.#running, ...Array.from(this.#guards, (guard) => guard.close())]);
-    this.#stopTelemetry();
+    await this.#stopTelemetry();
     await Promise.all([this.#notifier?.close(), this.#services.toolbox.close()]);
     await this.#services.journal.driver.close();
   }
