@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createOrchestrator } from "asplanned";
+import { createOrchestrator } from "../dist/index.js";
 import { z } from "zod";
 import { startInbox } from "../dist/web/server.js";
 import { launchChromium } from "../test/support/chromium.mjs";

@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { html } from "../../dist/web/html.js";
 import { creditPlan, shop } from "../support/shop.js";
+import { batchPlan } from "./batch-plan.mjs";
 import { serving } from "./support.js";
 
 /** An inbox with one pending plan, and a client that sends exactly the headers it is given. */
@@ -169,6 +170,14 @@ test("tightening narrows numbers and lists, and never widens", async () => {
     amount: { min: 1, max: 9.5 },
   });
   expect(await state()).toBe("pending 2");
+});
+
+test("a list past the table's limit says so, and a row out of bounds is shown wherever it is", async () => {
+  const { orchestrator, cookie, send } = await pending();
+  const { id } = await orchestrator.submit(...batchPlan(50_002, { 50_001: 240 }));
+  const page = (await send(`/review/${id}`, { cookie })).text.replace(/\s+/g, " ");
+  expect(page).toContain("the first 50,000 of 50,002 rows");
+  expect(["A-49999", "A-50000", "A-50001"].map((order) => page.includes(order))).toEqual([true, false, true]);
 });
 
 test("no text can open a tag, leave an attribute or stay unseen", () => {

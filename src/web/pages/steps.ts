@@ -9,6 +9,8 @@ import { badge, counted, figure } from "./words.js";
 export const MOST_CARDS = 30;
 const STEPS_A_PAGE = 200;
 const ROWS_A_PAGE = 50;
+/** A page with more would take a browser many seconds. */
+const MOST_ROWS = 50_000;
 
 const ROW_STATES: Record<ReviewRow["status"], Content> = {
   due: "",
@@ -28,12 +30,19 @@ function rowTable(label: string, columns: readonly string[], rows: readonly Revi
       ${cells}${hasNotes && html`<td>${ROW_STATES[status]} ${text}</td>`}
     </tr>`;
   };
-  return table({
+  const shown = table({
     label,
     columns: ["Row", ...columns, ...(hasNotes ? ["Note"] : [])],
-    rows: rows.map(rowOf),
+    rows: rows.slice(0, MOST_ROWS).map(rowOf),
     pageSize: ROWS_A_PAGE,
   });
+  const cut =
+    rows.length > MOST_ROWS &&
+    html`<p class="note caution">
+      This table and its search hold the first ${figure(MOST_ROWS)} of ${figure(rows.length)} rows. The totals
+      cover all of them, and <code>asplanned show --all</code> lists them.
+    </p>`;
+  return html`${cut}${shown}`;
 }
 
 function batchOf(id: string, { columns, summary, rows, outside, outliers }: ReviewBatch): Html {
