@@ -123,7 +123,7 @@ describe.runIf(IS_WANTED)("the installed package", { timeout: TIMEOUT_MS }, () =
     );
   });
 
-  afterAll(() => rmSync(base, { recursive: true, force: true }));
+  afterAll(() => rmSync(base, { recursive: true, force: true }), TIMEOUT_MS);
 
   test("from npm pack, the command and the typed library run a plan, and so does a global install", async () => {
     await run(source, "npm", "ci", "--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund");
