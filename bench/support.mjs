@@ -56,7 +56,7 @@ export const paymentSchema = z.object({ orderId: z.string(), amount: z.number(),
 export const payments = (count) =>
   Array.from({ length: count }, (_, index) => ({
     orderId: `A-${index}`,
-    amount: 1 + (index % 4900) / 100,
+    amount: (100 + (index % 4900)) / 100,
     currency: "EUR",
   }));
 

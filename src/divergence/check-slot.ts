@@ -24,10 +24,10 @@ export function useOf(
   exception: number | undefined,
 ): Use {
   const admission = exception === undefined ? undefined : step.source.exceptions![exception]!;
-  const isWhole = call.later.length === 0;
+  const isUnique = call.reversibility === "irreversible" && call.later.length === 0 && !step.bounds.repeat;
   return {
     args: call.args,
-    identity: call.reversibility === "irreversible" && isWhole ? identityOf(step.tool, call.args) : undefined,
+    identity: isUnique ? identityOf(step.tool, call.args) : undefined,
     later: call.later,
     only: admission && (admission.later ?? []),
     replaces: admission?.replaces,
@@ -110,22 +110,32 @@ export function checkFitting(
   progress: Progress,
   tally: Tally,
 ): SlotVerdict {
-  const place = placeOf({ step, element });
   const missing = progress.missingBefore(step);
   if (missing !== undefined) {
     return {
       verdict: "diverge",
-      divergence: divergenceOf("order", call, `${missing} must come first, and will not run`, place),
+      divergence: divergenceOf(
+        "order",
+        call,
+        `${missing} must come first, and will not run`,
+        placeOf({ step, element }),
+      ),
     };
   }
   if (isAbove(call.reversibility, step.reversibility)) {
     const message = `this call is ${call.reversibility}, and the step was approved as ${step.reversibility}`;
-    return { verdict: "diverge", divergence: divergenceOf("reversibility", call, message, place) };
+    return {
+      verdict: "diverge",
+      divergence: divergenceOf("reversibility", call, message, placeOf({ step, element })),
+    };
   }
   const excess = tally.excess(step.bounds, useOf(step, call, undefined));
   if (!excess) return { verdict: "allow", step, element };
   const { message, ...mismatch } = excess;
-  return { verdict: "diverge", divergence: divergenceOf("limit", call, message, { ...place, ...mismatch }) };
+  return {
+    verdict: "diverge",
+    divergence: divergenceOf("limit", call, message, { ...placeOf({ step, element }), ...mismatch }),
+  };
 }
 
 /** Checks a call against the one slot that it is meant for. Looking ahead passes a tally of its own. */
@@ -146,7 +156,7 @@ export function checkSlot(slot: Slot, call: Call, progress: Progress, foreseen?:
   const faults = step.envelope.faults(call, progress.bindingsOf(step.block, element), foreseeing);
   if (faults.length > 0) {
     const divergence = { ...argumentsDivergence(slot, call, faults), planned: true };
-    if (tally.repeats(step.bounds, useOf(step, call, undefined)))
+    if (tally.repeats(useOf(step, call, undefined)))
       divergence.message += "; it also repeats an earlier call";
     return { verdict: "diverge", divergence };
   }

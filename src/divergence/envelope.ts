@@ -21,6 +21,7 @@ export interface Leaf {
 }
 
 interface Branch {
+  path: string[];
   leaf?: Leaf;
   children: Map<string, Branch>;
 }
@@ -45,6 +46,7 @@ interface Comparison {
   faults: Fault[];
 }
 
+const NONE: readonly string[] = [];
 const MOST_FAULTS = 20;
 
 function nameOf(path: Path): string {
@@ -67,7 +69,7 @@ export class Envelope {
   readonly fixed: string[];
   /** Names of the arguments that take a secret. */
   readonly secrets: string[];
-  readonly #root: Branch = { children: new Map() };
+  readonly #root: Branch = { path: [], children: new Map() };
   readonly #schema: JsonObject;
 
   constructor(
@@ -96,7 +98,8 @@ export class Envelope {
       this.leaves.push(leaf);
       let branch = this.#root;
       for (const key of path) {
-        if (!branch.children.has(key)) branch.children.set(key, { children: new Map() });
+        if (!branch.children.has(key))
+          branch.children.set(key, { path: [...branch.path, key], children: new Map() });
         branch = branch.children.get(key)!;
       }
       branch.leaf = leaf;
@@ -134,17 +137,21 @@ export class Envelope {
     path: Path,
     comparison: Comparison,
   ): void {
-    const visit = (key: string): void => {
-      if (path.length === 0 && comparison.call.later.includes(key)) return;
-      const child = branch.children.get(key);
-      const [before, after] = [childOf(approved, key), childOf(proposed, key)];
-      if (child) this.#compare(child, before, after, [...path, key], comparison);
-      else if (!jsonEqual(before, after)) this.#compareClosed(before, after, [...path, key], comparison);
-    };
-    for (const key of branch.children.keys()) visit(key);
-    for (const key of Object.keys(approved ?? {})) if (!branch.children.has(key)) visit(key);
-    for (const key of Object.keys(proposed ?? {})) {
-      if (!branch.children.has(key) && childOf(approved, key) === undefined) visit(key);
+    const later = path.length === 0 ? comparison.call.later : NONE;
+    for (const child of branch.children.values()) {
+      const key = child.path.at(-1)!;
+      if (!later.includes(key))
+        this.#compare(child, childOf(approved, key), childOf(proposed, key), child.path, comparison);
+    }
+    for (const key in approved as object) {
+      if (branch.children.has(key) || later.includes(key)) continue;
+      const before = childOf(approved, key);
+      const after = childOf(proposed, key);
+      if (!jsonEqual(before, after)) this.#compareClosed(before, after, [...path, key], comparison);
+    }
+    for (const key in proposed as object) {
+      if (branch.children.has(key) || childOf(approved, key) !== undefined) continue;
+      this.#compareClosed(undefined, childOf(proposed, key), [...path, key], comparison);
     }
   }
 

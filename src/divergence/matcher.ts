@@ -127,10 +127,12 @@ export class Matcher {
     let best: (Verdict & Placement) | undefined;
     let refusal: { step: CallStep; verdict: Verdict } | undefined;
     for (const bucket of this.#ready.bucketsFor(call)) {
-      for (const [step, candidates] of bucket) {
+      for (let index = 0; index < bucket.length; index++) {
+        const candidates = bucket[index]!;
+        const { step } = candidates;
         if (best && !goesBefore(step, best.step!)) continue;
         const verdict = this.#tryStep(step, candidates, call);
-        if (candidates.first >= candidates.elements.length) bucket.delete(step);
+        if (candidates.first >= candidates.elements.length) bucket.splice(index--, 1);
         if (verdict?.verdict === "allow") best = verdict;
         else if (verdict && (!refusal || goesBefore(step, refusal.step))) refusal = { step, verdict };
       }

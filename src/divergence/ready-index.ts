@@ -9,25 +9,34 @@ import type { Progress } from "./progress.js";
 
 /** The elements of one step that share a key. Those before `first` are used up. */
 export interface Candidates {
+  step: CallStep;
   elements: number[];
   first: number;
 }
 
-export type Bucket = Map<CallStep, Candidates>;
+export type Bucket = Candidates[];
 
 /** The steps of a tool that fix the same arguments, by the values that they fix them to. */
 interface Shelf {
   paths: string[][];
-  buckets: Map<string, Bucket>;
+  buckets: Map<number, Bucket>;
 }
 
 interface Anchors {
   shelf: Shelf;
   /** The part of the key that all elements share. */
-  prefix: string;
+  prefix: number;
   computed: Leaf[];
   /** One for each combination of listed values. */
-  endings: string[];
+  endings: Json[][];
+}
+
+/** Folds a value into a hash. Values that collide only cost a comparison, since each candidate is checked in full. */
+function hashed(hash: number, value: Json | undefined): number {
+  const text = typeof value === "string" ? value : keyOf(value);
+  for (let index = 0; index < text.length; index++)
+    hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
+  return Math.imul(hash ^ text.length, 0x01000193) >> 1;
 }
 
 /** Whether only one value can satisfy the leaf. */
@@ -36,18 +45,18 @@ export function isPinned({ from, constraint }: Leaf): boolean {
 }
 
 /** The `in` lists to file a step under: as many as keep its entries in proportion to its longest list. */
-function choicesOf(leaves: readonly Leaf[]): { listed: Leaf[]; endings: string[] } {
+function choicesOf(leaves: readonly Leaf[]): { listed: Leaf[]; endings: Json[][] } {
   const valuesOf = ({ constraint }: Leaf): Json[] => constraint.in as Json[];
   const lists = leaves
     .filter(({ constraint, from }) => Array.isArray(constraint.in) && !constraint.optional && !from)
     .sort((one, other) => valuesOf(other).length - valuesOf(one).length);
   const listed: Leaf[] = [];
-  let endings = [""];
+  let endings: Json[][] = [[]];
   for (const leaf of lists) {
-    const keys = [...new Set(valuesOf(leaf).map(keyOf))];
-    if (endings.length * keys.length > 16 * valuesOf(lists[0]!).length) continue;
+    const values = valuesOf(leaf);
+    if (endings.length * values.length > 16 * valuesOf(lists[0]!).length) continue;
     listed.push(leaf);
-    endings = endings.flatMap((ending) => keys.map((key) => `${ending}${key}\n`));
+    endings = endings.flatMap((ending) => values.map((value) => [...ending, value]));
   }
   return { listed, endings };
 }
@@ -72,8 +81,8 @@ export class ReadyIndex {
     }
     const found: Bucket[] = [];
     for (const { paths, buckets } of this.#shelves.get(tool.name)?.values() ?? []) {
-      let key = "";
-      for (const path of paths) key += `${keyOf(valueAt(args, path))}\n`;
+      let key = 0;
+      for (const path of paths) key = hashed(key, valueAt(args, path));
       const bucket = buckets.get(key);
       if (bucket) found.push(bucket);
     }
@@ -94,19 +103,19 @@ export class ReadyIndex {
       for (const { from, path } of computed) {
         const value = from!.evaluate(this.#progress.bindingsOf(step.block, element));
         const mayChange = input && path.length === 1 && (input.transforms || typeof value === "object");
-        key += `${keyOf(mayChange ? input.normalize(path[0]!, value) : value)}\n`;
+        key = hashed(key, mayChange ? input.normalize(path[0]!, value) : value);
       }
     } catch (error) {
       if (error instanceof ExpressionError) return;
       throw error;
     }
     for (const ending of endings) {
-      const whole = key + ending;
-      let bucket = shelf.buckets.get(whole);
-      if (!bucket) shelf.buckets.set(whole, (bucket = new Map()));
-      const candidates = bucket.get(step);
+      const whole = ending.reduce(hashed, key);
+      const bucket = shelf.buckets.get(whole);
+      const candidates = step.block.forEach && bucket?.findLast((other) => other.step === step);
       if (candidates) candidates.elements.push(element);
-      else bucket.set(step, { elements: [element], first: 0 });
+      else if (bucket) bucket.push({ step, elements: [element], first: 0 });
+      else shelf.buckets.set(whole, [{ step, elements: [element], first: 0 }]);
     }
   }
 
@@ -125,7 +134,7 @@ export class ReadyIndex {
     const shelves = this.#shelves.get(step.tool)!;
     const signature = paths.map(toPointer).join("\n");
     if (!shelves.has(signature)) shelves.set(signature, { paths, buckets: new Map() });
-    const prefix = fixed.map((name) => `${keyOf(args[name])}\n`).join("");
+    const prefix = fixed.reduce((hash, name) => hashed(hash, args[name]), 0);
     anchors = {
       shelf: shelves.get(signature)!,
       prefix,

@@ -5,11 +5,12 @@ import { Exact } from "../plan/expression-engine.js";
 import { excerpt, keyOf, type Json, type JsonObject } from "../plan/json.js";
 import { parseArgumentPath, toPointer, valueAt } from "../plan/pointer.js";
 import type { Mismatch } from "./divergence.js";
+import { Total } from "./total.js";
 
 /** A step's or a scope entry's limits, ready to be checked. */
 export class Bounds {
   readonly calls: number;
-  readonly sums: { name: string; path: string[]; most: Decimal }[];
+  readonly sums: { name: string; path: string[]; limit: number; most: Decimal }[];
   readonly distinct: string[][];
   readonly repeat: boolean;
 
@@ -17,22 +18,33 @@ export class Bounds {
     this.calls = calls;
     this.sums = Object.keys(sum)
       .sort()
-      .map((name) => ({ name, path: parseArgumentPath(name), most: new Exact(sum[name]!) }));
+      .map((name) => ({
+        name,
+        path: parseArgumentPath(name),
+        limit: sum[name]!,
+        most: new Exact(sum[name]!),
+      }));
     this.distinct = distinct.map(parseArgumentPath);
     this.repeat = repeat;
   }
 }
 
+let last: { tool: string; args: JsonObject; identity: string } | undefined;
+
 /** Short text that two calls share exactly when they are identical. */
 export function identityOf(tool: string, args: JsonObject): string {
-  const key = `${tool} ${keyOf(args)}`;
-  return key.length > 96 ? sha256(key) : key;
+  // A call is asked about several times in a row, and its arguments never change.
+  if (last?.args !== args || last.tool !== tool) {
+    const key = `${tool} ${keyOf(args)}`;
+    last = { tool, args, identity: key.length > 96 ? sha256(key) : key };
+  }
+  return last.identity;
 }
 
 /** What one call takes from the limits. */
 export interface Use {
   args: JsonObject;
-  /** Set for an irreversible call, which may not be repeated. */
+  /** Set for a call that may not be repeated. */
   identity?: string | undefined;
   /** Arguments that are not known yet. */
   later?: readonly string[] | undefined;
@@ -49,7 +61,7 @@ export interface Excess extends Partial<Mismatch> {
 /** How much of a set of limits is used. */
 export class Tally {
   calls = 0;
-  #sums: Map<string, Decimal> | undefined;
+  #sums: Map<string, Total> | undefined;
   /** Identical calls and distinct values, each with its count. */
   #seen: Map<string, number> | undefined;
 
@@ -62,29 +74,33 @@ export class Tally {
   }
 
   sumOf(name: string): Decimal {
-    return this.#sums?.get(name) ?? ZERO;
+    return this.#totalOf(name).exact;
   }
 
-  repeats(bounds: Bounds, { identity }: Use): boolean {
-    return identity !== undefined && !bounds.repeat && this.#seen?.has(identity) === true;
+  #totalOf(name: string): Total {
+    return this.#sums?.get(name) ?? Total.ZERO;
+  }
+
+  repeats({ identity }: Use): boolean {
+    return identity !== undefined && this.#seen?.has(identity) === true;
   }
 
   /** The limit that one more call would break. */
   excess(bounds: Bounds, use: Use): Excess | undefined {
     if (!use.only) {
-      if (this.repeats(bounds, use)) return { message: REPEATED };
+      if (this.repeats(use)) return { message: REPEATED };
       if (this.calls >= bounds.calls)
         return {
           message: `the limit of ${bounds.calls} ${bounds.calls === 1 ? "call" : "calls"} is used up`,
         };
     }
-    for (const { name, path, most } of bounds.sums) {
+    for (const { name, path, limit, most } of bounds.sums) {
       const value = counts(path, use) ? valueAt(use.args, path) : undefined;
       if (value == null) continue;
-      const total = typeof value === "number" ? this.sumOf(name).plus(Math.max(value, 0)) : undefined;
-      if (total?.lte(most)) continue;
+      const total = typeof value === "number" ? this.#totalOf(name).plus(Math.max(value, 0)) : undefined;
+      if (total && !total.isOver(limit)) continue;
       const message = total
-        ? `${name} would add up to ${total.toFixed()}, over ${most.toFixed()}`
+        ? `${name} would add up to ${total.exact.toFixed()}, over ${most.toFixed()}`
         : `${name} is not a number`;
       return { message, path: toPointer(path), allowed: `${most.toFixed()} in all`, proposed: value };
     }
@@ -104,10 +120,10 @@ export class Tally {
     for (const { name, path } of bounds.sums) {
       const value = counts(path, use) ? valueAt(use.args, path) : undefined;
       if (typeof value === "number" && value > 0)
-        (this.#sums ??= new Map()).set(name, this.sumOf(name).plus(sign * value));
+        (this.#sums ??= new Map()).set(name, this.#totalOf(name).plus(sign * value));
     }
     if (use.identity !== undefined && (bounds.calls > 1 || use.only)) this.#see(use.identity, sign);
-    const values = distinctValues(bounds, { args: use.args, later: use.later });
+    const values = bounds.distinct.length > 0 && distinctValues(bounds, { args: use.args, later: use.later });
     if (values) this.#see(keyOf(values), sign);
   }
 
@@ -120,7 +136,6 @@ export class Tally {
 }
 
 const REPEATED = "the identical call is already in this step";
-const ZERO = new Exact(0);
 
 function counts([name]: readonly string[], { later, only }: Use): boolean {
   return !later?.includes(name!) && (only?.includes(name!) ?? true);

@@ -2,7 +2,7 @@ import { RE2JS } from "re2js";
 import type { Constraint } from "./document.js";
 import { ExpressionError, expressionOf, type Bindings, type Expression } from "./expression.js";
 import { looksLikeDate, parseIsoTime } from "./iso-time.js";
-import { excerpt, isObject, jsonEqual, keyOf, stringsIn, type Json, type JsonObject } from "./json.js";
+import { excerpt, jsonEqual, keyOf, stringsIn, type Json, type JsonObject } from "./json.js";
 import { findLinks, linkFilter } from "./links.js";
 import { emailDomain, isPathUnder, isUrlUnder, parsePlainUrl } from "./places.js";
 import { secretOf, secretPlaceholder } from "./secret-reference.js";
@@ -63,10 +63,13 @@ function against<T>(
     foreseeing && !expression.isKnown(bindings) ? undefined : test(value, operandIn(bindings));
 }
 
-function membersOf(list: Json): Set<string> {
-  if (Array.isArray(list)) return new Set(list.map(keyOf));
-  if (isObject(list)) return new Set(Object.keys(list).map(keyOf));
-  throw new ExpressionError(`in needs a list or a map, not ${excerpt(list)}`);
+function membershipOf(list: Json): (value: Json) => boolean {
+  if (typeof list !== "object" || list === null)
+    throw new ExpressionError(`in needs a list or a map, not ${excerpt(list)}`);
+  const members = Array.isArray(list) ? list : Object.keys(list);
+  const simple = new Set(members);
+  const compound = new Set(members.filter((member) => typeof member === "object").map(keyOf));
+  return (value) => (typeof value === "object" ? compound.has(keyOf(value)) : simple.has(value));
 }
 
 function numberBound(bound: number | string, sign: 1 | -1): Test {
@@ -147,8 +150,8 @@ function* testsOf(
   else if (constraint.sameItems)
     yield (value) => unless(haveSameItems(value, intended), "does not hold the same items");
   if (constraint.in !== undefined) {
-    yield against(constraint.in, typeof constraint.in === "string", membersOf, (value, members) =>
-      unless(members.has(keyOf(value)), "is not on the list"),
+    yield against(constraint.in, typeof constraint.in === "string", membershipOf, (value, isMember) =>
+      unless(isMember(value), "is not on the list"),
     );
   }
   if (min !== undefined) yield numberBound(min, -1);

@@ -1,7 +1,7 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { messageOf } from "./errors.js";
 import { childrenOf, compileProgram, COMPREHENSIONS, type Program } from "./expression-engine.js";
-import { isObject, type Json, type JsonObject } from "./json.js";
+import { isObject, own, type Json, type JsonObject } from "./json.js";
 
 /** The values that an expression can see. */
 export interface Bindings {
@@ -37,6 +37,12 @@ function pathOf(node: ASTNode): string[] | undefined {
   return parent && [...parent, access[1]];
 }
 
+function keysInto(root: Json | undefined, keys: readonly string[]): Json | undefined {
+  let value = root;
+  for (const key of keys) value = isObject(value) ? own(value, key) : undefined;
+  return value;
+}
+
 /** CEL's own values as JSON. Data that came in as JSON is returned as it is, not copied. */
 function toJson(value: unknown): Json {
   if (typeof value === "bigint") {
@@ -70,6 +76,7 @@ export class Expression {
   /** Set when the expression is only a chain of keys, such as `item.id`. */
   readonly path: readonly string[] | undefined;
   readonly #program: Program;
+  readonly #itemKeys: readonly string[] | undefined;
 
   /** Throws ExpressionError. */
   constructor(source: string) {
@@ -81,6 +88,7 @@ export class Expression {
       throw new ExpressionError(`${summaryOf(error)}, in \`${source}\``);
     }
     this.path = pathOf(this.#program.ast);
+    this.#itemKeys = this.path?.[0] === "item" && !source.includes("?") ? this.path.slice(1) : undefined;
   }
 
   #collect(node: ASTNode, locals: readonly string[]): void {
@@ -118,12 +126,17 @@ export class Expression {
 
   /** `subject` is `args` in a `where` and `result` in an `expect`. Throws ExpressionError. */
   evaluate(bindings: Bindings, subject?: Json): Json {
+    // Most expressions are a chain of keys into the element. CEL is needed only to word a failure.
+    const plain = this.#itemKeys && keysInto(bindings.item, this.#itemKeys);
+    if (plain !== undefined) return plain;
     const steps: Record<string, Json | undefined> = {};
     for (const id of this.steps) steps[id] = bindings.resultOf(id);
     const { item, params, now } = bindings;
     try {
       const value = this.#program.run({ steps, item, params, now, args: subject, result: subject });
-      return this.path && !(value instanceof Date) ? (value as Json) : toJson(value);
+      return this.path && !(value instanceof Date) && !this.source.includes("?")
+        ? (value as Json)
+        : toJson(value);
     } catch (error) {
       throw new ExpressionError(`\`${this.source}\` failed: ${summaryOf(error)}`);
     }

@@ -90,12 +90,14 @@ export function jsonEqual(left: Json | undefined, right: Json | undefined): bool
 
 /** Text that two values share exactly when they are equal, for use as a map key. */
 export function keyOf(value: Json | undefined): string {
-  if (value === undefined) return "";
-  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  if (typeof value === "string") return `${value.length}"${value}`;
+  if (typeof value !== "object" || value === null) return String(value);
   if (Array.isArray(value)) return `[${value.map(keyOf).join()}]`;
-  // Unlike canonicalJson, this accepts any string that a tool may return.
-  const members = Object.keys(value).sort();
-  return `{${members.map((key) => `${JSON.stringify(key)}:${keyOf(value[key])}`).join()}}`;
+  const names = Object.keys(value);
+  if (names.some((name, index) => index > 0 && name < names[index - 1]!)) names.sort();
+  const parts = ["{"];
+  for (const name of names) parts.push(keyOf(name), keyOf(value[name]));
+  return `${parts.join()}}`;
 }
 
 /** The RFC 8785 form. */

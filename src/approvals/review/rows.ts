@@ -110,7 +110,7 @@ function judgeRow(outlook: Outlook, step: CallStep, element: number, tally: Tall
         status,
         args,
         text: message,
-        isCrowdedOut: kind === "limit" && !tally.repeats(step.bounds, use),
+        isCrowdedOut: kind === "limit" && !tally.repeats(use),
       };
     }
     tally.add(step.bounds, use);

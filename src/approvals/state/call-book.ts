@@ -147,7 +147,9 @@ export class CallBook {
     const { status, result, unexpected, final } = outcome;
     call.problem = unexpected ?? outcome.error;
     if (status === "done") {
-      Object.assign(call, { result, omitted: outcome.omitted, vaulted: outcome.vaulted });
+      call.result = result;
+      call.omitted = outcome.omitted;
+      call.vaulted = outcome.vaulted;
       this.#tookEffect(call);
       if (unexpected === undefined) this.#finish(call);
       else if (final) this.#giveUp(call, "spoiled");
