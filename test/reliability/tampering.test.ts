@@ -1,0 +1,218 @@
+import { generateSigner } from "asplanned";
+import { describe, expect, test } from "vitest";
+import { signStatement } from "../../dist/approvals/signature.js";
+import { digestOf } from "../../dist/plan/digest.js";
+import { approve, approved } from "../support/shop.js";
+import { databases } from "../support/stores.js";
+import { eventOf, rewrite } from "./support/forgery.js";
+import { database, scene } from "./support/harness.js";
+import { forEachOrder, planOf } from "./support/world.mjs";
+
+const payment = (amount = 40, tool = "refund") => planOf({ id: "pay", tool, args: { id: "A-0", amount } });
+
+describe.each(databases)("on $name", (kind) => {
+  async function stored(plan, settings = {}) {
+    const place = await scene(kind, settings);
+    const orchestrator = await place.open();
+    const id = await approved(orchestrator, plan);
+    const tables = await database(place.config.store);
+    async function expectRefused(reason = "tampered") {
+      const sent = place.world.sent();
+      await expect(orchestrator.run(id)).rejects.toMatchObject({ name: "RefusedError", reason });
+      await expect(orchestrator.attach(id)).rejects.toMatchObject({ name: "RefusedError", reason });
+      expect(place.world.sent()).toEqual(sent);
+      expect(await orchestrator.verifyAudit({ id })).toMatchObject({ ok: false });
+    }
+    /** Changes the events in place, and recomputes the chain. */
+    async function forge(change) {
+      const events = await tables.events(id);
+      await change(events);
+      await rewrite(tables, id, events);
+    }
+    return { ...place, orchestrator, id, tables, expectRefused, forge };
+  }
+
+  /** A run with a result, a signed amendment, and two of three refunds made. */
+  async function halfRun() {
+    const place = await stored(planOf(...forEachOrder("refund")), { fees: [5, 240, 5] });
+    const { orchestrator, id, open } = place;
+    await orchestrator.run(id);
+    await approve(orchestrator, id);
+    const stop = new AbortController();
+    const interrupted = await open((moment) => moment === "after refund A-1" && stop.abort());
+    await interrupted.run(id, { signal: stop.signal });
+    return place;
+  }
+
+  test("a changed character anywhere in the journal is refused, and so is a missing event", async () => {
+    const { orchestrator, id, tables, expectRefused, world } = await halfRun();
+    for (const { place, body, hash } of await tables.rows(id)) {
+      const put = (...values) =>
+        tables.sql("UPDATE events SET body = ?, hash = ? WHERE place = ?", ...values, BigInt(place));
+      const changed = (text, at) => text.slice(0, at) + (text[at] === "1" ? "2" : "1") + text.slice(at + 1);
+      for (let at = 0; at < body.length; at += 97) {
+        await put(changed(body, at), hash);
+        await expectRefused();
+      }
+      await put(body, changed(hash, 9));
+      await expectRefused();
+      await tables.sql("DELETE FROM events WHERE place = ?", BigInt(place));
+      await expectRefused();
+      await tables.sql("INSERT INTO events (place, body, hash) VALUES (?, ?, ?)", BigInt(place), body, hash);
+    }
+    expect((await orchestrator.run(id)).status).toBe("completed");
+    expect(world.sent()).toEqual(["refund A-0", "refund A-1", "refund A-2"]);
+  });
+
+  test.each(["run", "propose"])("a tail that is cut after a crash is refused (%s)", async (job) => {
+    const { id, tables, crash, expectRefused } = await stored(planOf(...forEachOrder("refund")));
+    const calls = ["A-0", "A-1"].map((order) => ["refund", { id: order, amount: 5 }]);
+    await crash(job, { id, calls }, "after refund A-1");
+    for (const { place } of (await tables.rows(id)).toReversed()) {
+      await tables.sql("DELETE FROM events WHERE place = ?", BigInt(place));
+      await expectRefused();
+    }
+  });
+
+  test("the journal of one plan does not pass for another's", async () => {
+    const { orchestrator, id, tables, expectRefused } = await stored(payment());
+    const other = await approved(orchestrator, payment(500));
+    await tables.sql("UPDATE streams SET id = 'gone' WHERE id = ?", id);
+    await tables.sql("UPDATE streams SET id = ? WHERE id = ?", id, other);
+    await expectRefused();
+  });
+
+  test("a key that is no longer trusted approves nothing", async () => {
+    const { id, open, world } = await stored(payment());
+    const approvers = [{ name: "on-call", publicKey: generateSigner().publicKey }];
+    const orchestrator = await open(undefined, { approvers });
+    await expect(orchestrator.run(id)).rejects.toThrow("key that is not trusted");
+    expect((await orchestrator.verifyAudit()).faults[0].message).toContain("key that is not trusted");
+    expect(world.sent()).toEqual([]);
+  });
+
+  describe("with the chain recomputed", () => {
+    function raiseAmount(events) {
+      const { sealed } = eventOf(events, "submitted");
+      sealed.document.steps[0].args.amount = 500;
+      return (eventOf(events, "requested").request.digest = digestOf(sealed));
+    }
+
+    test("an unchanged journal runs", async () => {
+      const { forge, orchestrator, id } = await stored(payment());
+      await forge(() => {});
+      expect(await orchestrator.verifyAudit()).toMatchObject({ ok: true });
+      expect((await orchestrator.run(id)).status).toBe("completed");
+    });
+
+    test.each([
+      ["the amount and the request's digest", "tampered", raiseAmount],
+      [
+        "the amount and every digest",
+        "signature",
+        (events) => (eventOf(events, "signed").signature.statement.digest = raiseAmount(events)),
+      ],
+      [
+        "the amount, signed anew with another key",
+        "signature",
+        async (events) => {
+          const signer = generateSigner();
+          const signed = eventOf(events, "signed");
+          const statement = { ...signed.signature.statement, publicKey: signer.publicKey };
+          signed.signature = await signStatement({ ...statement, digest: raiseAmount(events) }, signer);
+        },
+      ],
+      ["the expiry", "signature", (events) => eventOf(events, "signed").signature.statement.expiresAt++],
+      ["the requester", "tampered", (events) => (events[0].requester.name = "somebody-else")],
+      ["a grant without its signature", "tampered", (events) => events.splice(-2, 1)],
+      [
+        "an approval by policy in place of the signature",
+        "tampered",
+        (events) => events.splice(-2, 2, { type: "approved", by: "policy", at: events[0].at }),
+      ],
+    ])("%s is refused", async (_what, reason, change) => {
+      const { forge, expectRefused } = await stored(payment());
+      await forge(change);
+      await expectRefused(reason);
+    });
+
+    test("the approval of an identical plan cannot be borrowed", async () => {
+      const { orchestrator, tables, forge, expectRefused } = await stored(payment());
+      const lent = await tables.events(await approved(orchestrator, payment()));
+      await forge((events) => events.splice(-2, 2, ...lent.slice(-2)));
+      await expectRefused();
+    });
+
+    test("a result that a signed amendment came after is refused", async () => {
+      const { forge, expectRefused } = await halfRun();
+      await forge((events) => (events.find(({ result }) => Array.isArray(result)).result[2].fee = 50));
+      await expectRefused();
+    });
+
+    test("a plan that is made to look harmless still needs a person", async () => {
+      const { forge, orchestrator, id, world } = await stored(payment());
+      await forge((events) => {
+        events[0].sealed.classes.pay = "reversible";
+        events.splice(1, Infinity, { type: "approved", by: "policy", at: events[0].at });
+      });
+      expect((await orchestrator.run(id)).status).toBe("halted");
+      expect(world.sent()).toEqual([]);
+    });
+
+    test("a result cannot push a call past the signed bounds", async () => {
+      const { forge, crash, orchestrator, id, world } = await stored(planOf(...forEachOrder("refund")));
+      await crash("run", { id }, "before refund A-0");
+      await forge((events) => {
+        events.pop();
+        events.at(-1).result[0].fee = 500;
+      });
+      expect((await orchestrator.run(id)).request.divergences).toMatchObject([{ proposed: 500 }]);
+      expect(world.effects()).toEqual([]);
+    });
+
+    test("a retry that an untrusted key signed does not count once an edit follows it", async () => {
+      const { forge, crash, open, orchestrator, id, world } = await stored(payment());
+      await crash("run", { id }, "before refund A-0");
+      await forge((events) => (events.at(-1).args.amount = 500));
+      const signer = generateSigner();
+      const local = { name: "on-call", publicKey: orchestrator.keyring.info().publicKey };
+      const approvers = [local, { name: "stranger", publicKey: signer.publicKey }];
+      const lax = await open(undefined, { approvers });
+      await lax.resolve(id, { digest: (await lax.show(id)).request.digest, action: "retry", signer });
+      await forge((events) => events.push(events[0], { type: "approved", by: "policy", at: events[0].at }));
+      await orchestrator.run(id).catch((error) => expect(error.name).toBe("RefusedError"));
+      expect(world.effects()).toEqual([]);
+    });
+
+    test.each([
+      ["a rewound journal", (events) => events.splice(4)],
+      ["a result that is changed within the bounds", (events) => (events[6].result[0].fee = 50)],
+    ])("%s shows against an earlier audit", async (_what, change) => {
+      const { forge, orchestrator, id } = await stored(planOf(...forEachOrder("refund")));
+      await orchestrator.run(id);
+      const against = await orchestrator.verifyAudit();
+      expect((await orchestrator.verifyAudit({ against })).ok).toBe(true);
+      await forge(change);
+      expect((await orchestrator.verifyAudit({ against })).faults).toContainEqual(
+        expect.objectContaining({ id }),
+      );
+    });
+
+    test.each([
+      ["an idempotent call", "post", {}],
+      ["a call that its tool finds not done", "mail", {}],
+      ["a call of no step", "post", { step: undefined, element: undefined }],
+      ["a call to a tool outside the plan", "mail", { tool: "post" }],
+    ])("%s is not sent again with other arguments", async (_what, tool, more) => {
+      const { forge, crash, orchestrator, id, world } = await stored(payment(40, tool));
+      await crash("run", { id }, `before ${tool} A-0`);
+      await forge((events) => {
+        const intent = Object.assign(events.at(-1), { args: { id: "A-0", amount: 500 } }, more);
+        const outcome = { type: "outcome", call: events.length, status: "not-done", reconciled: true };
+        if (more.tool) events.push({ ...outcome, at: intent.at });
+      });
+      await orchestrator.run(id).catch((error) => expect(error.reason).toBe("tampered"));
+      expect(world.lines("sent").map(({ args }) => args.amount)).not.toContain(500);
+    });
+  });
+});
