@@ -12,7 +12,7 @@ import { haltedResult, snapshotArguments, standingRefusal, type CallResult } fro
 import { Filler } from "./filler.js";
 import { depart, departAgain, fly, type Flight } from "./flight.js";
 import { attemptOf } from "./judge.js";
-import { land } from "./land.js";
+import { land, salvage } from "./land.js";
 import { dueRechecks } from "./rechecks.js";
 import { buryTheDead, isBusyElsewhere } from "./recover.js";
 import { execute } from "./run-plan.js";
@@ -143,8 +143,15 @@ export class Guard {
         const contract = session.workshop.tools().get(tool);
         return contract?.reversibility === "reversible" && !contract.escalates;
       });
+      let unanswered = batch;
+      let unsent: Flight[] = [];
       try {
-        const sorting = await session.commit((transaction) => this.#sort(transaction, batch), !onlyReads);
+        const sorting = await session.commit((transaction) => {
+          const sorted = this.#sort(transaction, batch);
+          unsent = sorted.flights.map(([, flight]) => flight);
+          return sorted;
+        }, !onlyReads);
+        [unanswered, unsent] = [sorting.rest, []];
         for (const [proposal, result] of sorting.answers) proposal.resolve(result);
         for (const [proposal, flight] of sorting.flights) this.#launch(proposal, flight);
         this.#waiting.push(...sorting.waiting);
@@ -157,7 +164,8 @@ export class Guard {
             .resolve({ status: "failed", message: `The call was not made, because ${failure}` });
         this.#queue = [...sorting.rest, ...this.#queue];
       } catch (error) {
-        for (const proposal of batch) proposal.reject(error);
+        await salvage(session, [], unsent, { isLive: true });
+        for (const proposal of unanswered) proposal.reject(error);
       }
     }
     this.#pumping = undefined;

@@ -1,6 +1,6 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
 import type { Transaction } from "../store/journal.js";
-import { isOwn, type Landing } from "./flight.js";
+import { isOwn, type Flight, type Landing } from "./flight.js";
 import type { Session } from "./session.js";
 
 export interface LandingOptions {
@@ -59,4 +59,24 @@ export function land(
     });
   }
   return true;
+}
+
+/** A commit that fails may have been stored all the same. This stores what has run, and frees what was never sent. */
+export async function salvage(
+  session: Session,
+  landings: readonly Landing[],
+  unsent: readonly Flight[],
+  options: LandingOptions,
+): Promise<void> {
+  const error = "the store failed before the call was sent";
+  const freed = unsent.map(({ record }): Landing => ({
+    record,
+    outcome: { type: "outcome", call: record.number, status: "not-done", error, interrupted: true },
+  }));
+  const all = [...landings, ...freed];
+  if (all.length === 0) return;
+  // The first fault is the one to report. What cannot be stored is found in doubt by the next run.
+  await session
+    .commitPatiently((transaction) => all.forEach((landing) => land(transaction, session, landing, options)))
+    .catch(() => {});
 }

@@ -153,13 +153,14 @@ export async function execute(
       carriesOn: continueOnError,
       signal,
     }).walk();
-    const isOwn = await session.commitPatiently((transaction) => {
-      const wasOwn = session.state.runner === session.holder || session.state.ended?.by !== undefined;
+    // A commit that seemed to fail may have let go of the run already.
+    let wasOwn = false;
+    await session.commitPatiently((transaction) => {
+      wasOwn ||= session.state.runner === session.holder || session.state.ended?.by !== undefined;
       conclude(transaction, session, walked);
       transaction.also(session.lease.give());
-      return wasOwn;
     });
-    if (!isOwn)
+    if (!wasOwn)
       throw new RefusedError(
         "busy",
         `Another process took plan ${state.id} over, because this one's lease ran out.`,

@@ -7,7 +7,16 @@ import { InputError, RefusedError } from "../plan/errors.js";
 import { jsonEqual, type Json, type JsonObject } from "../plan/json.js";
 import type { Transaction } from "../store/journal.js";
 import { definitionChange, settingChange } from "./definitions.js";
-import { depart, departAgain, landingOf, passOf, sendIfOwn, type Flight, type Landing } from "./flight.js";
+import {
+  depart,
+  departAgain,
+  isOwn,
+  landingOf,
+  passOf,
+  sendIfOwn,
+  type Flight,
+  type Landing,
+} from "./flight.js";
 import type { Allowed } from "./judge.js";
 import { land } from "./land.js";
 import { buryTheDead, isBusyElsewhere } from "./recover.js";
@@ -246,9 +255,11 @@ export async function undoRun(
   try {
     let landing: Landing | undefined;
     for (let isClaimed = await session.commit((transaction) => undoing.claim(transaction)); isClaimed;) {
-      const flight = await session.commitPatiently((transaction) =>
-        undoing.turn(transaction, landing, signal),
-      );
+      let flight: ReturnType<Undoing["turn"]>;
+      await session.commitPatiently((transaction) => {
+        // A commit that seemed to fail may have stored the intent, and that undo is then still to be sent.
+        if (!flight || !isOwn(session, flight.record)) flight = undoing.turn(transaction, landing, signal);
+      });
       isClaimed = flight !== undefined;
       if (flight) landing = await reverse(session, flight);
     }

@@ -9,7 +9,7 @@ import type { Filler } from "./filler.js";
 import { depart, departAgain, fly, type Flight, type Landing } from "./flight.js";
 import { Foresight, isReadyToFill, stuckDivergence } from "./foresight.js";
 import { budgetDivergence } from "./judge.js";
-import { land } from "./land.js";
+import { land, salvage } from "./land.js";
 import { dueRechecks } from "./rechecks.js";
 import type { Session } from "./session.js";
 
@@ -125,35 +125,14 @@ export class Walker {
       if (!(error instanceof InfrastructureError)) throw error;
       this.#error = error;
     }
-    return this.#salvage(
-      [...landed, ...this.#landed.splice(0)].map(([landing]) => landing),
-      turn.flights.map(([{ record }]) => record),
+    // After a fault of the store nothing starts.
+    const landings = [...landed, ...this.#landed.splice(0)].map(([landing]) => landing);
+    await salvage(
+      session,
+      landings,
+      turn.flights.map(([flight]) => flight),
+      this.#options,
     );
-  }
-
-  /** After a fault of the store nothing starts. What has run is stored if it can be, and so is what was never sent. */
-  async #salvage(landings: Landing[], unsent: CallRecord[]): Promise<Turn> {
-    const session = this.#session;
-    for (const record of unsent) {
-      const status = record.attempts > 1 ? "unknown" : "not-done";
-      landings.push({
-        record,
-        outcome: {
-          type: "outcome",
-          call: record.number,
-          status,
-          error: "the store failed before the call was sent",
-          interrupted: true,
-        },
-      });
-    }
-    if (landings.length > 0) {
-      await session
-        .commitPatiently((transaction) =>
-          landings.forEach((landing) => land(transaction, session, landing, this.#options)),
-        )
-        .catch(() => {});
-    }
     return { flights: [], fills: [], needs: undefined };
   }
 

@@ -57,7 +57,11 @@ function parseJsonLines(file: string, text: string): { line: number; value: Json
 
 /** One JSON value for each line that is not empty. */
 export async function readJsonLines(file: string): Promise<{ line: number; value: Json }[]> {
-  return parseJsonLines(file, await readText(file, LIMITS.dataFileBytes));
+  const text = await readText(file, LIMITS.dataFileBytes);
+  if (/^\s*[[{]\s*[\r\n]/.test(text)) {
+    throw unusableFile(file, [{ message: "this is one JSON value over many lines; write one value a line" }]);
+  }
+  return parseJsonLines(file, text);
 }
 
 function readValue(reader: TextReader, text: string): Json {

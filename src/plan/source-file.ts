@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import type { Document, Scalar } from "yaml";
+import type { Document, Scalar, YAMLError } from "yaml";
 import { InputError, messageOf, type Problem } from "./errors.js";
 import type { Path } from "./json.js";
 import { LIMITS } from "./limits.js";
@@ -50,8 +50,18 @@ function keepWrittenForm(node: Scalar): void {
   }
 }
 
-export async function parseSource(text: string, file?: string): Promise<SourceFile> {
+function syntaxFault({ code, message }: YAMLError, line: string): string {
+  if (code === "MULTIPLE_DOCS") return "a file holds one document, and a second one starts here";
+  if (code === "RESOURCE_EXHAUSTION") return "it is nested too deeply";
+  if (line.includes("\u00a0")) return "this line has a no-break space (U+00A0); type an ordinary one";
+  if (/^\s*```/.test(line)) return "remove the Markdown fence";
+  return /^\s*\/[/*]/.test(line) ? "a comment starts with #" : message;
+}
+
+export async function parseSource(given: string, file?: string): Promise<SourceFile> {
   const name = file ?? "The document";
+  // YAML counts a lone CR as a line break, and its parser does not.
+  const text = given.replace(/\r(?!\n)/g, "\n");
   if (text.length > LIMITS.documentBytes) {
     throw new InputError(`${name} is larger than the limit of ${LIMITS.documentBytes >> 20} MB`);
   }
@@ -67,12 +77,19 @@ export async function parseSource(text: string, file?: string): Promise<SourceFi
       stringKeys: true,
       schema: "core",
     });
-    const faults = [...document.errors, ...document.warnings].map(({ code, message, pos }) => ({
-      file,
-      line: lineCounter.linePos(pos[0]).line,
-      message: code === "MULTIPLE_DOCS" ? "a file holds one document, and a second one starts here" : message,
-    }));
-    if (faults.length > 0) throw new InputError(`${name} is not valid JSON or YAML`, faults.slice(0, 10));
+    // Later faults mostly follow from the first.
+    const [fault] = [...document.errors, ...document.warnings].sort(
+      (one, other) => one.pos[0] - other.pos[0],
+    );
+    if (fault) {
+      const { line } = lineCounter.linePos(fault.pos[0]);
+      const written = text
+        .slice(lineCounter.lineStarts[line - 1], lineCounter.lineStarts[line])
+        .replace(/\r?\n$/, "");
+      throw new InputError(`${name} is not valid JSON or YAML`, [
+        { file, line, message: syntaxFault(fault, written) },
+      ]);
+    }
     yaml.visit(document, { Scalar: (_, node) => keepWrittenForm(node) });
     value = document.toJS({ maxAliasCount: LIMITS.yamlAliases });
   } catch (cause) {

@@ -49,7 +49,7 @@ export async function loadConfig(path: string | undefined = findConfig()): Promi
   const file = resolve(path);
   if (!existsSync(file)) throw new InputError(`There is no file ${path}.`);
   const source: SourceFile | undefined = /\.(ya?ml|json)$/i.test(file) ? await readSource(file) : undefined;
-  const value = source ? (source.value ?? {}) : await importDefault(file);
+  const value = source ? source.value : await importDefault(file);
   if (!isObject(value))
     throw new InputError(
       `${path} must ${source ? "hold" : "have as its default export"} an object of settings.`,
