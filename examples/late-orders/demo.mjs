@@ -32,9 +32,11 @@ function ask(...words) {
 function approve(id) {
   if (atTerminal) asplanned("approve", id);
   else {
-    asplanned("show", id);
+    const { status, request } = ask("show", id);
+    // A run that halts has shown its review already.
+    if (status === "pending") asplanned("show", id);
     console.log("\nThere is no terminal to ask at, so the demo signs with a throwaway key.");
-    asplanned("approve", id, "--digest", ask("show", id).request.digest);
+    asplanned("approve", id, "--digest", request.digest);
   }
   return ask("show", id).status === "approved";
 }

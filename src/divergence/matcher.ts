@@ -1,4 +1,3 @@
-import { ExpressionError } from "../plan/expression.js";
 import { jsonEqual, own } from "../plan/json.js";
 import { valueAt } from "../plan/pointer.js";
 import type { Contracts } from "../plan/tool-contract.js";
@@ -303,12 +302,7 @@ export class Matcher {
   #compare(step: CallStep, call: Call): Comparison[] {
     const { progress } = this;
     const { block } = step;
-    let count = 0;
-    try {
-      count = progress.itemsOf(block)?.length ?? 0;
-    } catch (error) {
-      if (!(error instanceof ExpressionError)) throw error;
-    }
+    const count = progress.knownSizeOf(block);
     if (count === 0) {
       const state = progress.statusOf(block) === "waiting" ? "waiting" : progress.stateOf(step, 0);
       const faults = step.envelope.faults(call, progress.bindings, true);

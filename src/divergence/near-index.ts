@@ -103,7 +103,7 @@ export class NearIndex {
     if (!steps) this.#unindexed.set(tool, (steps = lookAlikes(progress.plan.byTool.get(tool) ?? [])));
     const slots: Slot[] = [];
     for (const step of steps) {
-      const count = step.block.forEach ? progress.sizeOf(step.block) : 1;
+      const count = progress.knownSizeOf(step.block);
       for (let element = 0; element < count && slots.length < MOST_SCANNED; element++) {
         if (progress.stateOf(step, element) === "waiting") slots.push({ step, element });
       }

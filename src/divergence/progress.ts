@@ -155,6 +155,16 @@ export class Progress {
     return (progress.items = items);
   }
 
+  /** The length of the block's list, or 0 while that cannot be told. */
+  knownSizeOf(block: Block): number {
+    try {
+      return this.itemsOf(block)?.length ?? 0;
+    } catch (error) {
+      if (error instanceof ExpressionError) return 0;
+      throw error;
+    }
+  }
+
   /** What an expression sees inside one element. */
   bindingsOf(block: Block, element: number): Bindings {
     if (!block.forEach) return this.bindings;

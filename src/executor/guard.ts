@@ -1,55 +1,18 @@
 import { outcomeOf, remainingSteps, type Outcome } from "../approvals/outcome.js";
-import type { Request } from "../approvals/request.js";
 import type { Slot } from "../divergence/compiled-plan.js";
-import type { Divergence } from "../divergence/divergence.js";
 import { blockerBefore } from "../divergence/blockers.js";
-import { identityOf } from "../divergence/tally.js";
-import type { Json, JsonObject } from "../plan/json.js";
+import type { Json } from "../plan/json.js";
 import type { Transaction } from "../store/journal.js";
-import type { ToolProgress } from "../tools/define-tool.js";
 import { Errands } from "./agenda.js";
 import { haltedResult, snapshotArguments, standingRefusal, type CallResult } from "./call-result.js";
 import { Filler } from "./filler.js";
-import { depart, departAgain, fly, type Flight } from "./flight.js";
-import { attemptOf } from "./judge.js";
+import { fly, type Flight } from "./flight.js";
 import { land, salvage } from "./land.js";
-import { dueRechecks } from "./rechecks.js";
 import { buryTheDead, isBusyElsewhere } from "./recover.js";
 import { execute } from "./run-plan.js";
 import type { Session } from "./session.js";
+import { Triage, type CallOptions, type Proposal } from "./triage.js";
 import { Walker } from "./walker.js";
-
-export interface CallOptions {
-  /** For parallel calls of one turn: a call that is early waits for those in flight, instead of being invalid. */
-  waitForSiblings?: boolean;
-  /** Names this attempt, such as by a tool call's id, so that code that runs again makes a write once. */
-  key?: string;
-  /** Why the agent needs this call, shown to the person if it halts. */
-  reason?: string;
-  onProgress?: (update: ToolProgress) => void;
-}
-
-interface Proposal {
-  tool: string;
-  args: unknown;
-  options: CallOptions;
-  resolve(this: void, result: CallResult): void;
-  reject(this: void, error: unknown): void;
-}
-
-/** What became of a batch of proposals in one commit. */
-interface Sorting {
-  answers: [Proposal, CallResult][];
-  flights: [Proposal, Flight][];
-  /** To be judged again once a call in flight has landed. */
-  waiting: Proposal[];
-  /** To be judged again once the errands have run. */
-  rest: Proposal[];
-  /** Early, and willing to wait if anything else is under way. Each with the answer that it gets otherwise. */
-  early: [Proposal, CallResult][];
-  halted: Proposal[];
-  divergences: Map<string, Divergence>;
-}
 
 /** Puts a live agent's calls through the gate. Any number of guards, in any process, may share one plan. */
 export class Guard {
@@ -146,23 +109,26 @@ export class Guard {
       let unanswered = batch;
       let unsent: Flight[] = [];
       try {
-        const sorting = await session.commit((transaction) => {
-          const sorted = this.#sort(transaction, batch);
-          unsent = sorted.flights.map(([, flight]) => flight);
-          return sorted;
+        const { answers, flights, afterFlights, afterErrands } = await session.commit((transaction) => {
+          const triage = new Triage(transaction, session, this.#errands, this.#flights.size);
+          const refusal = this.#enter(transaction);
+          if (refusal) for (const proposal of batch) triage.answers.push([proposal, refusal]);
+          else triage.sort(batch);
+          unsent = triage.flights.map(([, flight]) => flight);
+          return triage;
         }, !onlyReads);
-        [unanswered, unsent] = [sorting.rest, []];
-        for (const [proposal, result] of sorting.answers) proposal.resolve(result);
-        for (const [proposal, flight] of sorting.flights) this.#launch(proposal, flight);
-        this.#waiting.push(...sorting.waiting);
+        [unanswered, unsent] = [afterErrands, []];
+        for (const [proposal, result] of answers) proposal.resolve(result);
+        for (const [proposal, flight] of flights) this.#launch(proposal, flight);
+        this.#waiting.push(...afterFlights);
         if (this.#flights.size === 0) this.#queue.push(...this.#waiting.splice(0));
-        if (sorting.rest.length === 0) continue;
+        if (afterErrands.length === 0) continue;
         const failure = await this.#runErrands();
         if (failure !== undefined)
-          sorting.rest
+          afterErrands
             .shift()!
             .resolve({ status: "failed", message: `The call was not made, because ${failure}` });
-        this.#queue = [...sorting.rest, ...this.#queue];
+        this.#queue = [...afterErrands, ...this.#queue];
       } catch (error) {
         await salvage(session, [], unsent, { isLive: true });
         for (const proposal of unanswered) proposal.reject(error);
@@ -190,133 +156,6 @@ export class Guard {
     if (state.statusAt(transaction.now) !== "running")
       transaction.append(state, { type: "started", holder, mode: "agent" });
     return undefined;
-  }
-
-  #sort(transaction: Transaction, batch: readonly Proposal[]): Sorting {
-    const session = this.#session;
-    const sorting: Sorting = {
-      answers: [],
-      flights: [],
-      waiting: [],
-      rest: [],
-      early: [],
-      halted: [],
-      divergences: new Map(),
-    };
-    const refusal = this.#enter(transaction);
-    if (refusal) return { ...sorting, answers: batch.map((proposal) => [proposal, refusal]) };
-    if (this.#errands.hasWork(session.state)) return { ...sorting, rest: [...batch] };
-
-    for (const proposal of batch) {
-      if (sorting.rest.length > 0) sorting.rest.push(proposal);
-      else this.#judge(transaction, proposal, sorting);
-    }
-    const early = sorting.early.map(([proposal]) => proposal);
-    if (this.#flights.size + sorting.flights.length + sorting.divergences.size > 0)
-      sorting.waiting.push(...early);
-    else if (sorting.rest.length > 0) sorting.rest.push(...early);
-    else sorting.answers.push(...sorting.early);
-    if (sorting.divergences.size === 0) return sorting;
-    session.halt(transaction, [...sorting.divergences.values()]);
-    const halted = haltedResult(session.state.request as Request);
-    for (const proposal of [...sorting.halted, ...sorting.waiting]) sorting.answers.push([proposal, halted]);
-    return { ...sorting, waiting: [] };
-  }
-
-  #judge(transaction: Transaction, proposal: Proposal, sorting: Sorting): void {
-    const session = this.#session;
-    const { state, judge, scopes } = session;
-    const { now } = transaction;
-    const answer = (result: CallResult): void => void sorting.answers.push([proposal, result]);
-    const isHalting = sorting.divergences.size > 0;
-    const hasSiblings = this.#flights.size + sorting.flights.length > 0;
-    let decision = judge.proposal(proposal.tool, proposal.args, now, proposal.options.key);
-
-    const again =
-      decision.verdict === "invalid" || decision.verdict === "diverge"
-        ? this.#dueCall(proposal, decision)
-        : undefined;
-    if (again) decision = judge.again(again, now, scopes);
-    if (decision.verdict === "allow") {
-      if (isHalting) sorting.halted.push(proposal);
-      else if (decision.call.reversibility !== "reversible" && dueRechecks(state).length > 0)
-        sorting.rest.push(proposal);
-      else
-        sorting.flights.push([
-          proposal,
-          again
-            ? departAgain(transaction, session, again, decision, again.problem ?? "")
-            : depart(transaction, session, decision, {
-                attempt: attemptOf(proposal.options.key, decision.call),
-              }),
-        ]);
-    } else if (decision.verdict === "deny") {
-      const { tool, args, rule, message } = decision.divergence;
-      transaction.append(state, { type: "denied", tool, args, rule: rule!, reason: message });
-      answer({ status: "denied", message: `The call is not allowed: ${message}.`, rule });
-    } else if (decision.reads?.length && !isHalting) {
-      this.#errands.add(decision.reads);
-      sorting.rest.push(proposal);
-    } else if (decision.verdict === "diverge") {
-      if (again && decision.divergence.kind === "unknown")
-        return answer({
-          status: "denied",
-          message: `The call cannot be sent again: ${decision.divergence.message}.`,
-        });
-      this.#diverge(proposal, decision.divergence, sorting);
-    } else if (decision.early && isHalting) sorting.halted.push(proposal);
-    else if (decision.resends !== undefined) {
-      const isInFlight =
-        state.calls.unsettled.get(decision.resends)?.holder === session.holder && hasSiblings;
-      if (isInFlight) sorting.waiting.push(proposal);
-      else
-        answer({
-          status: "invalid",
-          message: decision.message,
-          result: structuredClone(state.calls.answers.get(decision.resends)),
-        });
-    } else if (decision.early && proposal.options.waitForSiblings)
-      sorting.early.push([proposal, { status: "invalid", message: decision.message }]);
-    else answer({ status: "invalid", message: decision.message });
-  }
-
-  /** The journalled call that this proposal repeats, if that one may be sent again. */
-  #dueCall(
-    { tool }: Proposal,
-    decision: { resends?: number; divergence?: Divergence },
-  ): Flight["record"] | undefined {
-    const { args } = decision.divergence ?? {};
-    const identity = args && identityOf(tool, args);
-    return [...this.#session.state.calls.unsettled.values()].find(
-      (call) =>
-        call.status === "due" &&
-        (call.number === decision.resends || identityOf(call.tool, call.args) === identity),
-    );
-  }
-
-  #diverge(proposal: Proposal, found: Divergence, sorting: Sorting): void {
-    const { tool, args, kind, step, element } = found;
-    const identity = args ? identityOf(tool, args) : `${kind} ${kind === "budget" ? "" : tool}`;
-    const reason = this.#session.state.declined.get(identity);
-    if (reason !== undefined)
-      return void sorting.answers.push([
-        proposal,
-        { status: "denied", message: `A person declined this call: ${reason}` },
-      ]);
-    sorting.halted.push(proposal);
-    if (sorting.divergences.has(identity)) return;
-    const isTaken =
-      element !== undefined &&
-      [...sorting.divergences.values()].some((other) => other.step === step && other.element === element);
-    const note =
-      proposal.options.reason === undefined
-        ? undefined
-        : this.#session.workshop.secrets.hideIn(proposal.options.reason.slice(0, 1000));
-    sorting.divergences.set(identity, {
-      ...found,
-      note,
-      ...(isTaken && { element: undefined, planned: false, replaces: undefined }),
-    });
   }
 
   #launch(proposal: Proposal, flight: Flight): void {
@@ -362,8 +201,9 @@ export class Guard {
       return {
         status: "ok",
         result: structuredClone(outcome.result as Json),
-        ...(content && { content: content as JsonObject[] }),
+        ...(content && { content }),
       };
+    // The last call to land sets off the rollback. If that cannot run now, finish() tries again and reports why.
     if (state.stopping?.status === "failed" && this.#flights.size <= 1)
       await execute(session).catch(() => {});
     return {
