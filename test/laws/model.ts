@@ -18,6 +18,7 @@ const evaluate = (source, item, args) => EXPRESSIONS[source](item, args);
 
 const itemsOf = (block) => (block.forEach ? JSON.parse(block.forEach) : [undefined]);
 const membersOf = (block) => block.steps ?? [block];
+const mayRepeat = (step) => step.tool === "edit" || step.limits?.repeat;
 const isDuty = (step) => step.required !== false;
 
 /** Every call that a plan provides for, but those that `when` skips. */
@@ -88,20 +89,23 @@ function isDue(plan, history, { block, step, element }) {
 }
 
 function isWithinLimits(history, slot, { tool, args }) {
-  const { calls = 1, sum = {}, distinct, repeat } = slot.step.limits ?? {};
+  const { calls = 1, sum = {}, distinct } = slot.step.limits ?? {};
   const earlier = history.filter(({ step }) => step === slot.step).map((made) => made.args);
   // Another step makes the identical call only where the plan spells it out.
   const isSpeltOut =
     same(args, intendedArguments(slot)) && Object.keys(slot.step.envelope).every((name) => name in args);
   const isResendOf = (made) =>
-    made.step.tool === tool && same(made.args, args) && (made.step === slot.step || !isSpeltOut);
+    made.step.tool === tool &&
+    !mayRepeat(made.step) &&
+    same(made.args, args) &&
+    (made.step === slot.step || !isSpeltOut);
   const total = (name) => [...earlier, args].reduce((so, each) => so + Math.max(each[name] ?? 0, 0), 0);
   return (
     !(slot.block.forEach && isMade(history, slot)) &&
     earlier.length < calls &&
     Object.entries(sum).every(([name, most]) => total(name) <= most) &&
     !(distinct && earlier.some((other) => distinct.every((name) => other[name] === args[name]))) &&
-    (tool === "edit" || repeat || history.every((made) => !isResendOf(made)))
+    (mayRepeat(slot.step) || history.every((made) => !isResendOf(made)))
   );
 }
 
@@ -117,7 +121,7 @@ export function refusals(plan, history, call) {
   const fitting = slotsOf(plan).filter((slot) => fits(slot, call));
   if (fitting.some((slot) => isWithinLimits(history, slot, call))) return ["invalid"];
   const resent = history.filter(
-    ({ step, args }) => step.tool === call.tool && step.tool !== "edit" && same(args, call.args),
+    ({ step, args }) => step.tool === call.tool && !mayRepeat(step) && same(args, call.args),
   );
   if (resent.length > 0 && fitting.every(({ step }) => !step.limits?.repeat)) return ["invalid"];
   const mayBeEarly = slotsOf(plan).some(
