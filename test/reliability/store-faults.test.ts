@@ -1,0 +1,146 @@
+import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
+import { DatabaseSync } from "@photostructure/sqlite";
+import { createOrchestrator, InfrastructureError } from "asplanned";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { approved } from "../support/shop.js";
+import { databases, sqlite } from "../support/stores.js";
+import { database, isSoak, scene, startChild, throwing } from "./support/harness.js";
+import { bringToEnd, watchingCommits } from "./support/operator.mjs";
+import { forEachOrder, mixed, planOf, step } from "./support/world.mjs";
+
+/** A process whose files cannot grow past 128 KB, or twice that under some shells. */
+const startOnFullDisk = () => startChild(["sh", "-c", 'ulimit -f 256 && exec "$@"', "sh"]);
+
+/** Closing the store empties its log, so that the next process has to grow it. */
+async function approvedAndClosed({ open }, plan) {
+  const orchestrator = await open();
+  const id = await approved(orchestrator, plan);
+  await orchestrator.close();
+  return id;
+}
+
+test("a call whose intent does not fit on the disk is not made", async () => {
+  const place = await scene();
+  const id = await approvedAndClosed(
+    place,
+    planOf(step("refund", "a", { args: { id: "x".repeat(400_000) } })),
+  );
+  const { error } = await (await startOnFullDisk()).start(place.job("run", { id })).reply;
+  expect(error).toMatchObject({ name: "InfrastructureError", message: expect.stringContaining("store.db") });
+  expect(place.world.sent()).toEqual([]);
+  expect((await (await place.open()).run(id)).status).toBe("completed");
+  expect(place.world.sent()).toHaveLength(1);
+});
+
+test("a disk that fills up during a run leaves no effect without its intent", async () => {
+  const place = await scene(sqlite, { fees: Array(200).fill(5) });
+  const id = await approvedAndClosed(place, planOf(...forEachOrder("refund", { limits: { calls: 200 } })));
+  const child = await startOnFullDisk();
+  const { reply } = child.start(place.job("run", { id }));
+  // It gives up at once if the last outcome still fits, and otherwise keeps trying to store that.
+  await Promise.race([reply, child.failedCommit().then(child.failedCommit).then(child.failedCommit)]);
+  child.kill();
+  await child.exited;
+
+  const made = place.world.sent().length;
+  expect(made).toBeGreaterThan(0);
+  expect(made).toBeLessThan(200);
+  const orchestrator = await place.open();
+  const { calls, request } = await orchestrator.show(id);
+  expect(calls.irreversible).toBe(made);
+  if (request) await orchestrator.resolve(id, { digest: request.digest, action: "done" });
+  expect((await orchestrator.run(id)).status).toBe("completed");
+  expect(place.world.sent()).toHaveLength(200);
+});
+
+test("a locked store stops the run before its next call, and the last outcome is stored once it can be", async () => {
+  const place = await scene();
+  const id = await approvedAndClosed(place, planOf(...forEachOrder("refund")));
+  const child = await place.stopped("run", { id }, { at: "after refund A-0", waits: true });
+  const other = new DatabaseSync(place.config.store, { timeout: 10_000 });
+  onTestFinished(() => other.close());
+  other.exec("BEGIN IMMEDIATE");
+  child.proceed();
+  await child.failedCommit();
+  other.exec("ROLLBACK");
+
+  expect((await child.reply).error.message).toContain("locked");
+  expect(place.world.sent()).toEqual(["refund A-0"]);
+  expect((await (await place.open()).run(id)).status).toBe("completed");
+  expect(place.world.sent()).toEqual(["refund A-0", "refund A-1", "refund A-2"]);
+});
+
+test("a store that is closed is whole in its one file", async () => {
+  const place = await scene();
+  const id = await approvedAndClosed(place, planOf(step("refund", "a")));
+  const store = await sqlite.fresh();
+  copyFileSync(place.config.store, store);
+  expect((await (await place.open(undefined, { store })).show(id)).status).toBe("approved");
+});
+
+test("a file that is no store is refused and left alone", async () => {
+  const store = await sqlite.fresh();
+  const text = "order,fee\nA-0,5\n".repeat(20);
+  writeFileSync(store, text);
+  await expect(createOrchestrator({ store })).rejects.toThrow("not a database");
+  expect(readFileSync(store, "utf8")).toBe(text);
+});
+
+test("an undo whose intent was stored although its commit seemed to fail keeps its turn", async () => {
+  const { open, world } = await scene();
+  const orchestrator = await open();
+  const id = await approved(orchestrator, planOf(step("tag", "a"), step("tag", "b")));
+  await orchestrator.run(id);
+  const errors = [];
+  const stopListening = orchestrator.on(({ type }) => {
+    if (type !== "intent") return;
+    errors.push(new InfrastructureError("the connection was lost"));
+    stopListening();
+  });
+  await watchingCommits(throwing({ "after commit": errors }), () => orchestrator.undo(id));
+  expect(world.effects()).toEqual(["tag a", "tag b", "untag b", "untag a"]);
+});
+
+test("a live agent whose intent was stored although its commit seemed to fail can make the call again", async () => {
+  const { open, world } = await scene();
+  const orchestrator = await open();
+  const guard = await orchestrator.attach(await approved(orchestrator, planOf(step("refund", "a"))));
+  const refund = () => guard.call("refund", { id: "a" });
+  const at = throwing({ "after commit": [new InfrastructureError("the connection was lost")] });
+  await expect(watchingCommits(at, refund)).rejects.toThrow("the connection was lost");
+  expect(await refund()).toMatchObject({ status: "ok" });
+  expect((await guard.finish()).status).toBe("completed");
+  expect(world.sent()).toEqual(["refund a"]);
+});
+
+describe.each(databases)("on $name", (kind) => {
+  test("a newer store is refused and left alone", async () => {
+    const store = await kind.fresh();
+    const { sql } = await database(store);
+    await sql("UPDATE meta SET value = '99' WHERE name = 'version'");
+    await expect(createOrchestrator({ store })).rejects.toThrow(/version 99.*Upgrade/);
+    expect(await sql("SELECT value FROM meta WHERE name = 'version'")).toEqual([{ value: "99" }]);
+  });
+
+  test("a store that fails once, at any commit, repeats no call and loses none", async () => {
+    const { plan, fees, effects } = mixed();
+    const stride = isSoak ? 1 : 5;
+    const store = await kind.fresh();
+    for (let failing = 0, hasFailed = true; hasFailed; failing += stride) {
+      const { open, world } = await scene(kind, { fees, store });
+      const orchestrator = await open();
+      const job = { plan, key: `commit ${failing}` };
+      let commits = 0;
+      const failOnce = () => {
+        if (commits++ === failing) throw new InfrastructureError("the connection was lost");
+      };
+      await watchingCommits(failOnce, () => bringToEnd(orchestrator, world, job)).catch((error) =>
+        expect(error.message).toBe("the connection was lost"),
+      );
+      hasFailed = commits > failing;
+      expect((await bringToEnd(orchestrator, world, job)).notUndone).toEqual([]);
+      expect(world.effects(), job.key).toEqual(effects);
+      await orchestrator.close();
+    }
+  });
+});
