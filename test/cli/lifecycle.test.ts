@@ -1,4 +1,6 @@
+import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, test } from "vitest";
+import { hasPostgres, postgres } from "../support/stores.js";
 import { Desk, lastLine, ONE_TOO_LARGE, pay, tag } from "./desk.js";
 
 test("a plan is stored, signed, halts, is signed again, completes, and never runs twice", async () => {
@@ -150,6 +152,21 @@ test("--queue needs a shared store", async () => {
   expect([code, stderr, desk.effects]).toEqual([2, expect.stringContaining("postgres://"), []]);
 });
 
+test.runIf(hasPostgres)(
+  "--queue exits 3 until the plan is approved, and leaves the calls to a worker",
+  async () => {
+    const desk = new Desk({ store: await postgres.fresh() });
+    const { id, digest } = await desk.submit();
+    expect((await desk.run(["run", id, "--queue"])).code).toBe(3);
+    await desk.run(["approve", id, "--digest", digest]);
+    expect([(await desk.run(["run", id, "--queue"])).code, desk.effects]).toEqual([0, []]);
+    const worker = desk.start(["worker"]);
+    await expect.poll(() => desk.effects, { timeout: 60_000 }).toEqual(["pay a", "pay b"]);
+    worker.child.kill("SIGTERM");
+    await worker.finished;
+  },
+);
+
 test("list filters and pages", async () => {
   const desk = new Desk();
   const ids = [];
@@ -180,4 +197,14 @@ test("a scope is requested, signed, used and revoked", async () => {
   expect((await desk.json(["scope", "list"])).json.scopes).toMatchObject([{ id, status: "revoked" }]);
   expect((await desk.run(["run", "--file", "plan.yaml"])).code).toBe(3);
   expect(desk.effects).toEqual(["pay a"]);
+});
+
+test("a plan that was edited in the store is refused", async () => {
+  const desk = new Desk();
+  const id = await desk.approved([pay("a", 40)]);
+  const store = new DatabaseSync(desk.path(".asplanned/store.db"));
+  store.exec(`UPDATE events SET body = replace(body, '"amount":40', '"amount":500')`);
+  store.close();
+  const { code, stderr } = await desk.run(["run", id]);
+  expect([code, stderr, desk.effects]).toEqual([4, expect.stringContaining("audit verify"), []]);
 });

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { createOrchestrator, Keyring, loadConfig } from "asplanned";
 import { describe, expect, test } from "vitest";
 import { HAS_TERMINAL, type Started } from "../support/command.js";
+import { available } from "../support/stores.js";
 import { Desk, lastLine, ONE_TOO_LARGE, pay, tag } from "./desk.js";
 
 /** Answers each question in turn, and gives the exit code and the whole screen. */
@@ -16,7 +17,7 @@ async function converse(session: Started, ...answers: string[]) {
 
 const statusOf = async (desk: Desk, id: string) => (await desk.json(["show", id])).json.status;
 
-describe.skipIf(!HAS_TERMINAL)("at a terminal (needs util-linux's script)", () => {
+describe.runIf(available(HAS_TERMINAL, "util-linux's script is not installed"))("at a terminal", () => {
   test("approve shows the review, asks again after a slip, and records the reading time", async () => {
     const desk = new Desk();
     const { id } = await desk.submit();
