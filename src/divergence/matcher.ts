@@ -96,7 +96,6 @@ export class Matcher {
         : undefined;
     if (resends === undefined || explained.verdict !== "diverge") return explained;
     const { step } = explained.divergence;
-    if (step !== undefined && plan.steps.get(step)!.bounds.repeat) return explained;
     return {
       verdict: "invalid",
       message: ALREADY_MADE,
@@ -133,7 +132,14 @@ export class Matcher {
         const verdict = this.#tryStep(step, candidates, call);
         if (candidates.first >= candidates.elements.length) bucket.splice(index--, 1);
         if (verdict?.verdict === "allow") best = verdict;
-        else if (verdict && (!refusal || goesBefore(step, refusal.step))) refusal = { step, verdict };
+        else if (
+          verdict &&
+          (!refusal ||
+            (verdict.verdict === refusal.verdict.verdict
+              ? goesBefore(step, refusal.step)
+              : verdict.verdict === "invalid"))
+        )
+          refusal = { step, verdict };
       }
     }
     return best ?? refusal?.verdict;
