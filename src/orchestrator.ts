@@ -31,26 +31,13 @@ import type { Config } from "./wiring/config.js";
 import { sealContext, sealInput, type DocumentInput, type DocumentOptions } from "./wiring/documents.js";
 import type { Listener, StoredEvent } from "./wiring/events.js";
 import { startNotifier, type Notifier } from "./wiring/notify/notifier.js";
-import {
-  exportAudit,
-  verifyAudit,
-  type Audit,
-  type AuditOptions,
-  type ExportedEntry,
-} from "./wiring/oversight/audit.js";
-import { testAgents, type CaseResults } from "./wiring/oversight/cases.js";
+import type { Audit, AuditOptions, ExportedEntry } from "./wiring/oversight/audit.js";
+import type { CaseResults } from "./wiring/oversight/cases.js";
 import { events } from "./wiring/oversight/history.js";
-import { inventory, type Inventory } from "./wiring/oversight/inventory.js";
-import {
-  checkLock,
-  updateLock,
-  type LockCheck,
-  type LockOptions,
-  type LockUpdate,
-} from "./wiring/oversight/lock-file.js";
+import type { Inventory } from "./wiring/oversight/inventory.js";
+import type { LockCheck, LockOptions, LockUpdate } from "./wiring/oversight/lock-file.js";
 import type { Log, LogOptions } from "./wiring/oversight/log-entry.js";
-import { log } from "./wiring/oversight/log.js";
-import { report, type Report, type ReportOptions } from "./wiring/oversight/report.js";
+import type { Report, ReportOptions } from "./wiring/oversight/report.js";
 import { exportRequest, importSignature, type RequestFile } from "./wiring/oversight/request-file.js";
 import { startTelemetry } from "./wiring/oversight/telemetry.js";
 import { plan, revise, type PlanOptions } from "./wiring/planning.js";
@@ -63,7 +50,7 @@ import {
   type UndoOptions,
   type WaitOptions,
 } from "./wiring/running.js";
-import { review, reviewDocument, reviewRows, type ReviewOptions } from "./wiring/reviewing.js";
+import type { ReviewOptions } from "./wiring/reviewing.js";
 import { requestScope } from "./wiring/scopes.js";
 import { createServices, type Services } from "./wiring/services.js";
 import { edit, spentBefore, submit, type SubmitOptions, type TaskOptions } from "./wiring/submit.js";
@@ -78,7 +65,7 @@ export interface RejectOptions extends Partial<SignOptions> {
   skip?: boolean;
 }
 
-/** Plans, approvals and runs in one store, under one configuration. */
+/** Plans, approvals and runs in one store, under one configuration. What a run does not need loads on first use. */
 export class Orchestrator {
   readonly #services: Services;
   readonly #notifier: Notifier | undefined;
@@ -125,21 +112,21 @@ export class Orchestrator {
   }
 
   /** What a person reads before deciding, with the digest to sign. */
-  review(id: string, options: ReviewOptions = {}): Promise<Review> {
-    return review(this.#services, id, options);
+  async review(id: string, options: ReviewOptions = {}): Promise<Review> {
+    return (await import("./wiring/reviewing.js")).review(this.#services, id, options);
   }
 
   /** One page of a batch's rows. */
-  reviewRows(id: string, query: RowQuery = {}): Promise<ReviewRows> {
-    return reviewRows(this.#services, id, query);
+  async reviewRows(id: string, query: RowQuery = {}): Promise<ReviewRows> {
+    return (await import("./wiring/reviewing.js")).reviewRows(this.#services, id, query);
   }
 
   /** The review that a document would get. It stores nothing. */
-  reviewDocument(
+  async reviewDocument(
     document: DocumentInput,
     options: Omit<ReviewOptions, "skip"> & DocumentOptions = {},
   ): Promise<Review> {
-    return reviewDocument(this.#services, document, options);
+    return (await import("./wiring/reviewing.js")).reviewDocument(this.#services, document, options);
   }
 
   /** Signs what waits: a plan, an amendment, an undo or a scope. */
@@ -280,8 +267,8 @@ export class Orchestrator {
   }
 
   /** What happened to a plan or scope: each call, its outcome and what allowed it. */
-  log(id: string, options: LogOptions = {}): Promise<Log> {
-    return log(this.#services, id, options);
+  async log(id: string, options: LogOptions = {}): Promise<Log> {
+    return (await import("./wiring/oversight/log.js")).log(this.#services, id, options);
   }
 
   /** Its stored events, oldest first, each checked against the chain. Arguments are not masked. */
@@ -290,37 +277,37 @@ export class Orchestrator {
   }
 
   /** Checks the chains and the signatures, of one plan or of the whole store. */
-  verifyAudit(options: AuditOptions = {}): Promise<Audit> {
-    return verifyAudit(this.#services, options);
+  async verifyAudit(options: AuditOptions = {}): Promise<Audit> {
+    return (await import("./wiring/oversight/audit.js")).verifyAudit(this.#services, options);
   }
 
-  exportAudit(options: Pick<AuditOptions, "id"> = {}): AsyncGenerator<ExportedEntry> {
-    return exportAudit(this.#services, options);
+  async *exportAudit(options: Pick<AuditOptions, "id"> = {}): AsyncGenerator<ExportedEntry> {
+    yield* (await import("./wiring/oversight/audit.js")).exportAudit(this.#services, options);
   }
 
   /** How often people were asked, and what would ask them less. */
-  report(options: ReportOptions = {}): Promise<Report> {
-    return report(this.#services, options);
+  async report(options: ReportOptions = {}): Promise<Report> {
+    return (await import("./wiring/oversight/report.js")).report(this.#services, options);
   }
 
   /** Every tool, and what each agent can do with nobody watching. */
-  inventory(options: { agent?: string } = {}): Promise<Inventory> {
-    return inventory(this.#services, options);
+  async inventory(options: { agent?: string } = {}): Promise<Inventory> {
+    return (await import("./wiring/oversight/inventory.js")).inventory(this.#services, options);
   }
 
   /** Compares the tools and agents with the lock file. */
-  checkLock(options: LockOptions = {}): Promise<LockCheck> {
-    return checkLock(this.#services, options);
+  async checkLock(options: LockOptions = {}): Promise<LockCheck> {
+    return (await import("./wiring/oversight/lock-file.js")).checkLock(this.#services, options);
   }
 
   /** Writes the lock file. More autonomy is accepted only for an agent whose cases pass. */
-  updateLock(options: LockOptions = {}): Promise<LockUpdate> {
-    return updateLock(this.#services, options);
+  async updateLock(options: LockOptions = {}): Promise<LockUpdate> {
+    return (await import("./wiring/oversight/lock-file.js")).updateLock(this.#services, options);
   }
 
   /** Runs the agents' cases. No tool is called. */
-  testAgents(options: { agent?: string } = {}): Promise<CaseResults> {
-    return testAgents(this.#services, options);
+  async testAgents(options: { agent?: string } = {}): Promise<CaseResults> {
+    return (await import("./wiring/oversight/cases.js")).testAgents(this.#services, options);
   }
 
   /** What waits, as a file to review and sign on another machine. */

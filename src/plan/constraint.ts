@@ -1,4 +1,4 @@
-import { RE2JS } from "re2js";
+import { re2 } from "./re2.js";
 import type { Constraint } from "./document.js";
 import { ExpressionError, expressionOf, type Bindings, type Expression } from "./expression.js";
 import { looksLikeDate, parseIsoTime } from "./iso-time.js";
@@ -160,7 +160,7 @@ function* testsOf(
   if (notAfter !== undefined) yield timeBound(notAfter, true);
   if (maxLength !== undefined) yield freeTextTest(maxLength, constraint.links ?? [], args);
   if (constraint.pattern !== undefined) {
-    const pattern = RE2JS.compile(constraint.pattern);
+    const pattern = re2().compile(constraint.pattern);
     yield text((value) => unless(pattern.testExact(value), "does not match the pattern"));
   }
   if (pathUnder !== undefined)

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
-import { RE2JS } from "re2js";
+import { re2 } from "./re2.js";
 import type { Problem } from "./errors.js";
 import { excerpt, isObject, own, type Json, type JsonObject, type Path } from "./json.js";
 import { childOf, parseArgumentPath, valueAt } from "./pointer.js";
@@ -15,7 +15,7 @@ const validators = new Map<string, Ajv>();
 const linearRegExp = Object.assign(
   (pattern: string, flags: string) => {
     try {
-      const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
+      const compiled = re2().compile(re2().translateRegExp(pattern));
       return { test: (text: string) => compiled.test(text), toString: () => pattern };
     } catch {
       return new RegExp(pattern, flags);

@@ -1,4 +1,4 @@
-import { RE2JS } from "re2js";
+import { re2 } from "../../plan/re2.js";
 import { expressionsIn, hasLiteralBound } from "../../plan/constraint.js";
 import { describeConstraint } from "../../plan/constraint-words.js";
 import type { Constraint } from "../../plan/document.js";
@@ -57,7 +57,7 @@ export function leavesAll({ pattern, pathUnder, each, ...rest }: Constraint): bo
   return !(
     (["from", "in", "max", "notAfter", "sameItems"] as const).some((key) => key in rest) ||
     hasLiteralBound(rest) ||
-    (pattern !== undefined && !RE2JS.compile(pattern).testExact(ANYTHING)) ||
+    (pattern !== undefined && !re2().compile(pattern).testExact(ANYTHING)) ||
     (pathUnder !== undefined && !/^[/\\]+$/.test(pathUnder)) ||
     (each !== undefined && !leavesAll(each))
   );
