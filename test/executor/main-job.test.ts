@@ -98,3 +98,15 @@ test("undoable work needs nobody, and is undone newest first", async () => {
   await orchestrator.undo(id);
   expect(made("undo").map(({ tag }) => tag)).toEqual(["b", "a"]);
 });
+
+test("undo gets a masked argument whole, and does not show it", async () => {
+  const { tools, made } = shop();
+  const orchestrator = await open({ tools, policy: [{ id: "tags", effect: "mask", fields: ["tag"] }] });
+  const id = await approved(orchestrator, {
+    goal: "Tag",
+    steps: [{ id: "tag", tool: "order_tag", args: { id: "A-0", tag: "private" } }],
+  });
+  await orchestrator.run(id);
+  expect((await orchestrator.undo(id)).undone[0].args).toEqual({ id: "A-0", tag: "[masked]" });
+  expect(made("undo")).toEqual([{ id: "A-0", tag: "private" }]);
+});

@@ -25,9 +25,9 @@ test("the review is the same on both machines, for a plan, a halt and a skip", a
   });
   const { id } = await orchestrator.submit(creditPlan());
   const compare = async (options = {}) =>
-    expect(new ExportedRequest(await orchestrator.exportRequest(id), { clock }).review(options)).toEqual(
-      await orchestrator.review(id, options),
-    );
+    expect(
+      await new ExportedRequest(await orchestrator.exportRequest(id), { clock }).review(options),
+    ).toEqual(await orchestrator.review(id, options));
   await compare();
   await approve(orchestrator, id, { signer });
   await orchestrator.run(id);

@@ -61,7 +61,7 @@ async function sign(context: Context, file: string, flags: SignFlags, command: C
         : resolveQuestion(action, call, result);
   const given =
     flags.digest === undefined
-      ? await confirmReview(exported.review({ skip, allRows }), { action, question, skip, allRows })
+      ? await confirmReview(await exported.review({ skip, allRows }), { action, question, skip, allRows })
       : { digest: flags.digest };
   const { id } = exported;
   if (!given)
@@ -100,7 +100,7 @@ export function registerRequest(program: Command, context: Context): void {
     .option("--skip", "show what sign --skip would sign")
     .addOption(allRowsOption())
     .action(async (file: string, { skip, all: allRows }: { skip?: true; all?: true }) => {
-      const review = new ExportedRequest(await readJsonFile(file)).review({ skip, allRows });
+      const review = await new ExportedRequest(await readJsonFile(file)).review({ skip, allRows });
       await context.reply({
         json: review,
         text: () => lines(drawReview(review, allRows), "", `Next: asplanned request sign ${shellWord(file)}`),

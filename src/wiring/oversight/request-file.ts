@@ -4,7 +4,6 @@ import { emptyState, findHead, type AnyState } from "../../approvals/desk.js";
 import { Keyring } from "../../approvals/keys.js";
 import type { Request } from "../../approvals/request.js";
 import type { ReviewContext } from "../../approvals/review/context.js";
-import { reviewOf } from "../../approvals/review/review-of.js";
 import type { Review } from "../../approvals/review/review.js";
 import { signatureSchema, type Answer } from "../../approvals/signature.js";
 import type { PlanState } from "../../approvals/state/plan-state.js";
@@ -151,7 +150,8 @@ export class ExportedRequest {
   }
 
   /** What `Orchestrator.review` gave when it was exported. */
-  review({ skip, allRows }: Pick<ReviewContext, "skip" | "allRows"> = {}): Review {
+  async review({ skip, allRows }: Pick<ReviewContext, "skip" | "allRows"> = {}): Promise<Review> {
+    const { reviewOf } = await import("../../approvals/review/review-of.js");
     const context = { ...this.#exporter, now: this.#clock(), trust: this.#trust, approvalMs: this.#lastsMs };
     return reviewOf(this.#state, { ...context, skip, allRows });
   }
