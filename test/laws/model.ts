@@ -123,7 +123,7 @@ export function refusals(plan, history, call) {
   const resent = history.filter(
     ({ step, args }) => step.tool === call.tool && !mayRepeat(step) && same(args, call.args),
   );
-  if (resent.length > 0 && fitting.every(({ step }) => !step.limits?.repeat)) return ["invalid"];
+  if (resent.length > 0) return ["invalid"];
   const mayBeEarly = slotsOf(plan).some(
     (slot) => slot.step.tool === call.tool && !isDue(plan, history, slot) && fits(slot, call),
   );
@@ -136,7 +136,7 @@ export function refusals(plan, history, call) {
     )
   )
     kinds.push("!tool", "invalid");
-  return resent.length > 0 || mayBeEarly ? [...kinds, "invalid"] : kinds;
+  return mayBeEarly ? [...kinds, "invalid"] : kinds;
 }
 
 /**
