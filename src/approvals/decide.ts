@@ -216,7 +216,10 @@ export async function stop(
     }
     // A second stop also ends the rollback and clean-up that the first one let run.
     const hasCleanUp =
-      state.hasStarted && !state.stopping && [...state.plan.steps.values()].some((step) => step.isHandler);
+      state.hasStarted &&
+      state.approval !== undefined &&
+      !state.stopping &&
+      [...state.plan.steps.values()].some((step) => step.isHandler);
     transaction.append(state, {
       type: hasCleanUp && current !== "expired" ? "stopping" : "ended",
       status,

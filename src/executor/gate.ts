@@ -115,7 +115,7 @@ export class Gate {
     try {
       return replyOf(await this.#invoke(pass, context, handle), pass.masked, this.#secrets, context.content);
     } catch (error) {
-      return failureOf(error, pass.isWrite, this.#secrets);
+      return failureOf(error, pass.isWrite, pass.masked, this.#secrets);
     }
   }
 

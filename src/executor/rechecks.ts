@@ -19,12 +19,14 @@ function guardsLaterBlocks({ plan, calls }: PlanState, guard: Block): boolean {
   return guardsAny;
 }
 
-/** The reads whose `expect` must be seen to hold again before any write starts. The others are crossed off. */
+/**
+ * The reads whose `expect` must be seen to hold again before any write starts. The others are crossed off.
+ * One that another guard is reading again is still due, since its answer is not in yet.
+ */
 export function dueRechecks(state: PlanState): CallRecord[] {
   const { calls } = state;
   if (calls.stale.size === 0 || state.ending) return [];
   const byBlock = new Map<Block, boolean>();
-  const underWay = new Set(Array.from(calls.unsettled.values(), ({ rechecks }) => rechecks));
   const due: CallRecord[] = [];
   for (const record of calls.stale) {
     const step = calls.stepOf(record)!;
@@ -37,7 +39,7 @@ export function dueRechecks(state: PlanState): CallRecord[] {
       states.some((each) => each === "ready" || each === "waiting") &&
       writes.every(({ id }) => calls.ledger.of(id).states[record.element!] === undefined);
     if (step.isHandler || !(byBlock.get(block) ?? guardsElement)) calls.stale.delete(record);
-    else if (!underWay.has(record.number)) due.push(record);
+    else due.push(record);
   }
   return due;
 }

@@ -1,7 +1,7 @@
 import { messageOf } from "../plan/errors.js";
 import type { Json, JsonObject } from "../plan/json.js";
 import { LIMITS } from "../plan/limits.js";
-import { maskFields } from "../policy/mask.js";
+import { maskFields, maskQuoted } from "../policy/mask.js";
 import type { Secrets } from "../tools/secrets.js";
 
 /** What came of calling a handler, with secrets and masked fields taken out. */
@@ -87,10 +87,15 @@ function isReplyLost(error: unknown, depth = 0): boolean {
 }
 
 /** Errors are told apart by name, since a tool may come with its own copy of this package. */
-export function failureOf(error: unknown, isWrite: boolean, secrets: Secrets): Reply {
+export function failureOf(
+  error: unknown,
+  isWrite: boolean,
+  masked: ReadonlySet<string>,
+  secrets: Secrets,
+): Reply {
   let text: string;
   try {
-    text = secrets.hideIn(messageOf(error)).slice(0, LONGEST_ERROR).toWellFormed();
+    text = maskQuoted(secrets.hideIn(messageOf(error)).slice(0, LONGEST_ERROR), masked).toWellFormed();
   } catch {
     text = "it threw a value that cannot be shown";
   }

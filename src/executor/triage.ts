@@ -1,6 +1,7 @@
 import type { CallRecord } from "../approvals/state/call-book.js";
 import type { Divergence } from "../divergence/divergence.js";
 import { identityOf } from "../divergence/tally.js";
+import { jsonEqual } from "../plan/json.js";
 import type { Transaction } from "../store/journal.js";
 import type { ToolProgress } from "../tools/define-tool.js";
 import type { Errands } from "./agenda.js";
@@ -104,17 +105,16 @@ export class Triage {
     else this.#turnDown(proposal, decision);
   }
 
-  /** The journalled call that a proposal repeats, if that one may be sent again. */
+  /** The journalled call that a proposal repeats, if that one may be sent again. It goes before any room for a new one. */
   #dueCall(decision: Decision): CallRecord | undefined {
-    const { unsettled } = this.#session.state.calls;
-    let repeated = decision.verdict === "invalid" ? unsettled.get(decision.resends ?? 0) : undefined;
-    if (decision.verdict === "diverge" && decision.divergence.args) {
-      const identity = identityOf(decision.divergence.tool, decision.divergence.args);
-      repeated = [...unsettled.values()].find(
-        (call) => call.status === "due" && identityOf(call.tool, call.args) === identity,
-      );
-    }
-    return repeated?.status === "due" ? repeated : undefined;
+    const { due } = this.#session.state.calls;
+    if (decision.verdict === "deny") return undefined;
+    if (decision.verdict === "invalid") return due.find(({ number }) => number === decision.resends);
+    const { tool, args } =
+      decision.verdict === "allow"
+        ? { tool: decision.call.tool.name, args: decision.call.args }
+        : decision.divergence;
+    return due.find((call) => call.tool === tool && jsonEqual(call.args, args));
   }
 
   #start(proposal: Proposal, allowed: Allowed, due: CallRecord | undefined): void {

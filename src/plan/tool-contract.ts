@@ -18,7 +18,7 @@ export interface ToolFacts<Args = JsonObject> {
   /** A third party sees the call, which makes it irreversible whatever its class. */
   externallyVisible?: boolean;
   /** Raises the class of one call. `true`, a throw or an unknown answer all mean irreversible. */
-  escalate?(this: void, args: Args): Reversibility | boolean | null | undefined;
+  escalate?(args: Args): Reversibility | boolean | null | undefined;
   /** Sending a call again under the same idempotency key has no further effect. */
   idempotent?: boolean;
   capability?: string;
@@ -72,7 +72,7 @@ export class ToolContract {
     this.idempotent = facts.idempotent ?? false;
     this.capability = facts.capability;
     this.sensitive = facts.sensitive;
-    this.#escalate = facts.escalate;
+    this.#escalate = facts.escalate?.bind(facts);
     this.#target = facts.target;
     this.#hasUndo = hasUndo;
   }

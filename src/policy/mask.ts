@@ -29,3 +29,13 @@ function maskJsonText(text: string, fields: ReadonlySet<string>): string {
   const masked = maskFields(parsed, fields);
   return masked === parsed ? text : JSON.stringify(masked);
 }
+
+/** An error may quote a record, or half of one, so its text is cut at the first masked key. */
+export function maskQuoted(text: string, fields: ReadonlySet<string>): string {
+  for (const { 0: whole, 1: key, index } of fields.size > 0
+    ? text.matchAll(/["']([^"'\\]+)\\*["']\s*:/g)
+    : []) {
+    if (fields.has(key!.toLowerCase())) return `${text.slice(0, index + whole.length)} ${MASKED}`;
+  }
+  return text;
+}

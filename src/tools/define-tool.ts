@@ -29,12 +29,11 @@ export type Reconciliation = { outcome: "done"; result?: unknown } | { outcome: 
 export interface ToolDefinition<Args = JsonObject, Result = unknown> extends ToolFacts<Args> {
   /** A zod schema, or a JSON Schema (draft-07 or 2020-12). */
   input: object;
-  execute(this: void, args: Args, context: ToolContext): Result | Promise<Result>;
+  execute(args: Args, context: ToolContext): Result | Promise<Result>;
   /** Required for an undoable tool. `saved` is what `execute` gave to `saveForUndo`. */
-  undo?(this: void, call: { args: Args; result: Result; saved?: Json }, context: ToolContext): unknown;
+  undo?(call: { args: Args; result: Result; saved?: Json }, context: ToolContext): unknown;
   /** Looks up whether a call with an unknown outcome took effect. */
   reconcile?(
-    this: void,
     call: { args: Args },
     context: ToolContext,
   ): Reconciliation | undefined | Promise<Reconciliation | undefined>;

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { InputError, messageOf, type Problem } from "../plan/errors.js";
+import { isObject } from "../plan/json.js";
 import { problemsOf } from "../plan/schema-problems.js";
+import { didYouMean } from "../plan/suggest.js";
 import { CLASSES, ToolContract, type Contracts } from "../plan/tool-contract.js";
 import type { AnyTool } from "./define-tool.js";
 import type { Secrets } from "./secrets.js";
@@ -34,6 +36,31 @@ const toolSchema = z
     path: ["undo"],
     error: "is required for an undoable tool",
   });
+
+/** An instance of a class has fields of its own. Of those, only one that looks misspelt is checked. */
+function declaredPart(tool: AnyTool): unknown {
+  if (
+    !isObject(tool as unknown) ||
+    Object.getPrototypeOf(Object.getPrototypeOf(tool) ?? Object.prototype) === null
+  )
+    return tool;
+  const known = Object.keys(toolSchema.shape);
+  const keys = [...known, ...Object.keys(tool).filter((key) => didYouMean(key, known))];
+  return Object.fromEntries(keys.map((key) => [key, tool[key as keyof AnyTool]]));
+}
+
+/** The handlers as they are now, each still called on the user's own object. */
+function handlersOf(tool: AnyTool): AnyTool {
+  const { name, input, timeoutMs } = tool;
+  return {
+    name,
+    input,
+    timeoutMs,
+    execute: tool.execute.bind(tool),
+    undo: tool.undo?.bind(tool),
+    reconcile: tool.reconcile?.bind(tool),
+  };
+}
 
 export interface LeftOut {
   name: string;
@@ -153,13 +180,13 @@ export class Toolbox {
           field: `tool ${typeof tool?.name === "string" ? tool.name : index + 1}${key && `, ${key}`}`,
           message,
         });
-      const { error } = toolSchema.safeParse(tool);
+      const { error } = toolSchema.safeParse(declaredPart(tool));
       for (const { path = [], message } of error ? problemsOf(error, tool) : [])
         report(path.join("."), message);
       if (error) return [];
       try {
         const contract = new ToolContract(tool, tool.input, tool.undo !== undefined);
-        this.#definitions.set(contract, { ...tool });
+        this.#definitions.set(contract, handlersOf(tool));
         for (const name of Object.values(tool.sensitive ?? {}).flat()) this.#secrets.find(name);
         return [contract];
       } catch (cause) {

@@ -48,7 +48,10 @@ async function endAndUndo(
   if (!session.state.ended) {
     await session.commit((transaction) => {
       if (isBusyElsewhere(transaction, session)) throw busyError(session.state);
-      if (!session.state.ending) transaction.append(session.state, { type: "stopping", status, reason });
+      const { state } = session;
+      // The clean-up of an edit that nobody signed may not run.
+      if (!state.ending)
+        transaction.append(state, { type: state.approval ? "stopping" : "ended", status, reason });
     });
     await execute(session, { signal });
   }

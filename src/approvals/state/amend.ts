@@ -1,8 +1,8 @@
 import { amendmentFor, applyAmendment } from "../../divergence/amendment.js";
-import type { CompiledPlan } from "../../divergence/compiled-plan.js";
+import type { CallStep, CompiledPlan } from "../../divergence/compiled-plan.js";
 import { digestOf } from "../../plan/digest.js";
 import { walkSteps } from "../../plan/document.js";
-import { own } from "../../plan/json.js";
+import { jsonEqual, own, type Json } from "../../plan/json.js";
 import type { SealedPlan } from "../../plan/sealed-plan.js";
 import { isAbove } from "../../plan/tool-contract.js";
 import type { Request } from "../request.js";
@@ -40,4 +40,11 @@ export function amendedPlan(plan: CompiledPlan, request: Request, action: "appro
     else delete amended.reads[name];
   }
   return amended;
+}
+
+/** Whether an edit has left a step's calls, and what a model is told about them, as they were. */
+export function isSameCall(before: CallStep, after: CallStep | undefined): boolean {
+  const callOf = ({ source: { tool, why, args, envelope, where, after }, block }: CallStep): Json =>
+    [tool, why, args, envelope, where, after, block.source.forEach] as Json;
+  return after !== undefined && jsonEqual(callOf(before), callOf(after));
 }

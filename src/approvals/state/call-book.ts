@@ -71,6 +71,8 @@ export class CallBook {
   keepsAnswers = false;
   /** The numbers of the irreversible calls that may have taken effect. */
   readonly #irreversible: number[] = [];
+  /** Calls that have been due. Those that no longer are drop out when next looked at. */
+  readonly #due = new Set<CallRecord>();
   readonly #plan: () => CompiledPlan;
   #progress: Progress | undefined;
 
@@ -85,6 +87,12 @@ export class CallBook {
 
   get lastIrreversible(): number {
     return this.#irreversible.at(-1) ?? 0;
+  }
+
+  /** The calls that may be sent again as they are. */
+  get due(): CallRecord[] {
+    for (const call of this.#due) if (call.status !== "due") this.#due.delete(call);
+    return [...this.#due];
   }
 
   /** For when the plan, or the ledger as a whole, has changed. */
@@ -237,7 +245,7 @@ export class CallBook {
   }
 
   #original(call: CallRecord): CallRecord {
-    return call.rechecks === undefined ? call : this.guards.get(call.rechecks)!;
+    return call.rechecks === undefined ? call : (this.guards.get(call.rechecks) ?? call);
   }
 
   #count({ number, reversibility, authority, step, tool }: CallRecord, sign: 1 | -1): void {
@@ -286,6 +294,7 @@ export class CallBook {
 
   #hold(call: CallRecord, status: CallRecord["status"], state: Recorded): void {
     call.status = status;
+    if (status === "due") this.#due.add(call);
     this.#mark(call, state);
   }
 

@@ -9,7 +9,7 @@ import type { Budget, Spend } from "../../policy/budget.js";
 import type { Listing, Timed } from "../../store/stream.js";
 import { ANSWERS, isDenied, requestDigest, type Request } from "../request.js";
 import type { Covered } from "../trust.js";
-import { amendedPlan } from "./amend.js";
+import { amendedPlan, isSameCall } from "./amend.js";
 import { CallBook, type CallCounts } from "./call-book.js";
 import type { EndStatus, Origin, PlanEvent } from "./events.js";
 import { SignedState, type Grant } from "./signed-state.js";
@@ -311,7 +311,12 @@ export class PlanState extends SignedState<PlanEvent> {
     if (sealed.store !== this.storeId) throw new Error("the plan belongs to another store");
     if (this.revision === 0) Object.assign(this, { createdAt: at, requester, original: sealed });
     else this.previous = this.sealed.document;
+    const before = this.hasStarted ? this.plan.steps.values() : [];
     this.#replace(sealed);
+    // What a model wrote for one call must not be sent with another.
+    for (const step of before) {
+      if (!isSameCall(step, this.plan.steps.get(step.id))) this.calls.ledger.of(step.id).filled = undefined;
+    }
     this.submitted = sealed.document;
     this.origin = origin;
     this.approval = this.#approvalExpiresAt = undefined;
@@ -323,7 +328,8 @@ export class PlanState extends SignedState<PlanEvent> {
 
   #start({ holder, mode, at }: Timed<Extract<PlanEvent, { type: "started" }>>): void {
     const { calls } = this;
-    if (!this.approval) throw new Error("the plan is not approved");
+    // An edit that nobody signed does not keep what has run from being undone.
+    if (!this.approval && !(mode === "undo" && this.hasStarted)) throw new Error("the plan is not approved");
     if (!calls.ledger.now) {
       calls.ledger.now = new Date(at);
       calls.forgetProgress();
