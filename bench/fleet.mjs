@@ -3,7 +3,7 @@
 // It starts a throwaway Postgres with its default settings, unless TEST_POSTGRES_URL names a server.
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -19,6 +19,24 @@ const now = () => Number(process.hrtime.bigint()) / 1e6;
 const quantile = (values, share) =>
   values.toSorted((one, other) => one - other)[Math.floor(share * values.length)];
 const round = (value) => Math.round(value * 10) / 10;
+
+/** Processor time in milliseconds by process id, where Linux tells it. */
+function cpuOf(pids) {
+  const read = (pid) => {
+    try {
+      const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ");
+      return [[pid, (Number(fields[11]) + Number(fields[12])) * 10]];
+    } catch {
+      return [];
+    }
+  };
+  return new Map(pids.flatMap(read));
+}
+
+function cpuPerRun(before, after, runs) {
+  const total = [...after].reduce((sum, [pid, ms]) => sum + ms - (before.get(pid) ?? 0), 0);
+  return after.size > 0 ? round(total / runs) : undefined;
+}
 
 function configOf(store, home, execute) {
   const input = { type: "object", properties: { purpose: { type: "string" } } };
@@ -71,29 +89,40 @@ async function withFleet(postgres, server, count, concurrency, measure) {
 
 /** Plans of one irreversible call that returns at once, all approved and queued before the clock starts. */
 async function throughput({ desk, workers, submit, sql }, runs) {
+  const usage = async () => {
+    const backends = process.env.TEST_POSTGRES_URL ? [] : await sql("SELECT pid FROM pg_stat_activity");
+    return { worker: cpuOf(workers.map(({ pid }) => pid)), server: cpuOf(backends.map(({ pid }) => pid)) };
+  };
   const drain = async (count) => {
     // A trigger dates each job far ahead, and one statement then makes them all due.
     for (let run = 0; run < count; run++) await (await submit("throughput"))();
+    const before = await usage();
     await sql(
       `UPDATE graphile_worker._private_jobs SET run_at = now(); NOTIFY "jobs:insert", '{"count":${count}}'`,
     );
     const start = now();
     const isOpen = async (status) => (await desk.list({ kind: "plan", status, limit: 1 })).length > 0;
     while ((await isOpen("approved")) || (await isOpen("running"))) await sleep(20);
-    return now() - start;
+    const runsPerSecond = round((count / (now() - start)) * 1000);
+    const after = await usage();
+    return {
+      runsPerSecond,
+      workerCpuMsPerRun: cpuPerRun(before.worker, after.worker, count),
+      serverCpuMsPerRun: cpuPerRun(before.server, after.server, count),
+    };
   };
   await sql(
     `CREATE FUNCTION later() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.run_at = 'infinity'; RETURN NEW; END $$;
      CREATE TRIGGER later BEFORE INSERT ON graphile_worker._private_jobs FOR EACH ROW WHEN (NEW.priority = 0) EXECUTE FUNCTION later()`,
   );
   await drain(WARM_UP * workers.length);
-  const ms = await drain(runs);
+  const measured = await drain(runs);
   const [{ total, completed, bytes }] = await sql(
     `SELECT COUNT(*)::int AS total, COUNT(*) FILTER (WHERE status = 'completed')::int AS completed,
      pg_total_relation_size('events') + pg_total_relation_size('streams') AS bytes FROM streams`,
   );
   if (completed !== total) throw new Error(`Only ${completed} of ${total} runs completed.`);
-  return { runsPerSecond: round((runs / ms) * 1000), bytesPerRun: Math.round(bytes / total) };
+  return { ...measured, bytesPerRun: Math.round(bytes / total) };
 }
 
 /** From just before `approve` is called, so with its signature and commit, until the handler starts in an idle worker. */
