@@ -23,7 +23,8 @@ function placeOf(url: string): string {
 export class PostgresPool extends pg.Pool {
   readonly #place: string;
 
-  constructor(url: string, max: number) {
+  /** `setting` is made on each new connection. */
+  constructor(url: string, max: number, setting: string) {
     const config = { pipeline: true, keepAlive: true, fallback_application_name: "asplanned" };
     super({
       ...config,
@@ -37,7 +38,10 @@ export class PostgresPool extends pg.Pool {
     this.#place = placeOf(url);
     // A lost connection fails its next query, and must not crash the process before that.
     this.on("error", () => {});
-    this.on("connect", (client) => client.on("error", () => {}));
+    this.on("connect", (client) => {
+      client.on("error", () => {});
+      client.query(`SET ${setting}`).catch(() => {});
+    });
   }
 
   /** Turns any failure of `work` into an InfrastructureError. */

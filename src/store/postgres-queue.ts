@@ -57,12 +57,8 @@ export class Consumer {
     this.#stopping = AbortSignal.any([options.signal, this.#ended.signal]);
     // Each slot may be waiting on it.
     setMaxListeners(0, this.#stopping);
-    this.#connections = new PostgresPool(options.url, 4);
     // If the server forgets that a job was taken or finished, the plan is only looked at once more.
-    this.#connections.on(
-      "connect",
-      (client) => void client.query("SET synchronous_commit = off").catch(() => {}),
-    );
+    this.#connections = new PostgresPool(options.url, 4, "synchronous_commit = off");
   }
 
   /** Takes jobs until the signal is aborted, and then waits for those in hand. */

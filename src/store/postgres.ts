@@ -9,7 +9,7 @@ const SILENCE_MS = 5000;
 
 // Every commit syncs, whether or not it is asked to. A process outlives a crash of the server, and
 // would go on from events that the server has forgotten.
-const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = on;
+const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = on; SET LOCAL plan_cache_mode = auto;
   SET LOCAL idle_in_transaction_session_timeout = ${SILENCE_MS}; SET LOCAL tcp_user_timeout = ${SILENCE_MS}`;
 
 const GIVES_NOTHING = /^(?:INSERT|UPDATE|DELETE|CREATE|SELECT FROM)\b(?!.*\bRETURNING\b)/s;
@@ -155,7 +155,8 @@ async function prepare(pool: PostgresPool): Promise<void> {
 }
 
 export async function openPostgres(url: string): Promise<Driver> {
-  const pool = new PostgresPool(url, 10);
+  // A plan made without the values takes any range for a narrow one, and sorts all of a report for each page.
+  const pool = new PostgresPool(url, 10, "plan_cache_mode = force_custom_plan");
   try {
     await prepare(pool);
   } catch (error) {

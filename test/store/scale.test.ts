@@ -65,7 +65,7 @@ describe.each(databases)(`${EVENTS} events on $name`, ({ name, fresh }) => {
     const table = [];
     for (const [use, ask] of Object.entries(uses)) {
       const times = [];
-      for (let round = 0; round < (isFull ? 3 : 1); round++) {
+      for (let round = 0; round < (isFull ? 2 : 1); round++) {
         const start = performance.now();
         await ask();
         times.push(performance.now() - start);
@@ -80,6 +80,9 @@ describe.each(databases)(`${EVENTS} events on $name`, ({ name, fresh }) => {
       table.push({ use, ms: Math.min(...times).toFixed(1), scans: scans.join() });
     }
     if (isFull) console.table(table);
+    // EXPLAIN knows the values, so it tells the truth only if reads are planned with theirs.
+    if (name === "Postgres")
+      expect(await read(query("SHOW plan_cache_mode"))).toEqual([{ plan_cache_mode: "force_custom_plan" }]);
     expect(table.filter(({ scans }) => scans.includes("events"))).toEqual([]);
     expect(await orchestrator.list({ kind: "plan", before: "copy-90" })).toHaveLength(50);
     expect((await orchestrator.report({ since: "366d" })).totals.approvals).toBe(copies + 1);
