@@ -9,6 +9,7 @@ import { isPinned } from "./ready-index.js";
 /** How many steps, or elements of a step, are compared in full to explain a call that fits none. */
 const MOST_CANDIDATES = 12;
 
+const MOST_LISTS = 100;
 const MOST_SCANNED = 2000;
 
 /** For one argument, the things that expect each value. */
@@ -58,6 +59,7 @@ export class NearIndex {
   readonly #steps = new Map<string, Map<string, Column<CallStep>>>();
   readonly #elements = new Map<CallStep, Map<Leaf, Column<number>>>();
   readonly #unindexed = new Map<string, CallStep[]>();
+  readonly #lists = new Map<string, CallStep[]>();
   readonly #firstDue = new Map<CallStep | string, number>();
 
   constructor(progress: Progress) {
@@ -78,6 +80,7 @@ export class NearIndex {
     const candidates = [
       ...alike.slice(0, MOST_CANDIDATES),
       ...steps.slice(due, due + MOST_CANDIDATES),
+      ...this.#listSteps(tool, steps),
       steps.at(-1)!,
     ];
     return [...new Set(candidates)].filter((step) => !step.isHandler);
@@ -103,6 +106,7 @@ export class NearIndex {
     if (!steps) this.#unindexed.set(tool, (steps = lookAlikes(progress.plan.byTool.get(tool) ?? [])));
     const slots: Slot[] = [];
     for (const step of steps) {
+      if (slots.length === MOST_SCANNED) break;
       const count = progress.knownSizeOf(step.block);
       for (let element = 0; element < count && slots.length < MOST_SCANNED; element++) {
         if (progress.stateOf(step, element) === "waiting") slots.push({ step, element });
@@ -124,6 +128,13 @@ export class NearIndex {
       const owners = byValue.get(keyOf(value));
       return !isAmount && !isOnlyNumber && owners?.length === 1 && owners[0] === element;
     });
+  }
+
+  /** A step under `forEach` has no values of its own to be found by. Its elements have, so each is worth a look. */
+  #listSteps(tool: string, steps: readonly CallStep[]): CallStep[] {
+    if (!this.#lists.has(tool))
+      this.#lists.set(tool, steps.filter(({ block }) => block.forEach).slice(0, MOST_LISTS));
+    return this.#lists.get(tool)!;
   }
 
   #skipUsed(key: CallStep | string, count: number, isUsed: (index: number) => boolean): number {
