@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { sha256 } from "../plan/digest.js";
 import { canonicalJson, type Json } from "../plan/json.js";
 import { isSignedBy, type Signer } from "./keys.js";
 
@@ -40,6 +41,15 @@ export async function signStatement(statement: Statement, signer: Signer): Promi
   return { statement, signature: await signer.sign(textOf(statement)) };
 }
 
+/** Each load of a plan meets all of its signatures again, and checking one takes longer than a commit. */
+const authentic = new Set<string>();
+
 export function isAuthentic({ statement, signature }: Signature): boolean {
-  return isSignedBy(statement.publicKey, textOf(statement), signature);
+  const text = textOf(statement);
+  const key = sha256(`${text}\n${signature}`);
+  if (authentic.has(key)) return true;
+  if (!isSignedBy(statement.publicKey, text, signature)) return false;
+  if (authentic.size >= 10_000) authentic.clear();
+  authentic.add(key);
+  return true;
 }

@@ -1,5 +1,6 @@
 import type { Block, CallStep, Slot } from "./compiled-plan.js";
-import type { Progress } from "./progress.js";
+import type { Divergence } from "./divergence.js";
+import type { Progress, Stuck } from "./progress.js";
 
 /** What a slot waits for. */
 export interface Blocker {
@@ -63,4 +64,14 @@ export function blockerWithin(progress: Progress, block: Block, element: number)
     (member) => member.required && !["done", "skipped"].includes(progress.stateOf(member, element)),
   );
   return next ? blockerOf(progress, next, element) : { step: block.id, reads: [] };
+}
+
+export function stuckDivergence({ block, step, element, message }: Stuck): Divergence {
+  return {
+    kind: "expectation",
+    tool: (step ?? block.members[0]!).tool,
+    message,
+    step: (step ?? block).id,
+    element,
+  };
 }

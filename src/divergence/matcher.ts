@@ -1,7 +1,7 @@
 import { jsonEqual, own } from "../plan/json.js";
 import { valueAt } from "../plan/pointer.js";
 import type { Contracts } from "../plan/tool-contract.js";
-import { blockerOf, blockerWithin } from "./blockers.js";
+import { blockerOf, blockerWithin, stuckDivergence } from "./blockers.js";
 import { argumentsDivergence, checkFitting, type Placement } from "./check-slot.js";
 import type { CallStep, Slot } from "./compiled-plan.js";
 import { divergenceOf, type Call, type Divergence } from "./divergence.js";
@@ -221,6 +221,9 @@ export class Matcher {
 
   #early(step: CallStep, element: number | undefined): Verdict & { reads: Slot[] } {
     const blocker = blockerOf(this.progress, step, element);
+    // What comes first can never begin, so waiting would not help.
+    const stuck = this.progress.stuck.find((each) => !each.step && each.block.id === blocker.step);
+    if (stuck) return { verdict: "diverge", divergence: stuckDivergence(stuck), reads: [] };
     const message = `Too early: step ${blocker.step} comes before step ${step.id}.`;
     return { verdict: "invalid", message, step: step.id, reads: blocker.reads, early: true };
   }

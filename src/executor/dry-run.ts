@@ -6,6 +6,7 @@ import { walkSteps } from "../plan/document.js";
 import type { JsonObject } from "../plan/json.js";
 import type { SealedPlan } from "../plan/sealed-plan.js";
 import type { Reversibility } from "../plan/tool-contract.js";
+import type { CallResult } from "./call-result.js";
 import { Foresight } from "./foresight.js";
 import { Investigation } from "./investigation.js";
 import { Rehearsal } from "./rehearsal.js";
@@ -33,6 +34,13 @@ export interface Preview {
   failures: string[];
 }
 
+/** Unlike a free read, a step's read gets the secrets that the step names. */
+class PlannedReads extends Investigation {
+  make({ tool, envelope }: CallStep, args: JsonObject): Promise<CallResult> {
+    return this.read(tool, args, envelope.secrets);
+  }
+}
+
 /** Makes the reads that a plan's writes depend on, and shows the writes. It stores nothing. */
 export async function dryRun(
   workshop: Workshop,
@@ -43,7 +51,7 @@ export async function dryRun(
   for (const { step } of walkSteps(document)) step.after = [];
   const agent = state.sealed.agent.name;
   const rehearsal = new Rehearsal({ ...state.sealed, document }, workshop);
-  const investigation = new Investigation(workshop, agent, { calls: 0, tokens: 0, costUsd: 0 }, Infinity);
+  const investigation = new PlannedReads(workshop, agent, { calls: 0, tokens: 0, costUsd: 0 }, Infinity);
   const { progress, judge, now } = rehearsal;
   const steps = [...progress.plan.steps.values()].filter(
     (step) => step.isDuty && step.phase !== "onFailure" && step.block.phase !== "onFailure",
@@ -65,7 +73,7 @@ export async function dryRun(
       isWorthReading(step) && !tried.has(`${step.id} ${element}`) ? judge.slot(slot, now) : undefined;
     if (decision?.verdict !== "allow") continue;
     tried.add(`${step.id} ${element}`);
-    const reply = await investigation.call(step.tool, intendedCall(progress, slot).args);
+    const reply = await investigation.make(step, intendedCall(progress, slot).args);
     // A later read may need a write that has not been made, so its failure only leaves values open.
     if (reply.status !== "ok" && guards.has(step)) preview.failures.push(`step ${step.id}: ${reply.message}`);
     if (reply.status === "ok") {

@@ -180,6 +180,13 @@ export function landingOf(session: Session, record: CallRecord, reply: Reply): L
   const { result, raw, omitted, content } = reply;
   const needsRaw = raw !== undefined && record.reversibility === "undoable" && record.undoes === undefined;
   const vaulted = needsRaw ? session.workshop.vault.seal(raw) : undefined;
+  const step = session.state.calls.stepOf(record);
+  // A read is made for its result, and null would pass for "nothing was found".
+  if (omitted !== undefined && record.reversibility === "reversible" && (!step || step.isNamed))
+    return landingOf(session, record, {
+      status: "not-done",
+      error: `it ran, and its result could not be kept: ${omitted}`,
+    });
   const unexpected = unmetExpectation(session.state, record, result);
   return {
     record,

@@ -1,22 +1,13 @@
 import type { Allowance } from "../approvals/state/scope-state.js";
+import { stuckDivergence } from "../divergence/blockers.js";
 import { useOf } from "../divergence/check-slot.js";
 import type { Block, CallStep, Slot } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
 import { willBeCalled } from "../divergence/foreseeable.js";
-import type { Progress, Stuck } from "../divergence/progress.js";
+import type { Progress } from "../divergence/progress.js";
 import type { Tally } from "../divergence/tally.js";
 import { ExpressionError } from "../plan/expression.js";
 import type { Foreseen, Judge } from "./judge.js";
-
-export function stuckDivergence({ block, step, element, message }: Stuck): Divergence {
-  return {
-    kind: "expectation",
-    tool: (step ?? block.members[0]!).tool,
-    message,
-    step: (step ?? block).id,
-    element,
-  };
-}
 
 function memo<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
   const made = new Map<Key, Value>();

@@ -132,6 +132,10 @@ export class Gate {
       if (value === undefined) throw new NothingHappenedError(`the secret ${name} is not set`);
       args[argument] = value;
     }
+    // Until now the schema has seen the call only without its secrets. Its messages could quote one.
+    if (pass.secrets && !pass.tool.input.transforms && pass.tool.input.parse(args).problems) {
+      throw new NothingHappenedError("with its secrets in place, the call does not fit the tool's schema");
+    }
     const returned = handle(tool, args, context);
     const isPending = typeof (returned as PromiseLike<unknown> | undefined)?.then === "function";
     return isPending

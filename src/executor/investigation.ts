@@ -7,7 +7,7 @@ import type { Policy } from "../policy/policy.js";
 import type { ToolProgress } from "../tools/define-tool.js";
 import { snapshotArguments, type CallResult } from "./call-result.js";
 import { RETRY_DELAYS_MS } from "./flight.js";
-import { describeProblems } from "./judge.js";
+import { describeProblems, secretsIn } from "./judge.js";
 import type { Workshop } from "./workshop.js";
 
 /** A finding is kept to show where a plan's values came from, which the start of a long result will do. */
@@ -43,17 +43,27 @@ export class Investigation {
   }
 
   /** Never `halted`: with no plan there is nothing to amend, so anything but a free read is denied. */
-  async call(
+  call(
     name: string,
     given: unknown = {},
     options: { onProgress?: (update: ToolProgress) => void } = {},
+  ): Promise<CallResult> {
+    return this.read(name, given, [], options.onProgress);
+  }
+
+  /** `secrets` names the arguments that a plan's step fills with one. */
+  protected async read(
+    name: string,
+    given: unknown,
+    secrets: readonly string[],
+    progress?: (update: ToolProgress) => void,
   ): Promise<CallResult> {
     const workshop = this.#workshop;
     const tool = workshop.tools().get(name);
     if (!tool) return { status: "invalid", message: `There is no tool ${name}.` };
     const snapshot = snapshotArguments(given, workshop.secrets);
     if ("status" in snapshot) return snapshot;
-    const call = parseCall(tool, snapshot.args, [], []);
+    const call = parseCall(tool, snapshot.args, [], secrets);
     if ("problems" in call)
       return {
         status: "invalid",
@@ -81,7 +91,10 @@ export class Investigation {
       isWrite: false,
       idempotencyKey: workshop.newId(),
       masked,
-      progress: options.onProgress,
+      secrets: Object.fromEntries(
+        Object.entries(secretsIn(call)).filter(([argument]) => secrets.includes(argument)),
+      ),
+      progress,
     };
     let message = `The budget of ${this.#maxCalls} calls is used up.`;
     for (let attempt = 0; this.spend.calls < this.#maxCalls; attempt++) {

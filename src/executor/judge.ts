@@ -11,11 +11,12 @@ import { identityOf, type Tally } from "../divergence/tally.js";
 import { sha256 } from "../plan/digest.js";
 import type { Problem } from "../plan/errors.js";
 import { ExpressionError } from "../plan/expression.js";
-import { copyJson, isObject, own, type Json, type JsonObject } from "../plan/json.js";
+import { copyJson, isObject, own, stringsIn, type Json, type JsonObject } from "../plan/json.js";
 import { toPointer } from "../plan/pointer.js";
 import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
 import { isAbove, type Contracts, type ToolContract } from "../plan/tool-contract.js";
 import { DEFAULT_LIMITS, lowerBudget, type Budget, type BudgetError } from "../policy/budget.js";
+import { MASKED } from "../policy/mask.js";
 import type { Policy, Ruling } from "../policy/policy.js";
 import { Authorities, type Warrant } from "./authority.js";
 import { definitionChange } from "./definitions.js";
@@ -39,11 +40,34 @@ export function describeProblems(problems: readonly Problem[]): string {
   return problems.map(({ path = [], message }) => `${path.join(".")} ${message}`.trim()).join("; ");
 }
 
+const HOLDS_MASK = `a value is ${MASKED}, which only stands for what the policy hides`;
+
+/** A call that draws a new default each time could never match an approval, so the agent must give that value. */
+function unrepeatable(tool: ToolContract, given: unknown, { mismatches }: Divergence): Decision | undefined {
+  const name = tool.input.generated.find((each) => !isObject(given) || own(given, each) === undefined);
+  if (name === undefined) return undefined;
+  const approved = mismatches?.find(({ path }) => path === toPointer([name]))?.approved;
+  return {
+    verdict: "invalid",
+    message: `Give ${name} a value${approved === undefined ? "" : `. The plan has ${JSON.stringify(approved)}`}.`,
+  };
+}
+
 /** Only a write needs to be recognised when its code runs again. */
 export function attemptOf(key: string | undefined, { tool, args, reversibility }: Call): string | undefined {
   return key === undefined || reversibility === "reversible"
     ? undefined
     : sha256(`${key}\n${identityOf(tool.name, args)}`).slice(0, 32);
+}
+
+/** By argument, the secrets whose placeholders a call holds. */
+export function secretsIn({ tool, args }: Call): Record<string, string> {
+  const found = Object.entries(tool.sensitive ?? {}).flatMap(([argument, names]) =>
+    names
+      .filter((name) => own(args, argument) === secretPlaceholder(name))
+      .map((name) => [argument, name] as const),
+  );
+  return Object.fromEntries(found);
 }
 
 export function budgetDivergence(
@@ -106,6 +130,8 @@ export class Judge {
         verdict: "invalid",
         message: `The arguments do not fit ${name}: ${describeProblems(call.problems)}.`,
       };
+    if (this.#sendsMask(call))
+      return { verdict: "invalid", message: `The call was not made: ${HOLDS_MASK}.` };
     const ruling = this.#policy.decide(tool, call.reversibility, call.args);
     const refusal = this.#refusal(call, ruling, {});
     if (refusal) return refusal;
@@ -115,7 +141,13 @@ export class Judge {
     if (resends !== undefined) return { verdict: "invalid", message: ALREADY_MADE, resends };
     if (this.#matcher?.progress !== progress) this.#matcher = new Matcher(progress, this.#tools());
     const verdict = this.#matcher.check(call);
+    if (verdict.verdict === "diverge") return unrepeatable(tool, given, verdict.divergence) ?? verdict;
     if (verdict.verdict !== "allow") return verdict;
+    if (tool.sensitive && !verdict.step && Object.keys(secretsIn(call)).length > 0)
+      return {
+        verdict: "invalid",
+        message: `${name} gets its secret only for the call of a step that is due.`,
+      };
     return this.#withinBudget(this.#authorize(call, verdict, ruling, now));
   }
 
@@ -147,6 +179,7 @@ export class Judge {
     if ("problems" in call)
       return unbuildable(describeProblems(call.problems), toPointer(call.problems[0]!.path ?? []));
     if (call.later.length > 0 && !foreseen) return unbuildable(`${call.later.join(" and ")} has no value`);
+    if (this.#sendsMask(call)) return unbuildable(HOLDS_MASK);
     const ruling = this.#policy.decide(tool, call.reversibility, call.args, call.later);
     const verdict = this.#refusal(call, ruling, place) ?? checkSlot(slot, call, progress, foreseen?.tally);
     if (verdict.verdict !== "allow") return verdict;
@@ -203,6 +236,12 @@ export class Judge {
     const isSigned =
       exception !== undefined || approval?.by === "signature" || this.#state.signedSteps.has(step.id);
     return isSigned || (authority.by === "policy" && reversibility !== "irreversible");
+  }
+
+  #sendsMask({ reversibility, args }: Call): boolean {
+    return (
+      this.#policy.masksAnything && reversibility !== "reversible" && [...stringsIn(args)].includes(MASKED)
+    );
   }
 
   #refusal(call: Call, { effect, reason, rule }: Ruling, place: Partial<Divergence>): Refused | undefined {

@@ -104,8 +104,13 @@ export class Session {
   }
 
   /** Stores a request for these divergences and for every call that needs a person. False if there are none. */
-  halt(transaction: Transaction, divergences: Divergence[], exhausted?: readonly CallRecord[]): boolean {
+  halt(transaction: Transaction, found: Divergence[], exhausted?: readonly CallRecord[]): boolean {
     const { state, workshop } = this;
+    // A message reaches the agent. The person who decides sees the values beside it.
+    const divergences = found.map((divergence) => {
+      const mask = workshop.maskOf(divergence.tool);
+      return mask.isEmpty ? divergence : { ...divergence, message: mask.divergence(divergence).message };
+    });
     const pins =
       divergences.length > 0 &&
       pinsFor(divergences, workshop.tools(), workshop.settingOf(state.sealed.agent.name));

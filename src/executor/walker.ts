@@ -1,4 +1,5 @@
 import type { CallRecord } from "../approvals/state/call-book.js";
+import { stuckDivergence } from "../divergence/blockers.js";
 import type { Block, Slot } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
 import { InfrastructureError, messageOf } from "../plan/errors.js";
@@ -7,7 +8,7 @@ import type { Transaction } from "../store/journal.js";
 import type { Agenda } from "./agenda.js";
 import type { Filler } from "./filler.js";
 import { depart, departAgain, fly, type Flight, type Landing } from "./flight.js";
-import { Foresight, isReadyToFill, stuckDivergence } from "./foresight.js";
+import { Foresight, isReadyToFill } from "./foresight.js";
 import { budgetDivergence } from "./judge.js";
 import { land, salvage } from "./land.js";
 import { dueRechecks } from "./rechecks.js";

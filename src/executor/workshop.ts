@@ -1,4 +1,5 @@
 import type { Desk } from "../approvals/desk.js";
+import type { Mask } from "../approvals/mask.js";
 import type { Constraint } from "../plan/document.js";
 import type { Json, JsonObject } from "../plan/json.js";
 import type { Setting } from "../plan/sealed-plan.js";
@@ -36,6 +37,7 @@ export interface Workshop extends Desk {
   tools(this: void): Contracts;
   newId(this: void): string;
   policyOf(this: void, agent: string): Policy;
+  maskOf(this: void, tool: string): Mask;
   settingOf(this: void, agent: string): Setting;
   /** Throws InputError if no model is configured. */
   supplier(

@@ -12,6 +12,8 @@ export interface InputSchema {
   readonly jsonSchema: JsonObject;
   /** Whether parsing may change a value, so that parsing twice may differ from parsing once. */
   readonly transforms: boolean;
+  /** Arguments whose default is made anew each time, such as a random id. */
+  readonly generated: readonly string[];
   /** Whether an argument that the schema does not name is dropped without a word. */
   readonly dropsUnknown: boolean;
   /**
@@ -57,19 +59,21 @@ function fromJsonSchema(jsonSchema: JsonObject): InputSchema {
     validate(holder);
     return holder[name]!;
   };
-  return { jsonSchema, transforms: false, dropsUnknown: false, parse, normalize };
+  return { jsonSchema, generated: [], transforms: false, dropsUnknown: false, parse, normalize };
 }
 
-function describeZod(schema: z.core.$ZodType): JsonObject {
+function describeZod(schema: z.core.$ZodType): Pick<InputSchema, "jsonSchema" | "generated"> {
   const generate = (): JsonObject =>
     JSON.parse(JSON.stringify(z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }))) as JsonObject;
   const described = generate();
+  const generated: string[] = [];
   // A generated default, such as a random id, would look like a changed tool at every start.
   for (const { path } of differences(described, generate())) {
     const holder = valueAt(described, path.slice(0, path.lastIndexOf("default")));
     if (isObject(holder)) delete holder.default;
+    if (path[0] === "properties" && path[2] === "default") generated.push(String(path[1]));
   }
-  return described;
+  return { jsonSchema: described, generated };
 }
 
 function shapeOf(schema: z.core.$ZodType): z.core.$ZodShape | undefined {
@@ -95,7 +99,7 @@ function mayTransform(part: unknown, seen = new Set<unknown>()): boolean {
 
 function fromZod(schema: z.core.$ZodType): InputSchema {
   const shape = shapeOf(schema);
-  let jsonSchema: JsonObject | undefined;
+  let described: ReturnType<typeof describeZod> | undefined;
 
   const parseKnown: Parser = (args, later) => {
     const problems: Problem[] = [];
@@ -110,7 +114,10 @@ function fromZod(schema: z.core.$ZodType): InputSchema {
 
   return {
     get jsonSchema() {
-      return (jsonSchema ??= describeZod(schema));
+      return (described ??= describeZod(schema)).jsonSchema;
+    },
+    get generated() {
+      return (described ??= describeZod(schema)).generated;
     },
     transforms: mayTransform(schema),
     dropsUnknown: true,
@@ -139,6 +146,5 @@ function fromZod(schema: z.core.$ZodType): InputSchema {
 export function inputSchemaOf(input: unknown): InputSchema {
   if (!isObject(input)) throw new Error("must be a zod schema or a JSON Schema");
   if ("_zod" in input) return fromZod(input as unknown as z.core.$ZodType);
-  if ("_def" in input) throw new Error("is a zod 3 schema; use zod 4 or a JSON Schema");
   return fromJsonSchema(JSON.parse(JSON.stringify(input)) as JsonObject);
 }

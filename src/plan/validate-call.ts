@@ -170,6 +170,13 @@ export function validateCall(call: CallShape, tool: ToolContract, report: Report
   const args = normalizeArguments(call, tool, report);
   validateEnvelope({ ...call, args }, tool, report);
   if (whereFails(call, args)) report(["where"], "is false for the step's own args");
+  for (const name of (call.limits?.calls ?? 1) > 1 ? tool.input.generated : []) {
+    if (own(call.args, name) !== undefined || laterArguments(call).includes(name)) continue;
+    report(
+      ["envelope", name],
+      "has a generated default, which every call of this step would share; give it a from or a bound",
+    );
+  }
   const { sum = {}, distinct = [] } = call.limits ?? {};
   for (const [key, names] of [
     ["sum", Object.keys(sum)],

@@ -17,20 +17,23 @@ export function maskFields(value: Json, fields: ReadonlySet<string>): Json {
     : Object.fromEntries(entries.map(([key], index) => [key, masked[index]!]));
 }
 
-/** Many tools return their JSON as text. */
+/** Many tools return their JSON as text: whole, a record to a line, or among words. */
 function maskJsonText(text: string, fields: ReadonlySet<string>): string {
-  if (!/^\s*[[{]/.test(text)) return text;
+  const cut = (): string => maskQuoted(text, fields);
+  if (!/^\s*[[{]/.test(text)) return cut();
   let parsed: Json;
   try {
     parsed = JSON.parse(text) as Json;
   } catch {
-    return text;
+    const lines = text.split("\n");
+    const isRecords = lines.length > 1 && lines.every((line) => /^(\{.*\})?\s*$/.test(line));
+    return isRecords ? lines.map((line) => maskJsonText(line, fields)).join("\n") : cut();
   }
   const masked = maskFields(parsed, fields);
   return masked === parsed ? text : JSON.stringify(masked);
 }
 
-/** An error may quote a record, or half of one, so its text is cut at the first masked key. */
+/** Text may quote a record, or half of one, so it is cut at the first masked key. */
 export function maskQuoted(text: string, fields: ReadonlySet<string>): string {
   for (const { 0: whole, 1: key, index } of fields.size > 0
     ? text.matchAll(/["']([^"'\\]+)\\*["']\s*:/g)

@@ -66,12 +66,14 @@ function denial(rule: string, reason: string): Ruling {
 /** What one agent may do: its capabilities, its level and the rules. */
 export class Policy {
   readonly agent: Agent;
+  readonly masksAnything: boolean;
   readonly #rules: readonly CompiledRule[];
   readonly #clock: () => number;
   readonly #byTool = new WeakMap<ToolContract, ToolRules>();
 
   constructor(agent: Agent, rules: readonly CompiledRule[], clock: () => number) {
     this.agent = agent;
+    this.masksAnything = rules.some(({ rule }) => rule.effect === "mask");
     this.#rules = rules;
     this.#clock = clock;
   }

@@ -7,6 +7,7 @@ import { CLASSES, ToolContract, type Contracts } from "../plan/tool-contract.js"
 import type { AnyTool } from "./define-tool.js";
 import type { Secrets } from "./secrets.js";
 import type { LoadedSource, SourceContext, ToolSource } from "./tool-source.js";
+import { fromZod3, isZod3 } from "./zod3-schema.js";
 
 const handler = z.custom((value) => typeof value === "function", "must be a function");
 
@@ -185,7 +186,11 @@ export class Toolbox {
         report(path.join("."), message);
       if (error) return [];
       try {
-        const contract = new ToolContract(tool, tool.input, tool.undo !== undefined);
+        const contract = new ToolContract(
+          tool,
+          isZod3(tool.input) ? fromZod3(tool.input) : tool.input,
+          tool.undo !== undefined,
+        );
         this.#definitions.set(contract, handlersOf(tool));
         for (const name of Object.values(tool.sensitive ?? {}).flat()) this.#secrets.find(name);
         return [contract];

@@ -20,7 +20,7 @@ function parserOf(schema: z3.ZodTypeAny): (value: unknown, context: z.Refinement
 
 /** A zod 4 schema that parses as the zod 3 one does, with each transform applied once. */
 export function fromZod3(schema: z3.ZodTypeAny): z.ZodType {
-  // Whoever holds a LangChain tool has LangChain loaded, and with it the way that it describes zod 3.
+  // zod 3 cannot describe itself, and LangChain, whose tools often use it, can.
   const { toJsonSchema } = createRequire(import.meta.url)("@langchain/core/utils/json_schema") as {
     toJsonSchema: (schema: unknown) => JsonObject;
   };

@@ -41,6 +41,11 @@ export async function currentState(services: Services, id: string): Promise<AnyS
   return session.state;
 }
 
+/** A caller cannot know beforehand whether a plan will need a person, so a yes to one that did not is no fault. */
+function neededNobody(state: AnyState, now: number): boolean {
+  return state.kind === "plan" && state.statusAt(now) === "approved" && state.grants.length === 0;
+}
+
 export async function answer(
   services: Services,
   id: string,
@@ -51,6 +56,7 @@ export async function answer(
   const state = await currentState(services, id);
   const { digest, expiresIn, readMs } = options ?? {};
   const now = services.clock();
+  if (given.action === "approve" && neededNobody(state, now) && digest === state.digest) return state;
   checkAnswer(state, digest, given, now);
   const signer = options.signer ?? services.keyring.signer(options.passphrase);
   const approver = services.trust.approverOf(signer.publicKey)?.name ?? "";

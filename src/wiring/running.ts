@@ -8,7 +8,6 @@ import { checkUndoable, undoRun, type UndoOutcome } from "../executor/undo.js";
 import { loadPlan } from "../approvals/desk.js";
 import { InputError, RefusedError } from "../plan/errors.js";
 import { answer, type SignOptions } from "./answers.js";
-import { Mask } from "./oversight/log-mask.js";
 import type { Services } from "./services.js";
 
 export interface RunOptions extends ExecuteOptions {
@@ -39,7 +38,6 @@ function refuseReplay({ state }: Session): void {
 
 /** Ends the run if it has not ended, with its clean-up, and then reverses it. */
 async function endAndUndo(
-  services: Services,
   session: Session,
   status: "failed" | "cancelled",
   reason: string,
@@ -57,12 +55,8 @@ async function endAndUndo(
   }
   const outcome = await undoRun(session, step, signal);
   // These lists are a record of what was done, so they hide what the log hides.
-  const { tools } = session.state.sealed;
-  const masks = new Map(
-    Object.entries(tools).map(([name, pin]) => [name, new Mask(services.config.policy ?? [], name, pin)]),
-  );
   for (const call of [...outcome.undone, ...outcome.notUndone])
-    call.args = masks.get(call.tool)?.value(call.args) ?? call.args;
+    call.args = session.workshop.maskOf(call.tool).value(call.args);
   return outcome;
 }
 
@@ -92,7 +86,7 @@ export async function runSession(
 
   const outcome = outcomeOf(session.state, services.clock());
   if (outcome.status !== "failed" || !undoes || session.state.calls.undoable.size === 0) return outcome;
-  const undone = await endAndUndo(services, session, "failed", outcome.reason ?? "it failed", options);
+  const undone = await endAndUndo(session, "failed", outcome.reason ?? "it failed", options);
   return {
     ...undone,
     reason: [outcome.reason, undone.reason]
@@ -111,7 +105,7 @@ export async function undo(services: Services, id: string, options: UndoOptions)
   const session = await Session.open(services, id);
   checkUndoable(session.state, options.step);
   await services.toolbox.load();
-  return endAndUndo(services, session, "cancelled", "it was stopped to be undone", options);
+  return endAndUndo(session, "cancelled", "it was stopped to be undone", options);
 }
 
 export function requireQueue({ journal }: Services): void {

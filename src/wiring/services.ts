@@ -1,6 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { customAlphabet } from "nanoid";
 import { Keyring } from "../approvals/keys.js";
+import { Mask } from "../approvals/mask.js";
 import { Trust } from "../approvals/trust.js";
 import { Gate } from "../executor/gate.js";
 import { Vault } from "../executor/vault.js";
@@ -97,6 +98,7 @@ export async function createServices(given: Config): Promise<Services> {
     throw error;
   });
 
+  const masks = new Map<string, Mask>();
   const policyOf = (name: string): Policy => {
     const policy = policies.get(name);
     if (policy) return policy;
@@ -134,6 +136,9 @@ export async function createServices(given: Config): Promise<Services> {
     requestsPerHour: approval.perHour ?? 6,
     leaseMs: durationMs(config.lease ?? "10s"),
     tools: () => toolbox.contracts,
+    maskOf: (tool) =>
+      masks.get(tool) ??
+      masks.set(tool, new Mask(config.policy ?? [], tool, toolbox.contracts.get(tool))).get(tool)!,
     onProgress: (update) => emitter.emit({ type: "progress", ...update }),
     chooseAgent(name) {
       if (name !== undefined) return policyOf(name).agent.name;

@@ -174,3 +174,77 @@ describe("an edit of a halted plan", () => {
     expect(outcome).toMatchObject({ status: "undone", calls: { irreversible: 0 } });
   });
 });
+
+test("a yes to a plan that needed none changes nothing", async () => {
+  const orchestrator = await open({ tools: [toolOf("draft", "undoable")] });
+  const plan = await orchestrator.submit(planOf([{ id: "draft", tool: "draft" }]));
+  await expect(orchestrator.approve(plan.id, { digest: "0".repeat(64) })).rejects.toThrow(/approved/);
+  expect(await orchestrator.approve(plan.id, { digest: plan.digest })).toEqual(plan);
+});
+
+test("a read whose result cannot be kept does not pass for one that found nothing", async () => {
+  const reply = { found: true };
+  Object.assign(reply, { request: { reply } });
+  const orchestrator = await open({
+    tools: [toolOf("find", "reversible", () => reply), toolOf("create", "undoable")],
+  });
+  const { id } = await orchestrator.submit(
+    planOf([
+      { id: "find", tool: "find" },
+      { id: "create", tool: "create", when: "steps.find == null" },
+    ]),
+  );
+  expect(await orchestrator.run(id)).toMatchObject({ status: "failed", calls: { reads: 1, undoable: 0 } });
+  const guard = await orchestrator.attach(await approved(orchestrator, planOf([])));
+  expect((await guard.call("find")).status).toBe("failed");
+});
+
+test("a read gets its secret in a dry run, and never the placeholder", async () => {
+  const seen = [];
+  const query = toolOf("query", "reversible", ({ password }) => seen.push(password), {
+    input: z.object({ password: z.string() }),
+    sensitive: { password: ["DB_PASSWORD"] },
+  });
+  const orchestrator = await open({ tools: [query], secrets: { DB_PASSWORD: "test-value-1" } });
+  const plan = planOf([
+    { id: "query", tool: "query", envelope: { password: { from: "secrets.DB_PASSWORD" } } },
+  ]);
+  expect(await orchestrator.dryRun(plan)).toMatchObject({ reads: 1, failures: [] });
+  const guard = await orchestrator.attach(await approved(orchestrator, plan));
+  expect((await guard.call("query")).status).toBe("ok");
+  expect((await guard.call("query")).status).toBe("invalid");
+  expect(seen).toEqual(["test-value-1", "test-value-1"]);
+});
+
+test.each([
+  [
+    '{"id":1,"ssn":"6789"}\n{"id":2,"ssn":"6789"}\n',
+    '{"id":1,"ssn":"[masked]"}\n{"id":2,"ssn":"[masked]"}\n',
+  ],
+  ['Found: {"id":1,"ssn":"6789"}', 'Found: {"id":1,"ssn": [masked]'],
+  ["No ssn: none is on file", "No ssn: none is on file"],
+])("a masked field is hidden in the text %j", async (text, result) => {
+  const orchestrator = await open({
+    tools: [toolOf("find", "reversible", () => text)],
+    policy: [{ id: "hide", tool: "*", effect: "mask", fields: ["ssn"] }],
+  });
+  const guard = await orchestrator.attach(await approved(orchestrator, planOf([])));
+  expect(await guard.call("find")).toEqual({ status: "ok", result });
+});
+
+test("a list that cannot be evaluated halts a live agent, as it does the executor", async () => {
+  const orchestrator = await open({ tools: [toolOf("find", "reversible"), toolOf("pay", "irreversible")] });
+  const plan = planOf([
+    { id: "find", tool: "find" },
+    {
+      id: "pay",
+      tool: "pay",
+      forEach: "steps.find.orders",
+      envelope: { n: { from: "item" } },
+      limits: { calls: 3 },
+    },
+  ]);
+  const guard = await orchestrator.attach(await approved(orchestrator, plan));
+  const { request } = await guard.call("pay", { n: 1 });
+  expect(request.divergences).toMatchObject([{ kind: "expectation", step: "pay" }]);
+});

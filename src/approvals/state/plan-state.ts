@@ -259,7 +259,7 @@ export class PlanState extends SignedState<PlanEvent> {
   }
 
   protected applyGrant(
-    { answer, revision, expiresAt }: Grant,
+    { answer, revision, expiresAt, signatures }: Grant,
     request: Request,
     reason: string | undefined,
   ): void {
@@ -271,7 +271,11 @@ export class PlanState extends SignedState<PlanEvent> {
       return;
     }
     this.pause = undefined;
-    if (type !== "outcome") this.#approvalExpiresAt = expiresAt;
+    // Only a yes from as many people as approved the plan gives it more time.
+    const approvers = this.grants.findLast((grant) => grant.type === "plan")?.signatures.length ?? 1;
+    const renews = answer.action === "approve" && signatures.length >= approvers;
+    if (type !== "outcome")
+      this.#approvalExpiresAt = renews ? expiresAt : Math.min(expiresAt, this.#approvalExpiresAt ?? Infinity);
     if (type === "plan") this.approval = { by: "signature", revision };
     if (type === "amendment") this.#amend(request, answer.action === "approve" ? "approve" : "skip", reason);
     for (const { call } of divergences) {

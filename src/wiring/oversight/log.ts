@@ -9,7 +9,7 @@ import type { StoredEvent } from "../events.js";
 import type { Services } from "../services.js";
 import { historyOf } from "./history.js";
 import type { AllowedBy, Log, LogEntry, LogFact, LoggedCall, LogOptions } from "./log-entry.js";
-import { Mask } from "./log-mask.js";
+import { Mask } from "../../approvals/mask.js";
 
 type EventOf<Type> = Extract<StoredEvent, { type: Type }>;
 

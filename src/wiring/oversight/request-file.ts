@@ -16,7 +16,7 @@ import { budgetSchema } from "../../policy/budget.js";
 import { currentState, type SignOptions } from "../answers.js";
 import type { Services } from "../services.js";
 import { historyOf } from "./history.js";
-import { Mask } from "./log-mask.js";
+import { Mask } from "../../approvals/mask.js";
 
 /** A file cannot make a signature last longer than this unless the signer says so. */
 const LONGEST_DEFAULT_MS = durationMs("24h");

@@ -1,9 +1,9 @@
-import type { Divergence, Mismatch } from "../../divergence/divergence.js";
-import type { Json } from "../../plan/json.js";
-import { differences, parseArgumentPath } from "../../plan/pointer.js";
-import { MASKED, maskFields } from "../../policy/mask.js";
-import type { Rule } from "../../policy/rule.js";
-import { compileSelector } from "../../policy/selector.js";
+import type { Divergence, Mismatch } from "../divergence/divergence.js";
+import type { Json } from "../plan/json.js";
+import { differences, parseArgumentPath } from "../plan/pointer.js";
+import { MASKED, maskFields } from "../policy/mask.js";
+import type { Rule } from "../policy/rule.js";
+import { compileSelector } from "../policy/selector.js";
 
 /** Shorter values would match ordinary words and numbers. */
 const SHORTEST_ECHO = 4;
@@ -41,6 +41,10 @@ export class Mask {
       .flatMap(({ before }) => leavesOf(before))
       .filter((leaf) => leaf.length >= SHORTEST_ECHO);
     return hidden.reduce<string>((shown, leaf) => shown.replaceAll(leaf, MASKED), text) as T;
+  }
+
+  get isEmpty(): boolean {
+    return this.#fields.size === 0;
   }
 
   isNamedIn(text: string): boolean {
