@@ -1,6 +1,10 @@
 import { createRequire } from "node:module";
+import { setFlagsFromString } from "node:v8";
 import { createOrchestrator } from "../dist/index.js";
 import { batchPlan, expectEqual, inTurn, ms, payments, payTool, table, timed, times } from "./support.mjs";
+
+// Node 20 can crash when it deoptimises an inlined call into Cedar's WebAssembly.
+setFlagsFromString("--no-turbo-inline-js-wasm-calls");
 
 const require = createRequire(import.meta.url);
 const cedar = require("@cedar-policy/cedar-wasm/nodejs");

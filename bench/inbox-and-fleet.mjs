@@ -10,5 +10,24 @@ export default async function inboxAndFleet() {
     ["Rows", "First time", "Median"],
     pages.map(({ rows, firstMs, medianMs }) => [figure(rows), ms(firstMs), ms(medianMs)]),
   );
-  console.log(JSON.stringify(await benchFleet()));
+
+  const { runs, concurrency, fleets, approvalToFirstCall, takeoverMs } = await benchFleet();
+  table(
+    `Workers on Postgres: ${figure(runs)} runs of one call, ${concurrency} at once in each`,
+    ["Workers", "Runs a second", "`workerCpuMsPerRun`", "`serverCpuMsPerRun`", "`bytesPerRun`"],
+    fleets.map((fleet) =>
+      ["workers", "runsPerSecond", "workerCpuMsPerRun", "serverCpuMsPerRun", "bytesPerRun"].map(
+        (key) => fleet[key],
+      ),
+    ),
+  );
+  table(
+    "Waiting for a worker",
+    ["", "Time"],
+    [
+      ["Approval to first call, median", ms(approvalToFirstCall.medianMs)],
+      ["Approval to first call, 95th percentile", ms(approvalToFirstCall.p95Ms)],
+      ["Takeover from a frozen worker", ms(takeoverMs)],
+    ],
+  );
 }

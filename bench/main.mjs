@@ -1,5 +1,9 @@
 // npm run bench [-- SECTION ...]
+import { setMaxListeners } from "node:events";
 import { availableParallelism, cpus } from "node:os";
+
+// LangGraph adds a listener for each parallel task, and Node would warn of it.
+setMaxListeners(0);
 
 const SECTIONS = [
   "steps",

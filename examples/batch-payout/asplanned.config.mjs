@@ -16,7 +16,8 @@ export default defineConfig({
       input: z.object({ account: z.string(), amount: z.number() }),
       reversibility: "irreversible",
       capability: "payouts.send",
-      execute: ({ account, amount }, { idempotencyKey }) => appendFileSync(LEDGER, `[${idempotencyKey}] ${account} ${amount}\n`),
+      execute: ({ account, amount }, { idempotencyKey }) =>
+        appendFileSync(LEDGER, `[${idempotencyKey}] ${account} ${amount}\n`),
       // Without this, a payment that a crash left in doubt would wait for a person.
       reconcile: (_call, { idempotencyKey }) => ({
         outcome: readFileSync(LEDGER).includes(`[${idempotencyKey}]`) ? "done" : "not-done",

@@ -25,6 +25,8 @@ while (!signal.aborted && ["pending", "approved", "running", "halted"].includes(
 }
 
 const megabytes = Math.round(process.resourceUsage().maxRSS / 1024);
-console.log(`Plan ${outcome.id} is ${outcome.status}, with ${outcome.calls.irreversible} rows sent. Peak memory: ${megabytes} MB.`);
+console.log(
+  `Plan ${outcome.id} is ${outcome.status}, with ${outcome.calls.irreversible} rows sent. Peak memory: ${megabytes} MB.`,
+);
 await orchestrator.close();
 process.exitCode = outcome.status === "completed" ? 0 : 1;

@@ -7,7 +7,8 @@ import { createOrchestrator, generateSigner, readSource } from "asplanned";
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), "asplanned-files-")));
 for (const folder of ["inbox", "archive", "public"]) mkdirSync(join(root, folder));
-for (const name of ["january", "february", "payroll"]) writeFileSync(join(root, "inbox", `${name}.txt`), name);
+for (const name of ["january", "february", "payroll"])
+  writeFileSync(join(root, "inbox", `${name}.txt`), name);
 writeFileSync(
   join(root, "inbox", "moves.csv"),
   "inbox/january.txt,archive/january.txt\ninbox/february.txt,archive/february.txt\ninbox/payroll.txt,archive/../public/payroll.txt\n",
@@ -36,7 +37,13 @@ const { status, request } = await orchestrator.run(plan.id);
 console.log(`It is ${status}, with ${readdirSync(join(root, "archive")).length} files moved:`);
 for (const { message } of request.divergences) console.log(`  ${message}`);
 
-await orchestrator.reject(plan.id, { skip: true, reason: "payroll is not public", digest: request.digest, signer });
+await orchestrator.reject(plan.id, {
+  skip: true,
+  reason: "payroll is not public",
+  digest: request.digest,
+  signer,
+});
 console.log(`With that call skipped, it is ${(await orchestrator.run(plan.id)).status}.`);
-for (const folder of ["archive", "public"]) console.log(`  ${folder}: ${readdirSync(join(root, folder)).join(", ") || "empty"}`);
+for (const folder of ["archive", "public"])
+  console.log(`  ${folder}: ${readdirSync(join(root, folder)).join(", ") || "empty"}`);
 await orchestrator.close();

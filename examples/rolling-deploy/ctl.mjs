@@ -12,12 +12,18 @@ const fileOf = (service) => join(".asplanned", `${service}.json`);
 const recordOf = (service) => JSON.parse(readFileSync(fileOf(service), "utf8"));
 
 async function ask(service, path) {
-  const [response] = await once(get(`http://127.0.0.1:${recordOf(service).port}${path}`, { agent: false }), "response");
+  const [response] = await once(
+    get(`http://127.0.0.1:${recordOf(service).port}${path}`, { agent: false }),
+    "response",
+  );
   return json(response);
 }
 
 async function start(service, version, previous) {
-  const child = fork(join(import.meta.dirname, "service.mjs"), [service, version], { detached: true, stdio: "ignore" });
+  const child = fork(join(import.meta.dirname, "service.mjs"), [service, version], {
+    detached: true,
+    stdio: "ignore",
+  });
   const [port] = await once(child, "message");
   child.unref();
   writeFileSync(fileOf(service), JSON.stringify({ port, version, previous }));

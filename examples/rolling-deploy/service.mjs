@@ -9,6 +9,9 @@ const server = createServer((request, response) => {
   if (request.url === "/drain") drained = true;
   if (request.url === "/undrain") drained = false;
   const ok = Date.now() >= readyAt && !version.endsWith(service);
-  response.end(JSON.stringify({ service, version, ok, drained }), () => request.url === "/stop" && process.exit());
+  response.end(
+    JSON.stringify({ service, version, ok, drained }),
+    () => request.url === "/stop" && process.exit(),
+  );
 });
 server.listen(0, "127.0.0.1", () => process.send(server.address().port, () => process.disconnect()));

@@ -73,7 +73,7 @@ export function depart(
       plan: state.id,
     });
   }
-  transaction.append(state, Object.assign(intentOf(allowed, holder), extra));
+  transaction.append(state, extra ? { ...intentOf(allowed, holder), ...extra } : intentOf(allowed, holder));
   return { record: state.calls.unsettled.get(state.seq)!, allowed, ownedAt: session.committedAt };
 }
 

@@ -48,7 +48,7 @@ export function land(
   }
   const step = record.undoes === undefined ? state.calls.stepOf(record) : undefined;
   const isFinal = step !== undefined && isHandled(step, landing, options, session);
-  transaction.append(state, isFinal ? { ...outcome, final: true } : { ...outcome });
+  transaction.append(state, isFinal ? { ...outcome, final: true } : outcome);
 
   const stopsRun = isFinal && step.block.phase === "steps" && !(options.carriesOn && step.block.forEach);
   if (stopsRun && !state.ending) {

@@ -3,6 +3,7 @@ import { PlanState } from "../approvals/state/plan-state.js";
 import type { Slot } from "../divergence/compiled-plan.js";
 import type { Json } from "../plan/json.js";
 import type { SealedPlan } from "../plan/sealed-plan.js";
+import type { Timed } from "../store/stream.js";
 import { intentOf, unmetExpectation } from "./flight.js";
 import { Judge, type Allowed } from "./judge.js";
 import type { Workshop } from "./workshop.js";
@@ -48,7 +49,9 @@ export class Rehearsal extends PlanState {
   }
 
   #apply(event: PlanEvent): void {
-    this.fold(Object.assign(event, { at: this.now }));
+    const timed = event as Timed<PlanEvent>;
+    timed.at = this.now;
+    this.fold(timed);
     this.seq++;
   }
 }

@@ -230,7 +230,8 @@ export class Journal {
     return {
       now,
       append(stream, event) {
-        const timed = Object.assign(event, { at: now });
+        const timed = event as Timed<typeof event>;
+        timed.at = now;
         // A fold that throws may have changed the stream halfway.
         stream.isSpoiled = true;
         appended.push({ stream, entry: stream.extend(timed), event: timed });
