@@ -4,7 +4,7 @@ import { measurePlanPage } from "./web.mjs";
 
 /** Needs Chromium and Postgres. */
 export default async function inboxAndFleet() {
-  const pages = [await measurePlanPage({ rows: 10 }), await measurePlanPage({ rows: 10_000 })];
+  const pages = [await measurePlanPage({ rows: 500 }), await measurePlanPage({ rows: 10_000 })];
   table(
     "Opening a plan in the inbox",
     ["Rows", "First time", "Median"],

@@ -12,7 +12,8 @@ const SECTIONS = [
   "model-calls",
   "start-up",
   "growth",
-  "interfaces",
+  "commands",
+  "adapters",
   "inbox-and-fleet",
 ];
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : SECTIONS;

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { project } from "./command.mjs";
+import { project } from "./project.mjs";
 import { inTurn, ms, ROOT, table, timed, times } from "./support.mjs";
 
 const node = (source) =>

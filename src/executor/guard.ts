@@ -49,6 +49,14 @@ export class Guard {
     });
   }
 
+  /** Whether the plan, as this guard last saw it, takes the call. It is a hint: nothing is reserved, and `call` judges again. */
+  fits(tool: string, args: unknown = {}): boolean {
+    const { judge, state, workshop } = this.#session;
+    return (
+      !state.isSpoiled && !state.request && judge.proposal(tool, args, workshop.clock()).verdict === "allow"
+    );
+  }
+
   /** Where the plan stands, with what other processes have done. */
   status(): Promise<Outcome> {
     return this.#session.commit(({ now }) => outcomeOf(this.#session.state, now), false);

@@ -110,3 +110,15 @@ test("undo gets a masked argument whole, and does not show it", async () => {
   expect((await orchestrator.undo(id)).undone[0].args).toEqual({ id: "A-0", tag: "[masked]" });
   expect(made("undo")).toEqual([{ id: "A-0", tag: "private" }]);
 });
+
+test("the review says that a call in flight is under way", async () => {
+  let seen;
+  const execute = async () => void (seen = JSON.stringify(await orchestrator.review(id)));
+  const orchestrator = await open({ tools: shop([], { customer_delete: { execute } }).tools });
+  const id = await approved(orchestrator, {
+    goal: "Delete",
+    steps: [{ id: "erase", tool: "customer_delete", args: { id: "7" } }],
+  });
+  await orchestrator.run(id);
+  expect(seen).toContain('"times":"under way"');
+});

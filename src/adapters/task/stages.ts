@@ -71,6 +71,10 @@ export class Stages {
     }
   }
 
+  fits(tool: string, args: unknown): boolean {
+    return this.#guard?.fits(tool, args) ?? false;
+  }
+
   /** Where calls go now. Those that are given to the router in one tick are judged together. */
   async router(): Promise<Router> {
     const standing = await this.standing();

@@ -32,9 +32,12 @@ export class Turnstile {
   }
 
   async call(tool: string, args: unknown, options: Attempt): Promise<Reply> {
+    // There is no request to share before there is a plan, or for a lone call that keeps to it.
+    const isSimple =
+      this.planId === undefined ||
+      (options.turnSize === undefined && this.#unanswered === 0 && this.#stages.fits(tool, args));
+    const expected = isSimple ? 1 : options.turnSize;
     this.#unanswered++;
-    // Before there is a plan nothing can halt, so there is no request to share.
-    const expected = this.planId === undefined ? 1 : options.turnSize;
     try {
       return await new Promise<Reply>((answer) =>
         this.#gatherer.add({ tool, args, options, answer }, expected),

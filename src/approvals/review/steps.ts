@@ -1,4 +1,5 @@
 import type { CallStep } from "../../divergence/compiled-plan.js";
+import type { SlotState } from "../../divergence/progress.js";
 import { Exact } from "../../plan/expression-engine.js";
 import type { Limits, Step } from "../../plan/document.js";
 import type { Reversibility, ToolPin } from "../../plan/tool-contract.js";
@@ -105,12 +106,21 @@ function followsOf(outlook: Outlook, step: CallStep): string[] {
   return [...before].flatMap(({ members }) => members.findLast(({ phase }) => phase === "steps")?.id ?? []);
 }
 
-function timesOf({ block: { forEach } }: CallStep, calls: number, done: number): string {
+/** What to say of a single call that has been sent and has not succeeded. */
+const SENT: Partial<Record<SlotState, string>> = {
+  running: "under way",
+  unknown: "sent, with an unknown outcome",
+  failed: "sent, and failed",
+  spoiled: "sent, and failed",
+  unexpected: "sent, with an unexpected result",
+};
+
+function timesOf({ block: { forEach } }: CallStep, calls: number, done: number, state: SlotState): string {
   if (forEach) {
     const list = expressionWords(forEach.source).replace(/^the parameter /, "params.");
     return `for each of ${list} (${calls > 0 ? `${figure(calls)} at most` : "no call left"})`;
   }
-  if (calls === 0) return done > 0 ? "done" : "will not run";
+  if (calls === 0) return done > 0 ? "done" : (SENT[state] ?? "will not run");
   return calls === 1 ? "once" : `${figure(calls)} times at most`;
 }
 
@@ -151,7 +161,7 @@ export class StepDescriber {
       follows: followsOf(outlook, step),
       calls,
       done,
-      times: timesOf(step, calls, done),
+      times: timesOf(step, calls, done, outlook.progress.stateOf(step, 0)),
       ...(why !== undefined && { why }),
       arguments: args,
       conditions: conditionsOf(outlook, step),

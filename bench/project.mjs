@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { BIN, freshPath } from "./support.mjs";
+import { batchPlan, BIN, freshPath, payments } from "./support.mjs";
 
 const PAY = `{
   name: "pay",
@@ -24,4 +24,22 @@ export function project(settings = {}) {
       stdio: "pipe",
     });
   return { folder, write, run };
+}
+
+const csvOf = (rows) =>
+  [
+    "orderId,amount,currency",
+    ...rows.map(({ orderId, amount, currency }) => `${orderId},${amount.toFixed(2)},${currency}`),
+  ].join("\n");
+const text = { type: "string" };
+const rowsSchema = {
+  type: "array",
+  items: { type: "object", properties: { orderId: text, amount: { type: "number" }, currency: text } },
+};
+
+/** Writes a batch plan and its CSV, and gives a function that submits them. */
+export function planWithRows({ write, run }, count) {
+  write("rows.csv", csvOf(payments(count)));
+  write("plan.json", JSON.stringify({ ...batchPlan(count, 64), params: { rows: rowsSchema } }));
+  return () => JSON.parse(run("plan", "--file", "plan.json", "--param", "rows=@rows.csv", "--json"));
 }

@@ -3,7 +3,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { createAgent, tool } from "langchain";
 import { planMiddleware } from "../dist/adapters/langchain.js";
 import { scriptedModel } from "../dist/testing.js";
-import { project } from "./command.mjs";
+import { planWithRows, project } from "./project.mjs";
 import {
   batchPlan,
   BIN,
@@ -14,46 +14,9 @@ import {
   payments,
   paymentSchema,
   signedPlan,
-  stepsPlan,
   table,
   timed,
 } from "./support.mjs";
-
-const csvOf = (rows) =>
-  [
-    "orderId,amount,currency",
-    ...rows.map(({ orderId, amount, currency }) => `${orderId},${amount.toFixed(2)},${currency}`),
-  ].join("\n");
-const text = { type: "string" };
-const rowsSchema = {
-  type: "array",
-  items: { type: "object", properties: { orderId: text, amount: { type: "number" }, currency: text } },
-};
-
-function planWithRows({ write, run }, count) {
-  write("rows.csv", csvOf(payments(count)));
-  write("plan.json", JSON.stringify({ ...batchPlan(count, 64), params: { rows: rowsSchema } }));
-  return () => JSON.parse(run("plan", "--file", "plan.json", "--param", "rows=@rows.csv", "--json"));
-}
-
-async function commands(name, prepare) {
-  const folder = project();
-  const { run } = folder;
-  const submit = prepare(folder);
-  let plan;
-  const found = await inTurn(
-    {
-      plan: () => timed(() => (plan = submit())),
-      show: () => timed(() => run("show", plan.id)),
-      approve: () => timed(() => run("approve", plan.id, "--digest", plan.digest)),
-      run: () => timed(() => run("run", plan.id)),
-      log: () => timed(() => run("log", plan.id)),
-      audit: () => timed(() => run("audit", "verify", plan.id)),
-    },
-    3,
-  );
-  return [name, ...Object.values(found).map(ms)];
-}
 
 async function gateway(count) {
   const folder = project({ gateway: { allowUnprotectedKey: true } });
@@ -98,23 +61,7 @@ async function agentTurn(count, isGuarded) {
   return elapsed / count;
 }
 
-export default async function interfaces() {
-  const written =
-    (count) =>
-    ({ write, run }) => {
-      write("plan.json", JSON.stringify(stepsPlan(count), null, 2));
-      return () => JSON.parse(run("plan", "--file", "plan.json", "--json"));
-    };
-  table(
-    "The command, whole processes",
-    ["", "`plan`", "`show`", "`approve`", "`run`", "`log`", "`audit verify`"],
-    [
-      await commands("3 written steps", written(3)),
-      await commands("10,000 written steps", written(10_000)),
-      await commands("100,000 rows of CSV", (folder) => planWithRows(folder, 100_000)),
-    ],
-  );
-
+export default async function adapters() {
   const rows = [];
   for (const count of [10, 300]) {
     const found = await inTurn(
