@@ -75,8 +75,3 @@ export function applyAmendment(document: PlanDocument, patch: Patch): PlanDocume
     ? document
     : jsonPatch.applyPatch(structuredClone(document), structuredClone(patch)).newDocument;
 }
-
-/** What an edit changed. */
-export function diffDocuments(before: PlanDocument, after: PlanDocument): Patch {
-  return jsonPatch.compare(before, after);
-}

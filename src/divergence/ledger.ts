@@ -16,7 +16,7 @@ export type Recorded =
   | "abandoned";
 
 /** The facts about one step. They outlive amendments, which recompile the plan. */
-export class StepLedger {
+class StepLedger {
   readonly states: (Recorded | undefined)[] = [];
   readonly results: (Json | undefined)[] = [];
   readonly tally = new Tally();

@@ -97,7 +97,7 @@ function claim(transaction: Transaction, session: Session): boolean {
   return true;
 }
 
-export function end(transaction: Transaction, { state }: Session): void {
+function end(transaction: Transaction, { state }: Session): void {
   const { stopping, calls, progress } = state;
   const failed = calls.givenUp.filter(({ status }) => status === "spoiled");
   const reasons = failed.slice(0, 3).map(({ step, problem }) => `step ${step} failed: ${problem}`);
@@ -109,7 +109,7 @@ export function end(transaction: Transaction, { state }: Session): void {
 }
 
 /** Stores how a walk ended: a request, a pause or the end of the run. */
-export function conclude(
+function conclude(
   transaction: Transaction,
   session: Session,
   { divergences, failure, exhausted }: WalkEnd,

@@ -116,7 +116,7 @@ export const callShape = {
 
 const steps = z.array(z.lazy(() => stepSchema));
 
-export const stepSchema: z.ZodType<Step> = z
+const stepSchema: z.ZodType<Step> = z
   .strictObject({
     id: z
       .string()

@@ -95,7 +95,7 @@ export function validateReferences(
 }
 
 /** The steps whose results an expression of this step draws on, directly or through `item`. */
-export function suppliersOf(source: string, { step, group }: PlacedStep): string[] {
+function suppliersOf(source: string, { step, group }: PlacedStep): string[] {
   const expression = compiled(source);
   const list = expression?.variables.has("item") ? (group?.step ?? step).forEach : undefined;
   return [...(expression?.steps ?? []), ...((list !== undefined && compiled(list)?.steps) || [])];

@@ -12,7 +12,7 @@ export const autonomyShape = {
 };
 
 /** A call, and what must become of it when an agent plans it. */
-export const agentCaseSchema = z.strictObject({
+const agentCaseSchema = z.strictObject({
   name: z.string().optional(),
   tool: z.string(),
   args: z.record(z.string(), z.unknown()).optional(),

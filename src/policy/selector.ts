@@ -3,7 +3,7 @@ import type { Reversibility } from "../plan/tool-contract.js";
 import type { Selector } from "./rule.js";
 
 /** Matches whole names. `*` also matches dots and slashes, which mean nothing in a tool's name. */
-export function globMatcher(globs: string | readonly string[]): (name: string) => boolean {
+function globMatcher(globs: string | readonly string[]): (name: string) => boolean {
   const matchers = [globs].flat().map((glob) => {
     return /[*?[{]/.test(glob) ? picomatch(glob, { dot: true, bash: true }) : (name: string) => name === glob;
   });

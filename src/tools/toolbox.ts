@@ -9,6 +9,7 @@ import type { Secrets } from "./secrets.js";
 import type { LoadedSource, SourceContext, ToolSource } from "./tool-source.js";
 import { fromZod3, isZod3 } from "./zod3-schema.js";
 
+const LISTING_KEYS = ["title", "inputSchema", "outputSchema", "annotations", "execution", "icons", "_meta"];
 const handler = z.custom((value) => typeof value === "function", "must be a function");
 
 // Strict, because a misspelt `externallyVisible` would otherwise lower a tool's class without a word.
@@ -29,6 +30,8 @@ const toolSchema = z
       .max(2 ** 31 - 1)
       .optional(),
     target: z.record(z.string(), z.unknown()).optional(),
+    // A tool that is spread from an MCP listing brings these. They decide nothing.
+    ...Object.fromEntries(LISTING_KEYS.map((key) => [key, z.unknown().optional()])),
     execute: handler,
     undo: handler.optional(),
     reconcile: handler.optional(),

@@ -48,7 +48,7 @@ export interface Revision {
   needsPerson?: boolean;
 }
 
-export const NOTHING_SPENT: Spend = { calls: 0, tokens: 0, costUsd: 0 };
+const NOTHING_SPENT: Spend = { calls: 0, tokens: 0, costUsd: 0 };
 
 export async function spentBefore(services: Services, follows: string | undefined): Promise<Spend> {
   return follows === undefined ? NOTHING_SPENT : (await loadPlan(services, follows)).spend;

@@ -99,3 +99,9 @@ test("a tool may have a zod 3 schema", async () => {
   await orchestrator.run(await approved(orchestrator, planOf({ id: "pay", tool: "pay", args: { n: 2 } })));
   expect(sent).toEqual([{ n: 200 }]);
 });
+
+test("a tool may be spread from an MCP listing, whose annotations decide nothing", async () => {
+  const listed = { title: "Pay", inputSchema: { type: "object" }, annotations: { readOnlyHint: true } };
+  const { orchestrator } = await withPay({ ...listed, input: listed.inputSchema });
+  expect(await orchestrator.submit(planOf({ id: "pay", tool: "pay" }))).toMatchObject({ status: "pending" });
+});
