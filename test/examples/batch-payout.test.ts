@@ -4,6 +4,8 @@ import { statSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { approveIn, copyOfExample } from "../support/example.js";
 
+// Left alone, Node sizes its heap by the machine, so the peak would measure the machine.
+const HEAP = ["--max-old-space-size=180", "--max-semi-space-size=16"];
 const PATIENCE = { timeout: 200_000, interval: 20 };
 
 function batch(rows, over) {
@@ -17,7 +19,7 @@ function batch(rows, over) {
     }),
   );
   const start = () => {
-    const child = spawn(process.execPath, ["job.mjs", "rows.csv"], options);
+    const child = spawn(process.execPath, [...HEAP, "job.mjs", "rows.csv"], options);
     const job = { child, output: "", closed: once(child, "close") };
     for (const stream of [child.stdout, child.stderr])
       stream.on("data", (chunk) => (job.output += String(chunk)));
