@@ -45,7 +45,7 @@ export type { CallOptions } from "./executor/triage.js";
 export type { CallResult } from "./executor/call-result.js";
 export type { Investigation } from "./executor/investigation.js";
 export type { CheckedCall, RecordedCall } from "./executor/check-calls.js";
-export type { Preview, PreviewedWrite } from "./executor/dry-run.js";
+export type { Preview, PreviewedWrite } from "./divergence/preview.js";
 export type { UndoOutcome } from "./executor/undo.js";
 export type { AllowedBy, Log, LogEntry, LoggedCall, LogOptions } from "./wiring/oversight/log-entry.js";
 export { describeLogEntry } from "./wiring/oversight/log-words.js";

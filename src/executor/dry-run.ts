@@ -1,38 +1,15 @@
 import { parseIntended } from "../approvals/seal-plan.js";
 import type { CallStep } from "../divergence/compiled-plan.js";
-import type { Divergence } from "../divergence/divergence.js";
 import { intendedCall, possibleCalls } from "../divergence/foreseeable.js";
+import type { Preview, PreviewedWrite } from "../divergence/preview.js";
 import { walkSteps } from "../plan/document.js";
 import type { JsonObject } from "../plan/json.js";
 import type { SealedPlan } from "../plan/sealed-plan.js";
-import type { Reversibility } from "../plan/tool-contract.js";
 import type { CallResult } from "./call-result.js";
 import { Foresight } from "./foresight.js";
 import { Investigation } from "./investigation.js";
 import { Rehearsal } from "./rehearsal.js";
 import type { Workshop } from "./workshop.js";
-
-export interface PreviewedWrite {
-  step: string;
-  /** Absent when the step's list depends on a write. */
-  element: number | undefined;
-  tool: string;
-  reversibility: Reversibility;
-  args: JsonObject;
-  /** Arguments that wait for a write's result or for a model. */
-  later: string[];
-}
-
-/** What a run from the start would do, going by what the reads say now. */
-export interface Preview {
-  /** Absent for a plan that is not stored. */
-  id?: string | undefined;
-  reads: number;
-  writes: PreviewedWrite[];
-  divergences: Divergence[];
-  /** Reads that failed or were refused. What depends on them is left open. */
-  failures: string[];
-}
 
 /** Unlike a free read, a step's read gets the secrets that the step names. */
 class PlannedReads extends Investigation {

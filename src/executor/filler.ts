@@ -4,8 +4,8 @@ import { intendedCall } from "../divergence/foreseeable.js";
 import { InputError } from "../plan/errors.js";
 import { ExpressionError } from "../plan/expression.js";
 import { copyJson, type Json, type JsonObject } from "../plan/json.js";
+import { describeProblems } from "../plan/schema-problems.js";
 import { maskFields } from "../policy/mask.js";
-import { describeProblems } from "./judge.js";
 import type { Session } from "./session.js";
 import type { ValueSupplier } from "./workshop.js";
 

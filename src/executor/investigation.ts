@@ -2,12 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parseCall } from "../approvals/seal-plan.js";
 import type { Finding, PlanEvent } from "../approvals/state/events.js";
 import type { Json } from "../plan/json.js";
+import { describeProblems } from "../plan/schema-problems.js";
 import { DEFAULT_LIMITS, type Spend } from "../policy/budget.js";
 import type { Policy } from "../policy/policy.js";
 import type { ToolProgress } from "../tools/define-tool.js";
 import { snapshotArguments, type CallResult } from "./call-result.js";
 import { RETRY_DELAYS_MS } from "./flight.js";
-import { describeProblems, secretsIn } from "./judge.js";
+import { secretsIn } from "./judge.js";
 import type { Workshop } from "./workshop.js";
 
 /** A finding is kept to show where a plan's values came from, which the start of a long result will do. */

@@ -9,10 +9,10 @@ import { intendedCall } from "../divergence/foreseeable.js";
 import { ALREADY_MADE, Matcher, type Verdict } from "../divergence/matcher.js";
 import { identityOf, type Tally } from "../divergence/tally.js";
 import { sha256 } from "../plan/digest.js";
-import type { Problem } from "../plan/errors.js";
 import { ExpressionError } from "../plan/expression.js";
 import { copyJson, isObject, own, stringsIn, type Json, type JsonObject } from "../plan/json.js";
 import { toPointer } from "../plan/pointer.js";
+import { describeProblems } from "../plan/schema-problems.js";
 import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
 import { isAbove, type Contracts, type ToolContract } from "../plan/tool-contract.js";
 import { DEFAULT_LIMITS, lowerBudget, type Budget, type BudgetError } from "../policy/budget.js";
@@ -34,10 +34,6 @@ export type Decision = Allowed | Refused | Extract<Verdict, { verdict: "invalid"
 export interface Foreseen {
   tally: Tally;
   scopeTally(this: void, allowance: Allowance): Tally;
-}
-
-export function describeProblems(problems: readonly Problem[]): string {
-  return problems.map(({ path = [], message }) => `${path.join(".")} ${message}`.trim()).join("; ");
 }
 
 const HOLDS_MASK = `a value is ${MASKED}, which only stands for what the policy hides`;

@@ -1,29 +1,15 @@
 import type { Desk } from "../approvals/desk.js";
 import type { Mask } from "../approvals/mask.js";
-import type { Constraint } from "../plan/document.js";
-import type { Json, JsonObject } from "../plan/json.js";
+import type { Json } from "../plan/json.js";
 import type { Setting } from "../plan/sealed-plan.js";
-import type { Contracts, ToolContract } from "../plan/tool-contract.js";
+import type { Contracts } from "../plan/tool-contract.js";
+import type { ValueRequest } from "../plan/value-request.js";
 import type { Budget, Spend } from "../policy/budget.js";
 import type { Policy } from "../policy/policy.js";
 import type { ToolProgress } from "../tools/define-tool.js";
 import type { Secrets } from "../tools/secrets.js";
 import type { Gate } from "./gate.js";
 import type { Vault } from "./vault.js";
-
-/** All that a model is shown when it supplies a call's open values. */
-export interface ValueRequest {
-  goal: string;
-  why?: string;
-  now: Date;
-  tool: ToolContract;
-  known: JsonObject;
-  open: readonly { name: string; path: readonly string[]; constraint: Constraint }[];
-  where?: string;
-  item?: Json;
-  results: Record<string, Json>;
-  check(values: Record<string, Json>): readonly string[];
-}
 
 export type ValueSupplier = (request: ValueRequest) => Promise<Record<string, Json>>;
 

@@ -30,3 +30,8 @@ export function problemsOf(error: z.core.$ZodError, input: unknown, prefix: Path
 export function withFields(problems: readonly Problem[]): Problem[] {
   return problems.map((problem) => ({ field: problem.path?.join(".") || undefined, ...problem }));
 }
+
+/** What is wrong with a call's arguments, on one line. */
+export function describeProblems(problems: readonly Problem[]): string {
+  return problems.map(({ path = [], message }) => `${path.join(".")} ${message}`.trim()).join("; ");
+}

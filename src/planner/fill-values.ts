@@ -1,10 +1,9 @@
 import type { ToolDefinition } from "@langchain/core/language_models/base";
 import { HumanMessage, SystemMessage, type BaseMessage } from "@langchain/core/messages";
-import type { Constraint } from "../plan/document.js";
 import { messageOf } from "../plan/errors.js";
 import { copyJson, own, type Json, type JsonObject } from "../plan/json.js";
 import { schemasAt } from "../plan/json-schema.js";
-import type { ToolContract } from "../plan/tool-contract.js";
+import type { ValueRequest } from "../plan/value-request.js";
 import type { Meter } from "../policy/meter.js";
 import { askModel } from "./ask-model.js";
 import { SUBMIT_VALUES } from "./function-names.js";
@@ -14,18 +13,7 @@ import type { PlannerModel } from "./model.js";
 import { DATA_RULE, dataBlock, describeNow } from "./prompt-parts.js";
 import { readReply, type Reply } from "./reply.js";
 
-export interface FillRequest {
-  goal: string;
-  why?: string;
-  now: Date;
-  tool: ToolContract;
-  known: JsonObject;
-  /** `name` is an argument's name or a JSON Pointer. */
-  open: readonly { name: string; path: readonly string[]; constraint: Constraint }[];
-  where?: string;
-  item?: Json;
-  results: Record<string, Json>;
-  check(values: Record<string, Json>): readonly string[];
+export interface FillRequest extends ValueRequest {
   meter: Meter;
   signal?: AbortSignal;
 }

@@ -1,23 +1,7 @@
-import type { Divergence } from "../../divergence/divergence.js";
-import type { JsonObject } from "../../plan/json.js";
-import type { Contracts, Reversibility } from "../../plan/tool-contract.js";
+import type { Preview } from "../../divergence/preview.js";
+import type { Contracts } from "../../plan/tool-contract.js";
 import type { Budget } from "../../policy/budget.js";
 import type { Trust } from "../trust.js";
-
-/** What a dry run found. */
-export interface Rehearsed {
-  reads: number;
-  writes: {
-    step: string;
-    element: number | undefined;
-    tool: string;
-    reversibility: Reversibility;
-    args: JsonObject;
-    later: string[];
-  }[];
-  divergences: Divergence[];
-  failures: string[];
-}
 
 /** What a review may know beside the journal. Only the time is needed. */
 export interface ReviewContext {
@@ -26,7 +10,7 @@ export interface ReviewContext {
   skip?: boolean | undefined;
   /** Holds every row of each batch and of the preview, and not only the first. */
   allRows?: boolean | undefined;
-  preview?: Rehearsed | undefined;
+  preview?: Preview | undefined;
   /** Without it, the quorum is not shown. */
   trust?: Pick<Trust, "quorumOf"> | undefined;
   /** Tools at hand. One that matches its pin lets the review show computed values as its schema reshapes them. */

@@ -1,6 +1,6 @@
 import { FIRST_ROWS } from "./batch.js";
 import type { CallDescriber, ShownCall } from "./calls.js";
-import type { Rehearsed } from "./context.js";
+import type { Preview } from "../../divergence/preview.js";
 import { isQuantity, Sums } from "./quantities.js";
 import type { ReviewPreview } from "./review.js";
 import type { SealedPlan } from "../../plan/sealed-plan.js";
@@ -37,7 +37,7 @@ export function totalsOfCalls(
 
 /** What a dry run found, in the review's words. */
 export function previewOf(
-  { reads, writes, divergences, failures }: Rehearsed,
+  { reads, writes, divergences, failures }: Preview,
   { tools }: SealedPlan,
   describer: CallDescriber,
   summed: (tool: string) => ReadonlySet<string>,

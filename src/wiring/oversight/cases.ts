@@ -1,5 +1,5 @@
 import { parseCall } from "../../approvals/seal-plan.js";
-import { describeProblems } from "../../executor/judge.js";
+import { describeProblems } from "../../plan/schema-problems.js";
 import { own } from "../../plan/json.js";
 import { didYouMean } from "../../plan/suggest.js";
 import type { ToolContract } from "../../plan/tool-contract.js";
