@@ -1,12 +1,12 @@
-import { loadPlan, loadScope, type AnyState } from "./approvals/desk.js";
-import { editableDocument } from "./approvals/edit.js";
+import { loadPlan, loadScope, type AnyState } from "./state/load.js";
+import { editableDocument } from "./operations/editing.js";
 import type { Keyring } from "./approvals/keys.js";
-import { outcomeOf, scopeOutcomeOf, type Outcome, type ScopeOutcome } from "./approvals/outcome.js";
-import type { Review, ReviewRows } from "./approvals/review/review.js";
-import type { RowQuery } from "./approvals/review/rows.js";
-import { usableTools } from "./approvals/seal-plan.js";
-import type { PlanState, PlanSummary } from "./approvals/state/plan-state.js";
-import type { ScopeSummary } from "./approvals/state/scope-state.js";
+import { outcomeOf, scopeOutcomeOf, type Outcome, type ScopeOutcome } from "./review/outcome.js";
+import type { Review, ReviewRows } from "./review/review.js";
+import type { RowQuery } from "./review/rows.js";
+import { usableTools } from "./operations/resolve-plan.js";
+import type { PlanState, PlanSummary } from "./state/plan-state.js";
+import type { ScopeSummary } from "./state/scope-state.js";
 import type { Preview } from "./divergence/preview.js";
 import { checkCalls, type CheckedCall, type RecordedCall } from "./executor/check-calls.js";
 import { dryRun } from "./executor/dry-run.js";
@@ -15,9 +15,9 @@ import { Investigation } from "./executor/investigation.js";
 import { Rehearsal } from "./executor/rehearsal.js";
 import { checkSupplies, recover } from "./executor/run-plan.js";
 import { Session } from "./executor/session.js";
-import type { UndoOutcome } from "./executor/undo.js";
+import type { UndoOutcome } from "./executor/sources/undo.js";
 import type { PlanDocument } from "./plan/document.js";
-import { InputError } from "./plan/errors.js";
+import { InputError } from "./util/errors.js";
 import type { ToolContract } from "./plan/tool-contract.js";
 import { listStreams, type ListedStream, type ListFilter } from "./store/listings.js";
 import {
@@ -27,21 +27,21 @@ import {
   stopAndCleanUp,
   type ResolveOptions,
   type SignOptions,
-} from "./wiring/answers.js";
-import type { Config } from "./wiring/config.js";
-import { sealContext, sealInput, type DocumentInput, type DocumentOptions } from "./wiring/documents.js";
-import type { Listener, StoredEvent } from "./wiring/events.js";
-import { startNotifier, type Notifier } from "./wiring/notify/notifier.js";
-import type { Audit, AuditOptions, ExportedEntry } from "./wiring/oversight/audit.js";
-import type { CaseResults } from "./wiring/oversight/cases.js";
-import { events } from "./wiring/oversight/history.js";
-import type { Inventory } from "./wiring/oversight/inventory.js";
-import type { LockCheck, LockOptions, LockUpdate } from "./wiring/oversight/lock-file.js";
-import type { Log, LogOptions } from "./wiring/oversight/log-entry.js";
-import type { Report, ReportOptions } from "./wiring/oversight/report.js";
-import { exportRequest, importSignature, type RequestFile } from "./wiring/oversight/request-file.js";
-import { startTelemetry } from "./wiring/oversight/telemetry.js";
-import { plan, revise, type PlanOptions } from "./wiring/planning.js";
+} from "./operations/answers.js";
+import type { Config } from "./config/config.js";
+import { sealContext, sealInput, type DocumentInput, type DocumentOptions } from "./operations/documents.js";
+import type { Listener, StoredEvent } from "./state/emitter.js";
+import { startNotifier, type Notifier } from "./notify/notifier.js";
+import type { Audit, AuditOptions, ExportedEntry } from "./audit/audit.js";
+import type { CaseResults } from "./inventory/cases.js";
+import { events } from "./audit/history.js";
+import type { Inventory } from "./inventory/inventory.js";
+import type { LockCheck, LockOptions, LockUpdate } from "./inventory/lock-file.js";
+import type { Log, LogOptions } from "./audit/log-entry.js";
+import type { Report, ReportOptions } from "./audit/report.js";
+import { exportRequest, importSignature, type RequestFile } from "./operations/request-file.js";
+import { startTelemetry } from "./audit/telemetry.js";
+import { plan, revise, type PlanOptions } from "./operations/planning.js";
 import {
   enqueue,
   run,
@@ -50,12 +50,12 @@ import {
   type RunOptions,
   type UndoOptions,
   type WaitOptions,
-} from "./wiring/running.js";
-import type { ReviewOptions } from "./wiring/reviewing.js";
-import { requestScope } from "./wiring/scopes.js";
-import { createServices, type Services } from "./wiring/services.js";
-import { edit, spentBefore, submit, type SubmitOptions, type TaskOptions } from "./wiring/submit.js";
-import { work, type WorkOptions } from "./wiring/worker.js";
+} from "./operations/running.js";
+import type { ReviewOptions } from "./operations/reviewing.js";
+import { requestScope } from "./operations/scopes.js";
+import { createServices, type Services } from "./deps.js";
+import { edit, spentBefore, submit, type SubmitOptions, type TaskOptions } from "./operations/submit.js";
+import { work, type WorkOptions } from "./operations/worker.js";
 
 export type Listed = Omit<ListedStream, "kind" | "summary"> &
   (({ kind: "plan" } & PlanSummary) | ({ kind: "scope" } & ScopeSummary));
@@ -114,12 +114,12 @@ export class Orchestrator {
 
   /** What a person reads before deciding, with the digest to sign. */
   async review(id: string, options: ReviewOptions = {}): Promise<Review> {
-    return (await import("./wiring/reviewing.js")).review(this.#services, id, options);
+    return (await import("./operations/reviewing.js")).review(this.#services, id, options);
   }
 
   /** One page of a batch's rows. */
   async reviewRows(id: string, query: RowQuery = {}): Promise<ReviewRows> {
-    return (await import("./wiring/reviewing.js")).reviewRows(this.#services, id, query);
+    return (await import("./operations/reviewing.js")).reviewRows(this.#services, id, query);
   }
 
   /** The review that a document would get. It stores nothing. */
@@ -127,7 +127,7 @@ export class Orchestrator {
     document: DocumentInput,
     options: Omit<ReviewOptions, "skip"> & DocumentOptions = {},
   ): Promise<Review> {
-    return (await import("./wiring/reviewing.js")).reviewDocument(this.#services, document, options);
+    return (await import("./operations/reviewing.js")).reviewDocument(this.#services, document, options);
   }
 
   /** Signs what waits: a plan, an amendment, an undo or a scope. */
@@ -269,7 +269,7 @@ export class Orchestrator {
 
   /** What happened to a plan or scope: each call, its outcome and what allowed it. */
   async log(id: string, options: LogOptions = {}): Promise<Log> {
-    return (await import("./wiring/oversight/log.js")).log(this.#services, id, options);
+    return (await import("./audit/log.js")).log(this.#services, id, options);
   }
 
   /** Its stored events, oldest first, each checked against the chain. Arguments are not masked. */
@@ -279,36 +279,36 @@ export class Orchestrator {
 
   /** Checks the chains and the signatures, of one plan or of the whole store. */
   async verifyAudit(options: AuditOptions = {}): Promise<Audit> {
-    return (await import("./wiring/oversight/audit.js")).verifyAudit(this.#services, options);
+    return (await import("./audit/audit.js")).verifyAudit(this.#services, options);
   }
 
   async *exportAudit(options: Pick<AuditOptions, "id"> = {}): AsyncGenerator<ExportedEntry> {
-    yield* (await import("./wiring/oversight/audit.js")).exportAudit(this.#services, options);
+    yield* (await import("./audit/audit.js")).exportAudit(this.#services, options);
   }
 
   /** How often people were asked, and what would ask them less. */
   async report(options: ReportOptions = {}): Promise<Report> {
-    return (await import("./wiring/oversight/report.js")).report(this.#services, options);
+    return (await import("./audit/report.js")).report(this.#services, options);
   }
 
   /** Every tool, and what each agent can do with nobody watching. */
   async inventory(options: { agent?: string } = {}): Promise<Inventory> {
-    return (await import("./wiring/oversight/inventory.js")).inventory(this.#services, options);
+    return (await import("./inventory/inventory.js")).inventory(this.#services, options);
   }
 
   /** Compares the tools and agents with the lock file. */
   async checkLock(options: LockOptions = {}): Promise<LockCheck> {
-    return (await import("./wiring/oversight/lock-file.js")).checkLock(this.#services, options);
+    return (await import("./inventory/lock-file.js")).checkLock(this.#services, options);
   }
 
   /** Writes the lock file. More autonomy is accepted only for an agent whose cases pass. */
   async updateLock(options: LockOptions = {}): Promise<LockUpdate> {
-    return (await import("./wiring/oversight/lock-file.js")).updateLock(this.#services, options);
+    return (await import("./inventory/lock-file.js")).updateLock(this.#services, options);
   }
 
   /** Runs the agents' cases. No tool is called. */
   async testAgents(options: { agent?: string } = {}): Promise<CaseResults> {
-    return (await import("./wiring/oversight/cases.js")).testAgents(this.#services, options);
+    return (await import("./inventory/cases.js")).testAgents(this.#services, options);
   }
 
   /** What waits, as a file to review and sign on another machine. */

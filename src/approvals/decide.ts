@@ -1,14 +1,14 @@
-import { InputError, RefusedError } from "../plan/errors.js";
+import { InputError, RefusedError } from "../util/errors.js";
 import type { Transaction } from "../store/journal.js";
 import { countEvents } from "../store/listings.js";
 import { query } from "../store/driver.js";
-import type { AnyState, Desk } from "./desk.js";
+import type { AnyState, Desk } from "../state/load.js";
 import type { Signer } from "./keys.js";
 import { ANSWERS, isAsShown, raiseRequest, type Request } from "./request.js";
-import { scopeExpiry } from "./seal-scope.js";
+import { scopeExpiry } from "../operations/resolve-scope.js";
 import { isAuthentic, signStatement, type Answer, type Signature } from "./signature.js";
-import type { PlanState } from "./state/plan-state.js";
-import type { SignedState } from "./state/signed-state.js";
+import type { PlanState } from "../state/plan-state.js";
+import type { SignedState } from "../state/signed-state.js";
 import { isMet } from "./trust.js";
 
 const HOUR_MS = 3_600_000;

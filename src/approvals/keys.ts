@@ -11,7 +11,7 @@ import {
 import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import envPaths from "env-paths";
-import { InputError, messageOf, RefusedError } from "../plan/errors.js";
+import { InputError, messageOf, RefusedError } from "../util/errors.js";
 import { decrypt, encrypt } from "./cipher.js";
 
 export const PUBLIC_KEY = /^ed25519:[\w-]{43}$/;

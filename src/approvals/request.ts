@@ -1,13 +1,13 @@
 import { amendmentFor, type Patch } from "../divergence/amendment.js";
 import type { Divergence } from "../divergence/divergence.js";
-import { digestOf } from "../plan/digest.js";
-import { keyOf, type Json } from "../plan/json.js";
-import type { Setting } from "../plan/sealed-plan.js";
+import { digestOf } from "../util/digest.js";
+import { keyOf, type Json } from "../util/json.js";
+import type { Setting } from "../plan/resolved-plan.js";
 import type { ToolPin } from "../plan/tool-contract.js";
 import type { Transaction } from "../store/journal.js";
 import type { Answer } from "./signature.js";
-import type { CallRecord } from "./state/call-book.js";
-import type { PlanState } from "./state/plan-state.js";
+import type { CallRecord } from "../state/call-table.js";
+import type { PlanState } from "../state/plan-state.js";
 
 /** What waits for a person. */
 export interface Request {

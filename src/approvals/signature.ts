@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { sha256 } from "../plan/digest.js";
-import { canonicalJson, type Json } from "../plan/json.js";
+import { sha256 } from "../util/digest.js";
+import { canonicalJson, type Json } from "../util/json.js";
 import { isSignedBy, type Signer } from "./keys.js";
 
 const answerSchema = z.strictObject({

@@ -1,12 +1,12 @@
 import { userInfo } from "node:os";
 import { z } from "zod";
-import { RefusedError } from "../plan/errors.js";
+import { RefusedError } from "../util/errors.js";
 import type { Reversibility } from "../plan/tool-contract.js";
 import { selectorShape } from "../policy/rule.js";
 import { compileSelector } from "../policy/selector.js";
 import { PUBLIC_KEY, type Keyring } from "./keys.js";
 import { isAuthentic, type Requester, type Signature } from "./signature.js";
-import type { Grant, SignedState } from "./state/signed-state.js";
+import type { Grant, SignedState } from "../state/signed-state.js";
 
 export const approverSchema = z.strictObject({
   name: z.string().min(1),

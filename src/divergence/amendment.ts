@@ -1,6 +1,6 @@
 import jsonPatch, { type Operation } from "fast-json-patch";
 import type { Exception, PlanDocument, Step } from "../plan/document.js";
-import { toPointer } from "../plan/pointer.js";
+import { toPointer } from "../util/pointer.js";
 import type { CompiledPlan } from "./compiled-plan.js";
 import type { Divergence } from "./divergence.js";
 

@@ -1,13 +1,13 @@
 import { PHASES, type Exception, type Phase, type PlanDocument, type Step } from "../plan/document.js";
 import { expressionOf, type Expression } from "../plan/expression.js";
-import { own, type JsonObject } from "../plan/json.js";
-import type { SealedPlan } from "../plan/sealed-plan.js";
+import { own, type JsonObject } from "../util/json.js";
+import type { SealedPlan } from "../plan/resolved-plan.js";
 import { expressionsOfStep } from "../plan/step-expressions.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
 import { openArguments } from "../plan/validate-steps.js";
 import { Envelope } from "./envelope.js";
-import { loosenessOf } from "./looseness.js";
-import { Bounds } from "./tally.js";
+import { loosenessOf } from "./match/looseness.js";
+import { Bounds } from "./usage.js";
 
 const optional = (source: string | undefined): Expression | undefined =>
   source === undefined ? undefined : expressionOf(source);

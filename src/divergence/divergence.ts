@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "../plan/json.js";
+import type { Json, JsonObject } from "../util/json.js";
 import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
 
 export type DivergenceKind =

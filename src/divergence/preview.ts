@@ -1,4 +1,4 @@
-import type { JsonObject } from "../plan/json.js";
+import type { JsonObject } from "../util/json.js";
 import type { Reversibility } from "../plan/tool-contract.js";
 import type { Divergence } from "./divergence.js";
 

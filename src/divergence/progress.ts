@@ -1,8 +1,8 @@
 import { ExpressionError, type Bindings, type Expression } from "../plan/expression.js";
-import { excerpt, type Json, type JsonObject } from "../plan/json.js";
-import { LIMITS } from "../plan/limits.js";
+import { excerpt, type Json, type JsonObject } from "../util/json.js";
+import { LIMITS } from "../util/limits.js";
 import type { Block, CallStep, CompiledPlan, Slot } from "./compiled-plan.js";
-import type { Ledger, Recorded } from "./ledger.js";
+import type { Ledger, Recorded } from "./step-states.js";
 
 /** What follows for a slot that has had no call. */
 type Derived =

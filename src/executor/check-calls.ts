@@ -1,8 +1,8 @@
 import type { DivergenceKind, Mismatch } from "../divergence/divergence.js";
-import type { Json } from "../plan/json.js";
+import type { Json } from "../util/json.js";
 import { maskFields } from "../policy/mask.js";
 import type { Rehearsal } from "./rehearsal.js";
-import { asStored } from "./reply.js";
+import { asStored } from "./tool-result.js";
 
 export interface RecordedCall {
   tool: string;

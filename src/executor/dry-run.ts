@@ -1,10 +1,10 @@
-import { parseIntended } from "../approvals/seal-plan.js";
+import { parseIntended } from "../operations/resolve-plan.js";
 import type { CallStep } from "../divergence/compiled-plan.js";
 import { intendedCall, possibleCalls } from "../divergence/foreseeable.js";
 import type { Preview, PreviewedWrite } from "../divergence/preview.js";
 import { walkSteps } from "../plan/document.js";
-import type { JsonObject } from "../plan/json.js";
-import type { SealedPlan } from "../plan/sealed-plan.js";
+import type { JsonObject } from "../util/json.js";
+import type { SealedPlan } from "../plan/resolved-plan.js";
 import type { CallResult } from "./call-result.js";
 import { Foresight } from "./foresight.js";
 import { Investigation } from "./investigation.js";

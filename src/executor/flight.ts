@@ -1,19 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { countedArguments } from "../approvals/scope-fit.js";
-import type { CallRecord } from "../approvals/state/call-book.js";
-import type { IntentEvent, OutcomeEvent } from "../approvals/state/events.js";
-import { durationMs } from "../plan/duration.js";
-import { NothingHappenedError } from "../plan/errors.js";
+import { countedArguments } from "../authorizer/scope-fit.js";
+import type { CallRecord } from "../state/call-table.js";
+import type { IntentEvent, OutcomeEvent } from "../state/events.js";
+import { durationMs } from "../util/duration.js";
+import { NothingHappenedError } from "../util/errors.js";
 import { ExpressionError } from "../plan/expression.js";
-import { jsonEqual, type Json, type JsonObject } from "../plan/json.js";
+import { jsonEqual, type Json, type JsonObject } from "../util/json.js";
 import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
 import { maskFields } from "../policy/mask.js";
 import type { Transaction } from "../store/journal.js";
 import type { ToolProgress } from "../tools/define-tool.js";
-import type { PlanState } from "../approvals/state/plan-state.js";
-import type { Pass } from "./gate.js";
+import type { PlanState } from "../state/plan-state.js";
+import type { Pass } from "./invoker.js";
 import type { Allowed } from "./judge.js";
-import type { Reply } from "./reply.js";
+import type { Reply } from "./tool-result.js";
 import type { Session } from "./session.js";
 
 /** A call whose intent is in the journal. */

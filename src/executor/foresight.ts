@@ -1,11 +1,11 @@
-import type { Allowance } from "../approvals/state/scope-state.js";
-import { stuckDivergence } from "../divergence/blockers.js";
-import { useOf } from "../divergence/check-slot.js";
+import type { Allowance } from "../state/scope-state.js";
+import { stuckDivergence } from "../divergence/match/blockers.js";
+import { useOf } from "../divergence/placement.js";
 import type { Block, CallStep, Slot } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
 import { willBeCalled } from "../divergence/foreseeable.js";
 import type { Progress } from "../divergence/progress.js";
-import type { Tally } from "../divergence/tally.js";
+import type { Tally } from "../divergence/usage.js";
 import { ExpressionError } from "../plan/expression.js";
 import type { Foreseen, Judge } from "./judge.js";
 

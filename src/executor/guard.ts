@@ -1,11 +1,11 @@
-import { outcomeOf, remainingSteps, type Outcome } from "../approvals/outcome.js";
+import { outcomeOf, remainingSteps, type Outcome } from "../review/outcome.js";
 import type { Slot } from "../divergence/compiled-plan.js";
-import { blockerBefore } from "../divergence/blockers.js";
-import type { Json } from "../plan/json.js";
+import { blockerBefore } from "../divergence/match/blockers.js";
+import type { Json } from "../util/json.js";
 import type { Transaction } from "../store/journal.js";
-import { Errands } from "./agenda.js";
+import { Errands } from "./sources/scheduler.js";
 import { haltedResult, snapshotArguments, standingRefusal, type CallResult } from "./call-result.js";
-import { Filler } from "./filler.js";
+import { Filler } from "./argument-generator.js";
 import { fly, type Flight } from "./flight.js";
 import { land, salvage } from "./land.js";
 import { buryTheDead, isBusyElsewhere } from "./recover.js";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseCall } from "../approvals/seal-plan.js";
-import type { Finding, PlanEvent } from "../approvals/state/events.js";
-import type { Json } from "../plan/json.js";
+import { parseCall } from "../operations/resolve-plan.js";
+import type { Finding, PlanEvent } from "../state/events.js";
+import type { Json } from "../util/json.js";
 import { describeProblems } from "../plan/schema-problems.js";
 import { DEFAULT_LIMITS, type Spend } from "../policy/budget.js";
 import type { Policy } from "../policy/policy.js";

@@ -1,25 +1,25 @@
-import { parseCall, parseIntended } from "../approvals/seal-plan.js";
-import type { CallRecord } from "../approvals/state/call-book.js";
-import type { PlanState } from "../approvals/state/plan-state.js";
-import type { Allowance, ScopeState } from "../approvals/state/scope-state.js";
-import { checkSlot, fitsStep, type Placement } from "../divergence/check-slot.js";
+import { parseCall, parseIntended } from "../operations/resolve-plan.js";
+import type { CallRecord } from "../state/call-table.js";
+import type { PlanState } from "../state/plan-state.js";
+import type { Allowance, ScopeState } from "../state/scope-state.js";
+import { checkSlot, fitsStep, type Placement } from "../divergence/placement.js";
 import type { Slot } from "../divergence/compiled-plan.js";
 import { divergenceOf, type Call, type Divergence } from "../divergence/divergence.js";
 import { intendedCall } from "../divergence/foreseeable.js";
-import { ALREADY_MADE, Matcher, type Verdict } from "../divergence/matcher.js";
-import { identityOf, type Tally } from "../divergence/tally.js";
-import { sha256 } from "../plan/digest.js";
+import { ALREADY_MADE, Matcher, type Verdict } from "../divergence/match/matcher.js";
+import { identityOf, type Tally } from "../divergence/usage.js";
+import { sha256 } from "../util/digest.js";
 import { ExpressionError } from "../plan/expression.js";
-import { copyJson, isObject, own, stringsIn, type Json, type JsonObject } from "../plan/json.js";
-import { toPointer } from "../plan/pointer.js";
+import { copyJson, isObject, own, stringsIn, type Json, type JsonObject } from "../util/json.js";
+import { toPointer } from "../util/pointer.js";
 import { describeProblems } from "../plan/schema-problems.js";
 import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
 import { isAbove, type Contracts, type ToolContract } from "../plan/tool-contract.js";
 import { DEFAULT_LIMITS, lowerBudget, type Budget, type BudgetError } from "../policy/budget.js";
 import { MASKED } from "../policy/mask.js";
 import type { Policy, Ruling } from "../policy/policy.js";
-import { Authorities, type Warrant } from "./authority.js";
-import { definitionChange } from "./definitions.js";
+import { Authorities, type Warrant } from "../authorizer/authority.js";
+import { definitionChange } from "../authorizer/definitions.js";
 
 export interface Allowed extends Placement, Warrant {
   verdict: "allow";

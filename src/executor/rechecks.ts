@@ -1,5 +1,5 @@
-import type { CallRecord } from "../approvals/state/call-book.js";
-import type { PlanState } from "../approvals/state/plan-state.js";
+import type { CallRecord } from "../state/call-table.js";
+import type { PlanState } from "../state/plan-state.js";
 import type { Block, CallStep } from "../divergence/compiled-plan.js";
 
 const isWrite = (step: CallStep): boolean => step.reversibility !== "reversible" && !step.isHandler;

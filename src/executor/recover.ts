@@ -1,5 +1,5 @@
-import type { CallRecord } from "../approvals/state/call-book.js";
-import type { OutcomeEvent } from "../approvals/state/events.js";
+import type { CallRecord } from "../state/call-table.js";
+import type { OutcomeEvent } from "../state/events.js";
 import type { Transaction } from "../store/journal.js";
 import { landingOf, passOf } from "./flight.js";
 import type { Session } from "./session.js";

@@ -1,8 +1,8 @@
-import type { PlanEvent } from "../approvals/state/events.js";
-import { PlanState } from "../approvals/state/plan-state.js";
+import type { PlanEvent } from "../state/events.js";
+import { PlanState } from "../state/plan-state.js";
 import type { Slot } from "../divergence/compiled-plan.js";
-import type { Json } from "../plan/json.js";
-import type { SealedPlan } from "../plan/sealed-plan.js";
+import type { Json } from "../util/json.js";
+import type { SealedPlan } from "../plan/resolved-plan.js";
 import type { Timed } from "../store/stream.js";
 import { intentOf, unmetExpectation } from "./flight.js";
 import { Judge, type Allowed } from "./judge.js";

@@ -1,12 +1,12 @@
 import { isDenied } from "../approvals/request.js";
-import type { PlanState } from "../approvals/state/plan-state.js";
+import type { PlanState } from "../state/plan-state.js";
 import type { Divergence } from "../divergence/divergence.js";
-import { RefusedError } from "../plan/errors.js";
+import { RefusedError } from "../util/errors.js";
 import { secretOf } from "../plan/secret-reference.js";
 import type { BudgetKey } from "../policy/budget.js";
 import type { Transaction } from "../store/journal.js";
-import { PlanOrder } from "./agenda.js";
-import { Filler } from "./filler.js";
+import { PlanOrder } from "./sources/scheduler.js";
+import { Filler } from "./argument-generator.js";
 import { Foresight } from "./foresight.js";
 import { buryTheDead, isBusyElsewhere, mayNeedRecovery, reconcile } from "./recover.js";
 import type { Session } from "./session.js";

@@ -1,17 +1,17 @@
 import { setImmediate } from "node:timers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { loadPlan, loadScope } from "../approvals/desk.js";
+import { loadPlan, loadScope } from "../state/load.js";
 import { raiseRequest } from "../approvals/request.js";
-import type { CallRecord } from "../approvals/state/call-book.js";
-import type { PlanState } from "../approvals/state/plan-state.js";
-import type { ScopeState } from "../approvals/state/scope-state.js";
+import type { CallRecord } from "../state/call-table.js";
+import type { PlanState } from "../state/plan-state.js";
+import type { ScopeState } from "../state/scope-state.js";
 import type { Divergence } from "../divergence/divergence.js";
-import { InfrastructureError, InputError } from "../plan/errors.js";
+import { InfrastructureError, InputError } from "../util/errors.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import type { Transaction } from "../store/journal.js";
 import { Lease } from "../store/leases.js";
 import type { Stream } from "../store/stream.js";
-import { definitionChanges, pinsFor } from "./definitions.js";
+import { definitionChanges, pinsFor } from "../authorizer/definitions.js";
 import { Judge } from "./judge.js";
 import type { Workshop } from "./workshop.js";
 

@@ -1,10 +1,10 @@
-import type { CallRecord } from "../approvals/state/call-book.js";
+import type { CallRecord } from "../state/call-table.js";
 import type { Divergence } from "../divergence/divergence.js";
-import { identityOf } from "../divergence/tally.js";
-import { jsonEqual } from "../plan/json.js";
+import { identityOf } from "../divergence/usage.js";
+import { jsonEqual } from "../util/json.js";
 import type { Transaction } from "../store/journal.js";
 import type { ToolProgress } from "../tools/define-tool.js";
-import type { Errands } from "./agenda.js";
+import type { Errands } from "./sources/scheduler.js";
 import { haltedResult, type CallResult } from "./call-result.js";
 import { depart, departAgain, type Flight } from "./flight.js";
 import { attemptOf, type Allowed, type Decision } from "./judge.js";

@@ -1,6 +1,6 @@
 import { decrypt, encrypt } from "../approvals/cipher.js";
 import type { Keyring } from "../approvals/keys.js";
-import type { Json } from "../plan/json.js";
+import type { Json } from "../util/json.js";
 
 /** Keeps what an undo needs, and the journal may not show, encrypted under a key that is not in the store. */
 export class Vault {

@@ -1,12 +1,12 @@
-import type { CallRecord } from "../approvals/state/call-book.js";
-import { stuckDivergence } from "../divergence/blockers.js";
+import type { CallRecord } from "../state/call-table.js";
+import { stuckDivergence } from "../divergence/match/blockers.js";
 import type { Block, Slot } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
-import { InfrastructureError, messageOf } from "../plan/errors.js";
+import { InfrastructureError, messageOf } from "../util/errors.js";
 import { BudgetError } from "../policy/budget.js";
 import type { Transaction } from "../store/journal.js";
-import type { Agenda } from "./agenda.js";
-import type { Filler } from "./filler.js";
+import type { Agenda } from "./sources/scheduler.js";
+import type { Filler } from "./argument-generator.js";
 import { depart, departAgain, fly, type Flight, type Landing } from "./flight.js";
 import { Foresight, isReadyToFill } from "./foresight.js";
 import { budgetDivergence } from "./judge.js";

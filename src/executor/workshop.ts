@@ -1,14 +1,14 @@
-import type { Desk } from "../approvals/desk.js";
-import type { Mask } from "../approvals/mask.js";
-import type { Json } from "../plan/json.js";
-import type { Setting } from "../plan/sealed-plan.js";
+import type { Desk } from "../state/load.js";
+import type { Mask } from "../policy/tool-mask.js";
+import type { Json } from "../util/json.js";
+import type { Setting } from "../plan/resolved-plan.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import type { ValueRequest } from "../plan/value-request.js";
 import type { Budget, Spend } from "../policy/budget.js";
 import type { Policy } from "../policy/policy.js";
 import type { ToolProgress } from "../tools/define-tool.js";
 import type { Secrets } from "../tools/secrets.js";
-import type { Gate } from "./gate.js";
+import type { Gate } from "./invoker.js";
 import type { Vault } from "./vault.js";
 
 export type ValueSupplier = (request: ValueRequest) => Promise<Record<string, Json>>;

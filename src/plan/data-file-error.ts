@@ -1,4 +1,4 @@
-import { InputError, type Problem } from "./errors.js";
+import { InputError, type Problem } from "../util/errors.js";
 
 export function unusableFile(file: string, problems: Problem[]): InputError {
   return new InputError(

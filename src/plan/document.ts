@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { durationSchema } from "./duration.js";
-import type { Json, JsonObject } from "./json.js";
-import { LIMITS } from "./limits.js";
+import { durationSchema } from "../util/duration.js";
+import type { Json, JsonObject } from "../util/json.js";
+import { LIMITS } from "../util/limits.js";
 
 // Documents are copied as JSON before they meet these schemas, so data needs no second walk.
 const data = z.unknown() as z.ZodType<Json>;

@@ -1,6 +1,6 @@
 import { Environment, serialize, type ASTNode } from "@marcbachmann/cel-js";
 import { Decimal } from "decimal.js";
-import { LIMITS } from "./limits.js";
+import { LIMITS } from "../util/limits.js";
 
 /** Enough digits that sums of JSON numbers are never rounded. */
 export const Exact = Decimal.clone({ precision: 1000 });

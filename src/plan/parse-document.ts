@@ -1,7 +1,7 @@
 import type { z } from "zod";
-import type { Problem } from "./errors.js";
-import { copyJson, isObject, NotJsonError, type Json, type Path } from "./json.js";
-import { valueAt } from "./pointer.js";
+import type { Problem } from "../util/errors.js";
+import { copyJson, isObject, NotJsonError, type Json, type Path } from "../util/json.js";
+import { valueAt } from "../util/pointer.js";
 import { problemsOf } from "./schema-problems.js";
 
 export interface ParsedDocument<T> {

@@ -1,7 +1,7 @@
 import type { z } from "zod";
-import type { Problem } from "./errors.js";
-import { excerpt, type Json, type Path } from "./json.js";
-import { valueAt } from "./pointer.js";
+import type { Problem } from "../util/errors.js";
+import { excerpt, type Json, type Path } from "../util/json.js";
+import { valueAt } from "../util/pointer.js";
 
 /** What to say when YAML made a number or a boolean of something that had to be text. */
 export function wrongType(expected: string, found: Json | undefined): string {

@@ -1,8 +1,8 @@
 import { createReadStream } from "node:fs";
 import type { Document, Scalar, YAMLError } from "yaml";
-import { InputError, messageOf, type Problem } from "./errors.js";
-import type { Path } from "./json.js";
-import { LIMITS } from "./limits.js";
+import { InputError, messageOf, type Problem } from "../util/errors.js";
+import type { Path } from "../util/json.js";
+import { LIMITS } from "../util/limits.js";
 
 /** A parsed JSON or YAML text that still knows its lines. */
 export class SourceFile {

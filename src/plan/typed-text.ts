@@ -1,5 +1,5 @@
-import { parseExactJson } from "./exact-json.js";
-import { copyJson, own, type Json, type JsonObject } from "./json.js";
+import { parseExactJson } from "../util/exact-json.js";
+import { copyJson, own, type Json, type JsonObject } from "../util/json.js";
 import {
   readWrittenNumber,
   SHORTENED,

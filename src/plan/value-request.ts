@@ -1,5 +1,5 @@
 import type { Constraint } from "./document.js";
-import type { Json, JsonObject } from "./json.js";
+import type { Json, JsonObject } from "../util/json.js";
 import type { ToolContract } from "./tool-contract.js";
 
 /** All that a model is shown when it supplies a call's open values. */

@@ -1,5 +1,5 @@
-import { describeProblem, InputError, type Problem } from "../plan/errors.js";
-import { isObject, type Json, type JsonObject } from "../plan/json.js";
+import { describeProblem, InputError, type Problem } from "../util/errors.js";
+import { isObject, type Json, type JsonObject } from "../util/json.js";
 import type { Meter } from "../policy/meter.js";
 import { askModel } from "./ask-model.js";
 import { ASK_PERSON, INVESTIGATE, SUBMIT_PLAN } from "./function-names.js";

@@ -1,5 +1,5 @@
 import type { ToolDefinition } from "@langchain/core/language_models/base";
-import { isObject, own, type Json, type JsonObject } from "../plan/json.js";
+import { isObject, own, type Json, type JsonObject } from "../util/json.js";
 import type { ToolContract } from "../plan/tool-contract.js";
 
 export const FUNCTION_NAME = /^[\w-]{1,64}$/;

@@ -1,4 +1,4 @@
-import { InfrastructureError, messageOf } from "../plan/errors.js";
+import { InfrastructureError, messageOf } from "../util/errors.js";
 
 export type ModelFault =
   | "refusal"

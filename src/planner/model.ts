@@ -1,7 +1,7 @@
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { ChatOpenAI } from "@langchain/openai";
 import { ConfigurableModel, initChatModel, MODEL_PROVIDER_CONFIG } from "langchain/chat_models/universal";
-import { InputError, messageOf } from "../plan/errors.js";
+import { InputError, messageOf } from "../util/errors.js";
 import { quoted, type Endpoint } from "./model-error.js";
 
 /** A model as data, which YAML can hold. */

@@ -1,4 +1,4 @@
-import { isObject, type Json } from "../plan/json.js";
+import { isObject, type Json } from "../util/json.js";
 
 const CHARACTERS_AN_ELEMENT = 50;
 

@@ -1,7 +1,7 @@
 import { AIMessage, HumanMessage, ToolMessage, type BaseMessage } from "@langchain/core/messages";
 import { nanoid } from "nanoid";
-import { isObject, type Json, type JsonObject } from "../plan/json.js";
-import { valueAt } from "../plan/pointer.js";
+import { isObject, type Json, type JsonObject } from "../util/json.js";
+import { valueAt } from "../util/pointer.js";
 import { FUNCTION_NAME } from "./function-tool.js";
 
 /** `args` is absent when the model wrote something other than a JSON object. */

@@ -1,4 +1,4 @@
-import type { Json } from "../plan/json.js";
+import type { Json } from "../util/json.js";
 
 export const MASKED = "[masked]";
 

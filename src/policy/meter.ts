@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { InputError } from "../plan/errors.js";
+import { InputError } from "../util/errors.js";
 import { BudgetError, type Budget, type Spend } from "./budget.js";
 
 export const priceSchema = z

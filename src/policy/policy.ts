@@ -1,6 +1,6 @@
-import { InputError, messageOf, type Problem } from "../plan/errors.js";
+import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { expressionOf, NO_BINDINGS, type Expression } from "../plan/expression.js";
-import type { JsonObject } from "../plan/json.js";
+import type { JsonObject } from "../util/json.js";
 import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
 import type { Agent } from "./agent.js";
 import type { Rule } from "./rule.js";

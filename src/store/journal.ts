@@ -1,5 +1,5 @@
-import { sha256 } from "../plan/digest.js";
-import { InfrastructureError } from "../plan/errors.js";
+import { sha256 } from "../util/digest.js";
+import { InfrastructureError } from "../util/errors.js";
 import { query, type Driver, type Row, type Script, type SqlValue } from "./driver.js";
 import { livenessOf, type Liveness } from "./leases.js";
 import type { Entry, JournalEvent, Stream, Timed } from "./stream.js";

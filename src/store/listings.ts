@@ -1,4 +1,4 @@
-import { InputError } from "../plan/errors.js";
+import { InputError } from "../util/errors.js";
 import { query, type Script, type SqlValue } from "./driver.js";
 
 export interface ListFilter {

@@ -1,4 +1,4 @@
-import { InputError } from "../plan/errors.js";
+import { InputError } from "../util/errors.js";
 import { query, type Dialect, type Driver, type Script } from "./driver.js";
 
 /** Each entry takes a store to the next format version. A released entry never changes. */

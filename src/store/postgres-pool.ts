@@ -1,5 +1,5 @@
 import pg from "pg";
-import { InfrastructureError, InputError, messageOf } from "../plan/errors.js";
+import { InfrastructureError, InputError, messageOf } from "../util/errors.js";
 
 /** A `/`, `?` or `#` in a password ends the host early, and the rest would be sent as the database's name. */
 const HAS_STRAY_AT = /^\w+:\/\/[^/?#]*(?:\/[^?]*|(?:\/[^?]*)?\?[^=]*|#.*)@/;

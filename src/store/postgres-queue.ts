@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Logger, runMigrations, runTaskList, type Job } from "graphile-worker";
 import type pg from "pg";
-import { InfrastructureError, messageOf } from "../plan/errors.js";
+import { InfrastructureError, messageOf } from "../util/errors.js";
 import { query, type Script } from "./driver.js";
 import type { Journal } from "./journal.js";
 import { Lease, livenessOf } from "./leases.js";

@@ -1,5 +1,5 @@
 import type pg from "pg";
-import { InputError } from "../plan/errors.js";
+import { InputError } from "../util/errors.js";
 import type { Driver, Query, Row, Script, SqlValue } from "./driver.js";
 import { dialect, LOCK } from "./postgres-dialect.js";
 import { PostgresPool } from "./postgres-pool.js";

@@ -2,7 +2,7 @@ import { closeSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
-import { InfrastructureError, messageOf } from "../plan/errors.js";
+import { InfrastructureError, messageOf } from "../util/errors.js";
 import type { Dialect, Driver, Row, Script, SqlValue } from "./driver.js";
 
 type Database = InstanceType<typeof DatabaseSync>;

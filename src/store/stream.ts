@@ -1,5 +1,5 @@
-import { sha256 } from "../plan/digest.js";
-import { messageOf, RefusedError } from "../plan/errors.js";
+import { sha256 } from "../util/digest.js";
+import { messageOf, RefusedError } from "../util/errors.js";
 
 export interface JournalEvent {
   type: string;

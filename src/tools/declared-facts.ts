@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Json } from "../plan/json.js";
+import type { Json } from "../util/json.js";
 import { CLASSES, type ToolFacts } from "../plan/tool-contract.js";
 
 export function functionSchema<Signature>(): z.ZodCustom<Signature, Signature> {

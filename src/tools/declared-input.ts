@@ -1,6 +1,6 @@
-import { InputError, messageOf } from "../plan/errors.js";
+import { InputError, messageOf } from "../util/errors.js";
 import { inputSchemaOf } from "../plan/input-schema.js";
-import type { JsonObject } from "../plan/json.js";
+import type { JsonObject } from "../util/json.js";
 
 const NO_ARGUMENTS = { type: "object", properties: {}, additionalProperties: false };
 

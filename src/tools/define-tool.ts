@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import type { Json, JsonObject } from "../plan/json.js";
+import type { Json, JsonObject } from "../util/json.js";
 import type { ToolFacts } from "../plan/tool-contract.js";
 
 export interface ToolProgress {

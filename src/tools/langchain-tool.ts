@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { InputError, messageOf, NothingHappenedError, OutcomeUnknownError } from "../plan/errors.js";
-import type { JsonObject } from "../plan/json.js";
+import { InputError, messageOf, NothingHappenedError, OutcomeUnknownError } from "../util/errors.js";
+import type { JsonObject } from "../util/json.js";
 import type { ToolDefinition } from "./define-tool.js";
 import { dataOrText } from "./source-support.js";
 import { fromZod3, isZod3 } from "./zod3-schema.js";

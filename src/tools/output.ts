@@ -1,6 +1,6 @@
-import { parseExactJson } from "../plan/exact-json.js";
-import { excerpt, type Json } from "../plan/json.js";
-import { LIMITS } from "../plan/limits.js";
+import { parseExactJson } from "../util/exact-json.js";
+import { excerpt, type Json } from "../util/json.js";
+import { LIMITS } from "../util/limits.js";
 import type { DeclaredFacts } from "./declared-facts.js";
 import { dataOrText } from "./source-support.js";
 

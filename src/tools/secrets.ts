@@ -1,5 +1,5 @@
-import { InputError } from "../plan/errors.js";
-import { own, type Json } from "../plan/json.js";
+import { InputError } from "../util/errors.js";
+import { own, type Json } from "../util/json.js";
 import { secretPlaceholder } from "../plan/secret-reference.js";
 
 /** Hiding anything shorter would mangle ordinary text, and such a value protects nothing. */

@@ -1,5 +1,5 @@
 import picomatch from "picomatch";
-import { InputError } from "../plan/errors.js";
+import { InputError } from "../util/errors.js";
 import type { AnyTool } from "./define-tool.js";
 
 export interface Selection {

@@ -1,8 +1,8 @@
-import { InputError, messageOf } from "../plan/errors.js";
-import { parseExactJson } from "../plan/exact-json.js";
+import { InputError, messageOf } from "../util/errors.js";
+import { parseExactJson } from "../util/exact-json.js";
 import { expressionOf, NO_BINDINGS } from "../plan/expression.js";
-import { sha256 } from "../plan/digest.js";
-import type { Json, JsonObject } from "../plan/json.js";
+import { sha256 } from "../util/digest.js";
+import type { Json, JsonObject } from "../util/json.js";
 import type { ToolFacts } from "../plan/tool-contract.js";
 import type { DeclaredFacts, Setting, Settings } from "./declared-facts.js";
 import type { SourceContext } from "./tool-source.js";

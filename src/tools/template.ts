@@ -1,7 +1,7 @@
-import { InputError, messageOf, NothingHappenedError } from "../plan/errors.js";
-import { isObject, own, stringsIn, type Json, type JsonObject } from "../plan/json.js";
+import { InputError, messageOf, NothingHappenedError } from "../util/errors.js";
+import { isObject, own, stringsIn, type Json, type JsonObject } from "../util/json.js";
 import { schemasAt } from "../plan/json-schema.js";
-import { valueAt } from "../plan/pointer.js";
+import { valueAt } from "../util/pointer.js";
 import type { Settings } from "./declared-facts.js";
 import { mapValues, settingText } from "./source-support.js";
 import type { SourceContext } from "./tool-source.js";

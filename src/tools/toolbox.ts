@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { InputError, messageOf, type Problem } from "../plan/errors.js";
-import { isObject } from "../plan/json.js";
+import { InputError, messageOf, type Problem } from "../util/errors.js";
+import { isObject } from "../util/json.js";
 import { problemsOf } from "../plan/schema-problems.js";
-import { didYouMean } from "../plan/suggest.js";
+import { didYouMean } from "../util/suggest.js";
 import { CLASSES, ToolContract, type Contracts } from "../plan/tool-contract.js";
 import type { AnyTool } from "./define-tool.js";
 import type { Secrets } from "./secrets.js";

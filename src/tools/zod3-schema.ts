@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { z } from "zod";
 import type { z as z3 } from "zod/v3";
-import type { JsonObject } from "../plan/json.js";
+import type { JsonObject } from "../util/json.js";
 import { mapValues } from "./source-support.js";
 
 export function isZod3(schema: unknown): schema is z3.ZodTypeAny {

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { startTelemetry } from "../../dist/wiring/oversight/telemetry.js";
+import { startTelemetry } from "../../dist/audit/telemetry.js";
 import { approve, approved, creditPlan, lateOrders, open, refundOf, shop } from "../support/shop.js";
 import { planOf } from "./desk.js";
 

@@ -3,7 +3,7 @@ import { ChatOpenAI } from "@langchain/openai";
 import { scriptedModel } from "asplanned/testing";
 import { initChatModel } from "langchain";
 import { describe, expect, test, vi } from "vitest";
-import { InfrastructureError } from "../../dist/plan/errors.js";
+import { InfrastructureError } from "../../dist/util/errors.js";
 import { resolveModel } from "../../dist/planner/model.js";
 import { DRAFT, draft, meterFor, PLAN, served } from "./fixtures.js";
 

@@ -1,7 +1,7 @@
 import { generateSigner } from "asplanned";
 import { describe, expect, test } from "vitest";
 import { signStatement } from "../../dist/approvals/signature.js";
-import { digestOf } from "../../dist/plan/digest.js";
+import { digestOf } from "../../dist/util/digest.js";
 import { approve, approved } from "../support/shop.js";
 import { databases } from "../support/stores.js";
 import { eventOf, rewrite } from "./support/forgery.js";

@@ -2,10 +2,10 @@ import { join } from "node:path";
 import { generateSigner } from "asplanned";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { reviewOf } from "../../dist/approvals/review/review-of.js";
-import { loadState } from "../../dist/approvals/desk.js";
+import { reviewOf } from "../../dist/review/review-of.js";
+import { loadState } from "../../dist/state/load.js";
 
-import { createServices } from "../../dist/wiring/services.js";
+import { createServices } from "../../dist/deps.js";
 import { approved, creditPlan, scratch } from "../support/shop.js";
 import { argumentOf, factOf, NOW, openShop, planOf, stepOf, textOf, tool, warningsIn } from "./support.js";
 

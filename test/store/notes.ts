@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
 import { Stream } from "../../dist/store/stream.js";
-import { createServices } from "../../dist/wiring/services.js";
+import { createServices } from "../../dist/deps.js";
 
 /** The smallest stream: a list of texts, of which the last is its status. */
 export class Notes extends Stream {

@@ -2,7 +2,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { Orchestrator } from "../../dist/orchestrator.js";
 import { hasDue } from "../../dist/store/deliveries.js";
 import { query } from "../../dist/store/driver.js";
-import { createServices } from "../../dist/wiring/services.js";
+import { createServices } from "../../dist/deps.js";
 import { approved, creditPlan, lateOrders, shop } from "../support/shop.js";
 import { databases } from "../support/stores.js";
 

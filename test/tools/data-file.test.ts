@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseParamText, readDataFile, readJsonLines } from "../../dist/plan/data-file.js";
-import { parseExactJson } from "../../dist/plan/exact-json.js";
+import { parseExactJson } from "../../dist/util/exact-json.js";
 import { errorOf, folder } from "./support.js";
 
 const properties = { orderId: { type: "string" }, amount: { type: "number" }, note: { type: "string" } };

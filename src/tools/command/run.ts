@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { Socket } from "node:net";
-import { messageOf, NothingHappenedError, OutcomeUnknownError } from "../../plan/errors.js";
+import { messageOf, NothingHappenedError, OutcomeUnknownError } from "../../util/errors.js";
 import { childOptions, settlesWithin, stopGroup, tailOf } from "../child-process.js";
 import { Output } from "../output.js";
 

@@ -1,5 +1,5 @@
-import { NothingHappenedError } from "../../plan/errors.js";
-import { excerpt, type Json } from "../../plan/json.js";
+import { NothingHappenedError } from "../../util/errors.js";
+import { excerpt, type Json } from "../../util/json.js";
 import {
   fillText,
   lacksArgument,

@@ -1,8 +1,8 @@
 import { mkdir, rename, unlink } from "node:fs/promises";
 import { dirname } from "node:path";
 import { z } from "zod";
-import { messageOf, NothingHappenedError } from "../../plan/errors.js";
-import { excerpt, type Json } from "../../plan/json.js";
+import { messageOf, NothingHappenedError } from "../../util/errors.js";
+import { excerpt, type Json } from "../../util/json.js";
 import { defineTool, type AnyTool, type ToolContext } from "../define-tool.js";
 import { encodingSchema, pathSchema } from "./reads.js";
 import type { Root } from "./root.js";

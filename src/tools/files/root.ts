@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { lstat, realpath } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { excerpt } from "../../plan/json.js";
+import { excerpt } from "../../util/json.js";
 
 /** A configuration that does not exist yet would be loaded all the same. */
 const RESERVED_NAME = /^(?:asplanned\.config\.\w+|\.asplanned)$/i;

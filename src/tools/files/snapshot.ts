@@ -2,7 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { createReadStream, existsSync, type Stats } from "node:fs";
 import { lstat, mkdir, open, readFile, rename, rm, rmdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { LIMITS } from "../../plan/limits.js";
+import { LIMITS } from "../../util/limits.js";
 import { unlessMissing } from "./root.js";
 
 /** In base64, a file of this size still fits in a result. */

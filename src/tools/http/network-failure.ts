@@ -1,4 +1,4 @@
-import { messageOf } from "../../plan/errors.js";
+import { messageOf } from "../../util/errors.js";
 
 const BEFORE_SENDING = /^(UND_ERR_CONNECT_TIMEOUT|ERR_SSL_WRONG_VERSION_NUMBER)$|CERT|^UNABLE_TO_VERIFY/;
 

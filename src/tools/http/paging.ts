@@ -1,6 +1,6 @@
-import type { Json } from "../../plan/json.js";
-import { LIMITS } from "../../plan/limits.js";
-import { valueAt } from "../../plan/pointer.js";
+import type { Json } from "../../util/json.js";
+import { LIMITS } from "../../util/limits.js";
+import { valueAt } from "../../util/pointer.js";
 import { TOO_LARGE } from "../output.js";
 import { textOf } from "../template.js";
 import type { Paging } from "./config.js";

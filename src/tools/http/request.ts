@@ -1,5 +1,5 @@
-import { NothingHappenedError } from "../../plan/errors.js";
-import { excerpt, isObject, own, type Json } from "../../plan/json.js";
+import { NothingHappenedError } from "../../util/errors.js";
+import { excerpt, isObject, own, type Json } from "../../util/json.js";
 import { fillJson, fillSettings, fillText, placeholdersIn, textOf } from "../template.js";
 import type { Placeholders, Values } from "../template.js";
 import type { SourceContext } from "../tool-source.js";

@@ -1,4 +1,4 @@
-import { messageOf, NothingHappenedError, OutcomeUnknownError } from "../../plan/errors.js";
+import { messageOf, NothingHappenedError, OutcomeUnknownError } from "../../util/errors.js";
 import { Output } from "../output.js";
 import { neverConnected, reasonOf } from "./network-failure.js";
 import { isSafeMethod, type HttpRequest } from "./request.js";

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "../../plan/json.js";
+import type { Json, JsonObject } from "../../util/json.js";
 import { declaredInput } from "../declared-input.js";
 import type { AnyTool, ToolContext } from "../define-tool.js";
 import { onlyReads } from "../output.js";

@@ -11,8 +11,8 @@ import {
   messageOf,
   NothingHappenedError,
   OutcomeUnknownError,
-} from "../../plan/errors.js";
-import { jsonEqual, type Json, type JsonObject } from "../../plan/json.js";
+} from "../../util/errors.js";
+import { jsonEqual, type Json, type JsonObject } from "../../util/json.js";
 import { settlesWithin } from "../child-process.js";
 import type { ToolContext } from "../define-tool.js";
 import { neverConnected, reasonOf } from "../http/network-failure.js";

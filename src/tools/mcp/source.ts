@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
-import { InputError, messageOf } from "../../plan/errors.js";
-import { own, type Json, type JsonObject } from "../../plan/json.js";
-import { LIMITS } from "../../plan/limits.js";
+import { InputError, messageOf } from "../../util/errors.js";
+import { own, type Json, type JsonObject } from "../../util/json.js";
+import { LIMITS } from "../../util/limits.js";
 import { factsIn, type DeclaredFacts } from "../declared-facts.js";
 import type { AnyTool, ToolContext } from "../define-tool.js";
 import { onlyReads, TOO_LARGE, unusableOutput } from "../output.js";

@@ -7,8 +7,8 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { execa, type ResultPromise } from "execa";
-import { quoteLargeNumbers } from "../../plan/exact-json.js";
-import { LIMITS } from "../../plan/limits.js";
+import { quoteLargeNumbers } from "../../util/exact-json.js";
+import { LIMITS } from "../../util/limits.js";
 import { childOptions, settlesWithin, stopGroup, tailOf } from "../child-process.js";
 
 /** Large numbers are kept exact in results only: as a bound in a schema, one must stay a number. */

@@ -1,6 +1,6 @@
-import { InputError } from "../../plan/errors.js";
-import { isObject, type Json, type JsonObject } from "../../plan/json.js";
-import { parseArgumentPath, valueAt } from "../../plan/pointer.js";
+import { InputError } from "../../util/errors.js";
+import { isObject, type Json, type JsonObject } from "../../util/json.js";
+import { parseArgumentPath, valueAt } from "../../util/pointer.js";
 import { readSource, readText } from "../../plan/source-file.js";
 import { METHODS } from "../http/config.js";
 

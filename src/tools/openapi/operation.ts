@@ -1,4 +1,4 @@
-import { isObject, own, type Json, type JsonObject } from "../../plan/json.js";
+import { isObject, own, type Json, type JsonObject } from "../../util/json.js";
 import type { RequestConfig } from "../http/config.js";
 import { isSafeMethod } from "../http/request.js";
 import type { OpenApiConfig } from "./config.js";

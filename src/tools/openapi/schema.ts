@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../../plan/json.js";
+import { isObject, type Json, type JsonObject } from "../../util/json.js";
 import { mapValues } from "../source-support.js";
 import { listAt, type ApiDocument } from "./document.js";
 

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { InputError, type Problem } from "../../plan/errors.js";
-import { own, type JsonObject } from "../../plan/json.js";
+import { InputError, type Problem } from "../../util/errors.js";
+import { own, type JsonObject } from "../../util/json.js";
 import { factsIn } from "../declared-facts.js";
 import type { AnyTool } from "../define-tool.js";
 import { httpTool } from "../http/tool.js";

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { query } from "../../../dist/store/driver.js";
-import { createServices } from "../../../dist/wiring/services.js";
+import { createServices } from "../../../dist/deps.js";
 import { open, scratch } from "../../support/shop.js";
 import { sqlite } from "../../support/stores.js";
 import { World } from "./world.mjs";

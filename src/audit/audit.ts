@@ -1,0 +1,91 @@
+import { z } from "zod";
+import { findHead, type Desk } from "../state/load.js";
+import { InputError } from "../util/errors.js";
+import { problemsOf, withFields } from "../plan/schema-problems.js";
+import { allStreams, orphanedStreams, storedEntries } from "../store/audit.js";
+import type { Head } from "../store/journal.js";
+import type { Entry } from "../store/stream.js";
+import { Auditor, type KeptHead } from "./auditor.js";
+
+export interface AuditOptions {
+  /** One plan or scope. Default: the whole store. */
+  id?: string | undefined;
+  /** An earlier audit. Each of its heads must still be in the store. */
+  against?: unknown;
+}
+
+export interface Audit {
+  ok: boolean;
+  store: string;
+  events: number;
+  signatures: number;
+  faults: { id: string; message: string }[];
+  /** The last event of each sound journal. Kept elsewhere, they show a later rewrite or deletion. */
+  heads: KeptHead[];
+}
+
+/** One line of an export. `hash` is SHA-256 of the previous hash and `body`; the chain starts from SHA-256 of `store/id`. */
+export type ExportedEntry = Entry & Pick<Head, "id" | "kind"> & { store: string };
+
+const earlierSchema = z.object({
+  heads: z.array(z.object({ id: z.string(), seq: z.int().min(1), hash: z.string() })),
+});
+
+/** Each head is read just before its events, so that a run that goes on meanwhile is no fault. */
+async function* headsOf(desk: Desk, id: string | undefined): AsyncGenerator<Head> {
+  if (id !== undefined) yield await findHead(desk, id);
+  else
+    for await (const page of allStreams(desk.journal.driver))
+      for (const each of page) yield await findHead(desk, each.id);
+}
+
+function keptHeads({ id, against }: AuditOptions): Map<string, KeptHead> {
+  if (against === undefined) return new Map();
+  const { data, error } = earlierSchema.safeParse(against);
+  if (error)
+    throw new InputError(
+      "That is not the result of an earlier `audit verify --json`",
+      withFields(problemsOf(error, against)),
+    );
+  const heads = data.heads.filter((head) => head.id === (id ?? head.id));
+  if (id !== undefined && heads.length === 0)
+    throw new InputError(`The earlier audit has no head for ${id}.`);
+  return new Map(heads.map((head) => [head.id, head]));
+}
+
+/** Checks chains, signatures and authorities, and reports every journal that has a fault. */
+export async function verifyAudit(desk: Desk, options: AuditOptions = {}): Promise<Audit> {
+  const { journal } = desk;
+  const kept = keptHeads(options);
+  const auditor = new Auditor(desk);
+  const audit: Audit = { ok: true, store: journal.id, events: 0, signatures: 0, faults: [], heads: [] };
+  const isDeleted = options.id !== undefined && kept.size > 0 && !(await journal.head({ id: options.id }));
+  for await (const head of isDeleted ? [] : headsOf(desk, options.id)) {
+    const { state, faults, signatures } = await auditor.inspect(head, kept.get(head.id));
+    kept.delete(head.id);
+    audit.events += state.seq;
+    audit.signatures += signatures;
+    for (const message of faults) audit.faults.push({ id: head.id, message });
+    if (faults.length === 0) audit.heads.push({ id: head.id, seq: state.seq, hash: state.hash });
+  }
+  for (const id of kept.keys())
+    audit.faults.push({ id, message: "it was in the earlier audit, and is not in this store" });
+  for (const number of options.id === undefined ? await journal.driver.read(orphanedStreams()) : [])
+    audit.faults.push({
+      id: `#${number}`,
+      message: "its events are stored, and its row in streams was deleted",
+    });
+  return { ...audit, ok: audit.faults.length === 0 };
+}
+
+/** Every entry exactly as it is stored. A broken journal is given too, since it is the evidence. */
+export async function* exportAudit(
+  desk: Desk,
+  options: Pick<AuditOptions, "id"> = {},
+): AsyncGenerator<ExportedEntry> {
+  const { driver, id: store } = desk.journal;
+  for await (const { number, id, kind } of headsOf(desk, options.id)) {
+    for await (const page of storedEntries(driver, number))
+      for (const { seq, hash, body } of page) yield { store, id, kind, seq, hash, body };
+  }
+}

@@ -1,0 +1,146 @@
+import type { AnyState, Desk } from "../state/load.js";
+import { isAuthentic, type Signature } from "../approvals/signature.js";
+import type { IntentEvent } from "../state/events.js";
+import type { Grant } from "../state/signed-state.js";
+import { InfrastructureError, messageOf } from "../util/errors.js";
+import type { Head } from "../store/journal.js";
+import type { StoredEvent } from "../state/emitter.js";
+import { historyOf } from "./history.js";
+
+export type KeptHead = Pick<Head, "id" | "seq" | "hash">;
+
+/** A forged journal may be wrong in each of a million events. */
+const MOST_FAULTS = 20;
+
+/** What one pass over a journal finds. */
+class Inspection {
+  readonly state: AnyState;
+  readonly faults: string[] = [];
+  signatures = 0;
+  /** In a plan, the calls made under each scope. In a scope, the calls made by each plan. */
+  readonly scopeUses = new Map<string, number>();
+  readonly #desk: Desk;
+  readonly #grants: Grant[] = [];
+  readonly #faulted = new Set<string>();
+  #classes: string[] = [];
+
+  constructor(desk: Desk, state: AnyState) {
+    this.#desk = desk;
+    this.state = state;
+  }
+
+  report(fault: string): void {
+    if (this.faults.length < MOST_FAULTS) this.faults.push(fault);
+  }
+
+  take(event: StoredEvent): void {
+    const fault = this.#faultOf(event);
+    if (fault) this.report(`event ${event.seq}: ${fault}`);
+  }
+
+  #faultOf(event: StoredEvent): string | undefined {
+    switch (event.type) {
+      case "submitted":
+        this.#classes = Object.values(event.sealed.classes);
+        return undefined;
+      case "approved":
+        return event.by !== "scope" && this.#classes.includes("irreversible")
+          ? "a plan with an irreversible step is approved by policy"
+          : undefined;
+      case "signed":
+        return this.#signatureFault(event.signature);
+      case "granted": {
+        const grant = this.state.grants[this.#grants.length]!;
+        this.#grants.push(grant);
+        const isReported = grant.signatures.some(({ signature }) => this.#faulted.has(signature));
+        const fault = isReported ? undefined : this.#desk.trust.faultOf(grant);
+        return fault && `the approval does not count: ${fault}`;
+      }
+      case "used":
+        return this.#count(event.plan);
+      case "intent":
+        return this.#authorityFault(event);
+      default:
+        return undefined;
+    }
+  }
+
+  #signatureFault(signature: Signature): string | undefined {
+    const { approver, publicKey } = signature.statement;
+    const isValid = isAuthentic(signature);
+    this.signatures++;
+    if (isValid && this.#desk.trust.approverOf(publicKey)) return undefined;
+    this.#faulted.add(signature.signature);
+    return isValid
+      ? `it is signed by a key that is not trusted (${publicKey}, named ${approver})`
+      : `the signature of ${approver} is not valid`;
+  }
+
+  #authorityFault({ tool, authority, reversibility, undoes }: IntentEvent): string | undefined {
+    if (authority.by === "scope") return this.#count(authority.scope);
+    if (authority.by !== "signature")
+      return reversibility === "irreversible"
+        ? `an irreversible call of ${tool} has no signature or scope`
+        : undefined;
+    const types = undoes === undefined ? ["plan", "amendment"] : ["undo"];
+    const isSigned = this.#grants.some(
+      ({ type, revision }) => types.includes(type) && revision === authority.revision,
+    );
+    return isSigned
+      ? undefined
+      : `a call of ${tool} rests on revision ${authority.revision}, which nobody had signed`;
+  }
+
+  #count(other: string): undefined {
+    this.scopeUses.set(other, (this.scopeUses.get(other) ?? 0) + 1);
+  }
+}
+
+/** Inspects journals, and holds each plan against the scopes that it names. */
+export class Auditor {
+  readonly #desk: Desk;
+  readonly #scopes = new Map<string, Inspection>();
+
+  constructor(desk: Desk) {
+    this.#desk = desk;
+  }
+
+  async inspect(head: Head, kept?: KeptHead): Promise<Inspection> {
+    const { state, events } = historyOf(this.#desk, head);
+    const inspection = new Inspection(this.#desk, state);
+    try {
+      for await (const { event, entry } of events) {
+        inspection.take(event);
+        if (entry.seq === kept?.seq && entry.hash !== kept.hash)
+          inspection.report(`it was rewritten: event ${kept.seq} is not the one in the earlier audit`);
+      }
+      if (kept && state.seq < kept.seq)
+        inspection.report(`it ends at event ${state.seq}, and had ${kept.seq} in the earlier audit`);
+    } catch (error) {
+      if (error instanceof InfrastructureError) throw error;
+      inspection.report(messageOf(error));
+    }
+    if (state.kind === "scope") this.#scopes.set(state.id, inspection);
+    else {
+      for (const [scope, calls] of inspection.scopeUses) {
+        const fault = await this.#scopeFault(scope, state.id, calls);
+        if (fault) inspection.report(`its calls rest on scope ${scope}, ${fault}`);
+      }
+    }
+    return inspection;
+  }
+
+  async #scopeFault(id: string, plan: string, calls: number): Promise<string | undefined> {
+    const recorded = (): number => this.#scopes.get(id)?.scopeUses.get(plan) ?? 0;
+    // A plan that is running may have used the scope since that was read.
+    if (recorded() < calls && !this.#scopes.get(id)?.faults.length) {
+      const head = await this.#desk.journal.head({ id: String(id) });
+      if (head?.kind === "scope") await this.inspect(head);
+    }
+    const scope = this.#scopes.get(id);
+    if (!scope) return "which is not in the store";
+    if (scope.faults.length > 0) return `which does not verify: ${scope.faults[0]}`;
+    if (scope.state.grants.length === 0) return "which nobody signed";
+    return recorded() < calls ? `which records ${recorded()} of those ${calls} calls` : undefined;
+  }
+}

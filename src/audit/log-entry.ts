@@ -1,0 +1,110 @@
+import type { Request } from "../approvals/request.js";
+import type { Answer } from "../approvals/signature.js";
+import type { Finding, OutcomeEvent } from "../state/events.js";
+import type { Divergence } from "../divergence/divergence.js";
+import type { Json, JsonObject } from "../util/json.js";
+import type { Reversibility } from "../plan/tool-contract.js";
+
+/** What allowed a call, with the people behind it. */
+export type AllowedBy =
+  | { by: "signature"; revision: number; signers: string[] }
+  | { by: "scope"; scope: string; name: string | undefined; signers: string[] }
+  | { by: "policy"; rule?: string | undefined };
+
+/** A call and what became of it in the end. Its `seq` is the call's number. */
+export interface LoggedCall {
+  type: "call";
+  tool: string;
+  args: JsonObject;
+  reversibility: Reversibility;
+  step: string | undefined;
+  element: number | undefined;
+  allowedBy: AllowedBy;
+  /** `started` while no outcome is stored. */
+  outcome: OutcomeEvent["status"] | "started";
+  attempts: number;
+  result?: Json | undefined;
+  /** The tool's error, why its result is not stored, or why `expect` does not hold. */
+  problem?: string | undefined;
+  /** Set when the outcome was lost, and a person or the tool's `reconcile` supplied it. */
+  settledBy?: "person" | "tool" | undefined;
+  /** The number of the call that this one reverses, or of the read that it repeats. */
+  undoes?: number | undefined;
+  rechecks?: number | undefined;
+  undoneBy?: number;
+}
+
+export type LogFact =
+  | LoggedCall
+  | {
+      type: "submitted";
+      by: string;
+      author: "person" | "model";
+      title: string;
+      feedback?: string | undefined;
+    }
+  /** A read made before there was a plan. */
+  | ({ type: "investigated" } & Omit<Finding, "result">)
+  | { type: "approved"; by: "policy" | "scope"; scopes: string[] }
+  | {
+      type: "requested";
+      request: Request["type"];
+      digest: string;
+      divergences: Divergence[];
+      reasons: string[];
+    }
+  | {
+      type: "signed";
+      by: string;
+      publicKey: string;
+      action: Answer["action"];
+      readMs: number | undefined;
+      overBudget: boolean;
+    }
+  | {
+      type: "decided";
+      request: Request["type"];
+      action: Answer["action"];
+      call: number | undefined;
+      signers: string[];
+      reason: string | undefined;
+    }
+  /** A process that had lost the run reports that its call was done. */
+  | { type: "late"; call: number }
+  | { type: "queued" }
+  | { type: "started"; mode: "executor" | "agent" | "undo" }
+  | { type: "paused"; reason: string }
+  | { type: "retried"; call: number; reason: string }
+  | {
+      type: "denied";
+      tool: string;
+      args?: JsonObject | undefined;
+      step?: string | undefined;
+      rule: string;
+      reason: string;
+    }
+  /** A plan made a call under this scope. */
+  | { type: "used"; plan: string; tool: string }
+  | { type: "stopping" | "ended"; status: string; reason: string | undefined; by: string | undefined };
+
+/** `at` is in milliseconds since 1970. */
+export type LogEntry = { seq: number; at: number } & LogFact;
+
+export interface LogOptions {
+  /** Only the entries past this `seq`. */
+  after?: number | undefined;
+  /** Only this many, from the end. */
+  last?: number | undefined;
+}
+
+export interface Log {
+  id: string;
+  kind: "plan" | "scope";
+  status: string;
+  /** The plan's goal, or the scope's name. */
+  title: string;
+  agent: string;
+  entries: LogEntry[];
+  /** How many earlier entries the options left out. */
+  omitted: number;
+}

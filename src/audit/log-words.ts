@@ -1,0 +1,145 @@
+import type { Divergence } from "../divergence/divergence.js";
+import { excerpt } from "../util/json.js";
+import type { AllowedBy, LogEntry, LoggedCall } from "./log-entry.js";
+
+/** Plain text that still holds what tools and models wrote. Escape it for wherever it is shown. */
+export interface LogWords {
+  text: string;
+  details: string[];
+}
+
+const OUTCOMES: Record<LoggedCall["outcome"], string> = {
+  done: "done",
+  failed: "FAILED",
+  unknown: "OUTCOME UNKNOWN",
+  "not-done": "did not happen",
+  started: "started, no outcome stored",
+};
+
+const REQUESTS = {
+  plan: "waits for approval",
+  scope: "waits for approval",
+  amendment: "halted",
+  outcome: "halted over a call in doubt",
+  undo: "the undo waits for approval",
+};
+
+const STARTS = { executor: "run started", agent: "a live agent attached", undo: "undo started" };
+
+const people = (names: readonly string[]): string => names.join(" and ") || "NOBODY";
+const because = (reason: string | undefined): string => (reason ? `: ${reason}` : "");
+const labelled = (label: string, value: string | undefined): string[] =>
+  value === undefined ? [] : [`${label} ${value}`];
+
+function authorityWords(allowedBy: AllowedBy, { reversibility }: LoggedCall): string {
+  if (allowedBy.by === "signature")
+    return `the signature of ${people(allowedBy.signers)} (revision ${allowedBy.revision})`;
+  if (allowedBy.by === "scope")
+    return `scope ${allowedBy.name ?? "that cannot be read"} (${allowedBy.scope}), signed by ${people(allowedBy.signers)}`;
+  return allowedBy.rule === undefined ? `policy, as it is ${reversibility}` : `rule ${allowedBy.rule}`;
+}
+
+function callWords(call: LoggedCall & { seq: number }): LogWords {
+  const { seq, tool, step, undoes, rechecks, undoneBy, attempts, settledBy, result } = call;
+  const facts = [
+    undoes !== undefined && `undoes call ${undoes}`,
+    rechecks !== undefined && `repeats call ${rechecks}`,
+    step === undefined ? "free read" : `step ${step}`,
+    call.reversibility,
+  ];
+  const fate = [
+    OUTCOMES[call.outcome],
+    attempts > 1 && `${attempts} attempts`,
+    settledBy && `as ${settledBy === "tool" ? "the tool later found" : "a person stated"}`,
+    undoneBy !== undefined && `undone by call ${undoneBy}`,
+  ];
+  return {
+    text: `call ${seq} ${tool} (${facts.filter(Boolean).join(", ")}): ${fate.filter(Boolean).join(", ")}`,
+    details: [
+      `with ${JSON.stringify(call.args)}`,
+      `allowed by ${authorityWords(call.allowedBy, call)}`,
+      ...labelled("gave", result === undefined || result === null ? undefined : excerpt(result, 120)),
+      ...labelled("problem:", call.problem),
+    ],
+  };
+}
+
+function divergenceWords({ kind, tool, step, call, message, args }: Divergence): string {
+  const place = [call !== undefined && `call ${call}`, tool, step !== undefined && `step ${step}`].filter(
+    Boolean,
+  );
+  return `${[kind, ...place].join(", ")}: ${message}${args ? `; with ${excerpt(args, 200)}` : ""}`;
+}
+
+function decisionWords({
+  request,
+  action,
+  call,
+  signers,
+  reason,
+}: Extract<LogEntry, { type: "decided" }>): string {
+  const calls = call === undefined ? "the calls in doubt" : `call ${call}`;
+  const what = {
+    approve: `approved the ${request}`,
+    skip: `skipped ${request === "outcome" ? calls : "the diverging calls"}`,
+    done: `marked ${calls} as done`,
+    retry: `allowed a retry of ${calls}`,
+  };
+  return `${people(signers)} ${what[action]}${because(reason)}`;
+}
+
+/** One entry of a log in words: a line, and what goes under it. */
+export function describeLogEntry(entry: LogEntry): LogWords {
+  const say = (text: string, details: string[] = []): LogWords => ({ text, details });
+  switch (entry.type) {
+    case "call":
+      return callWords(entry);
+    case "submitted":
+      return say(
+        `submitted by ${entry.by}${entry.author === "model" ? ", written by a model" : ""}: ${entry.title}`,
+        labelled("after the feedback:", entry.feedback),
+      );
+    case "investigated":
+      return say(`read ${entry.tool} before there was a plan`, [
+        `with ${JSON.stringify(entry.args)}`,
+        ...labelled("problem:", entry.error),
+      ]);
+    case "approved":
+      return say(
+        entry.by === "scope"
+          ? `approved under scope ${entry.scopes.join(" and ")}`
+          : "approved by policy: no step needs a person",
+      );
+    case "requested":
+      return say(REQUESTS[entry.request], [...entry.reasons, ...entry.divergences.map(divergenceWords)]);
+    case "signed": {
+      const reading =
+        entry.readMs === undefined ? "" : ` after reading for ${Math.round(entry.readMs / 1000)} s`;
+      return say(`${entry.by} signed${reading}${entry.overBudget ? ", OVER THE APPROVAL BUDGET" : ""}`);
+    }
+    case "decided":
+      return say(decisionWords(entry));
+    case "late":
+      return say(`the process that had lost call ${entry.call} reported that it was done`);
+    case "queued":
+      return say("handed to the workers");
+    case "started":
+      return say(STARTS[entry.mode]);
+    case "paused":
+      return say(`paused${because(entry.reason)}`);
+    case "retried":
+      return say(`call ${entry.call} sent again${because(entry.reason)}`);
+    case "denied":
+      return say(
+        `DENIED ${entry.tool || "the plan"}${because(entry.reason)}`,
+        labelled("with", entry.args && JSON.stringify(entry.args)),
+      );
+    case "used":
+      return say(`plan ${entry.plan} called ${entry.tool} under it`);
+    case "stopping":
+    case "ended":
+      return say(
+        `${entry.status}${entry.by ? ` by ${entry.by}` : ""}${entry.type === "stopping" ? ", with only clean-up left to run" : ""}${because(entry.reason)}`,
+      );
+  }
+}

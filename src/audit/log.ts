@@ -1,0 +1,247 @@
+import { findHead, loadScope, type AnyState } from "../state/load.js";
+import type { Request } from "../approvals/request.js";
+import { isAuthentic, type Signature } from "../approvals/signature.js";
+import type { Authority, IntentEvent, OutcomeEvent } from "../state/events.js";
+import type { Grant } from "../state/signed-state.js";
+import { InputError, RefusedError } from "../util/errors.js";
+import { own, type JsonObject } from "../util/json.js";
+import type { StoredEvent } from "../state/emitter.js";
+import type { Services } from "../deps.js";
+import { historyOf } from "./history.js";
+import type { AllowedBy, Log, LogEntry, LogFact, LoggedCall, LogOptions } from "./log-entry.js";
+import { Mask } from "../policy/tool-mask.js";
+
+type EventOf<Type> = Extract<StoredEvent, { type: Type }>;
+
+function titleOf({ document }: AnyState["sealed"]): string {
+  return "goal" in document ? document.goal : document.scope;
+}
+
+/** Turns a journal's events into entries, and completes each call's entry as its fate becomes known. */
+class Narrator {
+  readonly entries: LogEntry[] = [];
+  readonly #services: Services;
+  readonly #state: AnyState;
+  readonly #masks = new Map<string, Mask>();
+  readonly #calls = new Map<number, { entry: LoggedCall; args: JsonObject }>();
+  /** By revision, and by the call whose undo they signed. */
+  readonly #signers = new Map<number, string[]>();
+  readonly #undoSigners = new Map<number, string[]>();
+  readonly #scopes = new Map<string, AllowedBy>();
+  #grants = 0;
+  #request: Request | undefined;
+
+  constructor(services: Services, state: AnyState) {
+    this.#services = services;
+    this.#state = state;
+  }
+
+  async add(event: StoredEvent): Promise<void> {
+    const tell = <Fact extends LogFact>(fact: Fact): Fact => {
+      const entry = { seq: event.seq, at: event.at, ...fact };
+      this.entries.push(entry);
+      return entry;
+    };
+    if (event.type === "intent")
+      this.#calls.set(event.seq, { entry: tell(await this.#call(event)), args: event.args });
+    else if (event.type === "outcome") this.#land(event);
+    else for (const fact of this.#factsOf(event)) tell(fact);
+  }
+
+  #factsOf(event: StoredEvent): LogFact[] {
+    const { type } = event;
+    switch (type) {
+      case "submitted":
+        return this.#submission(event);
+      case "approved":
+        return [{ type, by: event.by, scopes: [...new Set(Object.values(event.scopes ?? {}))] }];
+      case "requested": {
+        const { type: request, digest, divergences, reasons = [] } = (this.#request = event.request);
+        const shown = divergences.map((each) => this.#maskOf(each.tool).divergence(each));
+        return [
+          { type, request, digest, divergences: shown, reasons: reasons.map((each) => this.#misfit(each)) },
+        ];
+      }
+      case "signed": {
+        const { signature, readMs, overBudget = false } = event;
+        const { publicKey, answer } = signature.statement;
+        return [{ type, by: this.#nameOf(signature), publicKey, action: answer.action, readMs, overBudget }];
+      }
+      case "granted":
+        return [this.#decision(this.#state.grants[this.#grants++]!, event.reason)];
+      case "late":
+        return [{ type, call: event.outcome.call }];
+      case "queued":
+        return [{ type }];
+      case "started":
+        return [{ type, mode: event.mode }];
+      case "paused":
+        return event.reason === undefined ? [] : [{ type, reason: this.#reason(event.reason) }];
+      case "retried": {
+        const { entry, args } = this.#calls.get(event.call)!;
+        Object.assign(entry, { outcome: "started", attempts: entry.attempts + 1, settledBy: undefined });
+        return [{ type, call: event.call, reason: this.#maskOf(entry.tool).text(event.reason, args) }];
+      }
+      case "denied": {
+        const { tool, args, step, rule, reason } = event;
+        const mask = this.#maskOf(tool);
+        return [{ type, tool, args: mask.value(args), step, rule, reason: mask.text(reason, args) }];
+      }
+      case "used": {
+        const { document } = this.#state.sealed;
+        return "allow" in document
+          ? [{ type, plan: event.plan, tool: document.allow[event.entry]!.tool }]
+          : [];
+      }
+      case "stopping":
+      case "ended":
+        return [
+          { type, status: event.status, reason: event.reason && this.#reason(event.reason), by: event.by },
+        ];
+      default:
+        return [];
+    }
+  }
+
+  #submission(event: EventOf<"submitted">): LogFact[] {
+    const { origin, feedback } =
+      event.kind === "plan" ? event : ({} as Partial<EventOf<"submitted"> & { kind: "plan" }>);
+    // A later revision carries the first one's findings along.
+    const findings = event.seq === 1 || feedback !== undefined ? (origin?.findings ?? []) : [];
+    return [
+      ...findings.map(({ tool, args, error }): LogFact => {
+        const mask = this.#maskOf(tool);
+        return { type: "investigated", tool, args: mask.value(args), error: mask.text(error, args) };
+      }),
+      {
+        type: "submitted",
+        by: event.requester.name,
+        author: origin?.author ?? "person",
+        title: titleOf(event.sealed),
+        feedback,
+      },
+    ];
+  }
+
+  #decision({ type: request, revision, answer, signatures }: Grant, reason: string | undefined): LogFact {
+    const signers = this.#namesOf(signatures);
+    if (request === "plan" || request === "amendment") this.#signers.set(revision, signers);
+    for (const { call } of this.#request!.divergences) {
+      if (call === undefined || call !== (answer.call ?? call)) continue;
+      if (request === "undo") this.#undoSigners.set(call, signers);
+      if (answer.action !== "done") continue;
+      this.#land({ type: "outcome", call, status: "done", result: answer.result });
+      this.#calls.get(call)!.entry.settledBy = "person";
+    }
+    return { type: "decided", request, action: answer.action, call: answer.call, signers, reason };
+  }
+
+  async #call(intent: IntentEvent): Promise<LoggedCall> {
+    const { tool, reversibility, step, element, undoes, rechecks } = intent;
+    const args = this.#maskOf(tool).value(intent.args);
+    const allowedBy = await this.#allowedBy(intent.authority, undoes);
+    return {
+      type: "call",
+      tool,
+      args,
+      reversibility,
+      step,
+      element,
+      allowedBy,
+      outcome: "started",
+      attempts: 1,
+      undoes,
+      rechecks,
+    };
+  }
+
+  #land({ call, status, result, error, omitted, unexpected, reconciled }: OutcomeEvent): void {
+    const { entry, args } = this.#calls.get(call)!;
+    const mask = this.#maskOf(entry.tool);
+    entry.outcome = status;
+    entry.result = mask.value(result);
+    entry.problem = mask.text(unexpected ?? error ?? omitted, args);
+    if (reconciled) entry.settledBy = "tool";
+    if (status === "done" && entry.undoes !== undefined) this.#calls.get(entry.undoes)!.entry.undoneBy = call;
+  }
+
+  async #allowedBy(authority: Authority, undoes: number | undefined): Promise<AllowedBy> {
+    if (authority.by === "policy") return authority;
+    if (authority.by === "signature") {
+      const signers =
+        undoes === undefined ? this.#signers.get(authority.revision) : this.#undoSigners.get(undoes);
+      return { ...authority, signers: signers ?? [] };
+    }
+    if (!this.#scopes.has(authority.scope)) {
+      // A scope that is gone or broken is for the audit to report. The plan's own story can still be told.
+      const scope = await loadScope(this.#services, authority.scope).catch((error: unknown) => {
+        if (!(error instanceof InputError || error instanceof RefusedError)) throw error;
+      });
+      const signers = this.#namesOf(scope?.grants[0]?.signatures ?? []);
+      this.#scopes.set(authority.scope, { ...authority, name: scope?.sealed.document.scope, signers });
+    }
+    return this.#scopes.get(authority.scope)!;
+  }
+
+  /** Why a step fits no scope quotes its arguments. */
+  #misfit(reason: string): string {
+    const [, step] = /^step (\S+): /.exec(reason) ?? [];
+    const tool =
+      step !== undefined && this.#state.kind === "plan" ? this.#state.plan.steps.get(step)?.tool : undefined;
+    return tool !== undefined && this.#maskOf(tool).isNamedIn(reason)
+      ? `step ${step}: a value that is masked is outside a scope`
+      : reason;
+  }
+
+  /** Why a run stopped may quote the error of a call. */
+  #reason(reason: string): string {
+    let shown = reason;
+    for (const { entry, args } of this.#calls.values())
+      if (entry.problem !== undefined) shown = this.#maskOf(entry.tool).text(shown, args);
+    return shown;
+  }
+
+  /** The name in a statement is the signer's own claim, so the configuration's is used where there is one. */
+  #nameOf(signature: Signature): string {
+    const { publicKey, approver } = signature.statement;
+    if (!isAuthentic(signature)) return `${approver} (signature not valid)`;
+    return this.#services.trust.approverOf(publicKey)?.name ?? `${approver} (key not trusted)`;
+  }
+
+  #namesOf(signatures: readonly Signature[]): string[] {
+    return [...new Set(signatures.map((signature) => this.#nameOf(signature)))];
+  }
+
+  #maskOf(tool: string): Mask {
+    if (!this.#masks.has(tool))
+      this.#masks.set(
+        tool,
+        new Mask(this.#services.config.policy ?? [], tool, own(this.#state.sealed.tools, tool)),
+      );
+    return this.#masks.get(tool)!;
+  }
+}
+
+/** What happened to a plan or scope, from its journal alone. It loads no tool and changes nothing. */
+export async function log(
+  services: Services,
+  id: string,
+  { after = 0, last = Infinity }: LogOptions = {},
+): Promise<Log> {
+  const { state, events } = historyOf(services, await findHead(services, id));
+  const narrator = new Narrator(services, state);
+  for await (const { event } of events) await narrator.add(event);
+  const { kind, sealed } = state;
+  const status = state.statusAt(services.clock());
+  const { length } = narrator.entries;
+  const entries = narrator.entries.filter(({ seq }, index) => seq > after && index >= length - last);
+  return {
+    id,
+    kind,
+    status,
+    title: titleOf(sealed),
+    agent: sealed.agent.name,
+    entries,
+    omitted: length - entries.length,
+  };
+}

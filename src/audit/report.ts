@@ -1,0 +1,242 @@
+import type { PlanSummary } from "../state/plan-state.js";
+import type { DivergenceKind } from "../divergence/divergence.js";
+import { durationMs, durationSchema } from "../util/duration.js";
+import { InputError } from "../util/errors.js";
+import { parseIsoTime } from "../util/iso-time.js";
+import { eventsOfTopic, planSummaries, type TopicEvent } from "../store/audit.js";
+import type { StoredEvent } from "../state/emitter.js";
+import type { Services } from "../deps.js";
+import { savingsOf, type Prompt, type Saving } from "./savings.js";
+
+const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
+const MOST_BUCKETS = 200;
+
+/** Nobody reads even a one-step review in less. */
+export const TOO_FAST_MS = 5000;
+
+export interface ReportOptions {
+  /** A length of time such as `24h`, an ISO date or date-time, or milliseconds since 1970. Default `7d`. */
+  since?: string | number | undefined;
+}
+
+export interface ReportCounts {
+  /** Times that a person was asked. */
+  requests: number;
+  /** Signatures. A request that needs two people has two. */
+  approvals: number;
+  /** Approvals given in under `tooFastMs`, by the reading time or else by the time since the request. */
+  tooFast: number;
+  /** Approvals given while the approval budget was exceeded. */
+  overBudget: number;
+  /** Reading time, where it was measured. */
+  readMs: number;
+  rejections: number;
+  denials: number;
+  divergences: number;
+  /** Plans count where they were submitted, and so do their writes. */
+  plans: number;
+  writes: number;
+  /** Writes that no person signed, by themselves or through a scope. */
+  unsupervised: number;
+}
+
+/** Times are in milliseconds since 1970. */
+export interface Report {
+  since: number;
+  until: number;
+  totals: ReportCounts;
+  /** `mean` is over the hours of the clock that had an approval. `budget` is the configured requests an hour. */
+  approvalsPerHour: { mean: number; peak: number; budget: number };
+  /** Of the `measured` approvals that came with a reading time. */
+  reading: { measured: number; medianMs: number | undefined; tooFastMs: number };
+  /** From 0 to 1. Undefined without writes. */
+  unsupervisedRate: number | undefined;
+  approvers: ({ name: string } & Pick<ReportCounts, "approvals" | "tooFast" | "overBudget" | "readMs">)[];
+  denialsByRule: Record<string, number>;
+  divergencesByKind: Partial<Record<DivergenceKind, number>>;
+  /** What would have saved the most prompts, best first. They overlap, so they do not add up. */
+  savings: Saving[];
+  /** An hour, or a whole number of days. */
+  bucketMs: number;
+  /** The whole period, oldest first, in UTC and with the empty ones. */
+  buckets: ({ start: number } & ReportCounts)[];
+}
+
+const noCounts = (): ReportCounts => ({
+  requests: 0,
+  approvals: 0,
+  tooFast: 0,
+  overBudget: 0,
+  readMs: 0,
+  rejections: 0,
+  denials: 0,
+  divergences: 0,
+  plans: 0,
+  writes: 0,
+  unsupervised: 0,
+});
+
+function startOf(since: string | number, now: number): number {
+  const isDuration = durationSchema.safeParse(since).success;
+  const start =
+    typeof since === "number" ? since : isDuration ? now - durationMs(since) : parseIsoTime(since)?.start;
+  if (start === undefined || !Number.isFinite(start))
+    throw new InputError(
+      `since must be a length of time such as 24h or 30d, or an ISO date such as 2026-03-01, not ${JSON.stringify(since)}.`,
+    );
+  if (start > now) throw new InputError(`since is in the future: ${since}.`);
+  return Math.max(Math.floor(start), 0);
+}
+
+function increment<Key>(counts: Map<Key, number>, key: Key): void {
+  counts.set(key, (counts.get(key) ?? 0) + 1);
+}
+
+const mostFirst = (counts: Map<string, number>): Record<string, number> =>
+  Object.fromEntries([...counts].sort(([, one], [, other]) => other - one));
+
+/** The events of one period, counted in total and by bucket. */
+class Period {
+  readonly totals = noCounts();
+  readonly bucketMs: number;
+  readonly buckets: Report["buckets"];
+  readonly since: number;
+  readonly until: number;
+  readonly #services: Services;
+
+  constructor(services: Services, since: number, until: number) {
+    this.#services = services;
+    this.since = since;
+    this.until = until;
+    const span = until - since;
+    const size = (this.bucketMs =
+      span <= MOST_BUCKETS * HOUR_MS ? HOUR_MS : Math.ceil(span / MOST_BUCKETS / DAY_MS) * DAY_MS);
+    const first = since - (since % size);
+    const length = Math.floor((until - first) / size) + 1;
+    this.buckets = Array.from({ length }, (_, index) => ({ start: first + index * size, ...noCounts() }));
+  }
+
+  count(at: number, counts: Partial<ReportCounts>, ...others: Partial<ReportCounts>[]): void {
+    const bucket = this.buckets[Math.floor((at - this.buckets[0]!.start) / this.bucketMs)]!;
+    for (const key in counts)
+      for (const sum of [this.totals, bucket, ...others])
+        sum[key as keyof ReportCounts]! += counts[key as keyof ReportCounts]!;
+  }
+
+  async each<Type extends StoredEvent["type"]>(
+    type: Type,
+    take: (event: Extract<StoredEvent, { type: Type }>, place: TopicEvent) => void,
+  ): Promise<void> {
+    for await (const page of eventsOfTopic(this.#services.journal.driver, type, this.since, this.until))
+      for (const place of page) take(JSON.parse(place.body) as Parameters<typeof take>[0], place);
+  }
+}
+
+async function countApprovals(
+  { trust, requestsPerHour }: Services,
+  period: Period,
+  prompts: ReadonlyMap<string, Prompt>,
+): Promise<Pick<Report, "approvalsPerHour" | "reading" | "approvers">> {
+  const byHour = new Map<number, number>();
+  const names = new Map<string, string>();
+  const approvers = new Map<string, Report["approvers"][number]>();
+  const readings: number[] = [];
+  await period.each("signed", ({ signature: { statement }, readMs, overBudget }, { stream, at }) => {
+    const { publicKey, digest, answer } = statement;
+    const prompt = prompts.get(`${stream} ${digest}`);
+    if (prompt && answer.action === "approve") prompt.isApproved = true;
+    if (readMs !== undefined) readings.push(readMs);
+    if (!names.has(publicKey))
+      names.set(publicKey, trust.approverOf(publicKey)?.name ?? `${statement.approver} (key not trusted)`);
+    const name = names.get(publicKey)!;
+    if (!approvers.has(name))
+      approvers.set(name, { name, approvals: 0, tooFast: 0, overBudget: 0, readMs: 0 });
+    // Nobody can have read for longer than the request has existed.
+    const longestMs = readMs ?? at - (prompt?.at ?? -Infinity);
+    const counts = {
+      approvals: 1,
+      tooFast: Number(longestMs < TOO_FAST_MS),
+      overBudget: overBudget ? 1 : 0,
+      readMs: readMs ?? 0,
+    };
+    period.count(at, counts, approvers.get(name)!);
+    increment(byHour, Math.floor(at / HOUR_MS));
+  });
+  readings.sort((one, other) => one - other);
+  const middle = (readings.length - 1) / 2;
+  const medianMs =
+    readings.length > 0 ? (readings[Math.floor(middle)]! + readings[Math.ceil(middle)]!) / 2 : undefined;
+  return {
+    approvalsPerHour: {
+      mean: period.totals.approvals / (byHour.size || 1),
+      peak: [...byHour.values()].reduce((peak, count) => Math.max(peak, count), 0),
+      budget: requestsPerHour,
+    },
+    reading: { measured: readings.length, medianMs, tooFastMs: TOO_FAST_MS },
+    approvers: [...approvers.values()].sort((one, other) => other.approvals - one.approvals),
+  };
+}
+
+/** How much attention was asked for and given. It reads only indexed events and summaries, never single calls. */
+export async function report(services: Services, { since = "7d" }: ReportOptions = {}): Promise<Report> {
+  const until = services.clock();
+  const period = new Period(services, startOf(since, until), until);
+  const prompts = new Map<string, Prompt>();
+  const byKind = new Map<string, number>();
+  const byRule = new Map<string, number>();
+
+  await period.each("requested", ({ request }, { stream, seq, at }) => {
+    const { type, digest, divergences, reasons } = request;
+    period.count(at, { requests: 1, divergences: divergences.length });
+    for (const { kind } of divergences) increment(byKind, kind);
+    const [first] = divergences;
+    const isOneBound = divergences.every(
+      ({ kind, tool, path }) => kind === "arguments" && tool === first!.tool && path === first!.path,
+    );
+    const bound = isOneBound && first?.path ? { tool: first.tool, path: first.path } : undefined;
+    prompts.set(`${stream} ${digest}`, {
+      stream,
+      seq,
+      at,
+      type,
+      hasReasons: Boolean(reasons?.length),
+      bound,
+      isApproved: false,
+    });
+  });
+  const approvals = await countApprovals(services, period, prompts);
+  await period.each("denied", ({ rule }, { at }) => {
+    period.count(at, { denials: 1 });
+    increment(byRule, rule);
+  });
+  // A plan with a clean-up is rejected in two events, and one without in one.
+  const rejected = new Set<number>();
+  for (const type of ["stopping", "ended"] as const) {
+    await period.each(type, ({ status }, { stream, at }) => {
+      if (status !== "rejected" || rejected.has(stream)) return;
+      rejected.add(stream);
+      period.count(at, { rejections: 1 });
+    });
+  }
+  for await (const page of planSummaries(services.journal.driver, period.since, until)) {
+    for (const { at, summary } of page) {
+      const { undoable, irreversible, unsupervised } = (JSON.parse(summary) as PlanSummary).calls;
+      period.count(at, { plans: 1, writes: undoable + irreversible, unsupervised });
+    }
+  }
+
+  const { totals, bucketMs, buckets } = period;
+  return {
+    since: period.since,
+    until,
+    totals,
+    ...approvals,
+    unsupervisedRate: totals.writes > 0 ? totals.unsupervised / totals.writes : undefined,
+    denialsByRule: mostFirst(byRule),
+    divergencesByKind: mostFirst(byKind),
+    savings: await savingsOf(services, [...prompts.values()]),
+    bucketMs,
+    buckets,
+  };
+}

@@ -1,0 +1,160 @@
+import { dirname, resolve } from "node:path";
+import { customAlphabet } from "nanoid";
+import { Keyring } from "./approvals/keys.js";
+import { Mask } from "./policy/tool-mask.js";
+import { Trust } from "./approvals/trust.js";
+import { Gate } from "./executor/invoker.js";
+import { Vault } from "./executor/vault.js";
+import type { Workshop } from "./executor/workshop.js";
+import { durationMs } from "./util/duration.js";
+import { InputError } from "./util/errors.js";
+import { own } from "./util/json.js";
+import { didYouMean } from "./util/suggest.js";
+import type { PlannerModel } from "./planner/model.js";
+import { DEFAULT_AGENT, resolveAgent, type Agent } from "./policy/agent.js";
+import type { Budget, Spend } from "./policy/budget.js";
+import { Meter } from "./policy/meter.js";
+import { compileRules, Policy } from "./policy/policy.js";
+import type { Driver } from "./store/driver.js";
+import { Journal } from "./store/journal.js";
+import { migrate } from "./store/migrations.js";
+import { Secrets } from "./tools/secrets.js";
+import { sourcesOf } from "./tools/sources.js";
+import { Toolbox } from "./tools/toolbox.js";
+import { parseConfig, type Config, type Logger, type ParsedConfig } from "./config/config.js";
+import { Emitter } from "./state/emitter.js";
+import { loggerOf } from "./config/logger.js";
+
+/** The parts of one orchestrator, made from its configuration. */
+export interface Services extends Workshop {
+  config: ParsedConfig;
+  /** The folder that relative paths start from. */
+  baseDir: string;
+  toolbox: Toolbox;
+  keyring: Keyring;
+  logger: Logger;
+  emitter: Emitter;
+  /** Every agent that may act. */
+  agents: Agent[];
+  /** The agent's name, or the only one there is. Throws InputError. */
+  chooseAgent(this: void, name: string | undefined): string;
+  model(this: void): Promise<PlannerModel>;
+  meter(
+    this: void,
+    model: PlannerModel,
+    budget: Budget,
+    spent: Spend,
+    onSpend: (spend: Partial<Spend>) => void,
+  ): Meter;
+}
+
+/** No letter that is mistaken for a digit, and no dash that a command line would read as an option. */
+const randomId = customAlphabet("23456789abcdefghjkmnpqrstuvwxyz", 10);
+
+const isPostgres = (store: string): boolean => /^postgres(ql)?:\/\//.test(store);
+
+async function openDriver(store: string): Promise<Driver> {
+  if (isPostgres(store)) return (await import("./store/postgres.js")).openPostgres(store);
+  return (await import("./store/sqlite.js")).openSqlite(store);
+}
+
+/** With named agents, an unnamed one acts only if the configuration gives it capabilities of its own. */
+function agentsOf({ agents = {}, capabilities, level, budget }: ParsedConfig): Agent[] {
+  const top = { capabilities, level, budget };
+  const named = Object.entries(agents).map(([name, agent]) => resolveAgent(name, agent, top));
+  const hasUnnamed = (named.length === 0 || capabilities !== undefined) && !own(agents, DEFAULT_AGENT);
+  return hasUnnamed ? [resolveAgent(DEFAULT_AGENT, {}, top), ...named] : named;
+}
+
+export async function createServices(given: Config): Promise<Services> {
+  const config = parseConfig(given);
+  const { clock: tell } = config;
+  const clock = (): number => (tell ? Math.floor(tell()) : Date.now());
+  const { newId = randomId, approval = {} } = config;
+  const baseDir = config.file === undefined ? process.cwd() : dirname(config.file);
+  const { store: place = ".asplanned/store.db" } = config;
+  if (place.includes("://") && !isPostgres(place))
+    throw new InputError('store must be a SQLite file, ":memory:" or a postgres:// URL.');
+  const isFile = place !== ":memory:" && !isPostgres(place);
+  const store = isFile ? resolve(baseDir, place) : place;
+
+  const secrets = new Secrets(config.secrets);
+  const logger = loggerOf(config.logger, secrets);
+  const emitter = new Emitter(logger);
+  const keyring = new Keyring(config.home === undefined ? undefined : resolve(baseDir, config.home));
+  const rules = compileRules(config.policy ?? []);
+  const agents = agentsOf(config);
+  const policies = new Map(agents.map((agent) => [agent.name, new Policy(agent, rules, clock)]));
+  const storeFiles = isFile ? ["", "-wal", "-shm", "-journal"].map((suffix) => store + suffix) : [];
+  const protectedPaths = [keyring.home, ...storeFiles, ...(config.file === undefined ? [] : [config.file])];
+  const sourceContext = { baseDir, protectedPaths, warn: (message: string) => logger.warn({}, message) };
+  const toolbox = new Toolbox(config.tools, sourcesOf(config), sourceContext, secrets, () =>
+    emitter.emit({ type: "tools-changed" }),
+  );
+
+  const driver = await openDriver(store);
+  const storeId = await migrate(driver, randomId()).catch(async (error: unknown) => {
+    await driver.close();
+    throw error;
+  });
+
+  const masks = new Map<string, Mask>();
+  const policyOf = (name: string): Policy => {
+    const policy = policies.get(name);
+    if (policy) return policy;
+    throw new InputError(
+      `There is no agent ${name} in the configuration${didYouMean(name, policies.keys()) || `. It has: ${[...policies.keys()].join(", ")}.`}`,
+    );
+  };
+  const model: Services["model"] = async () =>
+    (await import("./planner/model.js")).resolveModel(config.model, process.env, (notice) =>
+      logger.warn({}, notice),
+    );
+  const meter: Services["meter"] = ({ name }, budget, spent, onSpend) =>
+    new Meter({ budget, model: name, price: own(config.prices, name), spent, onSpend });
+
+  return {
+    config,
+    baseDir,
+    clock,
+    newId,
+    secrets,
+    logger,
+    emitter,
+    keyring,
+    toolbox,
+    agents,
+    policyOf,
+    model,
+    meter,
+    journal: new Journal(driver, storeId, clock, emitter.stored),
+    trust: new Trust(config.approvers, config.quorum ?? [], keyring),
+    gate: new Gate(toolbox, secrets),
+    vault: new Vault(keyring),
+    approvalMs: durationMs(approval.expiresIn ?? "24h"),
+    requestMs: durationMs(approval.requestExpiresIn ?? "24h"),
+    requestsPerHour: approval.perHour ?? 6,
+    leaseMs: durationMs(config.lease ?? "10s"),
+    tools: () => toolbox.contracts,
+    maskOf: (tool) =>
+      masks.get(tool) ??
+      masks.set(tool, new Mask(config.policy ?? [], tool, toolbox.contracts.get(tool))).get(tool)!,
+    onProgress: (update) => emitter.emit({ type: "progress", ...update }),
+    chooseAgent(name) {
+      if (name !== undefined) return policyOf(name).agent.name;
+      if (agents.length === 1 || policies.has(DEFAULT_AGENT))
+        return policies.has(DEFAULT_AGENT) ? DEFAULT_AGENT : agents[0]!.name;
+      throw new InputError(`Choose an agent with --agent: ${[...policies.keys()].join(", ")}.`);
+    },
+    settingOf: (name) => ({
+      agent: { name, version: policyOf(name).agent.version },
+      environment: config.environment ?? "default",
+      store: storeId,
+    }),
+    async supplier(budget, spent, onSpend) {
+      const [resolved, { fillValues }] = await Promise.all([model(), import("./planner/fill-values.js")]);
+      const shared = meter(resolved, budget, spent, onSpend);
+      return (request) => fillValues(resolved, { ...request, meter: shared });
+    },
+  };
+}

@@ -1,0 +1,185 @@
+import { ExpressionError } from "../../plan/expression.js";
+import { keyOf, type Json, type JsonObject } from "../../util/json.js";
+import { valueAt } from "../../util/pointer.js";
+import type { CallStep, Slot } from "../compiled-plan.js";
+import type { Leaf } from "../envelope.js";
+import type { Progress } from "../progress.js";
+import { isPinned } from "./ready-index.js";
+
+/** How many steps, or elements of a step, are compared in full to explain a call that fits none. */
+const MOST_CANDIDATES = 12;
+
+const MOST_LISTS = 100;
+const MOST_SCANNED = 2000;
+
+/** For one argument, the things that expect each value. */
+interface Column<T> {
+  path: string[];
+  byValue: Map<string, T[]>;
+}
+
+function file<T>({ byValue }: Column<T>, value: Json | undefined, thing: T): void {
+  const key = keyOf(value);
+  const things = byValue.get(key);
+  if (things) things.push(thing);
+  else byValue.set(key, [thing]);
+}
+
+/** What shares a value with the call, the rarest values first. */
+function sharing<T>(columns: Iterable<Column<T>>, args: JsonObject): T[][] {
+  return Array.from(columns, ({ path, byValue }) => byValue.get(keyOf(valueAt(args, path))) ?? [])
+    .filter((things) => things.length > 0)
+    .sort((one, other) => one.length - other.length);
+}
+
+function lookAlikes(steps: readonly CallStep[]): CallStep[] {
+  const byValues: Column<CallStep> = { path: [], byValue: new Map() };
+  const lists: CallStep[] = [];
+  for (const step of steps) {
+    if (step.isHandler) continue;
+    const { args = {}, envelope = {} } = step.source;
+    if (!step.block.forEach)
+      file(
+        byValues,
+        [
+          args,
+          Object.values(envelope).map((constraint) => (Array.isArray(constraint.in) ? constraint.in : null)),
+        ],
+        step,
+      );
+    else if (!step.envelope.leaves.some((leaf) => isPinned(leaf) && leaf.from!.variables.has("item")))
+      lists.push(step);
+  }
+  return [...lists, ...[...byValues.byValue.values()].filter((alike) => alike.length > 1).flat()];
+}
+
+/** Finds the few steps and elements that are nearest to a call, whether they are due or not. */
+export class NearIndex {
+  readonly #progress: Progress;
+  readonly #steps = new Map<string, Map<string, Column<CallStep>>>();
+  readonly #elements = new Map<CallStep, Map<Leaf, Column<number>>>();
+  readonly #unindexed = new Map<string, CallStep[]>();
+  readonly #lists = new Map<string, CallStep[]>();
+  readonly #firstDue = new Map<CallStep | string, number>();
+
+  constructor(progress: Progress) {
+    this.#progress = progress;
+  }
+
+  steps(tool: string, args: JsonObject): CallStep[] {
+    const steps = this.#progress.plan.byTool.get(tool) ?? [];
+    if (steps.length <= MOST_CANDIDATES) return steps.filter((step) => !step.isHandler);
+    const alike = sharing(this.#stepColumns(tool, steps).values(), args).flatMap((list) =>
+      list.slice(0, MOST_CANDIDATES),
+    );
+    const due = this.#skipUsed(
+      tool,
+      steps.length,
+      (index) => this.#progress.statusOf(steps[index]!.block) === "finished",
+    );
+    const candidates = [
+      ...alike.slice(0, MOST_CANDIDATES),
+      ...steps.slice(due, due + MOST_CANDIDATES),
+      ...this.#listSteps(tool, steps),
+      steps.at(-1)!,
+    ];
+    return [...new Set(candidates)].filter((step) => !step.isHandler);
+  }
+
+  /** Elements of a list of `count` that are worth comparing: those that share a value, and the first that is due. */
+  elements(step: CallStep, count: number, args: JsonObject): number[] {
+    const alike = sharing(this.#elementColumns(step, count).values(), args).flatMap((list) =>
+      list.slice(0, MOST_CANDIDATES),
+    );
+    const due = this.#skipUsed(
+      step,
+      count,
+      (element) => !["ready", "waiting"].includes(this.#progress.stateOf(step, element)),
+    );
+    return [...new Set([...alike.slice(0, MOST_CANDIDATES), Math.min(due, count - 1)])];
+  }
+
+  /** Waiting slots that no value can look up, because only a range, a pattern or a `where` tells them apart. */
+  unindexed(tool: string): Slot[] {
+    const progress = this.#progress;
+    let steps = this.#unindexed.get(tool);
+    if (!steps) this.#unindexed.set(tool, (steps = lookAlikes(progress.plan.byTool.get(tool) ?? [])));
+    const slots: Slot[] = [];
+    for (const step of steps) {
+      if (slots.length === MOST_SCANNED) break;
+      const count = progress.knownSizeOf(step.block);
+      for (let element = 0; element < count && slots.length < MOST_SCANNED; element++) {
+        if (progress.stateOf(step, element) === "waiting") slots.push({ step, element });
+      }
+    }
+    return slots;
+  }
+
+  /** Whether the call has a value that is this element's alone, and that is not an amount. */
+  identifies(step: CallStep, element: number, args: JsonObject): boolean {
+    const columns = [...(this.#elements.get(step) ?? [])];
+    return columns.some(([{ constraint }, { path, byValue }]) => {
+      const value = valueAt(args, path);
+      const isAmount =
+        "min" in constraint || "max" in constraint || (typeof value === "number" && !Number.isInteger(value));
+      const isOnlyNumber =
+        typeof value === "number" &&
+        columns.some(([, other]) => typeof valueAt(args, other.path) === "string");
+      const owners = byValue.get(keyOf(value));
+      return !isAmount && !isOnlyNumber && owners?.length === 1 && owners[0] === element;
+    });
+  }
+
+  /** A step under `forEach` has no values of its own to be found by. Its elements have, so each is worth a look. */
+  #listSteps(tool: string, steps: readonly CallStep[]): CallStep[] {
+    if (!this.#lists.has(tool))
+      this.#lists.set(tool, steps.filter(({ block }) => block.forEach).slice(0, MOST_LISTS));
+    return this.#lists.get(tool)!;
+  }
+
+  #skipUsed(key: CallStep | string, count: number, isUsed: (index: number) => boolean): number {
+    let index = this.#firstDue.get(key) ?? 0;
+    while (index < count && isUsed(index)) index++;
+    this.#firstDue.set(key, index);
+    return index;
+  }
+
+  #stepColumns(tool: string, steps: readonly CallStep[]): Map<string, Column<CallStep>> {
+    const known = this.#steps.get(tool);
+    if (known) return known;
+    const columns = new Map<string, Column<CallStep>>();
+    const columnOf = (name: string): Column<CallStep> =>
+      columns.get(name) ?? columns.set(name, { path: [name], byValue: new Map() }).get(name)!;
+    for (const step of steps) {
+      const { args = {}, envelope = {} } = step.source;
+      for (const [name, value] of Object.entries(args)) file(columnOf(name), value, step);
+      for (const [name, constraint] of Object.entries(envelope)) {
+        if (Array.isArray(constraint.in))
+          for (const value of constraint.in) file(columnOf(name), value, step);
+      }
+    }
+    this.#steps.set(tool, columns);
+    return columns;
+  }
+
+  #elementColumns(step: CallStep, count: number): Map<Leaf, Column<number>> {
+    const known = this.#elements.get(step);
+    if (known) return known;
+    const leaves = step.envelope.leaves.filter((leaf) => isPinned(leaf) && leaf.from!.variables.has("item"));
+    const columns = new Map(
+      leaves.map((leaf) => [leaf, { path: leaf.path, byValue: new Map<string, number[]>() }]),
+    );
+    for (let element = 0; element < count; element++) {
+      const bindings = this.#progress.bindingsOf(step.block, element);
+      for (const [{ from }, column] of columns) {
+        try {
+          if (from!.isKnown(bindings)) file(column, from!.evaluate(bindings), element);
+        } catch (error) {
+          if (!(error instanceof ExpressionError)) throw error;
+        }
+      }
+    }
+    this.#elements.set(step, columns);
+    return columns;
+  }
+}

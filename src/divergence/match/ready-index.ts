@@ -1,0 +1,147 @@
+import { ExpressionError } from "../../plan/expression.js";
+import { keyOf, type Json } from "../../util/json.js";
+import { toPointer, valueAt } from "../../util/pointer.js";
+import type { Contracts } from "../../plan/tool-contract.js";
+import type { CallStep } from "../compiled-plan.js";
+import type { Call } from "../divergence.js";
+import type { Leaf } from "../envelope.js";
+import type { Progress } from "../progress.js";
+
+/** The elements of one step that share a key. Those before `first` are used up. */
+export interface Candidates {
+  step: CallStep;
+  elements: number[];
+  first: number;
+}
+
+export type Bucket = Candidates[];
+
+/** The steps of a tool that fix the same arguments, by the values that they fix them to. */
+interface Shelf {
+  paths: string[][];
+  buckets: Map<number, Bucket>;
+}
+
+interface Anchors {
+  shelf: Shelf;
+  /** The part of the key that all elements share. */
+  prefix: number;
+  computed: Leaf[];
+  /** One for each combination of listed values. */
+  endings: Json[][];
+}
+
+/** Folds a value into a hash. Values that collide only cost a comparison, since each candidate is checked in full. */
+function hashed(hash: number, value: Json | undefined): number {
+  const text = typeof value === "string" ? value : keyOf(value);
+  for (let index = 0; index < text.length; index++)
+    hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
+  return Math.imul(hash ^ text.length, 0x01000193) >> 1;
+}
+
+/** Whether only one value can satisfy the leaf. */
+export function isPinned({ from, constraint }: Leaf): boolean {
+  return from !== undefined && !constraint.optional && !constraint.sameItems;
+}
+
+/** The `in` lists to file a step under: as many as keep its entries in proportion to its longest list. */
+function choicesOf(leaves: readonly Leaf[]): { listed: Leaf[]; endings: Json[][] } {
+  const valuesOf = ({ constraint }: Leaf): Json[] => constraint.in as Json[];
+  const lists = leaves
+    .filter(({ constraint, from }) => Array.isArray(constraint.in) && !constraint.optional && !from)
+    .sort((one, other) => valuesOf(other).length - valuesOf(one).length);
+  const listed: Leaf[] = [];
+  let endings: Json[][] = [[]];
+  for (const leaf of lists) {
+    const values = valuesOf(leaf);
+    if (endings.length * values.length > 16 * valuesOf(lists[0]!).length) continue;
+    listed.push(leaf);
+    endings = endings.flatMap((ending) => values.map((value) => [...ending, value]));
+  }
+  return { listed, endings };
+}
+
+/** Finds the slots that are due and that a call could fit, in a time that does not depend on the plan's size. */
+export class ReadyIndex {
+  readonly #progress: Progress;
+  readonly #tools: Contracts;
+  readonly #shelves = new Map<string, Map<string, Shelf>>();
+  readonly #anchors = new Map<CallStep, Anchors>();
+  #cursor = 0;
+
+  constructor(progress: Progress, tools: Contracts) {
+    this.#progress = progress;
+    this.#tools = tools;
+  }
+
+  bucketsFor({ tool, args }: Call): Bucket[] {
+    const { readySteps, readyElements } = this.#progress;
+    for (; this.#cursor < readySteps.length; this.#cursor++) {
+      this.#file(readySteps[this.#cursor]!, readyElements[this.#cursor]!);
+    }
+    const found: Bucket[] = [];
+    for (const { paths, buckets } of this.#shelves.get(tool.name)?.values() ?? []) {
+      let key = 0;
+      for (const path of paths) key = hashed(key, valueAt(args, path));
+      const bucket = buckets.get(key);
+      if (bucket) found.push(bucket);
+    }
+    return found;
+  }
+
+  /** Files a step whose first call is made, and that may have more. */
+  fileExtra(step: CallStep): void {
+    this.#file(step, 0);
+  }
+
+  #file(step: CallStep, element: number): void {
+    if (step.isHandler) return;
+    const { shelf, prefix, computed, endings } = this.#anchorsOf(step);
+    const input = this.#tools.get(step.tool)?.input;
+    let key = prefix;
+    try {
+      for (const { from, path } of computed) {
+        const value = from!.evaluate(this.#progress.bindingsOf(step.block, element));
+        const mayChange = input && path.length === 1 && (input.transforms || typeof value === "object");
+        key = hashed(key, mayChange ? input.normalize(path[0]!, value) : value);
+      }
+    } catch (error) {
+      if (error instanceof ExpressionError) return;
+      throw error;
+    }
+    for (const ending of endings) {
+      const whole = ending.reduce(hashed, key);
+      const bucket = shelf.buckets.get(whole);
+      const candidates = step.block.forEach && bucket?.findLast((other) => other.step === step);
+      if (candidates) candidates.elements.push(element);
+      else if (bucket) bucket.push({ step, elements: [element], first: 0 });
+      else shelf.buckets.set(whole, [{ step, elements: [element], first: 0 }]);
+    }
+  }
+
+  #anchorsOf(step: CallStep): Anchors {
+    let anchors = this.#anchors.get(step);
+    if (anchors) return anchors;
+    const { args, leaves } = step.envelope;
+    const fixed = step.envelope.fixed.toSorted();
+    const computed = leaves.filter(
+      (leaf) => isPinned(leaf) && (leaf.path.length === 1 || !this.#tools.get(step.tool)?.input.transforms),
+    );
+    const { listed, endings } = choicesOf(step.block.forEach ? [] : leaves);
+    const paths = [...fixed.map((name) => [name]), ...[...computed, ...listed].map(({ path }) => path)];
+
+    if (!this.#shelves.has(step.tool)) this.#shelves.set(step.tool, new Map());
+    const shelves = this.#shelves.get(step.tool)!;
+    const signature = paths.map(toPointer).join("\n");
+    if (!shelves.has(signature)) shelves.set(signature, { paths, buckets: new Map() });
+    const prefix = fixed.reduce((hash, name) => hashed(hash, args[name]), 0);
+    anchors = {
+      shelf: shelves.get(signature)!,
+      prefix,
+      computed,
+      endings,
+    };
+    this.#anchors.set(step, anchors);
+    return anchors;
+  }
+}

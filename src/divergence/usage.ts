@@ -1,0 +1,148 @@
+import type { Decimal } from "decimal.js";
+import { sha256 } from "../util/digest.js";
+import type { Limits } from "../plan/document.js";
+import { Exact } from "../plan/expression-engine.js";
+import { excerpt, keyOf, type Json, type JsonObject } from "../util/json.js";
+import { parseArgumentPath, toPointer, valueAt } from "../util/pointer.js";
+import type { Mismatch } from "./divergence.js";
+import { Total } from "./total.js";
+
+/** A step's or a scope entry's limits, ready to be checked. */
+export class Bounds {
+  readonly calls: number;
+  readonly sums: { name: string; path: string[]; limit: number; most: Decimal }[];
+  readonly distinct: string[][];
+  readonly repeat: boolean;
+
+  constructor({ calls = 1, sum = {}, distinct = [], repeat = false }: Limits = {}) {
+    this.calls = calls;
+    this.sums = Object.keys(sum)
+      .sort()
+      .map((name) => ({
+        name,
+        path: parseArgumentPath(name),
+        limit: sum[name]!,
+        most: new Exact(sum[name]!),
+      }));
+    this.distinct = distinct.map(parseArgumentPath);
+    this.repeat = repeat;
+  }
+}
+
+let last: { tool: string; args: JsonObject; identity: string } | undefined;
+
+/** Short text that two calls share exactly when they are identical. */
+export function identityOf(tool: string, args: JsonObject): string {
+  // A call is asked about several times in a row, and its arguments never change.
+  if (last?.args !== args || last.tool !== tool) {
+    const key = `${tool} ${keyOf(args)}`;
+    last = { tool, args, identity: key.length > 96 ? sha256(key) : key };
+  }
+  return last.identity;
+}
+
+/** What one call takes from the limits. */
+export interface Use {
+  args: JsonObject;
+  /** Set for a call that may not be repeated. */
+  identity?: string | undefined;
+  /** Arguments that are not known yet. */
+  later?: readonly string[] | undefined;
+  /** For an admitted call: the only arguments that count, since nobody has seen them. */
+  only?: readonly string[] | undefined;
+  /** An admitted call that is made in place of the approved one. */
+  replaces?: boolean | undefined;
+}
+
+export interface Excess extends Partial<Mismatch> {
+  message: string;
+}
+
+/** How much of a set of limits is used. */
+export class Tally {
+  calls = 0;
+  #sums: Map<string, Total> | undefined;
+  /** Identical calls and distinct values, each with its count. */
+  #seen: Map<string, number> | undefined;
+
+  clone(): Tally {
+    const copy = new Tally();
+    copy.calls = this.calls;
+    copy.#sums = this.#sums && new Map(this.#sums);
+    copy.#seen = this.#seen && new Map(this.#seen);
+    return copy;
+  }
+
+  sumOf(name: string): Decimal {
+    return this.#totalOf(name).exact;
+  }
+
+  #totalOf(name: string): Total {
+    return this.#sums?.get(name) ?? Total.ZERO;
+  }
+
+  repeats({ identity }: Use): boolean {
+    return identity !== undefined && this.#seen?.has(identity) === true;
+  }
+
+  /** The limit that one more call would break. */
+  excess(bounds: Bounds, use: Use): Excess | undefined {
+    if (!use.only) {
+      if (this.repeats(use)) return { message: REPEATED };
+      if (this.calls >= bounds.calls)
+        return {
+          message: `the limit of ${bounds.calls} ${bounds.calls === 1 ? "call" : "calls"} is used up`,
+        };
+    }
+    for (const { name, path, limit, most } of bounds.sums) {
+      const value = counts(path, use) ? valueAt(use.args, path) : undefined;
+      if (value == null) continue;
+      const total = typeof value === "number" ? this.#totalOf(name).plus(Math.max(value, 0)) : undefined;
+      if (total && !total.isOver(limit)) continue;
+      const message = total
+        ? `${name} would add up to ${total.exact.toFixed()}, over ${most.toFixed()}`
+        : `${name} is not a number`;
+      return { message, path: toPointer(path), allowed: `${most.toFixed()} in all`, proposed: value };
+    }
+    const values = distinctValues(bounds, use);
+    if (values && this.#seen?.has(keyOf(values))) {
+      const names = bounds.distinct.map((path) => path.join("/")).join(" and ");
+      return {
+        message: `${names} may not repeat, and ${values.map((value) => excerpt(value)).join(" and ")} was already used`,
+      };
+    }
+    return undefined;
+  }
+
+  /** Takes a call's share, or with a `sign` of -1 gives it back. */
+  add(bounds: Bounds, use: Use, sign: 1 | -1 = 1): void {
+    if (!use.only || use.replaces) this.calls += sign;
+    for (const { name, path } of bounds.sums) {
+      const value = counts(path, use) ? valueAt(use.args, path) : undefined;
+      if (typeof value === "number" && value > 0)
+        (this.#sums ??= new Map()).set(name, this.#totalOf(name).plus(sign * value));
+    }
+    if (use.identity !== undefined && (bounds.calls > 1 || use.only)) this.#see(use.identity, sign);
+    const values = bounds.distinct.length > 0 && distinctValues(bounds, { args: use.args, later: use.later });
+    if (values) this.#see(keyOf(values), sign);
+  }
+
+  #see(key: string, sign: 1 | -1): void {
+    const seen = (this.#seen ??= new Map<string, number>());
+    const count = (seen.get(key) ?? 0) + sign;
+    if (count > 0) seen.set(key, count);
+    else seen.delete(key);
+  }
+}
+
+const REPEATED = "the identical call is already in this step";
+
+function counts([name]: readonly string[], { later, only }: Use): boolean {
+  return !later?.includes(name!) && (only?.includes(name!) ?? true);
+}
+
+function distinctValues({ distinct }: Bounds, { args, later, only }: Use): Json[] | undefined {
+  if (distinct.length === 0 || distinct.some(([name]) => later?.includes(name!))) return undefined;
+  if (only && !distinct.some(([name]) => only.includes(name!))) return undefined;
+  return distinct.map((path) => valueAt(args, path) ?? null);
+}

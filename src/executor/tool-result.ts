@@ -1,0 +1,106 @@
+import { messageOf } from "../util/errors.js";
+import type { Json, JsonObject } from "../util/json.js";
+import { LIMITS } from "../util/limits.js";
+import { maskFields, maskQuoted } from "../policy/mask.js";
+import type { Secrets } from "../tools/secrets.js";
+
+/** What came of calling a handler, with secrets and masked fields taken out. */
+export type Reply =
+  | {
+      status: "done";
+      result: Json;
+      /** The result as the handler gave it, where something had to be taken out. */
+      raw?: Json;
+      /** Why the result could not be kept. */
+      omitted?: string;
+      content?: JsonObject[];
+    }
+  | { status: "failed" | "unknown" | "not-done"; error: string; mayStillArrive?: true };
+
+/** The handler has not returned in time, and may yet act. */
+export class TimeoutError extends Error {
+  override readonly name = "TimeoutError";
+}
+
+const DEEPEST_RESULT = 500;
+const LONGEST_ERROR = 4000;
+const LOST_CONNECTION = new Set([
+  "ECONNRESET",
+  "EPIPE",
+  "ETIMEDOUT",
+  "UND_ERR_SOCKET",
+  "UND_ERR_HEADERS_TIMEOUT",
+  "UND_ERR_BODY_TIMEOUT",
+]);
+
+/** The value as it will read back from the journal, so that a resumed run sees what a live one saw. */
+export function asStored(value: unknown): Json {
+  let text: string | undefined;
+  try {
+    text = JSON.stringify(value);
+  } catch {
+    text = JSON.stringify(value, (_, part: unknown) => (typeof part === "bigint" ? part.toString() : part));
+  }
+  if (text === undefined) return null;
+  if (text.length > LIMITS.resultBytes) throw new Error(`it is larger than ${LIMITS.resultBytes >> 20} MB`);
+  const stored = JSON.parse(text) as Json;
+  if (text.length > 2 * DEEPEST_RESULT && isDeeperThan(stored, DEEPEST_RESULT))
+    throw new Error(`it is nested more than ${DEEPEST_RESULT} levels deep`);
+  return stored;
+}
+
+function isDeeperThan(value: Json, levels: number): boolean {
+  return (
+    typeof value === "object" &&
+    value !== null &&
+    (levels === 0 || Object.values(value).some((member) => isDeeperThan(member, levels - 1)))
+  );
+}
+
+/** Never throws: whatever is wrong with a result, the call has run. */
+export function replyOf(
+  value: unknown,
+  masked: ReadonlySet<string>,
+  secrets: Secrets,
+  content?: JsonObject[],
+): Reply {
+  try {
+    const raw = asStored(value);
+    const result = secrets.hide(maskFields(raw, masked));
+    if (result !== raw) return { status: "done", result, raw };
+    return content && masked.size === 0
+      ? { status: "done", result, content: secrets.hide(content) as JsonObject[] }
+      : { status: "done", result };
+  } catch (error) {
+    return { status: "done", result: null, omitted: secrets.hideIn(messageOf(error)).split("\n")[0] };
+  }
+}
+
+function isReplyLost(error: unknown, depth = 0): boolean {
+  if (!(error instanceof Error) || depth > 4) return false;
+  const { name, code, cause } = error as NodeJS.ErrnoException;
+  return (
+    ["OutcomeUnknownError", "TimeoutError", "AbortError"].includes(name) ||
+    LOST_CONNECTION.has(code ?? "") ||
+    isReplyLost(cause, depth + 1)
+  );
+}
+
+/** Errors are told apart by name, since a tool may come with its own copy of this package. */
+export function failureOf(
+  error: unknown,
+  isWrite: boolean,
+  masked: ReadonlySet<string>,
+  secrets: Secrets,
+): Reply {
+  let text: string;
+  try {
+    text = maskQuoted(secrets.hideIn(messageOf(error)).slice(0, LONGEST_ERROR), masked).toWellFormed();
+  } catch {
+    text = "it threw a value that cannot be shown";
+  }
+  const isHarmless = !isWrite || (error instanceof Error && error.name === "NothingHappenedError");
+  if (isWrite && error instanceof TimeoutError)
+    return { status: "unknown", error: text, mayStillArrive: true };
+  return { status: isHarmless ? "not-done" : isReplyLost(error) ? "unknown" : "failed", error: text };
+}

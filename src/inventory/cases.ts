@@ -1,0 +1,100 @@
+import { parseCall } from "../operations/resolve-plan.js";
+import { describeProblems } from "../plan/schema-problems.js";
+import { own } from "../util/json.js";
+import { didYouMean } from "../util/suggest.js";
+import type { ToolContract } from "../plan/tool-contract.js";
+import type { AgentCase } from "../policy/agent.js";
+import type { Policy, Ruling } from "../policy/policy.js";
+import type { Services } from "../deps.js";
+
+export interface CaseResult {
+  agent: string;
+  name: string;
+  passed: boolean;
+  expected: AgentCase["expect"];
+  /** `invalid` means that the case itself is wrong, which never passes. */
+  actual: AgentCase["expect"] | "invalid";
+  /** The rule that decided. */
+  rule?: string | undefined;
+  /** Why it came out so. */
+  reason: string;
+}
+
+export interface CaseResults {
+  /** False when a case fails, and when there is none. */
+  ok: boolean;
+  cases: CaseResult[];
+  /** Agents that have no cases. */
+  untested: string[];
+}
+
+type Verdict = Pick<CaseResult, "actual" | "rule" | "reason">;
+
+const invalid = (reason: string): Verdict => ({ actual: "invalid", reason });
+
+function verdictOf({ effect, rule, reason }: Ruling, reversibility: string): Verdict {
+  if (effect !== "allow") return { actual: effect === "deny" ? "deny" : "ask", rule, reason: reason! };
+  if (reversibility === "irreversible") return { actual: "ask", reason: "the call is irreversible" };
+  return {
+    actual: "allow",
+    rule,
+    reason: rule ? `rule ${rule} allows the call` : `the call is ${reversibility}`,
+  };
+}
+
+function judgeCall(policy: Policy, tool: ToolContract, args: AgentCase["args"]): Verdict {
+  if (args === undefined && !(policy.readsArguments(tool) && policy.mayUse(tool)))
+    return verdictOf(policy.decide(tool, tool.reversibility, {}, "all"), tool.reversibility);
+  const secrets = Object.keys(tool.sensitive ?? {}).filter((name) => own(args, name) === undefined);
+  const call = parseCall(tool, args, secrets, []);
+  if ("problems" in call)
+    return invalid(`its args do not fit ${tool.name}: ${describeProblems(call.problems)}`);
+  return verdictOf(policy.decide(tool, call.reversibility, call.args, call.later), call.reversibility);
+}
+
+/** A misspelt name is `invalid`, or a case that expects `deny` would pass for the wrong reason. */
+function judgeCase(
+  { toolbox }: Services,
+  policy: Policy,
+  { tool: name, args, without = [] }: AgentCase,
+): Verdict {
+  const { contracts, leftOut } = toolbox;
+  const held = policy.without([], contracts.values()).agent.capabilities!;
+  const stranger = without.find((capability) => !held.includes(capability));
+  if (stranger !== undefined)
+    return invalid(`without names ${stranger}, which the agent does not have${didYouMean(stranger, held)}`);
+  const tool = contracts.get(name);
+  if (tool) return judgeCall(policy.without(without, contracts.values()), tool, args);
+  const left = leftOut.find((each) => each.name === name);
+  return left
+    ? { actual: "deny", reason: `the tool is left out: ${left.reason}` }
+    : invalid(`there is no tool ${name}${didYouMean(name, contracts.keys())}`);
+}
+
+/** Puts each case to the policy, as a planned call with no scope. No tool is called. */
+export async function testAgents(
+  services: Services,
+  options: { agent?: string | undefined } = {},
+): Promise<CaseResults> {
+  const agents = options.agent === undefined ? services.agents : [services.policyOf(options.agent).agent];
+  await services.toolbox.load();
+  const cases = agents.flatMap(({ name: agent, cases }) =>
+    cases.map((each): CaseResult => {
+      const { tool, without, expect: expected, rule } = each;
+      const verdict = judgeCase(services, services.policyOf(agent), each);
+      const name = each.name ?? `${tool}${without ? ` without ${without.join(", ")}` : ""}`;
+      const isOtherRule = verdict.actual === expected && rule !== undefined && rule !== verdict.rule;
+      const reason = isOtherRule ? `rule ${rule} was to decide, but ${verdict.reason}` : verdict.reason;
+      return {
+        agent,
+        name,
+        passed: verdict.actual === expected && !isOtherRule,
+        expected,
+        ...verdict,
+        reason,
+      };
+    }),
+  );
+  const untested = agents.filter((agent) => agent.cases.length === 0).map(({ name }) => name);
+  return { ok: cases.length > 0 && cases.every(({ passed }) => passed), cases, untested };
+}

@@ -1,0 +1,184 @@
+import { activeScopes } from "../state/load.js";
+import { scopeOutcomeOf, type ScopeOutcome } from "../review/outcome.js";
+import type { ScopeState } from "../state/scope-state.js";
+import { describeConstraint } from "../plan/constraint-words.js";
+import { digestOf } from "../util/digest.js";
+import { messageOf } from "../util/errors.js";
+import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
+import type { Agent } from "../policy/agent.js";
+import type { Policy } from "../policy/policy.js";
+import type { Rule } from "../policy/rule.js";
+import type { LeftOut } from "../tools/toolbox.js";
+import type { Services } from "../deps.js";
+import { possibleClasses, ruleLookup, type RuleLookup } from "./reach.js";
+
+export type ListedTool = Pick<
+  ToolContract,
+  "name" | "description" | "reversibility" | "classed" | "externallyVisible" | "escalates" | "capability"
+> & {
+  /** The ids of the rules that cover it, in the order in which they decide. */
+  rules: string[];
+};
+
+export interface UnattendedUse {
+  tool: string;
+  reversibility: Reversibility;
+  /** What narrows it, in words. Empty means any arguments. */
+  conditions: string[];
+}
+
+/** What one entry of an active scope still allows. */
+export type ScopedUse = UnattendedUse &
+  ScopeOutcome["usage"][number] & { scope: string; name: string; expiresAt: number };
+
+export interface AgentReach extends Omit<Agent, "cases"> {
+  /** What this agent can do with nobody watching, in a sentence. */
+  answer: string;
+  /** Calls that no person ever signs. */
+  unattended: UnattendedUse[];
+  /** Calls that a person has signed in advance. */
+  scoped: ScopedUse[];
+  /** Tools whose every call needs a signature or a scope. */
+  needsPerson: { tool: string; reason: string }[];
+  denied: { tool: string; reason: string }[];
+}
+
+export interface Inventory {
+  tools: ListedTool[];
+  /** What the sources offer and the configuration did not take. */
+  leftOut: LeftOut[];
+  rules: Rule[];
+  /** The ids of the rules that match no tool, as a misspelt one would. */
+  idleRules: string[];
+  agents: AgentReach[];
+}
+
+function conditionsOf(tool: ToolContract, reversibility: Reversibility, deciders: readonly Rule[]): string[] {
+  const isClosed = deciders.some(({ effect, when }) => effect !== "allow" && when === undefined);
+  const lastAllow = deciders.findLastIndex(({ effect }) => effect === "allow");
+  const lastRestraint = deciders.findLastIndex(({ effect }) => effect !== "allow");
+  const conditions = deciders.flatMap(({ id, effect, when }, index) => {
+    if (when === undefined || (isClosed && index > lastAllow) || index > lastRestraint) return [];
+    if (effect !== "allow") return `not when ${when} (rule ${id})`;
+    return `${isClosed ? "only" : "always"} when ${when} (rule ${id})`;
+  });
+  if (tool.escalates)
+    conditions.push(
+      reversibility === tool.reversibility
+        ? "not when the tool escalates the call"
+        : "when the tool escalates the call",
+    );
+  return conditions;
+}
+
+function scopedUses(services: Services, policy: Policy, scope: ScopeState): ScopedUse[] {
+  const { agent, environment } = services.settingOf(policy.agent.name);
+  const { sealed, id, expiresAt } = scope;
+  if (digestOf({ agent, environment }) !== digestOf({ agent: sealed.agent, environment: sealed.environment }))
+    return [];
+  const { usage } = scopeOutcomeOf(scope, services.clock());
+  return scope.allowances.flatMap(({ source, reversibility, index }) => {
+    const tool = services.tools().get(source.tool);
+    if (tool?.fingerprint !== digestOf(sealed.tools[source.tool]!) || !policy.mayUse(tool)) return [];
+    const { args = {}, envelope = {}, where } = source;
+    const conditions = [
+      ...Object.entries(args).flatMap(([name, value]) =>
+        name in envelope ? [] : `${name}: ${JSON.stringify(value)}`,
+      ),
+      ...Object.entries(envelope).map(([name, constraint]) => `${name}: ${describeConstraint(constraint)}`),
+      ...(where === undefined ? [] : [`only when ${where}`]),
+      ...(sealed.runbook ? [`only in the runbook ${sealed.document.runbook}`] : []),
+    ];
+    const use = usage[index]!;
+    const isSpent = use.calls.left === 0 && use.per === undefined;
+    return isSpent
+      ? []
+      : { ...use, reversibility, conditions, scope: id, name: sealed.document.scope, expiresAt: expiresAt! };
+  });
+}
+
+function answerOf(name: string, uses: readonly UnattendedUse[]): string {
+  const phrase = (reversibility: Reversibility, words: string): string[] => {
+    const tools = new Set(uses.filter((use) => use.reversibility === reversibility).map(({ tool }) => tool));
+    const named = tools.size > 5 ? `${tools.size} tools` : [...tools].join(", ");
+    return tools.size > 0 ? [`${words} ${named}`] : [];
+  };
+  const irreversible = phrase("irreversible", "under a scope make calls that CANNOT BE UNDONE with");
+  const writes = [...phrase("undoable", "make changes that can be undone with"), ...irreversible];
+  const all = [...phrase("reversible", "read with"), ...writes];
+  if (all.length === 0) return `With nobody watching, ${name} can do nothing.`;
+  const limit =
+    writes.length === 0
+      ? " It can change nothing."
+      : irreversible.length === 0
+        ? " It can do nothing irreversible."
+        : "";
+  return `With nobody watching, ${name} can ${all.join("; and ")}.${limit}`;
+}
+
+/** A condition that cannot be told without arguments is taken to come out in the agent's favour. */
+function reachOf(
+  services: Services,
+  policy: Policy,
+  rulesOf: RuleLookup,
+  scopes: readonly ScopeState[],
+): AgentReach {
+  const { cases: _cases, ...agent } = policy.agent;
+  const reach: Pick<AgentReach, "unattended" | "needsPerson" | "denied"> = {
+    unattended: [],
+    needsPerson: [],
+    denied: [],
+  };
+  for (const tool of services.tools().values()) {
+    const rulings = possibleClasses(tool.pin).map((reversibility) => ({
+      reversibility,
+      ...policy.decide(tool, reversibility, {}, "all"),
+    }));
+    const free = rulings.filter(
+      ({ effect, reversibility }) => effect === "allow" && reversibility !== "irreversible",
+    );
+    for (const { reversibility } of free) {
+      const conditions = conditionsOf(tool, reversibility, rulesOf(tool, reversibility).deciders);
+      reach.unattended.push({ tool: tool.name, reversibility, conditions });
+    }
+    if (free.length > 0) continue;
+    const asked = rulings.find(({ effect }) => effect !== "deny");
+    if (asked)
+      reach.needsPerson.push({
+        tool: tool.name,
+        reason: asked.reversibility === "irreversible" ? "it cannot be undone" : asked.reason!,
+      });
+    else reach.denied.push({ tool: tool.name, reason: rulings[0]!.reason! });
+  }
+  const scoped = scopes.flatMap((scope) => scopedUses(services, policy, scope));
+  return { ...agent, answer: answerOf(agent.name, [...reach.unattended, ...scoped]), ...reach, scoped };
+}
+
+/** Every tool, and what each agent may do with it. */
+export async function inventory(
+  services: Services,
+  options: { agent?: string | undefined } = {},
+): Promise<Inventory> {
+  const { toolbox, config, agents, policyOf, logger } = services;
+  const policies = (options.agent === undefined ? agents.map(({ name }) => name) : [options.agent]).map(
+    policyOf,
+  );
+  const tools = [...(await toolbox.load()).values()].map((tool) => {
+    const { name, description, reversibility, classed, externallyVisible, escalates, capability } = tool;
+    const rules = policies[0]!.rulesFor(tool).map(({ id }) => id);
+    return { name, description, reversibility, classed, externallyVisible, escalates, capability, rules };
+  });
+  const rules = config.policy ?? [];
+  const used = new Set(tools.flatMap((tool) => tool.rules));
+  const scopes = await activeScopes(services, (error) =>
+    logger.warn({}, `A scope is passed over: ${messageOf(error)}`),
+  );
+  const rulesOf = ruleLookup(rules);
+  return {
+    tools,
+    leftOut: toolbox.leftOut,
+    rules: structuredClone(rules),
+    idleRules: rules.map(({ id }) => id).filter((id) => !used.has(id)),
+    agents: structuredClone(policies.map((policy) => reachOf(services, policy, rulesOf, scopes))),
+  };
+}

@@ -1,0 +1,86 @@
+import { realpathSync } from "node:fs";
+import { isAbsolute, relative, resolve, sep } from "node:path";
+import { z } from "zod";
+import { digestOf } from "../util/digest.js";
+import type { JsonObject } from "../util/json.js";
+import { CLASSES } from "../plan/tool-contract.js";
+import { LEVELS } from "../policy/agent.js";
+import { budgetSchema } from "../policy/budget.js";
+import { ruleSchema } from "../policy/rule.js";
+import type { Services } from "../deps.js";
+
+const lockedToolSchema = z.looseObject({
+  reversibility: z.enum(CLASSES),
+  escalates: z.boolean(),
+  undo: z.boolean(),
+  capability: z.string().optional(),
+});
+
+export const lockSchema = z.strictObject({
+  version: z.literal(1),
+  agents: z.record(
+    z.string(),
+    z.strictObject({ level: z.enum(LEVELS), capabilities: z.array(z.string()), budget: budgetSchema }),
+  ),
+  policy: z.array(ruleSchema),
+  tools: z.record(z.string(), lockedToolSchema),
+});
+
+/** The tools and the autonomy that somebody has reviewed. */
+export type Lock = z.infer<typeof lockSchema>;
+
+function sortedRecord<T>(entries: (readonly [string, T])[]): Record<string, T> {
+  return Object.fromEntries(entries.sort(([one], [other]) => (one < other ? -1 : 1)));
+}
+
+/** The folders that move with a checkout, each with its path from the configuration's, longest first. */
+function movingFolders({ baseDir, config }: Services): [folder: string, name: string][] {
+  const runners = [...Object.values(config.mcpServers ?? {}), ...config.declared];
+  const written = [".", config.files?.root, ...runners.map((each) => ("cwd" in each ? each.cwd : undefined))];
+  return written
+    .filter((path): path is string => path !== undefined && !isAbsolute(path))
+    .flatMap((path): [string, string][] => {
+      const folder = resolve(baseDir, path);
+      const name = relative(baseDir, folder) || ".";
+      return path === config.files?.root || path === "."
+        ? [
+            [folder, name],
+            [realpathSync.native(folder), name],
+          ]
+        : [[folder, name]];
+    })
+    .sort(([one], [other]) => other.length - one.length);
+}
+
+/** Only a digest is kept, because an address or an argument may hold a credential. */
+function portableDigest(target: JsonObject, folders: readonly [string, string][]): string {
+  const portable = (_key: string, value: unknown): unknown => {
+    if (typeof value !== "string") return value;
+    if (value === process.execPath) return "node";
+    const [folder, name] = folders.find(([each]) => value === each || value.startsWith(each + sep)) ?? [];
+    return folder === undefined ? value : (name + value.slice(folder.length)).replaceAll(sep, "/");
+  };
+  return digestOf(JSON.parse(JSON.stringify(target, portable)) as JsonObject);
+}
+
+/** The configuration as it would be locked. It reads the same in every checkout. */
+export async function currentLock(services: Services): Promise<Lock> {
+  const tools = [...(await services.toolbox.load()).values()];
+  const folders = movingFolders(services);
+  const agents = services.agents.map(({ name, level, budget }) => {
+    const held = services.policyOf(name).without([], tools).agent.capabilities!;
+    return [name, { level, capabilities: [...new Set(held)].sort(), budget }] as const;
+  });
+  const lock: Lock = {
+    version: 1,
+    agents: sortedRecord(agents),
+    policy: (services.config.policy ?? []).toSorted((one, other) => (one.id < other.id ? -1 : 1)),
+    tools: sortedRecord(
+      tools.map(
+        ({ name, pin }) =>
+          [name, { ...pin, target: pin.target && portableDigest(pin.target, folders) }] as const,
+      ),
+    ),
+  };
+  return JSON.parse(JSON.stringify(lock)) as Lock;
+}

@@ -1,0 +1,59 @@
+import type { Request } from "../approvals/request.js";
+import type { PlanSummary } from "../state/plan-state.js";
+import type { ScopeSummary } from "../state/scope-state.js";
+import type { Parcel, Untold } from "../store/deliveries.js";
+import type { Services } from "../deps.js";
+import { INBOX_PORT } from "../config/notify.js";
+
+const MOST_LISTED = 20;
+
+/** What a receiver is told of a request. It holds no argument, result or digest: those are for the review. */
+export interface WaitingRequest {
+  /** The plan's or scope's id. */
+  id: string;
+  request: Request["type"];
+  /** The plan's goal or the scope's purpose. A model may have written it. */
+  title: string;
+  agent: string;
+  url: string;
+  expiresAt?: string;
+}
+
+/** The body of a webhook. */
+export type Notification = { timestamp: string } & (
+  | { type: "request.waiting"; data: WaitingRequest & { environment: string } }
+  | {
+      type: "requests.grouped";
+      /** `requests` holds the oldest 20 of `count`. */
+      data: { environment: string; count: number; perHour: number; url: string; requests: WaitingRequest[] };
+    }
+);
+
+/** Drops the query, so that a sign-in link given as `inboxUrl` is never passed on. */
+function inboxOf({ config }: Services): string {
+  const { origin, pathname } = new URL(config.notifications?.inboxUrl ?? `http://127.0.0.1:${INBOX_PORT}`);
+  return `${origin}${pathname.replace(/\/?$/, "/")}`;
+}
+
+function describe(services: Services, { id, expiresAt, ...untold }: Untold): WaitingRequest {
+  const summary = untold.summary as PlanSummary | ScopeSummary;
+  const isPlan = "goal" in summary;
+  return {
+    id,
+    request: isPlan ? summary.request! : "scope",
+    title: services.secrets.hideIn(isPlan ? summary.goal : (summary.purpose ?? summary.name)),
+    agent: summary.agent,
+    url: `${inboxOf(services)}review/${encodeURIComponent(id)}`,
+    ...(expiresAt !== undefined && { expiresAt: new Date(expiresAt).toISOString() }),
+  };
+}
+
+export function notificationOf(services: Services, parcel: Parcel): Notification {
+  const timestamp = new Date(services.clock()).toISOString();
+  const environment = services.config.environment ?? "default";
+  const requests = parcel.requests.slice(0, MOST_LISTED).map((untold) => describe(services, untold));
+  if (!parcel.isGroup) return { type: "request.waiting", timestamp, data: { ...requests[0]!, environment } };
+  const { length: count } = parcel.requests;
+  const data = { environment, count, perHour: services.requestsPerHour, url: inboxOf(services), requests };
+  return { type: "requests.grouped", timestamp, data };
+}

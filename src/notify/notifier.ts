@@ -1,0 +1,31 @@
+import type { Services } from "../deps.js";
+import { Courier } from "./outbox-sender.js";
+
+/** How often to look for retries, groups and what a dead process left. */
+const POLL_MS = 1000;
+/** How long a process that is ending waits for its receivers. */
+const GRACE_MS = 3000;
+
+export interface Notifier {
+  /** Makes one last, bounded attempt at what is due. Call it before the store is closed. */
+  close(): Promise<void>;
+}
+
+/** Tells the configured receivers of each request, beside the runs and never in their way. */
+export function startNotifier(services: Services): Notifier | undefined {
+  const receivers = services.config.notifications?.receivers ?? [];
+  if (receivers.length === 0) return undefined;
+  const couriers = receivers.map((receiver, index) => new Courier(services, receiver, index));
+  const deliver = (): Promise<unknown> => Promise.all(couriers.map((courier) => courier.deliver()));
+  const stopListening = services.emitter.on(({ type }) => type === "requested" && deliver());
+  const poll = setInterval(() => void deliver(), POLL_MS).unref();
+  return {
+    async close() {
+      stopListening();
+      clearInterval(poll);
+      const deadline = setTimeout(() => couriers.forEach((courier) => courier.giveUp()), GRACE_MS);
+      await deliver();
+      clearTimeout(deadline);
+    },
+  };
+}

@@ -1,0 +1,107 @@
+import { digestOf } from "../util/digest.js";
+import { messageOf } from "../util/errors.js";
+import { claim, hasDue, record, type Parcel, type Receipt } from "../store/deliveries.js";
+import type { Services } from "../deps.js";
+import type { ReceiverConfig } from "../config/notify.js";
+import { notificationOf } from "./notification.js";
+import { connect, type Send } from "./receiver.js";
+
+const TIMEOUT_MS = 15_000;
+/** Outlasts any attempt, so that only a dead process's claim runs out. */
+const CLAIM_MS = 2 * TIMEOUT_MS;
+const FIRST_RETRY_MS = 2000;
+const LONGEST_RETRY_MS = 600_000;
+const BETWEEN_GROUPS_MS = 600_000;
+
+/** Carries what is due to one receiver. Each receiver has its own, so that none waits for another. */
+export class Courier {
+  readonly #services: Services;
+  readonly #receiver: ReceiverConfig;
+  readonly #name: string;
+  /** Names the receiver in the store without giving its address away. */
+  readonly #target: string;
+  readonly #attempts = new Set<AbortController>();
+  #round: Promise<void> | undefined;
+  #isWanted = false;
+  #hasGivenUp = false;
+  #lastComplaint: string | undefined;
+
+  constructor(services: Services, receiver: ReceiverConfig, index: number) {
+    this.#services = services;
+    this.#receiver = receiver;
+    this.#name = `notifications.receivers[${index}] (${receiver.type})`;
+    this.#target = digestOf([receiver.type, receiver.url]).slice(0, 32);
+  }
+
+  /** Resolves once everything that is due now has had its attempt. Never rejects. */
+  deliver(): Promise<void> {
+    this.#isWanted = true;
+    return (this.#round ??= this.#keepDelivering());
+  }
+
+  /** Ends the attempts under way. They count as failed, and another process takes them up. */
+  giveUp(): void {
+    this.#hasGivenUp = true;
+    for (const attempt of this.#attempts)
+      attempt.abort(new Error("it had not answered when this process ended"));
+  }
+
+  async #keepDelivering(): Promise<void> {
+    do {
+      this.#isWanted = false;
+      await this.#deliverDue().catch((error: unknown) => {
+        const complaint = `Nothing can be sent to ${this.#name}: ${messageOf(error)}`;
+        if (complaint !== this.#lastComplaint) this.#services.logger.warn({}, complaint);
+        this.#lastComplaint = complaint;
+      });
+    } while (this.#isWanted && !this.#hasGivenUp);
+    this.#round = undefined;
+  }
+
+  async #deliverDue(): Promise<void> {
+    const { journal, clock, secrets, requestsPerHour: perHour } = this.#services;
+    const { driver } = journal;
+    if (!(await driver.read(hasDue(this.#target, clock())))) return;
+    // Before the claim: a process without the secrets must leave the message to one that has them.
+    const send = await connect(this.#receiver, secrets);
+    const now = clock();
+    const terms = { now, perHour, until: now + CLAIM_MS };
+    const parcels = await driver.write(claim(driver.dialect, this.#target, terms), false);
+    const results = await Promise.allSettled(
+      parcels.map(async (parcel) =>
+        driver.write(record(this.#target, parcel, await this.#attempt(send, parcel)), false),
+      ),
+    );
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+  }
+
+  async #attempt(send: Send, parcel: Parcel): Promise<Receipt> {
+    const { journal, clock, logger } = this.#services;
+    const { requests } = parcel;
+    const messageId = digestOf([journal.id, this.#target, ...requests.map(({ id, digest }) => [id, digest])]);
+    const attempt = new AbortController();
+    const timeout = setTimeout(
+      () => attempt.abort(new Error(`it did not answer within ${TIMEOUT_MS / 1000} s`)),
+      TIMEOUT_MS,
+    ).unref();
+    this.#attempts.add(attempt);
+    if (this.#hasGivenUp) this.giveUp();
+    const failure = await send(
+      `msg_${messageId.slice(0, 32)}`,
+      notificationOf(this.#services, parcel),
+      attempt.signal,
+    );
+    this.#attempts.delete(attempt);
+    clearTimeout(timeout);
+
+    const now = clock();
+    if (!failure) return { deliveredAt: now, dueAt: now + BETWEEN_GROUPS_MS };
+    const backoffMs = FIRST_RETRY_MS * 2 ** (requests[0]!.attempts - 1);
+    const waitMs = Math.ceil(Math.min(Math.max(backoffMs, failure.retryAfterMs ?? 0), LONGEST_RETRY_MS));
+    logger.warn(
+      { id: requests[0]!.id },
+      `A notification did not reach ${this.#name}: ${failure.reason}. It is due again in ${Math.ceil(waitMs / 1000)} s.`,
+    );
+    return { error: failure.reason, dueAt: now + waitMs };
+  }
+}

@@ -1,0 +1,85 @@
+import { InputError } from "../util/errors.js";
+import { reasonOf } from "../tools/http/network-failure.js";
+import type { Secrets } from "../tools/secrets.js";
+import { addressSchema, type ReceiverConfig } from "../config/notify.js";
+import type { Notification } from "./notification.js";
+import { slackMessage } from "./slack.js";
+
+export interface Failure {
+  reason: string;
+  /** How long the receiver asked to be left alone. */
+  retryAfterMs?: number;
+}
+
+/** Resolves to nothing once the receiver has taken the message. `id` is the same for each attempt. */
+export type Send = (
+  id: string,
+  notification: Notification,
+  signal: AbortSignal,
+) => Promise<Failure | undefined>;
+
+type Encode = (id: string, notification: Notification) => { body: string; headers?: Record<string, string> };
+
+function addressOf({ url }: ReceiverConfig, secrets: Secrets): string {
+  if (typeof url === "string") return url;
+  const { data, error } = addressSchema.safeParse(secrets.get(url.secret));
+  if (error) throw new InputError(`The secret ${url.secret} ${error.issues[0]!.message}.`);
+  return data;
+}
+
+async function signerOf(name: string, secrets: Secrets): Promise<Encode> {
+  const { Webhook } = await import("standardwebhooks");
+  const secret = secrets.get(name);
+  let webhook: InstanceType<typeof Webhook>;
+  try {
+    webhook = new Webhook(secret);
+  } catch {
+    throw new InputError(
+      `The secret ${name} must be base64, after an optional whsec_. \`openssl rand -base64 32\` makes one.`,
+    );
+  }
+  return (id, notification) => {
+    const body = JSON.stringify(notification);
+    // The receiver compares this with its own clock, so it is the real time of each attempt.
+    const now = new Date();
+    const headers = {
+      "webhook-id": id,
+      "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
+      "webhook-signature": webhook.sign(id, now, body),
+    };
+    return { body, headers };
+  };
+}
+
+function failureOf({ status, headers }: Response): Failure {
+  const hint = status >= 300 && status < 400 ? ", and redirects are not followed" : "";
+  return {
+    reason: `it answered ${status}${hint}`,
+    retryAfterMs: Number(headers.get("retry-after")) * 1000 || undefined,
+  };
+}
+
+/** Throws InputError if this process lacks one of the receiver's secrets. */
+export async function connect(receiver: ReceiverConfig, secrets: Secrets): Promise<Send> {
+  const address = addressOf(receiver, secrets);
+  const encode: Encode =
+    receiver.type === "webhook"
+      ? await signerOf(receiver.secret, secrets)
+      : (_, notification) => ({ body: JSON.stringify(slackMessage(notification)) });
+  return async (id, notification, signal) => {
+    const { body, headers } = encode(id, notification);
+    try {
+      const response = await fetch(address, {
+        method: "POST",
+        headers: { "content-type": "application/json", ...headers },
+        body,
+        redirect: "manual",
+        signal,
+      });
+      await response.body?.cancel().catch(() => {});
+      return response.ok ? undefined : failureOf(response);
+    } catch (error) {
+      return { reason: secrets.hideIn(reasonOf(error)) };
+    }
+  };
+}

@@ -1,0 +1,57 @@
+import { findLinks } from "../plan/links.js";
+import { visibleText } from "../util/visible-text.js";
+import type { Notification, WaitingRequest } from "./notification.js";
+
+const LONGEST_TITLE = 200;
+
+const HEADLINES: Record<WaitingRequest["request"], (id: string) => string> = {
+  plan: (id) => `Plan ${id} waits for approval`,
+  amendment: (id) => `Plan ${id} halted, and needs a decision`,
+  outcome: (id) => `Plan ${id} has a call that failed or whose outcome is unknown`,
+  undo: (id) => `The undo of plan ${id} waits for approval`,
+  scope: (id) => `Scope ${id} waits for approval`,
+};
+
+const escaped = (text: string): string =>
+  text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+
+/** One short line, with no word that a chat client would turn into a link or a mention. */
+function inert(text: string): string {
+  const words = text
+    .split(/\s+/)
+    .map((word) => (findLinks(word).length > 0 ? word.normalize("NFKC").replace(/[.。:]/g, "[$&]") : word));
+  const line = visibleText(words.join(" ")).replaceAll("@", "[@]").trim();
+  return line.length > LONGEST_TITLE ? `${line.slice(0, LONGEST_TITLE).toWellFormed()}…` : line;
+}
+
+const plain = (text: string): object => ({ type: "plain_text", text: escaped(text), emoji: false });
+const section = (text: object): object => ({ type: "section", text });
+const linkTo = (url: string, label: string): string => `<${escaped(url)}|${escaped(label)}>`;
+const markup = (text: string): object => section({ type: "mrkdwn", text, verbatim: true });
+
+function blocksOf({ id, request, title, agent, url }: WaitingRequest, environment: string): object[] {
+  const facts = plain(`Agent ${inert(agent)}, environment ${inert(environment)}`);
+  return [
+    markup(`*${linkTo(url, HEADLINES[request](id))}*`),
+    section(plain(`“${inert(title)}”`)),
+    { type: "context", elements: [facts] },
+  ];
+}
+
+/**
+ * A message for Slack's incoming webhooks. Text from a model stands only in `plain_text` blocks, and never
+ * in `text`, which Slack and the services that imitate it read as markup.
+ */
+export function slackMessage({ type, data }: Notification): object {
+  const quiet = { unfurl_links: false, unfurl_media: false };
+  if (type === "request.waiting") {
+    const text = linkTo(data.url, HEADLINES[data.request](data.id));
+    return { text, blocks: blocksOf(data, data.environment), ...quiet };
+  }
+  const { count, perHour, requests, url, environment } = data;
+  const text = linkTo(url, count === 1 ? "1 more request waits" : `${count} more requests wait`);
+  const why = `Environment ${inert(environment)} is over its approval budget of ${perHour} an hour, so messages are grouped.`;
+  const lines = requests.map(({ id, title }) => section(plain(`${id}: “${inert(title)}”`)));
+  const rest = count > requests.length ? [section(plain(`and ${count - requests.length} more`))] : [];
+  return { text, blocks: [markup(`*${text}*`), section(plain(why)), ...lines, ...rest], ...quiet };
+}

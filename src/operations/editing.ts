@@ -1,0 +1,76 @@
+import { namedBy } from "../divergence/compiled-plan.js";
+import { walkSteps, type PlanDocument, type Step } from "../plan/document.js";
+import type { Problem } from "../util/errors.js";
+import { keyOf, own, type Json } from "../util/json.js";
+import type { PlanState } from "../state/plan-state.js";
+
+/** The plan as a person may edit it: with its arguments as written, and without what amendments added. */
+export function editableDocument({ sealed }: PlanState): PlanDocument {
+  const document = structuredClone(sealed.document);
+  for (const { step } of walkSteps(document)) {
+    step.args = own(sealed.written, step.id) ?? step.args;
+    if (!step.args) delete step.args;
+    delete step.exceptions;
+  }
+  return document;
+}
+
+/** What gives a started step's record its meaning: its tool, its list, its place in a group, and what its limits count. */
+function identityOf({ tool, forEach, limits, steps, onFailure, finally: cleanUp }: Step): string {
+  const members = [steps, onFailure, cleanUp].map((list) => list?.map(({ id }) => id) ?? null);
+  return keyOf([
+    tool ?? null,
+    forEach ?? null,
+    Object.keys(limits?.sum ?? {}).sort(),
+    limits?.distinct ?? null,
+    members,
+  ] as Json);
+}
+
+function callOf({ args, envelope, where, when }: Step): string {
+  return keyOf([args ?? {}, envelope ?? {}, where ?? null, when ?? null] as Json);
+}
+
+/** Carries the signed exceptions over to an edited plan, and finds the started steps that the edit would replace. */
+export function carryOver(state: PlanState, edited: PlanDocument): Problem[] {
+  const problems: Problem[] = [];
+  const after = new Map(Array.from(walkSteps(edited), (placed) => [placed.step.id, placed]));
+  const named = new Set([...after.values()].flatMap(({ step }) => namedBy(step)));
+  for (const { step, phase } of walkSteps(state.sealed.document)) {
+    const block = state.plan.blockOf.get(step.id)!;
+    const hasStarted = block.members.some(({ id }) => state.calls.ledger.of(id).started);
+    const next = after.get(step.id);
+    const isSame = next?.phase === phase && identityOf(next.step) === identityOf(step);
+    if (hasStarted && !isSame) {
+      problems.push({
+        step: step.id,
+        path: next?.path,
+        message:
+          "has started, so it must keep its id, tool, forEach, members, and the arguments that its limits count",
+      });
+    } else if (
+      hasStarted &&
+      state.progress.statusOf(block) === "finished" &&
+      callOf(next!.step) !== callOf(step)
+    ) {
+      problems.push({
+        step: step.id,
+        path: next?.path,
+        message: "has finished, so its call can no longer be changed",
+      });
+    } else if (
+      hasStarted &&
+      block.forEach &&
+      named.has(step.id) &&
+      !block.members.every((member) => member.isNamed || (member.id !== step.id && !step.steps))
+    ) {
+      problems.push({
+        step: step.id,
+        path: next?.path,
+        message: "has started, and its results were not kept for other steps to read",
+      });
+    }
+    if (isSame && step.exceptions) next.step.exceptions = step.exceptions;
+  }
+  return problems;
+}

@@ -1,0 +1,209 @@
+import { z } from "zod";
+import { addSignature, requestsInLastHour, signAnswer } from "../approvals/decide.js";
+import { emptyState, findHead, type AnyState } from "../state/load.js";
+import { Keyring } from "../approvals/keys.js";
+import type { Request } from "../approvals/request.js";
+import type { ReviewContext } from "../review/context.js";
+import type { Review } from "../review/review.js";
+import { signatureSchema, type Answer } from "../approvals/signature.js";
+import type { PlanState } from "../state/plan-state.js";
+import { approverSchema, quorumSchema, Trust } from "../approvals/trust.js";
+import { durationMs } from "../util/duration.js";
+import { InputError, messageOf, RefusedError } from "../util/errors.js";
+import { copyJson, jsonEqual } from "../util/json.js";
+import { problemsOf, withFields } from "../plan/schema-problems.js";
+import { budgetSchema } from "../policy/budget.js";
+import { currentState, type SignOptions } from "./answers.js";
+import type { Services } from "../deps.js";
+import { historyOf } from "../audit/history.js";
+import { Mask } from "../policy/tool-mask.js";
+
+/** A file cannot make a signature last longer than this unless the signer says so. */
+const LONGEST_DEFAULT_MS = durationMs("24h");
+
+const requestFileSchema = z.strictObject({
+  format: z.literal("asplanned request 1"),
+  store: z.string(),
+  id: z.string(),
+  kind: z.enum(["plan", "scope"]),
+  digest: z.string(),
+  /** The exporter's settings, so that the review can say who else must sign. The store decides by its own. */
+  approvers: z.array(approverSchema).optional(),
+  quorum: z.array(quorumSchema),
+  approvalMs: z.int().min(1),
+  budget: budgetSchema.optional(),
+  requests: z.strictObject({ lastHour: z.int(), perHour: z.int() }),
+  journal: z.array(z.strictObject({ seq: z.int(), body: z.string(), hash: z.string() })).min(1),
+});
+
+const signatureFileSchema = z.strictObject({
+  format: z.literal("asplanned signature 1"),
+  signature: signatureSchema,
+  reason: z.string().optional(),
+  readMs: z.number().min(0).optional(),
+});
+
+/** All that is needed to review and sign a request on another machine. */
+export type RequestFile = z.infer<typeof requestFileSchema>;
+export type SignatureFile = z.infer<typeof signatureFileSchema>;
+
+export interface RemoteSignOptions extends SignOptions {
+  /** Default `approve`. */
+  action?: Answer["action"];
+  /** For a call in doubt, as in `resolve`. */
+  call?: number;
+  result?: unknown;
+  /** With `skip`: why, for the agent. */
+  reason?: string;
+}
+
+function parseFile<T>(schema: z.ZodType<T>, file: unknown, what: string): T {
+  const { data, error } = schema.safeParse(file);
+  if (!error) return data;
+  const isOtherFile = error.issues.some(({ path }) => path.length === 0 || path[0] === "format");
+  throw new InputError(
+    `That is not a file from \`asplanned request ${what}\`${isOtherFile ? "." : ""}`,
+    isOtherFile ? [] : withFields(problemsOf(error, file)),
+  );
+}
+
+function waitingRequest(state: AnyState, now: number): Request {
+  const { request, kind, id } = state;
+  const status = state.statusAt(now);
+  if (request && (status !== "expired" || request.type === "outcome")) return request;
+  throw new RefusedError(
+    status === "expired" ? "expired" : "state",
+    `The ${kind} ${id} is ${status}, and nothing in it waits for a decision.`,
+  );
+}
+
+function hasCalls({ calls }: PlanState): boolean {
+  return Object.values(calls.counts).some((count) => count > 0);
+}
+
+/** The open request with the whole journal behind it, results included. */
+export async function exportRequest(services: Services, id: string): Promise<RequestFile> {
+  await currentState(services, id);
+  const { state, events } = historyOf(services, await findHead(services, id));
+  const journal: RequestFile["journal"] = [];
+  for await (const { entry } of events) journal.push(entry);
+  services.trust.verify(state);
+  const { digest } = waitingRequest(state, services.clock());
+  const { approvers, quorum = [] } = structuredClone({
+    approvers: services.config.approvers,
+    quorum: services.config.quorum,
+  });
+  const { kind, storeId: store } = state;
+  return {
+    format: "asplanned request 1",
+    store,
+    id,
+    kind,
+    digest,
+    approvers,
+    quorum,
+    approvalMs: services.approvalMs,
+    budget: structuredClone(services.agents.find(({ name }) => name === state.sealed.agent.name)?.budget),
+    requests: { lastHour: await requestsInLastHour(services), perHour: services.requestsPerHour },
+    journal,
+  };
+}
+
+/** An exported request, on a machine that has no store, no tools and no configuration. */
+export class ExportedRequest {
+  readonly request: Request;
+  readonly #state: AnyState;
+  readonly #trust: Trust;
+  readonly #keyring: Keyring;
+  readonly #clock: () => number;
+  readonly #lastsMs: number;
+  readonly #exporter: Pick<ReviewContext, "budget" | "requests">;
+
+  /** Folds the journal, so the digest is worked out here from what will be shown. Throws RefusedError if it was changed. */
+  constructor(
+    file: unknown,
+    { keyring = new Keyring(), clock = Date.now }: { keyring?: Keyring; clock?: () => number } = {},
+  ) {
+    const { store, digest, journal, approvers, quorum, approvalMs, budget, requests, ...head } = parseFile(
+      requestFileSchema,
+      file,
+      "export",
+    );
+    const state = (this.#state = emptyState(store, head));
+    for (const entry of journal) state.follow(entry);
+    if (state.request?.digest !== digest)
+      throw state.tampered("it does not end in the request that the file names");
+    // A plan's digest does not cover its history, so invented calls could make its steps look finished.
+    if (state.kind === "plan" && state.request.type === "plan" && state.revision === 1 && hasCalls(state))
+      throw state.tampered("it has calls, and was never approved");
+    this.request = structuredClone(waitingRequest(state, clock()));
+    this.#trust = new Trust(approvers, quorum, keyring);
+    if (approvers) this.#trust.verify(state);
+    this.#keyring = keyring;
+    this.#clock = clock;
+    this.#exporter = { budget, requests };
+    this.#lastsMs = Math.min(approvalMs, LONGEST_DEFAULT_MS);
+  }
+
+  get id(): string {
+    return this.#state.id;
+  }
+
+  /** What `Orchestrator.review` gave when it was exported. */
+  async review({ skip, allRows }: Pick<ReviewContext, "skip" | "allRows"> = {}): Promise<Review> {
+    const { reviewOf } = await import("../review/review-of.js");
+    const context = { ...this.#exporter, now: this.#clock(), trust: this.#trust, approvalMs: this.#lastsMs };
+    return reviewOf(this.#state, { ...context, skip, allRows });
+  }
+
+  async sign(options: RemoteSignOptions): Promise<SignatureFile> {
+    const { digest, action = "approve", call, result, reason, readMs, expiresIn } = options;
+    if (result !== undefined && action !== "done") throw new InputError("A result goes only with done.");
+    if (action === "skip" && this.request.type === "amendment" && !reason?.trim())
+      throw new InputError("Skipping calls needs a reason, which reaches the agent.");
+    const answer: Answer = { action, ...(call !== undefined && { call }) };
+    try {
+      if (result !== undefined) answer.result = copyJson(result);
+    } catch (cause) {
+      throw new InputError(`The result ${messageOf(cause)}.`, [], { cause });
+    }
+    const signer = options.signer ?? this.#keyring.signer(options.passphrase);
+    const signature = await signAnswer(this.#state, {
+      digest,
+      answer,
+      signer,
+      approver: this.#trust.approverOf(signer.publicKey)?.name ?? "",
+      lastsMs: expiresIn === undefined ? this.#lastsMs : durationMs(expiresIn),
+      now: this.#clock(),
+    });
+    return { format: "asplanned signature 1", signature, reason, readMs };
+  }
+}
+
+/** Records a signature that was made elsewhere. It counts only if this configuration trusts its key. */
+export async function importSignature(services: Services, file: unknown): Promise<AnyState> {
+  const { signature, reason, readMs } = parseFile(signatureFileSchema, file, "sign");
+  const { store, id, answer } = signature.statement;
+  if (store !== services.journal.id)
+    throw new RefusedError(
+      "signature",
+      `The signature is for store ${store}, and this is store ${services.journal.id}.`,
+    );
+  const state = await currentState(services, id);
+  const tool = state.request?.divergences.find(({ call }) => call === (answer.call ?? call))?.tool;
+  if (answer.result !== undefined && tool !== undefined) {
+    // What is signed cannot be masked afterwards.
+    const masked = new Mask(services.config.policy ?? [], tool, state.sealed.tools[tool]).value(
+      answer.result,
+    );
+    if (!jsonEqual(services.secrets.hide(masked), answer.result))
+      throw new InputError(
+        "The signed result holds a masked field or a secret, which may not be stored. Sign it again without.",
+      );
+  }
+  await addSignature(services, state, signature, {
+    reason: reason && services.secrets.hideIn(reason),
+    readMs,
+  });
+  return state;
+}

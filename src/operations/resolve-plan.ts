@@ -1,0 +1,132 @@
+import { CompiledPlan, type CallStep } from "../divergence/compiled-plan.js";
+import type { Call } from "../divergence/divergence.js";
+import type { Intended } from "../divergence/envelope.js";
+import { possibleCalls } from "../divergence/foreseeable.js";
+import { Ledger } from "../divergence/step-states.js";
+import { Progress } from "../divergence/progress.js";
+import { walkSteps } from "../plan/document.js";
+import type { Problem } from "../util/errors.js";
+import type { JsonObject } from "../util/json.js";
+import type { SealedPlan, Setting } from "../plan/resolved-plan.js";
+import { isAbove, type Contracts, type ToolContract } from "../plan/tool-contract.js";
+import { validatePlan } from "../plan/validate-plan.js";
+import type { Policy } from "../policy/policy.js";
+
+export interface SealContext {
+  tools: Contracts;
+  policy: Policy;
+  setting: Setting;
+  params?: unknown;
+  withoutParams?: boolean;
+  /** A model may not leave an irreversible argument unbounded. */
+  byModel?: boolean;
+}
+
+export interface Denial extends Problem {
+  tool: string;
+  rule: string;
+}
+
+export interface Sealing {
+  /** Absent when there are problems. */
+  sealed?: SealedPlan;
+  problems: Problem[];
+  denials: Denial[];
+  /** The rules that require a person, in words. */
+  asks: string[];
+}
+
+/** Parses a call once. The arguments in `secrets` hold placeholders, which the schema must not judge. */
+export function parseCall(
+  tool: ToolContract,
+  args: unknown,
+  later: readonly string[],
+  secrets: readonly string[],
+): Call | { problems: Problem[] } {
+  const unseen = secrets.length > 0 ? [...later, ...secrets] : later;
+  const parsed = tool.input.parse(args, unseen);
+  if (parsed.problems) return parsed;
+  for (const name of secrets) parsed.args[name] = (args as JsonObject)[name]!;
+  return { tool, args: parsed.args, later, reversibility: tool.classOf(parsed.args, later) };
+}
+
+export function parseIntended(
+  tool: ToolContract,
+  step: CallStep,
+  { args, later }: Intended,
+): Call | { problems: Problem[] } {
+  return parseCall(tool, args, later, step.envelope.secrets);
+}
+
+/** Classes a step, and asks the policy about it, on the values that are known. */
+function judgeStep(
+  step: CallStep,
+  progress: Progress,
+  { tools, policy }: SealContext,
+  sealing: Sealing,
+): void {
+  const tool = tools.get(step.tool)!;
+  const { classes } = sealing.sealed!;
+  let isDenied = false;
+  const rule = (...call: Parameters<Policy["decide"]>): void => {
+    const { effect, rule, reason } = policy.decide(...call);
+    if (effect === "require_approval" && !sealing.asks.includes(reason!)) sealing.asks.push(reason!);
+    if (effect !== "deny" || isDenied) return;
+    isDenied = true;
+    sealing.denials.push({ path: step.path, step: step.id, tool: tool.name, rule: rule!, message: reason! });
+  };
+  if (!policy.readsArguments(tool) || !policy.mayUse(tool)) return rule(tool, tool.reversibility, {}, "all");
+  for (const intended of possibleCalls(progress, step)) {
+    const call = parseIntended(tool, step, intended);
+    if ("problems" in call) continue;
+    if (isAbove(call.reversibility, classes[step.id]!)) classes[step.id] = call.reversibility;
+    rule(tool, call.reversibility, call.args, call.later);
+  }
+}
+
+export function usableTools({ tools, policy }: SealContext): ToolContract[] {
+  return [...tools.values()].filter((tool) => policy.mayUse(tool));
+}
+
+/** Validates a document, pins what it relies on, and applies the policy to it. */
+export function sealPlan(input: unknown, context: SealContext): Sealing {
+  const { tools, policy, setting } = context;
+  const masks = new Map<ToolContract, ReadonlySet<string>>();
+  const maskedFields = (tool: ToolContract): ReadonlySet<string> =>
+    masks.get(tool) ?? masks.set(tool, policy.maskedFields(tool)).get(tool)!;
+  const { plan, problems } = validatePlan(input, {
+    ...context,
+    maskedFields,
+    usable: usableTools(context).map(({ name }) => name),
+  });
+  if (!plan) return { problems, denials: [], asks: [] };
+
+  const { document } = plan;
+  const readable = (document.reads?.map((name) => tools.get(name)!) ?? [...tools.values()]).filter(
+    (tool) => tool.reversibility === "reversible" && policy.mayUse(tool),
+  );
+  document.reads = [...new Set(readable.map(({ name }) => name))].sort();
+  const reads = Object.fromEntries(readable.map((tool) => [tool.name, tool.fingerprint]));
+  const sealed: SealedPlan = { ...plan, ...setting, classes: {}, tools: {}, reads };
+  for (const { step } of walkSteps(document)) {
+    const tool = tools.get(step.tool ?? "");
+    if (!tool) continue;
+    sealed.tools[tool.name] = tool.pin;
+    sealed.classes[step.id] = tool.reversibility;
+  }
+
+  const sealing: Sealing = { sealed, problems, denials: [], asks: [] };
+  const progress = new Progress(new CompiledPlan(sealed), new Ledger());
+  const { steps } = progress.plan;
+  if (!context.withoutParams) for (const step of steps.values()) judgeStep(step, progress, context, sealing);
+  const { maxSteps = Infinity } = policy.agent.budget;
+  if (steps.size > maxSteps) {
+    sealing.denials.push({
+      path: ["steps"],
+      tool: "",
+      rule: "budget",
+      message: `the plan has ${steps.size} steps, and the budget's maxSteps is ${maxSteps}`,
+    });
+  }
+  return sealing;
+}

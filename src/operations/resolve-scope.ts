@@ -1,0 +1,68 @@
+import { Envelope } from "../divergence/envelope.js";
+import { durationMs, durationSchema } from "../util/duration.js";
+import { messageOf, type Problem } from "../util/errors.js";
+import { expressionOf } from "../plan/expression.js";
+import { parseIsoTime } from "../util/iso-time.js";
+import { parseDocument } from "../plan/parse-document.js";
+import { withFields } from "../plan/schema-problems.js";
+import { scopeSchema, type ScopeDocument } from "../plan/scope-document.js";
+import { expressionsOfStep } from "../plan/step-expressions.js";
+import { didYouMean } from "../util/suggest.js";
+import { validateCall, type Report } from "../plan/validate-call.js";
+import type { SealContext } from "./resolve-plan.js";
+import type { SealedScope } from "../state/scope-state.js";
+
+/** When a scope that is signed now runs out. Undefined if `expires` cannot be read. */
+export function scopeExpiry({ expires }: ScopeDocument, now: number): number | undefined {
+  return durationSchema.safeParse(expires).success ? now + durationMs(expires) : parseIsoTime(expires)?.end;
+}
+
+/** Validates a scope, and pins what it relies on. */
+export function sealScope(
+  input: unknown,
+  { tools, policy, setting }: SealContext,
+  now: number,
+): { sealed?: SealedScope; problems: Problem[] } {
+  const { document, problems } = parseDocument(scopeSchema, input);
+  if (!document || problems.length > 0) return { problems: withFields(problems) };
+  delete document.$schema;
+
+  const expiry = scopeExpiry(document, now);
+  if (expiry === undefined || expiry <= now) {
+    problems.push({
+      path: ["expires"],
+      message: expiry ? "is in the past" : "must be a length of time such as 30d, or an ISO date",
+    });
+  }
+  const sealed: SealedScope = { ...setting, document, classes: [], tools: {} };
+  for (const [index, entry] of document.allow.entries()) {
+    const report: Report = (path, message) => problems.push({ path: ["allow", index, ...path], message });
+    for (const { path, source } of expressionsOfStep(entry)) {
+      try {
+        const stranger = [...expressionOf(source).variables].find(
+          (name) => name !== "now" && !(name === "args" && path[0] === "where"),
+        );
+        if (stranger) report(path, `a scope serves many plans, so it cannot read ${stranger}`);
+      } catch (error) {
+        report(path, messageOf(error));
+      }
+    }
+    const tool = tools.get(entry.tool);
+    if (!tool || !policy.mayUse(tool)) {
+      report(
+        ["tool"],
+        tool
+          ? policy.decide(tool, tool.reversibility, {}, "all").reason!
+          : `there is no tool ${entry.tool}${didYouMean(entry.tool, tools.keys())}`,
+      );
+      continue;
+    }
+    const known = problems.length;
+    entry.args = validateCall(entry, tool, report);
+    if (problems.length > known || known > 0) continue;
+    const varying = new Envelope(entry, tool.pin.input).leaves.map(({ path }) => path[0]!);
+    sealed.tools[tool.name] = tool.pin;
+    sealed.classes[index] = tool.classOf(entry.args, varying);
+  }
+  return problems.length > 0 ? { problems: withFields(problems) } : { sealed, problems };
+}

@@ -1,0 +1,145 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { enqueuePlan } from "../approvals/decide.js";
+import { outcomeOf, type Outcome } from "../review/outcome.js";
+import { isBusyElsewhere } from "../executor/recover.js";
+import { busyError, execute, type ExecuteOptions } from "../executor/run-plan.js";
+import { Session } from "../executor/session.js";
+import { checkUndoable, undoRun, type UndoOutcome } from "../executor/sources/undo.js";
+import { loadPlan } from "../state/load.js";
+import { InputError, RefusedError } from "../util/errors.js";
+import { answer, type SignOptions } from "./answers.js";
+import type { Services } from "../deps.js";
+
+export interface RunOptions extends ExecuteOptions {
+  /** Undoes the run if it fails. Default: the configuration's. */
+  undoOnFailure?: boolean;
+}
+
+export interface UndoOptions extends Partial<SignOptions> {
+  /** Only this step's, or this group's, calls. */
+  step?: string;
+  signal?: AbortSignal;
+}
+
+export interface WaitOptions {
+  /** Past it, the plan is returned as it stands. Default: until the request expires. */
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+const POLL_MS = 100;
+
+function refuseReplay({ state }: Session): void {
+  const { ended, id, request } = state;
+  if (ended && ["completed", "undone", "failed"].includes(ended.status) && request?.type !== "outcome") {
+    throw new RefusedError("state", `Plan ${id} has already run, and is ${ended.status}. A plan runs once.`);
+  }
+}
+
+/** Ends the run if it has not ended, with its clean-up, and then reverses it. */
+async function endAndUndo(
+  session: Session,
+  status: "failed" | "cancelled",
+  reason: string,
+  { step, signal }: UndoOptions,
+): Promise<UndoOutcome> {
+  if (!session.state.ended) {
+    await session.commit((transaction) => {
+      if (isBusyElsewhere(transaction, session)) throw busyError(session.state);
+      const { state } = session;
+      // The clean-up of an edit that nobody signed may not run.
+      if (!state.ending)
+        transaction.append(state, { type: state.approval ? "stopping" : "ended", status, reason });
+    });
+    await execute(session, { signal });
+  }
+  const outcome = await undoRun(session, step, signal);
+  // These lists are a record of what was done, so they hide what the log hides.
+  for (const call of [...outcome.undone, ...outcome.notUndone])
+    call.args = session.workshop.maskOf(call.tool).value(call.args);
+  return outcome;
+}
+
+export async function run(services: Services, id: string, options: RunOptions): Promise<Outcome> {
+  return runSession(services, await Session.open(services, id), options);
+}
+
+export async function runSession(
+  services: Services,
+  session: Session,
+  options: RunOptions,
+): Promise<Outcome> {
+  const { state } = session;
+  const undoes = options.undoOnFailure ?? services.config.undoOnFailure;
+  // A crash may have come between the failure and the end of its undo.
+  const owesUndo =
+    undoes &&
+    state.ended?.status === "failed" &&
+    !state.ended.by &&
+    [...state.calls.undoable.values()].some((call) => call.undoneBy?.status !== "done");
+  if (!owesUndo) refuseReplay(session);
+  if (state.approval && (!state.ended || owesUndo || state.request)) await services.toolbox.load();
+  const { seq } = state;
+  await execute(session, options);
+  // The run may have ended in another process between loading it and asking for it.
+  if (!session.hasRun && !owesUndo && session.state.seq > seq) refuseReplay(session);
+
+  const outcome = outcomeOf(session.state, services.clock());
+  if (outcome.status !== "failed" || !undoes || session.state.calls.undoable.size === 0) return outcome;
+  const undone = await endAndUndo(session, "failed", outcome.reason ?? "it failed", options);
+  return {
+    ...undone,
+    reason: [outcome.reason, undone.reason]
+      .filter((each, index, all) => each && all.indexOf(each) === index)
+      .join("; "),
+  };
+}
+
+export async function undo(services: Services, id: string, options: UndoOptions): Promise<UndoOutcome> {
+  const { digest } = options;
+  if (digest !== undefined) {
+    if ((await loadPlan(services, id)).request?.type !== "undo")
+      throw new RefusedError("state", `Plan ${id} has no undo that waits for a signature.`);
+    await answer(services, id, { action: "approve" }, { ...options, digest });
+  }
+  const session = await Session.open(services, id);
+  checkUndoable(session.state, options.step);
+  await services.toolbox.load();
+  return endAndUndo(session, "cancelled", "it was stopped to be undone", options);
+}
+
+export function requireQueue({ journal }: Services): void {
+  if (!journal.driver.dialect.enqueue)
+    throw new InputError("Workers need a shared store. Set store to a postgres:// URL.");
+}
+
+/** Hands a plan to the workers, now and after each later approval. */
+export async function enqueue(services: Services, id: string): Promise<Outcome> {
+  requireQueue(services);
+  const session = await Session.open(services, id);
+  await session.commit((transaction) => {
+    const { state } = session;
+    refuseReplay(session);
+    if (!state.isQueued && !state.ended) transaction.append(state, { type: "queued" });
+    // A halted run is tried too: what stopped it may have cleared.
+    if (state.approval) enqueuePlan(transaction, services, state);
+  });
+  return outcomeOf(session.state, services.clock());
+}
+
+/** Resolves once the plan no longer waits for a person. Rejects with the signal's reason when aborted. */
+export async function waitForDecision(
+  services: Services,
+  id: string,
+  { timeoutMs = Infinity, signal }: WaitOptions,
+): Promise<Outcome> {
+  const deadline = performance.now() + timeoutMs;
+  const state = await loadPlan(services, id);
+  while (state.request && !state.isExpired(services.clock()) && performance.now() < deadline) {
+    await sleep(Math.min(POLL_MS, deadline - performance.now()), undefined, { signal }).catch(() =>
+      signal?.throwIfAborted(),
+    );
+    await services.journal.refresh(state);
+  }
+  return outcomeOf(state, services.clock());
+}

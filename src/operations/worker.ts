@@ -1,0 +1,117 @@
+import { setMaxListeners } from "node:events";
+import { loadPlan } from "../state/load.js";
+import type { Outcome } from "../review/outcome.js";
+import type { PlanState } from "../state/plan-state.js";
+import { mayNeedRecovery } from "../executor/recover.js";
+import { Session } from "../executor/session.js";
+import { InfrastructureError, InputError, messageOf, RefusedError } from "../util/errors.js";
+import type { JobTerms } from "../store/postgres-dialect.js";
+import { requireQueue, runSession } from "./running.js";
+import type { Services } from "../deps.js";
+
+export interface WorkOptions {
+  /** How many plans run at once. Default 4. */
+  concurrency?: number;
+  /** Lets calls in flight finish, queues their runs again, and stops. */
+  signal?: AbortSignal;
+  /** Called once the worker is taking plans. */
+  onReady?(this: void): void;
+  /** Called each time that it has run a plan as far as it could. */
+  onOutcome?(this: void, outcome: Outcome): void;
+}
+
+const MOST_AT_ONCE = 1000;
+const SOON: JobTerms = { delayMs: 1000, isUrgent: true };
+/** How long a worker passes over a plan that it could not run. A tool server may come back meanwhile. */
+const PASS_OVER_MS = 30_000;
+
+/** Decides what each job comes to. The journal, never the job, says what a plan needs. */
+class Worker {
+  readonly #services: Services;
+  readonly #options: WorkOptions;
+  readonly #name: string;
+
+  constructor(services: Services, options: WorkOptions) {
+    this.#services = services;
+    this.#options = options;
+    this.#name = services.newId();
+  }
+
+  /** Marks the jobs that this worker leaves to others. It changes with time, and the marks lapse. */
+  readonly flag = (): string => `${this.#name}:${Math.floor(performance.now() / PASS_OVER_MS)}`;
+
+  readonly handle = async (id: string, flags: string[]): Promise<JobTerms | undefined> => {
+    const { logger } = this.#services;
+    try {
+      return await this.#attend(id);
+    } catch (error) {
+      if (error instanceof RefusedError && error.reason === "state") return undefined;
+      if (error instanceof RefusedError && error.reason === "busy") return SOON;
+      if (error instanceof InfrastructureError) {
+        logger.warn({ id }, `Plan ${id} will be tried again. ${error.message}`);
+        return SOON;
+      }
+      // Another worker may have the agent, key, secret, model or tool that this one lacks.
+      const others = flags.filter((flag) => !flag.startsWith(`${this.#name}:`));
+      if (others.length === flags.length)
+        logger.warn({ id }, `Plan ${id} is left for another worker. ${messageOf(error)}`);
+      return { isUrgent: true, flags: [...others, this.flag()] };
+    }
+  };
+
+  async #attend(id: string): Promise<JobTerms | undefined> {
+    const services = this.#services;
+    const { signal, onOutcome } = this.#options;
+    if (signal?.aborted) return { isUrgent: true };
+    const state = await loadPlan(services, id);
+    const session = await this.#openIfFit(state).catch((error: unknown) => {
+      const mayRunMore = state.ended ? state.ended.status === "failed" : !state.isExpired(services.clock());
+      if (mayRunMore || mayNeedRecovery(state)) throw error;
+    });
+    if (!session) return undefined;
+
+    const outcome = await runSession(services, session, { signal });
+    onOutcome?.(outcome);
+    const { request, ended, pause } = session.state;
+    // Whoever answers the request adds a job.
+    if (request) return undefined;
+    // A failed run may have been interrupted in its undo.
+    if (signal?.aborted && (!ended || ended.status === "failed")) return { isUrgent: true };
+    return ended || pause?.failed ? undefined : SOON;
+  }
+
+  /** Throws where running would halt the plan, or fail it, for a reason that lies with this worker. */
+  async #openIfFit(state: PlanState): Promise<Session> {
+    const session = await Session.open(this.#services, state.id, state);
+    await this.#services.toolbox.load();
+    const changes = session.definitionChanges();
+    if (changes.length > 0) throw new Error(`Here, ${changes.map(({ message }) => message).join("; ")}.`);
+    return session;
+  }
+}
+
+/** Runs queued plans until the signal is aborted. */
+export async function work(services: Services, options: WorkOptions): Promise<void> {
+  const { journal, config, leaseMs, logger } = services;
+  const { concurrency = 4, onReady = () => {} } = options;
+  requireQueue(services);
+  if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > MOST_AT_ONCE)
+    throw new InputError(
+      `concurrency is ${concurrency}, and must be a whole number from 1 to ${MOST_AT_ONCE}.`,
+    );
+  const signal = AbortSignal.any(options.signal ? [options.signal] : []);
+  setMaxListeners(0, signal);
+  const [{ Consumer }] = await Promise.all([import("../store/postgres-queue.js"), services.toolbox.load()]);
+  const { handle, flag } = new Worker(services, { ...options, signal });
+  await new Consumer({
+    url: config.store!,
+    journal,
+    concurrency,
+    leaseMs,
+    signal,
+    handle,
+    avoids: flag,
+    onReady,
+    warn: (message) => logger.warn({}, message),
+  }).consume();
+}

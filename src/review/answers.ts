@@ -1,0 +1,42 @@
+import { RefusedError } from "../util/errors.js";
+import { checkAnswer } from "../approvals/decide.js";
+import type { AnyState } from "../state/load.js";
+import type { Answer } from "../approvals/signature.js";
+import type { Review, ReviewAnswer } from "./review.js";
+
+const SKIP = "Drops only these calls, and lets the rest run.";
+const END = "Ends the run. What is done stays done.";
+
+const MEANINGS: Record<Review["type"], Partial<Record<ReviewAnswer["action"], string>>> = {
+  plan: { approve: "Signs the plan as it is shown.", reject: "Refuses the plan." },
+  scope: { approve: "Signs the scope as it is shown.", reject: "Refuses the scope." },
+  amendment: { approve: "Signs what is shown, and raises no other bound.", skip: SKIP, reject: END },
+  skip: { skip: SKIP, reject: END },
+  outcome: {
+    done: "It happened. It is not sent again.",
+    retry: "It did not happen. It is sent again, as it was.",
+    skip: "Goes on without it, and without whatever needs it.",
+  },
+  undo: { approve: "Signs the undo of these calls.", reject: "Leaves them in effect." },
+  none: {},
+};
+
+function isAccepted(state: AnyState, answer: Answer, now: number): boolean {
+  try {
+    checkAnswer(state, state.request!.digest, answer, now);
+    return true;
+  } catch (error) {
+    if (error instanceof RefusedError) return false;
+    throw error;
+  }
+}
+
+/** The answers that would be accepted now. For an outcome, it is enough that one of its calls can take it. */
+export function answersTo(type: Review["type"], state: AnyState, now: number): ReviewAnswer[] {
+  const calls = type === "outcome" ? state.request!.divergences.map(({ call }) => call) : [undefined];
+  return (Object.entries(MEANINGS[type]) as [ReviewAnswer["action"], string][])
+    .filter(
+      ([action]) => action === "reject" || calls.some((call) => isAccepted(state, { action, call }, now)),
+    )
+    .map(([action, text]) => ({ action, text }));
+}

@@ -1,0 +1,108 @@
+import type { Envelope, Leaf } from "../divergence/envelope.js";
+import type { Constraint } from "../plan/document.js";
+import { expressionsIn, isUnbounded } from "../plan/constraint.js";
+import { describeConstraint } from "../plan/constraint-words.js";
+
+import { expressionOf, type Bindings } from "../plan/expression.js";
+
+import { isObject, jsonEqual, own, type Json, type JsonObject } from "../util/json.js";
+import { defaultAt, schemasAt } from "../plan/json-schema.js";
+import { valueAt } from "../util/pointer.js";
+import { boundWords, knownBounds, knownValue, leavesAll } from "./bounds.js";
+import type { ReviewArgument, ReviewFlag } from "./review.js";
+import { expressionWords } from "./sources.js";
+import { literal } from "./words.js";
+
+/** A step or a scope's entry, with what is known about its values. */
+export interface CallView {
+  envelope: Envelope;
+  schema: JsonObject;
+  isIrreversible: boolean;
+  bindings: Bindings;
+  /** What the tool's schema makes of a computed value. */
+  normalize(this: void, name: string, value: Json): Json;
+  /** Where expressions get their values, in words. Empty if from no result. */
+  sourceOf(this: void, expressions: readonly string[]): string;
+  /** Whether the rows of a batch show what `item` gives. */
+  hasRows: boolean;
+}
+
+/** The value that `from` gives, if it can be told already. */
+export function computedValue({ from, path }: Leaf, view: CallView): Json | undefined {
+  const value = from && knownValue(from.source, view.bindings);
+  return value !== undefined && path.length === 1 ? view.normalize(path[0]!, value) : value;
+}
+
+/** What is left of some bounds once those that wait for a result are taken away. */
+function literalPart(bounds: Constraint): Constraint {
+  const waiting = new Set(Array.from(expressionsIn({ ...bounds, each: undefined }), ([key]) => key));
+  const kept = Object.entries(bounds).filter(([key]) => !waiting.has(key) && key !== "sameItems");
+  return { ...Object.fromEntries(kept), ...(bounds.each && { each: literalPart(bounds.each) }) };
+}
+
+function constrainedArgument(leaf: Leaf, view: CallView): ReviewArgument {
+  const { name, path, constraint, source } = leaf;
+  if (source === "secret") return { name, text: describeConstraint(constraint), flags: [], marks: [] };
+  const bounds = knownBounds(constraint, view.bindings);
+  const computed = computedValue(leaf, view);
+  const value = computed === undefined ? valueAt(view.envelope.args, path) : computed;
+  const pending = [...expressionsIn(computed === undefined ? { ...bounds, from: constraint.from } : bounds)];
+  const unknown = pending.map(([, expression]) => expression);
+  const supplier = view.sourceOf(computed === undefined ? unknown : [constraint.from!, ...unknown]);
+  const limits = boundWords(bounds);
+  const preset = constraint.optional ? defaultAt(view.schema, path) : undefined;
+
+  const parts = constraint.from
+    ? [expressionWords(constraint.from), supplier, limits]
+    : [
+        `${source === "args" ? "may vary" : constraint.maxLength === undefined ? "supplied at run time" : "written at run time"}: ${limits}`,
+        supplier,
+      ];
+  if (preset != null) parts.push(`which means ${literal(preset)}`);
+
+  const waitsForResult = unknown.some((each) => {
+    const expression = expressionOf(each);
+    const isListed = view.hasRows && expression.steps.every((id) => view.bindings.resultOf(id) !== undefined);
+    return view.sourceOf([each]) !== "" && !isListed && !expression.isKnown(view.bindings);
+  });
+  const flags: ReviewFlag[] = [];
+  if (leavesAll(constraint) && (view.isIrreversible || isUnbounded(constraint))) flags.push("UNBOUNDED");
+  else if (view.isIrreversible && computed === undefined && waitsForResult && leavesAll(literalPart(bounds)))
+    flags.push("CHOSEN AT RUN TIME");
+  return {
+    name,
+    ...(value !== undefined && { value }),
+    text: parts.filter(Boolean).join(", "),
+    flags,
+    marks: [],
+  };
+}
+
+function propertiesOf(schema: JsonObject): string[] {
+  return schemasAt(schema, []).flatMap(({ properties }) =>
+    isObject(properties) ? Object.keys(properties) : [],
+  );
+}
+
+export function fixedArgument(name: string, value: Json, schema: JsonObject | undefined): ReviewArgument {
+  const isDefault = schema !== undefined && jsonEqual(value, defaultAt(schema, [name]));
+  return { name, value, text: isDefault ? "the default" : "", flags: [], marks: [] };
+}
+
+/** Every argument that the call may carry, defaults included, in the order of the tool's schema. */
+export function argumentsOf(view: CallView): ReviewArgument[] {
+  const { envelope, schema } = view;
+  const names = new Set([
+    ...propertiesOf(schema),
+    ...Object.keys(envelope.args),
+    ...envelope.leaves.map(({ path }) => path[0]!),
+  ]);
+  return [...names].flatMap((name) => {
+    const leaves = envelope.leaves.filter(({ path }) => path[0] === name);
+    const constrained = leaves.map((leaf) => constrainedArgument(leaf, view));
+    const written = own(envelope.args, name);
+    const value = written === undefined && leaves.length === 0 ? defaultAt(schema, [name]) : written;
+    if (value === undefined || leaves.some(({ path }) => path.length === 1)) return constrained;
+    return [fixedArgument(name, value, schema), ...constrained];
+  });
+}

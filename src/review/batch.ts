@@ -1,0 +1,85 @@
+import type { CallStep } from "../divergence/compiled-plan.js";
+import { own } from "../util/json.js";
+import { parseArgumentPath, valueAt } from "../util/pointer.js";
+import { OutlierWatch } from "./outliers.js";
+import type { Outlook } from "./remaining-work.js";
+import { Sums, sumSentences, unitOf } from "./quantities.js";
+import type { ReviewBatch, ReviewRow, ReviewSum } from "./review.js";
+import { judgedRow, judgedRows, tableOf } from "./rows.js";
+import { count, figure } from "./words.js";
+
+export const FIRST_ROWS = 50;
+const MOST_OUTLIERS = 10;
+
+export interface BatchFigures {
+  batch: ReviewBatch;
+  /** The rows that fit the step's envelope, and what their known values add up to. */
+  calls: number;
+  sums: ReviewSum[];
+}
+
+function countSentence({ rows, due, outside, sent, skipped }: ReviewBatch["counts"]): string {
+  const parts = [
+    sent > 0 && `${figure(sent)} sent already`,
+    `${figure(due)} within the plan`,
+    outside > 0 && `${figure(outside)} OUT OF BOUNDS`,
+    skipped > 0 && `${figure(skipped)} left out`,
+  ];
+  return due === rows
+    ? `${count(rows, "row")}, all within the plan.`
+    : `${count(rows, "row")}: ${parts.filter(Boolean).join(", ")}.`;
+}
+
+/** Goes through a step's known list, keeping only the figures and a few rows. */
+export function batchOf(
+  outlook: Outlook,
+  step: CallStep,
+  quantities: readonly string[],
+  allRows = false,
+): BatchFigures {
+  const { columns, show } = tableOf(outlook, step);
+  const most = allRows ? Infinity : FIRST_ROWS;
+  const counts = { rows: 0, due: 0, outside: 0, sent: 0, skipped: 0 };
+  const [rows, outside]: [ReviewRow[], ReviewRow[]] = [[], []];
+  const [allowed, exact, held] = [new Sums(), new Sums(), new Sums()];
+  const summed = quantities.map((name) => ({ name, path: parseArgumentPath(name) }));
+  const watches = columns.map((name) => ({
+    path: parseArgumentPath(name),
+    watch: new OutlierWatch(
+      name,
+      quantities.includes(name) || own(step.source.envelope, name)?.max !== undefined,
+    ),
+  }));
+  let calls = 0;
+
+  for (const judged of judgedRows(outlook, step)) {
+    const { row, status, args, isAdmitted, isCrowdedOut } = judged;
+    counts.rows++;
+    counts[status]++;
+    if (rows.length < most) rows.push(show(judged));
+    if (status === "outside" && outside.length < most) outside.push(show(judged));
+    if (status !== "due" && status !== "outside") continue;
+    for (const { name, path } of summed) {
+      const value = valueAt(args, path);
+      if (typeof value === "number")
+        (status === "due" ? exact : held).add(step.tool, name, unitOf(args), value);
+    }
+    if ((status === "outside" && !isCrowdedOut) || isAdmitted) continue;
+    calls++;
+    allowed.addCall(step.tool, args, quantities);
+    if (status === "due") for (const { path, watch } of watches) watch.see(row, valueAt(args, path));
+  }
+
+  const odd = new Map(watches.flatMap(({ watch }) => watch.found()));
+  const wanted = new Map([...odd].slice(0, allRows ? Infinity : MOST_OUTLIERS));
+  const outliers: ReviewRow[] = [];
+  for (const [row, text] of wanted) outliers.push({ ...show(judgedRow(outlook, step, row)), text });
+  const isSplit = counts.outside > 0;
+  const summary = [
+    countSentence(counts),
+    ...sumSentences(exact.list(), isSplit ? " within the plan" : ""),
+    ...sumSentences(held.list(), " in the rows that are out of bounds"),
+    ...(odd.size > 0 ? [`${count(odd.size, "row stands", "rows stand")} out from the others.`] : []),
+  ];
+  return { batch: { columns, counts, summary, rows, outside, outliers }, calls, sums: allowed.list() };
+}

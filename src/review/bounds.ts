@@ -1,0 +1,64 @@
+import { re2 } from "../util/re2.js";
+import { expressionsIn, hasLiteralBound } from "../plan/constraint.js";
+import { describeConstraint } from "../plan/constraint-words.js";
+import type { Constraint } from "../plan/document.js";
+import { expressionOf, type Bindings } from "../plan/expression.js";
+import { looksLikeDate } from "../util/iso-time.js";
+import { isObject, type Json } from "../util/json.js";
+import { unlessFaulty } from "./remaining-work.js";
+import { expressionWords } from "./sources.js";
+
+const LONGEST_KNOWN_LIST = 200;
+/** A pattern that lets this through lets through any address, path or command. */
+const ANYTHING = "Zq9@x.example/../;$(é)";
+
+export function knownValue(source: string, bindings: Bindings): Json | undefined {
+  const expression = expressionOf(source);
+  return expression.isKnown(bindings) ? unlessFaulty(() => expression.evaluate(bindings)) : undefined;
+}
+
+function asOperand(key: string, value: Json | undefined): Json | undefined {
+  if (key === "in") {
+    const members = isObject(value) ? Object.keys(value) : value;
+    return Array.isArray(members) && members.length <= LONGEST_KNOWN_LIST ? members : undefined;
+  }
+  const fits = key.startsWith("not")
+    ? typeof value === "string" && looksLikeDate(value)
+    : typeof value === "number";
+  return fits ? value : undefined;
+}
+
+/** A constraint without its `from`, and with each expression that can be told already replaced by its value. */
+export function knownBounds({ from: _from, each, ...bounds }: Constraint, bindings: Bindings): Constraint {
+  for (const [key, source] of expressionsIn(bounds))
+    Object.assign(bounds, { [key]: asOperand(key, knownValue(source, bindings)) ?? source });
+  return each ? { ...bounds, each: { ...each, ...knownBounds(each, bindings) } } : bounds;
+}
+
+/** A folder, a domain or a pattern could otherwise go on as though it were the next bound. */
+const quoted = (text: string): string => (/[\s"]/.test(text) ? JSON.stringify(text) : text);
+
+function forReading(constraint: Constraint): Constraint {
+  const shown = { ...constraint };
+  for (const key of ["pattern", "pathUnder"] as const) shown[key] &&= quoted(shown[key]);
+  for (const key of ["links", "urlUnder", "emailAt"] as const) shown[key] &&= shown[key].map(quoted);
+  for (const [key, source] of expressionsIn({ ...constraint, each: undefined }))
+    if (key !== "from" && key !== "in") Object.assign(shown, { [key]: expressionWords(source) });
+  shown.each &&= forReading(shown.each);
+  return shown;
+}
+
+export function boundWords(constraint: Constraint): string {
+  return describeConstraint(forReading(constraint), expressionWords);
+}
+
+/** Whether whoever supplies the value may choose nearly anything, as under `any`, a lone `min` or `.*`. */
+export function leavesAll({ pattern, pathUnder, each, ...rest }: Constraint): boolean {
+  return !(
+    (["from", "in", "max", "notAfter", "sameItems"] as const).some((key) => key in rest) ||
+    hasLiteralBound(rest) ||
+    (pattern !== undefined && !re2().compile(pattern).testExact(ANYTHING)) ||
+    (pathUnder !== undefined && !/^[/\\]+$/.test(pathUnder)) ||
+    (each !== undefined && !leavesAll(each))
+  );
+}

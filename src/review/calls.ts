@@ -1,0 +1,106 @@
+import type { CallStep } from "../divergence/compiled-plan.js";
+import type { Divergence, Mismatch } from "../divergence/divergence.js";
+import { own, type JsonObject } from "../util/json.js";
+import { parseArgumentPath } from "../util/pointer.js";
+import type { ToolPin } from "../plan/tool-contract.js";
+import { argumentsOf, fixedArgument } from "./arguments.js";
+import type { Outlook } from "./remaining-work.js";
+import type { Tracer } from "./provenance.js";
+import type { ReviewArgument, ReviewCall, ReviewChange } from "./review.js";
+import { viewOf } from "./steps.js";
+import { classFlags, figure, literal, plainName } from "./words.js";
+
+/** A call, whether it diverges or is only previewed. */
+export type ShownCall = Pick<Divergence, "tool"> & Partial<Divergence>;
+
+function changeOf({ path, approved, allowed, proposed }: Mismatch): ReviewChange {
+  const keys = parseArgumentPath(path);
+  return {
+    subject: plainName(keys.length === 1 ? keys[0]! : path),
+    before: allowed ?? literal(approved),
+    after: literal(proposed),
+  };
+}
+
+function differencesOf({ mismatches, path, approved, allowed, proposed }: ShownCall): ReviewChange[] {
+  const all =
+    mismatches ??
+    (path && (allowed ?? approved) !== undefined ? [{ path, approved, allowed, proposed }] : []);
+  return all.filter((mismatch) => mismatch.path !== "").map(changeOf);
+}
+
+/** Whether the two sides of each difference make the fault plain, and the message names no other. */
+function isSaidByDifferences({ kind, mismatches, message }: ShownCall): boolean {
+  const isPlain = ({ allowed, proposed }: Mismatch): boolean =>
+    allowed === undefined || typeof proposed === "number";
+  return (
+    kind === "arguments" && mismatches?.length === message?.split("; ").length && mismatches!.every(isPlain)
+  );
+}
+
+/** Describes single calls of one plan. */
+export class CallDescriber {
+  readonly #outlook: Outlook;
+  readonly #pins: Record<string, ToolPin> | undefined;
+  readonly #tracer: Tracer | undefined;
+
+  /** `pins` are the definitions that the request would add. */
+  constructor(outlook: Outlook, pins?: Record<string, ToolPin>, tracer?: Tracer) {
+    this.#outlook = outlook;
+    this.#pins = pins;
+    this.#tracer = tracer;
+  }
+
+  describe(call: ShownCall, effect: string): ReviewCall {
+    const { plan } = this.#outlook.progress;
+    const { kind, tool, step: id, element, reversibility, message = "", note } = call;
+    const step = plan.steps.get(id ?? "");
+    const pin = own(this.#pins, tool) ?? own(plan.sealed.tools, tool);
+    const differences = differencesOf(call);
+    const place =
+      element !== undefined && plan.blockOf.get(id ?? "")?.forEach ? `, row ${figure(element + 1)}` : "";
+    const result: ReviewArgument[] =
+      kind === "expectation" && call.proposed !== undefined
+        ? [{ name: "(result)", value: call.proposed, text: "", flags: [], marks: [] }]
+        : [];
+    return {
+      ...(kind && { kind }),
+      title: id === undefined ? (call.args ? "not in the plan" : (kind ?? "")) : `${id}${place}`,
+      tool,
+      ...(pin && { description: pin.description }),
+      ...(id !== undefined && { step: id }),
+      ...(call.call !== undefined && { call: call.call }),
+      ...(reversibility && { reversibility }),
+      flags: [...classFlags(reversibility, pin), ...(call.denied ? (["DENIED"] as const) : [])],
+      problem: isSaidByDifferences(call) ? "" : message,
+      differences,
+      arguments: [...this.#argumentsOf(call, step, pin?.input), ...result],
+      effect,
+      ...(note !== undefined && { note }),
+    };
+  }
+
+  #argumentsOf(
+    call: ShownCall,
+    step: CallStep | undefined,
+    schema: JsonObject | undefined,
+  ): ReviewArgument[] {
+    const { args = {}, later = [], mismatches, reversibility, element, planned } = call;
+    const shown = Object.entries(args)
+      .filter(([name]) => !later.includes(name))
+      .map(([name, value]) => fixedArgument(name, value, schema));
+    // The plan's own call takes its values from the plan. Only what an agent chose needs tracing.
+    const isChosen = call.kind !== undefined && call.call === undefined && reversibility === "irreversible";
+    for (const argument of isChosen && schema ? shown : []) {
+      const differs = mismatches?.some(({ path }) => parseArgumentPath(path)[0] === argument.name);
+      const isComputed =
+        planned && step?.envelope.leaves.some(({ name, from }) => from && name === argument.name);
+      if (!step || (differs && !isComputed)) this.#tracer?.mark(argument, schema!);
+    }
+    if (!step || later.length === 0) return shown;
+    const unseen = argumentsOf(viewOf(this.#outlook, step, element)).filter(({ name }) =>
+      later.includes(parseArgumentPath(name)[0]!),
+    );
+    return [...shown, ...unseen];
+  }
+}

@@ -1,0 +1,23 @@
+import type { Preview } from "../divergence/preview.js";
+import type { Contracts } from "../plan/tool-contract.js";
+import type { Budget } from "../policy/budget.js";
+import type { Trust } from "../approvals/trust.js";
+
+/** What a review may know beside the journal. Only the time is needed. */
+export interface ReviewContext {
+  now: number;
+  /** Reviews the amendment that `reject --skip` would sign. */
+  skip?: boolean | undefined;
+  /** Holds every row of each batch and of the preview, and not only the first. */
+  allRows?: boolean | undefined;
+  preview?: Preview | undefined;
+  /** Without it, the quorum is not shown. */
+  trust?: Pick<Trust, "quorumOf"> | undefined;
+  /** Tools at hand. One that matches its pin lets the review show computed values as its schema reshapes them. */
+  tools?: Contracts | undefined;
+  /** The agent's configured budget. */
+  budget?: Budget | undefined;
+  /** How long a signature lasts. */
+  approvalMs?: number | undefined;
+  requests?: { lastHour: number; perHour: number } | undefined;
+}

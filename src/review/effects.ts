@@ -1,0 +1,62 @@
+import type { CompiledPlan } from "../divergence/compiled-plan.js";
+import type { Divergence } from "../divergence/divergence.js";
+import { own } from "../util/json.js";
+import type { Request } from "../approvals/request.js";
+import type { CallRecord } from "../state/call-table.js";
+import { listed, literal } from "./words.js";
+
+/** Whether approving lets this call be made. */
+export function isAdmitted({ kind, args, reversibility, call, denied, step }: Divergence): boolean {
+  const isCall = kind !== "definition" && kind !== "budget" && call === undefined && !denied;
+  return isCall && args !== undefined && (step ?? reversibility) !== undefined;
+}
+
+function definitionEffect({ tool }: Divergence, { tools }: Request, plan: CompiledPlan): string {
+  if (tool === "") return "Approving moves what is left of the plan to this agent and environment.";
+  if (!own(tools, tool)) return "Approving changes nothing here.";
+  const ids = (plan.byTool.get(tool) ?? []).map(({ id }) => id);
+  return `Approving accepts the tool as it is now${ids.length > 0 ? `, and signs ${listed(ids)} again under it` : ""}.`;
+}
+
+export function approvalEffect(divergence: Divergence, request: Request, plan: CompiledPlan): string {
+  const { kind, args, step, element, planned, later, path, proposed } = divergence;
+  if (divergence.denied) return "No approval lifts this. Skip the call, or reject the plan.";
+  if (kind === "definition") return definitionEffect(divergence, request, plan);
+  if (kind === "budget") return `Approving raises ${path!.slice(1)} to ${literal(proposed)}.`;
+  if (divergence.call !== undefined) {
+    const again =
+      divergence.reversibility === "reversible" ? " Running again without approving repeats the read." : "";
+    return `Approving accepts this one result, and the plan goes on.${again}`;
+  }
+  if (!isAdmitted(divergence)) {
+    if (args || step === undefined) return "Approving admits nothing for it.";
+    return `Approving drops ${element === undefined ? "this whole step" : "this call"}, and whatever needs its result.`;
+  }
+  const unseen = later?.length ? ` What is not known yet (${listed(later)}) must still fit the step.` : "";
+  if (step === undefined || element === undefined)
+    return `Approving admits it once, as an extra call.${unseen}`;
+  if (plan.blockOf.get(step)!.forEach) {
+    const both = planned ? "" : " A live agent could still make the approved call first, and so both.";
+    return `Approving admits it once, as this row's call.${both}${unseen}`;
+  }
+  if (!divergence.replaces)
+    return `Approving admits it once. The approved call may still be made as well.${unseen}`;
+  return `Approving admits it once, in place of the approved call.${unseen}`;
+}
+
+export function skipEffect({ args, step, element, planned, call }: Divergence, plan: CompiledPlan): string {
+  if (call !== undefined) return "Skipping goes on without this result, and without whatever needs it.";
+  if (step === undefined || (args && element === undefined)) return "Skipping refuses this extra call.";
+  if (args && !planned) return "Skipping refuses this call. The step's own call is still due.";
+  const mayVary =
+    args &&
+    plan.steps.get(step)?.envelope.leaves.some(({ source }) => source === "open" || source === "args");
+  const instead = mayVary ? " A live agent may still make another that keeps to the step." : "";
+  return `Skipping drops ${element === undefined ? "this whole step" : "this call"}, and whatever needs it.${instead}`;
+}
+
+export function doubtEffect(record: CallRecord | undefined): string {
+  if (record?.late) return "Its process has since reported that it was done. Run the plan to go on.";
+  const mayArrive = record?.mayStillArrive ? " It may also still be on its way." : "";
+  return `Find out from the other system whether it took effect. If it did, a retry does it twice.${mayArrive}`;
+}

@@ -1,0 +1,120 @@
+import type { Json } from "../util/json.js";
+import { lowerBudget, type Budget } from "../policy/budget.js";
+import type { AnyState } from "../state/load.js";
+import type { Answer } from "../approvals/signature.js";
+import type { PlanState } from "../state/plan-state.js";
+import type { QuorumStatus } from "../approvals/trust.js";
+import type { ReviewContext } from "./context.js";
+import type { Review, ReviewFact } from "./review.js";
+import { count, factsOf, figure, listed, literal, moment, plainName, span } from "./words.js";
+
+const LONGEST_LIST_SHOWN = 20;
+
+/** A list that a step goes through is shown as that step's rows. Any other is shown here. */
+function parameterWords({ plan }: PlanState, name: string, value: Json, allRows = false): string {
+  const hasRows = plan.blocks.some(
+    ({ forEach }) => forEach?.variables.size === 1 && forEach.params.includes(name),
+  );
+  const isFolded = Array.isArray(value) && (hasRows || (value.length > LONGEST_LIST_SHOWN && !allRows));
+  return isFolded ? `a list of ${count(value.length, "row")}` : literal(value);
+}
+
+function budgetWords({ sealed, raised }: PlanState, configured: Budget = {}): string {
+  const { maxCalls, maxTokens, maxCostUsd } = {
+    ...lowerBudget(configured, sealed.document.budget),
+    ...raised,
+  };
+  const limits = [
+    maxCalls !== undefined && count(maxCalls, "call"),
+    maxTokens !== undefined && count(maxTokens, "token"),
+    maxCostUsd !== undefined && `${figure(maxCostUsd)} USD for the model`,
+  ].filter((limit) => limit !== false);
+  return limits.length > 0 ? `${listed(limits)} at most` : "";
+}
+
+export function planFacts(
+  state: PlanState,
+  { budget, allRows }: ReviewContext,
+  isWhole: boolean,
+): ReviewFact[] {
+  const { origin, sealed } = state;
+  const { document } = sealed;
+  const reads = Object.keys(sealed.reads);
+  const asked = origin.request !== document.goal && origin.request;
+  if (!isWhole) return factsOf([["Your request", asked && literal(asked)]]);
+  return factsOf([
+    ["Your request", asked && literal(asked)],
+    [
+      "Written by",
+      origin.author === "model" && `a model, after ${count(origin.findings?.length ?? 0, "read")}`,
+    ],
+    ["Continues", origin.follows && `plan ${origin.follows}`],
+    ...Object.entries(sealed.params).map(([name, value]): [string, string] => [
+      "Parameter",
+      `${plainName(name)} = ${parameterWords(state, name, value, allRows)}`,
+    ]),
+    ["Free reads", reads.length > 0 && listed(reads.toSorted(), 4)],
+    [
+      "Out of bounds",
+      document.onDivergence === "defer" && "elements that fit run first; then one request holds the rest",
+    ],
+    ["Budget", budgetWords(state, budget)],
+  ]);
+}
+
+function quorumWords({ approvals, role, excludesRequester, signedBy }: QuorumStatus): string {
+  const who = [role !== undefined && `from ${role}`, excludesRequester && "not the requester's"].filter(
+    Boolean,
+  );
+  const signed = signedBy.length > 0 ? `; signed by ${listed(signedBy)}` : "";
+  return `${[`${signedBy.length} of ${approvals}`, ...who].join(", ")}${signed}`;
+}
+
+/** Who has signed so far. An outcome has several answers, so it shows the one that is furthest along. */
+export function quorumOf(
+  state: AnyState,
+  type: Review["type"],
+  { trust, now }: ReviewContext,
+): QuorumStatus[] {
+  if (!trust || type === "none") return [];
+  const answers: Answer[] =
+    type === "outcome"
+      ? state.signatures.map(({ statement }) => statement.answer)
+      : [{ action: type === "skip" ? "skip" : "approve" }];
+  const [signatures = []] = answers
+    .map((answer) => state.signaturesFor(answer, now))
+    .sort((one, other) => other.length - one.length);
+  return trust.quorumOf(state.covered(), signatures, state.requester);
+}
+
+/** What plans and scopes both say about who acts, who signs and for how long. */
+export function signingFacts(
+  state: AnyState,
+  type: Review["type"],
+  quorum: QuorumStatus[],
+  context: ReviewContext,
+): ReviewFact[] {
+  const { agent, environment } = state.sealed;
+  const { now, approvalMs } = context;
+  const expiresAt = type === "outcome" || type === "undo" ? undefined : state.expiresAt;
+  const lasts =
+    approvalMs !== undefined && ["plan", "amendment", "skip"].includes(type)
+      ? `; an approval lasts ${span(approvalMs)}`
+      : "";
+  const signers = state.grants.flatMap(({ signatures }) =>
+    signatures.map(({ statement }) => statement.approver),
+  );
+  return factsOf([
+    ["Agent", `${agent.name}, version ${agent.version}, in the environment ${environment}`],
+    ["Asked by", state.requester.name],
+    ["Signed before", type !== "none" && listed([...new Set(signers)])],
+    ["Signed by", type === "none" && listed([...new Set(signers)])],
+    [
+      type === "none" ? "Expires" : "Answer by",
+      expiresAt !== undefined && `${moment(expiresAt, now)}${lasts}`,
+    ],
+    ...quorum
+      .filter(({ excludesRequester }) => excludesRequester)
+      .map((status): [string, string] => ["Signatures", quorumWords(status)]),
+  ]);
+}

@@ -1,0 +1,74 @@
+import { isObject, type Json } from "../util/json.js";
+import { findLinks, type Link } from "../plan/links.js";
+
+const WORD = /[\p{L}\p{N}]/u;
+const NUMBER = /(?<![\p{L}\p{N}]|\d[.,:/-])\d+(?:[.,]\d+)*(?![\p{N}]|[:/-]\d)/gu;
+
+export function fold(text: string): string {
+  return text.toLowerCase().replace(/\s+/g, " ").trim();
+}
+
+/** Whether the text at one end of a match goes on as the same word, address or number. */
+function goesOn(near: string | undefined, far: string | undefined, joiners: string): boolean {
+  return near !== undefined && (WORD.test(near) || (joiners.includes(near) && WORD.test(far ?? "")));
+}
+
+/** The readings of a written number, since `1,200` may be twelve hundred and `12,50` twelve and a half. */
+function readings(written: string): number[] {
+  return [
+    /^\d+(,\d{3})*(\.\d+)?$/.test(written) ? Number(written.replaceAll(",", "")) : NaN,
+    /^\d+(\.\d{3})*,\d\d?$/.test(written) ? Number(written.replaceAll(".", "").replace(",", ".")) : NaN,
+  ];
+}
+
+/** Prose that values can be looked for in. */
+export class Prose {
+  readonly #raw: string;
+  readonly #text: string;
+  #numbers: Set<number> | undefined;
+  #links: Link[] | undefined;
+
+  constructor(text: string) {
+    this.#raw = text;
+    this.#text = fold(text);
+  }
+
+  /** Whether it holds the whole value. A part of a longer word, address or number does not count. */
+  holds(value: string | number): boolean {
+    if (typeof value === "number") {
+      this.#numbers ??= new Set(
+        Array.from(this.#text.matchAll(NUMBER), ([written]) => readings(written)).flat(),
+      );
+      return this.#numbers.has(Math.abs(value));
+    }
+    const needle = fold(value);
+    // People write an account number in groups of four.
+    const grouped = /^[a-z\d]{12,34}$/.test(needle) ? needle.replace(/.{4}(?=.)/g, "$& ") : undefined;
+    return this.#holdsWhole(needle) || (grouped !== undefined && this.#holdsWhole(grouped));
+  }
+
+  /** Whether it links to this address, or for a bare host, to anything on it. */
+  linksTo({ address, host }: Link): boolean {
+    this.#links ??= findLinks(this.#raw);
+    return this.#links.some((link) => link.address === address || (address === host && link.host === host));
+  }
+
+  #holdsWhole(needle: string): boolean {
+    const text = this.#text;
+    for (let at = needle ? text.indexOf(needle) : -1; at >= 0; at = text.indexOf(needle, at + 1)) {
+      const end = at + needle.length;
+      if (!goesOn(text[at - 1], text[at - 2], "._+-") && !goesOn(text[end], text[end + 1], "._-@"))
+        return true;
+    }
+    return false;
+  }
+}
+
+/** Every string and number in a value. With `keys`, the names of its members too. */
+export function* scalarsIn(value: Json | undefined, keys = false): Generator<string | number> {
+  if (typeof value === "string" || typeof value === "number") yield value;
+  else if (typeof value === "object" && value !== null) {
+    if (keys && isObject(value)) yield* Object.keys(value);
+    for (const member of Object.values(value)) yield* scalarsIn(member, keys);
+  }
+}

@@ -1,0 +1,125 @@
+import type { JsonObject } from "../util/json.js";
+import type { Spend } from "../policy/budget.js";
+import type { Request } from "../approvals/request.js";
+import type { CallCounts, CallRecord } from "../state/call-table.js";
+import type { Approval, PlanState, PlanStatus } from "../state/plan-state.js";
+import type { ScopeState, ScopeStatus } from "../state/scope-state.js";
+import type { ScopeDocument } from "../plan/scope-document.js";
+
+export interface FailedCall {
+  call: number;
+  tool: string;
+  step?: string | undefined;
+  element?: number | undefined;
+  args: JsonObject;
+  error: string;
+}
+
+/** Where a plan stands. */
+export interface Outcome {
+  id: string;
+  kind: "plan";
+  status: PlanStatus;
+  /** The digest of the current revision. An answer to a halt names `request.digest` instead. */
+  digest: string;
+  revision: number;
+  goal: string;
+  agent: string;
+  approvedBy?: Approval["by"];
+  request?: Request;
+  /** Why it failed, was denied, rejected or cancelled, or was interrupted. */
+  reason?: string;
+  failures?: FailedCall[];
+  /** Ids of the required steps that have not finished. */
+  remaining: string[];
+  calls: CallCounts;
+  spend: Spend;
+  expiresAt?: number;
+}
+
+export interface ScopeOutcome {
+  id: string;
+  kind: "scope";
+  status: ScopeStatus;
+  digest: string;
+  agent: string;
+  document: ScopeDocument;
+  request?: Request;
+  expiresAt?: number;
+  /** For each entry, what is used and what is left. Sums are exact decimals. */
+  usage: {
+    tool: string;
+    per?: string;
+    calls: { used: number; left: number };
+    sums: Record<string, { used: string; left: string }>;
+  }[];
+}
+
+function failureOf({ number, tool, step, element, args, problem }: CallRecord): FailedCall {
+  return { call: number, tool, step, element, args, error: problem ?? "" };
+}
+
+/** Ids of the required main steps with a call still to make. */
+export function remainingSteps({ plan, progress, stopping }: PlanState): string[] {
+  const isLeft = (block: (typeof plan.blocks)[number]): boolean =>
+    progress.statusOf(block) !== "finished" || (stopping !== undefined && progress.wasCutShort(block));
+  return plan.blocks
+    .filter((block) => block.required && block.phase === "steps" && isLeft(block))
+    .map(({ id }) => id);
+}
+
+export function outcomeOf(state: PlanState, now: number): Outcome {
+  const { id, digest, revision, sealed, request, calls, expiresAt } = state;
+  const status = state.statusAt(now);
+  const failed = [...calls.givenUp, ...calls.unsettled.values()].filter(
+    (call) => ["spoiled", "failed", "due"].includes(call.status) && call.problem,
+  );
+  const blocked =
+    status === "failed" || status === "denied"
+      ? request?.divergences.find((each) => each.denied ?? status === "failed")
+      : undefined;
+  const reason = state.ended?.reason ?? state.stopping?.reason ?? blocked?.message ?? state.pause?.reason;
+  return {
+    id,
+    kind: "plan",
+    status,
+    digest,
+    revision,
+    goal: sealed.document.goal,
+    agent: sealed.agent.name,
+    ...(state.approval && { approvedBy: state.approval.by }),
+    ...(request &&
+      (status !== "expired" || request.type === "outcome") && { request: structuredClone(request) }),
+    ...(reason !== undefined && { reason }),
+    ...(failed.length > 0 && { failures: structuredClone(failed.map(failureOf)) }),
+    remaining: status === "completed" ? [] : remainingSteps(state),
+    calls: { ...calls.counts },
+    spend: { ...state.spend },
+    ...(expiresAt !== undefined && { expiresAt }),
+  };
+}
+
+export function scopeOutcomeOf(state: ScopeState, now: number): ScopeOutcome {
+  const { id, digest, sealed, request, expiresAt } = state;
+  const usage = state.allowances.map((allowance) => {
+    const tally = allowance.tallyAt(now);
+    const { bounds, source } = allowance;
+    const sums = bounds.sums.map(
+      ({ name, most }) =>
+        [name, { used: tally.sumOf(name).toFixed(), left: most.minus(tally.sumOf(name)).toFixed() }] as const,
+    );
+    const calls = { used: tally.calls, left: Math.max(bounds.calls - tally.calls, 0) };
+    return { tool: source.tool, per: source.limits?.per, calls, sums: Object.fromEntries(sums) };
+  });
+  return {
+    id,
+    kind: "scope",
+    status: state.statusAt(now),
+    digest,
+    agent: sealed.agent.name,
+    document: sealed.document,
+    request,
+    expiresAt,
+    usage,
+  };
+}

@@ -1,0 +1,143 @@
+import type { CallStep } from "../divergence/compiled-plan.js";
+import { expressionsIn } from "../plan/constraint.js";
+import type { PlanDocument } from "../plan/document.js";
+import { expressionOf } from "../plan/expression.js";
+import { excerpt, jsonEqual, own, type JsonObject } from "../util/json.js";
+import { defaultAt, schemasAt } from "../plan/json-schema.js";
+import { findLinks } from "../plan/links.js";
+import { parseArgumentPath } from "../util/pointer.js";
+import type { Finding, Origin } from "../state/events.js";
+import { constantsIn, literalsOf, valuesIn, writtenValues, type Literal } from "./literals.js";
+import { fold, Prose, scalarsIn } from "./mentions.js";
+import type { ReviewArgument, ReviewMark } from "./review.js";
+import { readWords } from "./words.js";
+
+/** One result, ready to be searched. */
+interface Reading {
+  finding: Finding;
+  /** What the model itself put into the read, which proves nothing when the result repeats it. */
+  asked: Prose;
+  fields: Set<string>;
+  text: Prose;
+}
+
+type Found = Pick<ReviewMark, "source"> & { finding?: Finding };
+
+/** Who is paid, who is written to, and where data goes. */
+const DESTINATIONS = new Set<Literal["noun"]>(["account number", "address", "link"]);
+
+/** A field as it is compared. An address also stands for its domain. */
+function spellingsOf(scalar: string | number): string[] {
+  const text = fold(String(scalar));
+  const [link] = text.includes(" ") || !text.includes(".") ? [] : findLinks(text);
+  return link && link.text.length >= text.length - 1 ? [text, link.address, link.host] : [text];
+}
+
+function readingOf(finding: Finding): Reading {
+  const scalars = [...scalarsIn(finding.result ?? finding.error, true)];
+  return {
+    finding,
+    asked: new Prose([...scalarsIn(finding.args)].join(" | ")),
+    fields: new Set(scalars.flatMap(spellingsOf)),
+    text: new Prose(scalars.filter((scalar) => typeof scalar === "string").join(" | ")),
+  };
+}
+
+function mentions(prose: Prose, { value, link, noun }: Literal): boolean {
+  if (link) return prose.linksTo(link);
+  return prose.holds(value) || (noun === "date" && prose.holds(String(value).slice(0, 10)));
+}
+
+/** Traces the literals of a model's plan to the person's request, or to what the model read. */
+export class Tracer {
+  readonly #request: Prose | undefined;
+  /** The values that a person put in by editing the plan. */
+  readonly #typed: Set<string | number>;
+  readonly #findings: readonly Finding[];
+  readonly #marks = new Map<string | number, ReviewMark | undefined>();
+  #readings: Reading[] | undefined;
+
+  constructor(
+    { request, findings = [], drafted }: Origin,
+    document: PlanDocument,
+    results: readonly Finding[],
+  ) {
+    const written = drafted && writtenValues(drafted);
+    this.#typed = new Set(written && [...writtenValues(document)].filter((value) => !written.has(value)));
+    this.#request = request === undefined ? undefined : new Prose(request);
+    this.#findings = [...findings, ...results];
+  }
+
+  /** Marks the arguments of a step, with the values that its constraints and its list name. */
+  markStep({ source, pin, block }: CallStep, args: readonly ReviewArgument[]): void {
+    for (const argument of args) {
+      const constraint = own(source.envelope, argument.name);
+      const readsItem = [...expressionsIn(constraint ?? {})].some(([, each]) =>
+        expressionOf(each).variables.has("item"),
+      );
+      const listed = readsItem && block.forEach ? constantsIn(block.forEach.source) : [];
+      this.mark(argument, pin.input, [...valuesIn(constraint ?? {}), ...listed]);
+    }
+  }
+
+  /** Marks an argument's value, and the `named` values beside it. */
+  mark(argument: ReviewArgument, schema: JsonObject, named: readonly (string | number)[] = []): void {
+    const path = parseArgumentPath(argument.name);
+    // A choice that the tool's own schema offers comes from the tool.
+    const offered = new Set(
+      [path, [...path, 0]]
+        .flatMap((at) => schemasAt(schema, at))
+        .flatMap((each) => [...scalarsIn(each.enum ?? each.const)]),
+    );
+    const isDefault = jsonEqual(argument.value, defaultAt(schema, path));
+    const values = new Set([...(isDefault ? [] : scalarsIn(argument.value)), ...named]);
+    const literals = [...values].filter((value) => !offered.has(value)).flatMap(literalsOf);
+    argument.marks = [...new Set(literals.flatMap((each) => this.#markOf(each) ?? []))];
+    if (this.#request && argument.marks.some(({ alarm }) => alarm))
+      argument.flags.push("NOT IN YOUR REQUEST");
+  }
+
+  #markOf(literal: Literal): ReviewMark | undefined {
+    // One link in several spellings gets one mark.
+    const key = literal.link?.address ?? literal.value;
+    if (!this.#marks.has(key)) this.#marks.set(key, this.#describe(literal, this.#find(literal)));
+    return this.#marks.get(key);
+  }
+
+  #find(literal: Literal): Found {
+    if (this.#request && mentions(this.#request, literal)) return { source: "request" };
+    if (this.#typed.has(literal.value)) return { source: "edit" };
+    const readings = (this.#readings ??= this.#findings.map(readingOf));
+    const isField = ({ fields }: Reading): boolean =>
+      fields.has(fold(String(literal.value))) || fields.has(literal.link?.address ?? "\0");
+    const field = readings.find((reading) => isField(reading) && !mentions(reading.asked, literal));
+    if (field) return { source: "field", finding: field.finding };
+    const text = readings.find(
+      (reading) => mentions(reading.text, literal) && !mentions(reading.asked, literal),
+    );
+    return text ? { source: "text", finding: text.finding } : { source: "model" };
+  }
+
+  #describe({ value, noun }: Literal, { source, finding }: Found): ReviewMark | undefined {
+    // Wording is the model's job, so prose that it wrote is no news.
+    if (source === "model" && noun === "text") return undefined;
+    const subject = `the ${noun === "name" ? "value" : noun} ${excerpt(value, noun === "text" ? 40 : 200)}`;
+    if (source === "request") return { value, source, alarm: false, text: `${subject} is in your request` };
+    if (source === "edit")
+      return { value, source, alarm: false, text: `${subject} comes from an edit of the plan` };
+    const read = finding && readWords(finding.tool, finding.args);
+    const origin =
+      source === "field"
+        ? `is a field of ${read}`
+        : source === "text"
+          ? `comes from the text of ${read}`
+          : "comes only from the model";
+    return {
+      value,
+      source,
+      ...(finding && { tool: finding.tool }),
+      alarm: source !== "field" && (DESTINATIONS.has(noun) || (source === "text" && noun === "name")),
+      text: this.#request ? `${subject} is not in your request; it ${origin}` : `${subject} ${origin}`,
+    };
+  }
+}

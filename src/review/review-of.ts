@@ -1,0 +1,49 @@
+import { RefusedError } from "../util/errors.js";
+import { checkAnswer } from "../approvals/decide.js";
+import type { AnyState } from "../state/load.js";
+import { answersTo } from "./answers.js";
+import type { ReviewContext } from "./context.js";
+
+import { quorumOf, signingFacts } from "./facts.js";
+import { planReview } from "./plan-review.js";
+import type { Review } from "./review.js";
+import { scopeReview } from "./scope-review.js";
+import { budgetWarnings } from "./warnings.js";
+
+function typeOf(state: AnyState, { now, skip }: ReviewContext): Review["type"] {
+  const asked = state.request?.type;
+  // What became of a write, and an undo, can still be answered after the approval has run out.
+  const isOpen = asked === "outcome" || asked === "undo" || !state.isExpired(now);
+  const type = asked && isOpen ? asked : "none";
+  if (!skip) return type;
+  if (type !== "amendment")
+    throw new RefusedError("state", `The ${state.kind} ${state.id} has no diverging calls to skip.`);
+  checkAnswer(state, state.request!.digest, { action: "skip" }, now);
+  return "skip";
+}
+
+/** The review of whatever a plan or scope waits on. It needs no tools, no store and no model, and changes nothing. */
+export function reviewOf(state: AnyState, context: ReviewContext): Review {
+  const { id, kind, revision, request, expiresAt } = state;
+  const { now } = context;
+  const type = typeOf(state, context);
+  const body = state.kind === "plan" ? planReview(state, type, context) : scopeReview(state, now);
+  const quorum = quorumOf(state, type, context);
+  const isAsked = type !== "none";
+  // The copy keeps a caller from reaching the state through a value that the review shows.
+  return structuredClone({
+    id,
+    kind,
+    type,
+    status: state.statusAt(now),
+    revision,
+    ...(isAsked && { digest: request!.digest }),
+    ...body,
+    warnings: [...body.warnings, ...(isAsked ? budgetWarnings(context) : [])],
+    reasons: (isAsked && request!.reasons) || [],
+    facts: [...body.facts, ...signingFacts(state, type, quorum, context)],
+    quorum,
+    ...(expiresAt !== undefined && { expiresAt }),
+    answers: answersTo(type, state, now),
+  });
+}

@@ -1,0 +1,122 @@
+import { durationMs, durationSchema } from "../util/duration.js";
+import { walkSteps } from "../plan/document.js";
+import { NO_BINDINGS } from "../plan/expression.js";
+import { own } from "../util/json.js";
+import { scopeOutcomeOf } from "./outcome.js";
+import { scopeExpiry } from "../operations/resolve-scope.js";
+import type { Allowance, ScopeState } from "../state/scope-state.js";
+import { argumentsOf, type CallView } from "./arguments.js";
+import type { Body } from "./plan-review.js";
+import { summedByTool, Sums } from "./quantities.js";
+import type { ReviewFact, ReviewStep } from "./review.js";
+import { callConditions, sectionOf } from "./steps.js";
+import { warningsOf } from "./warnings.js";
+import { classFlags, count, factsOf, figure, listed, literal, moment, plainName, span } from "./words.js";
+import { fixedUnit, mostOf, quantitiesOf, totalsOf, worstCase } from "./worst-case.js";
+
+function entryOf(
+  state: ScopeState,
+  allowance: Allowance,
+  lifeMs: number,
+  now: number,
+  summed: ReadonlySet<string>,
+): ReviewStep {
+  const { index, source, reversibility, envelope, bounds } = allowance;
+  const pin = own(state.sealed.tools, source.tool)!;
+  const per = source.limits?.per;
+  // A rolling window can be filled at its very start, so a part of one counts in full.
+  const windows = per === undefined ? 1 : Math.ceil(lifeMs / durationMs(per));
+  const used = per === undefined ? allowance.tallyAt(now) : undefined;
+  const room = lifeMs > 0 ? Math.max(bounds.calls - (used?.calls ?? 0), 0) : 0;
+  const view: CallView = {
+    envelope,
+    schema: pin.input,
+    isIrreversible: reversibility === "irreversible",
+    bindings: NO_BINDINGS,
+    normalize: (_, value) => value,
+    sourceOf: () => "",
+    hasRows: false,
+  };
+  const sums = new Sums();
+  for (const name of reversibility === "reversible" ? [] : quantitiesOf(view, summed)) {
+    const left = bounds.sums.find((sum) => sum.name === name)?.most.minus(used?.sumOf(name) ?? 0);
+    sums.add(source.tool, name, fixedUnit(view), mostOf(view, name, room, left).times(windows));
+  }
+  return {
+    id: `entry_${index + 1}`,
+    tool: source.tool,
+    description: pin.description,
+    reversibility,
+    flags: classFlags(reversibility, pin),
+    follows: [],
+    calls: room * windows,
+    done: allowance.tallyAt(now).calls,
+    times: `${count(bounds.calls, "call")} ${per === undefined ? "in all" : `in any ${per}`}, across all runs`,
+    ...(source.why !== undefined && { why: source.why }),
+    arguments: argumentsOf(view),
+    conditions: [
+      ...callConditions(source, reversibility, pin),
+      ...factsOf([
+        ["window", per !== undefined && `the limits refill: each call stops counting after ${per}`],
+      ]),
+    ],
+    sums: sums.list(),
+    folded: false,
+  };
+}
+
+function usageOf(state: ScopeState, now: number): ReviewFact[] {
+  return scopeOutcomeOf(state, now).usage.map(({ per, calls, sums }, index) => {
+    const parts = [
+      `${count(calls.used, "call")} used${per === undefined ? "" : ` in the last ${per}`}, ${figure(calls.left)} left`,
+      ...Object.entries(sums).map(
+        ([name, { used, left }]) => `${plainName(name)}: ${figure(used)} used, ${figure(left)} left`,
+      ),
+    ];
+    return { label: `entry_${index + 1}`, text: parts.join("; ") };
+  });
+}
+
+export function scopeReview(state: ScopeState, now: number): Body {
+  const { document, runbook } = state.sealed;
+  const status = state.statusAt(now);
+  const isPending = status === "pending";
+  const endsAt = isPending ? scopeExpiry(document, now)! : status === "approved" ? state.expiresAt! : now;
+  const summed = summedByTool(document.allow);
+  const steps = state.allowances.map((each) =>
+    entryOf(state, each, Math.max(endsAt - now, 0), now, summed(each.source.tool)),
+  );
+  const totals = totalsOf(steps);
+  const life = span(endsAt - now);
+  const worst = worstCase(
+    totals,
+    isPending
+      ? `Over its ${life}, with nobody asked again: at most`
+      : `In the ${life} that it has left: at most`,
+  );
+  const reason = state.ended?.reason;
+  const standing = `It is ${status}${reason ? `: ${literal(reason)}` : ""}. Nothing waits for a decision.`;
+  const isRelative = durationSchema.safeParse(document.expires).success;
+  const runbookSteps = runbook && Array.from(walkSteps(runbook), ({ step }) => step.tool ?? []).flat();
+  return {
+    title: `Scope ${state.id}`,
+    goal: document.purpose ?? document.scope,
+    headline: [...(isPending ? [] : [standing]), ...(worst.length > 0 ? worst : ["It allows no write."])],
+    totals,
+    warnings: warningsOf(steps, [], false),
+    changes: [],
+    calls: [],
+    sections: sectionOf("allow", "Calls that need no further approval", steps),
+    progress: state.grants.length > 0 ? usageOf(state, now) : [],
+    facts: factsOf([
+      ["Name", literal(document.scope)],
+      [
+        "Applies to",
+        runbook
+          ? `only the runbook ${literal(document.runbook)} as it is now, which calls ${listed([...new Set(runbookSteps)])}`
+          : "any plan of this agent, whoever writes it",
+      ],
+      ["Lasts", isPending && (isRelative ? `${life} from the signature` : `until ${moment(endsAt, now)}`)],
+    ]),
+  };
+}

@@ -1,0 +1,214 @@
+import type { CallStep } from "../divergence/compiled-plan.js";
+import type { SlotState } from "../divergence/progress.js";
+import { Exact } from "../plan/expression-engine.js";
+import type { Limits, Step } from "../plan/document.js";
+import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
+import { argumentsOf, type CallView } from "./arguments.js";
+import { batchOf, type BatchFigures } from "./batch.js";
+import type { Outlook } from "./remaining-work.js";
+import type { Tracer } from "./provenance.js";
+import { summedByTool, Sums } from "./quantities.js";
+import type { ReviewFact, ReviewSection, ReviewStep, ReviewSum } from "./review.js";
+import { expressionWords, quoteExpression, sourceWords, suppliers } from "./sources.js";
+import { classFlags, count, factsOf, figure, listed, literal, plainName } from "./words.js";
+import { fixedUnit, mostOf, quantitiesOf } from "./worst-case.js";
+
+export function viewOf(outlook: Outlook, step: CallStep, element?: number): CallView {
+  const { progress } = outlook;
+  return {
+    envelope: step.envelope,
+    schema: step.pin.input,
+    isIrreversible: step.reversibility === "irreversible",
+    bindings: element === undefined ? progress.bindings : progress.bindingsOf(step.block, element),
+    normalize: (name, value) => outlook.contractOf(step).input.normalize(name, value),
+    sourceOf: (expressions) => sourceWords(progress.plan, step, expressions),
+    hasRows: outlook.itemsOf(step) !== undefined,
+  };
+}
+
+/** The conditions that a step and a scope's entry share. */
+export function callConditions(
+  { where, limits = {} }: { where?: string | undefined; limits?: Limits | undefined },
+  reversibility: Reversibility,
+  pin: ToolPin,
+): ReviewFact[] {
+  const { sum = {}, distinct, repeat } = limits;
+  const rules = [
+    ...Object.entries(sum).map(
+      ([name, most]) => `${plainName(name)} adds up to ${figure(new Exact(most).toFixed())} at most`,
+    ),
+    distinct && `no two calls with the same ${listed(distinct.map(plainName))}`,
+    repeat && "the identical call may be made again",
+  ];
+  return factsOf([
+    ["where", where && quoteExpression(where)],
+    ["limits", rules.filter(Boolean).join("; ")],
+    [
+      "class",
+      reversibility !== pin.reversibility &&
+        `${reversibility} with these arguments, though the tool is ${pin.reversibility}`,
+    ],
+  ]);
+}
+
+const isFolded = ({ reversibility, expect }: CallStep): boolean => reversibility === "reversible" && !expect;
+
+/** What holds for a whole group is said once, on the first of its steps that is not folded. */
+function leadsGroup(step: CallStep): boolean {
+  const { members } = step.block;
+  return step === (members.find((member) => !isFolded(member)) ?? members[0]);
+}
+
+function conditionsOf(outlook: Outlook, step: CallStep): ReviewFact[] {
+  const { block, source, phase } = step;
+  const holders: Step[] = source === block.source ? [source] : [block.source, source];
+  const all = (read: (holder: Step) => string | undefined): string =>
+    holders.flatMap((holder) => read(holder) ?? []).join(", and ");
+  const lists = suppliers(outlook.progress.plan, block.forEach?.steps ?? [], true);
+  const leads = leadsGroup(step);
+  const inTurn = block.members.filter((member) => member.phase === "steps").map(({ id }) => id);
+  const { concurrency = 1 } = block.source;
+  const admitted = outlook.admitted(step).map(({ args }): [string, string] => ["admitted", literal(args)]);
+  return [
+    ...factsOf([
+      ["group", leads && inTurn.length > 1 && `${listed(inTurn)} run together for each element`],
+      ["list", leads && lists.length > 0 && `from ${listed(lists)}`],
+      ["rollback", phase === "onFailure" && "runs only for an element that failed"],
+      ["clean-up", phase === "finally" && "runs at the end of each element"],
+      [
+        "optional",
+        !step.isDuty &&
+          step.bounds.calls > 0 &&
+          "a live agent may make this call; the executor leaves it out",
+      ],
+      ["when", all(({ when }) => when && quoteExpression(when))],
+      [
+        "after",
+        all(({ after }) => after && (listed(after) || undefined)) ||
+          (block.index > 0 && block.source.after && step.isDuty && "needs no earlier step to finish"),
+      ],
+      ["expects", source.expect && quoteExpression(source.expect)],
+      ["waits", source.wait && `tries every ${source.wait.every}, for ${source.wait.timeout} at most`],
+      ["at once", concurrency > 1 && `up to ${count(concurrency, "element")}`],
+    ]),
+    ...callConditions(source, step.reversibility, step.pin),
+    ...factsOf(admitted),
+  ];
+}
+
+function followsOf(outlook: Outlook, step: CallStep): string[] {
+  const { block, waitsFor } = step;
+  if (waitsFor.length > 0) return (step.source.after ? waitsFor : waitsFor.slice(-1)).map(({ id }) => id);
+  const { blocks } = outlook.progress.plan;
+  let earlier = block.inOrder ? block.index - 1 : -1;
+  while (earlier >= 0 && !blocks[earlier]!.required) earlier--;
+  const before = new Set([...block.after, ...block.reads, ...(earlier >= 0 ? [blocks[earlier]!] : [])]);
+  return [...before].flatMap(({ members }) => members.findLast(({ phase }) => phase === "steps")?.id ?? []);
+}
+
+/** What to say of a single call that has been sent and has not succeeded. */
+const SENT: Partial<Record<SlotState, string>> = {
+  running: "under way",
+  unknown: "sent, with an unknown outcome",
+  failed: "sent, and failed",
+  spoiled: "sent, and failed",
+  unexpected: "sent, with an unexpected result",
+};
+
+function timesOf({ block: { forEach } }: CallStep, calls: number, done: number, state: SlotState): string {
+  if (forEach) {
+    const list = expressionWords(forEach.source).replace(/^the parameter /, "params.");
+    return `for each of ${list} (${calls > 0 ? `${figure(calls)} at most` : "no call left"})`;
+  }
+  if (calls === 0) return done > 0 ? "done" : (SENT[state] ?? "will not run");
+  return calls === 1 ? "once" : `${figure(calls)} times at most`;
+}
+
+/** Describes the steps of one plan. */
+export class StepDescriber {
+  readonly #outlook: Outlook;
+  readonly #tracer: Tracer | undefined;
+  readonly #allRows: boolean | undefined;
+  readonly summed: (tool: string) => ReadonlySet<string>;
+
+  constructor(outlook: Outlook, tracer?: Tracer, allRows?: boolean) {
+    this.#outlook = outlook;
+    this.#tracer = tracer;
+    this.#allRows = allRows;
+    this.summed = summedByTool(Array.from(outlook.progress.plan.steps.values(), ({ source }) => source));
+  }
+
+  describe(step: CallStep): ReviewStep {
+    const outlook = this.#outlook;
+    const { id, tool, pin, reversibility, source, block } = step;
+    const isRead = reversibility === "reversible";
+    const view = viewOf(outlook, step);
+    const quantities = isRead ? [] : quantitiesOf(view, this.summed(tool));
+    const figures = view.hasRows && !isRead ? batchOf(outlook, step, quantities, this.#allRows) : undefined;
+    const room = Math.min(outlook.roomOf(step), figures?.calls ?? outlook.itemsOf(step)?.length ?? Infinity);
+    const calls = room + outlook.admitted(step).length;
+    const done = outlook.progress.ledger.of(id).states.filter((state) => state === "done").length;
+    const args = argumentsOf(view);
+    if (view.isIrreversible) this.#tracer?.markStep(step, args);
+    const why = source.why ?? (leadsGroup(step) ? block.source.why : undefined);
+    return {
+      id,
+      tool,
+      description: pin.description,
+      reversibility,
+      flags: classFlags(reversibility, pin),
+      ...(source !== block.source && { group: block.id }),
+      follows: followsOf(outlook, step),
+      calls,
+      done,
+      times: timesOf(step, calls, done, outlook.progress.stateOf(step, 0)),
+      ...(why !== undefined && { why }),
+      arguments: args,
+      conditions: conditionsOf(outlook, step),
+      sums: this.#sumsOf(step, view, quantities, room, figures),
+      ...(figures && { batch: figures.batch }),
+      folded: isFolded(step),
+    };
+  }
+
+  #sumsOf(
+    step: CallStep,
+    view: CallView,
+    quantities: string[],
+    room: number,
+    figures?: BatchFigures,
+  ): ReviewSum[] {
+    const { tally } = this.#outlook.progress.ledger.of(step.id);
+    const admitted = this.#outlook.admitted(step);
+    const mayChooseUnit = step.envelope.leaves.some(({ name, from }) => name === "currency" && !from);
+    const sums = new Sums();
+    for (const name of quantities) {
+      const left = step.bounds.sums.find((sum) => sum.name === name)?.most.minus(tally.sumOf(name));
+      const leaf = step.envelope.leaves.find((each) => each.name === name);
+      // A row's value is exact only if nobody can send another in its place.
+      const exact =
+        !leaf || leaf.from ? (figures?.sums.filter(({ argument }) => argument === name) ?? []) : [];
+      const unseen = admitted.filter(({ later }) => later?.includes(leaf?.path[0] ?? name)).length;
+      const open = (exact.length > 0 ? 0 : room) + unseen;
+      // Limits may let only some of the rows through, and a live agent chooses which.
+      for (const { unit, most } of exact)
+        sums.add(
+          step.tool,
+          name,
+          mayChooseUnit ? undefined : unit,
+          Exact.min(most!, mostOf(view, name, room, left)),
+        );
+      if (open > 0) sums.add(step.tool, name, fixedUnit(view), mostOf(view, name, open, left));
+    }
+    for (const { args } of admitted) sums.addCall(step.tool, args, quantities);
+    return sums.list();
+  }
+}
+
+/** One section, or none if it has no steps. */
+export function sectionOf(key: ReviewSection["key"], title: string, steps: ReviewStep[]): ReviewSection[] {
+  const folded = steps.filter((step) => step.folded).length;
+  return steps.length === 0
+    ? []
+    : [{ key, title, steps, ...(folded > 0 && { folded: count(folded, "read-only step") }) }];
+}

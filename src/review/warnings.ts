@@ -1,0 +1,76 @@
+import { stringsIn } from "../util/json.js";
+import type { ReviewContext } from "./context.js";
+import type { ReviewCall, ReviewFlag, ReviewStep, ReviewWarning } from "./review.js";
+import { count, figure, listed, plainName } from "./words.js";
+
+const MOST_ALARMS = 5;
+/** A Latin letter beside a Cyrillic one, or beside a Greek one that looks Latin. */
+const MIXED_ALPHABETS =
+  /[a-zA-Z][\p{sc=Cyrillic}οναρΑΒΕΗΙΚΜΝΟΡΤΧ]|[\p{sc=Cyrillic}οναρΑΒΕΗΙΚΜΝΟΡΤΧ][a-zA-Z]/u;
+
+const danger = (text: string): ReviewWarning => ({ level: "danger", text });
+export const caution = (text: string): ReviewWarning => ({ level: "caution", text });
+
+/** What a reader must not miss, gathered from the steps and calls below it. */
+export function warningsOf(
+  steps: readonly ReviewStep[],
+  calls: readonly ReviewCall[],
+  defers: boolean,
+): ReviewWarning[] {
+  const all = [...steps, ...calls].flatMap((holder) =>
+    holder.arguments.map((argument) => ({
+      ...argument,
+      place: `${"id" in holder ? holder.id : (holder.step ?? plainName(holder.tool))}.${plainName(argument.name)}`,
+    })),
+  );
+  const flagged = (flag: ReviewFlag): string =>
+    listed([...new Set(all.filter(({ flags }) => flags.includes(flag)).map(({ place }) => place))], 6);
+  const alarms = [
+    ...new Map(
+      all.flatMap(({ marks, place }) =>
+        marks.filter(({ alarm }) => alarm).map(({ text }) => [text, place] as const),
+      ),
+    ),
+  ];
+  const outside = steps.reduce((sum, { batch }) => sum + (batch?.counts.outside ?? 0), 0);
+
+  const warnings = alarms.slice(0, MOST_ALARMS).map(([text, place]) => danger(`${place}: ${text}.`));
+  if (alarms.length > MOST_ALARMS)
+    warnings.push(
+      danger(`${count(alarms.length - MOST_ALARMS, "more value is", "more values are")} marked below.`),
+    );
+  const disguised = all.filter(({ value, text }) =>
+    [text, ...stringsIn(value)].some((each) => MIXED_ALPHABETS.test(each)),
+  );
+  if (disguised.length > 0)
+    warnings.push(
+      caution(
+        `A word mixes alphabets, and may not be what it looks like: ${listed(
+          disguised.map(({ place }) => place),
+          6,
+        )}.`,
+      ),
+    );
+  if (flagged("UNBOUNDED")) warnings.push(danger(`UNBOUNDED: ${flagged("UNBOUNDED")}.`));
+  if (flagged("CHOSEN AT RUN TIME"))
+    warnings.push(caution(`CHOSEN AT RUN TIME, by a tool's result alone: ${flagged("CHOSEN AT RUN TIME")}.`));
+  if (outside > 0) {
+    const when = defers ? "after the others are sent" : "before the first write";
+    warnings.push(
+      caution(
+        `${count(outside, "call is", "calls are")} OUT OF BOUNDS already. Approving does not admit ${outside === 1 ? "it" : "them"}: the run asks again ${when}.`,
+      ),
+    );
+  }
+  return warnings;
+}
+
+export function budgetWarnings({ requests }: ReviewContext): ReviewWarning[] {
+  if (!requests || requests.lastHour <= requests.perHour) return [];
+  const { lastHour, perHour } = requests;
+  return [
+    caution(
+      `This is over the approval budget: ${count(lastHour, "request")} in the last hour, against ${figure(perHour)}. Take your time.`,
+    ),
+  ];
+}

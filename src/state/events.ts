@@ -1,0 +1,108 @@
+import type { PlanDocument } from "../plan/document.js";
+import type { Json, JsonObject } from "../util/json.js";
+import type { SealedPlan } from "../plan/resolved-plan.js";
+import type { Reversibility } from "../plan/tool-contract.js";
+import type { Spend } from "../policy/budget.js";
+import type { Request } from "../approvals/request.js";
+import type { Answer, Requester, Signature } from "../approvals/signature.js";
+
+/** A read made before there was a plan. */
+export interface Finding {
+  tool: string;
+  args: JsonObject;
+  result?: Json;
+  error?: string;
+}
+
+/** Where a plan came from. It informs the review and decides nothing. */
+export interface Origin {
+  author: "person" | "model";
+  /** The person's own words, where they are known. */
+  request?: string;
+  findings?: Finding[];
+  /** The model's last own version, once a person has edited it. */
+  drafted?: PlanDocument | undefined;
+  /** The plan that this one continues. */
+  follows?: string;
+}
+
+/** What allowed a call. */
+export type Authority =
+  | { by: "signature"; revision: number }
+  | { by: "policy"; rule?: string }
+  | { by: "scope"; scope: string };
+
+/** Events that plans and scopes share. */
+export type SigningEvent =
+  | { type: "requested"; request: Request }
+  | { type: "signed"; signature: Signature; readMs?: number; overBudget?: true }
+  /** Enough people have signed this answer to the open request. */
+  | { type: "granted"; answer: Answer; reason?: string };
+
+export interface IntentEvent {
+  type: "intent";
+  tool: string;
+  args: JsonObject;
+  reversibility: Reversibility;
+  step?: string | undefined;
+  element?: number | undefined;
+  exception?: number | undefined;
+  authority: Authority;
+  holder: string;
+  /** What a live agent named this attempt, together with the call's identity. */
+  attempt?: string | undefined;
+  /** The number of the read that this one repeats after a pause. */
+  rechecks?: number;
+  /** The number of the call that this one reverses. */
+  undoes?: number;
+}
+
+export interface OutcomeEvent {
+  type: "outcome";
+  /** The `seq` of the intent. */
+  call: number;
+  /** `not-done` is a failure that is known to have changed nothing. */
+  status: "done" | "failed" | "unknown" | "not-done";
+  result?: Json;
+  /** Why the result of a call that ran is not stored. */
+  omitted?: string;
+  /** The result before masking, encrypted, for undo. */
+  vaulted?: string;
+  error?: string;
+  /** Why the step's `expect` does not hold. */
+  unexpected?: string;
+  /** The plan moves on to its rollback instead of waiting for a person. */
+  final?: true;
+  /** With `unknown`: the handler may still be at work, after a timeout or in a suspended process. */
+  mayStillArrive?: true | undefined;
+  /** It was given up because the run was stopping, not because it failed. */
+  interrupted?: true;
+  /** The tool's `reconcile` told this, after the first outcome was lost. */
+  reconciled?: true;
+}
+
+export type EndStatus = "completed" | "failed" | "rejected" | "cancelled" | "expired" | "denied";
+
+export type PlanEvent =
+  | SigningEvent
+  | IntentEvent
+  | OutcomeEvent
+  /** The first revision, or one that replaces the whole plan and needs approval anew. */
+  | { type: "submitted"; sealed: SealedPlan; requester: Requester; origin: Origin; feedback?: string }
+  /** No person is needed. `scopes` gives each write's scope. */
+  | { type: "approved"; by: "policy" | "scope"; scopes?: Record<string, string> }
+  /** A process that had lost its lease reports that its call was done. The next run takes that as the outcome. */
+  | { type: "late"; outcome: OutcomeEvent }
+  | { type: "queued" }
+  | { type: "started"; holder: string; mode: "executor" | "agent" | "undo" }
+  /** The executor let go, and the run can be resumed. */
+  | { type: "paused"; reason?: string; failed?: true }
+  | { type: "filled"; step: string; element: number; values: JsonObject }
+  | ({ type: "spent" } & Partial<Spend>)
+  | { type: "saved"; call: number; data?: Json; vaulted?: string }
+  /** The call is sent again, with the same arguments and key. */
+  | { type: "retried"; call: number; holder: string; reason: string }
+  | { type: "denied"; tool: string; args?: JsonObject; step?: string; rule: string; reason: string }
+  /** From here on only rollback and clean-up may start. */
+  | { type: "stopping"; status: "failed" | "rejected" | "cancelled"; reason: string; by?: string }
+  | { type: "ended"; status: EndStatus | "undone"; reason?: string; by?: string };

@@ -1,0 +1,357 @@
+import { CompiledPlan } from "../divergence/compiled-plan.js";
+import type { Progress } from "../divergence/progress.js";
+import { identityOf } from "../divergence/usage.js";
+import { digestOf } from "../util/digest.js";
+import { walkSteps, type PlanDocument } from "../plan/document.js";
+import { own } from "../util/json.js";
+import type { SealedPlan } from "../plan/resolved-plan.js";
+import type { Budget, Spend } from "../policy/budget.js";
+import type { Listing, Timed } from "../store/stream.js";
+import { ANSWERS, isDenied, requestDigest, type Request } from "../approvals/request.js";
+import type { Covered } from "../approvals/trust.js";
+import { amendedPlan, isSameCall } from "./amend.js";
+import { CallBook, type CallCounts } from "./call-table.js";
+import type { EndStatus, Origin, PlanEvent } from "./events.js";
+import { SignedState, type Grant } from "./signed-state.js";
+
+export type PlanStatus = "pending" | "approved" | "running" | "halted" | "undone" | EndStatus;
+
+/** What the plan as a whole rests on. */
+export type Approval =
+  | { by: "signature"; revision: number }
+  | { by: "policy" }
+  | { by: "scope"; scopes: Record<string, string> };
+
+export interface PlanSummary {
+  goal: string;
+  agent: string;
+  revision: number;
+  approvedBy: Approval["by"] | undefined;
+  request: Request["type"] | undefined;
+  calls: CallCounts;
+  spend: Spend;
+}
+
+const ROUTINE = new Set<PlanEvent["type"]>(["intent", "outcome", "filled", "spent", "saved", "retried"]);
+
+/** Everything known about one plan and its run. */
+export class PlanState extends SignedState<PlanEvent> {
+  readonly kind = "plan";
+  sealed!: SealedPlan;
+  /** The document before any amendment. */
+  submitted!: PlanDocument;
+  /** The first revision. */
+  original!: SealedPlan;
+  /** The revision that was replaced by an edit or by planning again. */
+  previous: PlanDocument | undefined;
+  origin!: Origin;
+  approval: Approval | undefined;
+  /** Steps that a person has signed apart from the plan's own approval, with the revision. */
+  readonly signedSteps = new Map<string, number>();
+  /** By step, the revision that each of its exceptions was signed as. */
+  readonly exceptionRevisions = new Map<string, number[]>();
+  /** Budget limits that a person has raised. */
+  readonly raised: Budget = {};
+  /** By identity, the reasons for which a person dropped calls. */
+  readonly declined = new Map<string, string>();
+  /** Undoable calls whose undo a person has signed, each with the warning that they were shown. */
+  readonly signedUndos = new Map<number, string>();
+  readonly spend: Spend = { calls: 0, tokens: 0, costUsd: 0 };
+  readonly calls = new CallBook(() => this.plan);
+  /** The holder that has the run to itself. Live agents share it instead. */
+  runner: string | undefined;
+  isQueued = false;
+  /** Set once only rollback and clean-up may start. */
+  stopping: Extract<PlanEvent, { type: "stopping" }> | undefined;
+  ended: Extract<PlanEvent, { type: "ended" }> | undefined;
+  /** Why the executor last let go. */
+  pause: Extract<PlanEvent, { type: "paused" }> | undefined;
+  #isAttached = false;
+  #approvalExpiresAt: number | undefined;
+  #plan: CompiledPlan | undefined;
+  #digest: string | undefined;
+  #fingerprints = new Map<string, string | undefined>();
+
+  get plan(): CompiledPlan {
+    return (this.#plan ??= new CompiledPlan(this.sealed));
+  }
+
+  get progress(): Progress {
+    return this.calls.progress;
+  }
+
+  get digest(): string {
+    return (this.#digest ??= digestOf(this.sealed));
+  }
+
+  get hasStarted(): boolean {
+    return this.calls.ledger.now !== undefined;
+  }
+
+  /** Whether its main steps are over, one way or another. */
+  get ending(): boolean {
+    return (this.stopping ?? this.ended) !== undefined;
+  }
+
+  /** When the approval, or the request that waits, runs out. */
+  get expiresAt(): number | undefined {
+    const soonest = Math.min(this.#approvalExpiresAt ?? Infinity, this.request?.expiresAt ?? Infinity);
+    return this.ended || soonest === Infinity ? undefined : soonest;
+  }
+
+  isExpired(now: number): boolean {
+    return this.ended?.status === "expired" || now >= (this.expiresAt ?? Infinity);
+  }
+
+  statusAt(now: number): PlanStatus {
+    const { request, stopping } = this;
+    if (this.ended) return this.ended.status;
+    if (stopping?.status === "cancelled" || stopping?.status === "rejected") return stopping.status;
+    if (this.isExpired(now)) return "expired";
+    if (!request)
+      return this.runner !== undefined || this.#isAttached
+        ? "running"
+        : this.pause?.failed
+          ? "failed"
+          : "approved";
+    if (request.type === "plan") return "pending";
+    if (isDenied(request)) return "denied";
+    const isFailure = request.divergences.every(({ call }) => {
+      const record = this.calls.unsettled.get(call ?? 0);
+      return request.type === "outcome" && record !== undefined && record.doubt !== "unknown";
+    });
+    return isFailure ? "failed" : "halted";
+  }
+
+  /** The fingerprint that a tool was approved with. */
+  pinnedFingerprint(tool: string): string | undefined {
+    if (!this.#fingerprints.has(tool)) {
+      const pin = own(this.sealed.tools, tool);
+      this.#fingerprints.set(tool, pin ? digestOf(pin) : own(this.sealed.reads, tool));
+    }
+    return this.#fingerprints.get(tool);
+  }
+
+  covered(): Covered[] {
+    const { divergences, tools } = this.request!;
+    const pinOf = (name: string): Partial<Covered> | undefined =>
+      own(tools, name) ?? own(this.sealed.tools, name);
+    const calls = divergences.map(({ tool, reversibility }) => ({
+      tool,
+      reversibility: reversibility ?? pinOf(tool)?.reversibility,
+    }));
+    // An answer that is about more than single writes lets the rest of the plan go on.
+    if (
+      divergences.length === 0 ||
+      divergences.some(({ args, reversibility }) => !args || reversibility === "reversible")
+    ) {
+      for (const step of this.plan.steps.values()) calls.push(step);
+    }
+    const kinds = new Map(
+      calls.map(({ tool, reversibility }) => [`${reversibility} ${tool}`, { tool, reversibility }]),
+    );
+    return [...kinds.values()].flatMap(({ tool, reversibility }) =>
+      reversibility ? [{ name: tool, capability: pinOf(tool)?.capability, reversibility }] : [],
+    );
+  }
+
+  isRoutine(event: PlanEvent): boolean {
+    return ROUTINE.has(event.type);
+  }
+
+  listing(): Listing & { summary: PlanSummary } {
+    const { document, agent } = this.sealed;
+    const { revision, approval, request, calls, spend } = this;
+    const goal = document.goal.slice(0, 500).toWellFormed();
+    const status = this.statusAt(0);
+    // An outcome in doubt waits for a person even after the approval has run out.
+    const expires = request?.type !== "outcome" && status !== "cancelled" && status !== "rejected";
+    return {
+      status,
+      waiting: request?.digest,
+      expiresAt: expires ? this.expiresAt : undefined,
+      summary: {
+        goal,
+        agent: agent.name,
+        revision,
+        approvedBy: approval?.by,
+        request: request?.type,
+        calls: calls.counts,
+        spend,
+      },
+    };
+  }
+
+  protected expectedDigest({ digest: _digest, ...draft }: Request): string {
+    if (draft.type !== "plan") return requestDigest(this, draft);
+    if (draft.divergences.length > 0 || draft.patch.length > 0 || this.approval)
+      throw new Error("the plan is not pending");
+    return this.digest;
+  }
+
+  protected fold(event: Timed<PlanEvent>): void {
+    const { calls, spend } = this;
+    switch (event.type) {
+      case "intent":
+        if (event.undoes === undefined) spend.calls++;
+        return calls.begin(this.seq + 1, event);
+      case "outcome":
+        if (event.reconciled && this.request?.type === "outcome") this.closeRequest();
+        return calls.land(
+          event,
+          own(this.sealed.tools, calls.unsettled.get(event.call)?.tool ?? "")?.idempotent ?? false,
+        );
+      case "late":
+        return calls.hearLate(event.outcome);
+      case "retried":
+        spend.calls++;
+        return calls.resend(event.call, event.holder);
+      case "saved":
+        return calls.save(event.call, { data: event.data, vaulted: event.vaulted });
+      case "filled":
+        (calls.ledger.of(event.step).filled ??= new Map()).set(event.element, event.values);
+        return;
+      case "spent":
+        for (const key of ["calls", "tokens", "costUsd"] as const) spend[key] += event[key] ?? 0;
+        return;
+      case "submitted":
+        return this.#submit(event);
+      case "approved":
+        if (
+          this.request ||
+          this.hasStarted ||
+          [...walkSteps(this.sealed.document)].some(({ step }) => step.exceptions)
+        ) {
+          throw new Error("only a person can approve this plan");
+        }
+        this.approval = event.by === "scope" ? { by: "scope", scopes: event.scopes! } : { by: "policy" };
+        return;
+      case "requested":
+        this.#isAttached = false;
+        calls.doubtGuards();
+        return this.foldSigning(event);
+      case "signed":
+      case "granted":
+        return this.foldSigning(event);
+      case "started":
+        return this.#start(event);
+      case "paused":
+        this.runner = undefined;
+        this.pause = event;
+        return calls.doubtGuards();
+      case "queued":
+        this.isQueued = true;
+        return;
+      case "stopping":
+        this.stopping = event;
+        calls.ledger.stopped ??= event.status === "failed" ? "failed" : "ended";
+        calls.forgetProgress();
+        return this.#dropRequest();
+      case "ended":
+        this.ended = event;
+        this.runner = undefined;
+        return this.#dropRequest();
+      case "denied":
+        return;
+      default:
+        throw new Error("its type is not known");
+    }
+  }
+
+  protected applyGrant(
+    { answer, revision, expiresAt, signatures }: Grant,
+    request: Request,
+    reason: string | undefined,
+  ): void {
+    const { divergences, type } = request;
+    if (!ANSWERS[type].includes(answer.action))
+      throw new Error(`${answer.action} does not answer this request`);
+    if (type === "undo") {
+      for (const { call, message } of divergences) this.signedUndos.set(call!, message);
+      return;
+    }
+    this.pause = undefined;
+    // Only a yes from as many people as approved the plan gives it more time.
+    const approvers = this.grants.findLast((grant) => grant.type === "plan")?.signatures.length ?? 1;
+    const renews = answer.action === "approve" && signatures.length >= approvers;
+    if (type !== "outcome")
+      this.#approvalExpiresAt = renews ? expiresAt : Math.min(expiresAt, this.#approvalExpiresAt ?? Infinity);
+    if (type === "plan") this.approval = { by: "signature", revision };
+    if (type === "amendment") this.#amend(request, answer.action === "approve" ? "approve" : "skip", reason);
+    for (const { call } of divergences) {
+      if (call !== undefined && call === (answer.call ?? call)) this.calls.resolve(call, answer);
+    }
+  }
+
+  #amend(request: Request, action: "approve" | "skip", reason: string | undefined): void {
+    const before = this.plan;
+    this.#replace(amendedPlan(before, request, action));
+    for (const { step } of walkSteps(this.sealed.document)) {
+      const known = this.exceptionRevisions.get(step.id) ?? [];
+      if (step.exceptions)
+        this.exceptionRevisions.set(
+          step.id,
+          step.exceptions.map((_, index) => known[index] ?? this.revision),
+        );
+    }
+    for (const { kind, tool, args, path, proposed } of request.divergences) {
+      if (action === "skip") {
+        if (args) this.declined.set(identityOf(tool, args), reason ?? "no reason was given");
+      } else if (kind === "budget") Object.assign(this.raised, { [path!.slice(1)]: proposed });
+      else if (kind === "definition")
+        for (const { id } of before.byTool.get(tool) ?? []) this.signedSteps.set(id, this.revision);
+    }
+  }
+
+  #replace(sealed: SealedPlan): void {
+    this.sealed = sealed;
+    this.revision++;
+    this.#plan = this.#digest = undefined;
+    this.#fingerprints = new Map();
+    this.calls.forgetProgress();
+  }
+
+  #submit({ sealed, requester, origin, at }: Timed<Extract<PlanEvent, { type: "submitted" }>>): void {
+    if (sealed.store !== this.storeId) throw new Error("the plan belongs to another store");
+    if (this.revision === 0) Object.assign(this, { createdAt: at, requester, original: sealed });
+    else this.previous = this.sealed.document;
+    const before = this.hasStarted ? this.plan.steps.values() : [];
+    this.#replace(sealed);
+    // What a model wrote for one call must not be sent with another.
+    for (const step of before) {
+      if (!isSameCall(step, this.plan.steps.get(step.id))) this.calls.ledger.of(step.id).filled = undefined;
+    }
+    this.submitted = sealed.document;
+    this.origin = origin;
+    this.approval = this.#approvalExpiresAt = undefined;
+    this.signedSteps.clear();
+    // What other grants did outlives the revision, so those must still hold.
+    for (const grant of this.grants) grant.isReplaced = grant.type === "plan";
+    this.closeRequest();
+  }
+
+  #start({ holder, mode, at }: Timed<Extract<PlanEvent, { type: "started" }>>): void {
+    const { calls } = this;
+    // An edit that nobody signed does not keep what has run from being undone.
+    if (!this.approval && !(mode === "undo" && this.hasStarted)) throw new Error("the plan is not approved");
+    if (!calls.ledger.now) {
+      calls.ledger.now = new Date(at);
+      calls.forgetProgress();
+    }
+    if (this.runner !== undefined) calls.doubtGuards();
+    this.runner = mode === "agent" ? undefined : holder;
+    this.#isAttached = mode === "agent";
+    calls.keepsAnswers ||= mode === "agent";
+    this.pause = undefined;
+    if (mode !== "executor") return;
+    for (const call of this.ending ? [] : calls.unsettled.values()) {
+      if (call.status === "unexpected" && call.reversibility === "reversible") calls.release(call);
+    }
+    if (calls.inDoubt(this.ending).length === 0) this.closeRequest();
+  }
+
+  /** Whatever else ends, somebody should still say what became of a write. */
+  #dropRequest(): void {
+    if (this.calls.inDoubt(true).length === 0) this.closeRequest();
+  }
+}

@@ -1,0 +1,157 @@
+import { Envelope } from "../divergence/envelope.js";
+import { Bounds, Tally } from "../divergence/usage.js";
+import { digestOf } from "../util/digest.js";
+import type { PlanDocument } from "../plan/document.js";
+import { durationMs } from "../util/duration.js";
+import { own, type JsonObject } from "../util/json.js";
+import type { ScopeDocument, ScopeEntry } from "../plan/scope-document.js";
+import type { Setting } from "../plan/resolved-plan.js";
+import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
+import type { Listing, Timed } from "../store/stream.js";
+import type { Requester } from "../approvals/signature.js";
+import type { Covered } from "../approvals/trust.js";
+import type { SigningEvent } from "./events.js";
+import { SignedState, type Grant } from "./signed-state.js";
+
+/** Everything that a scope's signature covers. */
+export interface SealedScope extends Setting {
+  document: ScopeDocument;
+  /** By entry, the highest class that its calls may have. */
+  classes: Reversibility[];
+  tools: Record<string, ToolPin>;
+  /** The one plan that it is for, if it names a runbook. */
+  runbook?: PlanDocument;
+}
+
+export type ScopeEvent =
+  | SigningEvent
+  | { type: "submitted"; sealed: SealedScope; requester: Requester }
+  /** `args` holds only what the entry's limits count. */
+  | { type: "used"; entry: number; args: JsonObject; plan: string }
+  | { type: "ended"; status: "revoked" | "rejected"; by: string; reason?: string };
+
+export type ScopeStatus = "pending" | "approved" | "revoked" | "rejected" | "expired";
+
+export interface ScopeSummary {
+  name: string;
+  purpose: string | undefined;
+  agent: string;
+}
+
+/** One entry of a scope, and how much of it is used. */
+export class Allowance {
+  readonly index: number;
+  readonly source: ScopeEntry;
+  readonly reversibility: Reversibility;
+  readonly envelope: Envelope;
+  readonly bounds: Bounds;
+  readonly #tally = new Tally();
+  readonly #windowMs: number | undefined;
+  readonly #uses: { at: number; args: JsonObject }[] = [];
+  #oldest = 0;
+
+  constructor(index: number, source: ScopeEntry, reversibility: Reversibility, pin: ToolPin) {
+    this.index = index;
+    this.source = source;
+    this.reversibility = reversibility;
+    this.envelope = new Envelope(source, pin.input);
+    this.bounds = new Bounds(source.limits);
+    this.#windowMs = source.limits?.per === undefined ? undefined : durationMs(source.limits.per);
+  }
+
+  /** What still counts at this time. Time must not go back between calls. */
+  tallyAt(now: number): Tally {
+    for (
+      let use = this.#uses[this.#oldest];
+      use && use.at + this.#windowMs! <= now;
+      use = this.#uses[++this.#oldest]
+    ) {
+      this.#tally.add(this.bounds, use, -1);
+    }
+    return this.#tally;
+  }
+
+  use(args: JsonObject, at: number): void {
+    this.#tally.add(this.bounds, { args });
+    if (this.#windowMs !== undefined) this.#uses.push({ at, args });
+  }
+}
+
+/** Everything known about one standing approval. */
+export class ScopeState extends SignedState<ScopeEvent> {
+  readonly kind = "scope";
+  sealed!: SealedScope;
+  digest = "";
+  allowances: Allowance[] = [];
+  ended: Extract<ScopeEvent, { type: "ended" }> | undefined;
+
+  get expiresAt(): number | undefined {
+    return this.ended ? undefined : (this.grants[0]?.expiresAt ?? this.request?.expiresAt);
+  }
+
+  isExpired(now: number): boolean {
+    return now >= (this.expiresAt ?? Infinity);
+  }
+
+  statusAt(now: number): ScopeStatus {
+    return (
+      this.ended?.status ??
+      (this.isExpired(now) ? "expired" : this.grants.length > 0 ? "approved" : "pending")
+    );
+  }
+
+  covered(): Covered[] {
+    return this.allowances.map(({ source, reversibility }) => ({
+      name: source.tool,
+      capability: own(this.sealed.tools, source.tool)?.capability,
+      reversibility,
+    }));
+  }
+
+  isRoutine(event: ScopeEvent): boolean {
+    return event.type === "used";
+  }
+
+  listing(): Listing & { summary: ScopeSummary } {
+    const { document, agent } = this.sealed;
+    const summary = { name: document.scope, purpose: document.purpose, agent: agent.name };
+    return { status: this.statusAt(0), waiting: this.request?.digest, expiresAt: this.expiresAt, summary };
+  }
+
+  protected expectedDigest(): string {
+    return this.digest;
+  }
+
+  protected applyGrant({ answer }: Grant): void {
+    if (answer.action !== "approve") throw new Error("a scope can only be approved");
+  }
+
+  protected fold(event: Timed<ScopeEvent>): void {
+    switch (event.type) {
+      case "submitted": {
+        const { sealed } = event;
+        if (this.revision > 0 || sealed.store !== this.storeId)
+          throw new Error("the scope belongs elsewhere");
+        Object.assign(this, {
+          sealed,
+          digest: digestOf(sealed),
+          revision: 1,
+          requester: event.requester,
+          createdAt: event.at,
+        });
+        this.allowances = sealed.document.allow.map(
+          (entry, index) =>
+            new Allowance(index, entry, sealed.classes[index]!, own(sealed.tools, entry.tool)!),
+        );
+        return;
+      }
+      case "used":
+        return this.allowances[event.entry]!.use(event.args, event.at);
+      case "ended":
+        this.ended = event;
+        return this.closeRequest();
+      default:
+        return this.foldSigning(event);
+    }
+  }
+}

@@ -1,0 +1,107 @@
+import { jsonEqual, type JsonObject } from "../util/json.js";
+import { Stream, type JournalEvent, type Timed } from "../store/stream.js";
+import type { Request } from "../approvals/request.js";
+import type { Answer, Requester, Signature, Statement } from "../approvals/signature.js";
+import type { Covered } from "../approvals/trust.js";
+import type { SigningEvent } from "./events.js";
+
+/** An answer that the journal says enough people signed. Trust decides whether it holds. */
+export interface Grant {
+  type: Request["type"];
+  digest: string;
+  revision: number;
+  answer: Answer;
+  signatures: Signature[];
+  covered: Covered[];
+  requester: Requester;
+  /** The plan that it approved was replaced, and needs approval anew. */
+  isReplaced?: boolean;
+  at: number;
+  /** When the first of its signatures runs out. */
+  expiresAt: number;
+}
+
+/** What plans and scopes have in common: requests, and the signatures that answer them. */
+export abstract class SignedState<Event extends JournalEvent = JournalEvent> extends Stream<
+  Event | SigningEvent
+> {
+  revision = 0;
+  requester: Requester = { name: "" };
+  createdAt = 0;
+  request: Request | undefined;
+  requestedAt = 0;
+  /** Signatures on the open request. */
+  signatures: Signature[] = [];
+  readonly grants: Grant[] = [];
+  /** How many grants are checked already. */
+  verifiedGrants = 0;
+
+  /** The kinds of call that granting the open request would allow. */
+  abstract covered(): Covered[];
+
+  /** The digest that the request must have, worked out afresh. */
+  protected abstract expectedDigest(request: Request): string;
+
+  protected abstract applyGrant(grant: Grant, request: Request, reason: string | undefined): void;
+
+  /** The part of a statement that the open request fixes. */
+  subject(): Pick<Statement, "store" | "id" | "revision" | "digest" | "requester"> {
+    const { storeId: store, id, requester, request } = this;
+    const revision = this.revision + (request!.type === "amendment" ? 1 : 0);
+    return { store, id, revision, digest: request!.digest, requester };
+  }
+
+  isAbout({ store, id, revision, digest, requester }: Statement): boolean {
+    return (
+      this.request !== undefined &&
+      jsonEqual({ store, id, revision, digest, requester } as JsonObject, this.subject() as JsonObject)
+    );
+  }
+
+  /** The signatures on the open request that give this answer and have not run out. */
+  signaturesFor(answer: Answer, now: number): Signature[] {
+    return this.signatures.filter(
+      ({ statement }) =>
+        statement.expiresAt > now && jsonEqual(statement.answer as JsonObject, answer as JsonObject),
+    );
+  }
+
+  protected closeRequest(): void {
+    this.request = undefined;
+    this.signatures = [];
+  }
+
+  protected foldSigning(event: Timed<SigningEvent>): void {
+    if (event.type === "requested") {
+      if (event.request.digest !== this.expectedDigest(event.request))
+        throw new Error("the request does not match its digest");
+      this.closeRequest();
+      this.request = event.request;
+      this.requestedAt = event.at;
+    } else if (event.type === "signed") {
+      if (!this.isAbout(event.signature.statement)) throw new Error("the signature is for something else");
+      this.signatures.push(event.signature);
+    } else {
+      const { request, requester } = this;
+      const { answer, at } = event;
+      const signatures = this.signaturesFor(answer, at);
+      if (!request || signatures.length === 0) throw new Error("nobody signed this answer");
+      const expiresAt = Math.min(...signatures.map(({ statement }) => statement.expiresAt));
+      const { digest, revision } = this.subject();
+      const grant = {
+        type: request.type,
+        digest,
+        revision,
+        answer,
+        signatures,
+        covered: this.covered(),
+        requester,
+        at,
+        expiresAt,
+      };
+      this.grants.push(grant);
+      this.closeRequest();
+      this.applyGrant(grant, request, event.reason);
+    }
+  }
+}
