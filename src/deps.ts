@@ -1,32 +1,46 @@
 import { dirname, resolve } from "node:path";
 import { customAlphabet } from "nanoid";
 import { Keyring } from "./approvals/keys.js";
-import { Mask } from "./policy/tool-mask.js";
 import { Trust } from "./approvals/trust.js";
-import { Gate } from "./executor/invoker.js";
+import { parseConfig, type Config, type Logger, type ParsedConfig } from "./config/config.js";
+import { loggerOf } from "./config/logger.js";
+import { ToolInvoker } from "./executor/invoker.js";
 import { Vault } from "./executor/vault.js";
-import type { Workshop } from "./executor/workshop.js";
-import { durationMs } from "./util/duration.js";
-import { InputError } from "./util/errors.js";
-import { own } from "./util/json.js";
-import { didYouMean } from "./util/suggest.js";
+import type { Setting } from "./plan/resolved-plan.js";
+import type { Contracts } from "./plan/tool-contract.js";
+import type { ValueSupplier } from "./plan/value-request.js";
 import type { PlannerModel } from "./planner/model.js";
 import { DEFAULT_AGENT, resolveAgent, type Agent } from "./policy/agent.js";
 import type { Budget, Spend } from "./policy/budget.js";
 import { Meter } from "./policy/meter.js";
 import { compileRules, Policy } from "./policy/policy.js";
+import { ToolMask } from "./policy/tool-mask.js";
+import { Emitter } from "./state/emitter.js";
 import type { Driver } from "./store/driver.js";
 import { Journal } from "./store/journal.js";
 import { migrate } from "./store/migrations.js";
+import type { ToolProgress } from "./tools/define-tool.js";
 import { Secrets } from "./tools/secrets.js";
 import { sourcesOf } from "./tools/sources.js";
 import { Toolbox } from "./tools/toolbox.js";
-import { parseConfig, type Config, type Logger, type ParsedConfig } from "./config/config.js";
-import { Emitter } from "./state/emitter.js";
-import { loggerOf } from "./config/logger.js";
+import { durationMs } from "./util/duration.js";
+import { InputError } from "./util/errors.js";
+import { own } from "./util/json.js";
+import { didYouMean } from "./util/suggest.js";
 
 /** The parts of one orchestrator, made from its configuration. */
-export interface Services extends Workshop {
+export interface Deps {
+  journal: Journal;
+  trust: Trust;
+  gate: ToolInvoker;
+  secrets: Secrets;
+  vault: Vault;
+  /** How long a signature lasts by default, how long a request waits, and how long a lease holds. */
+  approvalMs: number;
+  requestMs: number;
+  leaseMs: number;
+  /** Requests an hour past which approvers are over their budget. */
+  requestsPerHour: number;
   config: ParsedConfig;
   /** The folder that relative paths start from. */
   baseDir: string;
@@ -36,6 +50,21 @@ export interface Services extends Workshop {
   emitter: Emitter;
   /** Every agent that may act. */
   agents: Agent[];
+  clock(this: void): number;
+  newId(this: void): string;
+  /** The tools as they are now. They are loaded before any run starts. */
+  tools(this: void): Contracts;
+  policyOf(this: void, agent: string): Policy;
+  maskOf(this: void, tool: string): ToolMask;
+  settingOf(this: void, agent: string): Setting;
+  onProgress(this: void, update: ToolProgress & { id: string; call: number }): void;
+  /** Throws InputError if no model is configured. */
+  supplier(
+    this: void,
+    budget: Budget,
+    spent: Spend,
+    onSpend: (spend: Partial<Spend>) => void,
+  ): Promise<ValueSupplier>;
   /** The agent's name, or the only one there is. Throws InputError. */
   chooseAgent(this: void, name: string | undefined): string;
   model(this: void): Promise<PlannerModel>;
@@ -66,7 +95,7 @@ function agentsOf({ agents = {}, capabilities, level, budget }: ParsedConfig): A
   return hasUnnamed ? [resolveAgent(DEFAULT_AGENT, {}, top), ...named] : named;
 }
 
-export async function createServices(given: Config): Promise<Services> {
+export async function createDeps(given: Config): Promise<Deps> {
   const config = parseConfig(given);
   const { clock: tell } = config;
   const clock = (): number => (tell ? Math.floor(tell()) : Date.now());
@@ -98,7 +127,7 @@ export async function createServices(given: Config): Promise<Services> {
     throw error;
   });
 
-  const masks = new Map<string, Mask>();
+  const masks = new Map<string, ToolMask>();
   const policyOf = (name: string): Policy => {
     const policy = policies.get(name);
     if (policy) return policy;
@@ -106,11 +135,11 @@ export async function createServices(given: Config): Promise<Services> {
       `There is no agent ${name} in the configuration${didYouMean(name, policies.keys()) || `. It has: ${[...policies.keys()].join(", ")}.`}`,
     );
   };
-  const model: Services["model"] = async () =>
+  const model: Deps["model"] = async () =>
     (await import("./planner/model.js")).resolveModel(config.model, process.env, (notice) =>
       logger.warn({}, notice),
     );
-  const meter: Services["meter"] = ({ name }, budget, spent, onSpend) =>
+  const meter: Deps["meter"] = ({ name }, budget, spent, onSpend) =>
     new Meter({ budget, model: name, price: own(config.prices, name), spent, onSpend });
 
   return {
@@ -129,7 +158,7 @@ export async function createServices(given: Config): Promise<Services> {
     meter,
     journal: new Journal(driver, storeId, clock, emitter.stored),
     trust: new Trust(config.approvers, config.quorum ?? [], keyring),
-    gate: new Gate(toolbox, secrets),
+    gate: new ToolInvoker(toolbox, secrets),
     vault: new Vault(keyring),
     approvalMs: durationMs(approval.expiresIn ?? "24h"),
     requestMs: durationMs(approval.requestExpiresIn ?? "24h"),
@@ -138,7 +167,7 @@ export async function createServices(given: Config): Promise<Services> {
     tools: () => toolbox.contracts,
     maskOf: (tool) =>
       masks.get(tool) ??
-      masks.set(tool, new Mask(config.policy ?? [], tool, toolbox.contracts.get(tool))).get(tool)!,
+      masks.set(tool, new ToolMask(config.policy ?? [], tool, toolbox.contracts.get(tool))).get(tool)!,
     onProgress: (update) => emitter.emit({ type: "progress", ...update }),
     chooseAgent(name) {
       if (name !== undefined) return policyOf(name).agent.name;
@@ -152,9 +181,9 @@ export async function createServices(given: Config): Promise<Services> {
       store: storeId,
     }),
     async supplier(budget, spent, onSpend) {
-      const [resolved, { fillValues }] = await Promise.all([model(), import("./planner/fill-values.js")]);
-      const shared = meter(resolved, budget, spent, onSpend);
-      return (request) => fillValues(resolved, { ...request, meter: shared });
+      const [chosen, { fillValues }] = await Promise.all([model(), import("./planner/fill-values.js")]);
+      const shared = meter(chosen, budget, spent, onSpend);
+      return (request) => fillValues(chosen, { ...request, meter: shared });
     },
   };
 }

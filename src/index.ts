@@ -36,7 +36,7 @@ export type { OrchestratorEvent, StoredEvent } from "./state/emitter.js";
 export { INBOX_PORT } from "./config/notify.js";
 export type { Notification, WaitingRequest } from "./notify/notification.js";
 export type { FailedCall, Outcome, ScopeOutcome } from "./review/outcome.js";
-export type { Request } from "./approvals/request.js";
+export type { Request } from "./state/request.js";
 export type { PlanStatus } from "./state/plan-state.js";
 export type { Finding } from "./state/events.js";
 export type { Divergence, DivergenceKind, Mismatch } from "./divergence/divergence.js";

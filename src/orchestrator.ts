@@ -1,12 +1,11 @@
-import { loadPlan, loadScope, type AnyState } from "./state/load.js";
-import { editableDocument } from "./operations/editing.js";
 import type { Keyring } from "./approvals/keys.js";
-import { outcomeOf, scopeOutcomeOf, type Outcome, type ScopeOutcome } from "./review/outcome.js";
-import type { Review, ReviewRows } from "./review/review.js";
-import type { RowQuery } from "./review/rows.js";
-import { usableTools } from "./operations/resolve-plan.js";
-import type { PlanState, PlanSummary } from "./state/plan-state.js";
-import type { ScopeSummary } from "./state/scope-state.js";
+import type { Audit, AuditOptions, ExportedEntry } from "./audit/audit.js";
+import { events } from "./audit/history.js";
+import type { Log, LogOptions } from "./audit/log-entry.js";
+import type { Report, ReportOptions } from "./audit/report.js";
+import { startTelemetry } from "./audit/telemetry.js";
+import type { Config } from "./config/config.js";
+import { createDeps, type Deps } from "./deps.js";
 import type { Preview } from "./divergence/preview.js";
 import { checkCalls, type CheckedCall, type RecordedCall } from "./executor/check-calls.js";
 import { dryRun } from "./executor/dry-run.js";
@@ -16,10 +15,10 @@ import { Rehearsal } from "./executor/rehearsal.js";
 import { checkSupplies, recover } from "./executor/run-plan.js";
 import { Session } from "./executor/session.js";
 import type { UndoOutcome } from "./executor/sources/undo.js";
-import type { PlanDocument } from "./plan/document.js";
-import { InputError } from "./util/errors.js";
-import type { ToolContract } from "./plan/tool-contract.js";
-import { listStreams, type ListedStream, type ListFilter } from "./store/listings.js";
+import type { CaseResults } from "./inventory/cases.js";
+import type { Inventory } from "./inventory/inventory.js";
+import type { LockCheck, LockOptions, LockUpdate } from "./inventory/lock-file.js";
+import { startNotifier, type Notifier } from "./notify/notifier.js";
 import {
   answer,
   currentState,
@@ -28,20 +27,17 @@ import {
   type ResolveOptions,
   type SignOptions,
 } from "./operations/answers.js";
-import type { Config } from "./config/config.js";
-import { sealContext, sealInput, type DocumentInput, type DocumentOptions } from "./operations/documents.js";
-import type { Listener, StoredEvent } from "./state/emitter.js";
-import { startNotifier, type Notifier } from "./notify/notifier.js";
-import type { Audit, AuditOptions, ExportedEntry } from "./audit/audit.js";
-import type { CaseResults } from "./inventory/cases.js";
-import { events } from "./audit/history.js";
-import type { Inventory } from "./inventory/inventory.js";
-import type { LockCheck, LockOptions, LockUpdate } from "./inventory/lock-file.js";
-import type { Log, LogOptions } from "./audit/log-entry.js";
-import type { Report, ReportOptions } from "./audit/report.js";
-import { exportRequest, importSignature, type RequestFile } from "./operations/request-file.js";
-import { startTelemetry } from "./audit/telemetry.js";
+import {
+  resolveContext,
+  resolveInput,
+  type DocumentInput,
+  type DocumentOptions,
+} from "./operations/documents.js";
+import { editableDocument } from "./operations/editing.js";
 import { plan, revise, type PlanOptions } from "./operations/planning.js";
+import { exportRequest, importSignature, type RequestFile } from "./operations/request-file.js";
+import { usableTools } from "./operations/resolve-plan.js";
+import type { ReviewOptions } from "./operations/reviewing.js";
 import {
   enqueue,
   run,
@@ -51,11 +47,20 @@ import {
   type UndoOptions,
   type WaitOptions,
 } from "./operations/running.js";
-import type { ReviewOptions } from "./operations/reviewing.js";
 import { requestScope } from "./operations/scopes.js";
-import { createServices, type Services } from "./deps.js";
 import { edit, spentBefore, submit, type SubmitOptions, type TaskOptions } from "./operations/submit.js";
 import { work, type WorkOptions } from "./operations/worker.js";
+import type { PlanDocument } from "./plan/document.js";
+import type { ToolContract } from "./plan/tool-contract.js";
+import { outcomeOf, scopeOutcomeOf, type Outcome, type ScopeOutcome } from "./review/outcome.js";
+import type { Review, ReviewRows } from "./review/review.js";
+import type { RowQuery } from "./review/rows.js";
+import type { Listener, StoredEvent } from "./state/emitter.js";
+import { loadPlan, loadScope, type AnyState } from "./state/load.js";
+import type { PlanState, PlanSummary } from "./state/plan-state.js";
+import type { ScopeSummary } from "./state/scope-state.js";
+import { listStreams, type ListedStream, type ListFilter } from "./store/listings.js";
+import { InputError } from "./util/errors.js";
 
 export type Listed = Omit<ListedStream, "kind" | "summary"> &
   (({ kind: "plan" } & PlanSummary) | ({ kind: "scope" } & ScopeSummary));
@@ -68,7 +73,7 @@ export interface RejectOptions extends Partial<SignOptions> {
 
 /** Plans, approvals and runs in one store, under one configuration. What a run does not need loads on first use. */
 export class Orchestrator {
-  readonly #services: Services;
+  readonly #deps: Deps;
   readonly #notifier: Notifier | undefined;
   readonly #stopTelemetry: () => Promise<void>;
   readonly #guards = new Set<Guard>();
@@ -76,50 +81,50 @@ export class Orchestrator {
   readonly #closing = new AbortController();
   #closed: Promise<void> | undefined;
 
-  constructor(services: Services, stopTelemetry: () => Promise<void>) {
+  constructor(deps: Deps, stopTelemetry: () => Promise<void>) {
     this.#stopTelemetry = stopTelemetry;
-    this.#services = services;
-    this.#notifier = startNotifier(services);
+    this.#deps = deps;
+    this.#notifier = startNotifier(deps);
   }
 
   /** The local user's keys. */
   get keyring(): Keyring {
-    return this.#services.keyring;
+    return this.#deps.keyring;
   }
 
   /** Has the model investigate and write a plan. Throws QuestionError if it needs to know more. */
   async plan(goal: string, options: PlanOptions = {}): Promise<Outcome> {
-    return this.#outcome(await plan(this.#services, goal, options));
+    return this.#outcome(await plan(this.#deps, goal, options));
   }
 
   /** Has the model plan again, with a person's feedback. */
   async revise(id: string, feedback: string, options: { signal?: AbortSignal } = {}): Promise<Outcome> {
-    return this.#outcome(await revise(this.#services, id, feedback, options.signal));
+    return this.#outcome(await revise(this.#deps, id, feedback, options.signal));
   }
 
   /** Validates and stores a written plan. Throws InputError with all of its problems. */
   async submit(document: DocumentInput, options: SubmitOptions = {}): Promise<Outcome> {
-    return this.#outcome(await submit(this.#services, document, options));
+    return this.#outcome(await submit(this.#deps, document, options));
   }
 
   /** The plan in the form that `edit` takes. */
   async document(id: string): Promise<PlanDocument> {
-    return editableDocument(await loadPlan(this.#services, id));
+    return editableDocument(await loadPlan(this.#deps, id));
   }
 
   /** Replaces a plan that waits for approval. The result is validated and classed again, and is pending. */
   async edit(id: string, document: DocumentInput, options: { digest: string }): Promise<Outcome> {
-    return this.#outcome(await edit(this.#services, id, document, options.digest));
+    return this.#outcome(await edit(this.#deps, id, document, options.digest));
   }
 
   /** What a person reads before deciding, with the digest to sign. */
   async review(id: string, options: ReviewOptions = {}): Promise<Review> {
-    return (await import("./operations/reviewing.js")).review(this.#services, id, options);
+    return (await import("./operations/reviewing.js")).review(this.#deps, id, options);
   }
 
   /** One page of a batch's rows. */
   async reviewRows(id: string, query: RowQuery = {}): Promise<ReviewRows> {
-    return (await import("./operations/reviewing.js")).reviewRows(this.#services, id, query);
+    return (await import("./operations/reviewing.js")).reviewRows(this.#deps, id, query);
   }
 
   /** The review that a document would get. It stores nothing. */
@@ -127,12 +132,12 @@ export class Orchestrator {
     document: DocumentInput,
     options: Omit<ReviewOptions, "skip"> & DocumentOptions = {},
   ): Promise<Review> {
-    return (await import("./operations/reviewing.js")).reviewDocument(this.#services, document, options);
+    return (await import("./operations/reviewing.js")).reviewDocument(this.#deps, document, options);
   }
 
   /** Signs what waits: a plan, an amendment, an undo or a scope. */
   async approve(id: string, options: SignOptions): Promise<Outcome | ScopeOutcome> {
-    return this.#anyOutcome(await answer(this.#services, id, { action: "approve" }, options));
+    return this.#anyOutcome(await answer(this.#deps, id, { action: "approve" }, options));
   }
 
   async reject(id: string, options: RejectOptions): Promise<Outcome | ScopeOutcome> {
@@ -140,71 +145,67 @@ export class Orchestrator {
     if (typeof reason !== "string" || reason.trim() === "")
       throw new InputError("A rejection needs a reason, which reaches the agent.");
     if (!skip)
-      return this.#anyOutcome(
-        await this.#track(stopAndCleanUp(this.#services, id, "rejected", reason, digest)),
-      );
-    const { request } = await currentState(this.#services, id);
+      return this.#anyOutcome(await this.#track(stopAndCleanUp(this.#deps, id, "rejected", reason, digest)));
+    const { request } = await currentState(this.#deps, id);
     if (request?.type === "outcome")
       throw new InputError(`Plan ${id} has a call whose outcome is in doubt. Resolve that instead.`);
-    return this.#anyOutcome(
-      await answer(this.#services, id, { action: "skip" }, options as SignOptions, reason),
-    );
+    return this.#anyOutcome(await answer(this.#deps, id, { action: "skip" }, options as SignOptions, reason));
   }
 
   /** Signs what became of a write that failed or whose outcome is unknown. */
   async resolve(id: string, options: ResolveOptions): Promise<Outcome> {
-    return this.#outcome((await resolve(this.#services, id, options)) as PlanState);
+    return this.#outcome((await resolve(this.#deps, id, options)) as PlanState);
   }
 
   /** Runs or resumes a plan until it ends or needs a person. Throws RefusedError if it has run, or is running. */
   run(id: string, options: RunOptions = {}): Promise<Outcome> {
-    return this.#track(run(this.#services, id, { ...options, signal: this.#signal(options.signal) }));
+    return this.#track(run(this.#deps, id, { ...options, signal: this.#signal(options.signal) }));
   }
 
   /** Makes the reads of a stored plan, or of a document, and shows the writes that would follow. It needs no approval and stores nothing. */
   async dryRun(plan: string | object, options: DocumentOptions = {}): Promise<Preview> {
-    const services = this.#services;
-    await services.toolbox.load();
+    const deps = this.#deps;
+    await deps.toolbox.load();
     return dryRun(
-      services,
-      typeof plan === "string" ? await loadPlan(services, plan) : await sealInput(services, plan, options),
+      deps,
+      typeof plan === "string" ? await loadPlan(deps, plan) : await resolveInput(deps, plan, options),
     );
   }
 
   /** Hands a plan to the workers, now and after each later approval. */
   enqueue(id: string): Promise<Outcome> {
-    return enqueue(this.#services, id);
+    return enqueue(this.#deps, id);
   }
 
   /** Runs queued plans until the signal is aborted or the orchestrator is closed. Calls in flight finish first. */
   work(options: WorkOptions = {}): Promise<void> {
-    return this.#track(work(this.#services, { ...options, signal: this.#signal(options.signal) }));
+    return this.#track(work(this.#deps, { ...options, signal: this.#signal(options.signal) }));
   }
 
   /** Resolves once the plan no longer waits for a person, or the time is up. */
   waitForDecision(id: string, options: WaitOptions = {}): Promise<Outcome> {
-    return waitForDecision(this.#services, id, { ...options, signal: this.#signal(options.signal) });
+    return waitForDecision(this.#deps, id, { ...options, signal: this.#signal(options.signal) });
   }
 
   /** Stops a run, in whichever process. Calls in flight finish, and the plan's clean-up runs. */
   async cancel(id: string, options: { reason?: string } = {}): Promise<Outcome> {
-    await loadPlan(this.#services, id);
+    await loadPlan(this.#deps, id);
     return this.#outcome(
       (await this.#track(
-        stopAndCleanUp(this.#services, id, "cancelled", options.reason ?? "it was cancelled"),
+        stopAndCleanUp(this.#deps, id, "cancelled", options.reason ?? "it was cancelled"),
       )) as PlanState,
     );
   }
 
   /** Reverses the undoable calls, newest first. `digest` signs an undo that has asked for it. */
   undo(id: string, options: UndoOptions = {}): Promise<UndoOutcome> {
-    return this.#track(undo(this.#services, id, { ...options, signal: this.#signal(options.signal) }));
+    return this.#track(undo(this.#deps, id, { ...options, signal: this.#signal(options.signal) }));
   }
 
   /** Lets a live agent make the plan's calls, in place of `run`. */
   async attach(id: string): Promise<Guard> {
-    const session = await Session.open(this.#services, id);
-    await this.#services.toolbox.load();
+    const session = await Session.open(this.#deps, id);
+    await this.#deps.toolbox.load();
     await recover(session, true);
     if (!session.state.ending) checkSupplies(session);
     const guard: Guard = new Guard(session, (isOpen) =>
@@ -215,13 +216,9 @@ export class Orchestrator {
 
   /** Lets a live agent read before it has a plan. Pass the result to `submit`. */
   async investigate(options: Omit<TaskOptions, "key"> = {}): Promise<Investigation> {
-    const services = this.#services;
-    await services.toolbox.load();
-    return new Investigation(
-      services,
-      services.chooseAgent(options.agent),
-      await spentBefore(services, options.follows),
-    );
+    const deps = this.#deps;
+    await deps.toolbox.load();
+    return new Investigation(deps, deps.chooseAgent(options.agent), await spentBefore(deps, options.follows));
   }
 
   /** Judges a transcript against a plan. It runs and stores nothing. */
@@ -231,18 +228,18 @@ export class Orchestrator {
     options: DocumentOptions = {},
   ): Promise<CheckedCall[]> {
     if (!Array.isArray(calls)) throw new InputError("The calls must be a list of { tool, args, result? }.");
-    const services = this.#services;
-    return checkCalls(new Rehearsal((await sealInput(services, document, options)).sealed, services), calls);
+    const deps = this.#deps;
+    return checkCalls(new Rehearsal((await resolveInput(deps, document, options)).resolved, deps), calls);
   }
 
   /** The tools that an agent may use, without their handlers. */
   async toolsFor(agent?: string): Promise<ToolContract[]> {
-    return usableTools(await sealContext(this.#services, this.#services.chooseAgent(agent)));
+    return usableTools(await resolveContext(this.#deps, this.#deps.chooseAgent(agent)));
   }
 
   /** Whether the configuration has this tool, whatever any agent may use. */
   async hasTool(name: string): Promise<boolean> {
-    return (await this.#services.toolbox.load()).has(name);
+    return (await this.#deps.toolbox.load()).has(name);
   }
 
   /**
@@ -250,95 +247,92 @@ export class Orchestrator {
    * unless `gateway.allowUnprotectedKey` is set. False if that leaves nobody who could approve.
    */
   requireProtectedKey(): boolean {
-    const { trust, config } = this.#services;
+    const { trust, config } = this.#deps;
     if (!config.gateway?.allowUnprotectedKey) trust.pinProtectedKey();
     return trust.trustsAnyone;
   }
 
   /** Where a plan or scope stands. */
   async show(id: string): Promise<Outcome | ScopeOutcome> {
-    return this.#anyOutcome(await currentState(this.#services, id));
+    return this.#anyOutcome(await currentState(this.#deps, id));
   }
 
   /** One page, newest first. */
   async list(filter: ListFilter = {}): Promise<Listed[]> {
-    const { journal, clock } = this.#services;
+    const { journal, clock } = this.#deps;
     const listed = await journal.driver.read(listStreams(filter, clock()));
     return listed.map(({ summary, ...row }) => ({ ...row, ...(summary as object) }) as Listed);
   }
 
   /** What happened to a plan or scope: each call, its outcome and what allowed it. */
   async log(id: string, options: LogOptions = {}): Promise<Log> {
-    return (await import("./audit/log.js")).log(this.#services, id, options);
+    return (await import("./audit/log.js")).log(this.#deps, id, options);
   }
 
   /** Its stored events, oldest first, each checked against the chain. Arguments are not masked. */
   events(id: string): AsyncGenerator<StoredEvent> {
-    return events(this.#services, id);
+    return events(this.#deps, id);
   }
 
   /** Checks the chains and the signatures, of one plan or of the whole store. */
   async verifyAudit(options: AuditOptions = {}): Promise<Audit> {
-    return (await import("./audit/audit.js")).verifyAudit(this.#services, options);
+    return (await import("./audit/audit.js")).verifyAudit(this.#deps, options);
   }
 
   async *exportAudit(options: Pick<AuditOptions, "id"> = {}): AsyncGenerator<ExportedEntry> {
-    yield* (await import("./audit/audit.js")).exportAudit(this.#services, options);
+    yield* (await import("./audit/audit.js")).exportAudit(this.#deps, options);
   }
 
   /** How often people were asked, and what would ask them less. */
   async report(options: ReportOptions = {}): Promise<Report> {
-    return (await import("./audit/report.js")).report(this.#services, options);
+    return (await import("./audit/report.js")).report(this.#deps, options);
   }
 
   /** Every tool, and what each agent can do with nobody watching. */
   async inventory(options: { agent?: string } = {}): Promise<Inventory> {
-    return (await import("./inventory/inventory.js")).inventory(this.#services, options);
+    return (await import("./inventory/inventory.js")).inventory(this.#deps, options);
   }
 
   /** Compares the tools and agents with the lock file. */
   async checkLock(options: LockOptions = {}): Promise<LockCheck> {
-    return (await import("./inventory/lock-file.js")).checkLock(this.#services, options);
+    return (await import("./inventory/lock-file.js")).checkLock(this.#deps, options);
   }
 
   /** Writes the lock file. More autonomy is accepted only for an agent whose cases pass. */
   async updateLock(options: LockOptions = {}): Promise<LockUpdate> {
-    return (await import("./inventory/lock-file.js")).updateLock(this.#services, options);
+    return (await import("./inventory/lock-file.js")).updateLock(this.#deps, options);
   }
 
   /** Runs the agents' cases. No tool is called. */
   async testAgents(options: { agent?: string } = {}): Promise<CaseResults> {
-    return (await import("./inventory/cases.js")).testAgents(this.#services, options);
+    return (await import("./inventory/cases.js")).testAgents(this.#deps, options);
   }
 
   /** What waits, as a file to review and sign on another machine. */
   exportRequest(id: string): Promise<RequestFile> {
-    return exportRequest(this.#services, id);
+    return exportRequest(this.#deps, id);
   }
 
   async importSignature(file: unknown): Promise<Outcome | ScopeOutcome> {
-    return this.#anyOutcome(await importSignature(this.#services, file));
+    return this.#anyOutcome(await importSignature(this.#deps, file));
   }
 
   /** Stores a standing approval, for `approve` to sign. */
   async requestScope(document: DocumentInput, options: { agent?: string } = {}): Promise<ScopeOutcome> {
-    return scopeOutcomeOf(
-      await requestScope(this.#services, document, options.agent),
-      this.#services.clock(),
-    );
+    return scopeOutcomeOf(await requestScope(this.#deps, document, options.agent), this.#deps.clock());
   }
 
   /** Ends a scope. A plan that runs under it halts at its next write. */
   async revokeScope(id: string, options: { reason?: string } = {}): Promise<ScopeOutcome> {
-    await loadScope(this.#services, id);
+    await loadScope(this.#deps, id);
     return this.#anyOutcome(
-      await stopAndCleanUp(this.#services, id, "cancelled", options.reason ?? "it was revoked"),
+      await stopAndCleanUp(this.#deps, id, "cancelled", options.reason ?? "it was revoked"),
     ) as ScopeOutcome;
   }
 
   /** Calls `listener` for each event that this orchestrator stores, once it is stored. Returns a function that stops it. */
   on(listener: Listener): () => void {
-    return this.#services.emitter.on(listener);
+    return this.#deps.emitter.on(listener);
   }
 
   /** Lets calls in flight finish, leaves their runs resumable, and closes the tools and the store. */
@@ -350,8 +344,8 @@ export class Orchestrator {
     this.#closing.abort(new InputError("The orchestrator was closed."));
     await Promise.allSettled([...this.#running, ...Array.from(this.#guards, (guard) => guard.close())]);
     await this.#stopTelemetry();
-    await Promise.all([this.#notifier?.close(), this.#services.toolbox.close()]);
-    await this.#services.journal.driver.close();
+    await Promise.all([this.#notifier?.close(), this.#deps.toolbox.close()]);
+    await this.#deps.journal.driver.close();
   }
 
   #signal(given: AbortSignal | undefined): AbortSignal {
@@ -368,15 +362,15 @@ export class Orchestrator {
   }
 
   #outcome(state: PlanState): Outcome {
-    return outcomeOf(state, this.#services.clock());
+    return outcomeOf(state, this.#deps.clock());
   }
 
   #anyOutcome(state: AnyState): Outcome | ScopeOutcome {
-    return state.kind === "plan" ? this.#outcome(state) : scopeOutcomeOf(state, this.#services.clock());
+    return state.kind === "plan" ? this.#outcome(state) : scopeOutcomeOf(state, this.#deps.clock());
   }
 }
 
 export async function createOrchestrator(config: Config = {}): Promise<Orchestrator> {
-  const services = await createServices(config);
-  return new Orchestrator(services, await startTelemetry(services.emitter));
+  const deps = await createDeps(config);
+  return new Orchestrator(deps, await startTelemetry(deps.emitter));
 }

@@ -1,14 +1,17 @@
-import { InputError, RefusedError } from "../util/errors.js";
+import type { Deps } from "../deps.js";
+import { scopeExpiry } from "../operations/resolve-scope.js";
+import type { AnyState } from "../state/load.js";
+import type { PlanState } from "../state/plan-state.js";
+import { ANSWERS, type Request } from "../state/request.js";
+import type { SignedState } from "../state/signed-state.js";
+import type { Answer, Signature } from "../state/statement.js";
+import { query } from "../store/driver.js";
 import type { Transaction } from "../store/journal.js";
 import { countEvents } from "../store/listings.js";
-import { query } from "../store/driver.js";
-import type { AnyState, Desk } from "../state/load.js";
+import { InputError, RefusedError } from "../util/errors.js";
 import type { Signer } from "./keys.js";
-import { ANSWERS, isAsShown, raiseRequest, type Request } from "./request.js";
-import { scopeExpiry } from "../operations/resolve-scope.js";
-import { isAuthentic, signStatement, type Answer, type Signature } from "./signature.js";
-import type { PlanState } from "../state/plan-state.js";
-import type { SignedState } from "../state/signed-state.js";
+import { isAsShown, raiseRequest } from "./request.js";
+import { isAuthentic, signStatement } from "./signature.js";
 import { isMet } from "./trust.js";
 
 const HOUR_MS = 3_600_000;
@@ -77,7 +80,7 @@ function checkRetry({ calls, ending, ended, id }: PlanState, { divergences }: Re
         "state",
         `The process that made call ${call} has since reported that it was done. Run the plan to go on.`,
       );
-    if (record && ending && record.undoes === undefined && (ended ?? !calls.stepOf(record)?.isHandler)) {
+    if (record && ending && record.undoes === undefined && (ended ?? !calls.stepOf(record)?.isCompensation)) {
       throw new RefusedError(
         "state",
         `Plan ${id} has been stopped, so nothing is sent again. Resolve the call as done, or skip it.`,
@@ -102,45 +105,45 @@ export function signAnswer(
   { digest, answer, signer, approver, lastsMs, now }: Signing,
 ): Promise<Signature> {
   checkAnswer(state, digest, answer, now);
-  const expiresAt = state.kind === "scope" ? scopeExpiry(state.sealed.document, now)! : now + lastsMs;
+  const expiresAt = state.kind === "scope" ? scopeExpiry(state.resolved.document, now)! : now + lastsMs;
   return signStatement(
     { ...state.subject(), answer, approver, publicKey: signer.publicKey, expiresAt },
     signer,
   );
 }
 
-export function requestsInLastHour({ journal, clock }: Desk): Promise<number> {
+export function requestsInLastHour({ journal, clock }: Deps): Promise<number> {
   return journal.driver.read(countEvents("requested", clock() - HOUR_MS));
 }
 
-export function enqueuePlan(transaction: Transaction, { journal }: Desk, { id }: PlanState): void {
+export function enqueuePlan(transaction: Transaction, { journal }: Deps, { id }: PlanState): void {
   const job = journal.driver.dialect.enqueue?.(id);
   if (job) transaction.also(query(job.sql, ...job.params));
 }
 
 /** Hands a queued plan to the workers, in the transaction that made it runnable. */
-function enqueueIfRunnable(transaction: Transaction, desk: Desk, state: PlanState): void {
-  if (state.isQueued && !state.request && !state.ended) enqueuePlan(transaction, desk, state);
+function enqueueIfRunnable(transaction: Transaction, deps: Deps, state: PlanState): void {
+  if (state.isQueued && !state.request && !state.ended) enqueuePlan(transaction, deps, state);
 }
 
 /** Records a signature and, once enough people have given the same answer, carries the answer out. */
 export async function addSignature(
-  desk: Desk,
+  deps: Deps,
   state: AnyState,
   signature: Signature,
   notes: { reason?: string; readMs?: number } = {},
 ): Promise<void> {
   const { statement } = signature;
-  const approver = desk.trust.approverOf(statement.publicKey);
+  const approver = deps.trust.approverOf(statement.publicKey);
   if (!isAuthentic(signature)) throw new RefusedError("signature", "The signature is not valid.");
   if (!approver)
     throw new RefusedError("signature", `The key ${statement.publicKey} is not one of the approvers'.`);
-  const isOverBudget = (await requestsInLastHour(desk)) > desk.requestsPerHour;
+  const isOverBudget = (await requestsInLastHour(deps)) > deps.requestsPerHour;
 
-  await desk.journal.commit([state], (transaction) => {
+  await deps.journal.commit([state], (transaction) => {
     const { now } = transaction;
     const { answer } = statement;
-    desk.trust.verify(state);
+    deps.trust.verify(state);
     checkAnswer(state, statement.digest, answer, now);
     if (!state.isAbout(statement))
       throw new RefusedError(
@@ -151,14 +154,14 @@ export async function addSignature(
 
     const earlier = state.signaturesFor(answer, now);
     const [before, after] = [earlier, [...earlier, signature]].map((signatures) =>
-      desk.trust.quorumOf(state.covered(), signatures, state.requester),
+      deps.trust.quorumOf(state.covered(), signatures, state.requester),
     );
     if (
       !after!.every(isMet) &&
       after!.every(({ signedBy }, index) => signedBy.length === before![index]!.signedBy.length)
     ) {
       const hasSigned = earlier.some(
-        (other) => desk.trust.approverOf(other.statement.publicKey)?.name === approver.name,
+        (other) => deps.trust.approverOf(other.statement.publicKey)?.name === approver.name,
       );
       const why = hasSigned
         ? "they have already signed"
@@ -175,21 +178,21 @@ export async function addSignature(
     if (!after!.every(isMet)) return;
     transaction.append(signed, { type: "granted", answer, reason: notes.reason });
     if (state.kind === "scope") return;
-    raiseRequest(transaction, state, { divergences: [], expiresAt: now + desk.requestMs });
-    enqueueIfRunnable(transaction, desk, state);
+    raiseRequest(transaction, state, { divergences: [], expiresAt: now + deps.requestMs });
+    enqueueIfRunnable(transaction, deps, state);
   });
 }
 
 /** Stops a plan or scope. Anyone who can reach the store may, since it never makes a call possible that was not approved. */
 export async function stop(
-  desk: Desk,
+  deps: Deps,
   state: AnyState,
   status: "rejected" | "cancelled",
   reason: string,
   digest?: string,
 ): Promise<void> {
-  const by = desk.trust.localRequester().name;
-  await desk.journal.commit([state], (transaction) => {
+  const by = deps.trust.localRequester().name;
+  await deps.journal.commit([state], (transaction) => {
     const current = state.statusAt(transaction.now);
     if (digest !== undefined && digest !== state.request?.digest) {
       throw new RefusedError(
@@ -219,13 +222,13 @@ export async function stop(
       state.hasStarted &&
       state.approval !== undefined &&
       !state.stopping &&
-      [...state.plan.steps.values()].some((step) => step.isHandler);
+      [...state.plan.steps.values()].some((step) => step.isCompensation);
     transaction.append(state, {
       type: hasCleanUp && current !== "expired" ? "stopping" : "ended",
       status,
       reason,
       by,
     });
-    enqueueIfRunnable(transaction, desk, state);
+    enqueueIfRunnable(transaction, deps, state);
   });
 }

@@ -1,47 +1,11 @@
 import { amendmentFor, type Patch } from "../divergence/amendment.js";
 import type { Divergence } from "../divergence/divergence.js";
-import { digestOf } from "../util/digest.js";
-import { keyOf, type Json } from "../util/json.js";
-import type { Setting } from "../plan/resolved-plan.js";
-import type { ToolPin } from "../plan/tool-contract.js";
-import type { Transaction } from "../store/journal.js";
-import type { Answer } from "./signature.js";
 import type { CallRecord } from "../state/call-table.js";
+import type { Request } from "../state/request.js";
 import type { PlanState } from "../state/plan-state.js";
-
-/** What waits for a person. */
-export interface Request {
-  /** `outcome` asks what became of a write, and `undo` for leave to undo one. */
-  type: "plan" | "scope" | "amendment" | "outcome" | "undo";
-  /** What an answer must name. */
-  digest: string;
-  divergences: Divergence[];
-  /** The amendment that `approve` would sign. */
-  patch: Patch;
-  /** Definitions that `approve` would pin. */
-  tools?: Record<string, ToolPin>;
-  /** The agent and environment that `approve` would move the plan to. */
-  setting?: Setting;
-  /** For a plan: the rules that require a person, and what did not fit a scope. */
-  reasons?: string[];
-  /** Milliseconds since 1970. */
-  expiresAt?: number;
-}
-
-export const ANSWERS: Record<Request["type"], readonly Answer["action"][]> = {
-  plan: ["approve"],
-  scope: ["approve"],
-  amendment: ["approve", "skip"],
-  outcome: ["done", "retry", "skip"],
-  undo: ["approve"],
-};
-
-export type Draft = Omit<Request, "digest">;
-
-/** Ties a request to the plan as it stands and to its place in the journal, so that an old yes never answers it. */
-export function requestDigest(state: PlanState, draft: Draft): string {
-  return digestOf({ plan: state.digest, place: { seq: state.seq, hash: state.hash }, request: draft });
-}
+import type { Draft } from "../state/request.js";
+import type { Transaction } from "../store/journal.js";
+import { keyOf, type Json } from "../util/json.js";
 
 /** As it will read back from the journal. Text from tools may hold what RFC 8785 refuses. */
 function stored<T>(value: T): T {
@@ -54,7 +18,7 @@ export function appendRequest(transaction: Transaction, state: PlanState, draft:
   const request = stored(draft);
   transaction.append(state, {
     type: "requested",
-    request: { ...request, digest: requestDigest(state, request) },
+    request: { ...request, digest: state.digestOfRequest(request) },
   });
 }
 
@@ -129,9 +93,4 @@ export function raiseRequest(
     keyOf(stored([divergences, tools ?? null]) as Json);
   if (!state.request || sameness(state.request) !== sameness(draft)) appendRequest(transaction, state, draft);
   return true;
-}
-
-/** Whether the request holds a call that no approval can lift. */
-export function isDenied({ divergences }: Request): boolean {
-  return divergences.some(({ denied }) => denied);
 }

@@ -1,12 +1,12 @@
 import { userInfo } from "node:os";
 import { z } from "zod";
-import { RefusedError } from "../util/errors.js";
-import type { Reversibility } from "../plan/tool-contract.js";
 import { selectorShape } from "../policy/rule.js";
 import { compileSelector } from "../policy/selector.js";
+import type { Covered, Grant, SignedState } from "../state/signed-state.js";
+import type { Requester, Signature } from "../state/statement.js";
+import { RefusedError } from "../util/errors.js";
 import { PUBLIC_KEY, type Keyring } from "./keys.js";
-import { isAuthentic, type Requester, type Signature } from "./signature.js";
-import type { Grant, SignedState } from "../state/signed-state.js";
+import { isAuthentic } from "./signature.js";
 
 export const approverSchema = z.strictObject({
   name: z.string().min(1),
@@ -22,13 +22,6 @@ export const quorumSchema = z.strictObject({
 
 export type Approver = z.infer<typeof approverSchema>;
 export type QuorumRule = z.infer<typeof quorumSchema>;
-
-/** A kind of call that a signature would allow. */
-export interface Covered {
-  name: string;
-  capability?: string | undefined;
-  reversibility: Reversibility;
-}
 
 export interface QuorumStatus {
   approvals: number;

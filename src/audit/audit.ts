@@ -1,10 +1,11 @@
 import { z } from "zod";
-import { findHead, type Desk } from "../state/load.js";
-import { InputError } from "../util/errors.js";
+import type { Deps } from "../deps.js";
 import { problemsOf, withFields } from "../plan/schema-problems.js";
+import { findHead } from "../state/load.js";
 import { allStreams, orphanedStreams, storedEntries } from "../store/audit.js";
 import type { Head } from "../store/journal.js";
 import type { Entry } from "../store/stream.js";
+import { InputError } from "../util/errors.js";
 import { Auditor, type KeptHead } from "./auditor.js";
 
 export interface AuditOptions {
@@ -32,11 +33,11 @@ const earlierSchema = z.object({
 });
 
 /** Each head is read just before its events, so that a run that goes on meanwhile is no fault. */
-async function* headsOf(desk: Desk, id: string | undefined): AsyncGenerator<Head> {
-  if (id !== undefined) yield await findHead(desk, id);
+async function* headsOf(deps: Deps, id: string | undefined): AsyncGenerator<Head> {
+  if (id !== undefined) yield await findHead(deps, id);
   else
-    for await (const page of allStreams(desk.journal.driver))
-      for (const each of page) yield await findHead(desk, each.id);
+    for await (const page of allStreams(deps.journal.driver))
+      for (const each of page) yield await findHead(deps, each.id);
 }
 
 function keptHeads({ id, against }: AuditOptions): Map<string, KeptHead> {
@@ -54,13 +55,13 @@ function keptHeads({ id, against }: AuditOptions): Map<string, KeptHead> {
 }
 
 /** Checks chains, signatures and authorities, and reports every journal that has a fault. */
-export async function verifyAudit(desk: Desk, options: AuditOptions = {}): Promise<Audit> {
-  const { journal } = desk;
+export async function verifyAudit(deps: Deps, options: AuditOptions = {}): Promise<Audit> {
+  const { journal } = deps;
   const kept = keptHeads(options);
-  const auditor = new Auditor(desk);
+  const auditor = new Auditor(deps);
   const audit: Audit = { ok: true, store: journal.id, events: 0, signatures: 0, faults: [], heads: [] };
   const isDeleted = options.id !== undefined && kept.size > 0 && !(await journal.head({ id: options.id }));
-  for await (const head of isDeleted ? [] : headsOf(desk, options.id)) {
+  for await (const head of isDeleted ? [] : headsOf(deps, options.id)) {
     const { state, faults, signatures } = await auditor.inspect(head, kept.get(head.id));
     kept.delete(head.id);
     audit.events += state.seq;
@@ -80,11 +81,11 @@ export async function verifyAudit(desk: Desk, options: AuditOptions = {}): Promi
 
 /** Every entry exactly as it is stored. A broken journal is given too, since it is the evidence. */
 export async function* exportAudit(
-  desk: Desk,
+  deps: Deps,
   options: Pick<AuditOptions, "id"> = {},
 ): AsyncGenerator<ExportedEntry> {
-  const { driver, id: store } = desk.journal;
-  for await (const { number, id, kind } of headsOf(desk, options.id)) {
+  const { driver, id: store } = deps.journal;
+  for await (const { number, id, kind } of headsOf(deps, options.id)) {
     for await (const page of storedEntries(driver, number))
       for (const { seq, hash, body } of page) yield { store, id, kind, seq, hash, body };
   }

@@ -1,10 +1,12 @@
-import type { AnyState, Desk } from "../state/load.js";
-import { isAuthentic, type Signature } from "../approvals/signature.js";
-import type { IntentEvent } from "../state/events.js";
-import type { Grant } from "../state/signed-state.js";
-import { InfrastructureError, messageOf } from "../util/errors.js";
-import type { Head } from "../store/journal.js";
+import { isAuthentic } from "../approvals/signature.js";
+import type { Deps } from "../deps.js";
 import type { StoredEvent } from "../state/emitter.js";
+import type { IntentEvent } from "../state/events.js";
+import type { AnyState } from "../state/load.js";
+import type { Grant } from "../state/signed-state.js";
+import type { Signature } from "../state/statement.js";
+import type { Head } from "../store/journal.js";
+import { InfrastructureError, messageOf } from "../util/errors.js";
 import { historyOf } from "./history.js";
 
 export type KeptHead = Pick<Head, "id" | "seq" | "hash">;
@@ -19,13 +21,13 @@ class Inspection {
   signatures = 0;
   /** In a plan, the calls made under each scope. In a scope, the calls made by each plan. */
   readonly scopeUses = new Map<string, number>();
-  readonly #desk: Desk;
+  readonly #deps: Deps;
   readonly #grants: Grant[] = [];
   readonly #faulted = new Set<string>();
   #classes: string[] = [];
 
-  constructor(desk: Desk, state: AnyState) {
-    this.#desk = desk;
+  constructor(deps: Deps, state: AnyState) {
+    this.#deps = deps;
     this.state = state;
   }
 
@@ -53,7 +55,7 @@ class Inspection {
         const grant = this.state.grants[this.#grants.length]!;
         this.#grants.push(grant);
         const isReported = grant.signatures.some(({ signature }) => this.#faulted.has(signature));
-        const fault = isReported ? undefined : this.#desk.trust.faultOf(grant);
+        const fault = isReported ? undefined : this.#deps.trust.faultOf(grant);
         return fault && `the approval does not count: ${fault}`;
       }
       case "used":
@@ -69,7 +71,7 @@ class Inspection {
     const { approver, publicKey } = signature.statement;
     const isValid = isAuthentic(signature);
     this.signatures++;
-    if (isValid && this.#desk.trust.approverOf(publicKey)) return undefined;
+    if (isValid && this.#deps.trust.approverOf(publicKey)) return undefined;
     this.#faulted.add(signature.signature);
     return isValid
       ? `it is signed by a key that is not trusted (${publicKey}, named ${approver})`
@@ -98,16 +100,16 @@ class Inspection {
 
 /** Inspects journals, and holds each plan against the scopes that it names. */
 export class Auditor {
-  readonly #desk: Desk;
+  readonly #deps: Deps;
   readonly #scopes = new Map<string, Inspection>();
 
-  constructor(desk: Desk) {
-    this.#desk = desk;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   async inspect(head: Head, kept?: KeptHead): Promise<Inspection> {
-    const { state, events } = historyOf(this.#desk, head);
-    const inspection = new Inspection(this.#desk, state);
+    const { state, events } = historyOf(this.#deps, head);
+    const inspection = new Inspection(this.#deps, state);
     try {
       for await (const { event, entry } of events) {
         inspection.take(event);
@@ -134,7 +136,7 @@ export class Auditor {
     const recorded = (): number => this.#scopes.get(id)?.scopeUses.get(plan) ?? 0;
     // A plan that is running may have used the scope since that was read.
     if (recorded() < calls && !this.#scopes.get(id)?.faults.length) {
-      const head = await this.#desk.journal.head({ id: String(id) });
+      const head = await this.#deps.journal.head({ id: String(id) });
       if (head?.kind === "scope") await this.inspect(head);
     }
     const scope = this.#scopes.get(id);

@@ -1,7 +1,8 @@
-import { emptyState, findHead, type AnyState, type Desk } from "../state/load.js";
+import type { Deps } from "../deps.js";
+import type { StoredEvent } from "../state/emitter.js";
+import { emptyState, findHead, type AnyState } from "../state/load.js";
 import type { Head } from "../store/journal.js";
 import type { Entry, Stream } from "../store/stream.js";
-import type { StoredEvent } from "../state/emitter.js";
 
 export interface History {
   /** Folded at least as far as the event last given, and to the end once all are. */
@@ -10,7 +11,7 @@ export interface History {
 }
 
 /** A stream's events, each checked against the chain before it is given. */
-export function historyOf({ journal }: Desk, head: Head): History {
+export function historyOf({ journal }: Deps, head: Head): History {
   const state = emptyState(journal.id, head);
   async function* replay(): History["events"] {
     for await (const page of journal.replay(state as Stream, head)) {
@@ -22,8 +23,8 @@ export function historyOf({ journal }: Desk, head: Head): History {
 }
 
 /** The events of a plan or scope as they are stored, oldest first. Throws RefusedError where the chain breaks. */
-export async function* events(desk: Desk, id: string): AsyncGenerator<StoredEvent> {
+export async function* events(deps: Deps, id: string): AsyncGenerator<StoredEvent> {
   // A copy, because the fold goes on using what the event holds.
-  for await (const { event } of historyOf(desk, await findHead(desk, id)).events)
+  for await (const { event } of historyOf(deps, await findHead(deps, id)).events)
     yield structuredClone(event);
 }

@@ -7,8 +7,8 @@ import {
   type Counter,
   type Span,
 } from "@opentelemetry/api";
-import type { IntentEvent, OutcomeEvent } from "../state/events.js";
 import type { StoredEvent } from "../state/emitter.js";
+import type { IntentEvent, OutcomeEvent } from "../state/events.js";
 import { TOO_FAST_MS } from "./report.js";
 
 const COUNTERS = {

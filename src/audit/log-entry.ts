@@ -1,9 +1,9 @@
-import type { Request } from "../approvals/request.js";
-import type { Answer } from "../approvals/signature.js";
-import type { Finding, OutcomeEvent } from "../state/events.js";
 import type { Divergence } from "../divergence/divergence.js";
-import type { Json, JsonObject } from "../util/json.js";
 import type { Reversibility } from "../plan/tool-contract.js";
+import type { Finding, OutcomeEvent } from "../state/events.js";
+import type { Request } from "../state/request.js";
+import type { Answer } from "../state/statement.js";
+import type { Json, JsonObject } from "../util/json.js";
 
 /** What allowed a call, with the people behind it. */
 export type AllowedBy =

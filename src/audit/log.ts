@@ -1,28 +1,29 @@
+import { isAuthentic } from "../approvals/signature.js";
+import type { Deps } from "../deps.js";
+import { ToolMask } from "../policy/tool-mask.js";
+import type { StoredEvent } from "../state/emitter.js";
+import type { AuthorizedBy, IntentEvent, OutcomeEvent } from "../state/events.js";
 import { findHead, loadScope, type AnyState } from "../state/load.js";
-import type { Request } from "../approvals/request.js";
-import { isAuthentic, type Signature } from "../approvals/signature.js";
-import type { Authority, IntentEvent, OutcomeEvent } from "../state/events.js";
+import type { Request } from "../state/request.js";
 import type { Grant } from "../state/signed-state.js";
+import type { Signature } from "../state/statement.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import { own, type JsonObject } from "../util/json.js";
-import type { StoredEvent } from "../state/emitter.js";
-import type { Services } from "../deps.js";
 import { historyOf } from "./history.js";
 import type { AllowedBy, Log, LogEntry, LogFact, LoggedCall, LogOptions } from "./log-entry.js";
-import { Mask } from "../policy/tool-mask.js";
 
 type EventOf<Type> = Extract<StoredEvent, { type: Type }>;
 
-function titleOf({ document }: AnyState["sealed"]): string {
+function titleOf({ document }: AnyState["resolved"]): string {
   return "goal" in document ? document.goal : document.scope;
 }
 
 /** Turns a journal's events into entries, and completes each call's entry as its fate becomes known. */
-class Narrator {
+class LogBuilder {
   readonly entries: LogEntry[] = [];
-  readonly #services: Services;
+  readonly #deps: Deps;
   readonly #state: AnyState;
-  readonly #masks = new Map<string, Mask>();
+  readonly #masks = new Map<string, ToolMask>();
   readonly #calls = new Map<number, { entry: LoggedCall; args: JsonObject }>();
   /** By revision, and by the call whose undo they signed. */
   readonly #signers = new Map<number, string[]>();
@@ -31,8 +32,8 @@ class Narrator {
   #grants = 0;
   #request: Request | undefined;
 
-  constructor(services: Services, state: AnyState) {
-    this.#services = services;
+  constructor(deps: Deps, state: AnyState) {
+    this.#deps = deps;
     this.#state = state;
   }
 
@@ -88,7 +89,7 @@ class Narrator {
         return [{ type, tool, args: mask.value(args), step, rule, reason: mask.text(reason, args) }];
       }
       case "used": {
-        const { document } = this.#state.sealed;
+        const { document } = this.#state.resolved;
         return "allow" in document
           ? [{ type, plan: event.plan, tool: document.allow[event.entry]!.tool }]
           : [];
@@ -165,7 +166,7 @@ class Narrator {
     if (status === "done" && entry.undoes !== undefined) this.#calls.get(entry.undoes)!.entry.undoneBy = call;
   }
 
-  async #allowedBy(authority: Authority, undoes: number | undefined): Promise<AllowedBy> {
+  async #allowedBy(authority: AuthorizedBy, undoes: number | undefined): Promise<AllowedBy> {
     if (authority.by === "policy") return authority;
     if (authority.by === "signature") {
       const signers =
@@ -174,11 +175,11 @@ class Narrator {
     }
     if (!this.#scopes.has(authority.scope)) {
       // A scope that is gone or broken is for the audit to report. The plan's own story can still be told.
-      const scope = await loadScope(this.#services, authority.scope).catch((error: unknown) => {
+      const scope = await loadScope(this.#deps, authority.scope).catch((error: unknown) => {
         if (!(error instanceof InputError || error instanceof RefusedError)) throw error;
       });
       const signers = this.#namesOf(scope?.grants[0]?.signatures ?? []);
-      this.#scopes.set(authority.scope, { ...authority, name: scope?.sealed.document.scope, signers });
+      this.#scopes.set(authority.scope, { ...authority, name: scope?.resolved.document.scope, signers });
     }
     return this.#scopes.get(authority.scope)!;
   }
@@ -205,18 +206,18 @@ class Narrator {
   #nameOf(signature: Signature): string {
     const { publicKey, approver } = signature.statement;
     if (!isAuthentic(signature)) return `${approver} (signature not valid)`;
-    return this.#services.trust.approverOf(publicKey)?.name ?? `${approver} (key not trusted)`;
+    return this.#deps.trust.approverOf(publicKey)?.name ?? `${approver} (key not trusted)`;
   }
 
   #namesOf(signatures: readonly Signature[]): string[] {
     return [...new Set(signatures.map((signature) => this.#nameOf(signature)))];
   }
 
-  #maskOf(tool: string): Mask {
+  #maskOf(tool: string): ToolMask {
     if (!this.#masks.has(tool))
       this.#masks.set(
         tool,
-        new Mask(this.#services.config.policy ?? [], tool, own(this.#state.sealed.tools, tool)),
+        new ToolMask(this.#deps.config.policy ?? [], tool, own(this.#state.resolved.tools, tool)),
       );
     return this.#masks.get(tool)!;
   }
@@ -224,23 +225,23 @@ class Narrator {
 
 /** What happened to a plan or scope, from its journal alone. It loads no tool and changes nothing. */
 export async function log(
-  services: Services,
+  deps: Deps,
   id: string,
   { after = 0, last = Infinity }: LogOptions = {},
 ): Promise<Log> {
-  const { state, events } = historyOf(services, await findHead(services, id));
-  const narrator = new Narrator(services, state);
-  for await (const { event } of events) await narrator.add(event);
-  const { kind, sealed } = state;
-  const status = state.statusAt(services.clock());
-  const { length } = narrator.entries;
-  const entries = narrator.entries.filter(({ seq }, index) => seq > after && index >= length - last);
+  const { state, events } = historyOf(deps, await findHead(deps, id));
+  const builder = new LogBuilder(deps, state);
+  for await (const { event } of events) await builder.add(event);
+  const { kind, resolved } = state;
+  const status = state.statusAt(deps.clock());
+  const { length } = builder.entries;
+  const entries = builder.entries.filter(({ seq }, index) => seq > after && index >= length - last);
   return {
     id,
     kind,
     status,
-    title: titleOf(sealed),
-    agent: sealed.agent.name,
+    title: titleOf(resolved),
+    agent: resolved.agent.name,
     entries,
     omitted: length - entries.length,
   };

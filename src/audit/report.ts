@@ -1,11 +1,11 @@
-import type { PlanSummary } from "../state/plan-state.js";
+import type { Deps } from "../deps.js";
 import type { DivergenceKind } from "../divergence/divergence.js";
+import type { StoredEvent } from "../state/emitter.js";
+import type { PlanSummary } from "../state/plan-state.js";
+import { eventsOfTopic, planSummaries, type TopicEvent } from "../store/audit.js";
 import { durationMs, durationSchema } from "../util/duration.js";
 import { InputError } from "../util/errors.js";
 import { parseIsoTime } from "../util/iso-time.js";
-import { eventsOfTopic, planSummaries, type TopicEvent } from "../store/audit.js";
-import type { StoredEvent } from "../state/emitter.js";
-import type { Services } from "../deps.js";
 import { savingsOf, type Prompt, type Saving } from "./savings.js";
 
 const HOUR_MS = 3_600_000;
@@ -103,10 +103,10 @@ class Period {
   readonly buckets: Report["buckets"];
   readonly since: number;
   readonly until: number;
-  readonly #services: Services;
+  readonly #deps: Deps;
 
-  constructor(services: Services, since: number, until: number) {
-    this.#services = services;
+  constructor(deps: Deps, since: number, until: number) {
+    this.#deps = deps;
     this.since = since;
     this.until = until;
     const span = until - since;
@@ -128,13 +128,13 @@ class Period {
     type: Type,
     take: (event: Extract<StoredEvent, { type: Type }>, place: TopicEvent) => void,
   ): Promise<void> {
-    for await (const page of eventsOfTopic(this.#services.journal.driver, type, this.since, this.until))
+    for await (const page of eventsOfTopic(this.#deps.journal.driver, type, this.since, this.until))
       for (const place of page) take(JSON.parse(place.body) as Parameters<typeof take>[0], place);
   }
 }
 
 async function countApprovals(
-  { trust, requestsPerHour }: Services,
+  { trust, requestsPerHour }: Deps,
   period: Period,
   prompts: ReadonlyMap<string, Prompt>,
 ): Promise<Pick<Report, "approvalsPerHour" | "reading" | "approvers">> {
@@ -179,9 +179,9 @@ async function countApprovals(
 }
 
 /** How much attention was asked for and given. It reads only indexed events and summaries, never single calls. */
-export async function report(services: Services, { since = "7d" }: ReportOptions = {}): Promise<Report> {
-  const until = services.clock();
-  const period = new Period(services, startOf(since, until), until);
+export async function report(deps: Deps, { since = "7d" }: ReportOptions = {}): Promise<Report> {
+  const until = deps.clock();
+  const period = new Period(deps, startOf(since, until), until);
   const prompts = new Map<string, Prompt>();
   const byKind = new Map<string, number>();
   const byRule = new Map<string, number>();
@@ -205,7 +205,7 @@ export async function report(services: Services, { since = "7d" }: ReportOptions
       isApproved: false,
     });
   });
-  const approvals = await countApprovals(services, period, prompts);
+  const approvals = await countApprovals(deps, period, prompts);
   await period.each("denied", ({ rule }, { at }) => {
     period.count(at, { denials: 1 });
     increment(byRule, rule);
@@ -219,7 +219,7 @@ export async function report(services: Services, { since = "7d" }: ReportOptions
       period.count(at, { rejections: 1 });
     });
   }
-  for await (const page of planSummaries(services.journal.driver, period.since, until)) {
+  for await (const page of planSummaries(deps.journal.driver, period.since, until)) {
     for (const { at, summary } of page) {
       const { undoable, irreversible, unsupervised } = (JSON.parse(summary) as PlanSummary).calls;
       period.count(at, { plans: 1, writes: undoable + irreversible, unsupervised });
@@ -235,7 +235,7 @@ export async function report(services: Services, { since = "7d" }: ReportOptions
     unsupervisedRate: totals.writes > 0 ? totals.unsupervised / totals.writes : undefined,
     denialsByRule: mostFirst(byRule),
     divergencesByKind: mostFirst(byKind),
-    savings: await savingsOf(services, [...prompts.values()]),
+    savings: await savingsOf(deps, [...prompts.values()]),
     bucketMs,
     buckets,
   };

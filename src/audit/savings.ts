@@ -1,7 +1,7 @@
-import type { Desk } from "../state/load.js";
-import type { Request } from "../approvals/request.js";
+import type { Deps } from "../deps.js";
 import { walkSteps } from "../plan/document.js";
-import type { SealedPlan } from "../plan/resolved-plan.js";
+import type { ResolvedPlan } from "../plan/resolved-plan.js";
+import type { Request } from "../state/request.js";
 import { submissionBefore } from "../store/audit.js";
 
 /** Each costs a query, and the latest say most about the next. */
@@ -31,7 +31,7 @@ export interface Saving {
 
 type Change = Omit<Saving, "prompts">;
 
-function changesFor({ document, classes, tools, agent }: SealedPlan, { hasReasons }: Prompt): Change[] {
+function changesFor({ document, classes, tools, agent }: ResolvedPlan, { hasReasons }: Prompt): Change[] {
   const toolsOf = (isWanted: (reversibility: string | undefined) => boolean): string[] => {
     const steps = [...walkSteps(document)].filter(({ step }) => step.tool && isWanted(classes[step.id]));
     return [...new Set(steps.map(({ step }) => step.tool!))].sort();
@@ -57,7 +57,7 @@ function changesFor({ document, classes, tools, agent }: SealedPlan, { hasReason
 }
 
 /** Changes that would have spared people prompts that they approved anyway. */
-export async function savingsOf({ journal }: Desk, prompts: readonly Prompt[]): Promise<Saving[]> {
+export async function savingsOf({ journal }: Deps, prompts: readonly Prompt[]): Promise<Saving[]> {
   const savings = new Map<string, Saving>();
   const add = (change: Change): void => {
     // The scope itself has to be signed once.
@@ -74,7 +74,7 @@ export async function savingsOf({ journal }: Desk, prompts: readonly Prompt[]): 
         advice: `Plan a wider bound for ${bound.path.slice(1)} of ${bound.tool}.`,
       });
     const body = type === "plan" ? await journal.driver.read(submissionBefore(prompt)) : undefined;
-    if (body) changesFor((JSON.parse(body) as { sealed: SealedPlan }).sealed, prompt).forEach(add);
+    if (body) changesFor((JSON.parse(body) as { sealed: ResolvedPlan }).sealed, prompt).forEach(add);
   }
   return [...savings.values()]
     .filter((saving) => saving.prompts > 0)

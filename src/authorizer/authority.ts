@@ -1,15 +1,15 @@
-import { entryFor, fitScope, scopeMismatch } from "./scope-fit.js";
-import type { Authority } from "../state/events.js";
+import { divergenceOf, type Call, type Divergence } from "../divergence/divergence.js";
+import { placeOf, type Placement } from "../divergence/placement.js";
+import type { Usage } from "../divergence/usage.js";
+import type { PolicyResult } from "../policy/policy.js";
+import type { AuthorizedBy } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
 import { Allowance, type ScopeState } from "../state/scope-state.js";
-import { placeOf, type Placement } from "../divergence/placement.js";
-import { divergenceOf, type Call, type Divergence } from "../divergence/divergence.js";
-import type { Tally } from "../divergence/usage.js";
 import { own } from "../util/json.js";
-import type { Ruling } from "../policy/policy.js";
+import { entryFor, fitScope, scopeMismatch } from "./scope-fit.js";
 
 export interface Warrant {
-  authority: Authority;
+  authority: AuthorizedBy;
   /** The scope entry that the call uses up. */
   allowance?: Allowance;
 }
@@ -29,9 +29,9 @@ export class Authorities {
   warrantFor(
     call: Call,
     { step, element, exception }: Placement,
-    ruling: Ruling,
+    ruling: PolicyResult,
     now: number,
-    tallyOf?: (allowance: Allowance) => Tally,
+    usageOf?: (allowance: Allowance) => Usage,
   ): Warrant | Divergence {
     const { approval, signedSteps, exceptionRevisions } = this.#state;
     if (step) {
@@ -47,7 +47,7 @@ export class Authorities {
       const mismatch = this.#mismatchOf(scope, call.tool.name);
       const fit = mismatch
         ? { message: `scope ${scope.id} does not apply: ${mismatch}` }
-        : fitScope(scope, call, now, tallyOf ?? ((entry) => entry.tallyAt(now)));
+        : fitScope(scope, call, now, usageOf ?? ((entry) => entry.usageAt(now)));
       if (fit instanceof Allowance) return { authority: { by: "scope", scope: scope.id }, allowance: fit };
       return divergenceOf("scope", call, fit.message, { ...place, mismatches: fit.mismatches });
     }

@@ -1,10 +1,10 @@
 import { needsPin, type Halt } from "../approvals/request.js";
-import type { PlanState } from "../state/plan-state.js";
 import type { Divergence } from "../divergence/divergence.js";
-import { excerpt, own, type Json } from "../util/json.js";
-import { differences, toPointer } from "../util/pointer.js";
 import type { Setting } from "../plan/resolved-plan.js";
 import type { Contracts, ToolContract } from "../plan/tool-contract.js";
+import type { PlanState } from "../state/plan-state.js";
+import { excerpt, own, type Json } from "../util/json.js";
+import { differences, toPointer } from "../util/pointer.js";
 
 function changed(tool: string, before: unknown, after: unknown): Divergence | undefined {
   const mismatches = Array.from(
@@ -37,17 +37,17 @@ export function definitionChange(
       tool: name,
       message: `${name} is no longer configured; restore it, or reject the plan`,
     };
-  const pin = own(state.sealed.tools, name);
+  const pin = own(state.resolved.tools, name);
   return pin
     ? changed(name, pin, tool.pin)
     : { kind: "definition", tool: name, message: `${name} has changed since the plan was made` };
 }
 
 export function settingChange(
-  { sealed }: PlanState,
+  { resolved }: PlanState,
   { agent, environment }: Setting,
 ): Divergence | undefined {
-  return changed("", { agent: sealed.agent, environment: sealed.environment }, { agent, environment });
+  return changed("", { agent: resolved.agent, environment: resolved.environment }, { agent, environment });
 }
 
 /** Every change of setting, and of a tool that a step has yet to call. */

@@ -1,14 +1,14 @@
 import type { Call, Mismatch } from "../divergence/divergence.js";
 import { mismatchesOf } from "../divergence/envelope.js";
 import { possibleCalls } from "../divergence/foreseeable.js";
-import type { Tally } from "../divergence/usage.js";
+import type { Usage } from "../divergence/usage.js";
+import { parseIntended } from "../operations/resolve-plan.js";
 import type { PlanDocument } from "../plan/document.js";
 import { NO_BINDINGS } from "../plan/expression.js";
-import { jsonEqual, own, type Json, type JsonObject } from "../util/json.js";
 import { isAbove, type Contracts } from "../plan/tool-contract.js";
-import { parseIntended } from "../operations/resolve-plan.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Allowance, ScopeState } from "../state/scope-state.js";
+import { jsonEqual, own, type Json, type JsonObject } from "../util/json.js";
 
 export interface Misfit {
   message: string;
@@ -23,33 +23,34 @@ export function sameContent(one: PlanDocument, other: PlanDocument): boolean {
 }
 
 /** Why a scope is not for this plan's use of a tool at all. These never change during a revision. */
-export function scopeMismatch({ sealed }: ScopeState, plan: PlanState, tool: string): string | undefined {
-  const { agent, environment, tools } = plan.sealed;
-  if (!sameData(sealed.agent, agent))
-    return `it is for agent ${sealed.agent.name}, version ${sealed.agent.version}`;
-  if (sealed.environment !== environment) return `it is for the environment ${sealed.environment}`;
-  if (!own(sealed.tools, tool)) return `it has no entry for ${tool}`;
-  if (!sameData(own(sealed.tools, tool), own(tools, tool))) return `${tool} has changed since it was signed`;
-  if (sealed.runbook && !sameContent(sealed.runbook, plan.submitted)) {
-    return `it is only for the runbook ${sealed.document.runbook} as that was when signed`;
+export function scopeMismatch({ resolved }: ScopeState, plan: PlanState, tool: string): string | undefined {
+  const { agent, environment, tools } = plan.resolved;
+  if (!sameData(resolved.agent, agent))
+    return `it is for agent ${resolved.agent.name}, version ${resolved.agent.version}`;
+  if (resolved.environment !== environment) return `it is for the environment ${resolved.environment}`;
+  if (!own(resolved.tools, tool)) return `it has no entry for ${tool}`;
+  if (!sameData(own(resolved.tools, tool), own(tools, tool)))
+    return `${tool} has changed since it was signed`;
+  if (resolved.runbook && !sameContent(resolved.runbook, plan.submitted)) {
+    return `it is only for the runbook ${resolved.document.runbook} as that was when signed`;
   }
   return undefined;
 }
 
-type TallyOf = (allowance: Allowance) => Tally;
+type UsageOf = (allowance: Allowance) => Usage;
 
-const nameOf = ({ sealed, id }: ScopeState): string => `scope ${sealed.document.scope} (${id})`;
+const nameOf = ({ resolved, id }: ScopeState): string => `scope ${resolved.document.scope} (${id})`;
 
 /** The entry of an active scope that takes a call. */
-export function fitScope(scope: ScopeState, call: Call, now: number, tallyOf?: TallyOf): Allowance | Misfit {
+export function fitScope(scope: ScopeState, call: Call, now: number, usageOf?: UsageOf): Allowance | Misfit {
   const status = scope.statusAt(now);
   return status === "approved"
-    ? entryFor(scope, call, now, tallyOf)
+    ? entryFor(scope, call, now, usageOf)
     : { message: `${nameOf(scope)} is ${status}` };
 }
 
-/** Without `tallyOf`, limits are not looked at. */
-export function entryFor(scope: ScopeState, call: Call, now: number, tallyOf?: TallyOf): Allowance | Misfit {
+/** Without `usageOf`, limits are not looked at. */
+export function entryFor(scope: ScopeState, call: Call, now: number, usageOf?: UsageOf): Allowance | Misfit {
   const name = nameOf(scope);
   let nearest: (Misfit & { distance: number }) | undefined;
   const miss = (distance: number, reason: string, mismatches?: Mismatch[]): void => {
@@ -68,7 +69,7 @@ export function entryFor(scope: ScopeState, call: Call, now: number, tallyOf?: T
     else if (isAbove(call.reversibility, allowance.reversibility))
       miss(0, `it allows no ${call.reversibility} call here`);
     else {
-      const excess = tallyOf?.(allowance).excess(allowance.bounds, call);
+      const excess = usageOf?.(allowance).excess(allowance.bounds, call);
       if (!excess) return allowance;
       const { per } = allowance.source.limits ?? {};
       miss(0, `${excess.message}${per ? ` (per ${per})` : ""}`);
@@ -106,22 +107,22 @@ export function coverPlan(
   for (const step of state.plan.steps.values()) {
     if (step.reversibility === "reversible") continue;
     const tool = tools.get(step.tool)!;
-    const misfitOf = (scope: ScopeState, tallyOf?: TallyOf): string | undefined => {
+    const misfitOf = (scope: ScopeState, usageOf?: UsageOf): string | undefined => {
       const mismatch = scopeMismatch(scope, state, step.tool);
       if (mismatch) return `${nameOf(scope)} does not apply: ${mismatch}`;
       for (const intended of possibleCalls(state.progress, step)) {
         const call = parseIntended(tool, step, intended);
-        const fit = "problems" in call ? undefined : fitScope(scope, call, now, tallyOf);
+        const fit = "problems" in call ? undefined : fitScope(scope, call, now, usageOf);
         if (fit && "message" in fit) return fit.message;
       }
       return undefined;
     };
-    const relevant = candidates.filter((scope) => own(scope.sealed.tools, step.tool));
+    const relevant = candidates.filter((scope) => own(scope.resolved.tools, step.tool));
     const reasons = relevant.map((scope) => misfitOf(scope));
     const fitting = relevant.filter((_, index) => reasons[index] === undefined);
     const roomy =
       fitting.length > 1
-        ? fitting.find((scope) => !misfitOf(scope, (allowance) => allowance.tallyAt(now)))
+        ? fitting.find((scope) => !misfitOf(scope, (allowance) => allowance.usageAt(now)))
         : undefined;
     const chosen = roomy ?? fitting[0];
     if (chosen) scopes[step.id] = chosen.id;

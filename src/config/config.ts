@@ -1,8 +1,5 @@
 import { z } from "zod";
 import { approverSchema, quorumSchema } from "../approvals/trust.js";
-import { durationSchema } from "../util/duration.js";
-import { InputError, type Problem } from "../util/errors.js";
-import { isObject } from "../util/json.js";
 import { problemsOf, withFields } from "../plan/schema-problems.js";
 import type { ModelSetting } from "../planner/model.js";
 import { agentSchema, autonomyShape } from "../policy/agent.js";
@@ -17,6 +14,9 @@ import {
   sourcesShape,
   type DeclaredTool,
 } from "../tools/sources.js";
+import { durationSchema } from "../util/duration.js";
+import { InputError, type Problem } from "../util/errors.js";
+import { isObject } from "../util/json.js";
 import { notificationsSchema } from "./notify.js";
 
 /** The part of pino's interface that is used. */

@@ -2,10 +2,10 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import envPaths from "env-paths";
-import { InputError, messageOf } from "../util/errors.js";
-import { isObject } from "../util/json.js";
 import { readSource, type SourceFile } from "../plan/source-file.js";
 import { compileRules } from "../policy/policy.js";
+import { InputError, messageOf } from "../util/errors.js";
+import { isObject } from "../util/json.js";
 import { parseConfig, type Config } from "./config.js";
 
 const NAMES = ["ts", "mts", "js", "mjs", "yaml", "yml", "json"].map(

@@ -1,10 +1,10 @@
 import { PHASES, type Exception, type Phase, type PlanDocument, type Step } from "../plan/document.js";
 import { expressionOf, type Expression } from "../plan/expression.js";
-import { own, type JsonObject } from "../util/json.js";
-import type { SealedPlan } from "../plan/resolved-plan.js";
+import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import { expressionsOfStep } from "../plan/step-expressions.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
 import { openArguments } from "../plan/validate-steps.js";
+import { own, type JsonObject } from "../util/json.js";
 import { Envelope } from "./envelope.js";
 import { loosenessOf } from "./match/looseness.js";
 import { Bounds } from "./usage.js";
@@ -42,7 +42,7 @@ export class CallStep {
   #looseness: number | undefined;
   #exceptions: Map<number | undefined, [index: number, exception: Exception][]> | undefined;
 
-  constructor(source: Step, block: Block, path: (string | number)[], phase: Phase, sealed: SealedPlan) {
+  constructor(source: Step, block: Block, path: (string | number)[], phase: Phase, resolved: ResolvedPlan) {
     const isMember = source !== block.source;
     this.id = source.id;
     this.tool = source.tool!;
@@ -50,9 +50,9 @@ export class CallStep {
     this.block = block;
     this.path = path;
     this.phase = phase;
-    this.reversibility = own(sealed.classes, source.id)!;
-    this.pin = own(sealed.tools, this.tool)!;
-    this.written = own(sealed.written, source.id) ?? source.args ?? {};
+    this.reversibility = own(resolved.classes, source.id)!;
+    this.pin = own(resolved.tools, this.tool)!;
+    this.written = own(resolved.written, source.id) ?? source.args ?? {};
     this.required = !isMember || source.required !== false;
     this.when = isMember ? optional(source.when) : undefined;
     this.expect = optional(source.expect);
@@ -75,12 +75,12 @@ export class CallStep {
   }
 
   /** Whether a run cannot complete without it. */
-  get isDuty(): boolean {
+  get isRequired(): boolean {
     return this.required && this.block.required;
   }
 
   /** Whether it is part of a rollback or clean-up. */
-  get isHandler(): boolean {
+  get isCompensation(): boolean {
     return this.phase !== "steps" || this.block.phase !== "steps";
   }
 
@@ -142,25 +142,25 @@ export function namedBy(step: Step): string[] {
   return [...new Set([...expressionsOfStep(step)].flatMap(({ source }) => expressionOf(source).steps))];
 }
 
-/** A sealed plan with its steps linked up. Envelopes are compiled when a call first meets them. */
+/** A resolved plan with its steps linked up. Envelopes are compiled when a call first meets them. */
 export class CompiledPlan {
-  readonly sealed: SealedPlan;
+  readonly resolved: ResolvedPlan;
   readonly blocks: Block[] = [];
   readonly steps = new Map<string, CallStep>();
   /** By the id of the block or of any member. */
   readonly blockOf = new Map<string, Block>();
   readonly byTool = new Map<string, CallStep[]>();
 
-  constructor(sealed: SealedPlan) {
-    this.sealed = sealed;
+  constructor(resolved: ResolvedPlan) {
+    this.resolved = resolved;
     for (const phase of PHASES) {
-      for (const [index, source] of (sealed.document[phase] ?? []).entries())
+      for (const [index, source] of (resolved.document[phase] ?? []).entries())
         this.#addBlock(source, phase, index);
     }
   }
 
   get document(): PlanDocument {
-    return this.sealed.document;
+    return this.resolved.document;
   }
 
   #addBlock(source: Step, phase: Phase, position: number): void {
@@ -188,10 +188,10 @@ export class CompiledPlan {
       this.#link(block, source, namedBy(source));
       for (const list of PHASES) {
         for (const [index, member] of (source[list] ?? []).entries()) {
-          this.#addStep(new CallStep(member, block, [...block.path, list, index], list, this.sealed));
+          this.#addStep(new CallStep(member, block, [...block.path, list, index], list, this.resolved));
         }
       }
-    } else this.#addStep(new CallStep(source, block, block.path, "steps", this.sealed));
+    } else this.#addStep(new CallStep(source, block, block.path, "steps", this.resolved));
   }
 
   #addStep(step: CallStep): void {

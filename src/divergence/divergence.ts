@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from "../util/json.js";
 import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
+import type { Json, JsonObject } from "../util/json.js";
 
 export type DivergenceKind =
   | "tool"

@@ -1,11 +1,11 @@
-import { compileConstraint, type ConstraintTest } from "../plan/constraint.js";
 import { describeConstraint } from "../plan/constraint-words.js";
+import { compileConstraint, type ConstraintTest } from "../plan/constraint.js";
 import type { Constraint, Step } from "../plan/document.js";
 import { ExpressionError, expressionOf, type Bindings, type Expression } from "../plan/expression.js";
-import { excerpt, jsonEqual, type Json, type JsonObject, type Path } from "../util/json.js";
 import { defaultAt } from "../plan/json-schema.js";
-import { childOf, differences, parseArgumentPath, setAt, toPointer, valueAt } from "../util/pointer.js";
 import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
+import { excerpt, jsonEqual, type Json, type JsonObject, type Path } from "../util/json.js";
+import { childOf, differences, parseArgumentPath, setAt, toPointer, valueAt } from "../util/pointer.js";
 import type { Call, Mismatch } from "./divergence.js";
 
 /** One constrained argument, or nested value. */

@@ -25,7 +25,7 @@ export function willBeCalled(progress: Progress, { step, element }: Slot): boole
 
 /** The call that the executor would make for a slot, as far as it is known. Throws ExpressionError. */
 export function intendedCall(progress: Progress, { step, element }: Slot): Intended {
-  const filled = progress.ledger.of(step.id).filled?.get(element);
+  const filled = progress.stepStates.of(step.id).filled?.get(element);
   return step.envelope.intended(step.written, progress.bindingsOf(step.block, element), filled);
 }
 

@@ -1,11 +1,11 @@
 import type { Exception } from "../plan/document.js";
-import { jsonEqual, own, type JsonObject } from "../util/json.js";
 import { isAbove } from "../plan/tool-contract.js";
+import { jsonEqual, own, type JsonObject } from "../util/json.js";
 import type { CallStep, Slot } from "./compiled-plan.js";
 import { divergenceOf, type Call, type Divergence } from "./divergence.js";
 import { mismatchesOf, type Fault } from "./envelope.js";
 import type { Progress } from "./progress.js";
-import { identityOf, type Tally, type Use } from "./usage.js";
+import { identityOf, type Usage, type Use } from "./usage.js";
 
 /** Where an allowed call counts. A free read has no step, and an extra call of a step has no element. */
 export interface Placement {
@@ -108,7 +108,7 @@ export function checkFitting(
   element: number | undefined,
   call: Call,
   progress: Progress,
-  tally: Tally,
+  usage: Usage,
 ): SlotVerdict {
   const missing = progress.missingBefore(step);
   if (missing !== undefined) {
@@ -129,7 +129,7 @@ export function checkFitting(
       divergence: divergenceOf("reversibility", call, message, placeOf({ step, element })),
     };
   }
-  const excess = tally.excess(step.bounds, useOf(step, call, undefined));
+  const excess = usage.excess(step.bounds, useOf(step, call, undefined));
   if (!excess) return { verdict: "allow", step, element };
   const { message, ...mismatch } = excess;
   return {
@@ -138,17 +138,17 @@ export function checkFitting(
   };
 }
 
-/** Checks a call against the one slot that it is meant for. Looking ahead passes a tally of its own. */
-export function checkSlot(slot: Slot, call: Call, progress: Progress, foreseen?: Tally): SlotVerdict {
+/** Checks a call against the one slot that it is meant for. Looking ahead passes a usage of its own. */
+export function checkSlot(slot: Slot, call: Call, progress: Progress, foreseen?: Usage): SlotVerdict {
   const { step, element } = slot;
-  const ledger = progress.ledger.of(step.id);
-  const tally = foreseen ?? ledger.tally;
+  const stepStates = progress.stepStates.of(step.id);
+  const usage = foreseen ?? stepStates.usage;
   const foreseeing = foreseen !== undefined;
   for (const [index, exception] of step.exceptionsOf(element)) {
-    if (exception.action !== "admit" || ledger.spent?.has(index)) continue;
+    if (exception.action !== "admit" || stepStates.spent?.has(index)) continue;
     if (
       admits(exception, slot, call, progress, foreseeing) &&
-      !tally.excess(step.bounds, useOf(step, call, index))
+      !usage.excess(step.bounds, useOf(step, call, index))
     ) {
       return { verdict: "allow", step, element, exception: index };
     }
@@ -156,9 +156,9 @@ export function checkSlot(slot: Slot, call: Call, progress: Progress, foreseen?:
   const faults = step.envelope.faults(call, progress.bindingsOf(step.block, element), foreseeing);
   if (faults.length > 0) {
     const divergence = { ...argumentsDivergence(slot, call, faults), planned: true };
-    if (tally.repeats(useOf(step, call, undefined)))
+    if (usage.repeats(useOf(step, call, undefined)))
       divergence.message += "; it also repeats an earlier call";
     return { verdict: "diverge", divergence };
   }
-  return checkFitting(step, element, call, progress, tally);
+  return checkFitting(step, element, call, progress, usage);
 }

@@ -1,5 +1,5 @@
-import type { JsonObject } from "../util/json.js";
 import type { Reversibility } from "../plan/tool-contract.js";
+import type { JsonObject } from "../util/json.js";
 import type { Divergence } from "./divergence.js";
 
 export interface PreviewedWrite {

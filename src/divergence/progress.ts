@@ -2,7 +2,7 @@ import { ExpressionError, type Bindings, type Expression } from "../plan/express
 import { excerpt, type Json, type JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 import type { Block, CallStep, CompiledPlan, Slot } from "./compiled-plan.js";
-import type { Ledger, Recorded } from "./step-states.js";
+import type { StepStates, Recorded } from "./step-states.js";
 
 /** What follows for a slot that has had no call. */
 type Derived =
@@ -40,9 +40,16 @@ interface BlockProgress {
   results: Map<string, Json> | undefined;
 }
 
-const OVER: ReadonlySet<SlotState> = new Set(["done", "skipped", "dropped", "lost", "spoiled", "abandoned"]);
-const BREAKS: ReadonlySet<SlotState> = new Set(["dropped", "lost", "spoiled", "abandoned"]);
-const FAILURES: ReadonlySet<SlotState> = new Set(["spoiled", "failed", "unexpected"]);
+const OVER: ReadonlySet<SlotState> = new Set([
+  "done",
+  "skipped",
+  "dropped",
+  "lost",
+  "failedFinal",
+  "abandoned",
+]);
+const BREAKS: ReadonlySet<SlotState> = new Set(["dropped", "lost", "failedFinal", "abandoned"]);
+const FAILURES: ReadonlySet<SlotState> = new Set(["failedFinal", "failed", "unexpected"]);
 const ONE_ELEMENT: Json[] = [null];
 
 function isDroppedWhole({ source }: Block): boolean {
@@ -51,10 +58,10 @@ function isDroppedWhole({ source }: Block): boolean {
   );
 }
 
-/** Which calls are due, given the plan and the ledger. Each change costs only what it sets free. */
+/** Which calls are due, given the plan and the step states. Each change costs only what it sets free. */
 export class Progress {
   readonly plan: CompiledPlan;
-  readonly ledger: Ledger;
+  readonly stepStates: StepStates;
   /** What an expression outside any element sees. */
   readonly bindings: Bindings;
   /** Blocks that have begun and are not finished. */
@@ -71,10 +78,14 @@ export class Progress {
   #firstUnmetGuard = Infinity;
   readonly #blocks: BlockProgress[];
 
-  constructor(plan: CompiledPlan, ledger: Ledger) {
+  constructor(plan: CompiledPlan, stepStates: StepStates) {
     this.plan = plan;
-    this.ledger = ledger;
-    this.bindings = { params: plan.sealed.params, now: ledger.now, resultOf: (id) => this.#resultOf(id) };
+    this.stepStates = stepStates;
+    this.bindings = {
+      params: plan.resolved.params,
+      now: stepStates.now,
+      resultOf: (id) => this.#resultOf(id),
+    };
     this.#blocks = plan.blocks.map((block) => ({
       status: "waiting",
       passed: undefined,
@@ -87,7 +98,7 @@ export class Progress {
       results: undefined,
     }));
     // Until the run starts nothing is due, and only what needs no result can be foreseen.
-    if (ledger.now) this.#advance(plan.blocks.filter((block) => !block.inOrder));
+    if (stepStates.now) this.#advance(plan.blocks.filter((block) => !block.inOrder));
   }
 
   get frontier(): Block | undefined {
@@ -111,7 +122,7 @@ export class Progress {
   stateOf(step: CallStep, element: number): SlotState {
     const progress = this.#blocks[step.block.index]!;
     return (
-      this.ledger.of(step.id).states[element] ??
+      this.stepStates.of(step.id).states[element] ??
       progress.passed ??
       progress.derived[step.block.members.indexOf(step)]![element] ??
       "waiting"
@@ -173,7 +184,7 @@ export class Progress {
       const member = this.plan.steps.get(id);
       if (member?.block !== block) return this.#resultOf(id);
       const state = this.stateOf(member, element);
-      return this.#isOver(state) ? (this.ledger.of(id).results[element] ?? null) : undefined;
+      return this.#isOver(state) ? (this.stepStates.of(id).results[element] ?? null) : undefined;
     };
     return { params, now, item: this.#blocks[block.index]!.items?.[element], resultOf };
   }
@@ -191,7 +202,7 @@ export class Progress {
     const progress = this.#blocks[step.block.index]!;
     if (progress.status === "waiting" || progress.passed || this.#isOver(this.stateOf(step, element)))
       return false;
-    this.ledger.of(step.id).states[element] = state;
+    this.stepStates.of(step.id).states[element] = state;
     progress.derived[step.block.members.indexOf(step)]![element] = undefined;
     this.#settle(step.block, element);
     if (progress.status === "open" && progress.unsettled === 0) this.#advance(this.#finish(step.block));
@@ -199,7 +210,7 @@ export class Progress {
   }
 
   #isOver(state: SlotState): boolean {
-    return OVER.has(state) || (this.ledger.stopped !== undefined && FAILURES.has(state));
+    return OVER.has(state) || (this.stepStates.stopped !== undefined && FAILURES.has(state));
   }
 
   #isUnmetGuard(block: Block): boolean {
@@ -223,18 +234,19 @@ export class Progress {
     const block = this.plan.blockOf.get(id)!;
     const progress = this.#blocks[block.index]!;
     if (progress.status !== "finished")
-      return this.ledger.stopped && block.phase === "steps" && !block.required ? null : undefined;
-    if (!block.forEach) return this.ledger.of(id).results[0] ?? null;
+      return this.stepStates.stopped && block.phase === "steps" && !block.required ? null : undefined;
+    if (!block.forEach) return this.stepStates.of(id).results[0] ?? null;
     let list = (progress.results ??= new Map()).get(id);
     if (list === undefined) progress.results.set(id, (list = this.#listResults(block, id)));
     return list;
   }
 
   #listResults(block: Block, id: string): Json[] {
-    if (this.plan.steps.has(id)) return this.ledger.of(id).results.filter((result) => result !== undefined);
+    if (this.plan.steps.has(id))
+      return this.stepStates.of(id).results.filter((result) => result !== undefined);
     const rows: JsonObject[] = [];
     for (const member of block.members) {
-      this.ledger.of(member.id).results.forEach((result, element) => {
+      this.stepStates.of(member.id).results.forEach((result, element) => {
         if (result !== undefined) (rows[element] ??= {})[member.id] = result;
       });
     }
@@ -261,7 +273,7 @@ export class Progress {
   #begin(block: Block, progress: BlockProgress): void {
     progress.status = "open";
     this.open.add(block);
-    const hasStarted = block.members.some((member) => this.ledger.of(member.id).started);
+    const hasStarted = block.members.some((member) => this.stepStates.of(member.id).started);
     try {
       progress.passed = this.#reasonToPass(block, hasStarted);
       progress.unsettled = progress.passed ? 0 : this.itemsOf(block)!.length;
@@ -280,7 +292,7 @@ export class Progress {
   }
 
   #reasonToPass(block: Block, hasStarted: boolean): BlockProgress["passed"] {
-    const { stopped } = this.ledger;
+    const { stopped } = this.stepStates;
     if (isDroppedWhole(block)) return "dropped";
     if (this.isDoomed(block) || (block.phase === "steps" && stopped && !hasStarted)) return "lost";
     if (block.phase === "onFailure" && stopped !== "failed") return "skipped";
@@ -296,7 +308,7 @@ export class Progress {
     if (this.#isUnmetGuard(block)) this.#firstUnmetGuard = Math.min(this.#firstUnmetGuard, block.index);
     if (block.phase === "onFailure") {
       this.#rollbackFailed ||= block.members.some((member) =>
-        this.ledger.of(member.id).states.includes("spoiled"),
+        this.stepStates.of(member.id).states.includes("failedFinal"),
       );
     }
     return block.dependents.filter(
@@ -308,10 +320,10 @@ export class Progress {
   /** Works out the state of each of an element's slots that has had no call. */
   #settle(block: Block, element: number): void {
     const progress = this.#blocks[block.index]!;
-    const recorded = block.members.map((member) => this.ledger.of(member.id).states[element]);
+    const recorded = block.members.map((member) => this.stepStates.of(member.id).states[element]);
     const hasStarted = recorded.some((state) => state !== undefined);
     let phase = "steps";
-    let isCutShort = this.ledger.stopped !== undefined && block.phase === "steps";
+    let isCutShort = this.stepStates.stopped !== undefined && block.phase === "steps";
     let hasFailed = false;
     let isSettled = true;
 
@@ -343,7 +355,8 @@ export class Progress {
   /** A lock that was never taken needs no release, and must not hold up the rest of the clean-up. */
   #cleansUpAfterNothing(step: CallStep, element: number): boolean {
     return (
-      step.isHandler && step.names.some((id) => this.bindingsOf(step.block, element).resultOf(id) === null)
+      step.isCompensation &&
+      step.names.some((id) => this.bindingsOf(step.block, element).resultOf(id) === null)
     );
   }
 

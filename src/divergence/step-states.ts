@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "../util/json.js";
-import { Tally } from "./usage.js";
+import { Usage } from "./usage.js";
 
 /** What has happened to a step's call for one element. */
 export type Recorded =
@@ -11,15 +11,15 @@ export type Recorded =
   | "failed"
   | "unknown"
   /** It failed, and the plan has moved on to its rollback. */
-  | "spoiled"
+  | "failedFinal"
   /** A person chose to go on without it. */
   | "abandoned";
 
 /** The facts about one step. They outlive amendments, which recompile the plan. */
-class StepLedger {
+class StepState {
   readonly states: (Recorded | undefined)[] = [];
   readonly results: (Json | undefined)[] = [];
-  readonly tally = new Tally();
+  readonly usage = new Usage();
   /** Values that a model gave for open arguments, by element. */
   filled: Map<number, JsonObject> | undefined;
   /** Positions of the exceptions that have been used. */
@@ -28,17 +28,17 @@ class StepLedger {
 }
 
 /** The facts about a run, from which its progress follows. */
-export class Ledger {
-  readonly #steps = new Map<string, StepLedger>();
+export class StepStates {
+  readonly #steps = new Map<string, StepState>();
   /** The number of the first call with each identity, for irreversible calls. */
   readonly sent = new Map<string, number>();
   now: Date | undefined;
   /** Set once nothing but rollback and clean-up may start. */
   stopped: "failed" | "ended" | undefined;
 
-  of(id: string): StepLedger {
-    let ledger = this.#steps.get(id);
-    if (!ledger) this.#steps.set(id, (ledger = new StepLedger()));
-    return ledger;
+  of(id: string): StepState {
+    let stepStates = this.#steps.get(id);
+    if (!stepStates) this.#steps.set(id, (stepStates = new StepState()));
+    return stepStates;
   }
 }

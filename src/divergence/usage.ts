@@ -1,7 +1,7 @@
 import type { Decimal } from "decimal.js";
-import { sha256 } from "../util/digest.js";
 import type { Limits } from "../plan/document.js";
 import { Exact } from "../plan/expression-engine.js";
+import { sha256 } from "../util/digest.js";
 import { excerpt, keyOf, type Json, type JsonObject } from "../util/json.js";
 import { parseArgumentPath, toPointer, valueAt } from "../util/pointer.js";
 import type { Mismatch } from "./divergence.js";
@@ -59,14 +59,14 @@ export interface Excess extends Partial<Mismatch> {
 }
 
 /** How much of a set of limits is used. */
-export class Tally {
+export class Usage {
   calls = 0;
   #sums: Map<string, Total> | undefined;
   /** Identical calls and distinct values, each with its count. */
   #seen: Map<string, number> | undefined;
 
-  clone(): Tally {
-    const copy = new Tally();
+  clone(): Usage {
+    const copy = new Usage();
     copy.calls = this.calls;
     copy.#sums = this.#sums && new Map(this.#sums);
     copy.#seen = this.#seen && new Map(this.#seen);

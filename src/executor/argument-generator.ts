@@ -1,18 +1,18 @@
-import { parseIntended } from "../operations/resolve-plan.js";
 import type { Slot } from "../divergence/compiled-plan.js";
 import { intendedCall } from "../divergence/foreseeable.js";
-import { InputError } from "../util/errors.js";
+import { parseIntended } from "../operations/resolve-plan.js";
 import { ExpressionError } from "../plan/expression.js";
-import { copyJson, type Json, type JsonObject } from "../util/json.js";
 import { describeProblems } from "../plan/schema-problems.js";
+import type { ValueSupplier } from "../plan/value-request.js";
 import { maskFields } from "../policy/mask.js";
+import { InputError } from "../util/errors.js";
+import { copyJson, type Json, type JsonObject } from "../util/json.js";
 import type { Session } from "./session.js";
-import type { ValueSupplier } from "./workshop.js";
 
 const AT_ONCE = 16;
 
 /** Has a model supply open values, and journals them so that a resumed run sends the same ones. */
-export class Filler {
+export class ArgumentGenerator {
   readonly #session: Session;
   readonly #spending: Promise<unknown>[] = [];
   #supplier: Promise<ValueSupplier | undefined> | undefined;
@@ -27,7 +27,7 @@ export class Filler {
     const needs = (step: Slot["step"]): boolean =>
       step.source.envelope !== undefined && step.hasOpenArguments;
     const open = [...plan.steps.values()].filter(
-      (step) => step.isDuty && progress.statusOf(step.block) !== "finished" && needs(step),
+      (step) => step.isRequired && progress.statusOf(step.block) !== "finished" && needs(step),
     );
     const required = open.find((step) =>
       step.envelope.leaves.some((leaf) => leaf.source === "open" && !leaf.constraint.optional),
@@ -60,7 +60,7 @@ export class Filler {
       this.#spending.push(stored);
     };
     try {
-      return await session.workshop.supplier(session.judge.budget, session.state.spend, onSpend);
+      return await session.deps.supplier(session.judge.budget, session.state.spend, onSpend);
     } catch (cause) {
       if (!(cause instanceof InputError)) throw cause;
       if (neededBy === undefined) return undefined;
@@ -76,21 +76,21 @@ export class Filler {
     const session = this.#session;
     const supply = await (this.#supplier ??= this.#findSupplier(slot.step.id));
     const answer = supply ? await this.#ask(supply, slot) : {};
-    const values = session.workshop.secrets.hide(copyJson(answer)) as JsonObject;
+    const values = session.deps.secrets.hide(copyJson(answer)) as JsonObject;
     await session.commit((transaction) => {
       const { state } = session;
-      if (state.calls.ledger.of(slot.step.id).filled?.has(slot.element)) return;
+      if (state.calls.stepStates.of(slot.step.id).filled?.has(slot.element)) return;
       transaction.append(state, { type: "filled", step: slot.step.id, element: slot.element, values });
     }, false);
   }
 
   async #ask(supply: ValueSupplier, slot: Slot): Promise<Record<string, Json>> {
-    const { state, workshop } = this.#session;
+    const { state, deps } = this.#session;
     const { step, element } = slot;
     const { envelope } = step;
-    const tool = workshop.tools().get(step.tool)!;
+    const tool = deps.tools().get(step.tool)!;
     const bindings = state.progress.bindingsOf(step.block, element);
-    const masked = workshop.policyOf(state.sealed.agent.name).maskedFields(tool);
+    const masked = deps.policyOf(state.resolved.agent.name).maskedFields(tool);
     let known: JsonObject;
     try {
       known = intendedCall(state.progress, slot).args;
@@ -100,7 +100,7 @@ export class Filler {
       throw error;
     }
     return supply({
-      goal: state.sealed.document.goal,
+      goal: state.resolved.document.goal,
       why: step.source.why,
       now: bindings.now!,
       tool,

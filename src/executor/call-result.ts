@@ -1,8 +1,8 @@
-import type { Request } from "../approvals/request.js";
 import type { PlanState } from "../state/plan-state.js";
+import type { Request } from "../state/request.js";
+import type { Secrets } from "../tools/secrets.js";
 import { messageOf } from "../util/errors.js";
 import { copyJson, NotJsonError, type Json, type JsonObject } from "../util/json.js";
-import type { Secrets } from "../tools/secrets.js";
 
 /** What a live agent is told. Each `message` is written for the agent, and none says how to approve. */
 export type CallResult =

@@ -1,6 +1,6 @@
 import type { DivergenceKind, Mismatch } from "../divergence/divergence.js";
-import type { Json } from "../util/json.js";
 import { maskFields } from "../policy/mask.js";
+import type { Json } from "../util/json.js";
 import type { Rehearsal } from "./rehearsal.js";
 import { asStored } from "./tool-result.js";
 

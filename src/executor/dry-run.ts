@@ -1,15 +1,15 @@
-import { parseIntended } from "../operations/resolve-plan.js";
+import type { Deps } from "../deps.js";
 import type { CallStep } from "../divergence/compiled-plan.js";
 import { intendedCall, possibleCalls } from "../divergence/foreseeable.js";
 import type { Preview, PreviewedWrite } from "../divergence/preview.js";
+import { parseIntended } from "../operations/resolve-plan.js";
 import { walkSteps } from "../plan/document.js";
+import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { JsonObject } from "../util/json.js";
-import type { SealedPlan } from "../plan/resolved-plan.js";
 import type { CallResult } from "./call-result.js";
 import { Foresight } from "./foresight.js";
 import { Investigation } from "./investigation.js";
 import { Rehearsal } from "./rehearsal.js";
-import type { Workshop } from "./workshop.js";
 
 /** Unlike a free read, a step's read gets the secrets that the step names. */
 class PlannedReads extends Investigation {
@@ -19,26 +19,23 @@ class PlannedReads extends Investigation {
 }
 
 /** Makes the reads that a plan's writes depend on, and shows the writes. It stores nothing. */
-export async function dryRun(
-  workshop: Workshop,
-  state: { id?: string; sealed: SealedPlan },
-): Promise<Preview> {
+export async function dryRun(deps: Deps, state: { id?: string; resolved: ResolvedPlan }): Promise<Preview> {
   // With the order taken away, each read is due as soon as what it reads is there.
-  const document = structuredClone(state.sealed.document);
+  const document = structuredClone(state.resolved.document);
   for (const { step } of walkSteps(document)) step.after = [];
-  const agent = state.sealed.agent.name;
-  const rehearsal = new Rehearsal({ ...state.sealed, document }, workshop);
-  const investigation = new PlannedReads(workshop, agent, { calls: 0, tokens: 0, costUsd: 0 }, Infinity);
+  const agent = state.resolved.agent.name;
+  const rehearsal = new Rehearsal({ ...state.resolved, document }, deps);
+  const investigation = new PlannedReads(deps, agent, { calls: 0, tokens: 0, costUsd: 0 }, Infinity);
   const { progress, judge, now } = rehearsal;
   const steps = [...progress.plan.steps.values()].filter(
-    (step) => step.isDuty && step.phase !== "onFailure" && step.block.phase !== "onFailure",
+    (step) => step.isRequired && step.phase !== "onFailure" && step.block.phase !== "onFailure",
   );
   const firstWrite = steps.findIndex((step) => step.reversibility !== "reversible");
   const guards = new Set(firstWrite < 0 ? steps : steps.slice(0, firstWrite));
   const isWorthReading = (step: CallStep): boolean =>
     step.reversibility === "reversible" &&
-    step.isDuty &&
-    !step.isHandler &&
+    step.isRequired &&
+    !step.isCompensation &&
     (step.isNamed || guards.has(step));
   const preview: Preview = { id: state.id, reads: 0, writes: [], divergences: [], failures: [] };
 
@@ -72,7 +69,7 @@ export async function dryRun(
     preview.divergences = preview.divergences.concat(found);
   for (const step of steps) {
     for (const intended of step.reversibility === "reversible" ? [] : possibleCalls(progress, step)) {
-      const tool = workshop.tools().get(step.tool);
+      const tool = deps.tools().get(step.tool);
       const call = tool && parseIntended(tool, step, intended);
       if (!call || "problems" in call) continue;
       preview.writes.push({

@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { countedArguments } from "../authorizer/scope-fit.js";
-import type { CallRecord } from "../state/call-table.js";
-import type { IntentEvent, OutcomeEvent } from "../state/events.js";
-import { durationMs } from "../util/duration.js";
-import { NothingHappenedError } from "../util/errors.js";
 import { ExpressionError } from "../plan/expression.js";
-import { jsonEqual, type Json, type JsonObject } from "../util/json.js";
 import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
 import { maskFields } from "../policy/mask.js";
+import type { CallRecord } from "../state/call-table.js";
+import type { IntentEvent, OutcomeEvent } from "../state/events.js";
+import type { PlanState } from "../state/plan-state.js";
 import type { Transaction } from "../store/journal.js";
 import type { ToolProgress } from "../tools/define-tool.js";
-import type { PlanState } from "../state/plan-state.js";
+import { durationMs } from "../util/duration.js";
+import { NothingHappenedError } from "../util/errors.js";
+import { jsonEqual, type Json, type JsonObject } from "../util/json.js";
 import type { Pass } from "./invoker.js";
 import type { Allowed } from "./judge.js";
-import type { Reply } from "./tool-result.js";
 import type { Session } from "./session.js";
+import type { Reply } from "./tool-result.js";
 
 /** A call whose intent is in the journal. */
 export interface Flight {
@@ -119,15 +119,15 @@ async function saveForUndo(
   data: Json,
   masked: ReadonlySet<string>,
 ): Promise<void> {
-  const { secrets, vault } = session.workshop;
+  const { secrets, vault } = session.deps;
   const isPrivate = secrets.appearIn(data) || maskFields(data, masked) !== data;
-  const saved = isPrivate ? { vaulted: vault.seal(data) } : { data };
+  const saved = isPrivate ? { vaulted: vault.encrypt(data) } : { data };
   const store = (transaction: Transaction): boolean => {
     if (isOwn(session, record))
       transaction.append(session.state, { type: "saved", call: record.number, ...saved });
     return isOwn(session, record);
   };
-  if (await session.commitPatiently(store).catch(() => false)) return;
+  if (await session.commitWithRetry(store).catch(() => false)) return;
   throw new NothingHappenedError("what its undo needs could not be stored");
 }
 
@@ -136,7 +136,7 @@ export function passOf(
   { record, allowed }: Omit<Flight, "ownedAt">,
   options: FlightOptions = {},
 ): Pass {
-  const { state, workshop } = session;
+  const { state, deps } = session;
   const { number } = record;
   const { masked, call } = allowed;
   const step = state.calls.stepOf(record);
@@ -159,7 +159,7 @@ export function passOf(
     save: (data) => saveForUndo(session, record, data, masked),
     progress: (update) => {
       options.onProgress?.(update);
-      workshop.onProgress({ ...update, id: state.id, call: number });
+      deps.onProgress({ ...update, id: state.id, call: number });
     },
   };
 }
@@ -179,7 +179,7 @@ export function landingOf(session: Session, record: CallRecord, reply: Reply): L
     };
   const { result, raw, omitted, content } = reply;
   const needsRaw = raw !== undefined && record.reversibility === "undoable" && record.undoes === undefined;
-  const vaulted = needsRaw ? session.workshop.vault.seal(raw) : undefined;
+  const vaulted = needsRaw ? session.deps.vault.encrypt(raw) : undefined;
   const step = session.state.calls.stepOf(record);
   // A read is made for its result, and null would pass for "nothing was found".
   if (omitted !== undefined && record.reversibility === "reversible" && (!step || step.isNamed))
@@ -232,7 +232,7 @@ export async function fly(session: Session, flight: Flight, options: FlightOptio
 
   for (let attempt = 0; ; attempt++) {
     const reply = afterEarlier(
-      await sendIfOwn(session, flight, () => session.workshop.gate.execute(passOf(session, flight, options))),
+      await sendIfOwn(session, flight, () => session.deps.gate.execute(passOf(session, flight, options))),
       doubt,
     );
     if (reply.status === "failed" || reply.status === "unknown") doubt = reply.status;
@@ -275,7 +275,7 @@ async function prepareRetry(
     return (
       !state.ended &&
       !state.isExpired(now) &&
-      (!state.stopping || state.calls.stepOf(record)?.isHandler === true) &&
+      (!state.stopping || state.calls.stepOf(record)?.isCompensation === true) &&
       isOwn(session, record)
     );
   };

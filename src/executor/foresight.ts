@@ -1,12 +1,12 @@
-import type { Allowance } from "../state/scope-state.js";
-import { stuckDivergence } from "../divergence/match/blockers.js";
-import { useOf } from "../divergence/placement.js";
 import type { Block, CallStep, Slot } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
 import { willBeCalled } from "../divergence/foreseeable.js";
+import { stuckDivergence } from "../divergence/match/blockers.js";
+import { useOf } from "../divergence/placement.js";
 import type { Progress } from "../divergence/progress.js";
-import type { Tally } from "../divergence/usage.js";
+import type { Usage } from "../divergence/usage.js";
 import { ExpressionError } from "../plan/expression.js";
+import type { Allowance } from "../state/scope-state.js";
 import type { Foreseen, Judge } from "./judge.js";
 
 function memo<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
@@ -17,7 +17,7 @@ function memo<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
 const isRollback = (step: CallStep): boolean =>
   step.phase === "onFailure" || step.block.phase === "onFailure";
 
-export interface Outlook {
+export interface RemainingWork {
   /** By block, for each block that was looked at. */
   divergences: Map<Block, Divergence[]>;
   /** Calls that lack only the values that a model supplies. */
@@ -55,11 +55,11 @@ export class Foresight {
     this.#stale.add(block);
   }
 
-  look(now: number): Outlook {
-    const outlook: Outlook = { divergences: new Map(), open: [], calls: 0 };
-    const scopeTally = memo((allowance: Allowance) => allowance.tallyAt(now).clone());
+  look(now: number): RemainingWork {
+    const outlook: RemainingWork = { divergences: new Map(), open: [], calls: 0 };
+    const scopeUsage = memo((allowance: Allowance) => allowance.usageAt(now).clone());
     for (const block of this.isStale ? [...this.#stale].sort((one, other) => one.index - other.index) : []) {
-      outlook.divergences.set(block, this.#lookAt(block, now, scopeTally, outlook.open));
+      outlook.divergences.set(block, this.#lookAt(block, now, scopeUsage, outlook.open));
     }
     this.#stale.clear();
     if (this.#judge.budget.maxCalls === undefined) return outlook;
@@ -73,17 +73,17 @@ export class Foresight {
     const { members } = step.block;
     return members.slice(members.indexOf(step) + 1).flatMap((member) => {
       const readsSibling = member.names.some((id) => this.progress.plan.steps.get(id)?.block === step.block);
-      if (!readsSibling || !member.required || member.isHandler) return [];
+      if (!readsSibling || !member.required || member.isCompensation) return [];
       const foreseen: Foreseen = {
-        tally: this.progress.ledger.of(member.id).tally,
-        scopeTally: (allowance) => allowance.tallyAt(now),
+        usage: this.progress.stepStates.of(member.id).usage,
+        scopeUsage: (allowance) => allowance.usageAt(now),
       };
       const found = this.#lookAtSlot({ step: member, element }, now, foreseen, false);
       return typeof found === "object" ? found : [];
     });
   }
 
-  #lookAt(block: Block, now: number, scopeTally: Foreseen["scopeTally"], open: Slot[]): Divergence[] {
+  #lookAt(block: Block, now: number, scopeUsage: Foreseen["scopeUsage"], open: Slot[]): Divergence[] {
     const { progress } = this;
     let count: number;
     try {
@@ -98,7 +98,7 @@ export class Foresight {
 
     const divergences: Divergence[] = [];
     const members = block.members.filter((member) => member.required);
-    const tallies = members.map((member): Tally => progress.ledger.of(member.id).tally.clone());
+    const tallies = members.map((member): Usage => progress.stepStates.of(member.id).usage.clone());
     let calls = 0;
     for (let element = 0; element < count; element++) {
       for (const [position, step] of members.entries()) {
@@ -106,15 +106,15 @@ export class Foresight {
         const found = this.#lookAtSlot(
           slot,
           now,
-          { tally: tallies[position]!, scopeTally },
+          { usage: tallies[position]!, scopeUsage },
           !isRollback(step),
         );
         if (found === undefined) continue;
         if (!isRollback(step)) calls++;
-        if (found === "open" && !step.isHandler) open.push(slot);
+        if (found === "open" && !step.isCompensation) open.push(slot);
         if (typeof found !== "object") continue;
-        // A rollback reads results that depend on how the run fails, so only a call that can be built is judged.
-        if (found.args || !step.isHandler) divergences.push(found);
+        // A rollback reads results that depend on how the run fails, so only a call that can be built is checked.
+        if (found.args || !step.isCompensation) divergences.push(found);
         if (!found.args) break;
       }
     }
@@ -141,7 +141,7 @@ export class Foresight {
       const { args, reversibility, later = [] } = decision.divergence;
       // If a person admits this call, a later copy of it is a duplicate.
       if (counts && args && reversibility)
-        foreseen.tally.add(step.bounds, {
+        foreseen.usage.add(step.bounds, {
           ...useOf(step, { args, reversibility, later }, undefined),
           only: [],
         });
@@ -149,8 +149,8 @@ export class Foresight {
     }
     const { call, exception, allowance } = decision;
     if (counts && (step.block.forEach || allowance)) {
-      foreseen.tally.add(step.bounds, useOf(step, call, exception));
-      if (allowance) foreseen.scopeTally(allowance).add(allowance.bounds, call);
+      foreseen.usage.add(step.bounds, useOf(step, call, exception));
+      if (allowance) foreseen.scopeUsage(allowance).add(allowance.bounds, call);
     }
     return call.later.length > 0 && isReadyToFill(this.progress, slot) ? "open" : "fits";
   }
@@ -158,7 +158,7 @@ export class Foresight {
 
 /** Whether a slot lacks open values, and everything that the model is to see is there. */
 export function isReadyToFill(progress: Progress, { step, element }: Slot): boolean {
-  if (!step.hasOpenArguments || progress.ledger.of(step.id).filled?.has(element)) return false;
+  if (!step.hasOpenArguments || progress.stepStates.of(step.id).filled?.has(element)) return false;
   const bindings = progress.bindingsOf(step.block, element);
   return step.shownResults.every((id) => bindings.resultOf(id) !== undefined);
 }

@@ -1,16 +1,16 @@
-import { outcomeOf, remainingSteps, type Outcome } from "../review/outcome.js";
 import type { Slot } from "../divergence/compiled-plan.js";
 import { blockerBefore } from "../divergence/match/blockers.js";
-import type { Json } from "../util/json.js";
+import { outcomeOf, remainingSteps, type Outcome } from "../review/outcome.js";
 import type { Transaction } from "../store/journal.js";
-import { Errands } from "./sources/scheduler.js";
+import type { Json } from "../util/json.js";
+import { ArgumentGenerator } from "./argument-generator.js";
 import { haltedResult, snapshotArguments, standingRefusal, type CallResult } from "./call-result.js";
-import { Filler } from "./argument-generator.js";
 import { fly, type Flight } from "./flight.js";
 import { land, salvage } from "./land.js";
 import { buryTheDead, isBusyElsewhere } from "./recover.js";
 import { execute } from "./run-plan.js";
 import type { Session } from "./session.js";
+import { Errands } from "./sources/scheduler.js";
 import { Triage, type CallOptions, type Proposal } from "./triage.js";
 import { Walker } from "./walker.js";
 
@@ -32,14 +32,14 @@ export class Guard {
     this.#onOpen = onOpen;
   }
 
-  /** Calls that are proposed in the same tick are judged together, and those off the plan make one request. */
+  /** Calls that are proposed in the same tick are checked together, and those off the plan make one request. */
   call(tool: string, args: unknown = {}, options: CallOptions = {}): Promise<CallResult> {
     return new Promise((resolve, reject) => {
-      const snapshot = snapshotArguments(args, this.#session.workshop.secrets);
+      const snapshot = snapshotArguments(args, this.#session.deps.secrets);
       if ("status" in snapshot) return resolve(snapshot);
       this.#onOpen(true);
       this.#queue.push({
-        tool: this.#session.workshop.secrets.hideIn(String(tool)),
+        tool: this.#session.deps.secrets.hideIn(String(tool)),
         args: snapshot.args,
         options,
         resolve,
@@ -51,9 +51,9 @@ export class Guard {
 
   /** Whether the plan, as this guard last saw it, takes the call. It is a hint: nothing is reserved, and `call` judges again. */
   fits(tool: string, args: unknown = {}): boolean {
-    const { judge, state, workshop } = this.#session;
+    const { judge, state, deps } = this.#session;
     return (
-      !state.isSpoiled && !state.request && judge.proposal(tool, args, workshop.clock()).verdict === "allow"
+      !state.needsReload && !state.request && judge.proposal(tool, args, deps.clock()).verdict === "allow"
     );
   }
 
@@ -89,7 +89,7 @@ export class Guard {
       failure = await this.#runErrands();
     }
     await this.close();
-    return outcomeOf(session.state, session.workshop.clock());
+    return outcomeOf(session.state, session.deps.clock());
   }
 
   /** Waits for calls in flight and lets go, leaving the run open for another guard. */
@@ -111,7 +111,7 @@ export class Guard {
     while (this.#queue.length > 0) {
       const batch = this.#queue.splice(0);
       const onlyReads = batch.every(({ tool }) => {
-        const contract = session.workshop.tools().get(tool);
+        const contract = session.deps.tools().get(tool);
         return contract?.reversibility === "reversible" && !contract.escalates;
       });
       let unanswered = batch;
@@ -184,7 +184,7 @@ export class Guard {
     const landing = await fly(session, flight, options);
     const { record, outcome, content } = landing;
     const isRoutine = record.reversibility === "reversible" && outcome.unexpected === undefined;
-    const isStored = await session.commitPatiently((transaction) => {
+    const isStored = await session.commitWithRetry((transaction) => {
       const { state } = session;
       if (!land(transaction, session, landing, { isLive: true })) return false;
       const status = state.calls.unsettled.get(record.number)?.status;
@@ -197,7 +197,7 @@ export class Guard {
     const { status, error, unexpected } = outcome;
     if (!isStored)
       return (
-        standingRefusal(state, session.workshop.clock()) ?? {
+        standingRefusal(state, session.deps.clock()) ?? {
           status: "failed",
           message: "Another process took this call over.",
         }
@@ -227,7 +227,7 @@ export class Guard {
     const { divergences, failure, exhausted } = await new Walker(
       session,
       this.#errands,
-      new Filler(session),
+      new ArgumentGenerator(session),
       { isExecutor: false },
     ).walk();
     await session.commit((transaction) => {

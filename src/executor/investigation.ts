@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Deps } from "../deps.js";
 import { parseCall } from "../operations/resolve-plan.js";
-import type { Finding, PlanEvent } from "../state/events.js";
-import type { Json } from "../util/json.js";
 import { describeProblems } from "../plan/schema-problems.js";
 import { DEFAULT_LIMITS, type Spend } from "../policy/budget.js";
 import type { Policy } from "../policy/policy.js";
+import type { Finding, PlanEvent } from "../state/events.js";
 import type { ToolProgress } from "../tools/define-tool.js";
+import type { Json } from "../util/json.js";
 import { snapshotArguments, type CallResult } from "./call-result.js";
 import { RETRY_DELAYS_MS } from "./flight.js";
 import { secretsIn } from "./judge.js";
-import type { Workshop } from "./workshop.js";
 
 /** A finding is kept to show where a plan's values came from, which the start of a long result will do. */
 const LONGEST_FINDING = 200_000;
@@ -26,19 +26,14 @@ export class Investigation {
   readonly denials: Extract<PlanEvent, { type: "denied" }>[] = [];
   /** What this investigation has spent, and what earlier plans for the same task did. */
   readonly spend: Spend;
-  readonly #workshop: Workshop;
+  readonly #deps: Deps;
   readonly #policy: Policy;
   readonly #maxCalls: number;
 
-  constructor(
-    workshop: Workshop,
-    agent: string,
-    spent: Spend,
-    defaultCalls: number = DEFAULT_LIMITS.freeReads,
-  ) {
+  constructor(deps: Deps, agent: string, spent: Spend, defaultCalls: number = DEFAULT_LIMITS.freeReads) {
     this.agent = agent;
-    this.#workshop = workshop;
-    this.#policy = workshop.policyOf(agent);
+    this.#deps = deps;
+    this.#policy = deps.policyOf(agent);
     this.spend = { ...spent };
     this.#maxCalls = this.#policy.agent.budget.maxCalls ?? spent.calls + defaultCalls;
   }
@@ -59,10 +54,10 @@ export class Investigation {
     secrets: readonly string[],
     progress?: (update: ToolProgress) => void,
   ): Promise<CallResult> {
-    const workshop = this.#workshop;
-    const tool = workshop.tools().get(name);
+    const deps = this.#deps;
+    const tool = deps.tools().get(name);
     if (!tool) return { status: "invalid", message: `There is no tool ${name}.` };
-    const snapshot = snapshotArguments(given, workshop.secrets);
+    const snapshot = snapshotArguments(given, deps.secrets);
     if ("status" in snapshot) return snapshot;
     const call = parseCall(tool, snapshot.args, [], secrets);
     if ("problems" in call)
@@ -90,7 +85,7 @@ export class Investigation {
       tool,
       args,
       isWrite: false,
-      idempotencyKey: workshop.newId(),
+      idempotencyKey: deps.newId(),
       masked,
       secrets: Object.fromEntries(
         Object.entries(secretsIn(call)).filter(([argument]) => secrets.includes(argument)),
@@ -100,7 +95,7 @@ export class Investigation {
     let message = `The budget of ${this.#maxCalls} calls is used up.`;
     for (let attempt = 0; this.spend.calls < this.#maxCalls; attempt++) {
       this.spend.calls++;
-      const reply = await workshop.gate.execute(pass);
+      const reply = await deps.gate.execute(pass);
       if (reply.status === "done") {
         this.findings.push({ tool: name, args, result: shortened(reply.result) });
         if (reply.omitted)

@@ -1,14 +1,14 @@
-import { NothingHappenedError } from "../util/errors.js";
-import { copyJson, type Json, type JsonObject } from "../util/json.js";
 import type { ToolContract } from "../plan/tool-contract.js";
 import type { AnyTool, Reconciliation, ToolContext, ToolProgress } from "../tools/define-tool.js";
 import type { Secrets } from "../tools/secrets.js";
 import type { Toolbox } from "../tools/toolbox.js";
+import { NothingHappenedError } from "../util/errors.js";
+import { copyJson, type Json, type JsonObject } from "../util/json.js";
 import { asStored, failureOf, replyOf, TimeoutError, type Reply } from "./tool-result.js";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 
-/** A call that has been judged and, if it is a write, journalled. */
+/** A call that has been checked and, if it is a write, journalled. */
 export interface Pass {
   tool: ToolContract;
   args: JsonObject;
@@ -75,7 +75,7 @@ function withTimeout(work: PromiseLike<unknown>, timeoutMs: number, context: Cal
 }
 
 /** The one place where a tool's handlers are called. */
-export class Gate {
+export class ToolInvoker {
   readonly #toolbox: Toolbox;
   readonly #secrets: Secrets;
 

@@ -1,25 +1,25 @@
-import { parseCall, parseIntended } from "../operations/resolve-plan.js";
-import type { CallRecord } from "../state/call-table.js";
-import type { PlanState } from "../state/plan-state.js";
-import type { Allowance, ScopeState } from "../state/scope-state.js";
-import { checkSlot, fitsStep, type Placement } from "../divergence/placement.js";
+import { Authorities, type Warrant } from "../authorizer/authority.js";
+import { definitionChange } from "../authorizer/definitions.js";
 import type { Slot } from "../divergence/compiled-plan.js";
 import { divergenceOf, type Call, type Divergence } from "../divergence/divergence.js";
 import { intendedCall } from "../divergence/foreseeable.js";
 import { ALREADY_MADE, Matcher, type Verdict } from "../divergence/match/matcher.js";
-import { identityOf, type Tally } from "../divergence/usage.js";
-import { sha256 } from "../util/digest.js";
+import { checkSlot, fitsStep, type Placement } from "../divergence/placement.js";
+import { identityOf, type Usage } from "../divergence/usage.js";
+import { parseCall, parseIntended } from "../operations/resolve-plan.js";
 import { ExpressionError } from "../plan/expression.js";
-import { copyJson, isObject, own, stringsIn, type Json, type JsonObject } from "../util/json.js";
-import { toPointer } from "../util/pointer.js";
 import { describeProblems } from "../plan/schema-problems.js";
 import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
 import { isAbove, type Contracts, type ToolContract } from "../plan/tool-contract.js";
 import { DEFAULT_LIMITS, lowerBudget, type Budget, type BudgetError } from "../policy/budget.js";
 import { MASKED } from "../policy/mask.js";
-import type { Policy, Ruling } from "../policy/policy.js";
-import { Authorities, type Warrant } from "../authorizer/authority.js";
-import { definitionChange } from "../authorizer/definitions.js";
+import type { Policy, PolicyResult } from "../policy/policy.js";
+import type { CallRecord } from "../state/call-table.js";
+import type { PlanState } from "../state/plan-state.js";
+import type { Allowance, ScopeState } from "../state/scope-state.js";
+import { sha256 } from "../util/digest.js";
+import { copyJson, isObject, own, stringsIn, type Json, type JsonObject } from "../util/json.js";
+import { toPointer } from "../util/pointer.js";
 
 export interface Allowed extends Placement, Warrant {
   verdict: "allow";
@@ -32,8 +32,8 @@ export type Decision = Allowed | Refused | Extract<Verdict, { verdict: "invalid"
 
 /** The tallies that looking ahead counts on, in place of the real ones. */
 export interface Foreseen {
-  tally: Tally;
-  scopeTally(this: void, allowance: Allowance): Tally;
+  usage: Usage;
+  scopeUsage(this: void, allowance: Allowance): Usage;
 }
 
 const HOLDS_MASK = `a value is ${MASKED}, which only stands for what the policy hides`;
@@ -97,9 +97,9 @@ export class Judge {
 
   /** The agent's budget, lowered by the plan's and raised by what a person has signed. */
   get budget(): Budget {
-    const { revision, sealed, raised } = this.#state;
+    const { revision, resolved, raised } = this.#state;
     if (this.#budget?.revision !== revision) {
-      const limits = lowerBudget(this.#policy.agent.budget, sealed.document.budget);
+      const limits = lowerBudget(this.#policy.agent.budget, resolved.document.budget);
       for (const [key, limit] of Object.entries(raised) as [keyof Budget, number][])
         limits[key] = Math.max(limit, limits[key] ?? 0);
       this.#budget = { revision, limits };
@@ -177,7 +177,7 @@ export class Judge {
     if (call.later.length > 0 && !foreseen) return unbuildable(`${call.later.join(" and ")} has no value`);
     if (this.#sendsMask(call)) return unbuildable(HOLDS_MASK);
     const ruling = this.#policy.decide(tool, call.reversibility, call.args, call.later);
-    const verdict = this.#refusal(call, ruling, place) ?? checkSlot(slot, call, progress, foreseen?.tally);
+    const verdict = this.#refusal(call, ruling, place) ?? checkSlot(slot, call, progress, foreseen?.usage);
     if (verdict.verdict !== "allow") return verdict;
     const decision = this.#authorize(call, verdict, ruling, now, foreseen);
     return foreseen ? decision : this.#withinBudget(decision);
@@ -240,7 +240,11 @@ export class Judge {
     );
   }
 
-  #refusal(call: Call, { effect, reason, rule }: Ruling, place: Partial<Divergence>): Refused | undefined {
+  #refusal(
+    call: Call,
+    { effect, reason, rule }: PolicyResult,
+    place: Partial<Divergence>,
+  ): Refused | undefined {
     if (effect === "deny")
       return {
         verdict: "deny",
@@ -253,11 +257,11 @@ export class Judge {
   #authorize(
     call: Call,
     placement: Placement,
-    ruling: Ruling,
+    ruling: PolicyResult,
     now: number,
     foreseen?: Foreseen,
   ): Allowed | Refused {
-    const warrant = this.#authorities.warrantFor(call, placement, ruling, now, foreseen?.scopeTally);
+    const warrant = this.#authorities.warrantFor(call, placement, ruling, now, foreseen?.scopeUsage);
     if ("kind" in warrant) return { verdict: "diverge", divergence: warrant };
     const { step, element, exception } = placement;
     return {
@@ -285,7 +289,7 @@ export class Judge {
     // Asking for one call at a time would ask again at the next, so the request covers what the plan has left.
     let left = decision.step ? 0 : isUnbounded ? DEFAULT_LIMITS.freeReads : 10;
     for (const step of plan.steps.values())
-      left += Math.max(step.bounds.calls - calls.ledger.of(step.id).tally.calls, 0);
+      left += Math.max(step.bounds.calls - calls.stepStates.of(step.id).usage.calls, 0);
     const limit = over.approved as number;
     return {
       verdict: "diverge",

@@ -23,9 +23,10 @@ function isHandled(
     (outcome.status === "not-done" && !outcome.interrupted && !isLive && !record.doubt);
   if (!isUnexpected && !isDefinite) return false;
   const { block } = step;
-  const owners = carriesOn && block.forEach ? [block.source] : [block.source, session.state.sealed.document];
+  const owners =
+    carriesOn && block.forEach ? [block.source] : [block.source, session.state.resolved.document];
   return (
-    step.isHandler ||
+    step.isCompensation ||
     session.state.ending ||
     owners.some((owner) => owner.onFailure?.length || (isDefinite && owner.finally?.length))
   );
@@ -77,6 +78,6 @@ export async function salvage(
   if (all.length === 0) return;
   // The first fault is the one to report. What cannot be stored is found in doubt by the next run.
   await session
-    .commitPatiently((transaction) => all.forEach((landing) => land(transaction, session, landing, options)))
+    .commitWithRetry((transaction) => all.forEach((landing) => land(transaction, session, landing, options)))
     .catch(() => {});
 }

@@ -1,8 +1,8 @@
+import type { Block, CallStep } from "../divergence/compiled-plan.js";
 import type { CallRecord } from "../state/call-table.js";
 import type { PlanState } from "../state/plan-state.js";
-import type { Block, CallStep } from "../divergence/compiled-plan.js";
 
-const isWrite = (step: CallStep): boolean => step.reversibility !== "reversible" && !step.isHandler;
+const isWrite = (step: CallStep): boolean => step.reversibility !== "reversible" && !step.isCompensation;
 
 /** Whether writes wait for this block, and none of them has started. */
 function guardsLaterBlocks({ plan, calls }: PlanState, guard: Block): boolean {
@@ -13,7 +13,7 @@ function guardsLaterBlocks({ plan, calls }: PlanState, guard: Block): boolean {
     if (!block.inOrder && ![...block.after, ...block.reads].some((other) => behind.has(other))) continue;
     behind.add(block);
     const writes = block.members.filter(isWrite);
-    if (writes.some(({ id }) => calls.ledger.of(id).started)) return false;
+    if (writes.some(({ id }) => calls.stepStates.of(id).started)) return false;
     guardsAny ||= writes.length > 0;
   }
   return guardsAny;
@@ -37,8 +37,8 @@ export function dueRechecks(state: PlanState): CallRecord[] {
     const states = writes.map((write) => state.progress.stateOf(write, record.element!));
     const guardsElement =
       states.some((each) => each === "ready" || each === "waiting") &&
-      writes.every(({ id }) => calls.ledger.of(id).states[record.element!] === undefined);
-    if (step.isHandler || !(byBlock.get(block) ?? guardsElement)) calls.stale.delete(record);
+      writes.every(({ id }) => calls.stepStates.of(id).states[record.element!] === undefined);
+    if (step.isCompensation || !(byBlock.get(block) ?? guardsElement)) calls.stale.delete(record);
     else due.push(record);
   }
   return due;

@@ -59,16 +59,16 @@ export async function reconcile(session: Session): Promise<void> {
 }
 
 async function askTool(session: Session, record: CallRecord): Promise<OutcomeEvent | undefined> {
-  const { workshop } = session;
-  const tool = workshop.tools().get(record.tool);
+  const { deps } = session;
+  const tool = deps.tools().get(record.tool);
   if (!tool || record.undoes !== undefined || tool.fingerprint !== session.state.pinnedFingerprint(tool.name))
     return undefined;
-  const { effect, masked } = workshop
-    .policyOf(session.state.sealed.agent.name)
+  const { effect, masked } = deps
+    .policyOf(session.state.resolved.agent.name)
     .decide(tool, record.reversibility, record.args);
   if (effect === "deny") return undefined;
   const call = { tool, args: record.args, reversibility: record.reversibility, later: [] };
-  const reply = await workshop.gate.reconcile(passOf(session, { record, allowed: { call, masked } }));
+  const reply = await deps.gate.reconcile(passOf(session, { record, allowed: { call, masked } }));
   // "Not yet" is all that a tool can say while the first attempt may be under way.
   return reply?.status === "done" || (reply && !record.mayStillArrive)
     ? landingOf(session, record, reply).outcome

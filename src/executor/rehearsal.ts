@@ -1,12 +1,12 @@
+import type { Deps } from "../deps.js";
+import type { Slot } from "../divergence/compiled-plan.js";
+import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { PlanEvent } from "../state/events.js";
 import { PlanState } from "../state/plan-state.js";
-import type { Slot } from "../divergence/compiled-plan.js";
-import type { Json } from "../util/json.js";
-import type { SealedPlan } from "../plan/resolved-plan.js";
 import type { Timed } from "../store/stream.js";
+import type { Json } from "../util/json.js";
 import { intentOf, unmetExpectation } from "./flight.js";
 import { Judge, type Allowed } from "./judge.js";
-import type { Workshop } from "./workshop.js";
 
 /** A run of a plan, as if it were signed, that is stored nowhere and has no way to reach a tool. */
 export class Rehearsal extends PlanState {
@@ -14,13 +14,18 @@ export class Rehearsal extends PlanState {
   readonly now: number;
 
   constructor(
-    sealed: SealedPlan,
-    { tools, policyOf, clock }: Pick<Workshop, "tools" | "policyOf" | "clock">,
+    resolved: ResolvedPlan,
+    { tools, policyOf, clock }: Pick<Deps, "tools" | "policyOf" | "clock">,
   ) {
-    super(sealed.store, "rehearsal");
+    super(resolved.store, "rehearsal");
     this.now = clock();
-    this.judge = new Judge(this, tools, policyOf(sealed.agent.name), new Map());
-    this.#apply({ type: "submitted", sealed, requester: { name: "" }, origin: { author: "person" } });
+    this.judge = new Judge(this, tools, policyOf(resolved.agent.name), new Map());
+    this.#apply({
+      type: "submitted",
+      sealed: resolved,
+      requester: { name: "" },
+      origin: { author: "person" },
+    });
     this.approval = { by: "signature", revision: 1 };
     this.#apply({ type: "started", holder: "", mode: "executor" });
   }

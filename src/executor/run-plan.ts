@@ -1,15 +1,15 @@
-import { isDenied } from "../approvals/request.js";
-import type { PlanState } from "../state/plan-state.js";
 import type { Divergence } from "../divergence/divergence.js";
-import { RefusedError } from "../util/errors.js";
 import { secretOf } from "../plan/secret-reference.js";
 import type { BudgetKey } from "../policy/budget.js";
+import type { PlanState } from "../state/plan-state.js";
+import { isDenied } from "../state/request.js";
 import type { Transaction } from "../store/journal.js";
-import { PlanOrder } from "./sources/scheduler.js";
-import { Filler } from "./argument-generator.js";
+import { RefusedError } from "../util/errors.js";
+import { ArgumentGenerator } from "./argument-generator.js";
 import { Foresight } from "./foresight.js";
 import { buryTheDead, isBusyElsewhere, mayNeedRecovery, reconcile } from "./recover.js";
 import type { Session } from "./session.js";
+import { PlanOrder } from "./sources/scheduler.js";
 import { Walker, type WalkEnd } from "./walker.js";
 
 export interface ExecuteOptions {
@@ -36,19 +36,18 @@ export async function recover(session: Session, withTools: boolean): Promise<boo
 }
 
 /** Fails now what would otherwise fail halfway: a secret that is not set, or a vault that cannot be written. */
-export function checkSupplies({ state, workshop }: Session): void {
-  const policy = workshop.policyOf(state.sealed.agent.name);
+export function checkSupplies({ state, deps }: Session): void {
+  const policy = deps.policyOf(state.resolved.agent.name);
   for (const [name, steps] of state.plan.byTool) {
-    const tool = workshop.tools().get(name);
+    const tool = deps.tools().get(name);
     if (!tool) continue;
-    if (tool.pin.undo && (workshop.secrets.areKnown || policy.maskedFields(tool).size > 0))
-      workshop.vault.prepare();
+    if (tool.pin.undo && (deps.secrets.areKnown || policy.maskedFields(tool).size > 0)) deps.vault.prepare();
     for (const { source, block } of tool.sensitive ? steps : []) {
       if (state.progress.statusOf(block) === "finished") continue;
       for (const secret of Object.values(source.envelope ?? {}).flatMap(
         (constraint) => secretOf(constraint) ?? [],
       ))
-        workshop.secrets.get(secret);
+        deps.secrets.get(secret);
     }
   }
 }
@@ -99,7 +98,7 @@ function claim(transaction: Transaction, session: Session): boolean {
 
 function end(transaction: Transaction, { state }: Session): void {
   const { stopping, calls, progress } = state;
-  const failed = calls.givenUp.filter(({ status }) => status === "spoiled");
+  const failed = calls.givenUp.filter(({ status }) => status === "failedFinal");
   const reasons = failed.slice(0, 3).map(({ step, problem }) => `step ${step} failed: ${problem}`);
   if (stopping && !reasons.includes(stopping.reason)) reasons.unshift(stopping.reason);
   if (failed.length > 3) reasons.push(`and ${failed.length - 3} more`);
@@ -140,8 +139,8 @@ export async function execute(
 ): Promise<void> {
   if (!(await recover(session, true))) throw busyError(session.state);
   const { state } = session;
-  const filler = new Filler(session);
-  if (state.approval && !state.ended && !state.isExpired(session.workshop.clock())) {
+  const filler = new ArgumentGenerator(session);
+  if (state.approval && !state.ended && !state.isExpired(session.deps.clock())) {
     checkSupplies(session);
     if (!state.stopping && !state.request) await filler.prepare();
   }
@@ -155,7 +154,7 @@ export async function execute(
     }).walk();
     // A commit that seemed to fail may have let go of the run already.
     let wasOwn = false;
-    await session.commitPatiently((transaction) => {
+    await session.commitWithRetry((transaction) => {
       wasOwn ||= session.state.runner === session.holder || session.state.ended?.by !== undefined;
       conclude(transaction, session, walked);
       transaction.also(session.lease.give());

@@ -1,19 +1,19 @@
 import { setImmediate } from "node:timers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { loadPlan, loadScope } from "../state/load.js";
 import { raiseRequest } from "../approvals/request.js";
+import { definitionChanges, pinsFor } from "../authorizer/definitions.js";
+import type { Deps } from "../deps.js";
+import type { Divergence } from "../divergence/divergence.js";
+import type { Contracts } from "../plan/tool-contract.js";
 import type { CallRecord } from "../state/call-table.js";
+import { loadPlan, loadScope } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { ScopeState } from "../state/scope-state.js";
-import type { Divergence } from "../divergence/divergence.js";
-import { InfrastructureError, InputError } from "../util/errors.js";
-import type { Contracts } from "../plan/tool-contract.js";
 import type { Transaction } from "../store/journal.js";
 import { Lease } from "../store/leases.js";
 import type { Stream } from "../store/stream.js";
-import { definitionChanges, pinsFor } from "../authorizer/definitions.js";
+import { InfrastructureError, InputError } from "../util/errors.js";
 import { Judge } from "./judge.js";
-import type { Workshop } from "./workshop.js";
 
 interface Queued {
   durable: boolean;
@@ -27,7 +27,7 @@ const NO_DIVERGENCES: Divergence[] = [];
 
 /** One process's hold on one plan. Decisions queued in the same tick share a commit. */
 export class Session {
-  readonly workshop: Workshop;
+  readonly deps: Deps;
   readonly lease: Lease;
   /** Replaced when it has to be loaded again, after a commit that failed. */
   state!: PlanState;
@@ -42,14 +42,14 @@ export class Session {
   #isFlushing = false;
   #unchanged: { tools: Contracts; revision: number } | undefined;
 
-  private constructor(workshop: Workshop) {
-    this.workshop = workshop;
-    this.lease = new Lease(workshop.journal.driver, workshop.newId(), workshop.leaseMs);
+  private constructor(deps: Deps) {
+    this.deps = deps;
+    this.lease = new Lease(deps.journal.driver, deps.newId(), deps.leaseMs);
   }
 
   /** Throws RefusedError if the journal or a signature does not verify. */
-  static async open(workshop: Workshop, id: string, loaded?: PlanState): Promise<Session> {
-    const session = new Session(workshop);
+  static async open(deps: Deps, id: string, loaded?: PlanState): Promise<Session> {
+    const session = new Session(deps);
     await session.#load(id, loaded);
     return session;
   }
@@ -59,13 +59,8 @@ export class Session {
   }
 
   get judge(): Judge {
-    const { state, scopes, workshop } = this;
-    return (this.#judge ??= new Judge(
-      state,
-      workshop.tools,
-      workshop.policyOf(state.sealed.agent.name),
-      scopes,
-    ));
+    const { state, scopes, deps } = this;
+    return (this.#judge ??= new Judge(state, deps.tools, deps.policyOf(state.resolved.agent.name), scopes));
   }
 
   /**
@@ -80,7 +75,7 @@ export class Session {
   }
 
   /** Commits, and outlasts a short outage of the store: an outcome that is lost costs a person's attention. */
-  async commitPatiently<T>(decide: (transaction: Transaction) => T, durable = true): Promise<T> {
+  async commitWithRetry<T>(decide: (transaction: Transaction) => T, durable = true): Promise<T> {
     const deadline = performance.now() + PATIENCE_MS;
     for (let delay = 100; ; delay = Math.min(delay * 2, 2000)) {
       try {
@@ -94,30 +89,29 @@ export class Session {
 
   /** Changes of tool or setting since the approval. */
   definitionChanges(): Divergence[] {
-    const { state, workshop } = this;
-    const tools = workshop.tools();
+    const { state, deps } = this;
+    const tools = deps.tools();
     if (this.#unchanged?.tools === tools && this.#unchanged.revision === state.revision)
       return NO_DIVERGENCES;
-    const changes = definitionChanges(state, tools, workshop.settingOf(state.sealed.agent.name));
+    const changes = definitionChanges(state, tools, deps.settingOf(state.resolved.agent.name));
     if (changes.length === 0) this.#unchanged = { tools, revision: state.revision };
     return changes;
   }
 
   /** Stores a request for these divergences and for every call that needs a person. False if there are none. */
   halt(transaction: Transaction, found: Divergence[], exhausted?: readonly CallRecord[]): boolean {
-    const { state, workshop } = this;
+    const { state, deps } = this;
     // A message reaches the agent. The person who decides sees the values beside it.
     const divergences = found.map((divergence) => {
-      const mask = workshop.maskOf(divergence.tool);
+      const mask = deps.maskOf(divergence.tool);
       return mask.isEmpty ? divergence : { ...divergence, message: mask.divergence(divergence).message };
     });
     const pins =
-      divergences.length > 0 &&
-      pinsFor(divergences, workshop.tools(), workshop.settingOf(state.sealed.agent.name));
+      divergences.length > 0 && pinsFor(divergences, deps.tools(), deps.settingOf(state.resolved.agent.name));
     return raiseRequest(
       transaction,
       state,
-      { divergences, ...pins, expiresAt: transaction.now + workshop.requestMs },
+      { divergences, ...pins, expiresAt: transaction.now + deps.requestMs },
       exhausted,
     );
   }
@@ -126,17 +120,17 @@ export class Session {
   async release(): Promise<void> {
     if (!this.lease.isHeld) return;
     this.lease.stopRenewing();
-    await this.workshop.journal.driver.write(this.lease.give(), false).catch(() => {});
+    await this.deps.journal.driver.write(this.lease.give(), false).catch(() => {});
   }
 
   async #load(id: string, loaded?: PlanState): Promise<void> {
-    const { workshop } = this;
-    const state = loaded ?? (await loadPlan(workshop, id));
-    workshop.trust.verify(state);
+    const { deps } = this;
+    const state = loaded ?? (await loadPlan(deps, id));
+    deps.trust.verify(state);
     const scopes = new Map<string, ScopeState>();
     for (const scopeId of state.approval?.by === "scope" ? Object.values(state.approval.scopes) : []) {
       if (scopes.has(scopeId)) continue;
-      const scope = await loadScope(workshop, scopeId).catch((error: unknown) => {
+      const scope = await loadScope(deps, scopeId).catch((error: unknown) => {
         throw error instanceof InputError ? state.tampered(`its scope ${scopeId} does not exist`) : error;
       });
       scopes.set(scopeId, scope);
@@ -153,11 +147,11 @@ export class Session {
   }
 
   async #flush(): Promise<void> {
-    const { journal, trust } = this.workshop;
+    const { journal, trust } = this.deps;
     const batch = this.#queue;
     this.#queue = [];
     try {
-      if (this.#streams.some((stream) => stream.isSpoiled)) await this.#load(this.state.id);
+      if (this.#streams.some((stream) => stream.needsReload)) await this.#load(this.state.id);
       this.committedAt = Date.now();
       const decideAll = (transaction: Transaction): unknown[] => {
         if (this.lease.isFading) transaction.also(this.lease.take());

@@ -1,8 +1,8 @@
+import { maskFields, maskQuoted } from "../policy/mask.js";
+import type { Secrets } from "../tools/secrets.js";
 import { messageOf } from "../util/errors.js";
 import type { Json, JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
-import { maskFields, maskQuoted } from "../policy/mask.js";
-import type { Secrets } from "../tools/secrets.js";
 
 /** What came of calling a handler, with secrets and masked fields taken out. */
 export type Reply =

@@ -1,15 +1,15 @@
-import type { CallRecord } from "../state/call-table.js";
 import type { Divergence } from "../divergence/divergence.js";
 import { identityOf } from "../divergence/usage.js";
-import { jsonEqual } from "../util/json.js";
+import type { CallRecord } from "../state/call-table.js";
 import type { Transaction } from "../store/journal.js";
 import type { ToolProgress } from "../tools/define-tool.js";
-import type { Errands } from "./sources/scheduler.js";
+import { jsonEqual } from "../util/json.js";
 import { haltedResult, type CallResult } from "./call-result.js";
 import { depart, departAgain, type Flight } from "./flight.js";
 import { attemptOf, type Allowed, type Decision } from "./judge.js";
 import { dueRechecks } from "./rechecks.js";
 import type { Session } from "./session.js";
+import type { Errands } from "./sources/scheduler.js";
 
 export interface CallOptions {
   /** For parallel calls of one turn: a call that is early waits for those in flight, instead of being invalid. */
@@ -35,9 +35,9 @@ const LONGEST_NOTE = 1000;
 export class Triage {
   readonly answers: [Proposal, CallResult][] = [];
   readonly flights: [Proposal, Flight][] = [];
-  /** To be judged again once a call in flight has landed. */
+  /** To be checked again once a call in flight has landed. */
   readonly afterFlights: Proposal[] = [];
-  /** To be judged again once the errands have run. */
+  /** To be checked again once the errands have run. */
   readonly afterErrands: Proposal[] = [];
   /** Early, and willing to wait if anything else is under way. Each with the answer that it gets otherwise. */
   readonly #early: [Proposal, CallResult][] = [];
@@ -150,7 +150,7 @@ export class Triage {
   }
 
   #diverge(proposal: Proposal, found: Divergence): void {
-    const { state, workshop } = this.#session;
+    const { state, deps } = this.#session;
     const { tool, args, kind, step, element, message } = found;
     const identity = args ? identityOf(tool, args) : `${kind} ${kind === "budget" ? "" : tool}`;
     const declined = state.declined.get(identity);
@@ -165,7 +165,7 @@ export class Triage {
     this.#halted.push(proposal);
     if (this.#divergences.has(identity)) return;
     const { reason } = proposal.options;
-    const divergence = { ...found, note: reason && workshop.secrets.hideIn(reason).slice(0, LONGEST_NOTE) };
+    const divergence = { ...found, note: reason && deps.secrets.hideIn(reason).slice(0, LONGEST_NOTE) };
     // Only one call can take an element's place. A second for it is an extra.
     const isTaken = element !== undefined && this.#claimedSlots.has(`${step} ${element}`);
     this.#claimedSlots.add(`${step} ${element}`);

@@ -10,19 +10,19 @@ export class Vault {
     this.#keyring = keyring;
   }
 
-  /** Makes sure that there is a key, so that sealing cannot fail after a call has run. */
+  /** Makes sure that there is a key, so that encrypting cannot fail after a call has run. */
   prepare(): void {
     this.#keyring.vaultKey();
   }
 
-  seal(value: Json): string {
+  encrypt(value: Json): string {
     return encrypt(this.#keyring.vaultKey(), JSON.stringify(value));
   }
 
-  /** Undefined if it was sealed under another key. */
-  open(sealed: string): Json | undefined {
+  /** Undefined if it was encrypted under another key. */
+  decrypt(encrypted: string): Json | undefined {
     try {
-      return JSON.parse(decrypt(this.#keyring.vaultKey(), sealed)) as Json;
+      return JSON.parse(decrypt(this.#keyring.vaultKey(), encrypted)) as Json;
     } catch {
       return undefined;
     }

@@ -1,18 +1,18 @@
-import type { CallRecord } from "../state/call-table.js";
-import { stuckDivergence } from "../divergence/match/blockers.js";
 import type { Block, Slot } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
-import { InfrastructureError, messageOf } from "../util/errors.js";
+import { stuckDivergence } from "../divergence/match/blockers.js";
 import { BudgetError } from "../policy/budget.js";
+import type { CallRecord } from "../state/call-table.js";
 import type { Transaction } from "../store/journal.js";
-import type { Agenda } from "./sources/scheduler.js";
-import type { Filler } from "./argument-generator.js";
+import { InfrastructureError, messageOf } from "../util/errors.js";
+import type { ArgumentGenerator } from "./argument-generator.js";
 import { depart, departAgain, fly, type Flight, type Landing } from "./flight.js";
 import { Foresight, isReadyToFill } from "./foresight.js";
 import { budgetDivergence } from "./judge.js";
 import { land, salvage } from "./land.js";
 import { dueRechecks } from "./rechecks.js";
 import type { Session } from "./session.js";
+import type { Agenda } from "./sources/scheduler.js";
 
 export interface WalkOptions {
   /** The executor has the run to itself, looks ahead, and sends again what is due. Errands for a live agent do not. */
@@ -43,7 +43,7 @@ const MOST_REPEATS_AT_ONCE = 8;
 export class Walker {
   readonly #session: Session;
   readonly #agenda: Agenda;
-  readonly #filler: Filler;
+  readonly #filler: ArgumentGenerator;
   readonly #options: WalkOptions;
   readonly #end: WalkEnd = { divergences: [], failure: undefined, exhausted: [] };
   /** Divergences of elements that are set aside while the others run. */
@@ -61,7 +61,7 @@ export class Walker {
   #error: unknown;
   #wake: (() => void) | undefined;
 
-  constructor(session: Session, agenda: Agenda, filler: Filler, options: WalkOptions) {
+  constructor(session: Session, agenda: Agenda, filler: ArgumentGenerator, options: WalkOptions) {
     this.#session = session;
     this.#agenda = agenda;
     this.#filler = filler;
@@ -141,7 +141,7 @@ export class Walker {
     const { record, outcome } = landing;
     const isStored = land(transaction, this.#session, landing, this.#options);
     const current = this.#session.state.calls.unsettled.get(record.number);
-    const isOver = isStored && !current && (outcome.status === "done" || record.status === "spoiled");
+    const isOver = isStored && !current && (outcome.status === "done" || record.status === "failedFinal");
     if (!slot) this.#repeating--;
     if (isOver) return slot && this.#agenda.release(slot);
 
@@ -204,7 +204,7 @@ export class Walker {
         return;
       }
       this.#wroteLast ||= mayWrite;
-      if (step.hasOpenArguments && !state.calls.ledger.of(step.id).filled?.has(element))
+      if (step.hasOpenArguments && !state.calls.stepStates.of(step.id).filled?.has(element))
         turn.fills.push(slot);
       else this.#startSlot(transaction, slot, turn);
     }
@@ -232,7 +232,7 @@ export class Walker {
     const isWanted = (record: CallRecord): boolean =>
       record.status === "due" &&
       record.undoes === undefined &&
-      (state.calls.stepOf(record)?.isHandler || (this.#options.isExecutor && !state.ending));
+      (state.calls.stepOf(record)?.isCompensation || (this.#options.isExecutor && !state.ending));
     this.#repeats ??= [
       ...[...state.calls.unsettled.values()].filter(isWanted),
       ...dueRechecks(state),
@@ -274,11 +274,11 @@ export class Walker {
   }
 
   #deferOrHalt(block: Block, divergences: readonly Divergence[]): void {
-    const { plan, sealed } = this.#session.state;
-    const defers = sealed.document.onDivergence === "defer" && this.#options.isExecutor && block.forEach;
+    const { plan, resolved } = this.#session.state;
+    const defers = resolved.document.onDivergence === "defer" && this.#options.isExecutor && block.forEach;
     for (const divergence of divergences) {
       const { element, kind, step } = divergence;
-      if (!defers || element === undefined || kind === "budget" || plan.steps.get(step!)?.isHandler)
+      if (!defers || element === undefined || kind === "budget" || plan.steps.get(step!)?.isCompensation)
         this.#haltOn([divergence]);
       else {
         this.#deferred.set(`${step} ${element}`, divergence);
@@ -288,10 +288,10 @@ export class Walker {
   }
 
   async #lookAhead(): Promise<void> {
-    const { judge, workshop } = this.#session;
+    const { judge, deps } = this.#session;
     const foresight = this.#currentForesight();
     if (!foresight) return;
-    const outlook = foresight.look(workshop.clock());
+    const outlook = foresight.look(deps.clock());
     // The slot that waited for this goes back, since its element may be among those that are set aside.
     const { step } = this.#held!;
     this.#agenda.release(this.#held!);
@@ -320,7 +320,7 @@ export class Walker {
           ),
         ]);
       else
-        this.#end.failure = `an open value could not be written: ${this.#session.workshop.secrets.hideIn(messageOf(error))}`;
+        this.#end.failure = `an open value could not be written: ${this.#session.deps.secrets.hideIn(messageOf(error))}`;
     }
   }
 }

@@ -1,11 +1,11 @@
+import type { Deps } from "../deps.js";
 import { parseCall } from "../operations/resolve-plan.js";
 import { describeProblems } from "../plan/schema-problems.js";
-import { own } from "../util/json.js";
-import { didYouMean } from "../util/suggest.js";
 import type { ToolContract } from "../plan/tool-contract.js";
 import type { AgentCase } from "../policy/agent.js";
-import type { Policy, Ruling } from "../policy/policy.js";
-import type { Services } from "../deps.js";
+import type { Policy, PolicyResult } from "../policy/policy.js";
+import { own } from "../util/json.js";
+import { didYouMean } from "../util/suggest.js";
 
 export interface CaseResult {
   agent: string;
@@ -32,7 +32,7 @@ type Verdict = Pick<CaseResult, "actual" | "rule" | "reason">;
 
 const invalid = (reason: string): Verdict => ({ actual: "invalid", reason });
 
-function verdictOf({ effect, rule, reason }: Ruling, reversibility: string): Verdict {
+function verdictOf({ effect, rule, reason }: PolicyResult, reversibility: string): Verdict {
   if (effect !== "allow") return { actual: effect === "deny" ? "deny" : "ask", rule, reason: reason! };
   if (reversibility === "irreversible") return { actual: "ask", reason: "the call is irreversible" };
   return {
@@ -54,7 +54,7 @@ function judgeCall(policy: Policy, tool: ToolContract, args: AgentCase["args"]):
 
 /** A misspelt name is `invalid`, or a case that expects `deny` would pass for the wrong reason. */
 function judgeCase(
-  { toolbox }: Services,
+  { toolbox }: Deps,
   policy: Policy,
   { tool: name, args, without = [] }: AgentCase,
 ): Verdict {
@@ -73,15 +73,15 @@ function judgeCase(
 
 /** Puts each case to the policy, as a planned call with no scope. No tool is called. */
 export async function testAgents(
-  services: Services,
+  deps: Deps,
   options: { agent?: string | undefined } = {},
 ): Promise<CaseResults> {
-  const agents = options.agent === undefined ? services.agents : [services.policyOf(options.agent).agent];
-  await services.toolbox.load();
+  const agents = options.agent === undefined ? deps.agents : [deps.policyOf(options.agent).agent];
+  await deps.toolbox.load();
   const cases = agents.flatMap(({ name: agent, cases }) =>
     cases.map((each): CaseResult => {
       const { tool, without, expect: expected, rule } = each;
-      const verdict = judgeCase(services, services.policyOf(agent), each);
+      const verdict = judgeCase(deps, deps.policyOf(agent), each);
       const name = each.name ?? `${tool}${without ? ` without ${without.join(", ")}` : ""}`;
       const isOtherRule = verdict.actual === expected && rule !== undefined && rule !== verdict.rule;
       const reason = isOtherRule ? `rule ${rule} was to decide, but ${verdict.reason}` : verdict.reason;

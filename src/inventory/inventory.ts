@@ -1,15 +1,15 @@
-import { activeScopes } from "../state/load.js";
-import { scopeOutcomeOf, type ScopeOutcome } from "../review/outcome.js";
-import type { ScopeState } from "../state/scope-state.js";
+import { activeScopes } from "../approvals/active-scopes.js";
+import type { Deps } from "../deps.js";
 import { describeConstraint } from "../plan/constraint-words.js";
-import { digestOf } from "../util/digest.js";
-import { messageOf } from "../util/errors.js";
 import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
 import type { Agent } from "../policy/agent.js";
 import type { Policy } from "../policy/policy.js";
 import type { Rule } from "../policy/rule.js";
+import { scopeOutcomeOf, type ScopeOutcome } from "../review/outcome.js";
+import type { ScopeState } from "../state/scope-state.js";
 import type { LeftOut } from "../tools/toolbox.js";
-import type { Services } from "../deps.js";
+import { digestOf } from "../util/digest.js";
+import { messageOf } from "../util/errors.js";
 import { possibleClasses, ruleLookup, type RuleLookup } from "./reach.js";
 
 export type ListedTool = Pick<
@@ -71,15 +71,18 @@ function conditionsOf(tool: ToolContract, reversibility: Reversibility, deciders
   return conditions;
 }
 
-function scopedUses(services: Services, policy: Policy, scope: ScopeState): ScopedUse[] {
-  const { agent, environment } = services.settingOf(policy.agent.name);
-  const { sealed, id, expiresAt } = scope;
-  if (digestOf({ agent, environment }) !== digestOf({ agent: sealed.agent, environment: sealed.environment }))
+function scopedUses(deps: Deps, policy: Policy, scope: ScopeState): ScopedUse[] {
+  const { agent, environment } = deps.settingOf(policy.agent.name);
+  const { resolved, id, expiresAt } = scope;
+  if (
+    digestOf({ agent, environment }) !==
+    digestOf({ agent: resolved.agent, environment: resolved.environment })
+  )
     return [];
-  const { usage } = scopeOutcomeOf(scope, services.clock());
+  const { usage } = scopeOutcomeOf(scope, deps.clock());
   return scope.allowances.flatMap(({ source, reversibility, index }) => {
-    const tool = services.tools().get(source.tool);
-    if (tool?.fingerprint !== digestOf(sealed.tools[source.tool]!) || !policy.mayUse(tool)) return [];
+    const tool = deps.tools().get(source.tool);
+    if (tool?.fingerprint !== digestOf(resolved.tools[source.tool]!) || !policy.mayUse(tool)) return [];
     const { args = {}, envelope = {}, where } = source;
     const conditions = [
       ...Object.entries(args).flatMap(([name, value]) =>
@@ -87,13 +90,20 @@ function scopedUses(services: Services, policy: Policy, scope: ScopeState): Scop
       ),
       ...Object.entries(envelope).map(([name, constraint]) => `${name}: ${describeConstraint(constraint)}`),
       ...(where === undefined ? [] : [`only when ${where}`]),
-      ...(sealed.runbook ? [`only in the runbook ${sealed.document.runbook}`] : []),
+      ...(resolved.runbook ? [`only in the runbook ${resolved.document.runbook}`] : []),
     ];
     const use = usage[index]!;
     const isSpent = use.calls.left === 0 && use.per === undefined;
     return isSpent
       ? []
-      : { ...use, reversibility, conditions, scope: id, name: sealed.document.scope, expiresAt: expiresAt! };
+      : {
+          ...use,
+          reversibility,
+          conditions,
+          scope: id,
+          name: resolved.document.scope,
+          expiresAt: expiresAt!,
+        };
   });
 }
 
@@ -117,19 +127,14 @@ function answerOf(name: string, uses: readonly UnattendedUse[]): string {
 }
 
 /** A condition that cannot be told without arguments is taken to come out in the agent's favour. */
-function reachOf(
-  services: Services,
-  policy: Policy,
-  rulesOf: RuleLookup,
-  scopes: readonly ScopeState[],
-): AgentReach {
+function reachOf(deps: Deps, policy: Policy, rulesOf: RuleLookup, scopes: readonly ScopeState[]): AgentReach {
   const { cases: _cases, ...agent } = policy.agent;
   const reach: Pick<AgentReach, "unattended" | "needsPerson" | "denied"> = {
     unattended: [],
     needsPerson: [],
     denied: [],
   };
-  for (const tool of services.tools().values()) {
+  for (const tool of deps.tools().values()) {
     const rulings = possibleClasses(tool.pin).map((reversibility) => ({
       reversibility,
       ...policy.decide(tool, reversibility, {}, "all"),
@@ -150,16 +155,16 @@ function reachOf(
       });
     else reach.denied.push({ tool: tool.name, reason: rulings[0]!.reason! });
   }
-  const scoped = scopes.flatMap((scope) => scopedUses(services, policy, scope));
+  const scoped = scopes.flatMap((scope) => scopedUses(deps, policy, scope));
   return { ...agent, answer: answerOf(agent.name, [...reach.unattended, ...scoped]), ...reach, scoped };
 }
 
 /** Every tool, and what each agent may do with it. */
 export async function inventory(
-  services: Services,
+  deps: Deps,
   options: { agent?: string | undefined } = {},
 ): Promise<Inventory> {
-  const { toolbox, config, agents, policyOf, logger } = services;
+  const { toolbox, config, agents, policyOf, logger } = deps;
   const policies = (options.agent === undefined ? agents.map(({ name }) => name) : [options.agent]).map(
     policyOf,
   );
@@ -170,7 +175,7 @@ export async function inventory(
   });
   const rules = config.policy ?? [];
   const used = new Set(tools.flatMap((tool) => tool.rules));
-  const scopes = await activeScopes(services, (error) =>
+  const scopes = await activeScopes(deps, (error) =>
     logger.warn({}, `A scope is passed over: ${messageOf(error)}`),
   );
   const rulesOf = ruleLookup(rules);
@@ -179,6 +184,6 @@ export async function inventory(
     leftOut: toolbox.leftOut,
     rules: structuredClone(rules),
     idleRules: rules.map(({ id }) => id).filter((id) => !used.has(id)),
-    agents: structuredClone(policies.map((policy) => reachOf(services, policy, rulesOf, scopes))),
+    agents: structuredClone(policies.map((policy) => reachOf(deps, policy, rulesOf, scopes))),
   };
 }

@@ -1,9 +1,9 @@
-import { excerpt, own, type Json } from "../util/json.js";
-import { differences } from "../util/pointer.js";
 import { isAbove } from "../plan/tool-contract.js";
 import { LEVELS } from "../policy/agent.js";
 import type { BudgetKey } from "../policy/budget.js";
 import type { Rule } from "../policy/rule.js";
+import { excerpt, own, type Json } from "../util/json.js";
+import { differences } from "../util/pointer.js";
 import type { Lock } from "./lock.js";
 import { possibleClasses, ruleLookup, type Covering } from "./reach.js";
 

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
-import { InputError } from "../util/errors.js";
+import type { Deps } from "../deps.js";
 import { problemsOf, withFields } from "../plan/schema-problems.js";
 import { readSource } from "../plan/source-file.js";
-import type { Services } from "../deps.js";
+import { InputError } from "../util/errors.js";
 import { testAgents, type CaseResult } from "./cases.js";
 import { lockChanges, type LockChange } from "./lock-changes.js";
 import { currentLock, lockSchema, type Lock } from "./lock.js";
@@ -37,7 +37,7 @@ async function readLock(file: string): Promise<Lock> {
   );
 }
 
-function unsafeSettings({ toolbox, agents }: Services): LockChange[] {
+function unsafeSettings({ toolbox, agents }: Deps): LockChange[] {
   const unclassed = [...toolbox.contracts.values()].filter(({ classed }) => !classed);
   const unlisted = agents.filter(({ capabilities }) => capabilities === undefined);
   return [
@@ -53,34 +53,34 @@ function unsafeSettings({ toolbox, agents }: Services): LockChange[] {
 }
 
 async function compare(
-  services: Services,
+  deps: Deps,
   options: LockOptions,
 ): Promise<{ file: string; lock: Lock; isFirst: boolean; changes: LockChange[] }> {
   const file =
-    options.file === undefined ? resolve(services.baseDir, "asplanned.lock.json") : resolve(options.file);
-  const lock = await currentLock(services);
+    options.file === undefined ? resolve(deps.baseDir, "asplanned.lock.json") : resolve(options.file);
+  const lock = await currentLock(deps);
   const isFirst = !existsSync(file);
-  const changes = [...unsafeSettings(services), ...(isFirst ? [] : lockChanges(await readLock(file), lock))];
+  const changes = [...unsafeSettings(deps), ...(isFirst ? [] : lockChanges(await readLock(file), lock))];
   return { file, lock, isFirst, changes };
 }
 
 /** Fails when the configuration allows anything that the lock file does not show. */
-export async function checkLock(services: Services, options: LockOptions = {}): Promise<LockCheck> {
-  const { file, isFirst, changes } = await compare(services, options);
+export async function checkLock(deps: Deps, options: LockOptions = {}): Promise<LockCheck> {
+  const { file, isFirst, changes } = await compare(deps, options);
   if (isFirst)
     throw new InputError(`There is no ${file}. \`asplanned tools --update\` writes it, for you to commit.`);
   return { ok: changes.every(({ kind }) => kind === "narrower"), file, changes };
 }
 
 /** Writes the lock file, unless an agent would gain autonomy that its cases do not back. The first lock needs no cases, but none may fail. */
-export async function updateLock(services: Services, options: LockOptions = {}): Promise<LockUpdate> {
-  const { file, lock, isFirst, changes } = await compare(services, options);
+export async function updateLock(deps: Deps, options: LockOptions = {}): Promise<LockUpdate> {
+  const { file, lock, isFirst, changes } = await compare(deps, options);
   const refusals = changes.filter(({ kind }) => kind === "unsafe").map(({ message }) => message);
   const cases: CaseResult[] = [];
-  for (const { name: agent } of services.agents) {
+  for (const { name: agent } of deps.agents) {
     const gains = changes.some((change) => change.kind === "autonomy" && change.agent === agent);
     if (!gains && !isFirst) continue;
-    const results = await testAgents(services, { agent });
+    const results = await testAgents(deps, { agent });
     const failed = results.cases.filter(({ passed }) => !passed);
     cases.push(...results.cases);
     for (const { name, reason } of failed)

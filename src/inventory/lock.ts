@@ -1,13 +1,13 @@
 import { realpathSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { z } from "zod";
-import { digestOf } from "../util/digest.js";
-import type { JsonObject } from "../util/json.js";
+import type { Deps } from "../deps.js";
 import { CLASSES } from "../plan/tool-contract.js";
 import { LEVELS } from "../policy/agent.js";
 import { budgetSchema } from "../policy/budget.js";
 import { ruleSchema } from "../policy/rule.js";
-import type { Services } from "../deps.js";
+import { digestOf } from "../util/digest.js";
+import type { JsonObject } from "../util/json.js";
 
 const lockedToolSchema = z.looseObject({
   reversibility: z.enum(CLASSES),
@@ -34,7 +34,7 @@ function sortedRecord<T>(entries: (readonly [string, T])[]): Record<string, T> {
 }
 
 /** The folders that move with a checkout, each with its path from the configuration's, longest first. */
-function movingFolders({ baseDir, config }: Services): [folder: string, name: string][] {
+function movingFolders({ baseDir, config }: Deps): [folder: string, name: string][] {
   const runners = [...Object.values(config.mcpServers ?? {}), ...config.declared];
   const written = [".", config.files?.root, ...runners.map((each) => ("cwd" in each ? each.cwd : undefined))];
   return written
@@ -64,17 +64,17 @@ function portableDigest(target: JsonObject, folders: readonly [string, string][]
 }
 
 /** The configuration as it would be locked. It reads the same in every checkout. */
-export async function currentLock(services: Services): Promise<Lock> {
-  const tools = [...(await services.toolbox.load()).values()];
-  const folders = movingFolders(services);
-  const agents = services.agents.map(({ name, level, budget }) => {
-    const held = services.policyOf(name).without([], tools).agent.capabilities!;
+export async function currentLock(deps: Deps): Promise<Lock> {
+  const tools = [...(await deps.toolbox.load()).values()];
+  const folders = movingFolders(deps);
+  const agents = deps.agents.map(({ name, level, budget }) => {
+    const held = deps.policyOf(name).without([], tools).agent.capabilities!;
     return [name, { level, capabilities: [...new Set(held)].sort(), budget }] as const;
   });
   const lock: Lock = {
     version: 1,
     agents: sortedRecord(agents),
-    policy: (services.config.policy ?? []).toSorted((one, other) => (one.id < other.id ? -1 : 1)),
+    policy: (deps.config.policy ?? []).toSorted((one, other) => (one.id < other.id ? -1 : 1)),
     tools: sortedRecord(
       tools.map(
         ({ name, pin }) =>

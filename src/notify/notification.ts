@@ -1,9 +1,9 @@
-import type { Request } from "../approvals/request.js";
+import { INBOX_PORT } from "../config/notify.js";
+import type { Deps } from "../deps.js";
 import type { PlanSummary } from "../state/plan-state.js";
+import type { Request } from "../state/request.js";
 import type { ScopeSummary } from "../state/scope-state.js";
 import type { Parcel, Untold } from "../store/deliveries.js";
-import type { Services } from "../deps.js";
-import { INBOX_PORT } from "../config/notify.js";
 
 const MOST_LISTED = 20;
 
@@ -30,30 +30,30 @@ export type Notification = { timestamp: string } & (
 );
 
 /** Drops the query, so that a sign-in link given as `inboxUrl` is never passed on. */
-function inboxOf({ config }: Services): string {
+function inboxOf({ config }: Deps): string {
   const { origin, pathname } = new URL(config.notifications?.inboxUrl ?? `http://127.0.0.1:${INBOX_PORT}`);
   return `${origin}${pathname.replace(/\/?$/, "/")}`;
 }
 
-function describe(services: Services, { id, expiresAt, ...untold }: Untold): WaitingRequest {
+function describe(deps: Deps, { id, expiresAt, ...untold }: Untold): WaitingRequest {
   const summary = untold.summary as PlanSummary | ScopeSummary;
   const isPlan = "goal" in summary;
   return {
     id,
     request: isPlan ? summary.request! : "scope",
-    title: services.secrets.hideIn(isPlan ? summary.goal : (summary.purpose ?? summary.name)),
+    title: deps.secrets.hideIn(isPlan ? summary.goal : (summary.purpose ?? summary.name)),
     agent: summary.agent,
-    url: `${inboxOf(services)}review/${encodeURIComponent(id)}`,
+    url: `${inboxOf(deps)}review/${encodeURIComponent(id)}`,
     ...(expiresAt !== undefined && { expiresAt: new Date(expiresAt).toISOString() }),
   };
 }
 
-export function notificationOf(services: Services, parcel: Parcel): Notification {
-  const timestamp = new Date(services.clock()).toISOString();
-  const environment = services.config.environment ?? "default";
-  const requests = parcel.requests.slice(0, MOST_LISTED).map((untold) => describe(services, untold));
+export function notificationOf(deps: Deps, parcel: Parcel): Notification {
+  const timestamp = new Date(deps.clock()).toISOString();
+  const environment = deps.config.environment ?? "default";
+  const requests = parcel.requests.slice(0, MOST_LISTED).map((untold) => describe(deps, untold));
   if (!parcel.isGroup) return { type: "request.waiting", timestamp, data: { ...requests[0]!, environment } };
   const { length: count } = parcel.requests;
-  const data = { environment, count, perHour: services.requestsPerHour, url: inboxOf(services), requests };
+  const data = { environment, count, perHour: deps.requestsPerHour, url: inboxOf(deps), requests };
   return { type: "requests.grouped", timestamp, data };
 }

@@ -1,5 +1,5 @@
-import type { Services } from "../deps.js";
-import { Courier } from "./outbox-sender.js";
+import type { Deps } from "../deps.js";
+import { OutboxSender } from "./outbox-sender.js";
 
 /** How often to look for retries, groups and what a dead process left. */
 const POLL_MS = 1000;
@@ -12,18 +12,18 @@ export interface Notifier {
 }
 
 /** Tells the configured receivers of each request, beside the runs and never in their way. */
-export function startNotifier(services: Services): Notifier | undefined {
-  const receivers = services.config.notifications?.receivers ?? [];
+export function startNotifier(deps: Deps): Notifier | undefined {
+  const receivers = deps.config.notifications?.receivers ?? [];
   if (receivers.length === 0) return undefined;
-  const couriers = receivers.map((receiver, index) => new Courier(services, receiver, index));
-  const deliver = (): Promise<unknown> => Promise.all(couriers.map((courier) => courier.deliver()));
-  const stopListening = services.emitter.on(({ type }) => type === "requested" && deliver());
+  const couriers = receivers.map((receiver, index) => new OutboxSender(deps, receiver, index));
+  const deliver = (): Promise<unknown> => Promise.all(couriers.map((sender) => sender.deliver()));
+  const stopListening = deps.emitter.on(({ type }) => type === "requested" && deliver());
   const poll = setInterval(() => void deliver(), POLL_MS).unref();
   return {
     async close() {
       stopListening();
       clearInterval(poll);
-      const deadline = setTimeout(() => couriers.forEach((courier) => courier.giveUp()), GRACE_MS);
+      const deadline = setTimeout(() => couriers.forEach((sender) => sender.giveUp()), GRACE_MS);
       await deliver();
       clearTimeout(deadline);
     },

@@ -1,8 +1,8 @@
+import type { ReceiverConfig } from "../config/notify.js";
+import type { Deps } from "../deps.js";
+import { claim, hasDue, record, type Parcel, type Receipt } from "../store/deliveries.js";
 import { digestOf } from "../util/digest.js";
 import { messageOf } from "../util/errors.js";
-import { claim, hasDue, record, type Parcel, type Receipt } from "../store/deliveries.js";
-import type { Services } from "../deps.js";
-import type { ReceiverConfig } from "../config/notify.js";
 import { notificationOf } from "./notification.js";
 import { connect, type Send } from "./receiver.js";
 
@@ -14,8 +14,8 @@ const LONGEST_RETRY_MS = 600_000;
 const BETWEEN_GROUPS_MS = 600_000;
 
 /** Carries what is due to one receiver. Each receiver has its own, so that none waits for another. */
-export class Courier {
-  readonly #services: Services;
+export class OutboxSender {
+  readonly #deps: Deps;
   readonly #receiver: ReceiverConfig;
   readonly #name: string;
   /** Names the receiver in the store without giving its address away. */
@@ -26,8 +26,8 @@ export class Courier {
   #hasGivenUp = false;
   #lastComplaint: string | undefined;
 
-  constructor(services: Services, receiver: ReceiverConfig, index: number) {
-    this.#services = services;
+  constructor(deps: Deps, receiver: ReceiverConfig, index: number) {
+    this.#deps = deps;
     this.#receiver = receiver;
     this.#name = `notifications.receivers[${index}] (${receiver.type})`;
     this.#target = digestOf([receiver.type, receiver.url]).slice(0, 32);
@@ -51,7 +51,7 @@ export class Courier {
       this.#isWanted = false;
       await this.#deliverDue().catch((error: unknown) => {
         const complaint = `Nothing can be sent to ${this.#name}: ${messageOf(error)}`;
-        if (complaint !== this.#lastComplaint) this.#services.logger.warn({}, complaint);
+        if (complaint !== this.#lastComplaint) this.#deps.logger.warn({}, complaint);
         this.#lastComplaint = complaint;
       });
     } while (this.#isWanted && !this.#hasGivenUp);
@@ -59,7 +59,7 @@ export class Courier {
   }
 
   async #deliverDue(): Promise<void> {
-    const { journal, clock, secrets, requestsPerHour: perHour } = this.#services;
+    const { journal, clock, secrets, requestsPerHour: perHour } = this.#deps;
     const { driver } = journal;
     if (!(await driver.read(hasDue(this.#target, clock())))) return;
     // Before the claim: a process without the secrets must leave the message to one that has them.
@@ -76,7 +76,7 @@ export class Courier {
   }
 
   async #attempt(send: Send, parcel: Parcel): Promise<Receipt> {
-    const { journal, clock, logger } = this.#services;
+    const { journal, clock, logger } = this.#deps;
     const { requests } = parcel;
     const messageId = digestOf([journal.id, this.#target, ...requests.map(({ id, digest }) => [id, digest])]);
     const attempt = new AbortController();
@@ -88,7 +88,7 @@ export class Courier {
     if (this.#hasGivenUp) this.giveUp();
     const failure = await send(
       `msg_${messageId.slice(0, 32)}`,
-      notificationOf(this.#services, parcel),
+      notificationOf(this.#deps, parcel),
       attempt.signal,
     );
     this.#attempts.delete(attempt);

@@ -1,7 +1,7 @@
-import { InputError } from "../util/errors.js";
+import { addressSchema, type ReceiverConfig } from "../config/notify.js";
 import { reasonOf } from "../tools/http/network-failure.js";
 import type { Secrets } from "../tools/secrets.js";
-import { addressSchema, type ReceiverConfig } from "../config/notify.js";
+import { InputError } from "../util/errors.js";
 import type { Notification } from "./notification.js";
 import { slackMessage } from "./slack.js";
 

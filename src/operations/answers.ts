@@ -1,15 +1,15 @@
 import { addSignature, checkAnswer, signAnswer, stop } from "../approvals/decide.js";
-import { loadState, type AnyState } from "../state/load.js";
 import type { Signer } from "../approvals/keys.js";
-import type { Answer } from "../approvals/signature.js";
+import type { Deps } from "../deps.js";
 import { mayNeedRecovery } from "../executor/recover.js";
 import { execute, recover } from "../executor/run-plan.js";
 import { Session } from "../executor/session.js";
+import { maskFields } from "../policy/mask.js";
+import { loadState, type AnyState } from "../state/load.js";
+import type { Answer } from "../state/statement.js";
 import { durationMs } from "../util/duration.js";
 import { InputError, messageOf, RefusedError } from "../util/errors.js";
 import { copyJson } from "../util/json.js";
-import { maskFields } from "../policy/mask.js";
-import type { Services } from "../deps.js";
 
 export interface SignOptions {
   /** The digest of what was reviewed. */
@@ -33,10 +33,10 @@ export interface ResolveOptions extends SignOptions {
 }
 
 /** Loads a plan or scope, having first settled what a dead process left of its run. */
-export async function currentState(services: Services, id: string): Promise<AnyState> {
-  const state = await loadState(services, id);
+export async function currentState(deps: Deps, id: string): Promise<AnyState> {
+  const state = await loadState(deps, id);
   if (state.kind === "scope" || !mayNeedRecovery(state)) return state;
-  const session = await Session.open(services, id, state);
+  const session = await Session.open(deps, id, state);
   await recover(session, false);
   return session.state;
 }
@@ -47,65 +47,65 @@ function neededNobody(state: AnyState, now: number): boolean {
 }
 
 export async function answer(
-  services: Services,
+  deps: Deps,
   id: string,
   given: Answer,
   options: SignOptions,
   reason?: string,
 ): Promise<AnyState> {
-  const state = await currentState(services, id);
+  const state = await currentState(deps, id);
   const { digest, expiresIn, readMs } = options ?? {};
-  const now = services.clock();
+  const now = deps.clock();
   if (given.action === "approve" && neededNobody(state, now) && digest === state.digest) return state;
   checkAnswer(state, digest, given, now);
-  const signer = options.signer ?? services.keyring.signer(options.passphrase);
-  const approver = services.trust.approverOf(signer.publicKey)?.name ?? "";
-  const lastsMs = expiresIn === undefined ? services.approvalMs : durationMs(expiresIn);
+  const signer = options.signer ?? deps.keyring.signer(options.passphrase);
+  const approver = deps.trust.approverOf(signer.publicKey)?.name ?? "";
+  const lastsMs = expiresIn === undefined ? deps.approvalMs : durationMs(expiresIn);
   const signature = await signAnswer(state, { digest, answer: given, signer, approver, lastsMs, now });
-  await addSignature(services, state, signature, {
-    reason: reason && services.secrets.hideIn(reason),
+  await addSignature(deps, state, signature, {
+    reason: reason && deps.secrets.hideIn(reason),
     readMs,
   });
   return state;
 }
 
-export async function resolve(services: Services, id: string, options: ResolveOptions): Promise<AnyState> {
+export async function resolve(deps: Deps, id: string, options: ResolveOptions): Promise<AnyState> {
   const { action, call, result } = options;
   if (!["done", "retry", "skip"].includes(action))
     throw new InputError("The action must be done, retry or skip.");
   const given: Answer = { action, ...(call !== undefined && { call }) };
-  const state = await currentState(services, id);
+  const state = await currentState(deps, id);
   if (state.request && state.request.type !== "outcome")
     throw new RefusedError("state", `No call of ${state.kind} ${id} has an outcome in doubt.`);
   if (result !== undefined) {
     if (action !== "done") throw new InputError("A result goes only with done.");
-    const tool = (await services.toolbox.load()).get(
+    const tool = (await deps.toolbox.load()).get(
       state.request?.divergences.find((each) => each.call === (call ?? each.call))?.tool ?? "",
     );
-    const masked = tool ? services.policyOf(state.sealed.agent.name).maskedFields(tool) : new Set<string>();
+    const masked = tool ? deps.policyOf(state.resolved.agent.name).maskedFields(tool) : new Set<string>();
     try {
-      given.result = services.secrets.hide(maskFields(copyJson(result), masked));
+      given.result = deps.secrets.hide(maskFields(copyJson(result), masked));
     } catch (cause) {
       throw new InputError(`The result ${messageOf(cause)}.`, [], { cause });
     }
   }
-  return answer(services, id, given, options);
+  return answer(deps, id, given, options);
 }
 
 /** Stops a plan or scope, and runs the plan's clean-up unless a living process or a worker will. */
 export async function stopAndCleanUp(
-  services: Services,
+  deps: Deps,
   id: string,
   status: "rejected" | "cancelled",
   reason: string,
   digest?: string,
 ): Promise<AnyState> {
   // Stopping must work even where a signature no longer verifies, so recovery waits for the clean-up.
-  const state = await loadState(services, id);
-  await stop(services, state, status, services.secrets.hideIn(reason), digest);
+  const state = await loadState(deps, id);
+  await stop(deps, state, status, deps.secrets.hideIn(reason), digest);
   if (state.kind === "scope" || state.ended || state.isQueued) return state;
-  await services.toolbox.load();
-  const session = await Session.open(services, id, state);
+  await deps.toolbox.load();
+  const session = await Session.open(deps, id, state);
   await execute(session).catch((error: unknown) => {
     if (!(error instanceof RefusedError && error.reason === "busy")) throw error;
   });

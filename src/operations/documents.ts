@@ -1,9 +1,9 @@
-import { sealPlan, type SealContext, type Sealing } from "./resolve-plan.js";
+import type { Deps } from "../deps.js";
+import type { ResolvedPlan } from "../plan/resolved-plan.js";
+import { parseSource, SourceFile } from "../plan/source-file.js";
 import { InputError, type Problem } from "../util/errors.js";
 import { stringsIn, type Json } from "../util/json.js";
-import type { SealedPlan } from "../plan/resolved-plan.js";
-import { parseSource, SourceFile } from "../plan/source-file.js";
-import type { Services } from "../deps.js";
+import { resolvePlan, type Resolution, type ResolveContext } from "./resolve-plan.js";
 
 /** A document as an object, as JSON or YAML text, or as `readSource` read it. */
 export type DocumentInput = object | string;
@@ -13,29 +13,29 @@ export async function sourceOf(input: DocumentInput): Promise<SourceFile> {
   return input instanceof SourceFile ? input : new SourceFile(input, undefined, () => undefined);
 }
 
-export async function sealContext(services: Services, agent: string): Promise<SealContext> {
+export async function resolveContext(deps: Deps, agent: string): Promise<ResolveContext> {
   return {
-    tools: await services.toolbox.load(),
-    policy: services.policyOf(agent),
-    setting: services.settingOf(agent),
+    tools: await deps.toolbox.load(),
+    policy: deps.policyOf(agent),
+    setting: deps.settingOf(agent),
   };
 }
 
 export function invalid(
-  services: Services,
+  deps: Deps,
   what: string,
   source: SourceFile,
   problems: readonly Problem[],
 ): InputError {
   const hidden = problems.map((problem) => ({
     ...problem,
-    message: services.secrets.hideIn(problem.message),
+    message: deps.secrets.hideIn(problem.message),
   }));
   return new InputError(`The ${what} is not valid`, source.locate(hidden));
 }
 
 /** A secret that is written out would be stored, shown and signed. */
-export function secretProblems({ secrets }: Services, value: unknown): Problem[] {
+export function secretProblems({ secrets }: Deps, value: unknown): Problem[] {
   const text = secrets.areKnown
     ? [...stringsIn(value as Json)].find((each) => secrets.hideIn(each) !== each)
     : undefined;
@@ -48,21 +48,21 @@ export function secretProblems({ secrets }: Services, value: unknown): Problem[]
       ];
 }
 
-export function trySeal(services: Services, document: unknown, context: SealContext): Sealing {
-  const sealing = sealPlan(document, context);
-  const problems = sealing.sealed
-    ? secretProblems(services, [sealing.sealed.document, sealing.sealed.params])
-    : sealing.problems;
-  return problems.length > 0 ? { ...sealing, sealed: undefined, problems } : sealing;
+export function tryResolve(deps: Deps, document: unknown, context: ResolveContext): Resolution {
+  const resolution = resolvePlan(document, context);
+  const problems = resolution.resolved
+    ? secretProblems(deps, [resolution.resolved.document, resolution.resolved.params])
+    : resolution.problems;
+  return problems.length > 0 ? { ...resolution, resolved: undefined, problems } : resolution;
 }
 
-export type Sealed = Sealing & { sealed: SealedPlan };
+export type ValidResolution = Resolution & { resolved: ResolvedPlan };
 
 /** Throws InputError with every problem and its place. */
-export function seal(services: Services, source: SourceFile, context: SealContext): Sealed {
-  const sealing = trySeal(services, source.value, context);
-  if (!sealing.sealed) throw invalid(services, "plan", source, sealing.problems);
-  return sealing as Sealed;
+export function resolveSource(deps: Deps, source: SourceFile, context: ResolveContext): ValidResolution {
+  const resolution = tryResolve(deps, source.value, context);
+  if (!resolution.resolved) throw invalid(deps, "plan", source, resolution.problems);
+  return resolution as ValidResolution;
 }
 
 export interface DocumentOptions {
@@ -70,12 +70,12 @@ export interface DocumentOptions {
   params?: Record<string, unknown>;
 }
 
-export async function sealInput(
-  services: Services,
+export async function resolveInput(
+  deps: Deps,
   input: DocumentInput,
   { agent, params }: DocumentOptions,
   byModel = false,
-): Promise<Sealed> {
-  const context = await sealContext(services, services.chooseAgent(agent));
-  return seal(services, await sourceOf(input), { ...context, params, byModel });
+): Promise<ValidResolution> {
+  const context = await resolveContext(deps, deps.chooseAgent(agent));
+  return resolveSource(deps, await sourceOf(input), { ...context, params, byModel });
 }

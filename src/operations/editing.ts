@@ -1,14 +1,14 @@
 import { namedBy } from "../divergence/compiled-plan.js";
 import { walkSteps, type PlanDocument, type Step } from "../plan/document.js";
+import type { PlanState } from "../state/plan-state.js";
 import type { Problem } from "../util/errors.js";
 import { keyOf, own, type Json } from "../util/json.js";
-import type { PlanState } from "../state/plan-state.js";
 
 /** The plan as a person may edit it: with its arguments as written, and without what amendments added. */
-export function editableDocument({ sealed }: PlanState): PlanDocument {
-  const document = structuredClone(sealed.document);
+export function editableDocument({ resolved }: PlanState): PlanDocument {
+  const document = structuredClone(resolved.document);
   for (const { step } of walkSteps(document)) {
-    step.args = own(sealed.written, step.id) ?? step.args;
+    step.args = own(resolved.written, step.id) ?? step.args;
     if (!step.args) delete step.args;
     delete step.exceptions;
   }
@@ -36,9 +36,9 @@ export function carryOver(state: PlanState, edited: PlanDocument): Problem[] {
   const problems: Problem[] = [];
   const after = new Map(Array.from(walkSteps(edited), (placed) => [placed.step.id, placed]));
   const named = new Set([...after.values()].flatMap(({ step }) => namedBy(step)));
-  for (const { step, phase } of walkSteps(state.sealed.document)) {
+  for (const { step, phase } of walkSteps(state.resolved.document)) {
     const block = state.plan.blockOf.get(step.id)!;
-    const hasStarted = block.members.some(({ id }) => state.calls.ledger.of(id).started);
+    const hasStarted = block.members.some(({ id }) => state.calls.stepStates.of(id).started);
     const next = after.get(step.id);
     const isSame = next?.phase === phase && identityOf(next.step) === identityOf(step);
     if (hasStarted && !isSame) {

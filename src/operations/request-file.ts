@@ -1,22 +1,22 @@
 import { z } from "zod";
 import { addSignature, requestsInLastHour, signAnswer } from "../approvals/decide.js";
-import { emptyState, findHead, type AnyState } from "../state/load.js";
 import { Keyring } from "../approvals/keys.js";
-import type { Request } from "../approvals/request.js";
+import { approverSchema, quorumSchema, Trust } from "../approvals/trust.js";
+import { historyOf } from "../audit/history.js";
+import type { Deps } from "../deps.js";
+import { problemsOf, withFields } from "../plan/schema-problems.js";
+import { budgetSchema } from "../policy/budget.js";
+import { ToolMask } from "../policy/tool-mask.js";
 import type { ReviewContext } from "../review/context.js";
 import type { Review } from "../review/review.js";
-import { signatureSchema, type Answer } from "../approvals/signature.js";
+import { emptyState, findHead, type AnyState } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
-import { approverSchema, quorumSchema, Trust } from "../approvals/trust.js";
+import type { Request } from "../state/request.js";
+import { signatureSchema, type Answer } from "../state/statement.js";
 import { durationMs } from "../util/duration.js";
 import { InputError, messageOf, RefusedError } from "../util/errors.js";
 import { copyJson, jsonEqual } from "../util/json.js";
-import { problemsOf, withFields } from "../plan/schema-problems.js";
-import { budgetSchema } from "../policy/budget.js";
 import { currentState, type SignOptions } from "./answers.js";
-import type { Services } from "../deps.js";
-import { historyOf } from "../audit/history.js";
-import { Mask } from "../policy/tool-mask.js";
 
 /** A file cannot make a signature last longer than this unless the signer says so. */
 const LONGEST_DEFAULT_MS = durationMs("24h");
@@ -82,16 +82,16 @@ function hasCalls({ calls }: PlanState): boolean {
 }
 
 /** The open request with the whole journal behind it, results included. */
-export async function exportRequest(services: Services, id: string): Promise<RequestFile> {
-  await currentState(services, id);
-  const { state, events } = historyOf(services, await findHead(services, id));
+export async function exportRequest(deps: Deps, id: string): Promise<RequestFile> {
+  await currentState(deps, id);
+  const { state, events } = historyOf(deps, await findHead(deps, id));
   const journal: RequestFile["journal"] = [];
   for await (const { entry } of events) journal.push(entry);
-  services.trust.verify(state);
-  const { digest } = waitingRequest(state, services.clock());
+  deps.trust.verify(state);
+  const { digest } = waitingRequest(state, deps.clock());
   const { approvers, quorum = [] } = structuredClone({
-    approvers: services.config.approvers,
-    quorum: services.config.quorum,
+    approvers: deps.config.approvers,
+    quorum: deps.config.quorum,
   });
   const { kind, storeId: store } = state;
   return {
@@ -102,9 +102,9 @@ export async function exportRequest(services: Services, id: string): Promise<Req
     digest,
     approvers,
     quorum,
-    approvalMs: services.approvalMs,
-    budget: structuredClone(services.agents.find(({ name }) => name === state.sealed.agent.name)?.budget),
-    requests: { lastHour: await requestsInLastHour(services), perHour: services.requestsPerHour },
+    approvalMs: deps.approvalMs,
+    budget: structuredClone(deps.agents.find(({ name }) => name === state.resolved.agent.name)?.budget),
+    requests: { lastHour: await requestsInLastHour(deps), perHour: deps.requestsPerHour },
     journal,
   };
 }
@@ -181,28 +181,28 @@ export class ExportedRequest {
 }
 
 /** Records a signature that was made elsewhere. It counts only if this configuration trusts its key. */
-export async function importSignature(services: Services, file: unknown): Promise<AnyState> {
+export async function importSignature(deps: Deps, file: unknown): Promise<AnyState> {
   const { signature, reason, readMs } = parseFile(signatureFileSchema, file, "sign");
   const { store, id, answer } = signature.statement;
-  if (store !== services.journal.id)
+  if (store !== deps.journal.id)
     throw new RefusedError(
       "signature",
-      `The signature is for store ${store}, and this is store ${services.journal.id}.`,
+      `The signature is for store ${store}, and this is store ${deps.journal.id}.`,
     );
-  const state = await currentState(services, id);
+  const state = await currentState(deps, id);
   const tool = state.request?.divergences.find(({ call }) => call === (answer.call ?? call))?.tool;
   if (answer.result !== undefined && tool !== undefined) {
     // What is signed cannot be masked afterwards.
-    const masked = new Mask(services.config.policy ?? [], tool, state.sealed.tools[tool]).value(
+    const masked = new ToolMask(deps.config.policy ?? [], tool, state.resolved.tools[tool]).value(
       answer.result,
     );
-    if (!jsonEqual(services.secrets.hide(masked), answer.result))
+    if (!jsonEqual(deps.secrets.hide(masked), answer.result))
       throw new InputError(
         "The signed result holds a masked field or a secret, which may not be stored. Sign it again without.",
       );
   }
-  await addSignature(services, state, signature, {
-    reason: reason && services.secrets.hideIn(reason),
+  await addSignature(deps, state, signature, {
+    reason: reason && deps.secrets.hideIn(reason),
     readMs,
   });
   return state;

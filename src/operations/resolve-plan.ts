@@ -2,17 +2,17 @@ import { CompiledPlan, type CallStep } from "../divergence/compiled-plan.js";
 import type { Call } from "../divergence/divergence.js";
 import type { Intended } from "../divergence/envelope.js";
 import { possibleCalls } from "../divergence/foreseeable.js";
-import { Ledger } from "../divergence/step-states.js";
 import { Progress } from "../divergence/progress.js";
+import { StepStates } from "../divergence/step-states.js";
 import { walkSteps } from "../plan/document.js";
-import type { Problem } from "../util/errors.js";
-import type { JsonObject } from "../util/json.js";
-import type { SealedPlan, Setting } from "../plan/resolved-plan.js";
+import type { ResolvedPlan, Setting } from "../plan/resolved-plan.js";
 import { isAbove, type Contracts, type ToolContract } from "../plan/tool-contract.js";
 import { validatePlan } from "../plan/validate-plan.js";
 import type { Policy } from "../policy/policy.js";
+import type { Problem } from "../util/errors.js";
+import type { JsonObject } from "../util/json.js";
 
-export interface SealContext {
+export interface ResolveContext {
   tools: Contracts;
   policy: Policy;
   setting: Setting;
@@ -27,9 +27,9 @@ export interface Denial extends Problem {
   rule: string;
 }
 
-export interface Sealing {
+export interface Resolution {
   /** Absent when there are problems. */
-  sealed?: SealedPlan;
+  resolved?: ResolvedPlan;
   problems: Problem[];
   denials: Denial[];
   /** The rules that require a person, in words. */
@@ -59,21 +59,27 @@ export function parseIntended(
 }
 
 /** Classes a step, and asks the policy about it, on the values that are known. */
-function judgeStep(
+function classifyStep(
   step: CallStep,
   progress: Progress,
-  { tools, policy }: SealContext,
-  sealing: Sealing,
+  { tools, policy }: ResolveContext,
+  resolution: Resolution,
 ): void {
   const tool = tools.get(step.tool)!;
-  const { classes } = sealing.sealed!;
+  const { classes } = resolution.resolved!;
   let isDenied = false;
   const rule = (...call: Parameters<Policy["decide"]>): void => {
     const { effect, rule, reason } = policy.decide(...call);
-    if (effect === "require_approval" && !sealing.asks.includes(reason!)) sealing.asks.push(reason!);
+    if (effect === "require_approval" && !resolution.asks.includes(reason!)) resolution.asks.push(reason!);
     if (effect !== "deny" || isDenied) return;
     isDenied = true;
-    sealing.denials.push({ path: step.path, step: step.id, tool: tool.name, rule: rule!, message: reason! });
+    resolution.denials.push({
+      path: step.path,
+      step: step.id,
+      tool: tool.name,
+      rule: rule!,
+      message: reason!,
+    });
   };
   if (!policy.readsArguments(tool) || !policy.mayUse(tool)) return rule(tool, tool.reversibility, {}, "all");
   for (const intended of possibleCalls(progress, step)) {
@@ -84,12 +90,12 @@ function judgeStep(
   }
 }
 
-export function usableTools({ tools, policy }: SealContext): ToolContract[] {
+export function usableTools({ tools, policy }: ResolveContext): ToolContract[] {
   return [...tools.values()].filter((tool) => policy.mayUse(tool));
 }
 
 /** Validates a document, pins what it relies on, and applies the policy to it. */
-export function sealPlan(input: unknown, context: SealContext): Sealing {
+export function resolvePlan(input: unknown, context: ResolveContext): Resolution {
   const { tools, policy, setting } = context;
   const masks = new Map<ToolContract, ReadonlySet<string>>();
   const maskedFields = (tool: ToolContract): ReadonlySet<string> =>
@@ -107,26 +113,27 @@ export function sealPlan(input: unknown, context: SealContext): Sealing {
   );
   document.reads = [...new Set(readable.map(({ name }) => name))].sort();
   const reads = Object.fromEntries(readable.map((tool) => [tool.name, tool.fingerprint]));
-  const sealed: SealedPlan = { ...plan, ...setting, classes: {}, tools: {}, reads };
+  const resolved: ResolvedPlan = { ...plan, ...setting, classes: {}, tools: {}, reads };
   for (const { step } of walkSteps(document)) {
     const tool = tools.get(step.tool ?? "");
     if (!tool) continue;
-    sealed.tools[tool.name] = tool.pin;
-    sealed.classes[step.id] = tool.reversibility;
+    resolved.tools[tool.name] = tool.pin;
+    resolved.classes[step.id] = tool.reversibility;
   }
 
-  const sealing: Sealing = { sealed, problems, denials: [], asks: [] };
-  const progress = new Progress(new CompiledPlan(sealed), new Ledger());
+  const resolution: Resolution = { resolved, problems, denials: [], asks: [] };
+  const progress = new Progress(new CompiledPlan(resolved), new StepStates());
   const { steps } = progress.plan;
-  if (!context.withoutParams) for (const step of steps.values()) judgeStep(step, progress, context, sealing);
+  if (!context.withoutParams)
+    for (const step of steps.values()) classifyStep(step, progress, context, resolution);
   const { maxSteps = Infinity } = policy.agent.budget;
   if (steps.size > maxSteps) {
-    sealing.denials.push({
+    resolution.denials.push({
       path: ["steps"],
       tool: "",
       rule: "budget",
       message: `the plan has ${steps.size} steps, and the budget's maxSteps is ${maxSteps}`,
     });
   }
-  return sealing;
+  return resolution;
 }

@@ -1,16 +1,16 @@
 import { Envelope } from "../divergence/envelope.js";
-import { durationMs, durationSchema } from "../util/duration.js";
-import { messageOf, type Problem } from "../util/errors.js";
 import { expressionOf } from "../plan/expression.js";
-import { parseIsoTime } from "../util/iso-time.js";
 import { parseDocument } from "../plan/parse-document.js";
 import { withFields } from "../plan/schema-problems.js";
 import { scopeSchema, type ScopeDocument } from "../plan/scope-document.js";
 import { expressionsOfStep } from "../plan/step-expressions.js";
-import { didYouMean } from "../util/suggest.js";
 import { validateCall, type Report } from "../plan/validate-call.js";
-import type { SealContext } from "./resolve-plan.js";
-import type { SealedScope } from "../state/scope-state.js";
+import type { ResolvedScope } from "../state/scope-state.js";
+import { durationMs, durationSchema } from "../util/duration.js";
+import { messageOf, type Problem } from "../util/errors.js";
+import { parseIsoTime } from "../util/iso-time.js";
+import { didYouMean } from "../util/suggest.js";
+import type { ResolveContext } from "./resolve-plan.js";
 
 /** When a scope that is signed now runs out. Undefined if `expires` cannot be read. */
 export function scopeExpiry({ expires }: ScopeDocument, now: number): number | undefined {
@@ -18,11 +18,11 @@ export function scopeExpiry({ expires }: ScopeDocument, now: number): number | u
 }
 
 /** Validates a scope, and pins what it relies on. */
-export function sealScope(
+export function resolveScope(
   input: unknown,
-  { tools, policy, setting }: SealContext,
+  { tools, policy, setting }: ResolveContext,
   now: number,
-): { sealed?: SealedScope; problems: Problem[] } {
+): { resolved?: ResolvedScope; problems: Problem[] } {
   const { document, problems } = parseDocument(scopeSchema, input);
   if (!document || problems.length > 0) return { problems: withFields(problems) };
   delete document.$schema;
@@ -34,7 +34,7 @@ export function sealScope(
       message: expiry ? "is in the past" : "must be a length of time such as 30d, or an ISO date",
     });
   }
-  const sealed: SealedScope = { ...setting, document, classes: [], tools: {} };
+  const resolved: ResolvedScope = { ...setting, document, classes: [], tools: {} };
   for (const [index, entry] of document.allow.entries()) {
     const report: Report = (path, message) => problems.push({ path: ["allow", index, ...path], message });
     for (const { path, source } of expressionsOfStep(entry)) {
@@ -61,8 +61,8 @@ export function sealScope(
     entry.args = validateCall(entry, tool, report);
     if (problems.length > known || known > 0) continue;
     const varying = new Envelope(entry, tool.pin.input).leaves.map(({ path }) => path[0]!);
-    sealed.tools[tool.name] = tool.pin;
-    sealed.classes[index] = tool.classOf(entry.args, varying);
+    resolved.tools[tool.name] = tool.pin;
+    resolved.classes[index] = tool.classOf(entry.args, varying);
   }
-  return problems.length > 0 ? { problems: withFields(problems) } : { sealed, problems };
+  return problems.length > 0 ? { problems: withFields(problems) } : { resolved, problems };
 }

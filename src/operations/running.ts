@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { enqueuePlan } from "../approvals/decide.js";
-import { outcomeOf, type Outcome } from "../review/outcome.js";
+import type { Deps } from "../deps.js";
 import { isBusyElsewhere } from "../executor/recover.js";
 import { busyError, execute, type ExecuteOptions } from "../executor/run-plan.js";
 import { Session } from "../executor/session.js";
 import { checkUndoable, undoRun, type UndoOutcome } from "../executor/sources/undo.js";
+import { outcomeOf, type Outcome } from "../review/outcome.js";
 import { loadPlan } from "../state/load.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import { answer, type SignOptions } from "./answers.js";
-import type { Services } from "../deps.js";
 
 export interface RunOptions extends ExecuteOptions {
   /** Undoes the run if it fails. Default: the configuration's. */
@@ -56,21 +56,17 @@ async function endAndUndo(
   const outcome = await undoRun(session, step, signal);
   // These lists are a record of what was done, so they hide what the log hides.
   for (const call of [...outcome.undone, ...outcome.notUndone])
-    call.args = session.workshop.maskOf(call.tool).value(call.args);
+    call.args = session.deps.maskOf(call.tool).value(call.args);
   return outcome;
 }
 
-export async function run(services: Services, id: string, options: RunOptions): Promise<Outcome> {
-  return runSession(services, await Session.open(services, id), options);
+export async function run(deps: Deps, id: string, options: RunOptions): Promise<Outcome> {
+  return runSession(deps, await Session.open(deps, id), options);
 }
 
-export async function runSession(
-  services: Services,
-  session: Session,
-  options: RunOptions,
-): Promise<Outcome> {
+export async function runSession(deps: Deps, session: Session, options: RunOptions): Promise<Outcome> {
   const { state } = session;
-  const undoes = options.undoOnFailure ?? services.config.undoOnFailure;
+  const undoes = options.undoOnFailure ?? deps.config.undoOnFailure;
   // A crash may have come between the failure and the end of its undo.
   const owesUndo =
     undoes &&
@@ -78,13 +74,13 @@ export async function runSession(
     !state.ended.by &&
     [...state.calls.undoable.values()].some((call) => call.undoneBy?.status !== "done");
   if (!owesUndo) refuseReplay(session);
-  if (state.approval && (!state.ended || owesUndo || state.request)) await services.toolbox.load();
+  if (state.approval && (!state.ended || owesUndo || state.request)) await deps.toolbox.load();
   const { seq } = state;
   await execute(session, options);
   // The run may have ended in another process between loading it and asking for it.
   if (!session.hasRun && !owesUndo && session.state.seq > seq) refuseReplay(session);
 
-  const outcome = outcomeOf(session.state, services.clock());
+  const outcome = outcomeOf(session.state, deps.clock());
   if (outcome.status !== "failed" || !undoes || session.state.calls.undoable.size === 0) return outcome;
   const undone = await endAndUndo(session, "failed", outcome.reason ?? "it failed", options);
   return {
@@ -95,51 +91,51 @@ export async function runSession(
   };
 }
 
-export async function undo(services: Services, id: string, options: UndoOptions): Promise<UndoOutcome> {
+export async function undo(deps: Deps, id: string, options: UndoOptions): Promise<UndoOutcome> {
   const { digest } = options;
   if (digest !== undefined) {
-    if ((await loadPlan(services, id)).request?.type !== "undo")
+    if ((await loadPlan(deps, id)).request?.type !== "undo")
       throw new RefusedError("state", `Plan ${id} has no undo that waits for a signature.`);
-    await answer(services, id, { action: "approve" }, { ...options, digest });
+    await answer(deps, id, { action: "approve" }, { ...options, digest });
   }
-  const session = await Session.open(services, id);
+  const session = await Session.open(deps, id);
   checkUndoable(session.state, options.step);
-  await services.toolbox.load();
+  await deps.toolbox.load();
   return endAndUndo(session, "cancelled", "it was stopped to be undone", options);
 }
 
-export function requireQueue({ journal }: Services): void {
+export function requireQueue({ journal }: Deps): void {
   if (!journal.driver.dialect.enqueue)
     throw new InputError("Workers need a shared store. Set store to a postgres:// URL.");
 }
 
 /** Hands a plan to the workers, now and after each later approval. */
-export async function enqueue(services: Services, id: string): Promise<Outcome> {
-  requireQueue(services);
-  const session = await Session.open(services, id);
+export async function enqueue(deps: Deps, id: string): Promise<Outcome> {
+  requireQueue(deps);
+  const session = await Session.open(deps, id);
   await session.commit((transaction) => {
     const { state } = session;
     refuseReplay(session);
     if (!state.isQueued && !state.ended) transaction.append(state, { type: "queued" });
     // A halted run is tried too: what stopped it may have cleared.
-    if (state.approval) enqueuePlan(transaction, services, state);
+    if (state.approval) enqueuePlan(transaction, deps, state);
   });
-  return outcomeOf(session.state, services.clock());
+  return outcomeOf(session.state, deps.clock());
 }
 
 /** Resolves once the plan no longer waits for a person. Rejects with the signal's reason when aborted. */
 export async function waitForDecision(
-  services: Services,
+  deps: Deps,
   id: string,
   { timeoutMs = Infinity, signal }: WaitOptions,
 ): Promise<Outcome> {
   const deadline = performance.now() + timeoutMs;
-  const state = await loadPlan(services, id);
-  while (state.request && !state.isExpired(services.clock()) && performance.now() < deadline) {
+  const state = await loadPlan(deps, id);
+  while (state.request && !state.isExpired(deps.clock()) && performance.now() < deadline) {
     await sleep(Math.min(POLL_MS, deadline - performance.now()), undefined, { signal }).catch(() =>
       signal?.throwIfAborted(),
     );
-    await services.journal.refresh(state);
+    await deps.journal.refresh(state);
   }
-  return outcomeOf(state, services.clock());
+  return outcomeOf(state, deps.clock());
 }

@@ -1,24 +1,25 @@
-import { activeScopes, loadPlan } from "../state/load.js";
-import { carryOver } from "./editing.js";
+import { activeScopes } from "../approvals/active-scopes.js";
 import { coverPlan, sameContent } from "../authorizer/scope-fit.js";
+import type { Deps } from "../deps.js";
+import type { Investigation } from "../executor/investigation.js";
+import type { Spend } from "../policy/budget.js";
 import type { Origin } from "../state/events.js";
+import { loadPlan } from "../state/load.js";
 import { PlanState } from "../state/plan-state.js";
 import type { ScopeState } from "../state/scope-state.js";
-import type { Investigation } from "../executor/investigation.js";
+import type { Transaction } from "../store/journal.js";
 import { describeProblem, InputError, messageOf, RefusedError } from "../util/errors.js";
 import { jsonEqual } from "../util/json.js";
-import type { Spend } from "../policy/budget.js";
-import type { Transaction } from "../store/journal.js";
 import {
   invalid,
-  seal,
-  sealContext,
-  sealInput,
+  resolveContext,
+  resolveInput,
+  resolveSource,
   sourceOf,
   type DocumentInput,
-  type Sealed,
+  type ValidResolution,
 } from "./documents.js";
-import type { Services } from "../deps.js";
+import { carryOver } from "./editing.js";
 
 export interface TaskOptions {
   agent?: string;
@@ -39,7 +40,7 @@ export interface SubmitOptions extends TaskOptions {
 }
 
 export interface Revision {
-  sealing: Sealed;
+  resolution: ValidResolution;
   origin: Origin;
   spend: Partial<Spend>;
   denials?: Investigation["denials"] | undefined;
@@ -50,35 +51,33 @@ export interface Revision {
 
 const NOTHING_SPENT: Spend = { calls: 0, tokens: 0, costUsd: 0 };
 
-export async function spentBefore(services: Services, follows: string | undefined): Promise<Spend> {
-  return follows === undefined ? NOTHING_SPENT : (await loadPlan(services, follows)).spend;
+export async function spentBefore(deps: Deps, follows: string | undefined): Promise<Spend> {
+  return follows === undefined ? NOTHING_SPENT : (await loadPlan(deps, follows)).spend;
 }
 
-function needsApproval({ sealed, asks }: Sealed): boolean {
-  return asks.length > 0 || Object.values(sealed.classes).includes("irreversible");
+function needsApproval({ resolved, asks }: ValidResolution): boolean {
+  return asks.length > 0 || Object.values(resolved.classes).includes("irreversible");
 }
 
-async function scopesFor(services: Services, { sealing, needsPerson }: Revision): Promise<ScopeState[]> {
-  if (needsPerson || !needsApproval(sealing)) return [];
-  return activeScopes(services, (error) =>
-    services.logger.warn({}, `A scope is passed over: ${messageOf(error)}`),
-  );
+async function scopesFor(deps: Deps, { resolution, needsPerson }: Revision): Promise<ScopeState[]> {
+  if (needsPerson || !needsApproval(resolution)) return [];
+  return activeScopes(deps, (error) => deps.logger.warn({}, `A scope is passed over: ${messageOf(error)}`));
 }
 
 /** Appends a revision and what follows from it: a denial, an approval that needs nobody, or a request. */
 function appendRevision(
   transaction: Transaction,
-  services: Services,
+  deps: Deps,
   state: PlanState,
   revision: Revision,
   scopes: ScopeState[],
 ): void {
-  const { sealing, origin, spend, feedback, needsPerson } = revision;
-  const { sealed, denials, asks } = sealing;
+  const { resolution, origin, spend, feedback, needsPerson } = revision;
+  const { resolved, denials, asks } = resolution;
   transaction.append(state, {
     type: "submitted",
-    sealed,
-    requester: services.trust.localRequester(),
+    sealed: resolved,
+    requester: deps.trust.localRequester(),
     origin,
     feedback,
   });
@@ -93,9 +92,9 @@ function appendRevision(
       reason: denials.slice(0, 20).map(describeProblem).join("; "),
     });
   }
-  if (!needsPerson && !needsApproval(sealing))
+  if (!needsPerson && !needsApproval(resolution))
     return transaction.append(state, { type: "approved", by: "policy" });
-  const cover = scopes.length > 0 ? coverPlan(state, scopes, services.tools(), transaction.now) : undefined;
+  const cover = scopes.length > 0 ? coverPlan(state, scopes, deps.tools(), transaction.now) : undefined;
   if (cover?.scopes && Object.keys(cover.scopes).length > 0)
     return transaction.append(state, { type: "approved", by: "scope", scopes: cover.scopes });
   const misfits = cover?.misfits.every((misfit) => misfit.includes("no scope allows"))
@@ -108,67 +107,59 @@ function appendRevision(
     divergences: [],
     patch: [],
     reasons,
-    expiresAt: transaction.now + services.requestMs,
+    expiresAt: transaction.now + deps.requestMs,
   };
   transaction.append(state, { type: "requested", request });
 }
 
-export async function findByKey(services: Services, key: string | undefined): Promise<PlanState | undefined> {
-  const head = key === undefined ? undefined : await services.journal.head({ key });
-  return head && loadPlan(services, head.id);
+export async function findByKey(deps: Deps, key: string | undefined): Promise<PlanState | undefined> {
+  const head = key === undefined ? undefined : await deps.journal.head({ key });
+  return head && loadPlan(deps, head.id);
 }
 
 /** Stores a new plan, or finds the one that has its key. */
-export async function storePlan(
-  services: Services,
-  revision: Revision,
-  key: string | undefined,
-): Promise<PlanState> {
-  const state = new PlanState(services.journal.id, services.newId());
-  const scopes = await scopesFor(services, revision);
-  const isNew = await services.journal.create(state, key, (transaction) =>
-    appendRevision(transaction, services, state, revision, scopes),
+export async function storePlan(deps: Deps, revision: Revision, key: string | undefined): Promise<PlanState> {
+  const state = new PlanState(deps.journal.id, deps.newId());
+  const scopes = await scopesFor(deps, revision);
+  const isNew = await deps.journal.create(state, key, (transaction) =>
+    appendRevision(transaction, deps, state, revision, scopes),
   );
-  return isNew ? state : (await findByKey(services, key))!;
+  return isNew ? state : (await findByKey(deps, key))!;
 }
 
 /** Replaces the plan that `state` was loaded with, unless somebody has moved it on since. */
-export async function storeRevision(services: Services, state: PlanState, revision: Revision): Promise<void> {
+export async function storeRevision(deps: Deps, state: PlanState, revision: Revision): Promise<void> {
   const { seq } = state;
-  const scopes = await scopesFor(services, revision);
-  await services.journal.commit([state], (transaction) => {
+  const scopes = await scopesFor(deps, revision);
+  await deps.journal.commit([state], (transaction) => {
     if (state.seq !== seq)
       throw new RefusedError("digest", `Plan ${state.id} has changed in the meantime. Look at it again.`);
-    appendRevision(transaction, services, state, revision, scopes);
+    appendRevision(transaction, deps, state, revision, scopes);
   });
 }
 
-export async function submit(
-  services: Services,
-  input: DocumentInput,
-  options: SubmitOptions,
-): Promise<PlanState> {
+export async function submit(deps: Deps, input: DocumentInput, options: SubmitOptions): Promise<PlanState> {
   const { author = "person", request, investigation, follows, key } = options;
-  const sealing = await sealInput(services, input, options, author === "model");
+  const resolution = await resolveInput(deps, input, options, author === "model");
   const origin = {
     author,
-    request: request && services.secrets.hideIn(request),
+    request: request && deps.secrets.hideIn(request),
     findings: investigation?.findings,
     follows,
   };
-  const spend = investigation?.spend ?? (await spentBefore(services, follows));
+  const spend = investigation?.spend ?? (await spentBefore(deps, follows));
   const state =
-    (await findByKey(services, key)) ??
-    (await storePlan(services, { sealing, origin, spend, denials: investigation?.denials }, key));
+    (await findByKey(deps, key)) ??
+    (await storePlan(deps, { resolution, origin, spend, denials: investigation?.denials }, key));
 
   const { original } = state;
-  const { sealed } = sealing;
+  const { resolved } = resolution;
   if (
-    original !== sealed &&
+    original !== resolved &&
     !(
-      original.agent.name === sealed.agent.name &&
-      sameContent(original.document, sealed.document) &&
-      jsonEqual(original.params, sealed.params)
+      original.agent.name === resolved.agent.name &&
+      sameContent(original.document, resolved.document) &&
+      jsonEqual(original.params, resolved.params)
     )
   ) {
     throw new InputError(
@@ -179,40 +170,35 @@ export async function submit(
 }
 
 /** Replaces a plan that waits for a person with their edit of it, which then needs its own signature. */
-export async function edit(
-  services: Services,
-  id: string,
-  input: DocumentInput,
-  digest: string,
-): Promise<PlanState> {
-  const state = await loadPlan(services, id);
-  const { request, sealed, origin } = state;
-  services.trust.verify(state);
+export async function edit(deps: Deps, id: string, input: DocumentInput, digest: string): Promise<PlanState> {
+  const state = await loadPlan(deps, id);
+  const { request, resolved, origin } = state;
+  deps.trust.verify(state);
   const isWaiting = request?.type === "plan" || request?.type === "amendment";
-  if (!isWaiting || state.ending || state.isExpired(services.clock()) || state.runner !== undefined) {
+  if (!isWaiting || state.ending || state.isExpired(deps.clock()) || state.runner !== undefined) {
     throw new RefusedError(
       "state",
-      `Plan ${id} is ${state.statusAt(services.clock())}. Only a plan that waits for approval can be edited.`,
+      `Plan ${id} is ${state.statusAt(deps.clock())}. Only a plan that waits for approval can be edited.`,
     );
   }
   if (request.digest !== digest)
     throw new RefusedError("digest", `That digest is not the one that plan ${id} waits on. Review it again.`);
 
   const source = await sourceOf(input);
-  const sealing = seal(services, source, {
-    ...(await sealContext(services, sealed.agent.name)),
-    params: sealed.params,
+  const resolution = resolveSource(deps, source, {
+    ...(await resolveContext(deps, resolved.agent.name)),
+    params: resolved.params,
   });
-  const problems = carryOver(state, sealing.sealed.document);
-  if (problems.length > 0) throw invalid(services, "edit", source, problems);
-  if (sealing.denials.length > 0)
+  const problems = carryOver(state, resolution.resolved.document);
+  if (problems.length > 0) throw invalid(deps, "edit", source, problems);
+  if (resolution.denials.length > 0)
     throw new RefusedError(
       "denied",
-      `The edit is denied: ${sealing.denials.map(describeProblem).join("; ")}.`,
+      `The edit is denied: ${resolution.denials.map(describeProblem).join("; ")}.`,
     );
-  await storeRevision(services, state, {
-    sealing,
-    origin: origin.author === "model" ? { drafted: sealed.document, ...origin } : origin,
+  await storeRevision(deps, state, {
+    resolution,
+    origin: origin.author === "model" ? { drafted: resolved.document, ...origin } : origin,
     spend: {},
     needsPerson: true,
   });

@@ -1,13 +1,13 @@
 import { setMaxListeners } from "node:events";
-import { loadPlan } from "../state/load.js";
-import type { Outcome } from "../review/outcome.js";
-import type { PlanState } from "../state/plan-state.js";
+import type { Deps } from "../deps.js";
 import { mayNeedRecovery } from "../executor/recover.js";
 import { Session } from "../executor/session.js";
-import { InfrastructureError, InputError, messageOf, RefusedError } from "../util/errors.js";
+import type { Outcome } from "../review/outcome.js";
+import { loadPlan } from "../state/load.js";
+import type { PlanState } from "../state/plan-state.js";
 import type { JobTerms } from "../store/postgres-dialect.js";
+import { InfrastructureError, InputError, messageOf, RefusedError } from "../util/errors.js";
 import { requireQueue, runSession } from "./running.js";
-import type { Services } from "../deps.js";
 
 export interface WorkOptions {
   /** How many plans run at once. Default 4. */
@@ -27,21 +27,21 @@ const PASS_OVER_MS = 30_000;
 
 /** Decides what each job comes to. The journal, never the job, says what a plan needs. */
 class Worker {
-  readonly #services: Services;
+  readonly #deps: Deps;
   readonly #options: WorkOptions;
   readonly #name: string;
 
-  constructor(services: Services, options: WorkOptions) {
-    this.#services = services;
+  constructor(deps: Deps, options: WorkOptions) {
+    this.#deps = deps;
     this.#options = options;
-    this.#name = services.newId();
+    this.#name = deps.newId();
   }
 
   /** Marks the jobs that this worker leaves to others. It changes with time, and the marks lapse. */
   readonly flag = (): string => `${this.#name}:${Math.floor(performance.now() / PASS_OVER_MS)}`;
 
   readonly handle = async (id: string, flags: string[]): Promise<JobTerms | undefined> => {
-    const { logger } = this.#services;
+    const { logger } = this.#deps;
     try {
       return await this.#attend(id);
     } catch (error) {
@@ -60,17 +60,17 @@ class Worker {
   };
 
   async #attend(id: string): Promise<JobTerms | undefined> {
-    const services = this.#services;
+    const deps = this.#deps;
     const { signal, onOutcome } = this.#options;
     if (signal?.aborted) return { isUrgent: true };
-    const state = await loadPlan(services, id);
+    const state = await loadPlan(deps, id);
     const session = await this.#openIfFit(state).catch((error: unknown) => {
-      const mayRunMore = state.ended ? state.ended.status === "failed" : !state.isExpired(services.clock());
+      const mayRunMore = state.ended ? state.ended.status === "failed" : !state.isExpired(deps.clock());
       if (mayRunMore || mayNeedRecovery(state)) throw error;
     });
     if (!session) return undefined;
 
-    const outcome = await runSession(services, session, { signal });
+    const outcome = await runSession(deps, session, { signal });
     onOutcome?.(outcome);
     const { request, ended, pause } = session.state;
     // Whoever answers the request adds a job.
@@ -82,8 +82,8 @@ class Worker {
 
   /** Throws where running would halt the plan, or fail it, for a reason that lies with this worker. */
   async #openIfFit(state: PlanState): Promise<Session> {
-    const session = await Session.open(this.#services, state.id, state);
-    await this.#services.toolbox.load();
+    const session = await Session.open(this.#deps, state.id, state);
+    await this.#deps.toolbox.load();
     const changes = session.definitionChanges();
     if (changes.length > 0) throw new Error(`Here, ${changes.map(({ message }) => message).join("; ")}.`);
     return session;
@@ -91,18 +91,18 @@ class Worker {
 }
 
 /** Runs queued plans until the signal is aborted. */
-export async function work(services: Services, options: WorkOptions): Promise<void> {
-  const { journal, config, leaseMs, logger } = services;
+export async function work(deps: Deps, options: WorkOptions): Promise<void> {
+  const { journal, config, leaseMs, logger } = deps;
   const { concurrency = 4, onReady = () => {} } = options;
-  requireQueue(services);
+  requireQueue(deps);
   if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > MOST_AT_ONCE)
     throw new InputError(
       `concurrency is ${concurrency}, and must be a whole number from 1 to ${MOST_AT_ONCE}.`,
     );
   const signal = AbortSignal.any(options.signal ? [options.signal] : []);
   setMaxListeners(0, signal);
-  const [{ Consumer }] = await Promise.all([import("../store/postgres-queue.js"), services.toolbox.load()]);
-  const { handle, flag } = new Worker(services, { ...options, signal });
+  const [{ Consumer }] = await Promise.all([import("../store/postgres-queue.js"), deps.toolbox.load()]);
+  const { handle, flag } = new Worker(deps, { ...options, signal });
   await new Consumer({
     url: config.store!,
     journal,

@@ -1,5 +1,5 @@
-import type { Constraint } from "./document.js";
 import type { Json } from "../util/json.js";
+import type { Constraint } from "./document.js";
 import { secretOf } from "./secret-reference.js";
 
 const quoted = (values: readonly Json[]): string => values.map((value) => JSON.stringify(value)).join(", ");

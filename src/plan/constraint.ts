@@ -1,8 +1,8 @@
+import { looksLikeDate, parseIsoTime } from "../util/iso-time.js";
+import { excerpt, jsonEqual, keyOf, stringsIn, type Json, type JsonObject } from "../util/json.js";
 import { re2 } from "../util/re2.js";
 import type { Constraint } from "./document.js";
 import { ExpressionError, expressionOf, type Bindings, type Expression } from "./expression.js";
-import { looksLikeDate, parseIsoTime } from "../util/iso-time.js";
-import { excerpt, jsonEqual, keyOf, stringsIn, type Json, type JsonObject } from "../util/json.js";
 import { findLinks, linkFilter } from "./links.js";
 import { emailDomain, isPathUnder, isUrlUnder, parsePlainUrl } from "./places.js";
 import { secretOf, secretPlaceholder } from "./secret-reference.js";

@@ -1,11 +1,11 @@
 import { extname } from "node:path";
-import { unusableFile } from "./data-file-error.js";
 import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { parseExactJson } from "../util/exact-json.js";
 import { copyJson, excerpt, NotJsonError, type Json, type JsonObject, type Path } from "../util/json.js";
-import { compileJsonSchema, schemasAt } from "./json-schema.js";
 import { LIMITS } from "../util/limits.js";
 import { valueAt } from "../util/pointer.js";
+import { unusableFile } from "./data-file-error.js";
+import { compileJsonSchema, schemasAt } from "./json-schema.js";
 import { parseSource, readText } from "./source-file.js";
 import type { TableOptions } from "./table.js";
 import { TextReader, typesIn, Undecided } from "./typed-text.js";

@@ -1,7 +1,7 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { messageOf } from "../util/errors.js";
-import { childrenOf, compileProgram, COMPREHENSIONS, type Program } from "./expression-engine.js";
 import { isObject, own, type Json, type JsonObject } from "../util/json.js";
+import { childrenOf, compileProgram, COMPREHENSIONS, type Program } from "./expression-engine.js";
 
 /** The values that an expression can see. */
 export interface Bindings {

@@ -1,8 +1,16 @@
 import { z } from "zod";
 import { messageOf, type Problem } from "../util/errors.js";
-import { copyJson, isObject, jsonEqual, NotJsonError, own, type Json, type JsonObject } from "../util/json.js";
-import { compileJsonSchema } from "./json-schema.js";
+import {
+  copyJson,
+  isObject,
+  jsonEqual,
+  NotJsonError,
+  own,
+  type Json,
+  type JsonObject,
+} from "../util/json.js";
 import { differences, valueAt } from "../util/pointer.js";
+import { compileJsonSchema } from "./json-schema.js";
 import { problemsOf } from "./schema-problems.js";
 
 export type Parsed = { args: JsonObject; problems?: undefined } | { problems: Problem[] };

@@ -1,9 +1,9 @@
 import { createRequire } from "node:module";
 import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
-import { re2 } from "../util/re2.js";
 import type { Problem } from "../util/errors.js";
 import { excerpt, isObject, own, type Json, type JsonObject, type Path } from "../util/json.js";
 import { childOf, parseArgumentPath, valueAt } from "../util/pointer.js";
+import { re2 } from "../util/re2.js";
 import { wrongType } from "./schema-problems.js";
 
 // Ajv takes 40 ms to load, and a program with only zod tools never needs it.

@@ -9,7 +9,7 @@ export interface Setting {
 }
 
 /** Everything that an approval covers. Its digest is the plan's digest. */
-export interface SealedPlan extends ValidPlan, Setting {
+export interface ResolvedPlan extends ValidPlan, Setting {
   /** By step, the highest class that its calls may have. */
   classes: Record<string, Reversibility>;
   /** The definitions of the tools that steps call. */

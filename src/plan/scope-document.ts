@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { callShape, limitsSchema } from "./document.js";
 import { durationSchema } from "../util/duration.js";
+import { callShape, limitsSchema } from "./document.js";
 
 const entrySchema = z.strictObject({
   tool: z.string().min(1),

@@ -1,8 +1,8 @@
-import { unusableFile } from "./data-file-error.js";
 import { messageOf, type Problem } from "../util/errors.js";
 import { excerpt, isObject, type Json, type JsonObject } from "../util/json.js";
-import { defaultAt, schemasAt } from "./json-schema.js";
 import { LIMITS } from "../util/limits.js";
+import { unusableFile } from "./data-file-error.js";
+import { defaultAt, schemasAt } from "./json-schema.js";
 import { columnKey, findLayout, forEachRow, OpenQuoteError, type Row } from "./table-layout.js";
 import { decimalMarkIn, TextReader, Undecided } from "./typed-text.js";
 import type { DecimalMark } from "./written-number.js";

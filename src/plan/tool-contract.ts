@@ -1,6 +1,6 @@
 import { digestOf } from "../util/digest.js";
-import { inputSchemaOf, type InputSchema } from "./input-schema.js";
 import { copyJson, type JsonObject } from "../util/json.js";
+import { inputSchemaOf, type InputSchema } from "./input-schema.js";
 
 export const CLASSES = ["reversible", "undoable", "irreversible"] as const;
 export type Reversibility = (typeof CLASSES)[number];

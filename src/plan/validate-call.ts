@@ -1,13 +1,13 @@
+import { messageOf } from "../util/errors.js";
+import { excerpt, isObject, jsonEqual, own, type Json, type JsonObject, type Path } from "../util/json.js";
+import { differences, parseArgumentPath, toPointer, valueAt } from "../util/pointer.js";
+import { didYouMean } from "../util/suggest.js";
 import { compileConstraint } from "./constraint.js";
 import type { Constraint, Step } from "./document.js";
-import { messageOf } from "../util/errors.js";
 import { expressionOf, NO_BINDINGS } from "./expression.js";
-import { excerpt, isObject, jsonEqual, own, type Json, type JsonObject, type Path } from "../util/json.js";
 import { schemasAt } from "./json-schema.js";
-import { differences, parseArgumentPath, toPointer, valueAt } from "../util/pointer.js";
 import { wrongType } from "./schema-problems.js";
 import { secretOf } from "./secret-reference.js";
-import { didYouMean } from "../util/suggest.js";
 import type { ToolContract } from "./tool-contract.js";
 
 /** Takes the keys from the step to the fault. */

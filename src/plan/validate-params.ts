@@ -1,7 +1,7 @@
 import { messageOf, type Problem } from "../util/errors.js";
 import { copyJson, NotJsonError, own, type JsonObject } from "../util/json.js";
-import { compileJsonSchema } from "./json-schema.js";
 import { didYouMean } from "../util/suggest.js";
+import { compileJsonSchema } from "./json-schema.js";
 
 /** The values of a plan's parameters, with their defaults. Faults are added to `problems`. */
 export function validateParams(

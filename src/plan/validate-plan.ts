@@ -1,10 +1,10 @@
-import { PHASES, planSchema, walkSteps, type PlacedStep, type PlanDocument, type Step } from "./document.js";
 import type { Problem } from "../util/errors.js";
 import { isObject, type Json, type JsonObject, type Path } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
-import { parseDocument } from "./parse-document.js";
 import { valueAt } from "../util/pointer.js";
 import { didYouMean } from "../util/suggest.js";
+import { PHASES, planSchema, walkSteps, type PlacedStep, type PlanDocument, type Step } from "./document.js";
+import { parseDocument } from "./parse-document.js";
 import type { Contracts, ToolContract } from "./tool-contract.js";
 import { laterArguments, validateCall, type Report } from "./validate-call.js";
 import { validateParams } from "./validate-params.js";

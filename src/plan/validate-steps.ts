@@ -1,10 +1,10 @@
+import { messageOf } from "../util/errors.js";
+import { parseArgumentPath, valueAt } from "../util/pointer.js";
+import { didYouMean } from "../util/suggest.js";
 import { expressionsIn, hasLiteralBound, isUnbounded } from "./constraint.js";
 import type { PlacedStep, Step } from "./document.js";
-import { messageOf } from "../util/errors.js";
 import { expressionOf, type Expression } from "./expression.js";
-import { parseArgumentPath, valueAt } from "../util/pointer.js";
 import { expressionsOfStep } from "./step-expressions.js";
-import { didYouMean } from "../util/suggest.js";
 import type { Report } from "./validate-call.js";
 
 const CALL_KEYS = ["args", "envelope", "limits", "expect", "wait", "where"] as const;

@@ -1,5 +1,5 @@
-import type { Constraint } from "./document.js";
 import type { Json, JsonObject } from "../util/json.js";
+import type { Constraint } from "./document.js";
 import type { ToolContract } from "./tool-contract.js";
 
 /** All that a model is shown when it supplies a call's open values. */
@@ -16,3 +16,5 @@ export interface ValueRequest {
   results: Record<string, Json>;
   check(values: Record<string, Json>): readonly string[];
 }
+
+export type ValueSupplier = (request: ValueRequest) => Promise<Record<string, Json>>;

@@ -4,8 +4,8 @@ import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import { raceWithSignal } from "@langchain/core/runnables";
 import type { Meter, TokenUsage } from "../policy/meter.js";
 import { diagnose, ModelError, quoted, timedOut, type Diagnosis } from "./model-error.js";
+import { viewOf, wantedOutput } from "./model-view.js";
 import type { PlannerModel } from "./model.js";
-import { wantedOutput, viewOf } from "./model-view.js";
 import { isTruncated, refusalOf } from "./reply.js";
 import { NOTHING, reserveInTurn } from "./reserve-in-turn.js";
 

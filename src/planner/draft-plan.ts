@@ -1,6 +1,6 @@
+import type { Meter } from "../policy/meter.js";
 import { describeProblem, InputError, type Problem } from "../util/errors.js";
 import { isObject, type Json, type JsonObject } from "../util/json.js";
-import type { Meter } from "../policy/meter.js";
 import { askModel } from "./ask-model.js";
 import { ASK_PERSON, INVESTIGATE, SUBMIT_PLAN } from "./function-names.js";
 import { ModelError } from "./model-error.js";

@@ -1,10 +1,10 @@
 import type { ToolDefinition } from "@langchain/core/language_models/base";
 import { HumanMessage, SystemMessage, type BaseMessage } from "@langchain/core/messages";
-import { messageOf } from "../util/errors.js";
-import { copyJson, own, type Json, type JsonObject } from "../util/json.js";
 import { schemasAt } from "../plan/json-schema.js";
 import type { ValueRequest } from "../plan/value-request.js";
 import type { Meter } from "../policy/meter.js";
+import { messageOf } from "../util/errors.js";
+import { copyJson, own, type Json, type JsonObject } from "../util/json.js";
 import { askModel } from "./ask-model.js";
 import { SUBMIT_VALUES } from "./function-names.js";
 import { functionTool, inputOf, isPlainSchema } from "./function-tool.js";

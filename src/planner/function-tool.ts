@@ -1,6 +1,6 @@
 import type { ToolDefinition } from "@langchain/core/language_models/base";
-import { isObject, own, type Json, type JsonObject } from "../util/json.js";
 import type { ToolContract } from "../plan/tool-contract.js";
+import { isObject, own, type Json, type JsonObject } from "../util/json.js";
 
 export const FUNCTION_NAME = /^[\w-]{1,64}$/;
 export const MOST_FUNCTIONS = 128;

@@ -1,12 +1,12 @@
-import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { expressionOf, NO_BINDINGS, type Expression } from "../plan/expression.js";
-import type { JsonObject } from "../util/json.js";
 import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
+import { InputError, messageOf, type Problem } from "../util/errors.js";
+import type { JsonObject } from "../util/json.js";
 import type { Agent } from "./agent.js";
 import type { Rule } from "./rule.js";
 import { compileSelector, type CompiledSelector } from "./selector.js";
 
-export interface Ruling {
+export interface PolicyResult {
   effect: "allow" | "require_approval" | "deny";
   /** A rule's id, `capabilities`, or `level:` and the level. Absent when nothing applied. */
   rule?: string;
@@ -23,12 +23,12 @@ interface CompiledRule extends CompiledSelector {
 interface ToolRules {
   /** In the order in which they decide. */
   rules: CompiledRule[];
-  refusal: Ruling | undefined;
+  refusal: PolicyResult | undefined;
 }
 
 const STRICTNESS = { mask: 0, allow: 1, require_approval: 2, deny: 3 } as const;
 const NOTHING_MASKED: ReadonlySet<string> = new Set();
-const NO_RULING: Ruling = { effect: "allow", masked: NOTHING_MASKED };
+const NO_RULE_APPLIES: PolicyResult = { effect: "allow", masked: NOTHING_MASKED };
 
 /** Compiles rules into the order in which they decide. Throws InputError. */
 export function compileRules(rules: readonly Rule[]): CompiledRule[] {
@@ -59,7 +59,7 @@ export function compileRules(rules: readonly Rule[]): CompiledRule[] {
   );
 }
 
-function denial(rule: string, reason: string): Ruling {
+function denial(rule: string, reason: string): PolicyResult {
   return { effect: "deny", rule, reason, masked: NOTHING_MASKED };
 }
 
@@ -115,7 +115,7 @@ export class Policy {
     reversibility: Reversibility,
     args: JsonObject,
     later: readonly string[] | "all" = [],
-  ): Ruling {
+  ): PolicyResult {
     const { rules, refusal } = this.#for(tool);
     if (refusal) return refusal;
     const { level, name } = this.agent;
@@ -141,7 +141,7 @@ export class Policy {
       else decider ??= rule.effect === "deny" ? (mayAsk ?? rule) : rule;
     }
 
-    const effect = (decider?.effect ?? "allow") as Ruling["effect"];
+    const effect = (decider?.effect ?? "allow") as PolicyResult["effect"];
     if (effect === "allow" && writes && level === "supervised") {
       return {
         effect: "require_approval",
@@ -150,7 +150,7 @@ export class Policy {
         masked,
       };
     }
-    if (!decider) return masked === NOTHING_MASKED ? NO_RULING : { effect, masked };
+    if (!decider) return masked === NOTHING_MASKED ? NO_RULE_APPLIES : { effect, masked };
     if (effect === "allow") return { effect, rule: decider.id, masked };
     const verb = effect === "deny" ? "denies the call" : "requires approval";
     const reason = `rule ${decider.id} ${verb}${decider.reason ? `: ${decider.reason}` : ""}`;

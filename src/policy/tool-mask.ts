@@ -14,7 +14,7 @@ function leavesOf(value: Json | undefined): string[] {
 }
 
 /** Hides one tool's masked fields in what is told about its calls. */
-export class Mask {
+export class ToolMask {
   readonly #fields: ReadonlySet<string>;
 
   /** It needs no loaded tool. A rule counts whatever its class or condition, and whatever its capability if the tool's is not known. */

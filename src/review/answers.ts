@@ -1,7 +1,7 @@
-import { RefusedError } from "../util/errors.js";
 import { checkAnswer } from "../approvals/decide.js";
 import type { AnyState } from "../state/load.js";
-import type { Answer } from "../approvals/signature.js";
+import type { Answer } from "../state/statement.js";
+import { RefusedError } from "../util/errors.js";
 import type { Review, ReviewAnswer } from "./review.js";
 
 const SKIP = "Drops only these calls, and lets the rest run.";

@@ -1,12 +1,10 @@
 import type { Envelope, Leaf } from "../divergence/envelope.js";
-import type { Constraint } from "../plan/document.js";
-import { expressionsIn, isUnbounded } from "../plan/constraint.js";
 import { describeConstraint } from "../plan/constraint-words.js";
-
+import { expressionsIn, isUnbounded } from "../plan/constraint.js";
+import type { Constraint } from "../plan/document.js";
 import { expressionOf, type Bindings } from "../plan/expression.js";
-
-import { isObject, jsonEqual, own, type Json, type JsonObject } from "../util/json.js";
 import { defaultAt, schemasAt } from "../plan/json-schema.js";
+import { isObject, jsonEqual, own, type Json, type JsonObject } from "../util/json.js";
 import { valueAt } from "../util/pointer.js";
 import { boundWords, knownBounds, knownValue, leavesAll } from "./bounds.js";
 import type { ReviewArgument, ReviewFlag } from "./review.js";

@@ -1,12 +1,12 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
 import { own } from "../util/json.js";
 import { parseArgumentPath, valueAt } from "../util/pointer.js";
+import { count, figure } from "../util/words.js";
 import { OutlierWatch } from "./outliers.js";
-import type { Outlook } from "./remaining-work.js";
 import { Sums, sumSentences, unitOf } from "./quantities.js";
+import type { RemainingWork } from "./remaining-work.js";
 import type { ReviewBatch, ReviewRow, ReviewSum } from "./review.js";
-import { judgedRow, judgedRows, tableOf } from "./rows.js";
-import { count, figure } from "./words.js";
+import { checkedRow, checkedRows, tableOf } from "./rows.js";
 
 export const FIRST_ROWS = 50;
 const MOST_OUTLIERS = 10;
@@ -32,12 +32,12 @@ function countSentence({ rows, due, outside, sent, skipped }: ReviewBatch["count
 
 /** Goes through a step's known list, keeping only the figures and a few rows. */
 export function batchOf(
-  outlook: Outlook,
+  work: RemainingWork,
   step: CallStep,
   quantities: readonly string[],
   allRows = false,
 ): BatchFigures {
-  const { columns, show } = tableOf(outlook, step);
+  const { columns, show } = tableOf(work, step);
   const most = allRows ? Infinity : FIRST_ROWS;
   const counts = { rows: 0, due: 0, outside: 0, sent: 0, skipped: 0 };
   const [rows, outside]: [ReviewRow[], ReviewRow[]] = [[], []];
@@ -52,12 +52,12 @@ export function batchOf(
   }));
   let calls = 0;
 
-  for (const judged of judgedRows(outlook, step)) {
-    const { row, status, args, isAdmitted, isCrowdedOut } = judged;
+  for (const checked of checkedRows(work, step)) {
+    const { row, status, args, isAdmitted, isCrowdedOut } = checked;
     counts.rows++;
     counts[status]++;
-    if (rows.length < most) rows.push(show(judged));
-    if (status === "outside" && outside.length < most) outside.push(show(judged));
+    if (rows.length < most) rows.push(show(checked));
+    if (status === "outside" && outside.length < most) outside.push(show(checked));
     if (status !== "due" && status !== "outside") continue;
     for (const { name, path } of summed) {
       const value = valueAt(args, path);
@@ -73,7 +73,7 @@ export function batchOf(
   const odd = new Map(watches.flatMap(({ watch }) => watch.found()));
   const wanted = new Map([...odd].slice(0, allRows ? Infinity : MOST_OUTLIERS));
   const outliers: ReviewRow[] = [];
-  for (const [row, text] of wanted) outliers.push({ ...show(judgedRow(outlook, step, row)), text });
+  for (const [row, text] of wanted) outliers.push({ ...show(checkedRow(work, step, row)), text });
   const isSplit = counts.outside > 0;
   const summary = [
     countSentence(counts),

@@ -1,14 +1,15 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
 import type { Divergence, Mismatch } from "../divergence/divergence.js";
+import type { ToolPin } from "../plan/tool-contract.js";
 import { own, type JsonObject } from "../util/json.js";
 import { parseArgumentPath } from "../util/pointer.js";
-import type { ToolPin } from "../plan/tool-contract.js";
+import { figure } from "../util/words.js";
 import { argumentsOf, fixedArgument } from "./arguments.js";
-import type { Outlook } from "./remaining-work.js";
 import type { Tracer } from "./provenance.js";
+import type { RemainingWork } from "./remaining-work.js";
 import type { ReviewArgument, ReviewCall, ReviewChange } from "./review.js";
 import { viewOf } from "./steps.js";
-import { classFlags, figure, literal, plainName } from "./words.js";
+import { classFlags, literal, plainName } from "./words.js";
 
 /** A call, whether it diverges or is only previewed. */
 export type ShownCall = Pick<Divergence, "tool"> & Partial<Divergence>;
@@ -40,22 +41,22 @@ function isSaidByDifferences({ kind, mismatches, message }: ShownCall): boolean 
 
 /** Describes single calls of one plan. */
 export class CallDescriber {
-  readonly #outlook: Outlook;
+  readonly #work: RemainingWork;
   readonly #pins: Record<string, ToolPin> | undefined;
   readonly #tracer: Tracer | undefined;
 
   /** `pins` are the definitions that the request would add. */
-  constructor(outlook: Outlook, pins?: Record<string, ToolPin>, tracer?: Tracer) {
-    this.#outlook = outlook;
+  constructor(work: RemainingWork, pins?: Record<string, ToolPin>, tracer?: Tracer) {
+    this.#work = work;
     this.#pins = pins;
     this.#tracer = tracer;
   }
 
   describe(call: ShownCall, effect: string): ReviewCall {
-    const { plan } = this.#outlook.progress;
+    const { plan } = this.#work.progress;
     const { kind, tool, step: id, element, reversibility, message = "", note } = call;
     const step = plan.steps.get(id ?? "");
-    const pin = own(this.#pins, tool) ?? own(plan.sealed.tools, tool);
+    const pin = own(this.#pins, tool) ?? own(plan.resolved.tools, tool);
     const differences = differencesOf(call);
     const place =
       element !== undefined && plan.blockOf.get(id ?? "")?.forEach ? `, row ${figure(element + 1)}` : "";
@@ -98,7 +99,7 @@ export class CallDescriber {
       if (!step || (differs && !isComputed)) this.#tracer?.mark(argument, schema!);
     }
     if (!step || later.length === 0) return shown;
-    const unseen = argumentsOf(viewOf(this.#outlook, step, element)).filter(({ name }) =>
+    const unseen = argumentsOf(viewOf(this.#work, step, element)).filter(({ name }) =>
       later.includes(parseArgumentPath(name)[0]!),
     );
     return [...shown, ...unseen];

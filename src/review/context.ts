@@ -1,7 +1,7 @@
+import type { Trust } from "../approvals/trust.js";
 import type { Preview } from "../divergence/preview.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import type { Budget } from "../policy/budget.js";
-import type { Trust } from "../approvals/trust.js";
 
 /** What a review may know beside the journal. Only the time is needed. */
 export interface ReviewContext {

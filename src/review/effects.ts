@@ -1,9 +1,10 @@
 import type { CompiledPlan } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
-import { own } from "../util/json.js";
-import type { Request } from "../approvals/request.js";
 import type { CallRecord } from "../state/call-table.js";
-import { listed, literal } from "./words.js";
+import type { Request } from "../state/request.js";
+import { own } from "../util/json.js";
+import { listed } from "../util/words.js";
+import { literal } from "./words.js";
 
 /** Whether approving lets this call be made. */
 export function isAdmitted({ kind, args, reversibility, call, denied, step }: Divergence): boolean {

@@ -1,12 +1,13 @@
-import type { Json } from "../util/json.js";
+import type { QuorumStatus } from "../approvals/trust.js";
 import { lowerBudget, type Budget } from "../policy/budget.js";
 import type { AnyState } from "../state/load.js";
-import type { Answer } from "../approvals/signature.js";
 import type { PlanState } from "../state/plan-state.js";
-import type { QuorumStatus } from "../approvals/trust.js";
+import type { Answer } from "../state/statement.js";
+import type { Json } from "../util/json.js";
+import { count, figure, listed, moment, span } from "../util/words.js";
 import type { ReviewContext } from "./context.js";
 import type { Review, ReviewFact } from "./review.js";
-import { count, factsOf, figure, listed, literal, moment, plainName, span } from "./words.js";
+import { factsOf, literal, plainName } from "./words.js";
 
 const LONGEST_LIST_SHOWN = 20;
 
@@ -19,9 +20,9 @@ function parameterWords({ plan }: PlanState, name: string, value: Json, allRows 
   return isFolded ? `a list of ${count(value.length, "row")}` : literal(value);
 }
 
-function budgetWords({ sealed, raised }: PlanState, configured: Budget = {}): string {
+function budgetWords({ resolved, raised }: PlanState, configured: Budget = {}): string {
   const { maxCalls, maxTokens, maxCostUsd } = {
-    ...lowerBudget(configured, sealed.document.budget),
+    ...lowerBudget(configured, resolved.document.budget),
     ...raised,
   };
   const limits = [
@@ -37,9 +38,9 @@ export function planFacts(
   { budget, allRows }: ReviewContext,
   isWhole: boolean,
 ): ReviewFact[] {
-  const { origin, sealed } = state;
-  const { document } = sealed;
-  const reads = Object.keys(sealed.reads);
+  const { origin, resolved } = state;
+  const { document } = resolved;
+  const reads = Object.keys(resolved.reads);
   const asked = origin.request !== document.goal && origin.request;
   if (!isWhole) return factsOf([["Your request", asked && literal(asked)]]);
   return factsOf([
@@ -49,7 +50,7 @@ export function planFacts(
       origin.author === "model" && `a model, after ${count(origin.findings?.length ?? 0, "read")}`,
     ],
     ["Continues", origin.follows && `plan ${origin.follows}`],
-    ...Object.entries(sealed.params).map(([name, value]): [string, string] => [
+    ...Object.entries(resolved.params).map(([name, value]): [string, string] => [
       "Parameter",
       `${plainName(name)} = ${parameterWords(state, name, value, allRows)}`,
     ]),
@@ -94,7 +95,7 @@ export function signingFacts(
   quorum: QuorumStatus[],
   context: ReviewContext,
 ): ReviewFact[] {
-  const { agent, environment } = state.sealed;
+  const { agent, environment } = state.resolved;
   const { now, approvalMs } = context;
   const expiresAt = type === "outcome" || type === "undo" ? undefined : state.expiresAt;
   const lasts =

@@ -1,10 +1,10 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { expressionsIn } from "../plan/constraint.js";
 import { walkSteps, type Constraint, type PlanDocument } from "../plan/document.js";
-import { expressionOf, NO_BINDINGS } from "../plan/expression.js";
 import { childrenOf, compileProgram } from "../plan/expression-engine.js";
-import { looksLikeDate } from "../util/iso-time.js";
+import { expressionOf, NO_BINDINGS } from "../plan/expression.js";
 import { findLinks, type Link } from "../plan/links.js";
+import { looksLikeDate } from "../util/iso-time.js";
 import { knownValue } from "./bounds.js";
 import { scalarsIn } from "./mentions.js";
 

@@ -1,5 +1,5 @@
-import { isObject, type Json } from "../util/json.js";
 import { findLinks, type Link } from "../plan/links.js";
+import { isObject, type Json } from "../util/json.js";
 
 const WORD = /[\p{L}\p{N}]/u;
 const NUMBER = /(?<![\p{L}\p{N}]|\d[.,:/-])\d+(?:[.,]\d+)*(?![\p{N}]|[:/-]\d)/gu;

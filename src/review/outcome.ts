@@ -1,10 +1,10 @@
-import type { JsonObject } from "../util/json.js";
+import type { ScopeDocument } from "../plan/scope-document.js";
 import type { Spend } from "../policy/budget.js";
-import type { Request } from "../approvals/request.js";
 import type { CallCounts, CallRecord } from "../state/call-table.js";
 import type { Approval, PlanState, PlanStatus } from "../state/plan-state.js";
+import type { Request } from "../state/request.js";
 import type { ScopeState, ScopeStatus } from "../state/scope-state.js";
-import type { ScopeDocument } from "../plan/scope-document.js";
+import type { JsonObject } from "../util/json.js";
 
 export interface FailedCall {
   call: number;
@@ -69,10 +69,10 @@ export function remainingSteps({ plan, progress, stopping }: PlanState): string[
 }
 
 export function outcomeOf(state: PlanState, now: number): Outcome {
-  const { id, digest, revision, sealed, request, calls, expiresAt } = state;
+  const { id, digest, revision, resolved, request, calls, expiresAt } = state;
   const status = state.statusAt(now);
   const failed = [...calls.givenUp, ...calls.unsettled.values()].filter(
-    (call) => ["spoiled", "failed", "due"].includes(call.status) && call.problem,
+    (call) => ["failedFinal", "failed", "due"].includes(call.status) && call.problem,
   );
   const blocked =
     status === "failed" || status === "denied"
@@ -85,8 +85,8 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
     status,
     digest,
     revision,
-    goal: sealed.document.goal,
-    agent: sealed.agent.name,
+    goal: resolved.document.goal,
+    agent: resolved.agent.name,
     ...(state.approval && { approvedBy: state.approval.by }),
     ...(request &&
       (status !== "expired" || request.type === "outcome") && { request: structuredClone(request) }),
@@ -100,15 +100,15 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
 }
 
 export function scopeOutcomeOf(state: ScopeState, now: number): ScopeOutcome {
-  const { id, digest, sealed, request, expiresAt } = state;
+  const { id, digest, resolved, request, expiresAt } = state;
   const usage = state.allowances.map((allowance) => {
-    const tally = allowance.tallyAt(now);
+    const usage = allowance.usageAt(now);
     const { bounds, source } = allowance;
     const sums = bounds.sums.map(
       ({ name, most }) =>
-        [name, { used: tally.sumOf(name).toFixed(), left: most.minus(tally.sumOf(name)).toFixed() }] as const,
+        [name, { used: usage.sumOf(name).toFixed(), left: most.minus(usage.sumOf(name)).toFixed() }] as const,
     );
-    const calls = { used: tally.calls, left: Math.max(bounds.calls - tally.calls, 0) };
+    const calls = { used: usage.calls, left: Math.max(bounds.calls - usage.calls, 0) };
     return { tool: source.tool, per: source.limits?.per, calls, sums: Object.fromEntries(sums) };
   });
   return {
@@ -116,8 +116,8 @@ export function scopeOutcomeOf(state: ScopeState, now: number): ScopeOutcome {
     kind: "scope",
     status: state.statusAt(now),
     digest,
-    agent: sealed.agent.name,
-    document: sealed.document,
+    agent: resolved.agent.name,
+    document: resolved.document,
     request,
     expiresAt,
     usage,

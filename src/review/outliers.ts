@@ -1,6 +1,7 @@
-import type { Json } from "../util/json.js";
 import { emailDomain } from "../plan/places.js";
-import { count, figure, literal, plainName } from "./words.js";
+import type { Json } from "../util/json.js";
+import { count, figure } from "../util/words.js";
+import { literal, plainName } from "./words.js";
 
 const FEWEST_ROWS = 8;
 const MOST_KINDS = 20;

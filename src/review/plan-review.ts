@@ -1,25 +1,24 @@
 import { CompiledPlan } from "../divergence/compiled-plan.js";
 import type { Progress } from "../divergence/progress.js";
 import { PHASES } from "../plan/document.js";
-
-import { own } from "../util/json.js";
-import type { Request } from "../approvals/request.js";
 import { amendedPlan } from "../state/amend.js";
 import type { Finding } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
+import type { Request } from "../state/request.js";
+import { own } from "../util/json.js";
+import { count, listed } from "../util/words.js";
 import { CallDescriber } from "./calls.js";
 import { changesBetween } from "./changes.js";
 import type { ReviewContext } from "./context.js";
 import { approvalEffect, doubtEffect, isAdmitted, skipEffect } from "./effects.js";
 import { planFacts } from "./facts.js";
-import { Outlook, outlookOf, progressUnder } from "./remaining-work.js";
 import { previewOf, totalsOfCalls } from "./preview.js";
 import { progressOf, sentSentence, standingSentence } from "./progress-words.js";
 import { Tracer } from "./provenance.js";
+import { progressUnder, RemainingWork, remainingWorkOf } from "./remaining-work.js";
 import type { Review, ReviewSection, ReviewStep } from "./review.js";
 import { sectionOf, StepDescriber } from "./steps.js";
 import { caution, warningsOf } from "./warnings.js";
-import { count, listed } from "./words.js";
 import { totalsOf, worstCase } from "./worst-case.js";
 
 /** The parts of a review that differ between plans and scopes. */
@@ -45,7 +44,7 @@ const TITLES = { steps: "Steps", onFailure: "Rollback, if a step fails", finally
 /** The results that the run has kept, as further places that a value may come from. */
 function resultsOf({ plan, calls }: PlanState): Finding[] {
   return [...plan.steps.values()].flatMap(({ id, tool, source }) => {
-    const result = calls.ledger.of(id).results.filter((each) => each !== undefined);
+    const result = calls.stepStates.of(id).results.filter((each) => each !== undefined);
     return result.length > 0 ? [{ tool, args: source.args ?? {}, result }] : [];
   });
 }
@@ -58,21 +57,21 @@ class PlanReviewer {
   readonly #calls: CallDescriber;
 
   constructor(state: PlanState, context: ReviewContext) {
-    const outlook = outlookOf(state, context);
+    const work = remainingWorkOf(state, context);
     this.#state = state;
     this.#context = context;
     this.#tracer =
       state.origin.author === "model"
         ? new Tracer(state.origin, state.submitted, resultsOf(state))
         : undefined;
-    this.#steps = new StepDescriber(outlook, this.#tracer, context.allRows);
-    this.#calls = new CallDescriber(outlook, state.request?.tools, this.#tracer);
+    this.#steps = new StepDescriber(work, this.#tracer, context.allRows);
+    this.#calls = new CallDescriber(work, state.request?.tools, this.#tracer);
   }
 
   review(type: Review["type"]): Body {
     const state = this.#state;
     const { preview, allRows } = this.#context;
-    const { document } = state.sealed;
+    const { document } = state.resolved;
     const { calls = [], sections = [], changes = [], ...matter } = this.#matter(type, state.request!);
     const steps = sections
       .flatMap((section) => section.steps)
@@ -92,7 +91,9 @@ class PlanReviewer {
       changes,
       calls,
       sections,
-      ...(preview && { preview: previewOf(preview, state.sealed, this.#calls, this.#steps.summed, allRows) }),
+      ...(preview && {
+        preview: previewOf(preview, state.resolved, this.#calls, this.#steps.summed, allRows),
+      }),
       facts: planFacts(state, this.#context, type === "plan" || type === "none"),
     };
   }
@@ -109,7 +110,7 @@ class PlanReviewer {
     const describer =
       progress === this.#state.progress
         ? this.#steps
-        : new StepDescriber(new Outlook(progress, tools), this.#tracer, allRows);
+        : new StepDescriber(new RemainingWork(progress, tools), this.#tracer, allRows);
     return Array.from(progress.plan.steps.values(), (step) => describer.describe(step));
   }
 
@@ -135,7 +136,7 @@ class PlanReviewer {
         ...(state.hasStarted ? [sentSentence(state)] : []),
       ],
       totals,
-      changes: state.previous ? changesBetween(state.previous, state.sealed.document) : [],
+      changes: state.previous ? changesBetween(state.previous, state.resolved.document) : [],
       sections: this.#sections(steps),
       progress: progressOf(state, steps),
     };
@@ -161,7 +162,7 @@ class PlanReviewer {
       ({ tool, calls }) => calls > 0 && (changed.has("") || (changed.has(tool) && own(request.tools, tool))),
     );
     const admitted = divergences.filter(isAdmitted);
-    const direct = totalsOfCalls(admitted, { ...state.sealed.tools, ...request.tools }, this.#steps.summed);
+    const direct = totalsOfCalls(admitted, { ...state.resolved.tools, ...request.tools }, this.#steps.summed);
     const isDenied = divergences.some(({ denied }) => denied);
     const places = [...new Set(divergences.flatMap(({ step }) => step ?? []))];
     const calls = divergences.filter(
@@ -232,7 +233,7 @@ class PlanReviewer {
   #settlement({ type, divergences }: Request): Matter {
     const state = this.#state;
     const isUndo = type === "undo";
-    const totals = totalsOfCalls(divergences, state.sealed.tools, this.#steps.summed);
+    const totals = totalsOfCalls(divergences, state.resolved.tools, this.#steps.summed);
     const effectOf = (call: number): string =>
       isUndo ? "Approving reverses this call." : doubtEffect(state.calls.unsettled.get(call));
     const headline = isUndo

@@ -1,13 +1,14 @@
-import { FIRST_ROWS } from "./batch.js";
-import type { CallDescriber, ShownCall } from "./calls.js";
 import type { Preview } from "../divergence/preview.js";
-import { isQuantity, Sums } from "./quantities.js";
-import type { ReviewPreview } from "./review.js";
-import type { SealedPlan } from "../plan/resolved-plan.js";
+import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { ToolPin } from "../plan/tool-contract.js";
 import { own } from "../util/json.js";
 import { parseArgumentPath } from "../util/pointer.js";
-import { classFlags, count } from "./words.js";
+import { count } from "../util/words.js";
+import { FIRST_ROWS } from "./batch.js";
+import type { CallDescriber, ShownCall } from "./calls.js";
+import { isQuantity, Sums } from "./quantities.js";
+import type { ReviewPreview } from "./review.js";
+import { classFlags } from "./words.js";
 import { totalsOf, worstCase, type Totals } from "./worst-case.js";
 
 /** What these calls come to, going by the values that they show. */
@@ -38,7 +39,7 @@ export function totalsOfCalls(
 /** What a dry run found, in the review's words. */
 export function previewOf(
   { reads, writes, divergences, failures }: Preview,
-  { tools }: SealedPlan,
+  { tools }: ResolvedPlan,
   describer: CallDescriber,
   summed: (tool: string) => ReadonlySet<string>,
   allRows = false,

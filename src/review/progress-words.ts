@@ -1,6 +1,7 @@
 import type { PlanState, PlanStatus } from "../state/plan-state.js";
+import { count, figure, listed } from "../util/words.js";
 import type { ReviewFact, ReviewStep } from "./review.js";
-import { count, factsOf, figure, listed, literal } from "./words.js";
+import { factsOf, literal } from "./words.js";
 
 const MOST_STEPS = 12;
 
@@ -43,16 +44,16 @@ export function progressOf(
   before: readonly ReviewStep[] = [],
 ): ReviewFact[] {
   if (!state.hasStarted) return [];
-  const { ledger, counts, undoable, givenUp } = state.calls;
+  const { stepStates, counts, undoable, givenUp } = state.calls;
   const done = [...state.plan.steps.values()].flatMap(({ id, tool, reversibility }) => {
-    const number = ledger.of(id).states.filter((each) => each === "done").length;
+    const number = stepStates.of(id).states.filter((each) => each === "done").length;
     return number > 0 && reversibility !== "reversible"
       ? [`${id} (${count(number, "call")} of ${tool})`]
       : [];
   });
   const undone = [...undoable.values()].filter(({ undoneBy }) => undoneBy?.status === "done").length;
   const remaining = new Map(left.map(({ id, calls }) => [id, calls]));
-  const isMain = ({ id }: ReviewStep): boolean => state.plan.steps.get(id)?.isHandler !== true;
+  const isMain = ({ id }: ReviewStep): boolean => state.plan.steps.get(id)?.isCompensation !== true;
   return factsOf([
     [
       "Done",

@@ -3,8 +3,9 @@ import type { Step } from "../plan/document.js";
 import { Exact } from "../plan/expression-engine.js";
 import type { JsonObject } from "../util/json.js";
 import { parseArgumentPath, valueAt } from "../util/pointer.js";
+import { figure } from "../util/words.js";
 import type { ReviewSum } from "./review.js";
-import { figure, plainName } from "./words.js";
+import { plainName } from "./words.js";
 
 const QUANTITY = /(?:^|[^a-z])(?:amount|total|price|cost|fee|sum|quantity|qty|cents|credits?)$/;
 

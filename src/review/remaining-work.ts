@@ -1,12 +1,12 @@
 import type { Block, CallStep, CompiledPlan } from "../divergence/compiled-plan.js";
-import { Ledger } from "../divergence/step-states.js";
-import { Progress } from "../divergence/progress.js";
 import { willBeCalled } from "../divergence/foreseeable.js";
+import { Progress } from "../divergence/progress.js";
+import { StepStates } from "../divergence/step-states.js";
 import type { Exception } from "../plan/document.js";
 import { ExpressionError } from "../plan/expression.js";
-import type { Json } from "../util/json.js";
 import { ToolContract, type Contracts } from "../plan/tool-contract.js";
 import type { PlanState } from "../state/plan-state.js";
+import type { Json } from "../util/json.js";
 import type { ReviewContext } from "./context.js";
 
 /** The result of some work, or undefined if an expression in it fails. */
@@ -21,24 +21,24 @@ export function unlessFaulty<T>(work: () => T): T | undefined {
 
 /** The progress of a run under another revision of its plan, with the calls in `abandoned` given up. */
 export function progressUnder(state: PlanState, plan: CompiledPlan, abandoned: readonly number[]): Progress {
-  const ledger = Object.assign(new Ledger(), state.calls.ledger);
+  const stepStates = Object.assign(new StepStates(), state.calls.stepStates);
   for (const id of plan.steps.keys()) {
-    const recorded = state.calls.ledger.of(id);
-    Object.assign(ledger.of(id), recorded, { states: [...recorded.states] });
+    const recorded = state.calls.stepStates.of(id);
+    Object.assign(stepStates.of(id), recorded, { states: [...recorded.states] });
   }
   for (const number of abandoned) {
     const { step, element } = state.calls.unsettled.get(number) ?? {};
-    if (step !== undefined && element !== undefined) ledger.of(step).states[element] = "abandoned";
+    if (step !== undefined && element !== undefined) stepStates.of(step).states[element] = "abandoned";
   }
-  return new Progress(plan, ledger);
+  return new Progress(plan, stepStates);
 }
 
-export function outlookOf(state: PlanState, { now, tools }: ReviewContext): Outlook {
-  return new Outlook(state.progress, tools, state.ended !== undefined || state.isExpired(now));
+export function remainingWorkOf(state: PlanState, { now, tools }: ReviewContext): RemainingWork {
+  return new RemainingWork(state.progress, tools, state.ended !== undefined || state.isExpired(now));
 }
 
 /** What a plan may still do, as far as its journal tells. */
-export class Outlook {
+export class RemainingWork {
   readonly progress: Progress;
   readonly #tools: Contracts | undefined;
   readonly #contracts = new Map<string, ToolContract>();
@@ -87,7 +87,7 @@ export class Outlook {
   /** The calls that amendments admitted to a step, and that have not been made. */
   admitted(step: CallStep): Exception[] {
     if (this.#lost.has(step.block)) return [];
-    const { spent } = this.progress.ledger.of(step.id);
+    const { spent } = this.progress.stepStates.of(step.id);
     return (step.source.exceptions ?? []).filter(
       ({ action }, index) => action === "admit" && !spent?.has(index),
     );
@@ -96,12 +96,12 @@ export class Outlook {
   /** How many calls the step's own limit still allows. Its list, if known, may allow fewer. */
   roomOf(step: CallStep): number {
     const { progress } = this;
-    const room = Math.max(step.bounds.calls - progress.ledger.of(step.id).tally.calls, 0);
+    const room = Math.max(step.bounds.calls - progress.stepStates.of(step.id).usage.calls, 0);
     if (this.#lost.has(step.block)) return 0;
     if (step.block.forEach) return progress.statusOf(step.block) === "finished" ? 0 : room;
     const replacing = this.admitted(step).filter(({ replaces }) => replaces).length;
     if (replacing > 0) return Math.max(room - replacing, 0);
-    const hasRun = progress.ledger.of(step.id).states[0] !== undefined;
+    const hasRun = progress.stepStates.of(step.id).states[0] !== undefined;
     return hasRun || unlessFaulty(() => this.isDue(step, 0)) !== false ? room : 0;
   }
 }

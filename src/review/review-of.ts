@@ -1,9 +1,8 @@
-import { RefusedError } from "../util/errors.js";
 import { checkAnswer } from "../approvals/decide.js";
 import type { AnyState } from "../state/load.js";
+import { RefusedError } from "../util/errors.js";
 import { answersTo } from "./answers.js";
 import type { ReviewContext } from "./context.js";
-
 import { quorumOf, signingFacts } from "./facts.js";
 import { planReview } from "./plan-review.js";
 import type { Review } from "./review.js";

@@ -1,10 +1,10 @@
+import type { QuorumStatus } from "../approvals/trust.js";
 import type { DivergenceKind } from "../divergence/divergence.js";
-import type { Json } from "../util/json.js";
 import type { Reversibility } from "../plan/tool-contract.js";
-import type { Answer } from "../approvals/signature.js";
 import type { PlanStatus } from "../state/plan-state.js";
 import type { ScopeStatus } from "../state/scope-state.js";
-import type { QuorumStatus } from "../approvals/trust.js";
+import type { Answer } from "../state/statement.js";
+import type { Json } from "../util/json.js";
 
 // A review is plain JSON, with its sentences already written, so that every face says the same.
 // Any string in it may hold text from a model or a tool: a face shows it as text, with hidden characters escaped.

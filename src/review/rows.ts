@@ -1,19 +1,19 @@
-import { checkSlot, useOf } from "../divergence/placement.js";
 import type { CallStep } from "../divergence/compiled-plan.js";
 import { intendedCall } from "../divergence/foreseeable.js";
+import { checkSlot, useOf } from "../divergence/placement.js";
 import type { Recorded } from "../divergence/step-states.js";
-import { Tally } from "../divergence/usage.js";
-import { InputError } from "../util/errors.js";
+import { Usage } from "../divergence/usage.js";
+import { parseIntended } from "../operations/resolve-plan.js";
 import { expressionsIn } from "../plan/constraint.js";
 import { ExpressionError, expressionOf, type Bindings } from "../plan/expression.js";
+import type { AnyState } from "../state/load.js";
+import { InputError } from "../util/errors.js";
 import type { Json, JsonObject } from "../util/json.js";
 import { parseArgumentPath, valueAt } from "../util/pointer.js";
 import { didYouMean } from "../util/suggest.js";
-import type { AnyState } from "../state/load.js";
-import { parseIntended } from "../operations/resolve-plan.js";
-import type { ReviewContext } from "./context.js";
 import { boundWords, knownBounds } from "./bounds.js";
-import { outlookOf, type Outlook } from "./remaining-work.js";
+import type { ReviewContext } from "./context.js";
+import { remainingWorkOf, type RemainingWork } from "./remaining-work.js";
 import type { ReviewRow, ReviewRows } from "./review.js";
 
 export interface RowQuery {
@@ -28,7 +28,7 @@ export interface RowQuery {
 }
 
 /** A row with its whole call. */
-export interface JudgedRow extends Omit<ReviewRow, "values"> {
+export interface CheckedRow extends Omit<ReviewRow, "values"> {
   args: JsonObject;
   /** An amendment admitted it, so it uses none of the step's limits. */
   isAdmitted?: boolean;
@@ -40,16 +40,16 @@ const TROUBLES: Partial<Record<Recorded, string>> = {
   running: "under way",
   unexpected: "its result is not what the plan expects",
   failed: "it failed",
-  spoiled: "it failed",
+  failedFinal: "it failed",
   unknown: "its outcome is unknown",
   abandoned: "it was given up",
 };
 
-type Column = [name: string, cell: (row: JudgedRow) => Json | undefined];
+type Column = [name: string, cell: (row: CheckedRow) => Json | undefined];
 
 /** The values, and the bounds, that differ from element to element. */
-function columnsOf(outlook: Outlook, step: CallStep): Column[] {
-  const bindingsOf = ({ row }: JudgedRow): Bindings => outlook.progress.bindingsOf(step.block, row - 1);
+function columnsOf(work: RemainingWork, step: CallStep): Column[] {
+  const bindingsOf = ({ row }: CheckedRow): Bindings => work.progress.bindingsOf(step.block, row - 1);
   const columns = Object.entries(step.source.envelope ?? {}).flatMap(([name, constraint]): Column[] => {
     const path = parseArgumentPath(name);
     const varying = [...expressionsIn(constraint)].filter(([, source]) =>
@@ -64,34 +64,34 @@ function columnsOf(outlook: Outlook, step: CallStep): Column[] {
   return columns.length > 0 ? columns : [["item", (row) => bindingsOf(row).item]];
 }
 
-/** Turns a step's judged rows into rows to show. */
+/** Turns a step's checked rows into rows to show. */
 export function tableOf(
-  outlook: Outlook,
+  work: RemainingWork,
   step: CallStep,
-): { columns: string[]; show(this: void, row: JudgedRow): ReviewRow } {
-  const columns = columnsOf(outlook, step);
+): { columns: string[]; show(this: void, row: CheckedRow): ReviewRow } {
+  const columns = columnsOf(work, step);
   return {
     columns: columns.map(([name]) => name),
-    show: (judged) => {
-      const { row, status, text } = judged;
-      const cells = columns.map(([name, cell]) => [name, cell(judged)] as const);
+    show: (checked) => {
+      const { row, status, text } = checked;
+      const cells = columns.map(([name, cell]) => [name, cell(checked)] as const);
       const values = Object.fromEntries(cells.filter(([, value]) => value !== undefined)) as JsonObject;
       return { row, values, status, ...(text !== undefined && { text }) };
     },
   };
 }
 
-function judgeRow(outlook: Outlook, step: CallStep, element: number, tally: Tally): JudgedRow {
-  const { progress } = outlook;
+function checkRow(work: RemainingWork, step: CallStep, element: number, usage: Usage): CheckedRow {
+  const { progress } = work;
   const slot = { step, element };
   const row = element + 1;
-  const recorded = progress.ledger.of(step.id).states[element];
+  const recorded = progress.stepStates.of(step.id).states[element];
   const admitted = step.exceptionsOf(element).findLast(([, { action }]) => action === "admit")?.[1];
   let status: ReviewRow["status"] = recorded === undefined ? "outside" : "sent";
   try {
-    if (recorded === undefined) status = outlook.isDue(step, element) ? "outside" : "skipped";
+    if (recorded === undefined) status = work.isDue(step, element) ? "outside" : "skipped";
     const intended = intendedCall(progress, slot);
-    const call = parseIntended(outlook.contractOf(step), step, intended);
+    const call = parseIntended(work.contractOf(step), step, intended);
     const args = admitted?.args ?? ("problems" in call ? intended.args : call.args);
     if (status !== "outside") return { row, status, args, text: recorded && TROUBLES[recorded] };
     if (admitted) return { row, status: "due", args, isAdmitted: true, text: "admitted by an amendment" };
@@ -101,7 +101,7 @@ function judgeRow(outlook: Outlook, step: CallStep, element: number, tally: Tall
     }
     // The pin alone cannot tell whether `escalate` raises a call, and the step's class says so already.
     call.reversibility = step.reversibility;
-    const verdict = checkSlot(slot, call, progress, tally);
+    const verdict = checkSlot(slot, call, progress, usage);
     const use = useOf(step, call, undefined);
     if (verdict.verdict === "diverge") {
       const { kind, message } = verdict.divergence;
@@ -110,10 +110,10 @@ function judgeRow(outlook: Outlook, step: CallStep, element: number, tally: Tall
         status,
         args,
         text: message,
-        isCrowdedOut: kind === "limit" && !tally.repeats(use),
+        isCrowdedOut: kind === "limit" && !usage.repeats(use),
       };
     }
-    tally.add(step.bounds, use);
+    usage.add(step.bounds, use);
     return { row, status: "due", args };
   } catch (error) {
     if (!(error instanceof ExpressionError)) throw error;
@@ -122,19 +122,19 @@ function judgeRow(outlook: Outlook, step: CallStep, element: number, tally: Tall
 }
 
 /** Each element of a step's list, checked as the executor will check it. One row is alive at a time. */
-export function* judgedRows(outlook: Outlook, step: CallStep): Generator<JudgedRow> {
-  const tally = outlook.progress.ledger.of(step.id).tally.clone();
-  const length = outlook.itemsOf(step)?.length ?? 0;
-  for (let element = 0; element < length; element++) yield judgeRow(outlook, step, element, tally);
+export function* checkedRows(work: RemainingWork, step: CallStep): Generator<CheckedRow> {
+  const usage = work.progress.stepStates.of(step.id).usage.clone();
+  const length = work.itemsOf(step)?.length ?? 0;
+  for (let element = 0; element < length; element++) yield checkRow(work, step, element, usage);
 }
 
 /** One row by itself, as if no other used the step's limits. */
-export function judgedRow(outlook: Outlook, step: CallStep, row: number): JudgedRow {
-  return judgeRow(outlook, step, row - 1, new Tally());
+export function checkedRow(work: RemainingWork, step: CallStep, row: number): CheckedRow {
+  return checkRow(work, step, row - 1, new Usage());
 }
 
-function batchStep(outlook: Outlook, id: string, wanted: string | undefined): CallStep {
-  const batches = [...outlook.progress.plan.steps.values()].filter((step) => outlook.itemsOf(step));
+function batchStep(work: RemainingWork, id: string, wanted: string | undefined): CallStep {
+  const batches = [...work.progress.plan.steps.values()].filter((step) => work.itemsOf(step));
   const step =
     wanted === undefined
       ? (batches.find(({ reversibility }) => reversibility !== "reversible") ?? batches[0])
@@ -158,9 +158,9 @@ export function reviewRowsOf(
     if (!Number.isSafeInteger(value) || value < 0)
       throw new InputError(`${name} must be a whole number from 0, not ${value}.`);
   }
-  const outlook = outlookOf(state, context);
-  const step = batchStep(outlook, state.id, wanted);
-  const { columns, show } = tableOf(outlook, step);
+  const work = remainingWorkOf(state, context);
+  const step = batchStep(work, state.id, wanted);
+  const { columns, show } = tableOf(work, step);
   const needle = search.trim().toLowerCase();
   const holdsNeedle = ({ values }: ReviewRow): boolean =>
     Object.values(values).some((value) =>
@@ -170,16 +170,16 @@ export function reviewRowsOf(
 
   const rows: ReviewRow[] = [];
   let matches = 0;
-  for (const judged of judgedRows(outlook, step)) {
+  for (const checked of checkedRows(work, step)) {
     if (!isFiltered && rows.length === limit) break;
-    if ((status !== undefined && judged.status !== status) || (needle && !holdsNeedle(show(judged))))
+    if ((status !== undefined && checked.status !== status) || (needle && !holdsNeedle(show(checked))))
       continue;
-    if (matches++ >= offset && rows.length < limit) rows.push(show(judged));
+    if (matches++ >= offset && rows.length < limit) rows.push(show(checked));
   }
   return {
     step: step.id,
     columns,
-    total: isFiltered ? matches : outlook.itemsOf(step)!.length,
+    total: isFiltered ? matches : work.itemsOf(step)!.length,
     offset,
     rows,
   };

@@ -1,17 +1,18 @@
-import { durationMs, durationSchema } from "../util/duration.js";
+import { scopeExpiry } from "../operations/resolve-scope.js";
 import { walkSteps } from "../plan/document.js";
 import { NO_BINDINGS } from "../plan/expression.js";
-import { own } from "../util/json.js";
-import { scopeOutcomeOf } from "./outcome.js";
-import { scopeExpiry } from "../operations/resolve-scope.js";
 import type { Allowance, ScopeState } from "../state/scope-state.js";
+import { durationMs, durationSchema } from "../util/duration.js";
+import { own } from "../util/json.js";
+import { count, figure, listed, moment, span } from "../util/words.js";
 import { argumentsOf, type CallView } from "./arguments.js";
+import { scopeOutcomeOf } from "./outcome.js";
 import type { Body } from "./plan-review.js";
 import { summedByTool, Sums } from "./quantities.js";
 import type { ReviewFact, ReviewStep } from "./review.js";
 import { callConditions, sectionOf } from "./steps.js";
 import { warningsOf } from "./warnings.js";
-import { classFlags, count, factsOf, figure, listed, literal, moment, plainName, span } from "./words.js";
+import { classFlags, factsOf, literal, plainName } from "./words.js";
 import { fixedUnit, mostOf, quantitiesOf, totalsOf, worstCase } from "./worst-case.js";
 
 function entryOf(
@@ -22,11 +23,11 @@ function entryOf(
   summed: ReadonlySet<string>,
 ): ReviewStep {
   const { index, source, reversibility, envelope, bounds } = allowance;
-  const pin = own(state.sealed.tools, source.tool)!;
+  const pin = own(state.resolved.tools, source.tool)!;
   const per = source.limits?.per;
   // A rolling window can be filled at its very start, so a part of one counts in full.
   const windows = per === undefined ? 1 : Math.ceil(lifeMs / durationMs(per));
-  const used = per === undefined ? allowance.tallyAt(now) : undefined;
+  const used = per === undefined ? allowance.usageAt(now) : undefined;
   const room = lifeMs > 0 ? Math.max(bounds.calls - (used?.calls ?? 0), 0) : 0;
   const view: CallView = {
     envelope,
@@ -50,7 +51,7 @@ function entryOf(
     flags: classFlags(reversibility, pin),
     follows: [],
     calls: room * windows,
-    done: allowance.tallyAt(now).calls,
+    done: allowance.usageAt(now).calls,
     times: `${count(bounds.calls, "call")} ${per === undefined ? "in all" : `in any ${per}`}, across all runs`,
     ...(source.why !== undefined && { why: source.why }),
     arguments: argumentsOf(view),
@@ -78,7 +79,7 @@ function usageOf(state: ScopeState, now: number): ReviewFact[] {
 }
 
 export function scopeReview(state: ScopeState, now: number): Body {
-  const { document, runbook } = state.sealed;
+  const { document, runbook } = state.resolved;
   const status = state.statusAt(now);
   const isPending = status === "pending";
   const endsAt = isPending ? scopeExpiry(document, now)! : status === "approved" ? state.expiresAt! : now;

@@ -1,6 +1,7 @@
 import type { CallStep, CompiledPlan } from "../divergence/compiled-plan.js";
 import { expressionOf } from "../plan/expression.js";
-import { listed, readWords } from "./words.js";
+import { listed } from "../util/words.js";
+import { readWords } from "./words.js";
 
 /** An expression as the review quotes it. It cannot close its own quotes, and so cannot go on as the review's words. */
 export function quoteExpression(source: string): string {

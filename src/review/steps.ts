@@ -1,28 +1,29 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
 import type { SlotState } from "../divergence/progress.js";
-import { Exact } from "../plan/expression-engine.js";
 import type { Limits, Step } from "../plan/document.js";
+import { Exact } from "../plan/expression-engine.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
+import { count, figure, listed } from "../util/words.js";
 import { argumentsOf, type CallView } from "./arguments.js";
 import { batchOf, type BatchFigures } from "./batch.js";
-import type { Outlook } from "./remaining-work.js";
 import type { Tracer } from "./provenance.js";
 import { summedByTool, Sums } from "./quantities.js";
+import type { RemainingWork } from "./remaining-work.js";
 import type { ReviewFact, ReviewSection, ReviewStep, ReviewSum } from "./review.js";
 import { expressionWords, quoteExpression, sourceWords, suppliers } from "./sources.js";
-import { classFlags, count, factsOf, figure, listed, literal, plainName } from "./words.js";
+import { classFlags, factsOf, literal, plainName } from "./words.js";
 import { fixedUnit, mostOf, quantitiesOf } from "./worst-case.js";
 
-export function viewOf(outlook: Outlook, step: CallStep, element?: number): CallView {
-  const { progress } = outlook;
+export function viewOf(work: RemainingWork, step: CallStep, element?: number): CallView {
+  const { progress } = work;
   return {
     envelope: step.envelope,
     schema: step.pin.input,
     isIrreversible: step.reversibility === "irreversible",
     bindings: element === undefined ? progress.bindings : progress.bindingsOf(step.block, element),
-    normalize: (name, value) => outlook.contractOf(step).input.normalize(name, value),
+    normalize: (name, value) => work.contractOf(step).input.normalize(name, value),
     sourceOf: (expressions) => sourceWords(progress.plan, step, expressions),
-    hasRows: outlook.itemsOf(step) !== undefined,
+    hasRows: work.itemsOf(step) !== undefined,
   };
 }
 
@@ -59,16 +60,16 @@ function leadsGroup(step: CallStep): boolean {
   return step === (members.find((member) => !isFolded(member)) ?? members[0]);
 }
 
-function conditionsOf(outlook: Outlook, step: CallStep): ReviewFact[] {
+function conditionsOf(work: RemainingWork, step: CallStep): ReviewFact[] {
   const { block, source, phase } = step;
   const holders: Step[] = source === block.source ? [source] : [block.source, source];
   const all = (read: (holder: Step) => string | undefined): string =>
     holders.flatMap((holder) => read(holder) ?? []).join(", and ");
-  const lists = suppliers(outlook.progress.plan, block.forEach?.steps ?? [], true);
+  const lists = suppliers(work.progress.plan, block.forEach?.steps ?? [], true);
   const leads = leadsGroup(step);
   const inTurn = block.members.filter((member) => member.phase === "steps").map(({ id }) => id);
   const { concurrency = 1 } = block.source;
-  const admitted = outlook.admitted(step).map(({ args }): [string, string] => ["admitted", literal(args)]);
+  const admitted = work.admitted(step).map(({ args }): [string, string] => ["admitted", literal(args)]);
   return [
     ...factsOf([
       ["group", leads && inTurn.length > 1 && `${listed(inTurn)} run together for each element`],
@@ -77,7 +78,7 @@ function conditionsOf(outlook: Outlook, step: CallStep): ReviewFact[] {
       ["clean-up", phase === "finally" && "runs at the end of each element"],
       [
         "optional",
-        !step.isDuty &&
+        !step.isRequired &&
           step.bounds.calls > 0 &&
           "a live agent may make this call; the executor leaves it out",
       ],
@@ -85,7 +86,7 @@ function conditionsOf(outlook: Outlook, step: CallStep): ReviewFact[] {
       [
         "after",
         all(({ after }) => after && (listed(after) || undefined)) ||
-          (block.index > 0 && block.source.after && step.isDuty && "needs no earlier step to finish"),
+          (block.index > 0 && block.source.after && step.isRequired && "needs no earlier step to finish"),
       ],
       ["expects", source.expect && quoteExpression(source.expect)],
       ["waits", source.wait && `tries every ${source.wait.every}, for ${source.wait.timeout} at most`],
@@ -96,10 +97,10 @@ function conditionsOf(outlook: Outlook, step: CallStep): ReviewFact[] {
   ];
 }
 
-function followsOf(outlook: Outlook, step: CallStep): string[] {
+function followsOf(work: RemainingWork, step: CallStep): string[] {
   const { block, waitsFor } = step;
   if (waitsFor.length > 0) return (step.source.after ? waitsFor : waitsFor.slice(-1)).map(({ id }) => id);
-  const { blocks } = outlook.progress.plan;
+  const { blocks } = work.progress.plan;
   let earlier = block.inOrder ? block.index - 1 : -1;
   while (earlier >= 0 && !blocks[earlier]!.required) earlier--;
   const before = new Set([...block.after, ...block.reads, ...(earlier >= 0 ? [blocks[earlier]!] : [])]);
@@ -111,7 +112,7 @@ const SENT: Partial<Record<SlotState, string>> = {
   running: "under way",
   unknown: "sent, with an unknown outcome",
   failed: "sent, and failed",
-  spoiled: "sent, and failed",
+  failedFinal: "sent, and failed",
   unexpected: "sent, with an unexpected result",
 };
 
@@ -126,28 +127,28 @@ function timesOf({ block: { forEach } }: CallStep, calls: number, done: number, 
 
 /** Describes the steps of one plan. */
 export class StepDescriber {
-  readonly #outlook: Outlook;
+  readonly #work: RemainingWork;
   readonly #tracer: Tracer | undefined;
   readonly #allRows: boolean | undefined;
   readonly summed: (tool: string) => ReadonlySet<string>;
 
-  constructor(outlook: Outlook, tracer?: Tracer, allRows?: boolean) {
-    this.#outlook = outlook;
+  constructor(work: RemainingWork, tracer?: Tracer, allRows?: boolean) {
+    this.#work = work;
     this.#tracer = tracer;
     this.#allRows = allRows;
-    this.summed = summedByTool(Array.from(outlook.progress.plan.steps.values(), ({ source }) => source));
+    this.summed = summedByTool(Array.from(work.progress.plan.steps.values(), ({ source }) => source));
   }
 
   describe(step: CallStep): ReviewStep {
-    const outlook = this.#outlook;
+    const work = this.#work;
     const { id, tool, pin, reversibility, source, block } = step;
     const isRead = reversibility === "reversible";
-    const view = viewOf(outlook, step);
+    const view = viewOf(work, step);
     const quantities = isRead ? [] : quantitiesOf(view, this.summed(tool));
-    const figures = view.hasRows && !isRead ? batchOf(outlook, step, quantities, this.#allRows) : undefined;
-    const room = Math.min(outlook.roomOf(step), figures?.calls ?? outlook.itemsOf(step)?.length ?? Infinity);
-    const calls = room + outlook.admitted(step).length;
-    const done = outlook.progress.ledger.of(id).states.filter((state) => state === "done").length;
+    const figures = view.hasRows && !isRead ? batchOf(work, step, quantities, this.#allRows) : undefined;
+    const room = Math.min(work.roomOf(step), figures?.calls ?? work.itemsOf(step)?.length ?? Infinity);
+    const calls = room + work.admitted(step).length;
+    const done = work.progress.stepStates.of(id).states.filter((state) => state === "done").length;
     const args = argumentsOf(view);
     if (view.isIrreversible) this.#tracer?.markStep(step, args);
     const why = source.why ?? (leadsGroup(step) ? block.source.why : undefined);
@@ -158,13 +159,13 @@ export class StepDescriber {
       reversibility,
       flags: classFlags(reversibility, pin),
       ...(source !== block.source && { group: block.id }),
-      follows: followsOf(outlook, step),
+      follows: followsOf(work, step),
       calls,
       done,
-      times: timesOf(step, calls, done, outlook.progress.stateOf(step, 0)),
+      times: timesOf(step, calls, done, work.progress.stateOf(step, 0)),
       ...(why !== undefined && { why }),
       arguments: args,
-      conditions: conditionsOf(outlook, step),
+      conditions: conditionsOf(work, step),
       sums: this.#sumsOf(step, view, quantities, room, figures),
       ...(figures && { batch: figures.batch }),
       folded: isFolded(step),
@@ -178,12 +179,12 @@ export class StepDescriber {
     room: number,
     figures?: BatchFigures,
   ): ReviewSum[] {
-    const { tally } = this.#outlook.progress.ledger.of(step.id);
-    const admitted = this.#outlook.admitted(step);
+    const { usage } = this.#work.progress.stepStates.of(step.id);
+    const admitted = this.#work.admitted(step);
     const mayChooseUnit = step.envelope.leaves.some(({ name, from }) => name === "currency" && !from);
     const sums = new Sums();
     for (const name of quantities) {
-      const left = step.bounds.sums.find((sum) => sum.name === name)?.most.minus(tally.sumOf(name));
+      const left = step.bounds.sums.find((sum) => sum.name === name)?.most.minus(usage.sumOf(name));
       const leaf = step.envelope.leaves.find((each) => each.name === name);
       // A row's value is exact only if nobody can send another in its place.
       const exact =

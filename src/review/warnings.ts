@@ -1,7 +1,8 @@
 import { stringsIn } from "../util/json.js";
+import { count, figure, listed } from "../util/words.js";
 import type { ReviewContext } from "./context.js";
 import type { ReviewCall, ReviewFlag, ReviewStep, ReviewWarning } from "./review.js";
-import { count, figure, listed, plainName } from "./words.js";
+import { plainName } from "./words.js";
 
 const MOST_ALARMS = 5;
 /** A Latin letter beside a Cyrillic one, or beside a Greek one that looks Latin. */

@@ -1,13 +1,13 @@
 import type { Decimal } from "decimal.js";
 import { Exact } from "../plan/expression-engine.js";
-import { own, type Json } from "../util/json.js";
 import { schemasAt } from "../plan/json-schema.js";
+import { own, type Json } from "../util/json.js";
 import { parseArgumentPath, valueAt } from "../util/pointer.js";
+import { count, figure } from "../util/words.js";
 import { computedValue, type CallView } from "./arguments.js";
 import { knownBounds } from "./bounds.js";
 import { isQuantity, Sums, sumSentences, unitOf } from "./quantities.js";
 import type { Review, ReviewStep } from "./review.js";
-import { count, figure } from "./words.js";
 
 export type Totals = Review["totals"];
 

@@ -1,30 +1,30 @@
 import { amendmentFor, applyAmendment } from "../divergence/amendment.js";
 import type { CallStep, CompiledPlan } from "../divergence/compiled-plan.js";
-import { digestOf } from "../util/digest.js";
 import { walkSteps } from "../plan/document.js";
-import { jsonEqual, own, type Json } from "../util/json.js";
-import type { SealedPlan } from "../plan/resolved-plan.js";
+import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import { isAbove } from "../plan/tool-contract.js";
-import type { Request } from "../approvals/request.js";
+import { digestOf } from "../util/digest.js";
+import { jsonEqual, own, type Json } from "../util/json.js";
+import type { Request } from "./request.js";
 
 /** The next revision of a plan, once a request is approved or its calls are skipped. */
-export function amendedPlan(plan: CompiledPlan, request: Request, action: "approve" | "skip"): SealedPlan {
-  const { sealed } = plan;
+export function amendedPlan(plan: CompiledPlan, request: Request, action: "approve" | "skip"): ResolvedPlan {
+  const { resolved } = plan;
   if (action === "skip")
     return {
-      ...sealed,
-      document: applyAmendment(sealed.document, amendmentFor(plan, request.divergences, "drop")),
+      ...resolved,
+      document: applyAmendment(resolved.document, amendmentFor(plan, request.divergences, "drop")),
     };
 
-  const document = applyAmendment(sealed.document, request.patch);
+  const document = applyAmendment(resolved.document, request.patch);
   const pins = request.tools ?? {};
   const amended = {
-    ...sealed,
+    ...resolved,
     ...request.setting,
     document,
-    classes: { ...sealed.classes },
-    tools: { ...sealed.tools },
-    reads: { ...sealed.reads },
+    classes: { ...resolved.classes },
+    tools: { ...resolved.tools },
+    reads: { ...resolved.reads },
   };
   for (const { step } of walkSteps(document)) {
     const pin = step.tool === undefined ? undefined : own(pins, step.tool);

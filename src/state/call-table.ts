@@ -1,10 +1,10 @@
-import { useOf } from "../divergence/placement.js";
 import type { CallStep, CompiledPlan } from "../divergence/compiled-plan.js";
-import { Ledger, type Recorded } from "../divergence/step-states.js";
+import { useOf } from "../divergence/placement.js";
 import { Progress } from "../divergence/progress.js";
+import { StepStates, type Recorded } from "../divergence/step-states.js";
 import type { Json } from "../util/json.js";
-import type { Answer } from "../approvals/signature.js";
 import type { IntentEvent, OutcomeEvent } from "./events.js";
+import type { Answer } from "./statement.js";
 
 export interface CallRecord extends Omit<IntentEvent, "type"> {
   /** The `seq` of its intent. */
@@ -18,7 +18,7 @@ export interface CallRecord extends Omit<IntentEvent, "type"> {
     | "unexpected"
     | "done"
     | "released"
-    | "spoiled"
+    | "failedFinal"
     | "abandoned";
   attempts: number;
   /** What went wrong, or why `expect` does not hold. */
@@ -50,8 +50,8 @@ export interface CallCounts {
 }
 
 /** The calls of a run. A call that is settled is kept only if something may still need it. */
-export class CallBook {
-  readonly ledger = new Ledger();
+export class CallTable {
+  readonly stepStates = new StepStates();
   /** Calls that are running, may be sent again, or need a person. */
   readonly unsettled = new Map<number, CallRecord>();
   /** Undoable calls that took effect, oldest first. */
@@ -80,9 +80,9 @@ export class CallBook {
     this.#plan = plan;
   }
 
-  /** Worked out from the ledger when first needed, and kept up to date from then on. */
+  /** Worked out from the step states when first needed, and kept up to date from then on. */
   get progress(): Progress {
-    return (this.#progress ??= new Progress(this.#plan(), this.ledger));
+    return (this.#progress ??= new Progress(this.#plan(), this.stepStates));
   }
 
   get lastIrreversible(): number {
@@ -95,7 +95,7 @@ export class CallBook {
     return [...this.#due];
   }
 
-  /** For when the plan, or the ledger as a whole, has changed. */
+  /** For when the plan, or the step states as a whole, has changed. */
   forgetProgress(): void {
     this.#progress = undefined;
   }
@@ -160,11 +160,11 @@ export class CallBook {
       call.vaulted = outcome.vaulted;
       this.#tookEffect(call);
       if (unexpected === undefined) this.#finish(call);
-      else if (final) this.#giveUp(call, "spoiled");
+      else if (final) this.#giveUp(call, "failedFinal");
       else this.#hold(call, "unexpected", "unexpected");
     } else if (final) {
       if (status === "not-done") this.#count(call, -1);
-      this.#giveUp(call, "spoiled");
+      this.#giveUp(call, "failedFinal");
     } else if (status === "not-done") {
       if (outcome.reconciled) call.doubt = undefined;
       // An earlier attempt may have taken effect, so the call keeps its key and what it reserved.
@@ -229,7 +229,7 @@ export class CallBook {
       if (call.undoes !== undefined || !ending) return call.status === "unknown" || call.status === "failed";
       return (
         call.status === "unknown" ||
-        (call.status === "due" && call.doubt === "unknown" && !this.stepOf(call)?.isHandler)
+        (call.status === "due" && call.doubt === "unknown" && !this.stepOf(call)?.isCompensation)
       );
     });
   }
@@ -266,29 +266,31 @@ export class CallBook {
   #use(call: CallRecord, sign: 1 | -1): void {
     const step = this.stepOf(call);
     if (!step || call.rechecks !== undefined) return;
-    const ledger = this.ledger.of(step.id);
+    const stepStates = this.stepStates.of(step.id);
     const use = useOf(
       step,
       { args: call.args, reversibility: call.reversibility, later: NONE },
       call.exception,
     );
-    ledger.started = true;
-    ledger.tally.add(step.bounds, use, sign);
+    stepStates.started = true;
+    stepStates.usage.add(step.bounds, use, sign);
     if (call.exception !== undefined)
-      (ledger.spent ??= new Set())[sign > 0 ? "add" : "delete"](call.exception);
+      (stepStates.spent ??= new Set())[sign > 0 ? "add" : "delete"](call.exception);
     if (use.identity === undefined) return;
-    if (sign > 0 && !this.ledger.sent.has(use.identity)) this.ledger.sent.set(use.identity, call.number);
-    if (sign < 0 && this.ledger.sent.get(use.identity) === call.number) this.ledger.sent.delete(use.identity);
+    if (sign > 0 && !this.stepStates.sent.has(use.identity))
+      this.stepStates.sent.set(use.identity, call.number);
+    if (sign < 0 && this.stepStates.sent.get(use.identity) === call.number)
+      this.stepStates.sent.delete(use.identity);
   }
 
   #mark(call: CallRecord, state: Recorded | undefined): void {
     const step = this.stepOf(call);
     const { element } = call;
     if (!step || element === undefined || call.undoes !== undefined) return;
-    const isFinal = state === "spoiled" || state === "abandoned";
+    const isFinal = state === "failedFinal" || state === "abandoned";
     if (call.rechecks !== undefined && !isFinal) return;
     if (this.#progress?.record({ step, element }, state)) return;
-    this.ledger.of(step.id).states[element] = state;
+    this.stepStates.of(step.id).states[element] = state;
     this.forgetProgress();
   }
 
@@ -305,7 +307,7 @@ export class CallBook {
       this.answers.set(call.number, call.result);
     const step = this.stepOf(call);
     if (step && call.element !== undefined && (step.isNamed || !step.block.forEach)) {
-      this.ledger.of(step.id).results[call.element] = call.result ?? null;
+      this.stepStates.of(step.id).results[call.element] = call.result ?? null;
     }
   }
 
@@ -320,7 +322,7 @@ export class CallBook {
     this.#mark(call, "done");
   }
 
-  #giveUp(call: CallRecord, state: "spoiled" | "abandoned"): void {
+  #giveUp(call: CallRecord, state: "failedFinal" | "abandoned"): void {
     this.unsettled.delete(call.number);
     call.status = state;
     this.givenUp.push(call);

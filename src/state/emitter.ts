@@ -1,9 +1,9 @@
-import type { PlanEvent } from "./events.js";
-import type { ScopeEvent } from "./scope-state.js";
-import { messageOf } from "../util/errors.js";
+import type { Logger } from "../config/config.js";
 import type { Appended } from "../store/journal.js";
 import type { ToolProgress } from "../tools/define-tool.js";
-import type { Logger } from "../config/config.js";
+import { messageOf } from "../util/errors.js";
+import type { PlanEvent } from "./events.js";
+import type { ScopeEvent } from "./scope-state.js";
 
 /** An event of a journal. `at` is in milliseconds since 1970. */
 export type StoredEvent = { id: string; seq: number; at: number } & (

@@ -1,10 +1,10 @@
 import type { PlanDocument } from "../plan/document.js";
-import type { Json, JsonObject } from "../util/json.js";
-import type { SealedPlan } from "../plan/resolved-plan.js";
+import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { Reversibility } from "../plan/tool-contract.js";
 import type { Spend } from "../policy/budget.js";
-import type { Request } from "../approvals/request.js";
-import type { Answer, Requester, Signature } from "../approvals/signature.js";
+import type { Json, JsonObject } from "../util/json.js";
+import type { Request } from "./request.js";
+import type { Answer, Requester, Signature } from "./statement.js";
 
 /** A read made before there was a plan. */
 export interface Finding {
@@ -27,7 +27,7 @@ export interface Origin {
 }
 
 /** What allowed a call. */
-export type Authority =
+export type AuthorizedBy =
   | { by: "signature"; revision: number }
   | { by: "policy"; rule?: string }
   | { by: "scope"; scope: string };
@@ -47,7 +47,7 @@ export interface IntentEvent {
   step?: string | undefined;
   element?: number | undefined;
   exception?: number | undefined;
-  authority: Authority;
+  authority: AuthorizedBy;
   holder: string;
   /** What a live agent named this attempt, together with the call's identity. */
   attempt?: string | undefined;
@@ -88,7 +88,7 @@ export type PlanEvent =
   | IntentEvent
   | OutcomeEvent
   /** The first revision, or one that replaces the whole plan and needs approval anew. */
-  | { type: "submitted"; sealed: SealedPlan; requester: Requester; origin: Origin; feedback?: string }
+  | { type: "submitted"; sealed: ResolvedPlan; requester: Requester; origin: Origin; feedback?: string }
   /** No person is needed. `scopes` gives each write's scope. */
   | { type: "approved"; by: "policy" | "scope"; scopes?: Record<string, string> }
   /** A process that had lost its lease reports that its call was done. The next run takes that as the outcome. */

@@ -1,18 +1,17 @@
 import { CompiledPlan } from "../divergence/compiled-plan.js";
 import type { Progress } from "../divergence/progress.js";
 import { identityOf } from "../divergence/usage.js";
-import { digestOf } from "../util/digest.js";
 import { walkSteps, type PlanDocument } from "../plan/document.js";
-import { own } from "../util/json.js";
-import type { SealedPlan } from "../plan/resolved-plan.js";
+import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { Budget, Spend } from "../policy/budget.js";
 import type { Listing, Timed } from "../store/stream.js";
-import { ANSWERS, isDenied, requestDigest, type Request } from "../approvals/request.js";
-import type { Covered } from "../approvals/trust.js";
+import { digestOf } from "../util/digest.js";
+import { own } from "../util/json.js";
 import { amendedPlan, isSameCall } from "./amend.js";
-import { CallBook, type CallCounts } from "./call-table.js";
+import { CallTable, type CallCounts } from "./call-table.js";
 import type { EndStatus, Origin, PlanEvent } from "./events.js";
-import { SignedState, type Grant } from "./signed-state.js";
+import { ANSWERS, isDenied, type Draft, type Request } from "./request.js";
+import { SignedState, type Covered, type Grant } from "./signed-state.js";
 
 export type PlanStatus = "pending" | "approved" | "running" | "halted" | "undone" | EndStatus;
 
@@ -37,11 +36,11 @@ const ROUTINE = new Set<PlanEvent["type"]>(["intent", "outcome", "filled", "spen
 /** Everything known about one plan and its run. */
 export class PlanState extends SignedState<PlanEvent> {
   readonly kind = "plan";
-  sealed!: SealedPlan;
+  resolved!: ResolvedPlan;
   /** The document before any amendment. */
   submitted!: PlanDocument;
   /** The first revision. */
-  original!: SealedPlan;
+  original!: ResolvedPlan;
   /** The revision that was replaced by an edit or by planning again. */
   previous: PlanDocument | undefined;
   origin!: Origin;
@@ -57,7 +56,7 @@ export class PlanState extends SignedState<PlanEvent> {
   /** Undoable calls whose undo a person has signed, each with the warning that they were shown. */
   readonly signedUndos = new Map<number, string>();
   readonly spend: Spend = { calls: 0, tokens: 0, costUsd: 0 };
-  readonly calls = new CallBook(() => this.plan);
+  readonly calls = new CallTable(() => this.plan);
   /** The holder that has the run to itself. Live agents share it instead. */
   runner: string | undefined;
   isQueued = false;
@@ -73,7 +72,7 @@ export class PlanState extends SignedState<PlanEvent> {
   #fingerprints = new Map<string, string | undefined>();
 
   get plan(): CompiledPlan {
-    return (this.#plan ??= new CompiledPlan(this.sealed));
+    return (this.#plan ??= new CompiledPlan(this.resolved));
   }
 
   get progress(): Progress {
@@ -81,11 +80,11 @@ export class PlanState extends SignedState<PlanEvent> {
   }
 
   get digest(): string {
-    return (this.#digest ??= digestOf(this.sealed));
+    return (this.#digest ??= digestOf(this.resolved));
   }
 
   get hasStarted(): boolean {
-    return this.calls.ledger.now !== undefined;
+    return this.calls.stepStates.now !== undefined;
   }
 
   /** Whether its main steps are over, one way or another. */
@@ -126,16 +125,21 @@ export class PlanState extends SignedState<PlanEvent> {
   /** The fingerprint that a tool was approved with. */
   pinnedFingerprint(tool: string): string | undefined {
     if (!this.#fingerprints.has(tool)) {
-      const pin = own(this.sealed.tools, tool);
-      this.#fingerprints.set(tool, pin ? digestOf(pin) : own(this.sealed.reads, tool));
+      const pin = own(this.resolved.tools, tool);
+      this.#fingerprints.set(tool, pin ? digestOf(pin) : own(this.resolved.reads, tool));
     }
     return this.#fingerprints.get(tool);
+  }
+
+  /** Ties a request to this revision and this place in the journal, so that an old approval never answers it. */
+  digestOfRequest(draft: Draft): string {
+    return digestOf({ plan: this.digest, place: { seq: this.seq, hash: this.hash }, request: draft });
   }
 
   covered(): Covered[] {
     const { divergences, tools } = this.request!;
     const pinOf = (name: string): Partial<Covered> | undefined =>
-      own(tools, name) ?? own(this.sealed.tools, name);
+      own(tools, name) ?? own(this.resolved.tools, name);
     const calls = divergences.map(({ tool, reversibility }) => ({
       tool,
       reversibility: reversibility ?? pinOf(tool)?.reversibility,
@@ -160,7 +164,7 @@ export class PlanState extends SignedState<PlanEvent> {
   }
 
   listing(): Listing & { summary: PlanSummary } {
-    const { document, agent } = this.sealed;
+    const { document, agent } = this.resolved;
     const { revision, approval, request, calls, spend } = this;
     const goal = document.goal.slice(0, 500).toWellFormed();
     const status = this.statusAt(0);
@@ -183,7 +187,7 @@ export class PlanState extends SignedState<PlanEvent> {
   }
 
   protected expectedDigest({ digest: _digest, ...draft }: Request): string {
-    if (draft.type !== "plan") return requestDigest(this, draft);
+    if (draft.type !== "plan") return this.digestOfRequest(draft);
     if (draft.divergences.length > 0 || draft.patch.length > 0 || this.approval)
       throw new Error("the plan is not pending");
     return this.digest;
@@ -199,7 +203,7 @@ export class PlanState extends SignedState<PlanEvent> {
         if (event.reconciled && this.request?.type === "outcome") this.closeRequest();
         return calls.land(
           event,
-          own(this.sealed.tools, calls.unsettled.get(event.call)?.tool ?? "")?.idempotent ?? false,
+          own(this.resolved.tools, calls.unsettled.get(event.call)?.tool ?? "")?.idempotent ?? false,
         );
       case "late":
         return calls.hearLate(event.outcome);
@@ -209,7 +213,7 @@ export class PlanState extends SignedState<PlanEvent> {
       case "saved":
         return calls.save(event.call, { data: event.data, vaulted: event.vaulted });
       case "filled":
-        (calls.ledger.of(event.step).filled ??= new Map()).set(event.element, event.values);
+        (calls.stepStates.of(event.step).filled ??= new Map()).set(event.element, event.values);
         return;
       case "spent":
         for (const key of ["calls", "tokens", "costUsd"] as const) spend[key] += event[key] ?? 0;
@@ -220,7 +224,7 @@ export class PlanState extends SignedState<PlanEvent> {
         if (
           this.request ||
           this.hasStarted ||
-          [...walkSteps(this.sealed.document)].some(({ step }) => step.exceptions)
+          [...walkSteps(this.resolved.document)].some(({ step }) => step.exceptions)
         ) {
           throw new Error("only a person can approve this plan");
         }
@@ -244,7 +248,7 @@ export class PlanState extends SignedState<PlanEvent> {
         return;
       case "stopping":
         this.stopping = event;
-        calls.ledger.stopped ??= event.status === "failed" ? "failed" : "ended";
+        calls.stepStates.stopped ??= event.status === "failed" ? "failed" : "ended";
         calls.forgetProgress();
         return this.#dropRequest();
       case "ended":
@@ -286,7 +290,7 @@ export class PlanState extends SignedState<PlanEvent> {
   #amend(request: Request, action: "approve" | "skip", reason: string | undefined): void {
     const before = this.plan;
     this.#replace(amendedPlan(before, request, action));
-    for (const { step } of walkSteps(this.sealed.document)) {
+    for (const { step } of walkSteps(this.resolved.document)) {
       const known = this.exceptionRevisions.get(step.id) ?? [];
       if (step.exceptions)
         this.exceptionRevisions.set(
@@ -303,25 +307,31 @@ export class PlanState extends SignedState<PlanEvent> {
     }
   }
 
-  #replace(sealed: SealedPlan): void {
-    this.sealed = sealed;
+  #replace(resolved: ResolvedPlan): void {
+    this.resolved = resolved;
     this.revision++;
     this.#plan = this.#digest = undefined;
     this.#fingerprints = new Map();
     this.calls.forgetProgress();
   }
 
-  #submit({ sealed, requester, origin, at }: Timed<Extract<PlanEvent, { type: "submitted" }>>): void {
-    if (sealed.store !== this.storeId) throw new Error("the plan belongs to another store");
-    if (this.revision === 0) Object.assign(this, { createdAt: at, requester, original: sealed });
-    else this.previous = this.sealed.document;
+  #submit({
+    sealed: resolved,
+    requester,
+    origin,
+    at,
+  }: Timed<Extract<PlanEvent, { type: "submitted" }>>): void {
+    if (resolved.store !== this.storeId) throw new Error("the plan belongs to another store");
+    if (this.revision === 0) Object.assign(this, { createdAt: at, requester, original: resolved });
+    else this.previous = this.resolved.document;
     const before = this.hasStarted ? this.plan.steps.values() : [];
-    this.#replace(sealed);
+    this.#replace(resolved);
     // What a model wrote for one call must not be sent with another.
     for (const step of before) {
-      if (!isSameCall(step, this.plan.steps.get(step.id))) this.calls.ledger.of(step.id).filled = undefined;
+      if (!isSameCall(step, this.plan.steps.get(step.id)))
+        this.calls.stepStates.of(step.id).filled = undefined;
     }
-    this.submitted = sealed.document;
+    this.submitted = resolved.document;
     this.origin = origin;
     this.approval = this.#approvalExpiresAt = undefined;
     this.signedSteps.clear();
@@ -334,8 +344,8 @@ export class PlanState extends SignedState<PlanEvent> {
     const { calls } = this;
     // An edit that nobody signed does not keep what has run from being undone.
     if (!this.approval && !(mode === "undo" && this.hasStarted)) throw new Error("the plan is not approved");
-    if (!calls.ledger.now) {
-      calls.ledger.now = new Date(at);
+    if (!calls.stepStates.now) {
+      calls.stepStates.now = new Date(at);
       calls.forgetProgress();
     }
     if (this.runner !== undefined) calls.doubtGuards();

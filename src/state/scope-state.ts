@@ -1,20 +1,19 @@
 import { Envelope } from "../divergence/envelope.js";
-import { Bounds, Tally } from "../divergence/usage.js";
-import { digestOf } from "../util/digest.js";
+import { Bounds, Usage } from "../divergence/usage.js";
 import type { PlanDocument } from "../plan/document.js";
-import { durationMs } from "../util/duration.js";
-import { own, type JsonObject } from "../util/json.js";
-import type { ScopeDocument, ScopeEntry } from "../plan/scope-document.js";
 import type { Setting } from "../plan/resolved-plan.js";
+import type { ScopeDocument, ScopeEntry } from "../plan/scope-document.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
 import type { Listing, Timed } from "../store/stream.js";
-import type { Requester } from "../approvals/signature.js";
-import type { Covered } from "../approvals/trust.js";
+import { digestOf } from "../util/digest.js";
+import { durationMs } from "../util/duration.js";
+import { own, type JsonObject } from "../util/json.js";
 import type { SigningEvent } from "./events.js";
-import { SignedState, type Grant } from "./signed-state.js";
+import { SignedState, type Covered, type Grant } from "./signed-state.js";
+import type { Requester } from "./statement.js";
 
 /** Everything that a scope's signature covers. */
-export interface SealedScope extends Setting {
+export interface ResolvedScope extends Setting {
   document: ScopeDocument;
   /** By entry, the highest class that its calls may have. */
   classes: Reversibility[];
@@ -25,7 +24,7 @@ export interface SealedScope extends Setting {
 
 export type ScopeEvent =
   | SigningEvent
-  | { type: "submitted"; sealed: SealedScope; requester: Requester }
+  | { type: "submitted"; sealed: ResolvedScope; requester: Requester }
   /** `args` holds only what the entry's limits count. */
   | { type: "used"; entry: number; args: JsonObject; plan: string }
   | { type: "ended"; status: "revoked" | "rejected"; by: string; reason?: string };
@@ -45,7 +44,7 @@ export class Allowance {
   readonly reversibility: Reversibility;
   readonly envelope: Envelope;
   readonly bounds: Bounds;
-  readonly #tally = new Tally();
+  readonly #usage = new Usage();
   readonly #windowMs: number | undefined;
   readonly #uses: { at: number; args: JsonObject }[] = [];
   #oldest = 0;
@@ -60,19 +59,19 @@ export class Allowance {
   }
 
   /** What still counts at this time. Time must not go back between calls. */
-  tallyAt(now: number): Tally {
+  usageAt(now: number): Usage {
     for (
       let use = this.#uses[this.#oldest];
       use && use.at + this.#windowMs! <= now;
       use = this.#uses[++this.#oldest]
     ) {
-      this.#tally.add(this.bounds, use, -1);
+      this.#usage.add(this.bounds, use, -1);
     }
-    return this.#tally;
+    return this.#usage;
   }
 
   use(args: JsonObject, at: number): void {
-    this.#tally.add(this.bounds, { args });
+    this.#usage.add(this.bounds, { args });
     if (this.#windowMs !== undefined) this.#uses.push({ at, args });
   }
 }
@@ -80,7 +79,7 @@ export class Allowance {
 /** Everything known about one standing approval. */
 export class ScopeState extends SignedState<ScopeEvent> {
   readonly kind = "scope";
-  sealed!: SealedScope;
+  resolved!: ResolvedScope;
   digest = "";
   allowances: Allowance[] = [];
   ended: Extract<ScopeEvent, { type: "ended" }> | undefined;
@@ -103,7 +102,7 @@ export class ScopeState extends SignedState<ScopeEvent> {
   covered(): Covered[] {
     return this.allowances.map(({ source, reversibility }) => ({
       name: source.tool,
-      capability: own(this.sealed.tools, source.tool)?.capability,
+      capability: own(this.resolved.tools, source.tool)?.capability,
       reversibility,
     }));
   }
@@ -113,7 +112,7 @@ export class ScopeState extends SignedState<ScopeEvent> {
   }
 
   listing(): Listing & { summary: ScopeSummary } {
-    const { document, agent } = this.sealed;
+    const { document, agent } = this.resolved;
     const summary = { name: document.scope, purpose: document.purpose, agent: agent.name };
     return { status: this.statusAt(0), waiting: this.request?.digest, expiresAt: this.expiresAt, summary };
   }
@@ -129,19 +128,19 @@ export class ScopeState extends SignedState<ScopeEvent> {
   protected fold(event: Timed<ScopeEvent>): void {
     switch (event.type) {
       case "submitted": {
-        const { sealed } = event;
-        if (this.revision > 0 || sealed.store !== this.storeId)
+        const { sealed: resolved } = event;
+        if (this.revision > 0 || resolved.store !== this.storeId)
           throw new Error("the scope belongs elsewhere");
         Object.assign(this, {
-          sealed,
-          digest: digestOf(sealed),
+          resolved,
+          digest: digestOf(resolved),
           revision: 1,
           requester: event.requester,
           createdAt: event.at,
         });
-        this.allowances = sealed.document.allow.map(
+        this.allowances = resolved.document.allow.map(
           (entry, index) =>
-            new Allowance(index, entry, sealed.classes[index]!, own(sealed.tools, entry.tool)!),
+            new Allowance(index, entry, resolved.classes[index]!, own(resolved.tools, entry.tool)!),
         );
         return;
       }

@@ -1,9 +1,16 @@
-import { jsonEqual, type JsonObject } from "../util/json.js";
+import type { Reversibility } from "../plan/tool-contract.js";
 import { Stream, type JournalEvent, type Timed } from "../store/stream.js";
-import type { Request } from "../approvals/request.js";
-import type { Answer, Requester, Signature, Statement } from "../approvals/signature.js";
-import type { Covered } from "../approvals/trust.js";
+import { jsonEqual, type JsonObject } from "../util/json.js";
 import type { SigningEvent } from "./events.js";
+import type { Request } from "./request.js";
+import type { Answer, Requester, Signature, Statement } from "./statement.js";
+
+/** A kind of call that a signature would allow. */
+export interface Covered {
+  name: string;
+  capability?: string | undefined;
+  reversibility: Reversibility;
+}
 
 /** An answer that the journal says enough people signed. Trust decides whether it holds. */
 export interface Grant {

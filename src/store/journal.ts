@@ -172,7 +172,7 @@ export class Journal {
     try {
       result = await this.driver.write(this.#commit(streams, decide, options, appended), options.durable);
     } catch (error) {
-      for (const { stream } of appended) stream.isSpoiled = true;
+      for (const { stream } of appended) stream.needsReload = true;
       throw error;
     }
     if (appended.length > 0) this.#onCommit(appended);
@@ -190,7 +190,7 @@ export class Journal {
     for (const stream of streams.length > 1
       ? streams.toSorted((one, other) => one.number - other.number)
       : streams) {
-      if (stream.isSpoiled) throw new InfrastructureError(`An earlier write for ${stream.id} failed.`);
+      if (stream.needsReload) throw new InfrastructureError(`An earlier write for ${stream.id} failed.`);
       if (dialect.lockStream) yield dialect.lockStream(stream.number);
       // A server can lose events that this process has seen, in a failover or a restore. A file cannot, while it is open.
       yield* this.#catchUp(stream, dialect.lockStream !== undefined);
@@ -233,9 +233,9 @@ export class Journal {
         const timed = event as Timed<typeof event>;
         timed.at = now;
         // A fold that throws may have changed the stream halfway.
-        stream.isSpoiled = true;
+        stream.needsReload = true;
         appended.push({ stream, entry: stream.extend(timed), event: timed });
-        stream.isSpoiled = false;
+        stream.needsReload = false;
       },
       // A holder that the commit did not ask about must not be taken for dead.
       livenessOf: (holder) => living.get(holder) ?? "alive",
@@ -248,7 +248,7 @@ export class Journal {
       const entries = yield* entriesAfter(stream.number, stream.seq - (confirmsLast ? 1 : 0));
       isFull = entries.length === PAGE;
       if (confirmsLast && entries.shift()?.hash !== stream.hash) {
-        stream.isSpoiled = true;
+        stream.needsReload = true;
         throw new InfrastructureError(`The store has lost events of ${stream.id}, as after a restore.`);
       }
       for (const entry of entries) stream.follow(entry);

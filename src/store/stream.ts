@@ -35,7 +35,7 @@ export abstract class Stream<Event extends JournalEvent = JournalEvent> {
   seq = 0;
   hash: string;
   /** Set when it holds events that the store did not take. It must then be loaded again. */
-  isSpoiled = false;
+  needsReload = false;
 
   constructor(storeId: string, id: string) {
     this.storeId = storeId;

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Json } from "../util/json.js";
 import { CLASSES, type ToolFacts } from "../plan/tool-contract.js";
+import type { Json } from "../util/json.js";
 
 export function functionSchema<Signature>(): z.ZodCustom<Signature, Signature> {
   return z.custom<Signature>((value) => typeof value === "function");

@@ -1,5 +1,5 @@
-import { InputError, messageOf } from "../util/errors.js";
 import { inputSchemaOf } from "../plan/input-schema.js";
+import { InputError, messageOf } from "../util/errors.js";
 import type { JsonObject } from "../util/json.js";
 
 const NO_ARGUMENTS = { type: "object", properties: {}, additionalProperties: false };

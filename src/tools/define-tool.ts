@@ -1,6 +1,6 @@
 import type { z } from "zod";
-import type { Json, JsonObject } from "../util/json.js";
 import type { ToolFacts } from "../plan/tool-contract.js";
+import type { Json, JsonObject } from "../util/json.js";
 
 export interface ToolProgress {
   progress: number;

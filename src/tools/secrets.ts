@@ -1,6 +1,6 @@
+import { secretPlaceholder } from "../plan/secret-reference.js";
 import { InputError } from "../util/errors.js";
 import { own, type Json } from "../util/json.js";
-import { secretPlaceholder } from "../plan/secret-reference.js";
 
 /** Hiding anything shorter would mangle ordinary text, and such a value protects nothing. */
 const SHORTEST_HIDDEN = 4;

@@ -1,9 +1,9 @@
+import { expressionOf, NO_BINDINGS } from "../plan/expression.js";
+import type { ToolFacts } from "../plan/tool-contract.js";
+import { sha256 } from "../util/digest.js";
 import { InputError, messageOf } from "../util/errors.js";
 import { parseExactJson } from "../util/exact-json.js";
-import { expressionOf, NO_BINDINGS } from "../plan/expression.js";
-import { sha256 } from "../util/digest.js";
 import type { Json, JsonObject } from "../util/json.js";
-import type { ToolFacts } from "../plan/tool-contract.js";
 import type { DeclaredFacts, Setting, Settings } from "./declared-facts.js";
 import type { SourceContext } from "./tool-source.js";
 

@@ -1,6 +1,6 @@
+import { schemasAt } from "../plan/json-schema.js";
 import { InputError, messageOf, NothingHappenedError } from "../util/errors.js";
 import { isObject, own, stringsIn, type Json, type JsonObject } from "../util/json.js";
-import { schemasAt } from "../plan/json-schema.js";
 import { valueAt } from "../util/pointer.js";
 import type { Settings } from "./declared-facts.js";
 import { mapValues, settingText } from "./source-support.js";

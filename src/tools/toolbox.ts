@@ -1,9 +1,9 @@
 import { z } from "zod";
+import { problemsOf } from "../plan/schema-problems.js";
+import { CLASSES, ToolContract, type Contracts } from "../plan/tool-contract.js";
 import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { isObject } from "../util/json.js";
-import { problemsOf } from "../plan/schema-problems.js";
 import { didYouMean } from "../util/suggest.js";
-import { CLASSES, ToolContract, type Contracts } from "../plan/tool-contract.js";
 import type { AnyTool } from "./define-tool.js";
 import type { Secrets } from "./secrets.js";
 import type { LoadedSource, SourceContext, ToolSource } from "./tool-source.js";

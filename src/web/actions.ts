@@ -6,7 +6,7 @@ import {
   RefusedError,
   type Orchestrator,
   type SignOptions,
-} from "../index.js";
+} from "../internal.js";
 import { tighten } from "./bounds.js";
 import type { Runs } from "./runs.js";
 

@@ -2,7 +2,7 @@ import { Hono, type Context, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { InputError, LIMITS, RefusedError, visibleText, type Orchestrator } from "../index.js";
+import { InputError, LIMITS, RefusedError, visibleText, type Orchestrator } from "../internal.js";
 import { sameSiteOnly, strictHeaders } from "./access.js";
 import { actionsOf, fieldsOf } from "./actions.js";
 import { loadAssets } from "./assets.js";

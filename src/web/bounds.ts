@@ -1,4 +1,11 @@
-import { InputError, walkSteps, type Constraint, type Json, type PlanDocument, type Step } from "../index.js";
+import {
+  InputError,
+  walkSteps,
+  type Constraint,
+  type Json,
+  type PlanDocument,
+  type Step,
+} from "../internal.js";
 
 /** A longer list is easier to change in the document. */
 const MOST_CHOICES = 30;

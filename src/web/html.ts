@@ -1,4 +1,4 @@
-import { visibleText } from "../index.js";
+import { visibleText } from "../internal.js";
 
 /** Markup that `html` made. Nothing else can be one, so nothing else reaches a page unescaped. */
 class Html {

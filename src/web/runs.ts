@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Orchestrator } from "../index.js";
+import type { Orchestrator } from "../internal.js";
 
 /** Long enough for a refusal to come back, and for the next page to show the run as begun. */
 const FIRST_WORD_MS = 300;

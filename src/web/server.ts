@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { InfrastructureError, type Orchestrator } from "../index.js";
+import { InfrastructureError, type Orchestrator } from "../internal.js";
 import { createAccess } from "./access.js";
 import { createApp } from "./app.js";
 

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { reviewOf } from "../../dist/review/review-of.js";
 import { loadState } from "../../dist/state/load.js";
 
-import { createServices } from "../../dist/deps.js";
+import { createDeps } from "../../dist/deps.js";
 import { approved, creditPlan, scratch } from "../support/shop.js";
 import { argumentOf, factOf, NOW, openShop, planOf, stepOf, textOf, tool, warningsIn } from "./support.js";
 
@@ -52,7 +52,7 @@ test("the digest that a review shows is the one that signs", async () => {
 test("a review needs only the journal's state and the time", async () => {
   const store = join(scratch(), "store.db");
   const whole = await (await openShop({ store })).reviewed(creditPlan());
-  const services = await createServices({ store });
+  const services = await createDeps({ store });
   const state = await loadState(services, whole.id);
   await services.journal.driver.close();
   const bare = reviewOf(state, { now: NOW });

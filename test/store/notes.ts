@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
 import { Stream } from "../../dist/store/stream.js";
-import { createServices } from "../../dist/deps.js";
+import { createDeps } from "../../dist/deps.js";
 
 /** The smallest stream: a list of texts, of which the last is its status. */
 export class Notes extends Stream {
@@ -30,7 +30,7 @@ export class Notes extends Stream {
 
 /** A connection of its own to the store, as another process would have. */
 export async function openJournal(store: string) {
-  const { journal } = await createServices({ store });
+  const { journal } = await createDeps({ store });
   onTestFinished(() => journal.driver.close());
   return {
     journal,

@@ -2,7 +2,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { Orchestrator } from "../../dist/orchestrator.js";
 import { hasDue } from "../../dist/store/deliveries.js";
 import { query } from "../../dist/store/driver.js";
-import { createServices } from "../../dist/deps.js";
+import { createDeps } from "../../dist/deps.js";
 import { approved, creditPlan, lateOrders, shop } from "../support/shop.js";
 import { databases } from "../support/stores.js";
 
@@ -30,7 +30,7 @@ function* multiply(copies: number, done: number) {
 
 describe.each(databases)(`${EVENTS} events on $name`, ({ name, fresh }) => {
   test("are listed and reported on without a scan of all of them", { timeout: 1_200_000 }, async () => {
-    const services = await createServices({ store: await fresh(), tools: shop(lateOrders(1)).tools });
+    const services = await createDeps({ store: await fresh(), tools: shop(lateOrders(1)).tools });
     const orchestrator = new Orchestrator(services, () => {});
     onTestFinished(() => orchestrator.close());
     const { driver } = services.journal;

@@ -3,7 +3,7 @@ import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import { Command, GraphInterrupt, interrupt } from "@langchain/langgraph";
 import { createMiddleware, type AgentMiddleware } from "langchain";
 import { z } from "zod";
-import type { Orchestrator, PlanStatus } from "../../index.js";
+import type { Orchestrator, PlanStatus } from "../../internal.js";
 import { PROPOSE } from "../task/offers.js";
 import { refusal, type Pause, type Reply } from "../task/reply.js";
 import { Task, type TaskOptions } from "../task/task.js";

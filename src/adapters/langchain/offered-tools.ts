@@ -1,5 +1,5 @@
 import { tool, type ClientTool, type ServerTool } from "@langchain/core/tools";
-import { InputError, type Orchestrator } from "../../index.js";
+import { InputError, type Orchestrator } from "../../internal.js";
 import type { Offer } from "../task/offers.js";
 
 type AgentTool = ClientTool | ServerTool;

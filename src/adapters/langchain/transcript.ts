@@ -1,5 +1,5 @@
 import { AIMessage, HumanMessage, ToolMessage, type BaseMessage } from "@langchain/core/messages";
-import { dataOrText, type Finding, type JsonObject } from "../../index.js";
+import { dataOrText, type Finding, type JsonObject } from "../../internal.js";
 import { Findings } from "../task/findings.js";
 import { FINISH, PROPOSE, STATUS } from "../task/offers.js";
 

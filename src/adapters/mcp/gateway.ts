@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
 import { Server, type CallToolResult, type Tool } from "@modelcontextprotocol/server";
-import { InputError, RefusedError, type Orchestrator, type ToolProgress } from "../../index.js";
+import { InputError, RefusedError, type Orchestrator, type ToolProgress } from "../../internal.js";
 import { PROPOSE, STATUS, type Offer } from "../task/offers.js";
 import type { Reply } from "../task/reply.js";
 import { isUnderWay } from "../task/stages.js";

@@ -11,7 +11,7 @@ import {
   localhostAllowedOrigins,
   originValidationResponse,
 } from "@modelcontextprotocol/server";
-import { InfrastructureError, InputError, type Orchestrator } from "../../index.js";
+import { InfrastructureError, InputError, type Orchestrator } from "../../internal.js";
 import { Gateway, type GatewayOptions } from "./gateway.js";
 import { Sessions } from "./sessions.js";
 

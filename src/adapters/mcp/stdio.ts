@@ -1,7 +1,7 @@
 import type { Writable } from "node:stream";
 import type { Server } from "@modelcontextprotocol/server";
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
-import type { Orchestrator } from "../../index.js";
+import type { Orchestrator } from "../../internal.js";
 import { Gateway, type GatewayOptions } from "./gateway.js";
 
 /** Parallel calls come down one pipe, close together. */

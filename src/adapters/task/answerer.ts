@@ -6,7 +6,7 @@ import {
   type JsonObject,
   type Orchestrator,
   type Outcome,
-} from "../../index.js";
+} from "../../internal.js";
 import { Findings } from "./findings.js";
 import { AMEND, FINISH, LONGEST_WAIT_SECONDS, PROPOSE, RUN, STATUS, type Offer } from "./offers.js";
 import { planReply, refusal, type Reply } from "./reply.js";

@@ -1,4 +1,4 @@
-import type { Finding } from "../../index.js";
+import type { Finding } from "../../internal.js";
 
 const LONGEST_RESULT = 200_000;
 const MOST_CHARACTERS = 2_000_000;

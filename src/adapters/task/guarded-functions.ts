@@ -1,4 +1,4 @@
-import type { JsonObject, Orchestrator, Outcome } from "../../index.js";
+import type { JsonObject, Orchestrator, Outcome } from "../../internal.js";
 import { Task, type TaskOptions } from "./task.js";
 
 export interface GuardedFunction {

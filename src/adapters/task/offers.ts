@@ -1,4 +1,4 @@
-import { InputError, type JsonObject, type ToolContract } from "../../index.js";
+import { InputError, type JsonObject, type ToolContract } from "../../internal.js";
 
 export const PROPOSE = "propose_plan";
 export const STATUS = "plan_status";

@@ -1,4 +1,4 @@
-import type { CallResult, Json, JsonObject, Outcome, Request } from "../../index.js";
+import type { CallResult, Json, JsonObject, Outcome, Request } from "../../internal.js";
 import { describePlan } from "./words.js";
 
 /** What waits for a person. It is for the application, and is never shown to the agent. */

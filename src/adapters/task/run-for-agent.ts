@@ -1,4 +1,4 @@
-import type { Finding, Orchestrator, Outcome, ToolProgress } from "../../index.js";
+import type { Finding, Orchestrator, Outcome, ToolProgress } from "../../internal.js";
 
 const LONGEST_RESULT = 2000;
 const LONGEST_REPORT = 20_000;

@@ -8,7 +8,7 @@ import {
   type Investigation,
   type Orchestrator,
   type Outcome,
-} from "../../index.js";
+} from "../../internal.js";
 import { UNCOUNTED } from "./words.js";
 
 export interface StagesOptions {

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { InputError, type Orchestrator, type Outcome } from "../../index.js";
+import { InputError, type Orchestrator, type Outcome } from "../../internal.js";
 import { Answerer, type TaskAttempt } from "./answerer.js";
 import { offersOf, type Offer } from "./offers.js";
 import type { Pause, Reply } from "./reply.js";

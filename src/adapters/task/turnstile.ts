@@ -1,4 +1,4 @@
-import type { CallOptions } from "../../index.js";
+import type { CallOptions } from "../../internal.js";
 import { Gatherer } from "./gatherer.js";
 import { callReply, type Reply } from "./reply.js";
 import type { Stages } from "./stages.js";

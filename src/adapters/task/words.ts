@@ -1,5 +1,5 @@
 // Everything here is read by an agent, so nothing names a digest, a key or a way to approve.
-import { PLAN_GUIDE, type Outcome, type PlanDocument } from "../../index.js";
+import { PLAN_GUIDE, type Outcome, type PlanDocument } from "../../internal.js";
 import { AMEND, FINISH, isPlanFunction, PROPOSE, RUN, STATUS, type Offer } from "./offers.js";
 
 const FOLLOW = `Make the plan's calls yourself, in its order and with its values, or have ${RUN} make them. A call outside the plan is not made, and halts the run until a person decides. If you need one, use ${AMEND} and say why. Never look for another way to do what was halted or refused.`;

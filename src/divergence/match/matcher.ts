@@ -1,15 +1,15 @@
+import type { Contracts } from "../../plan/tool-contract.js";
 import { jsonEqual, own } from "../../util/json.js";
 import { valueAt } from "../../util/pointer.js";
-import type { Contracts } from "../../plan/tool-contract.js";
-import { blockerOf, blockerWithin, stuckDivergence } from "./blockers.js";
-import { argumentsDivergence, checkFitting, type Placement } from "../placement.js";
 import type { CallStep, Slot } from "../compiled-plan.js";
 import { divergenceOf, type Call, type Divergence } from "../divergence.js";
 import type { Fault } from "../envelope.js";
-import { NearIndex } from "./near-index.js";
+import { argumentsDivergence, checkFitting, type Placement } from "../placement.js";
 import type { Progress, SlotState } from "../progress.js";
-import { ReadyIndex, type Candidates } from "./ready-index.js";
 import { identityOf } from "../usage.js";
+import { blockerOf, blockerWithin, stuckDivergence } from "./blockers.js";
+import { NearIndex } from "./near-index.js";
+import { ReadyIndex, type Candidates } from "./ready-index.js";
 
 export type Verdict =
   | ({ verdict: "allow" } & Placement)
@@ -36,7 +36,7 @@ const USEFULNESS: Partial<Record<SlotState, number>> = {
   skipped: 4,
 };
 const rank = ({ faults, state }: Comparison): number => faults.length * 10 + (USEFULNESS[state] ?? 3);
-const tightness = (step: CallStep): number => step.looseness + (step.isDuty ? 0 : 0.001);
+const tightness = (step: CallStep): number => step.looseness + (step.isRequired ? 0 : 0.001);
 
 /** The tighter step takes a call, and of two that are equally tight, the earlier. */
 function goesBefore(one: CallStep, other: CallStep): boolean {
@@ -71,11 +71,11 @@ export class Matcher {
     this.#near = new NearIndex(progress);
     for (const step of progress.plan.steps.values()) {
       for (const [index, { action, args, later }] of (step.source.exceptions ?? []).entries()) {
-        if (action !== "admit" || later || step.isHandler) continue;
+        if (action !== "admit" || later || step.isCompensation) continue;
         const identity = identityOf(step.tool, args);
         this.#admissions.set(identity, [...(this.#admissions.get(identity) ?? []), [step, index]]);
       }
-      if (!step.block.forEach && progress.ledger.of(step.id).states[0] !== undefined)
+      if (!step.block.forEach && progress.stepStates.of(step.id).states[0] !== undefined)
         this.#ready.fileExtra(step);
     }
   }
@@ -83,8 +83,8 @@ export class Matcher {
   check(call: Call): Verdict {
     const placed = this.#admitted(call) ?? this.#tightestFit(call);
     if (placed?.verdict === "allow") return placed;
-    const { plan, ledger } = this.progress;
-    if (call.reversibility === "reversible" && own(plan.sealed.reads, call.tool.name) !== undefined)
+    const { plan, stepStates } = this.progress;
+    if (call.reversibility === "reversible" && own(plan.resolved.reads, call.tool.name) !== undefined)
       return { verdict: "allow" };
     if (placed?.verdict === "invalid") return placed;
 
@@ -92,7 +92,7 @@ export class Matcher {
     const explained = (placed && this.#earlyForAnother(call)) ?? placed ?? this.#explain(call);
     const resends =
       call.reversibility === "irreversible"
-        ? ledger.sent.get(identityOf(call.tool.name, call.args))
+        ? stepStates.sent.get(identityOf(call.tool.name, call.args))
         : undefined;
     if (resends === undefined || explained.verdict !== "diverge") return explained;
     const { step } = explained.divergence;
@@ -107,7 +107,7 @@ export class Matcher {
   #admitted(call: Call): Verdict | undefined {
     if (this.#admissions.size === 0) return undefined;
     for (const [step, exception] of this.#admissions.get(identityOf(call.tool.name, call.args)) ?? []) {
-      if (this.progress.ledger.of(step.id).spent?.has(exception)) continue;
+      if (this.progress.stepStates.of(step.id).spent?.has(exception)) continue;
       const { element, replaces } = step.source.exceptions![exception]!;
       const state = element === undefined ? undefined : this.progress.stateOf(step, element);
       if (state === "waiting" || this.progress.statusOf(step.block) === "waiting")
@@ -148,11 +148,11 @@ export class Matcher {
   #tryStep(step: CallStep, candidates: Candidates, call: Call): Verdict | undefined {
     const { progress } = this;
     const { block } = step;
-    const { tally } = progress.ledger.of(step.id);
+    const { usage } = progress.stepStates.of(step.id);
     const takesMore =
       !block.forEach &&
-      tally.calls < step.bounds.calls &&
-      !progress.ledger.stopped &&
+      usage.calls < step.bounds.calls &&
+      !progress.stepStates.stopped &&
       !progress.isPassedOver(block);
     let crowded: Verdict | undefined;
     for (let position = candidates.first; position < candidates.elements.length; position++) {
@@ -174,8 +174,8 @@ export class Matcher {
 
   /** A resend must not pass as the call of a second step that has room for it. */
   #fit(step: CallStep, element: number | undefined, call: Call): Verdict {
-    const { ledger } = this.progress;
-    const verdict = checkFitting(step, element, call, this.progress, ledger.of(step.id).tally);
+    const { stepStates } = this.progress;
+    const verdict = checkFitting(step, element, call, this.progress, stepStates.of(step.id).usage);
     if (
       verdict.verdict !== "allow" ||
       call.reversibility !== "irreversible" ||
@@ -183,7 +183,7 @@ export class Matcher {
       isSpeltOut(step, call)
     )
       return verdict;
-    const resends = ledger.sent.get(identityOf(step.tool, call.args));
+    const resends = stepStates.sent.get(identityOf(step.tool, call.args));
     return resends === undefined
       ? verdict
       : { verdict: "invalid", message: ALREADY_MADE, step: step.id, resends };
@@ -239,7 +239,7 @@ export class Matcher {
       divergence: divergenceOf(...parts),
     });
     if (!nearest) {
-      const isEscalatedRead = own(this.progress.plan.sealed.reads, call.tool.name) !== undefined;
+      const isEscalatedRead = own(this.progress.plan.resolved.reads, call.tool.name) !== undefined;
       if (isEscalatedRead)
         return diverge(
           "reversibility",
@@ -297,7 +297,7 @@ export class Matcher {
 
   #revive(step: CallStep, element: number | undefined, call: Call): Verdict | undefined {
     const { progress } = this;
-    if (element === undefined || progress.ledger.stopped) return undefined;
+    if (element === undefined || progress.stepStates.stopped) return undefined;
     const identity = identityOf(step.tool, call.args);
     if (step.exceptionsOf(element).some(([, { args }]) => identityOf(step.tool, args) === identity))
       return undefined;

@@ -36,7 +36,7 @@ function lookAlikes(steps: readonly CallStep[]): CallStep[] {
   const byValues: Column<CallStep> = { path: [], byValue: new Map() };
   const lists: CallStep[] = [];
   for (const step of steps) {
-    if (step.isHandler) continue;
+    if (step.isCompensation) continue;
     const { args = {}, envelope = {} } = step.source;
     if (!step.block.forEach)
       file(
@@ -68,7 +68,7 @@ export class NearIndex {
 
   steps(tool: string, args: JsonObject): CallStep[] {
     const steps = this.#progress.plan.byTool.get(tool) ?? [];
-    if (steps.length <= MOST_CANDIDATES) return steps.filter((step) => !step.isHandler);
+    if (steps.length <= MOST_CANDIDATES) return steps.filter((step) => !step.isCompensation);
     const alike = sharing(this.#stepColumns(tool, steps).values(), args).flatMap((list) =>
       list.slice(0, MOST_CANDIDATES),
     );
@@ -83,7 +83,7 @@ export class NearIndex {
       ...this.#listSteps(tool, steps),
       steps.at(-1)!,
     ];
-    return [...new Set(candidates)].filter((step) => !step.isHandler);
+    return [...new Set(candidates)].filter((step) => !step.isCompensation);
   }
 
   /** Elements of a list of `count` that are worth comparing: those that share a value, and the first that is due. */

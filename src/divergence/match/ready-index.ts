@@ -1,7 +1,7 @@
 import { ExpressionError } from "../../plan/expression.js";
+import type { Contracts } from "../../plan/tool-contract.js";
 import { keyOf, type Json } from "../../util/json.js";
 import { toPointer, valueAt } from "../../util/pointer.js";
-import type { Contracts } from "../../plan/tool-contract.js";
 import type { CallStep } from "../compiled-plan.js";
 import type { Call } from "../divergence.js";
 import type { Leaf } from "../envelope.js";
@@ -95,7 +95,7 @@ export class ReadyIndex {
   }
 
   #file(step: CallStep, element: number): void {
-    if (step.isHandler) return;
+    if (step.isCompensation) return;
     const { shelf, prefix, computed, endings } = this.#anchorsOf(step);
     const input = this.#tools.get(step.tool)?.input;
     let key = prefix;

@@ -1,6 +1,6 @@
-import type { PlanState } from "../../state/plan-state.js";
 import type { Block, Slot } from "../../divergence/compiled-plan.js";
 import type { Progress } from "../../divergence/progress.js";
+import type { PlanState } from "../../state/plan-state.js";
 
 /** Which slots to start, and in what order. */
 export interface Agenda {
@@ -92,7 +92,7 @@ export class PlanOrder implements Agenda {
       const step = block.members.find(
         (member) => member.required && progress.stateOf(member, element) === "ready",
       );
-      if (!step || (isAside && !step.isHandler)) continue;
+      if (!step || (isAside && !step.isCompensation)) continue;
       lane.busy.add(element);
       return { step, element };
     }
@@ -119,7 +119,7 @@ export class Errands implements Agenda {
       [this.#progress, this.#cursor, this.#slots, this.#first] = [progress, 0, [], 0];
     for (; this.#cursor < progress.readySteps.length; this.#cursor++) {
       const step = progress.readySteps[this.#cursor]!;
-      if (step.phase !== "steps" && step.isDuty && step.block.phase === "steps")
+      if (step.phase !== "steps" && step.isRequired && step.block.phase === "steps")
         this.#slots.push({ step, element: progress.readyElements[this.#cursor]! });
     }
     return this.#first < this.#slots.length;
@@ -146,7 +146,7 @@ export class Errands implements Agenda {
   setAside(block: Block, element: number): void {
     this.#slots = this.#slots
       .slice(this.#first)
-      .filter((slot) => slot.step.block !== block || slot.element !== element || slot.step.isHandler);
+      .filter((slot) => slot.step.block !== block || slot.element !== element || slot.step.isCompensation);
     this.#first = 0;
   }
 }

@@ -1,12 +1,12 @@
-import { outcomeOf, type Outcome } from "../../review/outcome.js";
 import { appendRequest } from "../../approvals/request.js";
+import { definitionChange, settingChange } from "../../authorizer/definitions.js";
+import type { Divergence } from "../../divergence/divergence.js";
+import { outcomeOf, type Outcome } from "../../review/outcome.js";
 import type { CallRecord } from "../../state/call-table.js";
 import type { PlanState } from "../../state/plan-state.js";
-import type { Divergence } from "../../divergence/divergence.js";
+import type { Transaction } from "../../store/journal.js";
 import { InputError, RefusedError } from "../../util/errors.js";
 import { jsonEqual, type Json, type JsonObject } from "../../util/json.js";
-import type { Transaction } from "../../store/journal.js";
-import { definitionChange, settingChange } from "../../authorizer/definitions.js";
 import {
   depart,
   departAgain,
@@ -20,9 +20,9 @@ import {
 import type { Allowed } from "../judge.js";
 import { land } from "../land.js";
 import { buryTheDead, isBusyElsewhere } from "../recover.js";
-import type { Reply } from "../tool-result.js";
 import { busyError } from "../run-plan.js";
 import type { Session } from "../session.js";
+import type { Reply } from "../tool-result.js";
 
 export interface UndoneCall {
   call: number;
@@ -123,9 +123,9 @@ class Undoing {
   }
 
   #judge(transaction: Transaction, target: CallRecord): Allowed | undefined {
-    const { state, workshop } = this.#session;
-    const tool = workshop.tools().get(target.tool);
-    const ruling = tool && workshop.policyOf(state.sealed.agent.name).decide(tool, "undoable", target.args);
+    const { state, deps } = this.#session;
+    const tool = deps.tools().get(target.tool);
+    const ruling = tool && deps.policyOf(state.resolved.agent.name).decide(tool, "undoable", target.args);
     if (!tool || !ruling || ruling.effect === "deny") {
       this.failure = { status: "denied", reason: ruling?.reason ?? `${target.tool} is no longer configured` };
       transaction.append(state, {
@@ -158,16 +158,16 @@ class Undoing {
   }
 
   #needForSignature(target: CallRecord): Divergence | undefined {
-    const { state, workshop } = this.#session;
+    const { state, deps } = this.#session;
     const { number, tool, step, element, args } = target;
     const change =
-      settingChange(state, workshop.settingOf(state.sealed.agent.name)) ??
-      definitionChange(state, tool, workshop.tools().get(tool));
+      settingChange(state, deps.settingOf(state.resolved.agent.name)) ??
+      definitionChange(state, tool, deps.tools().get(tool));
     const reasons = [
       number < state.calls.lastIrreversible &&
         "it came before a call that cannot be undone, which may rely on it",
       !change &&
-        !this.#session.judge.wasApproved(target, workshop.clock()) &&
+        !this.#session.judge.wasApproved(target, deps.clock()) &&
         "it is not a call that the plan allows as it now stands",
       change?.message,
     ];
@@ -198,10 +198,11 @@ class Undoing {
 }
 
 async function reverse(session: Session, flight: Flight & { target: CallRecord }): Promise<Landing> {
-  const { vault, gate } = session.workshop;
+  const { vault, gate } = session.deps;
   const { record, target } = flight;
-  const result = target.vaulted === undefined ? (target.result ?? null) : vault.open(target.vaulted);
-  const saved = target.saved?.vaulted === undefined ? target.saved?.data : vault.open(target.saved.vaulted);
+  const result = target.vaulted === undefined ? (target.result ?? null) : vault.decrypt(target.vaulted);
+  const saved =
+    target.saved?.vaulted === undefined ? target.saved?.data : vault.decrypt(target.saved.vaulted);
   const refuse = (error: string): Landing => landingOf(session, record, { status: "not-done", error });
   if (result === undefined || (saved === undefined && target.saved?.vaulted !== undefined)) {
     return refuse("what it needs is encrypted under another vault.key; undo it where the plan ran");
@@ -256,7 +257,7 @@ export async function undoRun(
     let landing: Landing | undefined;
     for (let isClaimed = await session.commit((transaction) => undoing.claim(transaction)); isClaimed;) {
       let flight: ReturnType<Undoing["turn"]>;
-      await session.commitPatiently((transaction) => {
+      await session.commitWithRetry((transaction) => {
         // A commit that seemed to fail may have stored the intent, and that undo is then still to be sent.
         if (!flight || !isOwn(session, flight.record)) flight = undoing.turn(transaction, landing, signal);
       });
@@ -266,5 +267,5 @@ export async function undoRun(
   } finally {
     await session.release();
   }
-  return undoOutcomeOf(session.state, undoing.failure, session.workshop.clock());
+  return undoOutcomeOf(session.state, undoing.failure, session.deps.clock());
 }

@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import { isAbove } from "../../plan/tool-contract.js";
 import { InputError } from "../../util/errors.js";
 import { own } from "../../util/json.js";
-import { isAbove } from "../../plan/tool-contract.js";
 import { factsIn, type DeclaredFacts } from "../declared-facts.js";
 import { checkSelection, exclusionOf, type Surface } from "../selection.js";
 import { prefixedName, toolFacts } from "../source-support.js";

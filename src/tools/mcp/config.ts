@@ -1,5 +1,4 @@
 import { z } from "zod";
-import type { AnyTool } from "../define-tool.js";
 import {
   classOrFacts,
   factsShape,
@@ -9,6 +8,7 @@ import {
   selectionShape,
   settingsSchema,
 } from "../declared-facts.js";
+import type { AnyTool } from "../define-tool.js";
 
 const undoCallSchema = z.strictObject({
   tool: z.string().min(1).describe("Another tool of this server, by the server's own name for it."),

@@ -1,7 +1,7 @@
+import { readSource, readText } from "../../plan/source-file.js";
 import { InputError } from "../../util/errors.js";
 import { isObject, type Json, type JsonObject } from "../../util/json.js";
 import { parseArgumentPath, valueAt } from "../../util/pointer.js";
-import { readSource, readText } from "../../plan/source-file.js";
 import { METHODS } from "../http/config.js";
 
 /** Why an operation cannot be a tool. */

@@ -1,4 +1,4 @@
-import { describeLogEntry, type LogEntry, type Orchestrator } from "../../index.js";
+import { describeLogEntry, type LogEntry, type Orchestrator } from "../../internal.js";
 import { html, type Html } from "../html.js";
 import { clockTime, counted } from "./words.js";
 

@@ -1,4 +1,4 @@
-import type { ReviewCall, ReviewPreview } from "../../index.js";
+import type { ReviewCall, ReviewPreview } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { block } from "./layout.js";
 import { argumentLines, classBadge } from "./steps.js";

@@ -1,4 +1,4 @@
-import type { Orchestrator, Report } from "../../index.js";
+import type { Orchestrator, Report } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { barChart, breakdown, type Series } from "./charts.js";
 import { block, tiles, type Page } from "./layout.js";

@@ -1,4 +1,4 @@
-import type { Outcome, Review, ReviewAnswer } from "../../index.js";
+import type { Outcome, Review, ReviewAnswer } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { callTitle } from "./calls.js";
 import { confirmed, form, hint, PASSPHRASE, REASON, submit } from "./forms.js";

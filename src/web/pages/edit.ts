@@ -1,5 +1,5 @@
 import { Document, Scalar, visit } from "yaml";
-import { RefusedError, visibleText, type Orchestrator, type PlanDocument } from "../../index.js";
+import { RefusedError, visibleText, type Orchestrator, type PlanDocument } from "../../internal.js";
 import { boundsOf, type Bound } from "../bounds.js";
 import { html, type Content, type Html } from "../html.js";
 import { form, hint, submit, type Subject } from "./forms.js";

@@ -1,4 +1,4 @@
-import { visibleText } from "../../index.js";
+import { visibleText } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 
 export interface Page {

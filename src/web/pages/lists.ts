@@ -1,4 +1,4 @@
-import type { Listed, Orchestrator } from "../../index.js";
+import type { Listed, Orchestrator } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { block, type Page } from "./layout.js";
 import { badge, counted, relativeTime, reviewPath } from "./words.js";

@@ -1,4 +1,4 @@
-import { visibleText, type ReviewStep } from "../../index.js";
+import { visibleText, type ReviewStep } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { MOST_CARDS } from "./steps.js";
 import { figure } from "./words.js";

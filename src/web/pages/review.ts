@@ -1,4 +1,4 @@
-import type { Orchestrator, Outcome, Review } from "../../index.js";
+import type { Orchestrator, Outcome, Review } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { activity } from "./activity.js";
 import { callList, previewSection } from "./calls.js";

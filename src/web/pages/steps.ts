@@ -1,4 +1,4 @@
-import type { ReviewArgument, ReviewBatch, ReviewRow, ReviewSection, ReviewStep } from "../../index.js";
+import type { ReviewArgument, ReviewBatch, ReviewRow, ReviewSection, ReviewStep } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { block } from "./layout.js";
 import { table } from "./table.js";

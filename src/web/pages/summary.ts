@@ -1,4 +1,4 @@
-import type { Outcome, Review } from "../../index.js";
+import type { Outcome, Review } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { tiles, type Tile } from "./layout.js";
 import { factList } from "./values.js";

@@ -1,4 +1,4 @@
-import type { Json, ReviewArgument, ReviewChange, ReviewFact, ReviewFlag } from "../../index.js";
+import type { Json, ReviewArgument, ReviewChange, ReviewFact, ReviewFlag } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 
 const LONGEST_INLINE = 80;

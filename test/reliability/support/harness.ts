@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { query } from "../../../dist/store/driver.js";
-import { createServices } from "../../../dist/deps.js";
+import { createDeps } from "../../../dist/deps.js";
 import { open, scratch } from "../../support/shop.js";
 import { sqlite } from "../../support/stores.js";
 import { World } from "./world.mjs";
@@ -68,7 +68,7 @@ export async function scene(kind = sqlite, { fees, ...settings } = {}) {
 
 /** The store's tables, as somebody with write access to the database has them. */
 export async function database(store) {
-  const { journal } = await createServices({ store });
+  const { journal } = await createDeps({ store });
   onTestFinished(() => journal.driver.close());
   const sql = (text, ...params) => journal.driver.write(query(text, ...params), false);
   const rows = (id) =>

@@ -1,0 +1,25 @@
+import type { Deps } from "../deps.js";
+import { loadScope } from "../state/load.js";
+import type { ScopeState } from "../state/scope-state.js";
+import { listStreams } from "../store/listings.js";
+
+/** The scopes that are signed and current. One that does not verify is passed to `onFault`, and grants nothing. */
+export async function activeScopes(
+  deps: Pick<Deps, "journal" | "trust" | "clock">,
+  onFault: (error: unknown) => void,
+): Promise<ScopeState[]> {
+  const listed = await deps.journal.driver.read(
+    listStreams({ kind: "scope", status: "approved", limit: 10_000 }, deps.clock()),
+  );
+  const scopes: ScopeState[] = [];
+  for (const { id } of listed.toReversed()) {
+    try {
+      const scope = await loadScope(deps, id);
+      deps.trust.verify(scope);
+      scopes.push(scope);
+    } catch (error) {
+      onFault(error);
+    }
+  }
+  return scopes;
+}

@@ -1,0 +1,39 @@
+import type { Patch } from "../divergence/amendment.js";
+import type { Divergence } from "../divergence/divergence.js";
+import type { Setting } from "../plan/resolved-plan.js";
+import type { ToolPin } from "../plan/tool-contract.js";
+import type { Answer } from "./statement.js";
+
+/** What waits for a person. */
+export interface Request {
+  /** `outcome` asks what became of a write, and `undo` for leave to undo one. */
+  type: "plan" | "scope" | "amendment" | "outcome" | "undo";
+  /** What an answer must name. */
+  digest: string;
+  divergences: Divergence[];
+  /** The amendment that `approve` would sign. */
+  patch: Patch;
+  /** Definitions that `approve` would pin. */
+  tools?: Record<string, ToolPin>;
+  /** The agent and environment that `approve` would move the plan to. */
+  setting?: Setting;
+  /** For a plan: the rules that require a person, and what did not fit a scope. */
+  reasons?: string[];
+  /** Milliseconds since 1970. */
+  expiresAt?: number;
+}
+
+export const ANSWERS: Record<Request["type"], readonly Answer["action"][]> = {
+  plan: ["approve"],
+  scope: ["approve"],
+  amendment: ["approve", "skip"],
+  outcome: ["done", "retry", "skip"],
+  undo: ["approve"],
+};
+
+export type Draft = Omit<Request, "digest">;
+
+/** Whether the request holds a call that no approval can lift. */
+export function isDenied({ divergences }: Request): boolean {
+  return divergences.some(({ denied }) => denied);
+}
