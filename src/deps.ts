@@ -32,7 +32,7 @@ import { didYouMean } from "./util/suggest.js";
 export interface Deps {
   journal: Journal;
   trust: Trust;
-  gate: ToolInvoker;
+  invoker: ToolInvoker;
   secrets: Secrets;
   vault: Vault;
   /** How long a signature lasts by default, how long a request waits, and how long a lease holds. */
@@ -111,9 +111,10 @@ export async function createDeps(given: Config): Promise<Deps> {
   const logger = loggerOf(config.logger, secrets);
   const emitter = new Emitter(logger);
   const keyring = new Keyring(config.home === undefined ? undefined : resolve(baseDir, config.home));
+  const vault = new Vault(keyring);
   const rules = compileRules(config.policy ?? []);
   const agents = agentsOf(config);
-  const policies = new Map(agents.map((agent) => [agent.name, new Policy(agent, rules, clock)]));
+  const policies = new Map(agents.map((agent) => [agent.name, new Policy(agent, rules)]));
   const storeFiles = isFile ? ["", "-wal", "-shm", "-journal"].map((suffix) => store + suffix) : [];
   const protectedPaths = [keyring.home, ...storeFiles, ...(config.file === undefined ? [] : [config.file])];
   const sourceContext = { baseDir, protectedPaths, warn: (message: string) => logger.warn({}, message) };
@@ -158,8 +159,8 @@ export async function createDeps(given: Config): Promise<Deps> {
     meter,
     journal: new Journal(driver, storeId, clock, emitter.stored),
     trust: new Trust(config.approvers, config.quorum ?? [], keyring),
-    gate: new ToolInvoker(toolbox, secrets),
-    vault: new Vault(keyring),
+    invoker: new ToolInvoker(toolbox, secrets, vault),
+    vault,
     approvalMs: durationMs(approval.expiresIn ?? "24h"),
     requestMs: durationMs(approval.requestExpiresIn ?? "24h"),
     requestsPerHour: approval.perHour ?? 6,

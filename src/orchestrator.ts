@@ -9,12 +9,12 @@ import { createDeps, type Deps } from "./deps.js";
 import type { Preview } from "./divergence/preview.js";
 import { checkCalls, type CheckedCall, type RecordedCall } from "./executor/check-calls.js";
 import { dryRun } from "./executor/dry-run.js";
+import { preflight } from "./executor/execute.js";
 import { Guard } from "./executor/guard.js";
 import { Investigation } from "./executor/investigation.js";
-import { Rehearsal } from "./executor/rehearsal.js";
-import { checkSupplies, recover } from "./executor/run-plan.js";
+import { recover } from "./executor/recovery.js";
 import { Session } from "./executor/session.js";
-import type { UndoOutcome } from "./executor/sources/undo.js";
+import { simulatedFacts } from "./executor/simulation.js";
 import type { CaseResults } from "./inventory/cases.js";
 import type { Inventory } from "./inventory/inventory.js";
 import type { LockCheck, LockOptions, LockUpdate } from "./inventory/lock-file.js";
@@ -55,6 +55,7 @@ import type { ToolContract } from "./plan/tool-contract.js";
 import { outcomeOf, scopeOutcomeOf, type Outcome, type ScopeOutcome } from "./review/outcome.js";
 import type { Review, ReviewRows } from "./review/review.js";
 import type { RowQuery } from "./review/rows.js";
+import type { UndoOutcome } from "./review/undo-outcome.js";
 import type { Listener, StoredEvent } from "./state/emitter.js";
 import { loadPlan, loadScope, type AnyState } from "./state/load.js";
 import type { PlanState, PlanSummary } from "./state/plan-state.js";
@@ -207,7 +208,7 @@ export class Orchestrator {
     const session = await Session.open(this.#deps, id);
     await this.#deps.toolbox.load();
     await recover(session, true);
-    if (!session.state.ending) checkSupplies(session);
+    if (!session.state.ending) preflight(session);
     const guard: Guard = new Guard(session, (isOpen) =>
       isOpen ? this.#guards.add(guard) : this.#guards.delete(guard),
     );
@@ -229,7 +230,7 @@ export class Orchestrator {
   ): Promise<CheckedCall[]> {
     if (!Array.isArray(calls)) throw new InputError("The calls must be a list of { tool, args, result? }.");
     const deps = this.#deps;
-    return checkCalls(new Rehearsal((await resolveInput(deps, document, options)).resolved, deps), calls);
+    return checkCalls(calls, simulatedFacts((await resolveInput(deps, document, options)).resolved, deps));
   }
 
   /** The tools that an agent may use, without their handlers. */

@@ -1,13 +1,14 @@
 import type { Deps } from "../deps.js";
 import { scopeExpiry } from "../operations/resolve-scope.js";
+import type { SigningEvent } from "../state/events.js";
 import type { AnyState } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import { ANSWERS, type Request } from "../state/request.js";
-import type { SignedState } from "../state/signed-state.js";
 import type { Answer, Signature } from "../state/statement.js";
 import { query } from "../store/driver.js";
 import type { Transaction } from "../store/journal.js";
 import { countEvents } from "../store/listings.js";
+import type { Stream } from "../store/stream.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import type { Signer } from "./keys.js";
 import { isAsShown, raiseRequest } from "./request.js";
@@ -168,7 +169,7 @@ export async function addSignature(
         : "they made the request, or lack the role that is needed";
       throw new RefusedError("signature", `The signature of ${approver.name} does not count: ${why}.`);
     }
-    const signed: SignedState = state;
+    const signed = state as Stream as Stream<SigningEvent>;
     transaction.append(signed, {
       type: "signed",
       signature,

@@ -1,9 +1,10 @@
 import { amendmentFor, type Patch } from "../divergence/amendment.js";
 import type { Divergence } from "../divergence/divergence.js";
-import type { CallRecord } from "../state/call-table.js";
-import type { Request } from "../state/request.js";
+import type { Setting } from "../plan/resolved-plan.js";
+import type { Contracts } from "../plan/tool-contract.js";
+import type { CallRecord } from "../state/call-record.js";
 import type { PlanState } from "../state/plan-state.js";
-import type { Draft } from "../state/request.js";
+import type { Draft, Request } from "../state/request.js";
 import type { Transaction } from "../store/journal.js";
 import { keyOf, type Json } from "../util/json.js";
 
@@ -14,7 +15,11 @@ function stored<T>(value: T): T {
   ) as T;
 }
 
+/** Asking the same thing again must not void the digest that somebody is reading, so that changes nothing. */
 export function appendRequest(transaction: Transaction, state: PlanState, draft: Draft): void {
+  const contentOf = ({ divergences, tools }: Draft): string =>
+    keyOf(stored([divergences, tools ?? null]) as Json);
+  if (state.request && contentOf(state.request) === contentOf(draft)) return;
   const request = stored(draft);
   transaction.append(state, {
     type: "requested",
@@ -79,7 +84,7 @@ export function raiseRequest(
   exhausted: readonly CallRecord[] = [],
 ): boolean {
   const troubled = [...state.calls.unsettled.values()];
-  const inDoubt = [...state.calls.inDoubt(state.ending), ...exhausted];
+  const inDoubt = [...state.inDoubt, ...exhausted];
   let draft: Draft;
   if (inDoubt.length > 0) draft = { type: "outcome", divergences: inDoubt.map(divergenceOfCall), patch: [] };
   else {
@@ -88,9 +93,22 @@ export function raiseRequest(
     if (divergences.length === 0) return false;
     draft = { type: "amendment", ...halt, divergences, patch: patchFor(state, divergences) };
   }
-  // Asking the same thing again must not void the digest that somebody is reading.
-  const sameness = ({ divergences, tools }: Draft): string =>
-    keyOf(stored([divergences, tools ?? null]) as Json);
-  if (!state.request || sameness(state.request) !== sameness(draft)) appendRequest(transaction, state, draft);
+  appendRequest(transaction, state, draft);
   return true;
+}
+
+/** What approving these divergences would pin. */
+export function pinsFor(
+  divergences: readonly Divergence[],
+  tools: Contracts,
+  setting: Setting,
+): Pick<Halt, "tools" | "setting"> {
+  const pinned = divergences.filter(needsPin);
+  const pins = pinned
+    .flatMap(({ tool }) => tools.get(tool) ?? [])
+    .map((tool) => [tool.name, tool.pin] as const);
+  return {
+    ...(pins.length > 0 && { tools: Object.fromEntries(pins) }),
+    ...(pinned.some(({ tool }) => tool === "") && { setting }),
+  };
 }

@@ -2,7 +2,9 @@ import { userInfo } from "node:os";
 import { z } from "zod";
 import { selectorShape } from "../policy/rule.js";
 import { compileSelector } from "../policy/selector.js";
-import type { Covered, Grant, SignedState } from "../state/signed-state.js";
+import type { Covered } from "../state/covered.js";
+import type { AnyState } from "../state/load.js";
+import type { Grant } from "../state/signed-state.js";
 import type { Requester, Signature } from "../state/statement.js";
 import { RefusedError } from "../util/errors.js";
 import { PUBLIC_KEY, type Keyring } from "./keys.js";
@@ -45,6 +47,7 @@ export class Trust {
   #approvers: readonly Approver[] | undefined;
   readonly #quorum: readonly QuorumRule[];
   readonly #keyring: Keyring;
+  readonly #verified = new WeakMap<AnyState, number>();
 
   constructor(approvers: readonly Approver[] | undefined, quorum: readonly QuorumRule[], keyring: Keyring) {
     this.#approvers = approvers;
@@ -116,9 +119,13 @@ export class Trust {
   }
 
   /** Throws RefusedError unless every grant that the state rests on holds. Each is checked once. */
-  verify(state: SignedState): void {
-    for (; state.verifiedGrants < state.grants.length; state.verifiedGrants++) {
-      const grant = state.grants[state.verifiedGrants]!;
+  verify(state: AnyState): void {
+    for (
+      let index = this.#verified.get(state) ?? 0;
+      index < state.grants.length;
+      this.#verified.set(state, ++index)
+    ) {
+      const grant = state.grants[index]!;
       const fault = grant.isReplaced ? undefined : this.faultOf(grant);
       if (fault)
         throw new RefusedError(

@@ -1,10 +1,10 @@
-import { needsPin, type Halt } from "../approvals/request.js";
 import type { Divergence } from "../divergence/divergence.js";
-import type { Setting } from "../plan/resolved-plan.js";
+import type { ResolvedPlan, Setting } from "../plan/resolved-plan.js";
 import type { Contracts, ToolContract } from "../plan/tool-contract.js";
 import type { PlanState } from "../state/plan-state.js";
 import { excerpt, own, type Json } from "../util/json.js";
 import { differences, toPointer } from "../util/pointer.js";
+import type { Facts } from "./decision.js";
 
 function changed(tool: string, before: unknown, after: unknown): Divergence | undefined {
   const mismatches = Array.from(
@@ -23,6 +23,14 @@ function changed(tool: string, before: unknown, after: unknown): Divergence | un
   return { kind: "definition", tool, message, ...where, mismatches };
 }
 
+export function missingTool(name: string): Divergence {
+  return {
+    kind: "definition",
+    tool: name,
+    message: `${name} is no longer configured; restore it, or reject the plan`,
+  };
+}
+
 /** Undefined while the tool is as it was approved, or if the plan has never pinned it. */
 export function definitionChange(
   state: PlanState,
@@ -31,12 +39,7 @@ export function definitionChange(
 ): Divergence | undefined {
   const pinned = state.pinnedFingerprint(name);
   if (pinned === undefined || pinned === tool?.fingerprint) return undefined;
-  if (!tool)
-    return {
-      kind: "definition",
-      tool: name,
-      message: `${name} is no longer configured; restore it, or reject the plan`,
-    };
+  if (!tool) return missingTool(name);
   const pin = own(state.resolved.tools, name);
   return pin
     ? changed(name, pin, tool.pin)
@@ -47,32 +50,27 @@ export function settingChange(
   { resolved }: PlanState,
   { agent, environment }: Setting,
 ): Divergence | undefined {
+  const isSame =
+    agent.name === resolved.agent.name &&
+    agent.version === resolved.agent.version &&
+    environment === resolved.environment;
+  if (isSame) return undefined;
   return changed("", { agent: resolved.agent, environment: resolved.environment }, { agent, environment });
 }
 
+const NO_CHANGES: readonly Divergence[] = [];
+const checkedTools = new WeakMap<ResolvedPlan, Contracts>();
+
 /** Every change of setting, and of a tool that a step has yet to call. */
-export function definitionChanges(state: PlanState, tools: Contracts, setting: Setting): Divergence[] {
+export function definitionChanges({ state, tools, setting }: Facts): readonly Divergence[] {
+  if (checkedTools.get(state.resolved) === tools) return NO_CHANGES;
   const changes = [settingChange(state, setting)];
   for (const [name, steps] of state.plan.byTool) {
     const change = definitionChange(state, name, tools.get(name));
     if (change && steps.some(({ block }) => state.progress.statusOf(block) !== "finished"))
       changes.push(change);
   }
-  return changes.filter((change) => change !== undefined);
-}
-
-/** What approving these divergences would pin. */
-export function pinsFor(
-  divergences: readonly Divergence[],
-  tools: Contracts,
-  setting: Setting,
-): Pick<Halt, "tools" | "setting"> {
-  const pinned = divergences.filter(needsPin);
-  const pins = pinned
-    .flatMap(({ tool }) => tools.get(tool) ?? [])
-    .map((tool) => [tool.name, tool.pin] as const);
-  return {
-    ...(pins.length > 0 && { tools: Object.fromEntries(pins) }),
-    ...(pinned.some(({ tool }) => tool === "") && { setting }),
-  };
+  const found = changes.filter((change) => change !== undefined);
+  if (found.length === 0) checkedTools.set(state.resolved, tools);
+  return found;
 }

@@ -5,8 +5,8 @@ import { expressionsOfStep } from "../plan/step-expressions.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
 import { openArguments } from "../plan/validate-steps.js";
 import { own, type JsonObject } from "../util/json.js";
+import { getOrAdd } from "../util/memo.js";
 import { Envelope } from "./envelope.js";
-import { loosenessOf } from "./match/looseness.js";
 import { Bounds } from "./usage.js";
 
 const optional = (source: string | undefined): Expression | undefined =>
@@ -39,7 +39,6 @@ export class CallStep {
   isNamed = false;
   #envelope: Envelope | undefined;
   #bounds: Bounds | undefined;
-  #looseness: number | undefined;
   #exceptions: Map<number | undefined, [index: number, exception: Exception][]> | undefined;
 
   constructor(source: Step, block: Block, path: (string | number)[], phase: Phase, resolved: ResolvedPlan) {
@@ -68,12 +67,6 @@ export class CallStep {
     return (this.#bounds ??= new Bounds(this.source.limits));
   }
 
-  get looseness(): number {
-    const { envelope = {}, where } = this.source;
-    return (this.#looseness ??=
-      Object.values(envelope).reduce((sum, each) => sum + loosenessOf(each), 0) * (where ? 0.999 : 1));
-  }
-
   /** Whether a run cannot complete without it. */
   get isRequired(): boolean {
     return this.required && this.block.required;
@@ -82,6 +75,10 @@ export class CallStep {
   /** Whether it is part of a rollback or clean-up. */
   get isCompensation(): boolean {
     return this.phase !== "steps" || this.block.phase !== "steps";
+  }
+
+  get isRollback(): boolean {
+    return this.phase === "onFailure" || this.block.phase === "onFailure";
   }
 
   /** The results that a model sees when it supplies this step's open values. */
@@ -98,11 +95,8 @@ export class CallStep {
     if (!this.source.exceptions) return [];
     if (!this.#exceptions) {
       this.#exceptions = new Map();
-      for (const entry of this.source.exceptions.entries()) {
-        const list = this.#exceptions.get(entry[1].element);
-        if (list) list.push(entry);
-        else this.#exceptions.set(entry[1].element, [entry]);
-      }
+      for (const entry of this.source.exceptions.entries())
+        getOrAdd(this.#exceptions, entry[1].element, () => []).push(entry);
     }
     return this.#exceptions.get(element) ?? [];
   }
@@ -206,9 +200,7 @@ export class CompiledPlan {
     block.members.push(step);
     this.steps.set(step.id, step);
     this.blockOf.set(step.id, block);
-    const siblings = this.byTool.get(step.tool);
-    if (siblings) siblings.push(step);
-    else this.byTool.set(step.tool, [step]);
+    getOrAdd(this.byTool, step.tool, () => []).push(step);
   }
 
   #markNamed(id: string): void {

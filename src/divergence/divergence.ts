@@ -1,5 +1,7 @@
-import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
+import type { Call } from "../plan/call.js";
+import type { Reversibility } from "../plan/tool-contract.js";
 import type { Json, JsonObject } from "../util/json.js";
+import type { Stuck } from "./progress.js";
 
 export type DivergenceKind =
   | "tool"
@@ -37,7 +39,7 @@ export interface Divergence extends Partial<Mismatch> {
   element?: number;
   /** False when the call differs from the element's own in a fixed value, so that dropping it leaves that one due. */
   planned?: boolean;
-  /** For a step without `forEach`: once this call is made, the approved one can no longer be. */
+  /** For a step without `forEach`: it takes the place of the approved call. */
   replaces?: true;
   /** Absent when there is no call that could be admitted. */
   args?: JsonObject;
@@ -53,15 +55,6 @@ export interface Divergence extends Partial<Mismatch> {
   note?: string;
   /** No approval lifts it. */
   denied?: true;
-}
-
-/** A call whose arguments the tool's schema has accepted. */
-export interface Call {
-  tool: ToolContract;
-  args: JsonObject;
-  reversibility: Reversibility;
-  /** Arguments that are not known yet. Empty except when looking ahead. */
-  later: readonly string[];
 }
 
 type Details = Omit<Divergence, "kind" | "tool" | "message">;
@@ -80,6 +73,17 @@ export function divergenceOf(
     ...details,
     args: call.args,
     reversibility: call.reversibility,
-    ...(call.later.length > 0 && { later: [...call.later] }),
+    ...(call.unknownArgs.length > 0 && { later: [...call.unknownArgs] }),
+  };
+}
+
+/** An expression that decides what runs has failed. */
+export function stuckDivergence({ block, step, element, message }: Stuck): Divergence {
+  return {
+    kind: "expectation",
+    tool: (step ?? block.members[0]!).tool,
+    message,
+    step: (step ?? block).id,
+    element,
   };
 }

@@ -1,3 +1,4 @@
+import { NO_ARGS, type Call } from "../plan/call.js";
 import { describeConstraint } from "../plan/constraint-words.js";
 import { compileConstraint, type ConstraintTest } from "../plan/constraint.js";
 import type { Constraint, Step } from "../plan/document.js";
@@ -6,7 +7,7 @@ import { defaultAt } from "../plan/json-schema.js";
 import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
 import { excerpt, jsonEqual, type Json, type JsonObject, type Path } from "../util/json.js";
 import { childOf, differences, parseArgumentPath, setAt, toPointer, valueAt } from "../util/pointer.js";
-import type { Call, Mismatch } from "./divergence.js";
+import type { Mismatch } from "./divergence.js";
 
 /** One constrained argument, or nested value. */
 export interface Leaf {
@@ -36,17 +37,16 @@ export interface Fault extends Mismatch {
 export interface Intended {
   args: JsonObject;
   /** Arguments that wait for a result or for a model. */
-  later: string[];
+  unknownArgs: string[];
 }
 
 interface Comparison {
   call: Call;
   bindings: Bindings;
-  foreseeing: boolean;
+  isAhead: boolean;
   faults: Fault[];
 }
 
-const NONE: readonly string[] = [];
 const MOST_FAULTS = 20;
 
 function nameOf(path: Path): string {
@@ -111,20 +111,20 @@ export class Envelope {
   /** Builds the call from `written`, results and a model's `filled` values. Throws ExpressionError. */
   intended(written: JsonObject, bindings: Bindings, filled: Record<string, Json> | undefined): Intended {
     const args = { ...written };
-    const later: string[] = [];
+    const unknownArgs: string[] = [];
     for (const { name, path, constraint, source, from } of this.leaves) {
       if (source === "secret") args[path[0]!] = secretPlaceholder(secretOf(constraint)!);
       else if (source === "from" && from!.isKnown(bindings)) setAt(args, path, from!.evaluate(bindings));
       else if (source === "open" && filled) {
         if (Object.hasOwn(filled, name)) setAt(args, path, filled[name]!);
-      } else if (source !== "args" && !later.includes(path[0]!)) later.push(path[0]!);
+      } else if (source !== "args" && !unknownArgs.includes(path[0]!)) unknownArgs.push(path[0]!);
     }
-    return { args, later };
+    return { args, unknownArgs };
   }
 
-  /** Where a call lies outside. With `foreseeing`, whatever cannot be told yet is passed over. */
-  faults(call: Call, bindings: Bindings, foreseeing = false, withWhere = true): Fault[] {
-    const comparison: Comparison = { call, bindings, foreseeing, faults: [] };
+  /** Where a call lies outside. When looking ahead, bounds that need a missing result are passed over. */
+  faults(call: Call, bindings: Bindings, isAhead = false, withWhere = true): Fault[] {
+    const comparison: Comparison = { call, bindings, isAhead, faults: [] };
     this.#compareMembers(this.#root, this.args, call.args, [], comparison);
     if (withWhere) this.#testWhere(comparison);
     return comparison.faults;
@@ -137,14 +137,14 @@ export class Envelope {
     path: Path,
     comparison: Comparison,
   ): void {
-    const later = path.length === 0 ? comparison.call.later : NONE;
+    const unknownArgs = path.length === 0 ? comparison.call.unknownArgs : NO_ARGS;
     for (const child of branch.children.values()) {
       const key = child.path.at(-1)!;
-      if (!later.includes(key))
+      if (!unknownArgs.includes(key))
         this.#compare(child, childOf(approved, key), childOf(proposed, key), child.path, comparison);
     }
     for (const key in approved as object) {
-      if (branch.children.has(key) || later.includes(key)) continue;
+      if (branch.children.has(key) || unknownArgs.includes(key)) continue;
       const before = childOf(approved, key);
       const after = childOf(proposed, key);
       if (!jsonEqual(before, after)) this.#compareClosed(before, after, [...path, key], comparison);
@@ -171,13 +171,9 @@ export class Envelope {
     } else this.#compareClosed(approved ?? {}, proposed, path, comparison);
   }
 
-  #testLeaf(
-    leaf: Leaf,
-    proposed: Json | undefined,
-    { call, bindings, foreseeing, faults }: Comparison,
-  ): void {
+  #testLeaf(leaf: Leaf, proposed: Json | undefined, { call, bindings, isAhead, faults }: Comparison): void {
     const normalize = leaf.from && ((value: Json) => normalized(call, leaf.path, value));
-    const failure = leaf.test(proposed, { bindings, foreseeing, normalize });
+    const failure = leaf.test(proposed, { bindings, isAhead, normalize });
     if (!failure) return;
     const foreign = failure.expected !== undefined;
     const { from: _from, ...bounds } = leaf.constraint;
@@ -206,10 +202,11 @@ export class Envelope {
     }
   }
 
-  #testWhere({ call, bindings, foreseeing, faults }: Comparison): void {
+  #testWhere({ call, bindings, isAhead, faults }: Comparison): void {
     const { where } = this;
     if (!where) return;
-    if (foreseeing && (!where.isKnown(bindings) || call.later.some((name) => where.fields.has(name)))) return;
+    if (isAhead && (!where.isKnown(bindings) || call.unknownArgs.some((name) => where.fields.has(name))))
+      return;
     let message = `\`${where.source}\` is false`;
     try {
       if (where.test(bindings, call.args)) return;

@@ -1,164 +1,158 @@
-import type { Exception } from "../plan/document.js";
+import type { Call } from "../plan/call.js";
 import { isAbove } from "../plan/tool-contract.js";
-import { jsonEqual, own, type JsonObject } from "../util/json.js";
-import type { CallStep, Slot } from "./compiled-plan.js";
-import { divergenceOf, type Call, type Divergence } from "./divergence.js";
+import { jsonEqual, own } from "../util/json.js";
+import { valueAt } from "../util/pointer.js";
+import { admits, replacementOf } from "./admission.js";
+import type { CallStep } from "./compiled-plan.js";
+import { divergenceOf, type Divergence } from "./divergence.js";
 import { mismatchesOf, type Fault } from "./envelope.js";
 import type { Progress } from "./progress.js";
-import { identityOf, type Usage, type Use } from "./usage.js";
+import { identityOf, type Projection, type Usage, type Use } from "./usage.js";
 
-/** Where an allowed call counts. A free read has no step, and an extra call of a step has no element. */
+// A call against the place in the plan that is proposed for it.
+
+/** Where a call counts. A step's extra call has no element. */
 export interface Placement {
-  step?: CallStep | undefined;
-  element?: number | undefined;
+  step: CallStep;
+  element: number | undefined;
   /** The position of the exception that admits it. */
   exception?: number | undefined;
 }
 
-export type SlotVerdict = ({ verdict: "allow" } & Placement) | { verdict: "diverge"; divergence: Divergence };
+export type Misfit =
+  | { kind: "diverge"; divergence: Divergence }
+  /** It repeats the irreversible call with this number. */
+  | { kind: "resend"; call: number; divergence: Divergence };
+
+export const diverge = (
+  ...parts: Parameters<typeof divergenceOf>
+): { kind: "diverge"; divergence: Divergence } => ({
+  kind: "diverge",
+  divergence: divergenceOf(...parts),
+});
 
 /** What a call takes from its step's limits. */
-export function useOf(
-  step: CallStep,
-  call: Pick<Call, "args" | "reversibility" | "later">,
-  exception: number | undefined,
-): Use {
+export function useOf({ step, exception }: Placement, call: Omit<Call, "tool">): Use {
   const admission = exception === undefined ? undefined : step.source.exceptions![exception]!;
-  const isUnique = call.reversibility === "irreversible" && call.later.length === 0 && !step.bounds.repeat;
+  const isUnique =
+    call.reversibility === "irreversible" && call.unknownArgs.length === 0 && !step.bounds.repeat;
   return {
     args: call.args,
     identity: isUnique ? identityOf(step.tool, call.args) : undefined,
-    later: call.later,
+    unknownArgs: call.unknownArgs,
     only: admission && (admission.later ?? []),
     replaces: admission?.replaces,
   };
 }
 
-function sameKnownArguments(shown: JsonObject, args: JsonObject, unseen: readonly string[]): boolean {
-  const names = new Set([...Object.keys(shown), ...Object.keys(args)]);
-  return [...names].every((name) => unseen.includes(name) || jsonEqual(own(shown, name), own(args, name)));
-}
-
-/** An exception admits the values that it shows. Whatever it could not show must still fit the step. */
-function admits(
-  { args, later = [] }: Exception,
-  { step, element }: Slot,
-  call: Call,
-  progress: Progress,
-  foreseeing: boolean,
-): boolean {
-  if (!sameKnownArguments(args, call.args, [...later, ...call.later])) return false;
-  if (later.length === 0) return true;
-  const shownClass = call.tool.classOf(args, later);
-  if (isAbove(call.reversibility, step.reversibility) && isAbove(call.reversibility, shownClass))
-    return false;
-  const bindings = progress.bindingsOf(step.block, element);
-  const unseenOnly = { ...call, later: [...call.later, ...Object.keys(args)] };
-  const faults = step.envelope.faults(
-    unseenOnly,
-    bindings,
-    foreseeing,
-    later.some((name) => step.envelope.where?.fields.has(name)),
-  );
-  return faults.length === 0;
-}
-
-/** Whether a call's arguments and class are ones that the step, or the exception at that position, allows. */
-export function fitsStep(slot: Slot, call: Call, exception: number | undefined, progress: Progress): boolean {
-  const { step, element } = slot;
-  if (exception !== undefined) {
-    const signed = step.source.exceptions?.[exception];
-    return signed?.action === "admit" && admits(signed, slot, call, progress, false);
-  }
-  return (
-    !isAbove(call.reversibility, step.reversibility) &&
-    step.envelope.faults(call, progress.bindingsOf(step.block, element)).length === 0
-  );
-}
-
-export function argumentsDivergence(
-  { step, element }: Slot,
-  call: Call,
-  faults: readonly Fault[],
-  isDue = true,
-): Divergence {
-  return divergenceOf("arguments", call, faults.map((fault) => fault.message).join("; "), {
-    step: step.id,
-    ...(isDue && { element, planned: !faults.some((fault) => fault.foreign) }),
-    // Other text in a fixed argument names another thing, and then the approved call still stands.
-    ...(isDue &&
-      !step.block.forEach &&
-      !faults.some(({ approved }) => typeof approved === "string") && { replaces: true }),
-    mismatches: mismatchesOf(faults),
-  });
-}
-
 /** The place of a call whose arguments fit its step, for a divergence of another kind. */
-export function placeOf({
-  step,
-  element,
-}: Placement): Pick<Divergence, "step" | "element" | "planned" | "replaces"> {
+export function placeOf(
+  placement: Placement | undefined,
+): Pick<Divergence, "step" | "element" | "planned" | "replaces"> {
+  const { step, element } = placement ?? {};
   const planned = element !== undefined;
   return { step: step?.id, element, planned, ...(planned && !step?.block.forEach && { replaces: true }) };
 }
 
-/** What is left to check once the arguments fit. */
-export function checkFitting(
-  step: CallStep,
-  element: number | undefined,
+export function argumentsDivergence(
+  { step, element }: Placement,
   call: Call,
-  progress: Progress,
-  usage: Usage,
-): SlotVerdict {
-  const missing = progress.missingBefore(step);
-  if (missing !== undefined) {
-    return {
-      verdict: "diverge",
-      divergence: divergenceOf(
-        "order",
-        call,
-        `${missing} must come first, and will not run`,
-        placeOf({ step, element }),
-      ),
-    };
-  }
-  if (isAbove(call.reversibility, step.reversibility)) {
-    const message = `this call is ${call.reversibility}, and the step was approved as ${step.reversibility}`;
-    return {
-      verdict: "diverge",
-      divergence: divergenceOf("reversibility", call, message, placeOf({ step, element })),
-    };
-  }
-  const excess = usage.excess(step.bounds, useOf(step, call, undefined));
-  if (!excess) return { verdict: "allow", step, element };
-  const { message, ...mismatch } = excess;
-  return {
-    verdict: "diverge",
-    divergence: divergenceOf("limit", call, message, { ...placeOf({ step, element }), ...mismatch }),
-  };
+  faults: readonly Fault[],
+): Divergence {
+  // Other text in a fixed argument names another thing, such as another payee, so the approved call still stands.
+  const replaces = !step.block.forEach && !faults.some(({ approved }) => typeof approved === "string");
+  return divergenceOf("arguments", call, faults.map(({ message }) => message).join("; "), {
+    step: step.id,
+    ...(element !== undefined && {
+      element,
+      planned: !faults.some(({ foreign }) => foreign),
+      ...(replaces && { replaces }),
+    }),
+    mismatches: mismatchesOf(faults),
+  });
 }
 
-/** Checks a call against the one slot that it is meant for. Looking ahead passes a usage of its own. */
-export function checkSlot(slot: Slot, call: Call, progress: Progress, foreseen?: Usage): SlotVerdict {
-  const { step, element } = slot;
-  const stepStates = progress.stepStates.of(step.id);
-  const usage = foreseen ?? stepStates.usage;
-  const foreseeing = foreseen !== undefined;
-  for (const [index, exception] of step.exceptionsOf(element)) {
-    if (exception.action !== "admit" || stepStates.spent?.has(index)) continue;
-    if (
-      admits(exception, slot, call, progress, foreseeing) &&
-      !usage.excess(step.bounds, useOf(step, call, index))
-    ) {
-      return { verdict: "allow", step, element, exception: index };
-    }
+function usageOf({ id }: CallStep, { stepStates }: Progress, projection: Projection | undefined): Usage {
+  const { usage } = stepStates.of(id);
+  return projection?.of(usage) ?? usage;
+}
+
+/** Whether the placement's exception is unused, and admits the call. */
+export function isAdmitted(
+  placement: Placement,
+  call: Call,
+  progress: Progress,
+  projection?: Projection,
+): boolean {
+  const { step, element = 0, exception = -1 } = placement;
+  const admission = step.source.exceptions?.[exception];
+  return (
+    admission !== undefined &&
+    !progress.stepStates.of(step.id).spent?.has(exception) &&
+    admits(admission, { step, element }, call, progress, projection !== undefined) &&
+    !usageOf(step, progress, projection).excess(step.bounds, useOf(placement, call))
+  );
+}
+
+/** Whether the plan, or a model on its behalf, spells out this very call, and does not merely leave room for it. */
+function isSpeltOut({ step, element = -1 }: Placement, { args }: Call, progress: Progress): boolean {
+  const filled = progress.stepStates.of(step.id).filled?.get(element);
+  return step.envelope.leaves.every(({ source, name, path }) => {
+    const value = valueAt(args, path);
+    if (source === "open") return filled !== undefined && jsonEqual(own(filled, name) ?? value, value);
+    return source !== "args" || jsonEqual(value, valueAt(step.envelope.args, path));
+  });
+}
+
+/** Checks what is left once the arguments fit the step: order, class, limits and resends. */
+export function checkLimits(
+  placement: Placement,
+  call: Call,
+  progress: Progress,
+  projection?: Projection,
+): Misfit | undefined {
+  const { step, element } = placement;
+  const missing = progress.missingBefore(step);
+  if (missing !== undefined)
+    return diverge("order", call, `${missing} must come first, and will not run`, placeOf(placement));
+  if (isAbove(call.reversibility, step.reversibility)) {
+    const message = `this call is ${call.reversibility}, and the step was approved as ${step.reversibility}`;
+    return diverge("reversibility", call, message, placeOf(placement));
   }
-  const faults = step.envelope.faults(call, progress.bindingsOf(step.block, element), foreseeing);
-  if (faults.length > 0) {
-    const divergence = { ...argumentsDivergence(slot, call, faults), planned: true };
-    if (usage.repeats(useOf(step, call, undefined)))
-      divergence.message += "; it also repeats an earlier call";
-    return { verdict: "diverge", divergence };
+  const use = useOf(placement, call);
+  const reserved = element === undefined && replacementOf({ step, element: 0 }, progress) ? 1 : 0;
+  const excess = usageOf(step, progress, projection).excess(step.bounds, use, reserved);
+  if (excess) {
+    const { message, ...mismatch } = excess;
+    return diverge("limit", call, message, { ...placeOf(placement), ...mismatch });
   }
-  return checkFitting(step, element, call, progress, usage);
+  // A resend must not pass as the call of another step that has room for it.
+  const first = use.identity === undefined ? undefined : progress.stepStates.sent.get(use.identity);
+  if (first === undefined || isSpeltOut(placement, call, progress)) return undefined;
+  const divergence = divergenceOf("limit", call, "the identical call was already made", placeOf(placement));
+  return { kind: "resend", call: first, divergence };
+}
+
+/** Checks all but whether the place is ready. With a `projection`, it checks what can be told in advance. */
+export function checkFit(
+  placement: Placement,
+  call: Call,
+  progress: Progress,
+  projection?: Projection,
+): Misfit | undefined {
+  const { step, element, exception } = placement;
+  if (exception !== undefined) {
+    if (isAdmitted(placement, call, progress, projection)) return undefined;
+    return diverge("limit", call, "no unused amendment admits this call", placeOf(placement));
+  }
+  const faults = step.envelope.faults(
+    call,
+    progress.bindingsOf(step.block, element ?? 0),
+    projection !== undefined,
+  );
+  if (faults.length === 0) return checkLimits(placement, call, progress, projection);
+  const divergence = { ...argumentsDivergence(placement, call, faults), planned: element !== undefined };
+  if (usageOf(step, progress, projection).repeats(useOf(placement, call)))
+    divergence.message += "; it also repeats an earlier call";
+  return { kind: "diverge", divergence };
 }

@@ -1,8 +1,9 @@
 import { ExpressionError, type Bindings, type Expression } from "../plan/expression.js";
 import { excerpt, type Json, type JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
+import type { ReadOnly } from "../util/read-only.js";
 import type { Block, CallStep, CompiledPlan, Slot } from "./compiled-plan.js";
-import type { StepStates, Recorded } from "./step-states.js";
+import type { Recorded, StepStates } from "./step-states.js";
 
 /** What follows for a slot that has had no call. */
 type Derived =
@@ -58,8 +59,8 @@ function isDroppedWhole({ source }: Block): boolean {
   );
 }
 
-/** Which calls are due, given the plan and the step states. Each change costs only what it sets free. */
-export class Progress {
+/** Which slots are ready, given the plan and the step states. An update visits only the slots that it affects. */
+export class ProgressTracker {
   readonly plan: CompiledPlan;
   readonly stepStates: StepStates;
   /** What an expression outside any element sees. */
@@ -75,7 +76,7 @@ export class Progress {
   #frontier = 0;
   #rollbackFailed = false;
   /** The first read whose `expect` will never be seen to hold. What follows it in order is dropped. */
-  #firstUnmetGuard = Infinity;
+  #firstUnmetPrecondition = Infinity;
   readonly #blocks: BlockProgress[];
 
   constructor(plan: CompiledPlan, stepStates: StepStates) {
@@ -97,7 +98,7 @@ export class Progress {
       underWay: undefined,
       results: undefined,
     }));
-    // Until the run starts nothing is due, and only what needs no result can be foreseen.
+    // No slot is ready until the run starts.
     if (stepStates.now) this.#advance(plan.blocks.filter((block) => !block.inOrder));
   }
 
@@ -114,7 +115,7 @@ export class Progress {
     return this.#blocks[block.index]!.passed !== undefined;
   }
 
-  /** Elements with a call made and another still due. */
+  /** Elements that have had a call, and are not finished. */
   underWay(block: Block): ReadonlySet<number> {
     return (this.#blocks[block.index]!.underWay ??= new Set());
   }
@@ -135,22 +136,24 @@ export class Progress {
   }
 
   /** Whether a block is dropped as a whole, or relies on a step that was. */
-  isDoomed(block: Block): boolean {
+  willBePassedOver(block: Block): boolean {
     if (isDroppedWhole(block)) return true;
-    const isGuarded = block.inOrder
-      ? block.index > this.#firstUnmetGuard
-      : block.after.some((other) => this.#isUnmetGuard(other));
-    return block.phase === "steps" && (isGuarded || block.reads.some((other) => this.#isBroken(other)));
+    const lacksPrecondition = block.inOrder
+      ? block.index > this.#firstUnmetPrecondition
+      : block.after.some((other) => this.#isUnmetPrecondition(other));
+    return (
+      block.phase === "steps" && (lacksPrecondition || block.reads.some((other) => this.#isBroken(other)))
+    );
   }
 
   /** Whether the run was stopped before one of the block's main calls had succeeded. */
   wasCutShort(block: Block): boolean {
     const { passed, settled } = this.#blocks[block.index]!;
-    const duties = block.members.filter((member) => member.required && member.phase === "steps");
+    const mainSteps = block.members.filter((member) => member.required && member.phase === "steps");
     const isUnmade = (state: SlotState): boolean => state === "lost" || FAILURES.has(state);
     return (
       passed === "lost" ||
-      settled.some((_, element) => duties.some((member) => isUnmade(this.stateOf(member, element))))
+      settled.some((_, element) => mainSteps.some((member) => isUnmade(this.stateOf(member, element))))
     );
   }
 
@@ -194,26 +197,25 @@ export class Progress {
     return block.phase === "steps" ? block.after.find((other) => this.#isBroken(other))?.id : undefined;
   }
 
-  /**
-   * Records what happened in a slot; `undefined` makes it due again. False, with nothing recorded,
-   * if the slot was already over: what followed from that must then be worked out afresh.
-   */
-  record({ step, element }: Slot, state: Recorded | undefined): boolean {
+  /** Whether `update` can follow a change to this slot. Otherwise the progress must be worked out afresh. */
+  isOpen({ step, element }: Slot): boolean {
+    const { status, passed } = this.#blocks[step.block.index]!;
+    return status !== "waiting" && !passed && !this.#isOver(this.stateOf(step, element));
+  }
+
+  /** Follows a change to the recorded state of a slot that was open. */
+  update({ step, element }: Slot): void {
     const progress = this.#blocks[step.block.index]!;
-    if (progress.status === "waiting" || progress.passed || this.#isOver(this.stateOf(step, element)))
-      return false;
-    this.stepStates.of(step.id).states[element] = state;
     progress.derived[step.block.members.indexOf(step)]![element] = undefined;
     this.#settle(step.block, element);
     if (progress.status === "open" && progress.unsettled === 0) this.#advance(this.#finish(step.block));
-    return true;
   }
 
   #isOver(state: SlotState): boolean {
     return OVER.has(state) || (this.stepStates.stopped !== undefined && FAILURES.has(state));
   }
 
-  #isUnmetGuard(block: Block): boolean {
+  #isUnmetPrecondition(block: Block): boolean {
     const [read] = block.members;
     if (block.source.steps || !block.required || !read!.expect || read!.reversibility !== "reversible")
       return false;
@@ -253,7 +255,7 @@ export class Progress {
     return rows.filter(Boolean);
   }
 
-  /** Begins each of these blocks that is free to, and whatever that sets free in turn. */
+  /** Begins each of these blocks whose dependencies have finished, and then the blocks that waited for it. */
   #advance(candidates: Block[]): void {
     const tryToBegin = (block: Block): void => {
       const progress = this.#blocks[block.index]!;
@@ -294,7 +296,7 @@ export class Progress {
   #reasonToPass(block: Block, hasStarted: boolean): BlockProgress["passed"] {
     const { stopped } = this.stepStates;
     if (isDroppedWhole(block)) return "dropped";
-    if (this.isDoomed(block) || (block.phase === "steps" && stopped && !hasStarted)) return "lost";
+    if (this.willBePassedOver(block) || (block.phase === "steps" && stopped && !hasStarted)) return "lost";
     if (block.phase === "onFailure" && stopped !== "failed") return "skipped";
     if (block.phase === "onFailure" && this.#rollbackFailed) return "lost";
     return block.when?.test(this.bindings) === false ? "skipped" : undefined;
@@ -305,7 +307,8 @@ export class Progress {
     this.#blocks[block.index]!.status = "finished";
     this.open.delete(block);
     this.finished.push(block);
-    if (this.#isUnmetGuard(block)) this.#firstUnmetGuard = Math.min(this.#firstUnmetGuard, block.index);
+    if (this.#isUnmetPrecondition(block))
+      this.#firstUnmetPrecondition = Math.min(this.#firstUnmetPrecondition, block.index);
     if (block.phase === "onFailure") {
       this.#rollbackFailed ||= block.members.some((member) =>
         this.stepStates.of(member.id).states.includes("failedFinal"),
@@ -352,7 +355,7 @@ export class Progress {
     else progress.underWay?.delete(element);
   }
 
-  /** A lock that was never taken needs no release, and must not hold up the rest of the clean-up. */
+  /** Whether a clean-up reads a step that never ran, such as an unlock with no lock. If it cannot be built, it is skipped. */
   #cleansUpAfterNothing(step: CallStep, element: number): boolean {
     return (
       step.isCompensation &&
@@ -380,3 +383,5 @@ export class Progress {
     }
   }
 }
+
+export type Progress = ReadOnly<ProgressTracker, "update">;

@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "../util/json.js";
-import { Usage } from "./usage.js";
+import type { ReadOnly } from "../util/read-only.js";
+import { UsageCounter, type Usage } from "./usage.js";
 
 /** What has happened to a step's call for one element. */
 export type Recorded =
@@ -15,11 +16,12 @@ export type Recorded =
   /** A person chose to go on without it. */
   | "abandoned";
 
-/** The facts about one step. They outlive amendments, which recompile the plan. */
+/** What the journal says about one step. It outlives amendments, which recompile the plan. */
 class StepState {
+  /** By element. */
   readonly states: (Recorded | undefined)[] = [];
   readonly results: (Json | undefined)[] = [];
-  readonly usage = new Usage();
+  readonly usage = new UsageCounter();
   /** Values that a model gave for open arguments, by element. */
   filled: Map<number, JsonObject> | undefined;
   /** Positions of the exceptions that have been used. */
@@ -27,18 +29,23 @@ class StepState {
   started = false;
 }
 
-/** The facts about a run, from which its progress follows. */
-export class StepStates {
+/** What the journal says about each step. A run's progress follows from this and the plan. */
+export class StepStatesWriter {
   readonly #steps = new Map<string, StepState>();
   /** The number of the first call with each identity, for irreversible calls. */
   readonly sent = new Map<string, number>();
+  /** When the run started. */
   now: Date | undefined;
   /** Set once nothing but rollback and clean-up may start. */
   stopped: "failed" | "ended" | undefined;
 
   of(id: string): StepState {
-    let stepStates = this.#steps.get(id);
-    if (!stepStates) this.#steps.set(id, (stepStates = new StepState()));
-    return stepStates;
+    let step = this.#steps.get(id);
+    if (!step) this.#steps.set(id, (step = new StepState()));
+    return step;
   }
 }
+
+export type StepStates = ReadOnly<StepStatesWriter, "of"> & {
+  of(id: string): ReadOnly<StepState, "usage"> & { readonly usage: Usage };
+};

@@ -3,7 +3,9 @@ import type { Limits } from "../plan/document.js";
 import { Exact } from "../plan/expression-engine.js";
 import { sha256 } from "../util/digest.js";
 import { excerpt, keyOf, type Json, type JsonObject } from "../util/json.js";
+import { getOrAdd } from "../util/memo.js";
 import { parseArgumentPath, toPointer, valueAt } from "../util/pointer.js";
+import type { ReadOnly } from "../util/read-only.js";
 import type { Mismatch } from "./divergence.js";
 import { Total } from "./total.js";
 
@@ -47,8 +49,8 @@ export interface Use {
   /** Set for a call that may not be repeated. */
   identity?: string | undefined;
   /** Arguments that are not known yet. */
-  later?: readonly string[] | undefined;
-  /** For an admitted call: the only arguments that count, since nobody has seen them. */
+  unknownArgs?: readonly string[] | undefined;
+  /** For an admitted call: the arguments that its amendment did not show. Only these count against the limits. */
   only?: readonly string[] | undefined;
   /** An admitted call that is made in place of the approved one. */
   replaces?: boolean | undefined;
@@ -59,14 +61,14 @@ export interface Excess extends Partial<Mismatch> {
 }
 
 /** How much of a set of limits is used. */
-export class Usage {
+export class UsageCounter {
   calls = 0;
   #sums: Map<string, Total> | undefined;
   /** Identical calls and distinct values, each with its count. */
   #seen: Map<string, number> | undefined;
 
-  clone(): Usage {
-    const copy = new Usage();
+  clone(): UsageCounter {
+    const copy = new UsageCounter();
     copy.calls = this.calls;
     copy.#sums = this.#sums && new Map(this.#sums);
     copy.#seen = this.#seen && new Map(this.#seen);
@@ -85,11 +87,11 @@ export class Usage {
     return identity !== undefined && this.#seen?.has(identity) === true;
   }
 
-  /** The limit that one more call would break. */
-  excess(bounds: Bounds, use: Use): Excess | undefined {
+  /** The limit that one more call would break, with `reserved` calls still to come. */
+  excess(bounds: Bounds, use: Use, reserved = 0): Excess | undefined {
     if (!use.only) {
       if (this.repeats(use)) return { message: REPEATED };
-      if (this.calls >= bounds.calls)
+      if (this.calls + reserved >= bounds.calls)
         return {
           message: `the limit of ${bounds.calls} ${bounds.calls === 1 ? "call" : "calls"} is used up`,
         };
@@ -123,7 +125,8 @@ export class Usage {
         (this.#sums ??= new Map()).set(name, this.#totalOf(name).plus(sign * value));
     }
     if (use.identity !== undefined && (bounds.calls > 1 || use.only)) this.#see(use.identity, sign);
-    const values = bounds.distinct.length > 0 && distinctValues(bounds, { args: use.args, later: use.later });
+    const values =
+      bounds.distinct.length > 0 && distinctValues(bounds, { args: use.args, unknownArgs: use.unknownArgs });
     if (values) this.#see(keyOf(values), sign);
   }
 
@@ -135,14 +138,31 @@ export class Usage {
   }
 }
 
-const REPEATED = "the identical call is already in this step";
+export type Usage = ReadOnly<UsageCounter, "add">;
 
-function counts([name]: readonly string[], { later, only }: Use): boolean {
-  return !later?.includes(name!) && (only?.includes(name!) ?? true);
+/** Usage as it will be after the calls that a look ahead has counted. The real usage stays as it is. */
+export class Projection {
+  /** Counts nothing, so that a look at a few calls does not copy a large usage. */
+  static readonly FROZEN = new Projection();
+  readonly #copies = new Map<Usage, UsageCounter>();
+
+  of(usage: Usage): Usage {
+    return this.#copies.get(usage) ?? usage;
+  }
+
+  add(usage: Usage, bounds: Bounds, use: Use): void {
+    if (this !== Projection.FROZEN) getOrAdd(this.#copies, usage, () => usage.clone()).add(bounds, use);
+  }
 }
 
-function distinctValues({ distinct }: Bounds, { args, later, only }: Use): Json[] | undefined {
-  if (distinct.length === 0 || distinct.some(([name]) => later?.includes(name!))) return undefined;
+const REPEATED = "the identical call is already in this step";
+
+function counts([name]: readonly string[], { unknownArgs, only }: Use): boolean {
+  return !unknownArgs?.includes(name!) && (only?.includes(name!) ?? true);
+}
+
+function distinctValues({ distinct }: Bounds, { args, unknownArgs, only }: Use): Json[] | undefined {
+  if (distinct.length === 0 || distinct.some(([name]) => unknownArgs?.includes(name!))) return undefined;
   if (only && !distinct.some(([name]) => only.includes(name!))) return undefined;
   return distinct.map((path) => valueAt(args, path) ?? null);
 }

@@ -1,12 +1,16 @@
+import pMap from "p-map";
+import { budgetDivergence, budgetOf } from "../authorizer/budget.js";
 import type { Slot } from "../divergence/compiled-plan.js";
-import { intendedCall } from "../divergence/foreseeable.js";
-import { parseIntended } from "../operations/resolve-plan.js";
+import { intendedArgs, needsValues } from "../divergence/planned-call.js";
+import { parseCall } from "../plan/call.js";
 import { ExpressionError } from "../plan/expression.js";
 import { describeProblems } from "../plan/schema-problems.js";
 import type { ValueSupplier } from "../plan/value-request.js";
+import { BudgetError } from "../policy/budget.js";
 import { maskFields } from "../policy/mask.js";
-import { InputError } from "../util/errors.js";
+import { InputError, messageOf } from "../util/errors.js";
 import { copyJson, type Json, type JsonObject } from "../util/json.js";
+import type { Stop } from "./end-run.js";
 import type { Session } from "./session.js";
 
 const AT_ONCE = 16;
@@ -24,10 +28,11 @@ export class ArgumentGenerator {
   /** Throws InputError, before anything has run, if the plan needs a model and none is configured. */
   async prepare(): Promise<void> {
     const { plan, progress } = this.#session.state;
-    const needs = (step: Slot["step"]): boolean =>
-      step.source.envelope !== undefined && step.hasOpenArguments;
     const open = [...plan.steps.values()].filter(
-      (step) => step.isRequired && progress.statusOf(step.block) !== "finished" && needs(step),
+      (step) =>
+        step.isRequired &&
+        progress.statusOf(step.block) !== "finished" &&
+        (step.block.forEach ? step.hasOpenArguments : needsValues({ step, element: 0 }, progress)),
     );
     const required = open.find((step) =>
       step.envelope.leaves.some((leaf) => leaf.source === "open" && !leaf.constraint.optional),
@@ -35,18 +40,25 @@ export class ArgumentGenerator {
     if (open.length > 0) await (this.#supplier ??= this.#findSupplier(required?.id));
   }
 
-  /** Fills several at a time. After an error no more are started, and the first one is thrown. */
-  async fill(slots: readonly Slot[], signal?: AbortSignal): Promise<void> {
+  /** Fills several at a time. After a failure no more are started, and it gives why the run must stop. */
+  async fill(slots: readonly Slot[], signal?: AbortSignal): Promise<Stop | undefined> {
     const errors: unknown[] = [];
-    let next = 0;
-    const work = async (): Promise<void> => {
-      while (errors.length === 0 && next < slots.length && !signal?.aborted && !this.#session.state.ended) {
-        await this.#fillOne(slots[next++]!).catch((error: unknown) => errors.push(error));
-      }
-    };
-    await Promise.all(Array.from({ length: Math.min(AT_ONCE, slots.length) }, work));
-    await Promise.all(this.#spending.splice(0));
-    if (errors.length > 0) throw errors[0];
+    const note = (error: unknown): void => void errors.push(error);
+    const isWanted = (): boolean => errors.length === 0 && !signal?.aborted && !this.#session.state.ended;
+    await pMap(slots, (slot) => (isWanted() ? this.#fillOne(slot).catch(note) : undefined), {
+      concurrency: AT_ONCE,
+    });
+    await Promise.all(this.#spending.splice(0)).catch(note);
+    if (errors.length === 0) return undefined;
+    const [error] = errors;
+    if (!(error instanceof BudgetError))
+      return {
+        failure: `an open value could not be written: ${this.#session.deps.secrets.hideIn(messageOf(error))}`,
+      };
+    // It asks for enough to write all of the values, so that one answer settles it.
+    const { key, limit, needed } = error;
+    const enough = Math.ceil((needed + Math.max(needed - limit, 0) * (slots.length - 1)) * 100) / 100;
+    return { divergences: [budgetDivergence(key, limit, enough, slots[0]!.step.tool)] };
   }
 
   async #findSupplier(neededBy: string | undefined): Promise<ValueSupplier | undefined> {
@@ -60,7 +72,11 @@ export class ArgumentGenerator {
       this.#spending.push(stored);
     };
     try {
-      return await session.deps.supplier(session.judge.budget, session.state.spend, onSpend);
+      return await session.deps.supplier(
+        budgetOf(session.facts(session.deps.clock())),
+        session.state.spend,
+        onSpend,
+      );
     } catch (cause) {
       if (!(cause instanceof InputError)) throw cause;
       if (neededBy === undefined) return undefined;
@@ -93,9 +109,9 @@ export class ArgumentGenerator {
     const masked = deps.policyOf(state.resolved.agent.name).maskedFields(tool);
     let known: JsonObject;
     try {
-      known = intendedCall(state.progress, slot).args;
+      known = intendedArgs(slot, state.progress).args;
     } catch (error) {
-      // The judge reports it. No model can help.
+      // The call then diverges as one that cannot be made. No model can help.
       if (error instanceof ExpressionError) return {};
       throw error;
     }
@@ -112,7 +128,8 @@ export class ArgumentGenerator {
       item: bindings.item === undefined ? undefined : maskFields(bindings.item, masked),
       results: Object.fromEntries(step.shownResults.map((id) => [id, bindings.resultOf(id) ?? null])),
       check(values) {
-        const call = parseIntended(tool, step, envelope.intended(step.written, bindings, values));
+        const { args, unknownArgs } = envelope.intended(step.written, bindings, values);
+        const call = parseCall(tool, args, unknownArgs, envelope.secrets);
         if ("problems" in call) return [describeProblems(call.problems)];
         const isOpen = (path: string): boolean =>
           path === "" ||

@@ -1,8 +1,10 @@
+import type { Divergence } from "../divergence/divergence.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
 import type { Secrets } from "../tools/secrets.js";
 import { messageOf } from "../util/errors.js";
 import { copyJson, NotJsonError, type Json, type JsonObject } from "../util/json.js";
+import type { FinishedCall } from "./call-outcome.js";
 
 /** What a live agent is told. Each `message` is written for the agent, and none says how to approve. */
 export type CallResult =
@@ -34,7 +36,7 @@ export function haltedResult(request: Request): CallResult {
 }
 
 /** Why no call at all may start, if none may. */
-export function standingRefusal(state: PlanState, now: number): CallResult | undefined {
+export function closedResult(state: PlanState, now: number): CallResult | undefined {
   const { request, ended, stopping } = state;
   if (state.ending || state.isExpired(now)) {
     const reason = ended?.reason ?? stopping?.reason;
@@ -46,6 +48,29 @@ export function standingRefusal(state: PlanState, now: number): CallResult | und
   }
   if (request) return haltedResult(request);
   return state.approval ? undefined : { status: "denied", message: "The plan is not approved." };
+}
+
+export function deniedResult({ message, rule }: Divergence): CallResult {
+  return { status: "denied", message: `The call is not allowed: ${message}.`, rule };
+}
+
+/** What became of a call that was sent. It is not `isRecorded` if another process took it over. */
+export function finishedResult(
+  { record, outcome, content }: FinishedCall,
+  isRecorded: boolean,
+  state: PlanState,
+  now: number,
+): CallResult {
+  if (!isRecorded)
+    return closedResult(state, now) ?? { status: "failed", message: "Another process took this call over." };
+  const request = state.request?.divergences.some(({ call }) => call === record.number)
+    ? state.request
+    : undefined;
+  if (request && outcome.status !== "failed") return haltedResult(request);
+  const message = outcome.unexpected ?? outcome.error;
+  if (message !== undefined)
+    return { status: "failed", message, ...(request && { request: structuredClone(request) }) };
+  return { status: "ok", result: structuredClone(outcome.result as Json), ...(content && { content }) };
 }
 
 /** Copies arguments at once, so that what the caller does to them afterwards changes nothing. */

@@ -1,7 +1,11 @@
+import { decide } from "../authorizer/authorize.js";
+import type { Facts } from "../authorizer/decision.js";
+import type { Slot } from "../divergence/compiled-plan.js";
 import type { DivergenceKind, Mismatch } from "../divergence/divergence.js";
 import { maskFields } from "../policy/mask.js";
-import type { Json } from "../util/json.js";
-import type { Rehearsal } from "./rehearsal.js";
+import { invalidMessage } from "./refusal-words.js";
+import { decideSlot, simulateCall } from "./simulation.js";
+import { proposedAttempt } from "./sources/attempts.js";
 import { asStored } from "./tool-result.js";
 
 export interface RecordedCall {
@@ -18,48 +22,58 @@ export interface CheckedCall extends Partial<Mismatch> {
   message?: string;
 }
 
-function checkCall(rehearsal: Rehearsal, { tool, args, result }: RecordedCall): CheckedCall {
-  let decision = rehearsal.judge.proposal(tool, args, rehearsal.now);
-  // A guard would run these reads for the agent.
+/** Plays a read that a guard would run for the agent. False if the plan uses its result, which is not at hand. */
+function assumeRead(slot: Slot, facts: Facts): boolean {
+  const decision = slot.step.isNamed || slot.step.expect ? undefined : decideSlot(slot, facts);
+  if (decision?.kind === "allow") simulateCall(decision, null, facts);
+  return decision?.kind === "allow";
+}
+
+function checkCall({ tool, args, result }: RecordedCall, facts: Facts): CheckedCall {
+  let proposed = proposedAttempt(tool, args, facts);
   while (
-    "reads" in decision &&
-    decision.reads?.length &&
-    decision.reads.every((slot) => rehearsal.assume(slot))
-  ) {
-    decision = rehearsal.judge.proposal(tool, args, rehearsal.now);
-  }
-  if (decision.verdict === "allow") {
-    const { step, masked } = decision;
-    const seen: Json = step && (step.isNamed || step.expect) ? maskFields(asStored(result), masked) : null;
-    const unexpected = rehearsal.play(decision, seen);
+    "reads" in proposed &&
+    proposed.reads?.length &&
+    proposed.reads.every((slot) => assumeRead(slot, facts))
+  )
+    proposed = proposedAttempt(tool, args, facts);
+  const decision = proposed.kind === "attempt" ? decide(proposed.attempt, facts) : proposed;
+  if (decision.kind === "allow") {
+    const step = decision.placement?.step;
+    const seen = step && (step.isNamed || step.expect) ? maskFields(asStored(result), decision.masked) : null;
+    const message = simulateCall(decision, seen, facts);
     if (!step) return { verdict: "allow" };
-    return unexpected
-      ? { verdict: "diverge", kind: "expectation", step: step.id, message: unexpected }
+    return message
+      ? { verdict: "diverge", kind: "expectation", step: step.id, message }
       : { verdict: "allow", step: step.id };
   }
-  const { kind, step, path, approved, allowed, proposed, rule, message } =
-    decision.verdict === "invalid" ? (decision as CheckedCall) : decision.divergence;
+  if (decision.kind !== "diverge" && decision.kind !== "deny") {
+    const step =
+      decision.kind === "early" ? decision.step : decision.kind === "resend" && decision.divergence.step;
+    return { verdict: "invalid", ...(step && { step }), message: invalidMessage(decision) };
+  }
+  const { kind, step, path, approved, allowed, proposed: value, rule, message } = decision.divergence;
   const details = {
-    kind: decision.verdict === "deny" ? undefined : kind,
+    ...(decision.kind === "diverge" && { kind }),
     step,
     path,
     approved,
     allowed,
-    proposed,
+    proposed: value,
     rule,
     message,
   };
   return {
-    verdict: decision.verdict,
-    ...Object.fromEntries(Object.entries(details).filter(([, value]) => value !== undefined)),
+    verdict: decision.kind,
+    ...Object.fromEntries(Object.entries(details).filter(([, each]) => each !== undefined)),
   };
 }
 
-/** Judges a transcript as a guard would, call by call. Only an allowed call uses anything up. */
-export function checkCalls(rehearsal: Rehearsal, calls: readonly RecordedCall[]): CheckedCall[] {
+/** Decides on a transcript as a guard would, call by call. Only an allowed call uses anything up. */
+export function checkCalls(calls: readonly RecordedCall[], facts: Facts): CheckedCall[] {
   return calls.map((call) =>
     typeof call?.tool === "string"
-      ? checkCall(rehearsal, call)
+      ? checkCall(call, facts)
       : { verdict: "invalid", message: "A call needs a tool, as in { tool, args }." },
   );
 }

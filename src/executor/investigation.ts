@@ -1,22 +1,72 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { authorize } from "../authorizer/authorize.js";
+import type { Attempt, Refusal } from "../authorizer/decision.js";
 import type { Deps } from "../deps.js";
-import { parseCall } from "../operations/resolve-plan.js";
-import { describeProblems } from "../plan/schema-problems.js";
 import { DEFAULT_LIMITS, type Spend } from "../policy/budget.js";
 import type { Policy } from "../policy/policy.js";
 import type { Finding, PlanEvent } from "../state/events.js";
-import type { ToolProgress } from "../tools/define-tool.js";
-import type { Json } from "../util/json.js";
-import { snapshotArguments, type CallResult } from "./call-result.js";
-import { RETRY_DELAYS_MS } from "./flight.js";
-import { secretsIn } from "./judge.js";
+import { excerpt, type Json } from "../util/json.js";
+import { deniedResult, snapshotArguments, type CallResult } from "./call-result.js";
+import { denialOf } from "./end-run.js";
+import type { CallSite } from "./invoker.js";
+import { invalidMessage } from "./refusal-words.js";
+import { RETRY_DELAYS_MS } from "./retry.js";
+import { parseProposed } from "./sources/attempts.js";
+import type { CallOptions } from "./sources/authorize-batch.js";
+import type { ToolResult } from "./tool-result.js";
 
 /** A finding is kept to show where a plan's values came from, which the start of a long result will do. */
 const LONGEST_FINDING = 200_000;
+const MOST_DENIALS = 1000;
 
 function shortened(result: Json): Json {
   const text = JSON.stringify(result);
   return text.length > LONGEST_FINDING ? text.slice(0, LONGEST_FINDING) : (JSON.parse(text) as Json);
+}
+
+/** Makes a read outside any run, again if it fails. `spend` is charged for each attempt. */
+export async function readWithoutPlan(
+  deps: Deps,
+  attempt: Attempt,
+  { policy, spend, maxCalls }: { policy: Policy; spend: Pick<Spend, "calls">; maxCalls: number },
+  progress?: CallSite["progress"],
+): Promise<ToolResult | Refusal> {
+  const site = { idempotencyKey: deps.newId(), progress };
+  let result: ToolResult | undefined;
+  for (const delayMs of [0, ...RETRY_DELAYS_MS]) {
+    if (delayMs > 0) await sleep(delayMs);
+    const facts = {
+      kind: "no-plan",
+      now: deps.clock(),
+      tools: deps.tools(),
+      policy,
+      calls: spend.calls,
+      maxCalls,
+    } as const;
+    const permit = authorize(attempt, facts);
+    if (permit.kind !== "permit") return result ?? permit;
+    spend.calls++;
+    result = await deps.invoker.invoke(permit, site);
+    if (result.status === "done") break;
+  }
+  return result!;
+}
+
+/** What the caller of a read outside any run is told. It is never `halted`, since there is no plan to amend. */
+export function readResult(read: ToolResult | Refusal): CallResult {
+  if ("kind" in read) {
+    if (read.kind === "deny") return deniedResult(read.divergence);
+    if (read.kind === "diverge")
+      return {
+        status: "denied",
+        message: `The budget of ${excerpt(read.divergence.approved)} calls is used up.`,
+        rule: "budget",
+      };
+    return { status: "denied", message: `${invalidMessage(read)} It needs a step in an approved plan.` };
+  }
+  if (read.status !== "done") return { status: "failed", message: read.error };
+  if (read.omitted) return { status: "failed", message: `The result could not be kept: ${read.omitted}` };
+  return { status: "ok", result: read.result, ...(read.content && { content: read.content }) };
 }
 
 /** Reads that are made before there is a plan. They meet the same policy and gate, and are stored with the plan. */
@@ -38,77 +88,27 @@ export class Investigation {
     this.#maxCalls = this.#policy.agent.budget.maxCalls ?? spent.calls + defaultCalls;
   }
 
-  /** Never `halted`: with no plan there is nothing to amend, so anything but a free read is denied. */
-  call(
+  /** Anything but a free read is denied. */
+  async call(
     name: string,
     given: unknown = {},
-    options: { onProgress?: (update: ToolProgress) => void } = {},
-  ): Promise<CallResult> {
-    return this.read(name, given, [], options.onProgress);
-  }
-
-  /** `secrets` names the arguments that a plan's step fills with one. */
-  protected async read(
-    name: string,
-    given: unknown,
-    secrets: readonly string[],
-    progress?: (update: ToolProgress) => void,
+    options: Pick<CallOptions, "onProgress"> = {},
   ): Promise<CallResult> {
     const deps = this.#deps;
     const tool = deps.tools().get(name);
     if (!tool) return { status: "invalid", message: `There is no tool ${name}.` };
     const snapshot = snapshotArguments(given, deps.secrets);
     if ("status" in snapshot) return snapshot;
-    const call = parseCall(tool, snapshot.args, [], secrets);
-    if ("problems" in call)
-      return {
-        status: "invalid",
-        message: `The arguments do not fit ${name}: ${describeProblems(call.problems)}.`,
-      };
+    const call = parseProposed(tool, snapshot.args);
+    if ("kind" in call) return { status: "invalid", message: call.message };
 
-    const { args, reversibility } = call;
-    const { effect, rule, reason, masked } = this.#policy.decide(tool, reversibility, args);
-    if (effect === "deny") {
-      if (this.denials.length < 1000)
-        this.denials.push({ type: "denied", tool: name, args, rule: rule!, reason: reason! });
-      return { status: "denied", message: `The call is not allowed: ${reason}.`, rule };
-    }
-    if (reversibility !== "reversible" || effect === "require_approval") {
-      const why = effect === "require_approval" ? reason : `this call of ${name} is ${reversibility}`;
-      return {
-        status: "denied",
-        message: `The call was not made: ${why}. It needs a step in an approved plan.`,
-      };
-    }
-
-    const pass = {
-      tool,
-      args,
-      isWrite: false,
-      idempotencyKey: deps.newId(),
-      masked,
-      secrets: Object.fromEntries(
-        Object.entries(secretsIn(call)).filter(([argument]) => secrets.includes(argument)),
-      ),
-      progress,
-    };
-    let message = `The budget of ${this.#maxCalls} calls is used up.`;
-    for (let attempt = 0; this.spend.calls < this.#maxCalls; attempt++) {
-      this.spend.calls++;
-      const reply = await deps.gate.execute(pass);
-      if (reply.status === "done") {
-        this.findings.push({ tool: name, args, result: shortened(reply.result) });
-        if (reply.omitted)
-          return { status: "failed", message: `The result could not be kept: ${reply.omitted}` };
-        return { status: "ok", result: reply.result, ...(reply.content && { content: reply.content }) };
-      }
-      message = reply.error;
-      if (attempt === RETRY_DELAYS_MS.length || this.spend.calls >= this.#maxCalls) {
-        this.findings.push({ tool: name, args, error: message });
-        return { status: "failed", message };
-      }
-      await sleep(RETRY_DELAYS_MS[attempt]);
-    }
-    return { status: "denied", message, rule: "budget" };
+    const account = { policy: this.#policy, spend: this.spend, maxCalls: this.#maxCalls };
+    const read = await readWithoutPlan(deps, { kind: "read", call }, account, options.onProgress);
+    if ("status" in read) {
+      const found = read.status === "done" ? { result: shortened(read.result) } : { error: read.error };
+      this.findings.push({ tool: name, args: call.args, ...found });
+    } else if (read.kind === "deny" && this.denials.length < MOST_DENIALS)
+      this.denials.push(denialOf(read.divergence));
+    return readResult(read);
   }
 }

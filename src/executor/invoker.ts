@@ -1,26 +1,22 @@
-import type { ToolContract } from "../plan/tool-contract.js";
+import { Permit } from "../authorizer/authorize.js";
+import type { Allowed, Attempt } from "../authorizer/decision.js";
+import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
 import type { AnyTool, Reconciliation, ToolContext, ToolProgress } from "../tools/define-tool.js";
 import type { Secrets } from "../tools/secrets.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import { NothingHappenedError } from "../util/errors.js";
 import { copyJson, type Json, type JsonObject } from "../util/json.js";
-import { asStored, failureOf, replyOf, TimeoutError, type Reply } from "./tool-result.js";
+import { asStored, failureOf, successOf, TimeoutError, type ToolResult } from "./tool-result.js";
+import type { Vault } from "./vault.js";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 
-/** A call that has been checked and, if it is a write, journalled. */
-export interface Pass {
-  tool: ToolContract;
-  args: JsonObject;
-  isWrite: boolean;
+/** What a handler is told about its call, and how it reaches the run. */
+export interface CallSite {
   idempotencyKey: string;
-  masked: ReadonlySet<string>;
-  /** Argument name to the secret that takes the place of its placeholder. */
-  secrets?: Record<string, string> | undefined;
   planId?: string | undefined;
-  step?: string | undefined;
-  save?(this: void, data: Json): Promise<void>;
-  progress?(this: void, update: ToolProgress): void;
+  save?: ((data: Json) => Promise<void>) | undefined;
+  progress?: ((update: ToolProgress) => void) | undefined;
 }
 
 /** An abort signal is slow to make and seldom read, so it is made on demand. */
@@ -30,14 +26,14 @@ class CallContext implements ToolContext {
   readonly step: string | undefined;
   content: JsonObject[] | undefined;
   #controller: AbortController | undefined;
-  readonly #pass: Pass;
+  readonly #site: CallSite;
   readonly #secrets: Secrets;
 
-  constructor(pass: Pass, secrets: Secrets) {
-    this.idempotencyKey = pass.idempotencyKey;
-    this.planId = pass.planId;
-    this.step = pass.step;
-    this.#pass = pass;
+  constructor(site: CallSite, step: string | undefined, secrets: Secrets) {
+    this.idempotencyKey = site.idempotencyKey;
+    this.planId = site.planId;
+    this.step = step;
+    this.#site = site;
     this.#secrets = secrets;
   }
 
@@ -45,101 +41,110 @@ class CallContext implements ToolContext {
     return (this.#controller ??= new AbortController()).signal;
   }
 
-  readonly saveForUndo = async (data: Json): Promise<void> => this.#pass.save?.(asStored(data));
+  readonly saveForUndo = async (data: Json): Promise<void> => this.#site.save?.(asStored(data));
 
   readonly progress = ({ progress, total, message }: ToolProgress): void =>
-    this.#pass.progress?.({ progress, total, message: message && this.#secrets.hideIn(message) });
+    this.#site.progress?.({ progress, total, message: message && this.#secrets.hideIn(message) });
 
   readonly present = (content: JsonObject[]): void => {
     this.content = content;
   };
 
-  static abort(context: CallContext, reason: Error): void {
-    (context.#controller ??= new AbortController()).abort(reason);
+  /** Not p-timeout, which captures two stack traces for every call, timely or not. */
+  static withTimeout(context: CallContext, work: PromiseLike<unknown>, timeoutMs: number): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(() => {
+        const error = new TimeoutError(`it timed out after ${timeoutMs} ms`);
+        reject(error);
+        (context.#controller ??= new AbortController()).abort(error);
+      }, timeoutMs);
+      void Promise.resolve(work)
+        .then(resolve, reject)
+        .then(() => clearTimeout(timer));
+    });
   }
 }
 
-function withTimeout(work: PromiseLike<unknown>, timeoutMs: number, context: CallContext): Promise<unknown> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => {
-      const error = new TimeoutError(`it timed out after ${timeoutMs} ms`);
-      reject(error);
-      CallContext.abort(context, error);
-    }, timeoutMs);
-    const settle = (finish: (value: unknown) => void) => (value: unknown) => {
-      clearTimeout(timer);
-      finish(value);
-    };
-    work.then(settle(resolve), settle(reject));
-  });
-}
-
-/** The one place where a tool's handlers are called. */
+/** The one place where a tool's handlers are entered. */
 export class ToolInvoker {
   readonly #toolbox: Toolbox;
   readonly #secrets: Secrets;
+  readonly #vault: Vault;
 
-  constructor(toolbox: Toolbox, secrets: Secrets) {
+  constructor(toolbox: Toolbox, secrets: Secrets, vault: Vault) {
     this.#toolbox = toolbox;
     this.#secrets = secrets;
+    this.#vault = vault;
   }
 
-  execute(pass: Pass): Promise<Reply> {
-    return this.#reply(pass, (tool, args, context) => tool.execute(args, context));
-  }
-
-  undo(pass: Pass, result: Json, saved: Json | undefined): Promise<Reply> {
-    return this.#reply(pass, (tool, args, context) => {
-      if (!tool.undo) throw new NothingHappenedError(`${tool.name} no longer has an undo`);
-      return tool.undo({ args, result: structuredClone(result), saved: structuredClone(saved) }, context);
-    });
-  }
-
-  /** Undefined when the tool has no way to tell, or cannot tell now. */
-  async reconcile(pass: Pass): Promise<Reply | undefined> {
-    const context = new CallContext({ ...pass, save: undefined }, this.#secrets);
-    const found = (await this.#invoke(pass, context, (tool, args) =>
-      tool.reconcile?.({ args }, context),
-    ).catch(() => undefined)) as Reconciliation | undefined;
-    if (found?.outcome === "done") return replyOf(found.result, pass.masked, this.#secrets);
-    return found?.outcome === "not-done"
-      ? { status: "not-done", error: "the tool found that the call had not happened" }
-      : undefined;
-  }
-
-  async #reply(
-    pass: Pass,
-    handle: (tool: AnyTool, args: JsonObject, context: ToolContext) => unknown,
-  ): Promise<Reply> {
-    const context = new CallContext(pass, this.#secrets);
+  /** Enters the handler that the permit is for, with the arguments that it holds. A handler's fault is a result. */
+  async invoke(permit: Permit, site: CallSite): Promise<ToolResult> {
+    Permit.redeem(permit);
+    const { attempt, allowed } = permit;
+    const { call, placement, masked } = allowed;
+    const context = new CallContext(site, placement?.step.id, this.#secrets);
     try {
-      return replyOf(await this.#invoke(pass, context, handle), pass.masked, this.#secrets, context.content);
+      const tool = this.#toolbox.definitionOf(call.tool);
+      let value = this.#enter(tool, attempt, this.#argsFor(allowed), context);
+      if (typeof (value as PromiseLike<unknown> | undefined)?.then === "function")
+        value = await CallContext.withTimeout(
+          context,
+          value as PromiseLike<unknown>,
+          tool.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+        );
+      if (attempt.kind !== "reconcile") return successOf(value, masked, this.#secrets, context.content);
+      const found = value as Reconciliation | undefined;
+      if (found?.outcome === "done") return successOf(found.result, masked, this.#secrets);
+      return found?.outcome === "not-done" ? NOT_FOUND : CANNOT_TELL;
     } catch (error) {
-      return failureOf(error, pass.isWrite, pass.masked, this.#secrets);
+      if (attempt.kind === "reconcile") return CANNOT_TELL;
+      const { reversibility } = "record" in attempt ? attempt.record : call;
+      return failureOf(error, reversibility !== "reversible", masked, this.#secrets);
     }
   }
 
-  async #invoke(
-    pass: Pass,
-    context: CallContext,
-    handle: (tool: AnyTool, args: JsonObject, context: ToolContext) => unknown,
-  ): Promise<unknown> {
-    const tool = this.#toolbox.definitionOf(pass.tool);
-    // The handler gets a copy, so that it cannot change what undo or a retry will be given.
-    const args = copyJson(pass.args) as JsonObject;
-    for (const [argument, name] of pass.secrets ? Object.entries(pass.secrets) : []) {
+  #enter(tool: AnyTool, attempt: Attempt, args: JsonObject, context: ToolContext): unknown {
+    if (attempt.kind === "reconcile") return tool.reconcile?.({ args }, context);
+    if (attempt.kind !== "undo") return tool.execute(args, context);
+    if (!tool.undo) throw new NothingHappenedError(`${tool.name} no longer has an undo`);
+    const { result = null, vaulted, saved } = attempt.record;
+    return tool.undo(
+      { args, result: this.#reveal(result, vaulted), saved: this.#reveal(saved?.data, saved?.vaulted) },
+      context,
+    );
+  }
+
+  #reveal<Plain extends Json | undefined>(plain: Plain, vaulted: string | undefined): Plain | Json {
+    if (vaulted === undefined) return structuredClone(plain);
+    const value = this.#vault.decrypt(vaulted);
+    if (value !== undefined) return value;
+    throw new NothingHappenedError(
+      "what it needs is encrypted under another vault.key; undo it where the plan ran",
+    );
+  }
+
+  /** A copy, so that a handler cannot change what an undo or a retry gets. It holds the secrets that the step names. */
+  #argsFor({ call: { tool, args: checked }, placement }: Allowed): JsonObject {
+    const args = copyJson(checked) as JsonObject;
+    if (!placement?.step.envelope.secrets.length) return args;
+    for (const { path, constraint } of placement.step.envelope.leaves) {
+      const [argument, name] = [path[0]!, secretOf(constraint)];
+      if (
+        name === undefined ||
+        !tool.sensitive?.[argument]?.includes(name) ||
+        args[argument] !== secretPlaceholder(name)
+      )
+        continue;
       const value = this.#secrets.find(name);
       if (value === undefined) throw new NothingHappenedError(`the secret ${name} is not set`);
       args[argument] = value;
     }
     // Until now the schema has seen the call only without its secrets. Its messages could quote one.
-    if (pass.secrets && !pass.tool.input.transforms && pass.tool.input.parse(args).problems) {
+    if (!tool.input.transforms && tool.input.parse(args).problems)
       throw new NothingHappenedError("with its secrets in place, the call does not fit the tool's schema");
-    }
-    const returned = handle(tool, args, context);
-    const isPending = typeof (returned as PromiseLike<unknown> | undefined)?.then === "function";
-    return isPending
-      ? await withTimeout(returned as PromiseLike<unknown>, tool.timeoutMs ?? DEFAULT_TIMEOUT_MS, context)
-      : returned;
+    return args;
   }
 }
+
+const NOT_FOUND: ToolResult = { status: "not-done", error: "the tool found that the call had not happened" };
+const CANNOT_TELL: ToolResult = { status: "unknown", error: "the tool cannot tell" };

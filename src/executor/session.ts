@@ -1,11 +1,8 @@
 import { setImmediate } from "node:timers";
-import { setTimeout as sleep } from "node:timers/promises";
-import { raiseRequest } from "../approvals/request.js";
-import { definitionChanges, pinsFor } from "../authorizer/definitions.js";
+import pRetry, { type Options } from "p-retry";
+import type { Facts, RunMode } from "../authorizer/decision.js";
 import type { Deps } from "../deps.js";
-import type { Divergence } from "../divergence/divergence.js";
-import type { Contracts } from "../plan/tool-contract.js";
-import type { CallRecord } from "../state/call-table.js";
+import type { Setting } from "../plan/resolved-plan.js";
 import { loadPlan, loadScope } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { ScopeState } from "../state/scope-state.js";
@@ -13,7 +10,6 @@ import type { Transaction } from "../store/journal.js";
 import { Lease } from "../store/leases.js";
 import type { Stream } from "../store/stream.js";
 import { InfrastructureError, InputError } from "../util/errors.js";
-import { Judge } from "./judge.js";
 
 interface Queued {
   durable: boolean;
@@ -22,10 +18,15 @@ interface Queued {
   reject(error: unknown): void;
 }
 
-const PATIENCE_MS = 20_000;
-const NO_DIVERGENCES: Divergence[] = [];
+const STORE_RETRIES: Options = {
+  retries: Infinity,
+  minTimeout: 100,
+  maxTimeout: 2000,
+  maxRetryTime: 20_000,
+  shouldRetry: ({ error }) => error instanceof InfrastructureError,
+};
 
-/** One process's hold on one plan. Decisions queued in the same tick share a commit. */
+/** One process's connection to one plan: its verified state, its lease and its commits. Decisions queued in the same tick share a commit. */
 export class Session {
   readonly deps: Deps;
   readonly lease: Lease;
@@ -34,13 +35,12 @@ export class Session {
   scopes = new Map<string, ScopeState>();
   /** When the last commit began, on a clock that keeps running while the process is suspended. */
   committedAt = 0;
-  /** Whether it has had the run to itself at any time. */
-  hasRun = false;
-  #judge: Judge | undefined;
+  /** How it last took the run. */
+  mode: RunMode = "agent";
   #streams: Stream[] = [];
   #queue: Queued[] = [];
   #isFlushing = false;
-  #unchanged: { tools: Contracts; revision: number } | undefined;
+  #setting: Setting | undefined;
 
   private constructor(deps: Deps) {
     this.deps = deps;
@@ -58,14 +58,28 @@ export class Session {
     return this.lease.holder;
   }
 
-  get judge(): Judge {
-    const { state, scopes, deps } = this;
-    return (this.#judge ??= new Judge(state, deps.tools, deps.policyOf(state.resolved.agent.name), scopes));
+  /** What the authorizer goes by. Inside a commit, it is up to date and verified. */
+  facts(now: number, setAside?: Facts["setAside"]): Facts {
+    const { state, scopes, deps, holder, mode } = this;
+    const { name } = state.resolved.agent;
+    const setting = (this.#setting ??= deps.settingOf(name));
+    return {
+      kind: "plan",
+      now,
+      tools: deps.tools(),
+      policy: deps.policyOf(name),
+      state,
+      scopes,
+      setting,
+      holder,
+      mode,
+      setAside,
+    };
   }
 
   /**
    * Runs `decide` on the up-to-date, verified state, and resolves once what it appended is stored.
-   * A decision that is not `durable` may start and land only reads.
+   * A decision that is not `durable` may start and finish only reads.
    */
   commit<T>(decide: (transaction: Transaction) => T, durable = true): Promise<T> {
     return new Promise<T>((resolve, reject) => {
@@ -75,45 +89,8 @@ export class Session {
   }
 
   /** Commits, and outlasts a short outage of the store: an outcome that is lost costs a person's attention. */
-  async commitWithRetry<T>(decide: (transaction: Transaction) => T, durable = true): Promise<T> {
-    const deadline = performance.now() + PATIENCE_MS;
-    for (let delay = 100; ; delay = Math.min(delay * 2, 2000)) {
-      try {
-        return await this.commit(decide, durable);
-      } catch (error) {
-        if (!(error instanceof InfrastructureError) || performance.now() > deadline) throw error;
-        await sleep(delay);
-      }
-    }
-  }
-
-  /** Changes of tool or setting since the approval. */
-  definitionChanges(): Divergence[] {
-    const { state, deps } = this;
-    const tools = deps.tools();
-    if (this.#unchanged?.tools === tools && this.#unchanged.revision === state.revision)
-      return NO_DIVERGENCES;
-    const changes = definitionChanges(state, tools, deps.settingOf(state.resolved.agent.name));
-    if (changes.length === 0) this.#unchanged = { tools, revision: state.revision };
-    return changes;
-  }
-
-  /** Stores a request for these divergences and for every call that needs a person. False if there are none. */
-  halt(transaction: Transaction, found: Divergence[], exhausted?: readonly CallRecord[]): boolean {
-    const { state, deps } = this;
-    // A message reaches the agent. The person who decides sees the values beside it.
-    const divergences = found.map((divergence) => {
-      const mask = deps.maskOf(divergence.tool);
-      return mask.isEmpty ? divergence : { ...divergence, message: mask.divergence(divergence).message };
-    });
-    const pins =
-      divergences.length > 0 && pinsFor(divergences, deps.tools(), deps.settingOf(state.resolved.agent.name));
-    return raiseRequest(
-      transaction,
-      state,
-      { divergences, ...pins, expiresAt: transaction.now + deps.requestMs },
-      exhausted,
-    );
+  commitWithRetry<T>(decide: (transaction: Transaction) => T): Promise<T> {
+    return pRetry(() => this.commit(decide), STORE_RETRIES);
   }
 
   /** Lets go of the lease. If the store cannot be reached, it runs out by itself. */
@@ -138,7 +115,6 @@ export class Session {
     this.state = state;
     this.scopes = scopes;
     this.#streams = [state, ...scopes.values()];
-    this.#judge = undefined;
   }
 
   #scheduleFlush(): void {

@@ -5,7 +5,7 @@ import type { Json, JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 
 /** What came of calling a handler, with secrets and masked fields taken out. */
-export type Reply =
+export type ToolResult =
   | {
       status: "done";
       result: Json;
@@ -58,12 +58,12 @@ function isDeeperThan(value: Json, levels: number): boolean {
 }
 
 /** Never throws: whatever is wrong with a result, the call has run. */
-export function replyOf(
+export function successOf(
   value: unknown,
   masked: ReadonlySet<string>,
   secrets: Secrets,
   content?: JsonObject[],
-): Reply {
+): ToolResult {
   try {
     const raw = asStored(value);
     const result = secrets.hide(maskFields(raw, masked));
@@ -76,13 +76,13 @@ export function replyOf(
   }
 }
 
-function isReplyLost(error: unknown, depth = 0): boolean {
+function isAnswerLost(error: unknown, depth = 0): boolean {
   if (!(error instanceof Error) || depth > 4) return false;
   const { name, code, cause } = error as NodeJS.ErrnoException;
   return (
     ["OutcomeUnknownError", "TimeoutError", "AbortError"].includes(name) ||
     LOST_CONNECTION.has(code ?? "") ||
-    isReplyLost(cause, depth + 1)
+    isAnswerLost(cause, depth + 1)
   );
 }
 
@@ -92,7 +92,7 @@ export function failureOf(
   isWrite: boolean,
   masked: ReadonlySet<string>,
   secrets: Secrets,
-): Reply {
+): ToolResult {
   let text: string;
   try {
     text = maskQuoted(secrets.hideIn(messageOf(error)).slice(0, LONGEST_ERROR), masked).toWellFormed();
@@ -102,5 +102,5 @@ export function failureOf(
   const isHarmless = !isWrite || (error instanceof Error && error.name === "NothingHappenedError");
   if (isWrite && error instanceof TimeoutError)
     return { status: "unknown", error: text, mayStillArrive: true };
-  return { status: isHarmless ? "not-done" : isReplyLost(error) ? "unknown" : "failed", error: text };
+  return { status: isHarmless ? "not-done" : isAnswerLost(error) ? "unknown" : "failed", error: text };
 }

@@ -1,5 +1,5 @@
 import type { Deps } from "../deps.js";
-import { parseCall } from "../operations/resolve-plan.js";
+import { parseCall } from "../plan/call.js";
 import { describeProblems } from "../plan/schema-problems.js";
 import type { ToolContract } from "../plan/tool-contract.js";
 import type { AgentCase } from "../policy/agent.js";
@@ -42,19 +42,19 @@ function verdictOf({ effect, rule, reason }: PolicyResult, reversibility: string
   };
 }
 
-function judgeCall(policy: Policy, tool: ToolContract, args: AgentCase["args"]): Verdict {
+function judgeCall(policy: Policy, tool: ToolContract, args: AgentCase["args"], now: number): Verdict {
   if (args === undefined && !(policy.readsArguments(tool) && policy.mayUse(tool)))
-    return verdictOf(policy.decide(tool, tool.reversibility, {}, "all"), tool.reversibility);
+    return verdictOf(policy.decideForTool(tool), tool.reversibility);
   const secrets = Object.keys(tool.sensitive ?? {}).filter((name) => own(args, name) === undefined);
   const call = parseCall(tool, args, secrets, []);
   if ("problems" in call)
     return invalid(`its args do not fit ${tool.name}: ${describeProblems(call.problems)}`);
-  return verdictOf(policy.decide(tool, call.reversibility, call.args, call.later), call.reversibility);
+  return verdictOf(policy.decide(call, now), call.reversibility);
 }
 
 /** A misspelt name is `invalid`, or a case that expects `deny` would pass for the wrong reason. */
 function judgeCase(
-  { toolbox }: Deps,
+  { toolbox, clock }: Deps,
   policy: Policy,
   { tool: name, args, without = [] }: AgentCase,
 ): Verdict {
@@ -64,7 +64,7 @@ function judgeCase(
   if (stranger !== undefined)
     return invalid(`without names ${stranger}, which the agent does not have${didYouMean(stranger, held)}`);
   const tool = contracts.get(name);
-  if (tool) return judgeCall(policy.without(without, contracts.values()), tool, args);
+  if (tool) return judgeCall(policy.without(without, contracts.values()), tool, args, clock());
   const left = leftOut.find((each) => each.name === name);
   return left
     ? { actual: "deny", reason: `the tool is left out: ${left.reason}` }

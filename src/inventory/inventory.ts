@@ -137,7 +137,7 @@ function reachOf(deps: Deps, policy: Policy, rulesOf: RuleLookup, scopes: readon
   for (const tool of deps.tools().values()) {
     const rulings = possibleClasses(tool.pin).map((reversibility) => ({
       reversibility,
-      ...policy.decide(tool, reversibility, {}, "all"),
+      ...policy.decideForTool(tool, reversibility),
     }));
     const free = rulings.filter(
       ({ effect, reversibility }) => effect === "allow" && reversibility !== "irreversible",

@@ -1,8 +1,8 @@
 import { addSignature, checkAnswer, signAnswer, stop } from "../approvals/decide.js";
 import type { Signer } from "../approvals/keys.js";
 import type { Deps } from "../deps.js";
-import { mayNeedRecovery } from "../executor/recover.js";
-import { execute, recover } from "../executor/run-plan.js";
+import { execute } from "../executor/execute.js";
+import { mayNeedRecovery, recover } from "../executor/recovery.js";
 import { Session } from "../executor/session.js";
 import { maskFields } from "../policy/mask.js";
 import { loadState, type AnyState } from "../state/load.js";

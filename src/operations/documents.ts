@@ -18,6 +18,7 @@ export async function resolveContext(deps: Deps, agent: string): Promise<Resolve
     tools: await deps.toolbox.load(),
     policy: deps.policyOf(agent),
     setting: deps.settingOf(agent),
+    now: deps.clock(),
   };
 }
 

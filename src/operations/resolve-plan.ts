@@ -1,21 +1,19 @@
+import { possibleCalls } from "../authorizer/lookahead.js";
 import { CompiledPlan, type CallStep } from "../divergence/compiled-plan.js";
-import type { Call } from "../divergence/divergence.js";
-import type { Intended } from "../divergence/envelope.js";
-import { possibleCalls } from "../divergence/foreseeable.js";
-import { Progress } from "../divergence/progress.js";
-import { StepStates } from "../divergence/step-states.js";
+import { ProgressTracker, type Progress } from "../divergence/progress.js";
+import { StepStatesWriter } from "../divergence/step-states.js";
 import { walkSteps } from "../plan/document.js";
 import type { ResolvedPlan, Setting } from "../plan/resolved-plan.js";
 import { isAbove, type Contracts, type ToolContract } from "../plan/tool-contract.js";
 import { validatePlan } from "../plan/validate-plan.js";
-import type { Policy } from "../policy/policy.js";
+import type { Policy, PolicyResult } from "../policy/policy.js";
 import type { Problem } from "../util/errors.js";
-import type { JsonObject } from "../util/json.js";
 
 export interface ResolveContext {
   tools: Contracts;
   policy: Policy;
   setting: Setting;
+  now: number;
   params?: unknown;
   withoutParams?: boolean;
   /** A model may not leave an irreversible argument unbounded. */
@@ -36,40 +34,17 @@ export interface Resolution {
   asks: string[];
 }
 
-/** Parses a call once. The arguments in `secrets` hold placeholders, which the schema must not judge. */
-export function parseCall(
-  tool: ToolContract,
-  args: unknown,
-  later: readonly string[],
-  secrets: readonly string[],
-): Call | { problems: Problem[] } {
-  const unseen = secrets.length > 0 ? [...later, ...secrets] : later;
-  const parsed = tool.input.parse(args, unseen);
-  if (parsed.problems) return parsed;
-  for (const name of secrets) parsed.args[name] = (args as JsonObject)[name]!;
-  return { tool, args: parsed.args, later, reversibility: tool.classOf(parsed.args, later) };
-}
-
-export function parseIntended(
-  tool: ToolContract,
-  step: CallStep,
-  { args, later }: Intended,
-): Call | { problems: Problem[] } {
-  return parseCall(tool, args, later, step.envelope.secrets);
-}
-
 /** Classes a step, and asks the policy about it, on the values that are known. */
 function classifyStep(
   step: CallStep,
   progress: Progress,
-  { tools, policy }: ResolveContext,
+  { tools, policy, now }: ResolveContext,
   resolution: Resolution,
 ): void {
   const tool = tools.get(step.tool)!;
   const { classes } = resolution.resolved!;
   let isDenied = false;
-  const rule = (...call: Parameters<Policy["decide"]>): void => {
-    const { effect, rule, reason } = policy.decide(...call);
+  const note = ({ effect, rule, reason }: PolicyResult): void => {
     if (effect === "require_approval" && !resolution.asks.includes(reason!)) resolution.asks.push(reason!);
     if (effect !== "deny" || isDenied) return;
     isDenied = true;
@@ -81,12 +56,10 @@ function classifyStep(
       message: reason!,
     });
   };
-  if (!policy.readsArguments(tool) || !policy.mayUse(tool)) return rule(tool, tool.reversibility, {}, "all");
-  for (const intended of possibleCalls(progress, step)) {
-    const call = parseIntended(tool, step, intended);
-    if ("problems" in call) continue;
+  if (!policy.readsArguments(tool) || !policy.mayUse(tool)) return note(policy.decideForTool(tool));
+  for (const call of possibleCalls(progress, step, tools)) {
     if (isAbove(call.reversibility, classes[step.id]!)) classes[step.id] = call.reversibility;
-    rule(tool, call.reversibility, call.args, call.later);
+    note(policy.decide(call, now));
   }
 }
 
@@ -122,7 +95,7 @@ export function resolvePlan(input: unknown, context: ResolveContext): Resolution
   }
 
   const resolution: Resolution = { resolved, problems, denials: [], asks: [] };
-  const progress = new Progress(new CompiledPlan(resolved), new StepStates());
+  const progress = new ProgressTracker(new CompiledPlan(resolved), new StepStatesWriter());
   const { steps } = progress.plan;
   if (!context.withoutParams)
     for (const step of steps.values()) classifyStep(step, progress, context, resolution);

@@ -20,8 +20,7 @@ export function scopeExpiry({ expires }: ScopeDocument, now: number): number | u
 /** Validates a scope, and pins what it relies on. */
 export function resolveScope(
   input: unknown,
-  { tools, policy, setting }: ResolveContext,
-  now: number,
+  { tools, policy, setting, now }: ResolveContext,
 ): { resolved?: ResolvedScope; problems: Problem[] } {
   const { document, problems } = parseDocument(scopeSchema, input);
   if (!document || problems.length > 0) return { problems: withFields(problems) };
@@ -52,7 +51,7 @@ export function resolveScope(
       report(
         ["tool"],
         tool
-          ? policy.decide(tool, tool.reversibility, {}, "all").reason!
+          ? policy.decideForTool(tool).reason!
           : `there is no tool ${entry.tool}${didYouMean(entry.tool, tools.keys())}`,
       );
       continue;

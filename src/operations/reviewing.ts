@@ -2,7 +2,6 @@ import { requestsInLastHour } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
 import type { Preview } from "../divergence/preview.js";
 import { dryRun } from "../executor/dry-run.js";
-import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { ReviewContext } from "../review/context.js";
 import { reviewOf } from "../review/review-of.js";
 import type { Review, ReviewRows } from "../review/review.js";
@@ -21,21 +20,6 @@ export interface ReviewOptions {
   skip?: boolean;
   /** Holds every row of each batch, and not only the first. */
   allRows?: boolean;
-}
-
-/** A plan as it would wait for approval, stored nowhere. */
-class Unstored extends PlanState {
-  constructor(resolved: ResolvedPlan, reasons: string[], at: number) {
-    super(resolved.store, "(not stored)");
-    this.fold({
-      type: "submitted",
-      sealed: resolved,
-      requester: { name: "" },
-      origin: { author: "person" },
-      at,
-    });
-    this.request = { type: "plan", digest: this.digest, divergences: [], patch: [], reasons };
-  }
 }
 
 async function contextFor(deps: Deps, state: AnyState, options: ReviewOptions): Promise<ReviewContext> {
@@ -79,7 +63,7 @@ export async function reviewDocument(
   });
   if (denials.length > 0)
     throw new RefusedError("denied", `The plan is denied: ${denials.map(describeProblem).join("; ")}.`);
-  const state = new Unstored(resolved, asks, deps.clock());
+  const state = PlanState.inMemory(resolved, deps.clock(), "pending", asks);
   const { digest: _digest, ...unsigned } = reviewOf(state, await contextFor(deps, state, options));
   return { ...unsigned, type: "none", answers: [] };
 }

@@ -1,16 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { enqueuePlan } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
-import { isBusyElsewhere } from "../executor/recover.js";
-import { busyError, execute, type ExecuteOptions } from "../executor/run-plan.js";
+import { execute, runAlone } from "../executor/execute.js";
+import { busyError, isBusyElsewhere } from "../executor/recovery.js";
+import type { LoopOptions } from "../executor/run-loop.js";
 import { Session } from "../executor/session.js";
-import { checkUndoable, undoRun, type UndoOutcome } from "../executor/sources/undo.js";
+import { UndoCalls } from "../executor/sources/undo.js";
 import { outcomeOf, type Outcome } from "../review/outcome.js";
+import { undoOutcomeOf, type UndoOutcome } from "../review/undo-outcome.js";
 import { loadPlan } from "../state/load.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import { answer, type SignOptions } from "./answers.js";
 
-export interface RunOptions extends ExecuteOptions {
+export interface RunOptions extends LoopOptions {
   /** Undoes the run if it fails. Default: the configuration's. */
   undoOnFailure?: boolean;
 }
@@ -53,7 +55,9 @@ async function endAndUndo(
     });
     await execute(session, { signal });
   }
-  const outcome = await undoRun(session, step, signal);
+  const source = new UndoCalls(session, { step, signal });
+  await runAlone(session, "undo", source, { signal });
+  const outcome = undoOutcomeOf(session.state, source.failure, session.deps.clock());
   // These lists are a record of what was done, so they hide what the log hides.
   for (const call of [...outcome.undone, ...outcome.notUndone])
     call.args = session.deps.maskOf(call.tool).value(call.args);
@@ -76,9 +80,9 @@ export async function runSession(deps: Deps, session: Session, options: RunOptio
   if (!owesUndo) refuseReplay(session);
   if (state.approval && (!state.ended || owesUndo || state.request)) await deps.toolbox.load();
   const { seq } = state;
-  await execute(session, options);
+  const hasRun = await execute(session, options);
   // The run may have ended in another process between loading it and asking for it.
-  if (!session.hasRun && !owesUndo && session.state.seq > seq) refuseReplay(session);
+  if (!hasRun && !owesUndo && session.state.seq > seq) refuseReplay(session);
 
   const outcome = outcomeOf(session.state, deps.clock());
   if (outcome.status !== "failed" || !undoes || session.state.calls.undoable.size === 0) return outcome;
@@ -99,7 +103,10 @@ export async function undo(deps: Deps, id: string, options: UndoOptions): Promis
     await answer(deps, id, { action: "approve" }, { ...options, digest });
   }
   const session = await Session.open(deps, id);
-  checkUndoable(session.state, options.step);
+  const { plan, hasStarted } = session.state;
+  if (options.step !== undefined && !plan.blockOf.has(options.step))
+    throw new InputError(`Plan ${id} has no step ${options.step}.`);
+  if (!hasStarted) throw new RefusedError("state", `Plan ${id} has not run, so there is nothing to undo.`);
   await deps.toolbox.load();
   return endAndUndo(session, "cancelled", "it was stopped to be undone", options);
 }

@@ -20,7 +20,7 @@ export async function requestScope(
 ): Promise<ScopeState> {
   const source = await sourceOf(input);
   const context = await resolveContext(deps, deps.chooseAgent(agent));
-  const { resolved, problems } = resolveScope(source.value, context, deps.clock());
+  const { resolved, problems } = resolveScope(source.value, context);
   problems.push(...secretProblems(deps, resolved?.document));
   if (!resolved || problems.length > 0) throw invalid(deps, "scope", source, problems);
 
@@ -32,7 +32,7 @@ export async function requestScope(
       withoutParams: true,
     }).resolved.document;
   }
-  const state = new ScopeState(deps.journal.id, deps.newId());
+  const state = ScopeState.empty(deps.journal.id, deps.newId());
   await deps.journal.create(state, undefined, (transaction) => {
     transaction.append(state, {
       type: "submitted",

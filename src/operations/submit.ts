@@ -1,5 +1,5 @@
 import { activeScopes } from "../approvals/active-scopes.js";
-import { coverPlan, sameContent } from "../authorizer/scope-fit.js";
+import { sameContent } from "../authorizer/scope-fit.js";
 import type { Deps } from "../deps.js";
 import type { Investigation } from "../executor/investigation.js";
 import type { Spend } from "../policy/budget.js";
@@ -20,6 +20,7 @@ import {
   type ValidResolution,
 } from "./documents.js";
 import { carryOver } from "./editing.js";
+import { coverPlan } from "./scope-cover.js";
 
 export interface TaskOptions {
   agent?: string;
@@ -94,13 +95,10 @@ function appendRevision(
   }
   if (!needsPerson && !needsApproval(resolution))
     return transaction.append(state, { type: "approved", by: "policy" });
-  const cover = scopes.length > 0 ? coverPlan(state, scopes, deps.tools(), transaction.now) : undefined;
-  if (cover?.scopes && Object.keys(cover.scopes).length > 0)
+  const cover = coverPlan(state, scopes, deps.tools(), transaction.now);
+  if (cover.kind === "covered")
     return transaction.append(state, { type: "approved", by: "scope", scopes: cover.scopes });
-  const misfits = cover?.misfits.every((misfit) => misfit.includes("no scope allows"))
-    ? []
-    : (cover?.misfits ?? []);
-  const reasons = [...asks, ...misfits.slice(0, 50)];
+  const reasons = [...asks, ...cover.misfits.slice(0, 50)];
   const request = {
     type: "plan" as const,
     digest: state.digest,
@@ -119,7 +117,7 @@ export async function findByKey(deps: Deps, key: string | undefined): Promise<Pl
 
 /** Stores a new plan, or finds the one that has its key. */
 export async function storePlan(deps: Deps, revision: Revision, key: string | undefined): Promise<PlanState> {
-  const state = new PlanState(deps.journal.id, deps.newId());
+  const state = PlanState.empty(deps.journal.id, deps.newId());
   const scopes = await scopesFor(deps, revision);
   const isNew = await deps.journal.create(state, key, (transaction) =>
     appendRevision(transaction, deps, state, revision, scopes),

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
+import { definitionChanges } from "../authorizer/definitions.js";
 import type { Deps } from "../deps.js";
-import { mayNeedRecovery } from "../executor/recover.js";
+import { mayNeedRecovery } from "../executor/recovery.js";
 import { Session } from "../executor/session.js";
 import type { Outcome } from "../review/outcome.js";
 import { loadPlan } from "../state/load.js";
@@ -84,7 +85,7 @@ class Worker {
   async #openIfFit(state: PlanState): Promise<Session> {
     const session = await Session.open(this.#deps, state.id, state);
     await this.#deps.toolbox.load();
-    const changes = session.definitionChanges();
+    const changes = definitionChanges(session.facts(this.#deps.clock()));
     if (changes.length > 0) throw new Error(`Here, ${changes.map(({ message }) => message).join("; ")}.`);
     return session;
   }

@@ -10,7 +10,7 @@ import { secretOf, secretPlaceholder } from "./secret-reference.js";
 export interface TestContext {
   bindings: Bindings;
   /** When looking ahead, a key whose expression has no value yet is passed over. */
-  foreseeing: boolean;
+  isAhead: boolean;
   /** What the tool's schema makes of a `from` value. */
   normalize?: (value: Json) => Json;
 }
@@ -59,8 +59,8 @@ function against<T>(
   }
   const expression = expressionOf(operand as string);
   const operandIn = remembered(expression, prepare);
-  return (value, { bindings, foreseeing }) =>
-    foreseeing && !expression.isKnown(bindings) ? undefined : test(value, operandIn(bindings));
+  return (value, { bindings, isAhead }) =>
+    isAhead && !expression.isKnown(bindings) ? undefined : test(value, operandIn(bindings));
 }
 
 function membershipOf(list: Json): (value: Json) => boolean {
@@ -110,8 +110,8 @@ function fromTest(constraint: Constraint): Test {
     return (value) => unless(value === secretPlaceholder(secret), `is not the secret ${secret}`);
   const expression = expressionOf(constraint.from!);
   const equal = constraint.sameItems ? haveSameItems : jsonEqual;
-  return (value, { bindings, foreseeing, normalize }) => {
-    if (foreseeing && !expression.isKnown(bindings)) return undefined;
+  return (value, { bindings, isAhead, normalize }) => {
+    if (isAhead && !expression.isKnown(bindings)) return undefined;
     const expected = expression.evaluate(bindings);
     if (equal(value, expected) || (normalize && equal(value, normalize(expected)))) return undefined;
     return { reason: `is not ${expression.source}`, expected };
@@ -189,9 +189,9 @@ function* testsOf(
   }
   if (constraint.each) {
     const test = compileConstraint(constraint.each, undefined, args);
-    yield list((value, { bindings, foreseeing }) => {
+    yield list((value, { bindings, isAhead }) => {
       for (const element of value) {
-        const failure = test(element, { bindings, foreseeing });
+        const failure = test(element, { bindings, isAhead });
         if (failure) return { reason: `holds ${excerpt(element)}, which ${failure.reason}` };
       }
       return undefined;

@@ -102,18 +102,18 @@ export class ToolContract {
     return (this.#fingerprint ??= digestOf(this.pin));
   }
 
-  /** The class of one call. If `escalate` looks at an argument in `later`, it cannot tell yet. */
-  classOf(args: JsonObject, later: readonly string[] = []): Reversibility {
+  /** The class of one call. If `escalate` looks at an argument in `unknownArgs`, it cannot tell yet. */
+  classOf(args: JsonObject, unknownArgs: readonly string[] = []): Reversibility {
     if (!this.escalates) return this.reversibility;
     let undecided = false;
     const copy = copyJson(args) as JsonObject;
     const watched = new Proxy(copy, {
       get: (target, key) => {
-        undecided ||= later.includes(key as string);
+        undecided ||= unknownArgs.includes(key as string);
         return target[key as string];
       },
     });
-    const raised = this.#raise(later.length > 0 ? watched : copy);
+    const raised = this.#raise(unknownArgs.length > 0 ? watched : copy);
     return !undecided && isAbove(raised, this.reversibility) ? raised : this.reversibility;
   }
 

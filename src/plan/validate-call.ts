@@ -103,7 +103,7 @@ function validateEnvelope({ args, envelope = {} }: CallShape, tool: ToolContract
       const failure =
         intended === undefined || usesParams
           ? undefined
-          : test(intended, { bindings: NO_BINDINGS, foreseeing: true });
+          : test(intended, { bindings: NO_BINDINGS, isAhead: true });
       if (failure)
         report(["args", ...path], `${excerpt(intended)} ${failure.reason}, against its own envelope`);
     } catch (error) {

@@ -23,6 +23,18 @@ export function lowerBudget(one: Budget, other: Budget = {}): Budget {
   return lower;
 }
 
+/** A run's budget: the agent's, lowered by the plan's, and raised by what a person has signed. */
+export function runBudget(agent: Budget, plan: Budget | undefined, raised: Budget): Budget {
+  const limits = lowerBudget(agent, plan);
+  for (const [key, limit] of Object.entries(raised) as [BudgetKey, number][])
+    limits[key] = Math.max(limit, limits[key] ?? 0);
+  return limits;
+}
+
+export function describeShortfall(key: BudgetKey, limit: number, needed: number): string {
+  return `the budget's ${key} is ${limit}, and ${needed} is needed`;
+}
+
 export class BudgetError extends Error {
   override readonly name = "BudgetError";
   readonly key: BudgetKey;
@@ -31,7 +43,7 @@ export class BudgetError extends Error {
   readonly needed: number;
 
   constructor(key: BudgetKey, limit: number, needed: number) {
-    super(`the budget's ${key} is ${limit}, and ${needed} is needed`);
+    super(describeShortfall(key, limit, needed));
     this.key = key;
     this.limit = limit;
     this.needed = needed;

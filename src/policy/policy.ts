@@ -1,7 +1,7 @@
+import type { Call } from "../plan/call.js";
 import { expressionOf, NO_BINDINGS, type Expression } from "../plan/expression.js";
 import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
 import { InputError, messageOf, type Problem } from "../util/errors.js";
-import type { JsonObject } from "../util/json.js";
 import type { Agent } from "./agent.js";
 import type { Rule } from "./rule.js";
 import { compileSelector, type CompiledSelector } from "./selector.js";
@@ -68,21 +68,19 @@ export class Policy {
   readonly agent: Agent;
   readonly masksAnything: boolean;
   readonly #rules: readonly CompiledRule[];
-  readonly #clock: () => number;
   readonly #byTool = new WeakMap<ToolContract, ToolRules>();
 
-  constructor(agent: Agent, rules: readonly CompiledRule[], clock: () => number) {
+  constructor(agent: Agent, rules: readonly CompiledRule[]) {
     this.agent = agent;
     this.masksAnything = rules.some(({ rule }) => rule.effect === "mask");
     this.#rules = rules;
-    this.#clock = clock;
   }
 
   /** The same policy with some capabilities taken away. */
   without(capabilities: readonly string[], tools: Iterable<ToolContract>): Policy {
     const granted = this.agent.capabilities ?? Array.from(tools, (tool) => tool.capability ?? tool.name);
     const agent = { ...this.agent, capabilities: granted.filter((name) => !capabilities.includes(name)) };
-    return new Policy(agent, this.#rules, this.#clock);
+    return new Policy(agent, this.#rules);
   }
 
   /** The rules that can apply to a tool, in the order in which they decide. */
@@ -92,7 +90,7 @@ export class Policy {
       .map(({ rule }) => rule);
   }
 
-  /** Whether a call's arguments can change the ruling. */
+  /** Whether a call's arguments can change the result. */
   readsArguments(tool: ToolContract): boolean {
     return tool.escalates || this.#for(tool).rules.some(({ when }) => when !== undefined);
   }
@@ -106,15 +104,30 @@ export class Policy {
 
   /** False when every call of the tool would be denied. */
   mayUse(tool: ToolContract): boolean {
-    return this.decide(tool, tool.reversibility, {}, "all").effect !== "deny";
+    return this.decideForTool(tool).effect !== "deny";
   }
 
-  /** Rules on one call. A rule that needs an argument in `later` cannot tell yet, and is asked again at the call. */
-  decide(
+  /** Decides on one call. A rule that reads an unknown argument cannot tell yet, and is asked again at the call. */
+  decide({ tool, reversibility, args, unknownArgs }: Call, now: number): PolicyResult {
+    return this.#decide(tool, reversibility, (when) => {
+      if (unknownArgs.some((name) => when.fields.has(name))) return undefined;
+      return when.test(
+        when.variables.has("now") ? { ...NO_BINDINGS, now: new Date(now) } : NO_BINDINGS,
+        args,
+      );
+    });
+  }
+
+  /** The best that a call of this class can get, whatever its arguments. */
+  decideForTool(tool: ToolContract, reversibility = tool.reversibility): PolicyResult {
+    return this.#decide(tool, reversibility, () => undefined);
+  }
+
+  /** `test` gives undefined for a condition that cannot be told yet. */
+  #decide(
     tool: ToolContract,
     reversibility: Reversibility,
-    args: JsonObject,
-    later: readonly string[] | "all" = [],
+    test: (when: Expression) => boolean | undefined,
   ): PolicyResult {
     const { rules, refusal } = this.#for(tool);
     if (refusal) return refusal;
@@ -131,7 +144,7 @@ export class Policy {
       const { rule } = candidate;
       let applies: boolean | undefined;
       try {
-        applies = this.#applies(candidate.when, args, later);
+        applies = candidate.when ? test(candidate.when) : true;
       } catch (error) {
         return denial(rule.id, `rule ${rule.id} denies the call, because ${messageOf(error)}`);
       }
@@ -155,17 +168,6 @@ export class Policy {
     const verb = effect === "deny" ? "denies the call" : "requires approval";
     const reason = `rule ${decider.id} ${verb}${decider.reason ? `: ${decider.reason}` : ""}`;
     return { effect, rule: decider.id, reason, masked };
-  }
-
-  #applies(
-    when: Expression | undefined,
-    args: JsonObject,
-    later: readonly string[] | "all",
-  ): boolean | undefined {
-    if (!when) return true;
-    if (later === "all" || later.some((name) => when.fields.has(name))) return undefined;
-    const now = when.variables.has("now") ? new Date(this.#clock()) : undefined;
-    return when.test(now ? { ...NO_BINDINGS, now } : NO_BINDINGS, args);
   }
 
   #for(tool: ToolContract): ToolRules {

@@ -6,7 +6,7 @@ import { OutlierWatch } from "./outliers.js";
 import { Sums, sumSentences, unitOf } from "./quantities.js";
 import type { RemainingWork } from "./remaining-work.js";
 import type { ReviewBatch, ReviewRow, ReviewSum } from "./review.js";
-import { checkedRow, checkedRows, tableOf } from "./rows.js";
+import { argsOf, checkedRows, tableOf } from "./rows.js";
 
 export const FIRST_ROWS = 50;
 const MOST_OUTLIERS = 10;
@@ -73,7 +73,8 @@ export function batchOf(
   const odd = new Map(watches.flatMap(({ watch }) => watch.found()));
   const wanted = new Map([...odd].slice(0, allRows ? Infinity : MOST_OUTLIERS));
   const outliers: ReviewRow[] = [];
-  for (const [row, text] of wanted) outliers.push({ ...show(checkedRow(work, step, row)), text });
+  for (const [row, text] of wanted)
+    outliers.push({ ...show({ row, status: "due", args: argsOf(work, step, row - 1) }), text });
   const isSplit = counts.outside > 0;
   const summary = [
     countSentence(counts),

@@ -1,6 +1,6 @@
 import type { CompiledPlan } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
-import type { CallRecord } from "../state/call-table.js";
+import type { CallRecord } from "../state/call-record.js";
 import type { Request } from "../state/request.js";
 import { own } from "../util/json.js";
 import { listed } from "../util/words.js";
@@ -20,7 +20,7 @@ function definitionEffect({ tool }: Divergence, { tools }: Request, plan: Compil
 }
 
 export function approvalEffect(divergence: Divergence, request: Request, plan: CompiledPlan): string {
-  const { kind, args, step, element, planned, later, path, proposed } = divergence;
+  const { kind, args, step, element, later, path, proposed } = divergence;
   if (divergence.denied) return "No approval lifts this. Skip the call, or reject the plan.";
   if (kind === "definition") return definitionEffect(divergence, request, plan);
   if (kind === "budget") return `Approving raises ${path!.slice(1)} to ${literal(proposed)}.`;
@@ -36,10 +36,7 @@ export function approvalEffect(divergence: Divergence, request: Request, plan: C
   const unseen = later?.length ? ` What is not known yet (${listed(later)}) must still fit the step.` : "";
   if (step === undefined || element === undefined)
     return `Approving admits it once, as an extra call.${unseen}`;
-  if (plan.blockOf.get(step)!.forEach) {
-    const both = planned ? "" : " A live agent could still make the approved call first, and so both.";
-    return `Approving admits it once, as this row's call.${both}${unseen}`;
-  }
+  if (plan.blockOf.get(step)!.forEach) return `Approving admits it once, as this row's call.${unseen}`;
   if (!divergence.replaces)
     return `Approving admits it once. The approved call may still be made as well.${unseen}`;
   return `Approving admits it once, in place of the approved call.${unseen}`;

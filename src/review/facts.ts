@@ -1,5 +1,5 @@
 import type { QuorumStatus } from "../approvals/trust.js";
-import { lowerBudget, type Budget } from "../policy/budget.js";
+import { runBudget, type Budget } from "../policy/budget.js";
 import type { AnyState } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Answer } from "../state/statement.js";
@@ -21,10 +21,7 @@ function parameterWords({ plan }: PlanState, name: string, value: Json, allRows 
 }
 
 function budgetWords({ resolved, raised }: PlanState, configured: Budget = {}): string {
-  const { maxCalls, maxTokens, maxCostUsd } = {
-    ...lowerBudget(configured, resolved.document.budget),
-    ...raised,
-  };
+  const { maxCalls, maxTokens, maxCostUsd } = runBudget(configured, resolved.document.budget, raised);
   const limits = [
     maxCalls !== undefined && count(maxCalls, "call"),
     maxTokens !== undefined && count(maxTokens, "token"),

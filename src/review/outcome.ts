@@ -1,6 +1,7 @@
 import type { ScopeDocument } from "../plan/scope-document.js";
 import type { Spend } from "../policy/budget.js";
-import type { CallCounts, CallRecord } from "../state/call-table.js";
+import type { CallRecord } from "../state/call-record.js";
+import type { CallCounts } from "../state/call-table.js";
 import type { Approval, PlanState, PlanStatus } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
 import type { ScopeState, ScopeStatus } from "../state/scope-state.js";
@@ -72,7 +73,7 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
   const { id, digest, revision, resolved, request, calls, expiresAt } = state;
   const status = state.statusAt(now);
   const failed = [...calls.givenUp, ...calls.unsettled.values()].filter(
-    (call) => ["failedFinal", "failed", "due"].includes(call.status) && call.problem,
+    (call) => ["failedFinal", "failed", "retryable"].includes(call.status) && call.problem,
   );
   const blocked =
     status === "failed" || status === "denied"

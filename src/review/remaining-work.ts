@@ -1,7 +1,8 @@
-import type { Block, CallStep, CompiledPlan } from "../divergence/compiled-plan.js";
-import { willBeCalled } from "../divergence/foreseeable.js";
-import { Progress } from "../divergence/progress.js";
-import { StepStates } from "../divergence/step-states.js";
+import { isLost, lookahead, type Upcoming, type View } from "../authorizer/lookahead.js";
+import type { CallStep, CompiledPlan } from "../divergence/compiled-plan.js";
+import { checkFit } from "../divergence/placement.js";
+import { ProgressTracker, type Progress } from "../divergence/progress.js";
+import { StepStatesWriter } from "../divergence/step-states.js";
 import type { Exception } from "../plan/document.js";
 import { ExpressionError } from "../plan/expression.js";
 import { ToolContract, type Contracts } from "../plan/tool-contract.js";
@@ -21,7 +22,7 @@ export function unlessFaulty<T>(work: () => T): T | undefined {
 
 /** The progress of a run under another revision of its plan, with the calls in `abandoned` given up. */
 export function progressUnder(state: PlanState, plan: CompiledPlan, abandoned: readonly number[]): Progress {
-  const stepStates = Object.assign(new StepStates(), state.calls.stepStates);
+  const stepStates = Object.assign(new StepStatesWriter(), state.calls.stepStates);
   for (const id of plan.steps.keys()) {
     const recorded = state.calls.stepStates.of(id);
     Object.assign(stepStates.of(id), recorded, { states: [...recorded.states] });
@@ -30,7 +31,7 @@ export function progressUnder(state: PlanState, plan: CompiledPlan, abandoned: r
     const { step, element } = state.calls.unsettled.get(number) ?? {};
     if (step !== undefined && element !== undefined) stepStates.of(step).states[element] = "abandoned";
   }
-  return new Progress(plan, stepStates);
+  return new ProgressTracker(plan, stepStates);
 }
 
 export function remainingWorkOf(state: PlanState, { now, tools }: ReviewContext): RemainingWork {
@@ -42,22 +43,33 @@ export class RemainingWork {
   readonly progress: Progress;
   readonly #tools: Contracts | undefined;
   readonly #contracts = new Map<string, ToolContract>();
-  /** Blocks that will not run, and those that will leave no result. */
-  readonly #lost = new Set<Block>();
-  readonly #broken = new Set<Block>();
+  readonly #isOver: boolean;
+  /** A review may be made where no tool or policy is at hand, so calls are checked against the plan alone. */
+  readonly #view: View;
 
   /** A plan that `isOver` makes no more calls. */
   constructor(progress: Progress, tools: Contracts | undefined, isOver = false) {
     this.progress = progress;
     this.#tools = tools;
-    for (const block of progress.plan.blocks) {
-      const readsBroken = block.phase === "steps" && block.reads.some((other) => this.#broken.has(other));
-      if (isOver || readsBroken || progress.isDoomed(block)) this.#lost.add(block);
-      const isDropped =
-        !block.forEach && block.members[0]!.exceptionsOf(0).some(([, { action }]) => action === "drop");
-      if (this.#lost.has(block) || (isDropped && progress.stateOf(block.members[0]!, 0) !== "done"))
-        this.#broken.add(block);
-    }
+    this.#isOver = isOver;
+    this.#view = {
+      progress,
+      toolOf: (step) => this.contractOf(step),
+      check(call, placement, projection) {
+        // The pin alone cannot tell whether `escalate` raises a call, and the step's class says so already.
+        call.reversibility = placement.step.reversibility;
+        return { divergence: checkFit(placement, call, progress, projection)?.divergence };
+      },
+    };
+  }
+
+  /** The step's calls that lie ahead. */
+  upcoming(step: CallStep): Iterable<Upcoming> {
+    return this.#isOver ? [] : lookahead(this.#view, [step]);
+  }
+
+  #isLost({ block }: CallStep): boolean {
+    return this.#isOver || isLost(block, this.progress);
   }
 
   /** The tool itself if it is at hand and unchanged, or else what its pin says. */
@@ -79,14 +91,9 @@ export class RemainingWork {
     return block.forEach && unlessFaulty(() => this.progress.itemsOf(block));
   }
 
-  /** Whether a slot has had no call, and may yet have one. Throws ExpressionError. */
-  isDue(step: CallStep, element: number): boolean {
-    return !this.#lost.has(step.block) && willBeCalled(this.progress, { step, element }) !== false;
-  }
-
   /** The calls that amendments admitted to a step, and that have not been made. */
   admitted(step: CallStep): Exception[] {
-    if (this.#lost.has(step.block)) return [];
+    if (this.#isLost(step)) return [];
     const { spent } = this.progress.stepStates.of(step.id);
     return (step.source.exceptions ?? []).filter(
       ({ action }, index) => action === "admit" && !spent?.has(index),
@@ -97,11 +104,11 @@ export class RemainingWork {
   roomOf(step: CallStep): number {
     const { progress } = this;
     const room = Math.max(step.bounds.calls - progress.stepStates.of(step.id).usage.calls, 0);
-    if (this.#lost.has(step.block)) return 0;
+    if (this.#isLost(step)) return 0;
     if (step.block.forEach) return progress.statusOf(step.block) === "finished" ? 0 : room;
     const replacing = this.admitted(step).filter(({ replaces }) => replaces).length;
     if (replacing > 0) return Math.max(room - replacing, 0);
     const hasRun = progress.stepStates.of(step.id).states[0] !== undefined;
-    return hasRun || unlessFaulty(() => this.isDue(step, 0)) !== false ? room : 0;
+    return hasRun || [...this.upcoming(step)].length > 0 ? room : 0;
   }
 }

@@ -1,11 +1,9 @@
+import type { Upcoming } from "../authorizer/lookahead.js";
 import type { CallStep } from "../divergence/compiled-plan.js";
-import { intendedCall } from "../divergence/foreseeable.js";
-import { checkSlot, useOf } from "../divergence/placement.js";
+import { plannedCall } from "../divergence/planned-call.js";
 import type { Recorded } from "../divergence/step-states.js";
-import { Usage } from "../divergence/usage.js";
-import { parseIntended } from "../operations/resolve-plan.js";
 import { expressionsIn } from "../plan/constraint.js";
-import { ExpressionError, expressionOf, type Bindings } from "../plan/expression.js";
+import { expressionOf, type Bindings } from "../plan/expression.js";
 import type { AnyState } from "../state/load.js";
 import { InputError } from "../util/errors.js";
 import type { Json, JsonObject } from "../util/json.js";
@@ -81,56 +79,47 @@ export function tableOf(
   };
 }
 
-function checkRow(work: RemainingWork, step: CallStep, element: number, usage: Usage): CheckedRow {
-  const { progress } = work;
-  const slot = { step, element };
-  const row = element + 1;
-  const recorded = progress.stepStates.of(step.id).states[element];
+/** The arguments of an element that has no call ahead. */
+export function argsOf(work: RemainingWork, step: CallStep, element: number): JsonObject {
   const admitted = step.exceptionsOf(element).findLast(([, { action }]) => action === "admit")?.[1];
-  let status: ReviewRow["status"] = recorded === undefined ? "outside" : "sent";
-  try {
-    if (recorded === undefined) status = work.isDue(step, element) ? "outside" : "skipped";
-    const intended = intendedCall(progress, slot);
-    const call = parseIntended(work.contractOf(step), step, intended);
-    const args = admitted?.args ?? ("problems" in call ? intended.args : call.args);
-    if (status !== "outside") return { row, status, args, text: recorded && TROUBLES[recorded] };
-    if (admitted) return { row, status: "due", args, isAdmitted: true, text: "admitted by an amendment" };
-    if ("problems" in call) {
-      const problems = call.problems.map(({ path = [], message }) => `${path.join(".")} ${message}`.trim());
-      return { row, status, args, text: problems.join("; ") };
-    }
-    // The pin alone cannot tell whether `escalate` raises a call, and the step's class says so already.
-    call.reversibility = step.reversibility;
-    const verdict = checkSlot(slot, call, progress, usage);
-    const use = useOf(step, call, undefined);
-    if (verdict.verdict === "diverge") {
-      const { kind, message } = verdict.divergence;
-      return {
-        row,
-        status,
-        args,
-        text: message,
-        isCrowdedOut: kind === "limit" && !usage.repeats(use),
-      };
-    }
-    usage.add(step.bounds, use);
-    return { row, status: "due", args };
-  } catch (error) {
-    if (!(error instanceof ExpressionError)) throw error;
-    return { row, status, args: {}, ...(status === "outside" && { text: error.message }) };
+  if (admitted) return admitted.args;
+  const planned = plannedCall({ step, element }, work.contractOf(step), work.progress);
+  return planned.kind === "call" ? planned.call.args : planned.args;
+}
+
+function upcomingRow(upcoming: Upcoming, row: number): CheckedRow {
+  const { divergence, exception } = upcoming;
+  const args = upcoming.kind === "call" ? upcoming.call.args : upcoming.args;
+  if (divergence) {
+    const isCrowdedOut = divergence.kind === "limit" && upcoming.kind === "call" && !upcoming.isDuplicate;
+    return { row, status: "outside", args, text: divergence.message, isCrowdedOut };
   }
+  if (exception === undefined) return { row, status: "due", args };
+  return { row, status: "due", args, isAdmitted: true, text: "admitted by an amendment" };
 }
 
 /** Each element of a step's list, checked as the executor will check it. One row is alive at a time. */
 export function* checkedRows(work: RemainingWork, step: CallStep): Generator<CheckedRow> {
-  const usage = work.progress.stepStates.of(step.id).usage.clone();
-  const length = work.itemsOf(step)?.length ?? 0;
-  for (let element = 0; element < length; element++) yield checkRow(work, step, element, usage);
-}
-
-/** One row by itself, as if no other used the step's limits. */
-export function checkedRow(work: RemainingWork, step: CallStep, row: number): CheckedRow {
-  return checkRow(work, step, row - 1, new Usage());
+  const { states } = work.progress.stepStates.of(step.id);
+  let next = 0;
+  function* rowsBefore(end: number): Generator<CheckedRow> {
+    for (; next < end; next++) {
+      const recorded = states[next];
+      const args = argsOf(work, step, next);
+      yield {
+        row: next + 1,
+        status: recorded ? "sent" : "skipped",
+        args,
+        text: recorded && TROUBLES[recorded],
+      };
+    }
+  }
+  for (const upcoming of work.upcoming(step)) {
+    if (upcoming.element === undefined) continue;
+    if (next < upcoming.element) yield* rowsBefore(upcoming.element);
+    yield upcomingRow(upcoming, ++next);
+  }
+  yield* rowsBefore(work.itemsOf(step)?.length ?? 0);
 }
 
 function batchStep(work: RemainingWork, id: string, wanted: string | undefined): CallStep {

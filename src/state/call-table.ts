@@ -1,43 +1,13 @@
 import type { CallStep, CompiledPlan } from "../divergence/compiled-plan.js";
 import { useOf } from "../divergence/placement.js";
-import { Progress } from "../divergence/progress.js";
-import { StepStates, type Recorded } from "../divergence/step-states.js";
+import { preconditionTest } from "../divergence/preconditions.js";
+import { ProgressTracker, type Progress } from "../divergence/progress.js";
+import { StepStatesWriter, type Recorded, type StepStates } from "../divergence/step-states.js";
+import { NO_ARGS } from "../plan/call.js";
 import type { Json } from "../util/json.js";
+import type { CallRecord, WritableCallRecord } from "./call-record.js";
 import type { IntentEvent, OutcomeEvent } from "./events.js";
 import type { Answer } from "./statement.js";
-
-export interface CallRecord extends Omit<IntentEvent, "type"> {
-  /** The `seq` of its intent. */
-  number: number;
-  /** `due` means that it may be sent again as it is. */
-  status:
-    | "running"
-    | "due"
-    | "failed"
-    | "unknown"
-    | "unexpected"
-    | "done"
-    | "released"
-    | "failedFinal"
-    | "abandoned";
-  attempts: number;
-  /** What went wrong, or why `expect` does not hold. */
-  problem?: string | undefined;
-  result?: Json | undefined;
-  omitted?: string | undefined;
-  vaulted?: string | undefined;
-  saved?: { data?: Json | undefined; vaulted?: string | undefined };
-  /** How an earlier attempt at a write ended, if that may have taken effect. */
-  doubt?: "failed" | "unknown" | undefined;
-  mayStillArrive?: boolean | undefined;
-  late?: OutcomeEvent;
-  /** A person signed a retry, and no attempt has reached the tool since. */
-  isSigned?: boolean;
-  /** For a read: a result that a person accepted although `expect` was false. */
-  accepted?: Json | undefined;
-  /** For an undoable call: the call that reverses it. */
-  undoneBy?: CallRecord | undefined;
-}
 
 export interface CallCounts {
   reads: number;
@@ -50,17 +20,17 @@ export interface CallCounts {
 }
 
 /** The calls of a run. A call that is settled is kept only if something may still need it. */
-export class CallTable {
-  readonly stepStates = new StepStates();
+export class CallTableWriter {
+  readonly stepStates = new StepStatesWriter();
   /** Calls that are running, may be sent again, or need a person. */
-  readonly unsettled = new Map<number, CallRecord>();
+  readonly unsettled = new Map<number, WritableCallRecord>();
   /** Undoable calls that took effect, oldest first. */
-  readonly undoable = new Map<number, CallRecord>();
+  readonly undoable = new Map<number, WritableCallRecord>();
   /** Calls that failed, and that the plan or a person went on without. */
-  readonly givenUp: CallRecord[] = [];
-  /** Finished reads with an `expect`, and those of them that a pause has put in doubt. */
-  readonly guards = new Map<number, CallRecord>();
-  readonly stale = new Set<CallRecord>();
+  readonly givenUp: WritableCallRecord[] = [];
+  /** Finished reads with an `expect`, and those of them that must be read again before the next write. */
+  readonly preconditions = new Map<number, WritableCallRecord>();
+  readonly stale = new Set<WritableCallRecord>();
   /** Results of a live agent's irreversible calls, for when it sends one again. */
   readonly answers = new Map<number, Json | undefined>();
   /** The number of the write that each named attempt made. */
@@ -71,10 +41,10 @@ export class CallTable {
   keepsAnswers = false;
   /** The numbers of the irreversible calls that may have taken effect. */
   readonly #irreversible: number[] = [];
-  /** Calls that have been due. Those that no longer are drop out when next looked at. */
-  readonly #due = new Set<CallRecord>();
+  /** Calls that have been retryable. Those that no longer are drop out when next looked at. */
+  readonly #retryable = new Set<WritableCallRecord>();
   readonly #plan: () => CompiledPlan;
-  #progress: Progress | undefined;
+  #progress: ProgressTracker | undefined;
 
   constructor(plan: () => CompiledPlan) {
     this.#plan = plan;
@@ -82,7 +52,7 @@ export class CallTable {
 
   /** Worked out from the step states when first needed, and kept up to date from then on. */
   get progress(): Progress {
-    return (this.#progress ??= new Progress(this.#plan(), this.stepStates));
+    return (this.#progress ??= new ProgressTracker(this.#plan(), this.stepStates));
   }
 
   get lastIrreversible(): number {
@@ -90,9 +60,9 @@ export class CallTable {
   }
 
   /** The calls that may be sent again as they are. */
-  get due(): CallRecord[] {
-    for (const call of this.#due) if (call.status !== "due") this.#due.delete(call);
-    return [...this.#due];
+  get retryable(): WritableCallRecord[] {
+    for (const call of this.#retryable) if (call.status !== "retryable") this.#retryable.delete(call);
+    return [...this.#retryable];
   }
 
   /** For when the plan, or the step states as a whole, has changed. */
@@ -100,7 +70,7 @@ export class CallTable {
     this.#progress = undefined;
   }
 
-  begin(number: number, intent: IntentEvent): void {
+  start(number: number, intent: IntentEvent): void {
     const {
       tool,
       args,
@@ -113,7 +83,7 @@ export class CallTable {
       rechecks,
       undoes,
     } = intent;
-    const call: CallRecord = {
+    const call: WritableCallRecord = {
       number,
       status: "running",
       attempts: 1,
@@ -145,12 +115,12 @@ export class CallTable {
     this.#mark(call, "running");
   }
 
-  save(number: number, saved: CallRecord["saved"]): void {
+  save(number: number, saved: WritableCallRecord["saved"]): void {
     // After a retry, what the first attempt saved is the state from before any change.
     this.#get(number).saved ??= saved;
   }
 
-  land(outcome: OutcomeEvent, isIdempotent: boolean): void {
+  settle(outcome: OutcomeEvent, isIdempotent: boolean): void {
     const call = this.#get(outcome.call);
     const { status, result, unexpected, final } = outcome;
     call.problem = unexpected ?? outcome.error;
@@ -168,7 +138,7 @@ export class CallTable {
     } else if (status === "not-done") {
       if (outcome.reconciled) call.doubt = undefined;
       // An earlier attempt may have taken effect, so the call keeps its key and what it reserved.
-      if (outcome.reconciled || call.doubt) this.#hold(call, "due", call.doubt ?? "failed");
+      if (outcome.reconciled || call.doubt) this.#hold(call, "retryable", call.doubt ?? "failed");
       else this.release(call);
     } else {
       Object.assign(call, {
@@ -176,12 +146,12 @@ export class CallTable {
         isSigned: false,
         mayStillArrive: call.mayStillArrive ?? outcome.mayStillArrive,
       });
-      this.#hold(call, isIdempotent && call.undoes === undefined ? "due" : status, status);
+      this.#hold(call, isIdempotent && call.undoes === undefined ? "retryable" : status, status);
     }
   }
 
   /** A call that is known to be done is no longer to be sent again, whoever has signed that. */
-  hearLate(outcome: OutcomeEvent): void {
+  noteLateSuccess(outcome: OutcomeEvent): void {
     const call = this.#get(outcome.call);
     call.late = outcome;
     this.#hold(call, "unknown", "unknown");
@@ -192,7 +162,7 @@ export class CallTable {
     const call = this.#get(number);
     if (action === "retry") {
       call.isSigned = true;
-      this.#hold(call, "due", "failed");
+      this.#hold(call, "retryable", "failed");
     } else if (action === "skip") this.#giveUp(call, "abandoned");
     else {
       if (action === "approve") this.#original(call).accepted = call.result;
@@ -204,8 +174,8 @@ export class CallTable {
     }
   }
 
-  /** Gives back what a call that changed nothing had reserved, and makes its slot due again. */
-  release(call: CallRecord): void {
+  /** Gives back what a call that changed nothing had reserved, and makes its slot ready again. */
+  release(call: WritableCallRecord): void {
     this.unsettled.delete(call.number);
     call.status = "released";
     if (call.attempt !== undefined) this.byAttempt.delete(call.attempt);
@@ -219,17 +189,27 @@ export class CallTable {
   }
 
   /** After a pause, what the plan relies on may no longer be true. */
-  doubtGuards(): void {
-    for (const guard of this.guards.values()) this.stale.add(guard);
+  markPreconditionsStale(): void {
+    for (const read of this.preconditions.values()) this.stale.add(read);
+  }
+
+  /** Called as a run resumes. A precondition whose writes have started, or will never start, needs no second look. */
+  dropNeedlessRechecks(): void {
+    if (this.stale.size === 0) return;
+    const isNeeded = preconditionTest(this.progress);
+    for (const read of this.stale) {
+      const step = this.stepOf(read);
+      if (!step || !isNeeded({ step, element: read.element! })) this.stale.delete(read);
+    }
   }
 
   /** Writes that only a person can settle. Once the run is `ending`, a definite failure needs no answer. */
-  inDoubt(ending: boolean): CallRecord[] {
+  inDoubt(ending: boolean): WritableCallRecord[] {
     return [...this.unsettled.values()].filter((call) => {
       if (call.undoes !== undefined || !ending) return call.status === "unknown" || call.status === "failed";
       return (
         call.status === "unknown" ||
-        (call.status === "due" && call.doubt === "unknown" && !this.stepOf(call)?.isCompensation)
+        (call.status === "retryable" && call.doubt === "unknown" && !this.stepOf(call)?.isCompensation)
       );
     });
   }
@@ -238,17 +218,17 @@ export class CallTable {
     return call.step === undefined ? undefined : this.#plan().steps.get(call.step);
   }
 
-  #get(number: number): CallRecord {
+  #get(number: number): WritableCallRecord {
     const call = this.unsettled.get(number);
     if (!call) throw new Error(`call ${number} is not under way`);
     return call;
   }
 
-  #original(call: CallRecord): CallRecord {
-    return call.rechecks === undefined ? call : (this.guards.get(call.rechecks) ?? call);
+  #original(call: WritableCallRecord): WritableCallRecord {
+    return call.rechecks === undefined ? call : (this.preconditions.get(call.rechecks) ?? call);
   }
 
-  #count({ number, reversibility, authority, step, tool }: CallRecord, sign: 1 | -1): void {
+  #count({ number, reversibility, authority, step, tool }: WritableCallRecord, sign: 1 | -1): void {
     const { counts } = this;
     if (reversibility === "reversible") {
       counts.reads += sign;
@@ -263,19 +243,16 @@ export class CallTable {
     else this.#irreversible.splice(this.#irreversible.lastIndexOf(number), 1);
   }
 
-  #use(call: CallRecord, sign: 1 | -1): void {
+  #use(call: WritableCallRecord, sign: 1 | -1): void {
     const step = this.stepOf(call);
     if (!step || call.rechecks !== undefined) return;
-    const stepStates = this.stepStates.of(step.id);
-    const use = useOf(
-      step,
-      { args: call.args, reversibility: call.reversibility, later: NONE },
-      call.exception,
-    );
-    stepStates.started = true;
-    stepStates.usage.add(step.bounds, use, sign);
+    const { args, reversibility, element, exception } = call;
+    const use = useOf({ step, element, exception }, { args, reversibility, unknownArgs: NO_ARGS });
+    const stepState = this.stepStates.of(step.id);
+    stepState.started = true;
+    stepState.usage.add(step.bounds, use, sign);
     if (call.exception !== undefined)
-      (stepStates.spent ??= new Set())[sign > 0 ? "add" : "delete"](call.exception);
+      (stepState.spent ??= new Set())[sign > 0 ? "add" : "delete"](call.exception);
     if (use.identity === undefined) return;
     if (sign > 0 && !this.stepStates.sent.has(use.identity))
       this.stepStates.sent.set(use.identity, call.number);
@@ -283,24 +260,26 @@ export class CallTable {
       this.stepStates.sent.delete(use.identity);
   }
 
-  #mark(call: CallRecord, state: Recorded | undefined): void {
+  #mark(call: WritableCallRecord, state: Recorded | undefined): void {
     const step = this.stepOf(call);
     const { element } = call;
     if (!step || element === undefined || call.undoes !== undefined) return;
     const isFinal = state === "failedFinal" || state === "abandoned";
     if (call.rechecks !== undefined && !isFinal) return;
-    if (this.#progress?.record({ step, element }, state)) return;
+    const slot = { step, element };
+    // Giving a call up can pass over later blocks, which the look ahead works out once for each progress.
+    if (state === "abandoned" || !this.#progress?.isOpen(slot)) this.forgetProgress();
     this.stepStates.of(step.id).states[element] = state;
-    this.forgetProgress();
+    this.#progress?.update(slot);
   }
 
-  #hold(call: CallRecord, status: CallRecord["status"], state: Recorded): void {
+  #hold(call: WritableCallRecord, status: WritableCallRecord["status"], state: Recorded): void {
     call.status = status;
-    if (status === "due") this.#due.add(call);
+    if (status === "retryable") this.#retryable.add(call);
     this.#mark(call, state);
   }
 
-  #tookEffect(call: CallRecord): void {
+  #tookEffect(call: WritableCallRecord): void {
     if (call.undoes !== undefined || call.rechecks !== undefined) return;
     if (call.reversibility === "undoable") this.undoable.set(call.number, call);
     if (call.attempt !== undefined || (call.reversibility === "irreversible" && this.keepsAnswers))
@@ -311,27 +290,41 @@ export class CallTable {
     }
   }
 
-  #finish(call: CallRecord): void {
+  #finish(call: WritableCallRecord): void {
     this.unsettled.delete(call.number);
     call.status = "done";
     if (call.rechecks !== undefined) this.stale.delete(this.#original(call));
     else if (call.reversibility === "reversible" && call.element !== undefined && this.stepOf(call)?.expect) {
       call.result = undefined;
-      this.guards.set(call.number, call);
+      this.preconditions.set(call.number, call);
     }
     this.#mark(call, "done");
   }
 
-  #giveUp(call: CallRecord, state: "failedFinal" | "abandoned"): void {
+  #giveUp(call: WritableCallRecord, state: "failedFinal" | "abandoned"): void {
     this.unsettled.delete(call.number);
     call.status = state;
     this.givenUp.push(call);
     if (call.rechecks !== undefined) {
       this.stale.delete(this.#original(call));
-      this.guards.delete(call.rechecks);
+      this.preconditions.delete(call.rechecks);
     }
     this.#mark(call, state);
   }
 }
 
-const NONE: readonly string[] = [];
+/** What the rest of the program sees. Only the fold holds the writer. */
+export interface CallTable extends Pick<CallTableWriter, "stepOf"> {
+  readonly stepStates: StepStates;
+  readonly unsettled: ReadonlyMap<number, CallRecord>;
+  readonly undoable: ReadonlyMap<number, CallRecord>;
+  readonly preconditions: ReadonlyMap<number, CallRecord>;
+  readonly stale: ReadonlySet<CallRecord>;
+  readonly givenUp: readonly CallRecord[];
+  readonly retryable: readonly CallRecord[];
+  readonly answers: ReadonlyMap<number, Json | undefined>;
+  readonly byAttempt: ReadonlyMap<string, number>;
+  readonly counts: Readonly<CallCounts>;
+  readonly irreversibleByTool: ReadonlyMap<string, number>;
+  readonly lastIrreversible: number;
+}

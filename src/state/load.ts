@@ -10,7 +10,7 @@ interface Store {
 export type AnyState = PlanState | ScopeState;
 
 export function emptyState(storeId: string, { kind, id }: Pick<Head, "kind" | "id">): AnyState {
-  return kind === "scope" ? new ScopeState(storeId, id) : new PlanState(storeId, id);
+  return kind === "scope" ? ScopeState.empty(storeId, id) : PlanState.empty(storeId, id);
 }
 
 export async function findHead({ journal }: Store, id: string): Promise<Head> {

@@ -4,14 +4,17 @@ import { identityOf } from "../divergence/usage.js";
 import { walkSteps, type PlanDocument } from "../plan/document.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { Budget, Spend } from "../policy/budget.js";
-import type { Listing, Timed } from "../store/stream.js";
+import type { Listing, Stream, Timed } from "../store/stream.js";
 import { digestOf } from "../util/digest.js";
 import { own } from "../util/json.js";
+import type { ReadOnly } from "../util/read-only.js";
 import { amendedPlan, isSameCall } from "./amend.js";
-import { CallTable, type CallCounts } from "./call-table.js";
+import type { CallRecord } from "./call-record.js";
+import { CallTableWriter, type CallCounts, type CallTable } from "./call-table.js";
+import { coveredBy, type Covered } from "./covered.js";
 import type { EndStatus, Origin, PlanEvent } from "./events.js";
 import { ANSWERS, isDenied, type Draft, type Request } from "./request.js";
-import { SignedState, type Covered, type Grant } from "./signed-state.js";
+import { SignedState, type Grant } from "./signed-state.js";
 
 export type PlanStatus = "pending" | "approved" | "running" | "halted" | "undone" | EndStatus;
 
@@ -33,8 +36,8 @@ export interface PlanSummary {
 
 const ROUTINE = new Set<PlanEvent["type"]>(["intent", "outcome", "filled", "spent", "saved", "retried"]);
 
-/** Everything known about one plan and its run. */
-export class PlanState extends SignedState<PlanEvent> {
+/** Everything known about one plan and its run. Only events change it. */
+class PlanFold extends SignedState<PlanEvent> {
   readonly kind = "plan";
   resolved!: ResolvedPlan;
   /** The document before any amendment. */
@@ -56,7 +59,7 @@ export class PlanState extends SignedState<PlanEvent> {
   /** Undoable calls whose undo a person has signed, each with the warning that they were shown. */
   readonly signedUndos = new Map<number, string>();
   readonly spend: Spend = { calls: 0, tokens: 0, costUsd: 0 };
-  readonly calls = new CallTable(() => this.plan);
+  readonly calls = new CallTableWriter(() => this.plan);
   /** The holder that has the run to itself. Live agents share it instead. */
   runner: string | undefined;
   isQueued = false;
@@ -90,6 +93,11 @@ export class PlanState extends SignedState<PlanEvent> {
   /** Whether its main steps are over, one way or another. */
   get ending(): boolean {
     return (this.stopping ?? this.ended) !== undefined;
+  }
+
+  /** The writes that only a person, or their tool's `reconcile`, can settle. */
+  get inDoubt(): CallRecord[] {
+    return this.calls.inDoubt(this.ending);
   }
 
   /** When the approval, or the request that waits, runs out. */
@@ -137,26 +145,7 @@ export class PlanState extends SignedState<PlanEvent> {
   }
 
   covered(): Covered[] {
-    const { divergences, tools } = this.request!;
-    const pinOf = (name: string): Partial<Covered> | undefined =>
-      own(tools, name) ?? own(this.resolved.tools, name);
-    const calls = divergences.map(({ tool, reversibility }) => ({
-      tool,
-      reversibility: reversibility ?? pinOf(tool)?.reversibility,
-    }));
-    // An answer that is about more than single writes lets the rest of the plan go on.
-    if (
-      divergences.length === 0 ||
-      divergences.some(({ args, reversibility }) => !args || reversibility === "reversible")
-    ) {
-      for (const step of this.plan.steps.values()) calls.push(step);
-    }
-    const kinds = new Map(
-      calls.map(({ tool, reversibility }) => [`${reversibility} ${tool}`, { tool, reversibility }]),
-    );
-    return [...kinds.values()].flatMap(({ tool, reversibility }) =>
-      reversibility ? [{ name: tool, capability: pinOf(tool)?.capability, reversibility }] : [],
-    );
+    return coveredBy(this.request!, this.plan);
   }
 
   isRoutine(event: PlanEvent): boolean {
@@ -186,6 +175,13 @@ export class PlanState extends SignedState<PlanEvent> {
     };
   }
 
+  /** Folds an event that is stored nowhere, into a plan that is stored nowhere. */
+  simulate(event: PlanEvent, at: number): void {
+    if (this.number !== 0) throw new Error("a stored plan changes only through its journal");
+    this.fold(Object.assign(event, { at }));
+    this.seq++;
+  }
+
   protected expectedDigest({ digest: _digest, ...draft }: Request): string {
     if (draft.type !== "plan") return this.digestOfRequest(draft);
     if (draft.divergences.length > 0 || draft.patch.length > 0 || this.approval)
@@ -198,15 +194,15 @@ export class PlanState extends SignedState<PlanEvent> {
     switch (event.type) {
       case "intent":
         if (event.undoes === undefined) spend.calls++;
-        return calls.begin(this.seq + 1, event);
+        return calls.start(this.seq + 1, event);
       case "outcome":
         if (event.reconciled && this.request?.type === "outcome") this.closeRequest();
-        return calls.land(
+        return calls.settle(
           event,
           own(this.resolved.tools, calls.unsettled.get(event.call)?.tool ?? "")?.idempotent ?? false,
         );
       case "late":
-        return calls.hearLate(event.outcome);
+        return calls.noteLateSuccess(event.outcome);
       case "retried":
         spend.calls++;
         return calls.resend(event.call, event.holder);
@@ -232,7 +228,7 @@ export class PlanState extends SignedState<PlanEvent> {
         return;
       case "requested":
         this.#isAttached = false;
-        calls.doubtGuards();
+        calls.markPreconditionsStale();
         return this.foldSigning(event);
       case "signed":
       case "granted":
@@ -242,7 +238,7 @@ export class PlanState extends SignedState<PlanEvent> {
       case "paused":
         this.runner = undefined;
         this.pause = event;
-        return calls.doubtGuards();
+        return calls.markPreconditionsStale();
       case "queued":
         this.isQueued = true;
         return;
@@ -348,16 +344,17 @@ export class PlanState extends SignedState<PlanEvent> {
       calls.stepStates.now = new Date(at);
       calls.forgetProgress();
     }
-    if (this.runner !== undefined) calls.doubtGuards();
+    if (this.runner !== undefined) calls.markPreconditionsStale();
     this.runner = mode === "agent" ? undefined : holder;
     this.#isAttached = mode === "agent";
     calls.keepsAnswers ||= mode === "agent";
     this.pause = undefined;
-    if (mode !== "executor") return;
+    if (mode === "undo") return;
     for (const call of this.ending ? [] : calls.unsettled.values()) {
       if (call.status === "unexpected" && call.reversibility === "reversible") calls.release(call);
     }
-    if (calls.inDoubt(this.ending).length === 0) this.closeRequest();
+    if (this.inDoubt.length === 0) this.closeRequest();
+    if (!this.ending) calls.dropNeedlessRechecks();
   }
 
   /** Whatever else ends, somebody should still say what became of a write. */
@@ -365,3 +362,36 @@ export class PlanState extends SignedState<PlanEvent> {
     if (this.calls.inDoubt(true).length === 0) this.closeRequest();
   }
 }
+
+/** A plan's state, as all but the fold see it. */
+export type PlanState = ReadOnly<PlanFold, "calls" | "spend" | "raised"> &
+  Stream<PlanEvent> & {
+    readonly calls: CallTable;
+    readonly spend: Readonly<Spend>;
+    readonly raised: Readonly<Budget>;
+  };
+
+export const PlanState = {
+  empty: (storeId: string, id: string): PlanState => new PlanFold(storeId, id),
+
+  /** A plan that waits for approval, or that runs as if it were signed. `authorize` permits no call under it. */
+  inMemory(
+    resolved: ResolvedPlan,
+    now: number,
+    as: "pending" | "running",
+    reasons: string[] = [],
+  ): PlanState {
+    const state = new PlanFold(resolved.store, "(not stored)");
+    state.simulate(
+      { type: "submitted", sealed: resolved, requester: { name: "" }, origin: { author: "person" } },
+      now,
+    );
+    if (as === "pending")
+      state.request = { type: "plan", digest: state.digest, divergences: [], patch: [], reasons };
+    else {
+      state.approval = { by: "signature", revision: 1 };
+      state.simulate({ type: "started", holder: "", mode: "executor" }, now);
+    }
+    return state;
+  },
+};

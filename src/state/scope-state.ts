@@ -1,15 +1,17 @@
 import { Envelope } from "../divergence/envelope.js";
-import { Bounds, Usage } from "../divergence/usage.js";
+import { Bounds, UsageCounter, type Usage } from "../divergence/usage.js";
 import type { PlanDocument } from "../plan/document.js";
 import type { Setting } from "../plan/resolved-plan.js";
 import type { ScopeDocument, ScopeEntry } from "../plan/scope-document.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
-import type { Listing, Timed } from "../store/stream.js";
+import type { Listing, Stream, Timed } from "../store/stream.js";
 import { digestOf } from "../util/digest.js";
 import { durationMs } from "../util/duration.js";
 import { own, type JsonObject } from "../util/json.js";
+import type { ReadOnly } from "../util/read-only.js";
+import type { Covered } from "./covered.js";
 import type { SigningEvent } from "./events.js";
-import { SignedState, type Covered, type Grant } from "./signed-state.js";
+import { SignedState, type Grant } from "./signed-state.js";
 import type { Requester } from "./statement.js";
 
 /** Everything that a scope's signature covers. */
@@ -38,13 +40,13 @@ export interface ScopeSummary {
 }
 
 /** One entry of a scope, and how much of it is used. */
-export class Allowance {
+class AllowanceWriter {
   readonly index: number;
   readonly source: ScopeEntry;
   readonly reversibility: Reversibility;
   readonly envelope: Envelope;
   readonly bounds: Bounds;
-  readonly #usage = new Usage();
+  readonly #usage = new UsageCounter();
   readonly #windowMs: number | undefined;
   readonly #uses: { at: number; args: JsonObject }[] = [];
   #oldest = 0;
@@ -70,18 +72,29 @@ export class Allowance {
     return this.#usage;
   }
 
+  /** The arguments that its limits count, which are all that a use stores. */
+  countedIn(args: JsonObject): JsonObject {
+    const { sums, distinct } = this.bounds;
+    const names = [...sums.map(({ path }) => path[0]!), ...distinct.map(([name]) => name!)];
+    return Object.fromEntries(
+      names.filter((name) => Object.hasOwn(args, name)).map((name) => [name, args[name]!]),
+    );
+  }
+
   use(args: JsonObject, at: number): void {
     this.#usage.add(this.bounds, { args });
     if (this.#windowMs !== undefined) this.#uses.push({ at, args });
   }
 }
 
+export type Allowance = ReadOnly<AllowanceWriter, "use">;
+
 /** Everything known about one standing approval. */
-export class ScopeState extends SignedState<ScopeEvent> {
+class ScopeFold extends SignedState<ScopeEvent> {
   readonly kind = "scope";
   resolved!: ResolvedScope;
   digest = "";
-  allowances: Allowance[] = [];
+  allowances: AllowanceWriter[] = [];
   ended: Extract<ScopeEvent, { type: "ended" }> | undefined;
 
   get expiresAt(): number | undefined {
@@ -140,7 +153,7 @@ export class ScopeState extends SignedState<ScopeEvent> {
         });
         this.allowances = resolved.document.allow.map(
           (entry, index) =>
-            new Allowance(index, entry, resolved.classes[index]!, own(resolved.tools, entry.tool)!),
+            new AllowanceWriter(index, entry, resolved.classes[index]!, own(resolved.tools, entry.tool)!),
         );
         return;
       }
@@ -154,3 +167,9 @@ export class ScopeState extends SignedState<ScopeEvent> {
     }
   }
 }
+
+/** A scope's state, as all but the fold see it. */
+export type ScopeState = ReadOnly<ScopeFold, "allowances"> &
+  Stream<ScopeEvent> & { readonly allowances: readonly Allowance[] };
+
+export const ScopeState = { empty: (storeId: string, id: string): ScopeState => new ScopeFold(storeId, id) };

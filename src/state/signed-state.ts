@@ -1,16 +1,9 @@
-import type { Reversibility } from "../plan/tool-contract.js";
 import { Stream, type JournalEvent, type Timed } from "../store/stream.js";
 import { jsonEqual, type JsonObject } from "../util/json.js";
+import type { Covered } from "./covered.js";
 import type { SigningEvent } from "./events.js";
 import type { Request } from "./request.js";
 import type { Answer, Requester, Signature, Statement } from "./statement.js";
-
-/** A kind of call that a signature would allow. */
-export interface Covered {
-  name: string;
-  capability?: string | undefined;
-  reversibility: Reversibility;
-}
 
 /** An answer that the journal says enough people signed. Trust decides whether it holds. */
 export interface Grant {
@@ -40,8 +33,6 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
   /** Signatures on the open request. */
   signatures: Signature[] = [];
   readonly grants: Grant[] = [];
-  /** How many grants are checked already. */
-  verifiedGrants = 0;
 
   /** The kinds of call that granting the open request would allow. */
   abstract covered(): Covered[];

@@ -28,14 +28,14 @@ export class InputError extends Error {
   }
 }
 
-export type Refusal = "digest" | "signature" | "tampered" | "expired" | "state" | "busy" | "denied";
+export type RefusedReason = "digest" | "signature" | "tampered" | "expired" | "state" | "busy" | "denied";
 
 /** The request is well formed, and may not be carried out. Exit code 4. */
 export class RefusedError extends Error {
   override readonly name = "RefusedError";
-  readonly reason: Refusal;
+  readonly reason: RefusedReason;
 
-  constructor(reason: Refusal, message: string) {
+  constructor(reason: RefusedReason, message: string) {
     super(message);
     this.reason = reason;
   }

@@ -1,12 +1,11 @@
 import type { Block, CallStep, Slot } from "../compiled-plan.js";
-import type { Divergence } from "../divergence.js";
-import type { Progress, Stuck } from "../progress.js";
+import type { Progress } from "../progress.js";
 
 /** What a slot waits for. */
 export interface Blocker {
   /** The step that must finish next. */
   step: string;
-  /** Reads that are due and would bring the slot nearer, and that need nobody to choose a value. */
+  /** Reads that the slot waits for, and that can run now with no value chosen by anyone. */
   reads: Slot[];
 }
 
@@ -64,14 +63,4 @@ export function blockerWithin(progress: Progress, block: Block, element: number)
     (member) => member.required && !["done", "skipped"].includes(progress.stateOf(member, element)),
   );
   return next ? blockerOf(progress, next, element) : { step: block.id, reads: [] };
-}
-
-export function stuckDivergence({ block, step, element, message }: Stuck): Divergence {
-  return {
-    kind: "expectation",
-    tool: (step ?? block.members[0]!).tool,
-    message,
-    step: (step ?? block).id,
-    element,
-  };
 }

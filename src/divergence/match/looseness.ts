@@ -1,5 +1,7 @@
 import type { Constraint } from "../../plan/document.js";
 import { parseIsoTime } from "../../util/iso-time.js";
+import { memoFor } from "../../util/memo.js";
+import type { CallStep } from "../compiled-plan.js";
 
 /** Grows with `size` and stays between 0 and 1, so that sizes rank only within one kind of bound. */
 const within = (size: number): number => 0.5 + Math.atan(Math.asinh(size)) / Math.PI;
@@ -9,7 +11,7 @@ function span(low: number | undefined, high: number | undefined): number {
 }
 
 /** How much a constraint lets through: 0 for one value. It only ranks steps that a call fits. */
-export function loosenessOf(constraint: Constraint): number {
+function loosenessOf(constraint: Constraint): number {
   const { min, max, maxLength, pathUnder, urlUnder, emailAt, each } = constraint;
   const [low, high] = [min, max].map((bound) => (typeof bound === "number" ? bound : undefined));
   const [start, end] = [parseIsoTime(constraint.notBefore)?.start, parseIsoTime(constraint.notAfter)?.end];
@@ -34,3 +36,11 @@ export function loosenessOf(constraint: Constraint): number {
   const narrowing = others.reduce((factor, score) => factor * (1 - 0.01 / (1 + score)), 1);
   return tightest * narrowing + (constraint.optional ? 0.01 : 0);
 }
+
+/** Ranks the steps that a call fits. Of two with the same envelope, one with a `where`, or a required one, is tighter. */
+export const loosenessOfStep = memoFor(
+  ({ source: { envelope = {}, where }, isRequired }: CallStep): number => {
+    const total = Object.values(envelope).reduce((sum, each) => sum + loosenessOf(each), 0);
+    return total * (where ? 0.999 : 1) + (isRequired ? 0 : 0.001);
+  },
+);

@@ -1,5 +1,6 @@
 import { ExpressionError } from "../../plan/expression.js";
 import { keyOf, type Json, type JsonObject } from "../../util/json.js";
+import { getOrAdd } from "../../util/memo.js";
 import { valueAt } from "../../util/pointer.js";
 import type { CallStep, Slot } from "../compiled-plan.js";
 import type { Leaf } from "../envelope.js";
@@ -18,11 +19,8 @@ interface Column<T> {
   byValue: Map<string, T[]>;
 }
 
-function file<T>({ byValue }: Column<T>, value: Json | undefined, thing: T): void {
-  const key = keyOf(value);
-  const things = byValue.get(key);
-  if (things) things.push(thing);
-  else byValue.set(key, [thing]);
+function addTo<T>({ byValue }: Column<T>, value: Json | undefined, thing: T): void {
+  getOrAdd(byValue, keyOf(value), () => []).push(thing);
 }
 
 /** What shares a value with the call, the rarest values first. */
@@ -39,7 +37,7 @@ function lookAlikes(steps: readonly CallStep[]): CallStep[] {
     if (step.isCompensation) continue;
     const { args = {}, envelope = {} } = step.source;
     if (!step.block.forEach)
-      file(
+      addTo(
         byValues,
         [
           args,
@@ -53,14 +51,14 @@ function lookAlikes(steps: readonly CallStep[]): CallStep[] {
   return [...lists, ...[...byValues.byValue.values()].filter((alike) => alike.length > 1).flat()];
 }
 
-/** Finds the few steps and elements that are nearest to a call, whether they are due or not. */
+/** Finds the few steps and elements that are nearest to a call, whether they are ready or not. */
 export class NearIndex {
   readonly #progress: Progress;
   readonly #steps = new Map<string, Map<string, Column<CallStep>>>();
   readonly #elements = new Map<CallStep, Map<Leaf, Column<number>>>();
   readonly #unindexed = new Map<string, CallStep[]>();
   readonly #lists = new Map<string, CallStep[]>();
-  readonly #firstDue = new Map<CallStep | string, number>();
+  readonly #firstOpen = new Map<CallStep | string, number>();
 
   constructor(progress: Progress) {
     this.#progress = progress;
@@ -72,38 +70,37 @@ export class NearIndex {
     const alike = sharing(this.#stepColumns(tool, steps).values(), args).flatMap((list) =>
       list.slice(0, MOST_CANDIDATES),
     );
-    const due = this.#skipUsed(
+    const open = this.#skipUsed(
       tool,
       steps.length,
       (index) => this.#progress.statusOf(steps[index]!.block) === "finished",
     );
     const candidates = [
       ...alike.slice(0, MOST_CANDIDATES),
-      ...steps.slice(due, due + MOST_CANDIDATES),
+      ...steps.slice(open, open + MOST_CANDIDATES),
       ...this.#listSteps(tool, steps),
       steps.at(-1)!,
     ];
     return [...new Set(candidates)].filter((step) => !step.isCompensation);
   }
 
-  /** Elements of a list of `count` that are worth comparing: those that share a value, and the first that is due. */
+  /** Elements of a list of `count` that are worth comparing: those that share a value, and the first that is open. */
   elements(step: CallStep, count: number, args: JsonObject): number[] {
     const alike = sharing(this.#elementColumns(step, count).values(), args).flatMap((list) =>
       list.slice(0, MOST_CANDIDATES),
     );
-    const due = this.#skipUsed(
+    const open = this.#skipUsed(
       step,
       count,
       (element) => !["ready", "waiting"].includes(this.#progress.stateOf(step, element)),
     );
-    return [...new Set([...alike.slice(0, MOST_CANDIDATES), Math.min(due, count - 1)])];
+    return [...new Set([...alike.slice(0, MOST_CANDIDATES), Math.min(open, count - 1)])];
   }
 
   /** Waiting slots that no value can look up, because only a range, a pattern or a `where` tells them apart. */
   unindexed(tool: string): Slot[] {
     const progress = this.#progress;
-    let steps = this.#unindexed.get(tool);
-    if (!steps) this.#unindexed.set(tool, (steps = lookAlikes(progress.plan.byTool.get(tool) ?? [])));
+    const steps = getOrAdd(this.#unindexed, tool, () => lookAlikes(progress.plan.byTool.get(tool) ?? []));
     const slots: Slot[] = [];
     for (const step of steps) {
       if (slots.length === MOST_SCANNED) break;
@@ -132,15 +129,13 @@ export class NearIndex {
 
   /** A step under `forEach` has no values of its own to be found by. Its elements have, so each is worth a look. */
   #listSteps(tool: string, steps: readonly CallStep[]): CallStep[] {
-    if (!this.#lists.has(tool))
-      this.#lists.set(tool, steps.filter(({ block }) => block.forEach).slice(0, MOST_LISTS));
-    return this.#lists.get(tool)!;
+    return getOrAdd(this.#lists, tool, () => steps.filter(({ block }) => block.forEach).slice(0, MOST_LISTS));
   }
 
   #skipUsed(key: CallStep | string, count: number, isUsed: (index: number) => boolean): number {
-    let index = this.#firstDue.get(key) ?? 0;
+    let index = this.#firstOpen.get(key) ?? 0;
     while (index < count && isUsed(index)) index++;
-    this.#firstDue.set(key, index);
+    this.#firstOpen.set(key, index);
     return index;
   }
 
@@ -149,13 +144,13 @@ export class NearIndex {
     if (known) return known;
     const columns = new Map<string, Column<CallStep>>();
     const columnOf = (name: string): Column<CallStep> =>
-      columns.get(name) ?? columns.set(name, { path: [name], byValue: new Map() }).get(name)!;
+      getOrAdd(columns, name, () => ({ path: [name], byValue: new Map() }));
     for (const step of steps) {
       const { args = {}, envelope = {} } = step.source;
-      for (const [name, value] of Object.entries(args)) file(columnOf(name), value, step);
+      for (const [name, value] of Object.entries(args)) addTo(columnOf(name), value, step);
       for (const [name, constraint] of Object.entries(envelope)) {
         if (Array.isArray(constraint.in))
-          for (const value of constraint.in) file(columnOf(name), value, step);
+          for (const value of constraint.in) addTo(columnOf(name), value, step);
       }
     }
     this.#steps.set(tool, columns);
@@ -173,7 +168,7 @@ export class NearIndex {
       const bindings = this.#progress.bindingsOf(step.block, element);
       for (const [{ from }, column] of columns) {
         try {
-          if (from!.isKnown(bindings)) file(column, from!.evaluate(bindings), element);
+          if (from!.isKnown(bindings)) addTo(column, from!.evaluate(bindings), element);
         } catch (error) {
           if (!(error instanceof ExpressionError)) throw error;
         }

@@ -1,9 +1,10 @@
+import type { Call } from "../../plan/call.js";
 import { ExpressionError } from "../../plan/expression.js";
 import type { Contracts } from "../../plan/tool-contract.js";
 import { keyOf, type Json } from "../../util/json.js";
+import { getOrAdd } from "../../util/memo.js";
 import { toPointer, valueAt } from "../../util/pointer.js";
 import type { CallStep } from "../compiled-plan.js";
-import type { Call } from "../divergence.js";
 import type { Leaf } from "../envelope.js";
 import type { Progress } from "../progress.js";
 
@@ -17,13 +18,13 @@ export interface Candidates {
 export type Bucket = Candidates[];
 
 /** The steps of a tool that fix the same arguments, by the values that they fix them to. */
-interface Shelf {
+interface StepGroup {
   paths: string[][];
   buckets: Map<number, Bucket>;
 }
 
-interface Anchors {
-  shelf: Shelf;
+interface StepKey {
+  group: StepGroup;
   /** The part of the key that all elements share. */
   prefix: number;
   computed: Leaf[];
@@ -44,7 +45,7 @@ export function isPinned({ from, constraint }: Leaf): boolean {
   return from !== undefined && !constraint.optional && !constraint.sameItems;
 }
 
-/** The `in` lists to file a step under: as many as keep its entries in proportion to its longest list. */
+/** The `in` lists to index a step under: as many as keep its entries in proportion to its longest list. */
 function choicesOf(leaves: readonly Leaf[]): { listed: Leaf[]; endings: Json[][] } {
   const valuesOf = ({ constraint }: Leaf): Json[] => constraint.in as Json[];
   const lists = leaves
@@ -61,12 +62,12 @@ function choicesOf(leaves: readonly Leaf[]): { listed: Leaf[]; endings: Json[][]
   return { listed, endings };
 }
 
-/** Finds the slots that are due and that a call could fit, in a time that does not depend on the plan's size. */
+/** Finds the slots that are ready and that a call could fit, in a time that does not depend on the plan's size. */
 export class ReadyIndex {
   readonly #progress: Progress;
   readonly #tools: Contracts;
-  readonly #shelves = new Map<string, Map<string, Shelf>>();
-  readonly #anchors = new Map<CallStep, Anchors>();
+  readonly #groups = new Map<string, Map<string, StepGroup>>();
+  readonly #stepKeys = new Map<CallStep, StepKey>();
   #cursor = 0;
 
   constructor(progress: Progress, tools: Contracts) {
@@ -77,10 +78,10 @@ export class ReadyIndex {
   bucketsFor({ tool, args }: Call): Bucket[] {
     const { readySteps, readyElements } = this.#progress;
     for (; this.#cursor < readySteps.length; this.#cursor++) {
-      this.#file(readySteps[this.#cursor]!, readyElements[this.#cursor]!);
+      this.#add(readySteps[this.#cursor]!, readyElements[this.#cursor]!);
     }
     const found: Bucket[] = [];
-    for (const { paths, buckets } of this.#shelves.get(tool.name)?.values() ?? []) {
+    for (const { paths, buckets } of this.#groups.get(tool.name)?.values() ?? []) {
       let key = 0;
       for (const path of paths) key = hashed(key, valueAt(args, path));
       const bucket = buckets.get(key);
@@ -89,14 +90,14 @@ export class ReadyIndex {
     return found;
   }
 
-  /** Files a step whose first call is made, and that may have more. */
-  fileExtra(step: CallStep): void {
-    this.#file(step, 0);
+  /** Adds a step whose first call is made, and that may have more. */
+  addExtra(step: CallStep): void {
+    this.#add(step, 0);
   }
 
-  #file(step: CallStep, element: number): void {
+  #add(step: CallStep, element: number): void {
     if (step.isCompensation) return;
-    const { shelf, prefix, computed, endings } = this.#anchorsOf(step);
+    const { group, prefix, computed, endings } = this.#keyOfStep(step);
     const input = this.#tools.get(step.tool)?.input;
     let key = prefix;
     try {
@@ -111,17 +112,17 @@ export class ReadyIndex {
     }
     for (const ending of endings) {
       const whole = ending.reduce(hashed, key);
-      const bucket = shelf.buckets.get(whole);
+      const bucket = group.buckets.get(whole);
       const candidates = step.block.forEach && bucket?.findLast((other) => other.step === step);
       if (candidates) candidates.elements.push(element);
       else if (bucket) bucket.push({ step, elements: [element], first: 0 });
-      else shelf.buckets.set(whole, [{ step, elements: [element], first: 0 }]);
+      else group.buckets.set(whole, [{ step, elements: [element], first: 0 }]);
     }
   }
 
-  #anchorsOf(step: CallStep): Anchors {
-    let anchors = this.#anchors.get(step);
-    if (anchors) return anchors;
+  #keyOfStep(step: CallStep): StepKey {
+    let stepKey = this.#stepKeys.get(step);
+    if (stepKey) return stepKey;
     const { args, leaves } = step.envelope;
     const fixed = step.envelope.fixed.toSorted();
     const computed = leaves.filter(
@@ -130,18 +131,16 @@ export class ReadyIndex {
     const { listed, endings } = choicesOf(step.block.forEach ? [] : leaves);
     const paths = [...fixed.map((name) => [name]), ...[...computed, ...listed].map(({ path }) => path)];
 
-    if (!this.#shelves.has(step.tool)) this.#shelves.set(step.tool, new Map());
-    const shelves = this.#shelves.get(step.tool)!;
-    const signature = paths.map(toPointer).join("\n");
-    if (!shelves.has(signature)) shelves.set(signature, { paths, buckets: new Map() });
+    const groups = getOrAdd(this.#groups, step.tool, () => new Map());
+    const group = getOrAdd(groups, paths.map(toPointer).join("\n"), () => ({ paths, buckets: new Map() }));
     const prefix = fixed.reduce((hash, name) => hashed(hash, args[name]), 0);
-    anchors = {
-      shelf: shelves.get(signature)!,
+    stepKey = {
+      group,
       prefix,
       computed,
       endings,
     };
-    this.#anchors.set(step, anchors);
-    return anchors;
+    this.#stepKeys.set(step, stepKey);
+    return stepKey;
   }
 }

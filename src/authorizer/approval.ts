@@ -1,0 +1,69 @@
+import type { CallStep } from "../divergence/compiled-plan.js";
+import { diverge, placeOf, type Placement } from "../divergence/placement.js";
+import type { Projection } from "../divergence/usage.js";
+import type { Call } from "../plan/call.js";
+import type { PolicyResult } from "../policy/policy.js";
+import type { AuthorizedBy } from "../state/events.js";
+import { PlanState } from "../state/plan-state.js";
+import { ScopeState, type Allowance } from "../state/scope-state.js";
+import { own } from "../util/json.js";
+import type { Allowed, Decision, Facts } from "./decision.js";
+import { fitScope, scopeMismatch } from "./scope-fit.js";
+
+/** The revision under which a person signed this step, or this exception. */
+export function signedRevision({ step, exception }: Placement, state: PlanState): number | undefined {
+  const { approval, signedSteps, exceptionRevisions } = state;
+  const revision =
+    exception === undefined ? signedSteps.get(step.id) : exceptionRevisions.get(step.id)?.[exception];
+  return revision ?? (approval?.by === "signature" ? approval.revision : undefined);
+}
+
+/** The scope that the plan's approval names for this step. */
+export function scopeFor({ id }: CallStep, { state: { approval }, scopes }: Facts): ScopeState | undefined {
+  return approval?.by === "scope" ? scopes.get(own(approval.scopes, id) ?? "") : undefined;
+}
+
+/** Finds who has allowed a call that fits the plan: a person, a scope or the policy. */
+export function findApproval(
+  call: Call,
+  placement: Placement | undefined,
+  { effect, rule, reason, masked }: PolicyResult,
+  facts: Facts,
+  projection?: Projection,
+): Decision {
+  const { state, now } = facts;
+  const allow = (authorizedBy: AuthorizedBy, allowance?: Allowance): Allowed => ({
+    kind: "allow",
+    call,
+    placement,
+    authorizedBy,
+    allowance,
+    masked,
+  });
+  const revision = placement && signedRevision(placement, state);
+  if (revision !== undefined) return allow({ by: "signature", revision });
+
+  const scope = placement && scopeFor(placement.step, facts);
+  if (scope) {
+    const mismatch = scopeMismatch(scope, state, call.tool.name);
+    if (mismatch)
+      return diverge("scope", call, `scope ${scope.id} does not apply: ${mismatch}`, placeOf(placement));
+    const fit = fitScope(
+      scope,
+      call,
+      now,
+      (entry) => projection?.of(entry.usageAt(now)) ?? entry.usageAt(now),
+    );
+    if (fit.kind === "fit") return allow({ by: "scope", scope: scope.id }, fit.allowance);
+    return diverge("scope", call, fit.message, { ...placeOf(placement), mismatches: fit.mismatches });
+  }
+  if (call.reversibility === "irreversible")
+    return diverge(
+      "reversibility",
+      call,
+      "this call is irreversible, and no person has signed it",
+      placeOf(placement),
+    );
+  if (effect === "require_approval") return diverge("policy", call, reason!, { ...placeOf(placement), rule });
+  return allow({ by: "policy", rule });
+}

@@ -1,0 +1,88 @@
+import type { Block, CallStep } from "../divergence/compiled-plan.js";
+import type { Divergence } from "../divergence/divergence.js";
+import type { Misfit, Placement } from "../divergence/placement.js";
+import type { Readiness } from "../divergence/readiness.js";
+import type { Call } from "../plan/call.js";
+import type { Setting } from "../plan/resolved-plan.js";
+import type { Contracts } from "../plan/tool-contract.js";
+import type { Policy } from "../policy/policy.js";
+import type { CallRecord } from "../state/call-record.js";
+import type { AuthorizedBy } from "../state/events.js";
+import { PlanState } from "../state/plan-state.js";
+import { ScopeState, type Allowance } from "../state/scope-state.js";
+
+// What the authorizer is asked, what it knows, and what it answers.
+
+/** A wish to enter one of a tool's handlers. There is no other kind. */
+export type Attempt =
+  /** A call of one of the plan's steps, at the place that the scheduler or the matcher proposes. */
+  | { kind: "step"; call: Call; placement: Placement }
+  /** A read that no step names: one of the plan's free reads, or a read before there is a plan. */
+  | { kind: "read"; call: Call }
+  /** A step's read in a dry run, which needs no approval. */
+  | { kind: "preview"; call: Call; step: CallStep }
+  /** A journalled call, again. `hadNoEffect` tells how the last attempt ended, of a call that is still running. */
+  | { kind: "retry"; record: CallRecord; hadNoEffect?: boolean }
+  /** A precondition's read, again after a pause. */
+  | { kind: "recheck"; record: CallRecord }
+  | { kind: "undo"; record: CallRecord }
+  | { kind: "reconcile"; record: CallRecord };
+
+export type RunMode = "executor" | "agent" | "undo";
+
+interface CommonFacts {
+  readonly now: number;
+  readonly tools: Contracts;
+  readonly policy: Policy;
+}
+
+/** The facts of a run. The caller has verified the journals' chains and signatures, and holds their locks. */
+export interface Facts extends CommonFacts {
+  readonly kind: "plan";
+  readonly state: PlanState;
+  readonly scopes: ReadonlyMap<string, ScopeState>;
+  /** The agent and environment as they are now. */
+  readonly setting: Setting;
+  /** Who asks: the name on its lease, and how it has the run. */
+  readonly holder: string;
+  readonly mode: RunMode;
+  /** How many of a block's elements are under way, and put off until a person has answered. */
+  readonly setAside?: ((block: Block) => number) | undefined;
+}
+
+/** The facts where no plan is approved. */
+export interface NoPlanFacts extends CommonFacts {
+  readonly kind: "no-plan";
+  readonly calls: number;
+  readonly maxCalls: number;
+}
+
+export interface Allowed {
+  readonly kind: "allow";
+  readonly call: Call;
+  /** Absent for a read that no step names. */
+  readonly placement: Placement | undefined;
+  readonly authorizedBy: AuthorizedBy;
+  /** The scope entry that the call uses up. */
+  readonly allowance?: Allowance | undefined;
+  /** Lower-case names of the fields to hide in the result. */
+  readonly masked: ReadonlySet<string>;
+}
+
+/** Why a run takes no call at all. */
+export type Closure = "unapproved" | "waiting" | "over" | "busy";
+
+export type Refusal =
+  /** `diverge` needs an amendment, and `resend` repeats a call that was made. */
+  | Misfit
+  /** The policy forbids it, and no approval helps. */
+  | { kind: "deny"; divergence: Divergence }
+  | { kind: "invalid"; reason: string }
+  | { kind: "not-ready"; readiness: Exclude<Readiness, "ready"> }
+  /** A precondition must be read again first. */
+  | { kind: "stale" }
+  | { kind: "closed"; closure: Closure }
+  /** Only a person may have this call made, or made again. */
+  | { kind: "unsigned"; reason: string };
+
+export type Decision = Allowed | Refusal;

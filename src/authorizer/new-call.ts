@@ -1,0 +1,115 @@
+import { divergenceOf } from "../divergence/divergence.js";
+import { checkFit, diverge, type Placement } from "../divergence/placement.js";
+import { readinessOf } from "../divergence/readiness.js";
+import type { Projection } from "../divergence/usage.js";
+import type { Call } from "../plan/call.js";
+import { secretPlaceholder } from "../plan/secret-reference.js";
+import { MASKED } from "../policy/mask.js";
+import type { PolicyResult } from "../policy/policy.js";
+import { own, stringsIn } from "../util/json.js";
+import { findApproval } from "./approval.js";
+import { budgetDivergence } from "./budget.js";
+import type { Attempt, Decision, Facts, NoPlanFacts, Refusal } from "./decision.js";
+import { definitionChange } from "./definitions.js";
+
+// Decisions on calls that are not in the journal yet.
+
+function denial(call: Call, { reason, rule }: PolicyResult, placement?: Placement): Refusal {
+  const place = placement && { step: placement.step.id, element: placement.element, planned: true };
+  return {
+    kind: "deny",
+    divergence: divergenceOf("policy", call, reason!, { ...place, rule, denied: true }),
+  };
+}
+
+/** The checks that hold wherever a call is placed, or if it has no place: policy, definition, masks and resends. */
+export function screen(
+  call: Call,
+  result: PolicyResult,
+  { state, tools, policy }: Facts,
+  placement?: Placement,
+): Refusal | undefined {
+  const { tool, args, reversibility, attemptId } = call;
+  if (policy.masksAnything && reversibility !== "reversible" && [...stringsIn(args)].includes(MASKED))
+    return { kind: "invalid", reason: `a value is ${MASKED}, which only stands for what the policy hides` };
+  if (result.effect === "deny") return denial(call, result, placement);
+  if (tools.get(tool.name) !== tool)
+    return { kind: "invalid", reason: `${tool.name} is not a configured tool` };
+  const divergence = definitionChange(state, tool.name, tool);
+  if (divergence) return { kind: "diverge", divergence };
+  const first = attemptId === undefined ? undefined : state.calls.byAttempt.get(attemptId);
+  if (first === undefined) return undefined;
+  return {
+    kind: "resend",
+    call: first,
+    divergence: divergenceOf("limit", call, "this attempt was already made"),
+  };
+}
+
+/** With a `projection` the call lies ahead, so it is checked as far as it is known, and need not be ready. */
+export function decideStep(
+  call: Call,
+  placement: Placement,
+  facts: Facts,
+  projection?: Projection,
+): Decision {
+  const { state, policy, now } = facts;
+  const { step } = placement;
+  if (state.plan.steps.get(step.id) !== step || step.tool !== call.tool.name)
+    return { kind: "invalid", reason: `the plan has no step ${step.id} that calls ${call.tool.name}` };
+  if (!projection && call.unknownArgs.length > 0)
+    return { kind: "invalid", reason: `${call.unknownArgs.join(" and ")} has no value` };
+  const result = policy.decide(call, now);
+  const refusal = screen(call, result, facts, placement);
+  if (refusal) return refusal;
+
+  const readiness = projection
+    ? "ready"
+    : readinessOf(placement, call, state.progress, facts.setAside?.(step.block));
+  if (readiness !== "ready") return { kind: "not-ready", readiness };
+  const decision =
+    checkFit(placement, call, state.progress, projection) ??
+    findApproval(call, placement, result, facts, projection);
+  const needsRecheck =
+    state.calls.stale.size > 0 && call.reversibility !== "reversible" && !step.isCompensation;
+  return decision.kind === "allow" && needsRecheck && !projection ? { kind: "stale" } : decision;
+}
+
+export function decideRead(call: Call, facts: Facts): Decision {
+  const { tool, args, reversibility } = call;
+  const result = facts.policy.decide(call, facts.now);
+  const refusal = screen(call, result, facts);
+  if (refusal) return refusal;
+  if (reversibility !== "reversible" || own(facts.state.resolved.reads, tool.name) === undefined)
+    return diverge("tool", call, `this call of ${tool.name} is not one of the plan's free reads`);
+  const asksForSecret = Object.entries(tool.sensitive ?? {}).some(([argument, names]) =>
+    names.some((name) => own(args, argument) === secretPlaceholder(name)),
+  );
+  if (asksForSecret)
+    return {
+      kind: "invalid",
+      reason: `${tool.name} gets its secret only for the call of a step that is ready`,
+    };
+  return findApproval(call, undefined, result, facts);
+}
+
+/** With no approved plan, only a read that the policy allows unasked may be made. */
+export function decideWithoutPlan(attempt: Attempt, { policy, now, calls, maxCalls }: NoPlanFacts): Decision {
+  if (attempt.kind !== "read" && attempt.kind !== "preview") return { kind: "closed", closure: "unapproved" };
+  const { call } = attempt;
+  const result = policy.decide(call, now);
+  if (result.effect === "deny") return denial(call, result);
+  if (result.effect === "require_approval") return { kind: "unsigned", reason: result.reason! };
+  if (call.reversibility !== "reversible")
+    return { kind: "unsigned", reason: `this call of ${call.tool.name} is ${call.reversibility}` };
+  if (calls >= maxCalls)
+    return { kind: "diverge", divergence: budgetDivergence("maxCalls", maxCalls, calls + 1, call.tool.name) };
+  const placement = attempt.kind === "preview" ? { step: attempt.step, element: undefined } : undefined;
+  return {
+    kind: "allow",
+    call,
+    placement,
+    authorizedBy: { by: "policy", rule: result.rule },
+    masked: result.masked,
+  };
+}

@@ -1,0 +1,155 @@
+import { admits } from "../divergence/admission.js";
+import type { CallStep } from "../divergence/compiled-plan.js";
+import type { Divergence } from "../divergence/divergence.js";
+import type { Placement } from "../divergence/placement.js";
+import { callOf, NO_ARGS, type Call } from "../plan/call.js";
+import { isAbove, type ToolContract } from "../plan/tool-contract.js";
+import { awaitsUndo, type CallRecord } from "../state/call-record.js";
+import { scopeFor, signedRevision } from "./approval.js";
+import type { Attempt, Decision, Facts } from "./decision.js";
+import { definitionChange, missingTool, settingChange } from "./definitions.js";
+import { screen } from "./new-call.js";
+import { entryFor } from "./scope-fit.js";
+
+// Decisions on calls that are in the journal: a retry, a recheck, an undo and a reconciliation.
+
+function placementOf({ element, exception }: CallRecord, step: CallStep | undefined): Placement | undefined {
+  return step && { step, element, exception };
+}
+
+/** Whether a journalled write is one that the approved plan allows. The chain alone does not show that. */
+function isApproved(record: CallRecord, call: Call, facts: Facts): boolean {
+  const { state, now } = facts;
+  const { authority, exception, element = 0 } = record;
+  const step = state.calls.stepOf(record);
+  if (step?.tool !== record.tool) return false;
+  const admission = step.source.exceptions?.[exception ?? -1];
+  const fits =
+    exception === undefined
+      ? !isAbove(call.reversibility, step.reversibility) &&
+        step.envelope.faults(call, state.progress.bindingsOf(step.block, element)).length === 0
+      : admission !== undefined && admits(admission, { step, element }, call, state.progress);
+  if (!fits) return false;
+  if (authority.by !== "scope") {
+    const isSigned = signedRevision({ step, element, exception }, state) !== undefined;
+    return isSigned || (authority.by === "policy" && call.reversibility !== "irreversible");
+  }
+  const scope = scopeFor(step, facts);
+  return (
+    scope?.id === authority.scope && scope.grants.length > 0 && entryFor(scope, call, now).kind === "fit"
+  );
+}
+
+function recordedCall({ args, reversibility }: CallRecord, tool: ToolContract): Call {
+  return { tool, args, reversibility, unknownArgs: NO_ARGS };
+}
+
+function isSafeToRepeat(
+  attempt: Attempt & { kind: "retry" | "recheck" },
+  tool: ToolContract,
+  { state, holder }: Facts,
+): boolean {
+  const { record } = attempt;
+  if (attempt.kind === "recheck") return state.calls.stale.has(record);
+  if (state.calls.unsettled.get(record.number) !== record || record.undoes !== undefined) return false;
+  if (record.status !== "running") return record.status === "retryable";
+  return (
+    record.holder === holder &&
+    (record.reversibility === "reversible" || tool.idempotent || !!attempt.hadNoEffect)
+  );
+}
+
+/** The call has its place in the plan already, and is sent again as it is. */
+export function decideRepeat(attempt: Attempt & { kind: "retry" | "recheck" }, facts: Facts): Decision {
+  const { state, policy, scopes, now } = facts;
+  const { record } = attempt;
+  const { authority } = record;
+  const tool = facts.tools.get(record.tool);
+  if (!tool) return { kind: "diverge", divergence: missingTool(record.tool) };
+  if (!isSafeToRepeat(attempt, tool, facts)) return { kind: "unsigned", reason: "it may have taken effect" };
+  const call = callOf(tool, record.args);
+  const result = policy.decide(call, now);
+  const refusal = screen(call, result, facts);
+  if (refusal) return refusal;
+
+  const scopeStatus = authority.by === "scope" ? scopes.get(authority.scope)?.statusAt(now) : "approved";
+  const reason =
+    (record.reversibility !== "reversible" &&
+      !isApproved(record, recordedCall(record, tool), facts) &&
+      NOT_IN_PLAN) ||
+    (isAbove(call.reversibility, record.reversibility) && `it is now ${call.reversibility}`) ||
+    (scopeStatus !== "approved" && `its scope is ${scopeStatus}`) ||
+    (authority.by === "policy" && result.effect === "require_approval" && result.reason);
+  if (reason && !record.isSigned) return { kind: "unsigned", reason };
+  const placement = placementOf(record, state.calls.stepOf(record));
+  return { kind: "allow", call, placement, authorizedBy: authority, masked: result.masked };
+}
+
+const NOT_IN_PLAN = "it is not a call that the plan allows as it now stands";
+
+/** What a person must be shown before this call is undone, if anything. */
+export function undoWarning(record: CallRecord, facts: Facts): Divergence | undefined {
+  const { state, setting } = facts;
+  const { number, step, element, args } = record;
+  const tool = facts.tools.get(record.tool);
+  const change = settingChange(state, setting) ?? definitionChange(state, record.tool, tool);
+  const reasons = [
+    number < state.calls.lastIrreversible &&
+      "it came before a call that cannot be undone, which may rely on it",
+    change ? change.message : !(tool && isApproved(record, recordedCall(record, tool), facts)) && NOT_IN_PLAN,
+  ];
+  const message = reasons.filter(Boolean).join("; ");
+  const kind = change ? "definition" : "reversibility";
+  return message
+    ? { kind, tool: record.tool, step, element, args, reversibility: "undoable", call: number, message }
+    : undefined;
+}
+
+export function decideUndo(record: CallRecord, facts: Facts): Decision {
+  const { state, policy, now } = facts;
+  if (state.calls.undoable.get(record.number) !== record || !awaitsUndo(record))
+    return { kind: "invalid", reason: `call ${record.number} is not one that can be undone now` };
+  const tool = facts.tools.get(record.tool);
+  const call = tool && recordedCall(record, tool);
+  const result = call && policy.decide(call, now);
+  if (!result || result.effect === "deny") {
+    const message = result?.reason ?? `${record.tool} is no longer configured`;
+    const { step, args } = record;
+    const rule = result?.rule ?? "capabilities";
+    return {
+      kind: "deny",
+      divergence: { kind: "policy", tool: record.tool, step, args, message, rule, denied: true },
+    };
+  }
+  const warning = undoWarning(record, facts);
+  if (warning && state.signedUndos.get(record.number) !== warning.message)
+    return { kind: "unsigned", reason: warning.message };
+  return {
+    kind: "allow",
+    call,
+    placement: placementOf({ ...record, exception: undefined }, state.calls.stepOf(record)),
+    authorizedBy: warning
+      ? { by: "signature", revision: state.revision }
+      : { by: "policy", rule: result.rule },
+    masked: result.masked,
+  };
+}
+
+/** A tool is asked about a call in doubt only while it is the tool that was approved. */
+export function decideReconcile(record: CallRecord, { state, tools, policy, now }: Facts): Decision {
+  const tool = tools.get(record.tool);
+  const isInDoubt =
+    state.calls.unsettled.get(record.number) === record && record.doubt && record.undoes === undefined;
+  if (!isInDoubt || !tool || tool.fingerprint !== state.pinnedFingerprint(tool.name))
+    return { kind: "unsigned", reason: "its tool cannot be asked" };
+  const call = recordedCall(record, tool);
+  const { effect, reason, masked } = policy.decide(call, now);
+  if (effect === "deny") return { kind: "unsigned", reason: reason! };
+  return {
+    kind: "allow",
+    call,
+    placement: placementOf(record, state.calls.stepOf(record)),
+    authorizedBy: record.authority,
+    masked,
+  };
+}

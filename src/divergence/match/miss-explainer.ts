@@ -1,0 +1,141 @@
+import type { Call } from "../../plan/call.js";
+import { own } from "../../util/json.js";
+import type { CallStep, Slot } from "../compiled-plan.js";
+import type { Fault } from "../envelope.js";
+import { argumentsDivergence, diverge, type Placement } from "../placement.js";
+import type { Progress, SlotState } from "../progress.js";
+import { matchAt, tooEarly, type Match, type Miss } from "./match.js";
+import { NearIndex } from "./near-index.js";
+
+interface Comparison extends Placement {
+  state: SlotState;
+  faults: Fault[];
+}
+
+/** Among steps that a call is equally near, the one that it could still become comes first. */
+const USEFULNESS: Partial<Record<SlotState, number>> = {
+  ready: 0,
+  waiting: 1,
+  dropped: 2,
+  lost: 2,
+  skipped: 4,
+};
+const rank = ({ faults, state }: Comparison): number => faults.length * 10 + (USEFULNESS[state] ?? 3);
+
+/** Says why a call fits no slot that is ready, by comparing it with the nearest ones. */
+export class MissExplainer {
+  readonly #progress: Progress;
+  readonly #near: NearIndex;
+
+  constructor(progress: Progress) {
+    this.#progress = progress;
+    this.#near = new NearIndex(progress);
+  }
+
+  /** Set if the call may fit a slot that is not ready yet. */
+  earlyForAnother(call: Call, near: readonly Comparison[] = this.#nearTo(call)): Miss | undefined {
+    const isFitting = ({ state, faults }: Comparison): boolean => state === "waiting" && faults.length === 0;
+    let fitting = near.filter(isFitting);
+    if (fitting.length === 0) {
+      const unindexed = this.#near.unindexed(call.tool.name).map((slot) => this.#compareSlot(slot, call));
+      fitting = unindexed.filter(isFitting).slice(0, 1);
+    }
+    const misses = fitting.map((place) => tooEarly(place, "early", this.#progress));
+    return misses.find(({ reads }) => reads.length > 0) ?? misses[0];
+  }
+
+  explain(call: Call): Match {
+    const progress = this.#progress;
+    const near = this.#nearTo(call);
+    const nearest = near.reduce<Comparison | undefined>(
+      (best, next) => (best && rank(best) <= rank(next) ? best : next),
+      undefined,
+    );
+    if (!nearest) {
+      return own(progress.plan.resolved.reads, call.tool.name) === undefined
+        ? diverge("tool", call, `no step of the plan calls ${call.tool.name}`)
+        : diverge("reversibility", call, `this call is ${call.reversibility}, and only reads were approved`);
+    }
+
+    const { step, element, state, faults } = nearest;
+    const forAnother = faults.length > 0 || state !== "ready" ? this.earlyForAnother(call, near) : undefined;
+    if (forAnother) return forAnother;
+    if (faults.length === 0) return this.#explainFitting(nearest, call);
+    const isItsElement =
+      !step.block.forEach ||
+      !faults.some((fault) => fault.foreign) ||
+      this.#near.identifies(step, element ?? -1, call.args);
+    const isOpen = isItsElement && (state === "ready" || state === "waiting");
+    return {
+      kind: "diverge",
+      divergence: argumentsDivergence({ step, element: isOpen ? element : undefined }, call, faults),
+      reads: state === "waiting" ? tooEarly(nearest, "early", progress).reads : undefined,
+    };
+  }
+
+  /** The arguments fit, so the state of the slot is the reason. */
+  #explainFitting({ step, element, state }: Comparison, call: Call): Match {
+    const progress = this.#progress;
+    const place = { step: step.id, element };
+    // The comparison passed over what was not known, which is too lenient for a call that is to be made.
+    const fits =
+      element !== undefined &&
+      step.envelope.faults(call, progress.bindingsOf(step.block, element)).length === 0;
+    const match = fits ? matchAt({ step, element }, call, progress) : undefined;
+    if (match) return match;
+    switch (state) {
+      case "ready":
+        return diverge("limit", call, `an amendment has replaced this call of step ${step.id}`, {
+          step: step.id,
+        });
+      case "dropped":
+        return diverge("order", call, "this call was dropped from the plan", place);
+      case "lost":
+        return diverge("order", call, `what must come before step ${step.id} failed or was dropped`, place);
+      case "skipped":
+        return diverge(
+          "tool",
+          call,
+          `step ${step.id} does not apply: its when is false, or its list is empty`,
+          place,
+        );
+      case "faulty":
+        return diverge("expectation", call, `the when of step ${step.id} cannot be evaluated`, place);
+      default: {
+        const subject = step.block.forEach
+          ? "this element has had its call"
+          : `the limit of ${step.bounds.calls} is used up`;
+        return diverge("limit", call, `${subject} in step ${step.id}`, { step: step.id });
+      }
+    }
+  }
+
+  #nearTo(call: Call): Comparison[] {
+    return this.#near.steps(call.tool.name, call.args).flatMap((step) => this.#compare(step, call));
+  }
+
+  #compare(step: CallStep, call: Call): Comparison[] {
+    const progress = this.#progress;
+    const { block } = step;
+    const count = progress.knownSizeOf(block);
+    if (count === 0) {
+      const state = progress.statusOf(block) === "waiting" ? "waiting" : progress.stateOf(step, 0);
+      const faults = step.envelope.faults(call, progress.bindings, true);
+      const isEmpty = state === "waiting" && progress.statusOf(block) === "finished";
+      return [{ step, element: undefined, state: isEmpty ? "skipped" : state, faults }];
+    }
+    return (block.forEach ? this.#near.elements(step, count, call.args) : [0]).map((element) =>
+      this.#compareSlot({ step, element }, call),
+    );
+  }
+
+  #compareSlot({ step, element }: Slot, call: Call): Comparison {
+    const state = this.#progress.stateOf(step, element);
+    const faults = step.envelope.faults(
+      call,
+      this.#progress.bindingsOf(step.block, element),
+      state !== "ready",
+    );
+    return { step, element, state, faults };
+  }
+}

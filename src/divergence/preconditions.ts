@@ -1,0 +1,36 @@
+import { getOrAdd } from "../util/memo.js";
+import type { Block, CallStep, Slot } from "./compiled-plan.js";
+import type { Progress } from "./progress.js";
+
+const isMainWrite = (step: CallStep): boolean => step.reversibility !== "reversible" && !step.isCompensation;
+
+/** Whether writes wait for this block, and none of them has started. */
+function precedesLaterWrites({ plan, stepStates }: Progress, first: Block): boolean {
+  const behind = new Set([first]);
+  let hasWrites = false;
+  for (let index = first.index + 1; index < plan.blocks.length; index++) {
+    const block = plan.blocks[index]!;
+    if (!block.inOrder && ![...block.after, ...block.reads].some((other) => behind.has(other))) continue;
+    behind.add(block);
+    const writes = block.members.filter(isMainWrite);
+    if (writes.some(({ id }) => stepStates.of(id).started)) return false;
+    hasWrites ||= writes.length > 0;
+  }
+  return hasWrites;
+}
+
+/** Tells whether a read with an `expect` still stands before writes, none of which has started. */
+export function preconditionTest(progress: Progress): (read: Slot) => boolean {
+  const byBlock = new Map<Block, boolean>();
+  return ({ step, element }) => {
+    const { block } = step;
+    if (step.isCompensation) return false;
+    if (!block.members.some(isMainWrite))
+      return getOrAdd(byBlock, block, () => precedesLaterWrites(progress, block));
+    const writes = block.members.slice(block.members.indexOf(step)).filter(isMainWrite);
+    return (
+      writes.some((write) => ["ready", "waiting"].includes(progress.stateOf(write, element))) &&
+      writes.every(({ id }) => progress.stepStates.of(id).states[element] === undefined)
+    );
+  };
+}

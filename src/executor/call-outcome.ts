@@ -1,0 +1,115 @@
+import type { CallStep } from "../divergence/compiled-plan.js";
+import { ExpressionError } from "../plan/expression.js";
+import type { CallRecord } from "../state/call-record.js";
+import type { OutcomeEvent } from "../state/events.js";
+import { PlanState } from "../state/plan-state.js";
+import type { Transaction } from "../store/journal.js";
+import { jsonEqual, type Json, type JsonObject } from "../util/json.js";
+import { isOwn } from "./intent.js";
+import type { Session } from "./session.js";
+import type { ToolResult } from "./tool-result.js";
+
+/** A call that has returned, and whose outcome is yet to be stored. */
+export interface FinishedCall {
+  record: CallRecord;
+  outcome: OutcomeEvent;
+  content?: JsonObject[] | undefined;
+}
+
+/** Why a result breaks its step's `expect`, if it does. */
+export function unmetExpectation(state: PlanState, record: CallRecord, result: Json): string | undefined {
+  const step = state.calls.stepOf(record);
+  if (!step?.expect || record.undoes !== undefined) return undefined;
+  if (
+    record.rechecks !== undefined &&
+    jsonEqual(state.calls.preconditions.get(record.rechecks)?.accepted, result)
+  )
+    return undefined;
+  try {
+    const bindings =
+      record.element === undefined
+        ? state.progress.bindings
+        : state.progress.bindingsOf(step.block, record.element);
+    return step.expect.test(bindings, result) ? undefined : `\`${step.expect.source}\` is false`;
+  } catch (error) {
+    if (error instanceof ExpressionError) return error.message;
+    throw error;
+  }
+}
+
+/** For a call that was given up because the run was stopping. It has not failed, and sets off no rollback. */
+export function interrupted(record: CallRecord, error: string): FinishedCall {
+  return {
+    record,
+    outcome: { type: "outcome", call: record.number, status: "not-done", error, interrupted: true },
+  };
+}
+
+export function finishedCall(session: Session, record: CallRecord, returned: ToolResult): FinishedCall {
+  const call = record.number;
+  if (returned.status !== "done") return { record, outcome: { type: "outcome", call, ...returned } };
+  const { result, raw, omitted, content } = returned;
+  const step = session.state.calls.stepOf(record);
+  // A read is made for its result, and null would pass for "nothing was found".
+  if (omitted !== undefined && record.reversibility === "reversible" && (!step || step.isNamed))
+    return finishedCall(session, record, {
+      status: "not-done",
+      error: `it ran, and its result could not be kept: ${omitted}`,
+    });
+  const needsRaw = raw !== undefined && record.reversibility === "undoable" && record.undoes === undefined;
+  const vaulted = needsRaw ? session.deps.vault.encrypt(raw) : undefined;
+  const unexpected = unmetExpectation(session.state, record, result);
+  return {
+    record,
+    content,
+    outcome: { type: "outcome", call, status: "done", result, omitted, vaulted, unexpected },
+  };
+}
+
+/** Whether the plan answers this failure with its own rollback or clean-up, and so needs no person. */
+function isHandled(
+  step: CallStep,
+  { outcome, record }: FinishedCall,
+  state: PlanState,
+  isContained: boolean,
+): boolean {
+  // A call that changed nothing fails the plan only if the plan needs it.
+  const isNeeded = step.isRequired && record.element !== undefined;
+  const isDefinite =
+    outcome.status === "failed" ||
+    (outcome.status === "not-done" && isNeeded && !outcome.interrupted && !record.doubt);
+  if (outcome.unexpected === undefined && !isDefinite) return false;
+  const owners = isContained ? [step.block.source] : [step.block.source, state.resolved.document];
+  return (
+    step.isCompensation ||
+    state.ending ||
+    owners.some((owner) => owner.onFailure?.length || (isDefinite && owner.finally?.length))
+  );
+}
+
+/** Appends a call's outcome. False if another process has taken the call over, in which case a success is only noted. */
+export function recordOutcome(
+  transaction: Transaction,
+  session: Session,
+  finished: FinishedCall,
+  continueOnError = false,
+): boolean {
+  const { state } = session;
+  const { record, outcome } = finished;
+  if (!isOwn(session, record)) {
+    const current = state.calls.unsettled.get(record.number);
+    if (current?.holder === session.holder && current.doubt && outcome.status === "done")
+      transaction.append(state, { type: "late", outcome });
+    return false;
+  }
+  const step = record.undoes === undefined ? state.calls.stepOf(record) : undefined;
+  // With continueOnError, the failure of one element concerns that element alone.
+  const isContained = continueOnError && step?.block.forEach !== undefined;
+  const isFinal = step !== undefined && isHandled(step, finished, state, isContained);
+  transaction.append(state, isFinal ? { ...outcome, final: true } : outcome);
+  if (isFinal && step.block.phase === "steps" && !isContained && !state.ending) {
+    const reason = `step ${step.id} failed: ${outcome.unexpected ?? outcome.error}`;
+    transaction.append(state, { type: "stopping", status: "failed", reason });
+  }
+  return true;
+}

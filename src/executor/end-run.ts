@@ -1,0 +1,100 @@
+import { pinsFor, raiseRequest } from "../approvals/request.js";
+import type { Divergence } from "../divergence/divergence.js";
+import type { CallRecord } from "../state/call-record.js";
+import type { PlanEvent } from "../state/events.js";
+import { PlanState } from "../state/plan-state.js";
+import type { Transaction } from "../store/journal.js";
+import type { Session } from "./session.js";
+
+// The one way to end a run, or to leave it: with a request, a pause or a final status.
+
+/** Why a source stopped short, if it did. */
+export interface Stop {
+  divergences?: readonly Divergence[];
+  /** A failure that a later run may simply try again. */
+  failure?: string | undefined;
+  /** Retryable calls that this run could not bring to an end. */
+  exhausted?: readonly CallRecord[];
+}
+
+const MOST_DENIALS_STORED = 100;
+
+/** Stores a request for these divergences and for every call that needs a person. False if there are none. */
+export function halt(
+  transaction: Transaction,
+  session: Session,
+  found: readonly Divergence[] = [],
+  exhausted?: readonly CallRecord[],
+): boolean {
+  const { state, deps } = session;
+  // A message reaches the agent. The person who decides sees the values beside it.
+  const divergences = found.map((divergence) => {
+    const mask = deps.maskOf(divergence.tool);
+    return mask.isEmpty ? divergence : { ...divergence, message: mask.divergence(divergence).message };
+  });
+  const pins =
+    divergences.length > 0 && pinsFor(divergences, deps.tools(), deps.settingOf(state.resolved.agent.name));
+  return raiseRequest(
+    transaction,
+    state,
+    { divergences, ...pins, expiresAt: transaction.now + deps.requestMs },
+    exhausted,
+  );
+}
+
+export function denialOf({
+  tool,
+  args,
+  step,
+  rule,
+  message,
+}: Divergence): Extract<PlanEvent, { type: "denied" }> {
+  return { type: "denied", tool, args, step, rule: rule!, reason: message };
+}
+
+/** The last event of a run that has nothing left to call, or no time left. */
+export function endOf({ stopping, calls, progress, hasStarted }: PlanState): PlanEvent {
+  const failed = calls.givenUp.filter(({ status }) => status === "failedFinal");
+  const reasons = failed.slice(0, 3).map(({ step, problem }) => `step ${step} failed: ${problem}`);
+  if (stopping && !reasons.includes(stopping.reason)) reasons.unshift(stopping.reason);
+  if (failed.length > 3) reasons.push(`and ${failed.length - 3} more`);
+  const isUnfinished = !hasStarted || progress.frontier !== undefined;
+  const status = stopping?.status ?? (isUnfinished ? "expired" : failed.length > 0 ? "failed" : "completed");
+  return { type: "ended", status, reason: reasons.join("; ") || undefined };
+}
+
+function finalEvent({ state, mode }: Session, now: number): PlanEvent | undefined {
+  if (mode === "undo") {
+    const { undoable } = state.calls;
+    const isAllUndone =
+      undoable.size > 0 && [...undoable.values()].every(({ undoneBy }) => undoneBy?.status === "done");
+    return isAllUndone && state.ended!.status !== "undone"
+      ? { type: "ended", status: "undone", reason: state.ended!.reason }
+      : undefined;
+  }
+  const isFinished = state.progress.frontier === undefined && state.inDoubt.length === 0;
+  return isFinished || state.isExpired(now) ? endOf(state) : undefined;
+}
+
+/** Stores what a stop comes to. A live agent's run stays open: it ends when the executor runs its clean-up. */
+export function endRun(
+  transaction: Transaction,
+  session: Session,
+  { divergences = [], failure, exhausted }: Stop,
+): void {
+  const { state, holder, mode } = session;
+  const isRunner = state.runner === holder;
+  if (!isRunner && mode !== "agent" && !state.ended) return;
+  const final = isRunner && finalEvent(session, transaction.now);
+  if (final) transaction.append(state, final);
+  if (state.ended) {
+    if (state.runner === holder) transaction.append(state, { type: "paused" });
+    return void halt(transaction, session);
+  }
+  for (const denied of divergences.filter((each) => each.denied).slice(0, MOST_DENIALS_STORED))
+    transaction.append(state, denialOf(denied));
+  const isAsking = halt(transaction, session, divergences, exhausted);
+  if (!isRunner) return;
+  const reason = failure ?? (isAsking ? undefined : "it was interrupted");
+  transaction.append(state, { type: "paused", reason, ...(failure !== undefined && { failed: true }) });
+}

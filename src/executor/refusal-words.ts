@@ -1,0 +1,24 @@
+import type { Refusal } from "../authorizer/decision.js";
+import type { Miss } from "../divergence/match/match.js";
+import type { CallRecord } from "../state/call-record.js";
+import type { Malformed } from "./sources/attempts.js";
+
+export const ALREADY_MADE = "This exact call was already made, and was not sent again.";
+
+/** Why a call was refused, as a clause. */
+export function reasonOf(refusal: Refusal): string {
+  if ("divergence" in refusal) return refusal.divergence.message;
+  if ("reason" in refusal) return refusal.reason;
+  return refusal.kind === "closed" ? "the run takes no calls now" : "its step is not ready for it";
+}
+
+/** What a live agent is told about a call that asks nobody, and was not made. */
+export function invalidMessage(refusal: Refusal | Miss | Malformed): string {
+  if ("message" in refusal) return refusal.message;
+  return refusal.kind === "resend" ? ALREADY_MADE : `The call was not made: ${reasonOf(refusal)}.`;
+}
+
+/** A retryable call as its request shows it, when only a person may have it sent again. */
+export function needingSignature(record: CallRecord, refusal: Refusal): CallRecord {
+  return { ...record, problem: `${record.problem}; it cannot be sent again unasked: ${reasonOf(refusal)}` };
+}

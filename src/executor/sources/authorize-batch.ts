@@ -1,0 +1,133 @@
+import { authorize, type Permit } from "../../authorizer/authorize.js";
+import type { Slot } from "../../divergence/compiled-plan.js";
+import type { Divergence } from "../../divergence/divergence.js";
+import { identityOf } from "../../divergence/usage.js";
+import type { CallRecord } from "../../state/call-record.js";
+import type { Transaction } from "../../store/journal.js";
+import type { ToolProgress } from "../../tools/define-tool.js";
+import { deniedResult, haltedResult, type CallResult } from "../call-result.js";
+import { denialOf, endRun } from "../end-run.js";
+import { invalidMessage, needingSignature } from "../refusal-words.js";
+import type { Session } from "../session.js";
+import { proposedAttempt } from "./attempts.js";
+
+export interface CallOptions {
+  /** For parallel calls of one turn: a call that is early waits for those in flight, instead of being invalid. */
+  waitForSiblings?: boolean;
+  /** Names this attempt, such as by a tool call's id, so that code that runs again makes a write once. */
+  key?: string;
+  /** Why the agent needs this call, shown to the person if it halts. */
+  reason?: string;
+  onProgress?: (update: ToolProgress) => void;
+}
+
+export interface Proposal {
+  tool: string;
+  args: unknown;
+  options: CallOptions;
+  resolve(this: void, result: CallResult): void;
+  reject(this: void, error: unknown): void;
+}
+
+/** What becomes of each of an agent's calls. */
+export interface BatchTarget {
+  /** Whether any of this agent's calls is in flight, those of this batch included. */
+  hasCallsInFlight(): boolean;
+  start(proposal: Proposal, permit: Permit): void;
+  answer(proposal: Proposal, result: CallResult): void;
+  /** It is decided again once a call in flight has finished. */
+  wait(proposal: Proposal): void;
+  /** It is decided again once these reads, and any rechecks, have run. Absent if running them has led nowhere. */
+  prepare: ((proposal: Proposal, reads: readonly Slot[]) => void) | undefined;
+}
+
+const LONGEST_NOTE = 1000;
+
+/** Decides on the calls of one turn. Those before the first that diverges start, and the rest make one request. */
+export function authorizeBatch(
+  batch: readonly Proposal[],
+  transaction: Transaction,
+  session: Session,
+  target: BatchTarget,
+): void {
+  const { state, holder, deps } = session;
+  const facts = session.facts(transaction.now);
+  const divergences = new Map<string, Divergence>();
+  const exhausted: CallRecord[] = [];
+  const claimedSlots = new Set<string>();
+  /** Held by the halt, or waiting for a call in flight. An early one has the answer that it gets if there is none. */
+  const held: Proposal[] = [];
+  const waiting: [Proposal, CallResult][] = [];
+  let isPreparing = false;
+  const isHalting = (): boolean => divergences.size + exhausted.length > 0;
+
+  function addDivergence(proposal: Proposal, found: Divergence): void {
+    const { tool, args, kind, step, element } = found;
+    const identity = args ? identityOf(tool, args) : `${kind} ${kind === "budget" ? "" : tool}`;
+    const declined = state.declined.get(identity);
+    if (declined !== undefined)
+      return target.answer(proposal, {
+        status: "denied",
+        message: `A person declined this call: ${declined}`,
+      });
+    held.push(proposal);
+    if (divergences.has(identity)) return;
+    const { reason } = proposal.options;
+    const divergence = { ...found, note: reason && deps.secrets.hideIn(reason).slice(0, LONGEST_NOTE) };
+    // Only one call can take an element's place. A second for it is an extra.
+    const isTaken = element !== undefined && claimedSlots.has(`${step} ${element}`);
+    claimedSlots.add(`${step} ${element}`);
+    divergences.set(
+      identity,
+      isTaken ? { ...divergence, element: undefined, planned: false, replaces: undefined } : divergence,
+    );
+  }
+
+  for (const proposal of batch) {
+    if (isPreparing) {
+      target.prepare!(proposal, []);
+      continue;
+    }
+    const proposed = proposedAttempt(proposal.tool, proposal.args, facts, proposal.options.key);
+    const attempt = proposed.kind === "attempt" ? proposed.attempt : undefined;
+    const decision = proposed.kind === "attempt" ? authorize(proposed.attempt, facts) : proposed;
+    const reads = ("reads" in decision && decision.reads) || [];
+
+    if (decision.kind === "permit") {
+      if (isHalting()) held.push(proposal);
+      else target.start(proposal, decision);
+    } else if ((reads.length > 0 || decision.kind === "stale") && target.prepare && !isHalting()) {
+      isPreparing = true;
+      target.prepare(proposal, reads);
+    } else if (decision.kind === "deny") {
+      transaction.append(state, denialOf(decision.divergence));
+      target.answer(proposal, deniedResult(decision.divergence));
+    } else if (decision.kind === "diverge") addDivergence(proposal, decision.divergence);
+    else if (decision.kind === "unsigned" && attempt?.kind === "retry") {
+      exhausted.push(needingSignature(attempt.record, decision));
+      held.push(proposal);
+    } else {
+      const invalid: CallResult = { status: "invalid", message: invalidMessage(decision) };
+      const isEarly = decision.kind === "early" || decision.kind === "stale";
+      if (decision.kind === "resend")
+        invalid.result = structuredClone(state.calls.answers.get(decision.call));
+      const repeatsOwnCall =
+        decision.kind === "resend" && state.calls.unsettled.get(decision.call)?.holder === holder;
+      if (isEarly && isHalting()) held.push(proposal);
+      else if (isEarly ? proposal.options.waitForSiblings : repeatsOwnCall) waiting.push([proposal, invalid]);
+      else target.answer(proposal, invalid);
+    }
+  }
+
+  if (isHalting()) {
+    endRun(transaction, session, { divergences: [...divergences.values()], exhausted });
+    const halted = haltedResult(state.request!);
+    for (const proposal of [...held, ...waiting.map(([each]) => each)]) target.answer(proposal, halted);
+    return;
+  }
+  for (const [proposal, otherwise] of waiting) {
+    if (target.hasCallsInFlight()) target.wait(proposal);
+    else if (isPreparing) target.prepare!(proposal, []);
+    else target.answer(proposal, otherwise);
+  }
+}

@@ -1,0 +1,208 @@
+import { definitionChanges } from "../../authorizer/definitions.js";
+import type { Slot } from "../../divergence/compiled-plan.js";
+import { blockerBefore } from "../../divergence/match/blockers.js";
+import { remainingSteps } from "../../review/outcome.js";
+import { PlanState } from "../../state/plan-state.js";
+import type { Transaction } from "../../store/journal.js";
+import { ArgumentGenerator } from "../argument-generator.js";
+import type { FinishedCall } from "../call-outcome.js";
+import { closedResult, finishedResult, type CallResult } from "../call-result.js";
+import { endRun, type Stop } from "../end-run.js";
+import { isBusyElsewhere } from "../recovery.js";
+import type { Source, Turn } from "../run-loop.js";
+import type { Session } from "../session.js";
+import { takeRun } from "../take-run.js";
+import { authorizeBatch, type Proposal } from "./authorize-batch.js";
+import { PlannedCalls } from "./planned-calls.js";
+import { PrerequisiteCalls } from "./prerequisite-calls.js";
+
+/** Proposes a live agent's calls, and between them the plan's own calls that they wait for or set off. */
+export class LiveAgent implements Source {
+  readonly #session: Session;
+  readonly #prerequisites = new PrerequisiteCalls();
+  #planned: PlannedCalls | undefined;
+  #queue: Proposal[] = [];
+  /** To be decided again once a call in flight has finished. */
+  readonly #waiting: Proposal[] = [];
+  readonly #unanswered = new Set<Proposal>();
+  /** Answers that wait for the rollback or clean-up that their call set off. */
+  readonly #delayed: [Proposal, CallResult][] = [];
+  #inFlight = 0;
+  /** How the plan's own calls last stopped, if they failed or could not start. */
+  #obstacle: Stop | undefined;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  get hasProposals(): boolean {
+    return this.#queue.length > 0;
+  }
+
+  get expectsWrite(): boolean {
+    return this.#planned
+      ? this.#planned.expectsWrite
+      : this.#queue.some((proposal) => this.#mayWrite(proposal));
+  }
+
+  add(proposal: Proposal): void {
+    this.#queue.push(proposal);
+    this.#unanswered.add(proposal);
+  }
+
+  propose(turn: Turn): void {
+    const { state } = this.#session;
+    for (let mayPrepare = true; ;) {
+      if (this.#planned) {
+        this.#planned.propose(turn);
+        if (this.#planned.isBusy) return;
+        mayPrepare = this.#endPlannedCalls(turn);
+      }
+      const hasWork = (): boolean =>
+        mayPrepare && state.hasStarted && !state.ending && this.#prerequisites.hasWork(state.progress);
+      if (this.#queue.length === 0 && !hasWork()) return;
+      if (this.expectsWrite && !turn.mayWrite()) return;
+      const refusal = this.#join(turn.transaction);
+      if (refusal) {
+        for (const proposal of this.#queue.splice(0)) this.#answer(turn, proposal, () => refusal);
+        return;
+      }
+      if (hasWork()) this.#startPlannedCalls();
+      else this.#authorizeQueue(turn, mayPrepare);
+      if (!this.#planned) return;
+    }
+  }
+
+  /** Gives the answers that waited. */
+  releaseAnswers(): void {
+    for (const [proposal, result] of this.#delayed.splice(0)) proposal.resolve(result);
+  }
+
+  /** After a fault of the store. Whatever has no answer by now has had no call that could be stored. */
+  fail(error: unknown): void {
+    for (const proposal of this.#unanswered) proposal.reject(error);
+    this.#unanswered.clear();
+    this.#queue = [];
+    this.#waiting.length = this.#inFlight = 0;
+    this.#planned = undefined;
+    this.#prerequisites.dropReads();
+  }
+
+  /** The next thing to do when the agent says that it has finished: run the reads that are left, end the run, or leave it open. */
+  prepareToFinish(transaction: Transaction, isFirstTry: boolean): "read" | "end" | "stay" {
+    const session = this.#session;
+    const { state } = session;
+    if (isFirstTry) this.#obstacle = undefined;
+    if (state.request || this.#join(transaction) || isBusyElsewhere(transaction, session))
+      return owesEnd(state) ? "end" : "stay";
+    const { progress } = state;
+    if (!this.#obstacle) {
+      if (progress.frontier?.phase === "steps")
+        this.#prerequisites.add(blockerBefore(progress, progress.frontier).reads, progress);
+      if (this.#prerequisites.hasWork(progress)) return "read";
+    }
+    const left = remainingSteps(state);
+    const reason = this.#obstacle?.failure ?? `the agent finished without ${left.slice(0, 10).join(", ")}`;
+    if (left.length > 0) transaction.append(state, { type: "stopping", status: "failed", reason });
+    return "end";
+  }
+
+  #mayWrite({ tool }: Proposal): boolean {
+    const contract = this.#session.deps.tools().get(tool);
+    return contract?.reversibility !== "reversible" || contract.escalates;
+  }
+
+  /** Returns why no call may start, if none may. */
+  #join(transaction: Transaction): CallResult | undefined {
+    const session = this.#session;
+    const taken = takeRun(transaction, session, "agent");
+    if (taken === "busy") return { status: "denied", message: "The plan is being run by another process." };
+    const divergences = taken === "taken" ? definitionChanges(session.facts(transaction.now)) : [];
+    if (divergences.length > 0) endRun(transaction, session, { divergences });
+    return closedResult(session.state, transaction.now);
+  }
+
+  #startPlannedCalls(): void {
+    this.#planned ??= new PlannedCalls(
+      this.#session,
+      this.#prerequisites,
+      new ArgumentGenerator(this.#session),
+    );
+  }
+
+  /** False if trying them again would lead nowhere. */
+  #endPlannedCalls(turn: Turn): boolean {
+    const { stop, started } = this.#planned!;
+    this.#planned = undefined;
+    this.#prerequisites.dropReads();
+    this.#obstacle = stop.failure !== undefined || started === 0 ? stop : undefined;
+    this.#halt(turn.transaction, stop);
+    const proposal = stop.failure === undefined ? undefined : this.#queue.shift();
+    if (proposal)
+      this.#answer(turn, proposal, () => ({
+        status: "failed",
+        message: `The call was not made, because ${stop.failure}`,
+      }));
+    if (!this.#session.state.stopping) turn.after(() => this.releaseAnswers());
+    return !this.#obstacle || (proposal !== undefined && this.#queue.length > 0);
+  }
+
+  /** Asks about what has stopped, without dropping the calls that an open request holds. */
+  #halt(transaction: Transaction, { divergences = [], exhausted }: Stop): void {
+    const { request } = this.#session.state;
+    const earlier = request?.divergences.filter(({ call }) => call === undefined);
+    endRun(transaction, this.#session, { divergences: earlier ?? divergences, exhausted });
+  }
+
+  #authorizeQueue(turn: Turn, mayPrepare: boolean): void {
+    const prepare = (proposal: Proposal, reads: readonly Slot[]): void => {
+      if (reads.length > 0) this.#prerequisites.add(reads, this.#session.state.progress);
+      this.#queue.push(proposal);
+      this.#startPlannedCalls();
+    };
+    authorizeBatch(this.#queue.splice(0), turn.transaction, this.#session, {
+      hasCallsInFlight: () => this.#inFlight > 0,
+      answer: (proposal, result) => this.#answer(turn, proposal, () => result),
+      wait: (proposal) => this.#waiting.push(proposal),
+      prepare: mayPrepare ? prepare : undefined,
+      start: (proposal, permit) => {
+        this.#inFlight++;
+        const { onProgress } = proposal.options;
+        turn.start(permit, { onProgress, onOutcome: (...outcome) => this.#onOutcome(proposal, ...outcome) });
+      },
+    });
+  }
+
+  #onOutcome(proposal: Proposal, finished: FinishedCall, isRecorded: boolean, turn: Turn): void {
+    const session = this.#session;
+    const { calls } = session.state;
+    this.#inFlight--;
+    if (this.#waiting.length > 0) this.#queue.unshift(...this.#waiting.splice(0));
+    const status = calls.unsettled.get(finished.record.number)?.status;
+    if (isRecorded && status !== undefined && status !== "retryable") this.#halt(turn.transaction, {});
+    const setsOffCalls = calls.stepOf(finished.record)?.block.members.at(-1)!.isCompensation;
+    const { now } = turn.transaction;
+    this.#answer(
+      turn,
+      proposal,
+      () => finishedResult(finished, isRecorded, session.state, now),
+      setsOffCalls,
+    );
+  }
+
+  /** An agent may exit as soon as it has its answer, so that waits for any rollback or clean-up that is about to run. */
+  #answer(turn: Turn, proposal: Proposal, resultOf: () => CallResult, setsOffCalls = false): void {
+    turn.after(() => {
+      this.#unanswered.delete(proposal);
+      const isDelayed =
+        (setsOffCalls && this.#planned) || (this.#inFlight === 0 && owesEnd(this.#session.state));
+      if (isDelayed) this.#delayed.push([proposal, resultOf()]);
+      else proposal.resolve(resultOf());
+    });
+  }
+}
+
+/** Whether the run has been stopped, and its rollback, clean-up and end are yet to come. */
+export function owesEnd({ stopping, ended, request }: PlanState): boolean {
+  return stopping !== undefined && !ended && !request;
+}

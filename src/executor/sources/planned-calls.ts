@@ -1,0 +1,246 @@
+import { authorize, type Permit } from "../../authorizer/authorize.js";
+import type { Facts } from "../../authorizer/decision.js";
+import { definitionChanges } from "../../authorizer/definitions.js";
+import { divergenceIn } from "../../authorizer/lookahead.js";
+import { closureOf } from "../../authorizer/open-run.js";
+import type { CallStep, Slot } from "../../divergence/compiled-plan.js";
+import { stuckDivergence, type Divergence } from "../../divergence/divergence.js";
+import { needsValues } from "../../divergence/planned-call.js";
+import type { Progress } from "../../divergence/progress.js";
+import type { CallRecord } from "../../state/call-record.js";
+import type { ArgumentGenerator } from "../argument-generator.js";
+import type { FinishedCall } from "../call-outcome.js";
+import type { Stop } from "../end-run.js";
+import { needingSignature, reasonOf } from "../refusal-words.js";
+import type { LoopOptions, Source, Turn } from "../run-loop.js";
+import type { Session } from "../session.js";
+import { AdvanceCheck } from "./advance-check.js";
+import { plannedAttempt } from "./attempts.js";
+import { SetAside } from "./set-aside.js";
+import type { SlotOrder } from "./slot-order.js";
+
+const MOST_REPEATS_AT_ONCE = 8;
+
+/** Proposes the plan's own calls: all of them for the executor, and the prerequisites for a live agent. */
+export class PlannedCalls implements Source {
+  /** How many calls it has started. */
+  started = 0;
+  readonly #session: Session;
+  readonly #order: SlotOrder;
+  readonly #generator: ArgumentGenerator;
+  readonly #options: LoopOptions;
+  readonly #setAside = new SetAside();
+  /** Why it is halting. The divergences of elements that are set aside are kept apart, by slot. */
+  readonly #divergences: Divergence[] = [];
+  readonly #deferred = new Map<string, Divergence>();
+  readonly #exhausted: CallRecord[] = [];
+  #failure: string | undefined;
+  #isHalting = false;
+  /** Retries and rechecks, which go before anything new. The last is made first. */
+  #repeats: CallRecord[] | undefined;
+  #repeating = 0;
+  /** Other calls in flight, and values that a model is writing. */
+  #pending = 0;
+  /** A write that waits for a commit that syncs, or for the look ahead. */
+  #held: Slot | undefined;
+  #isLookingAhead = false;
+  #advanceCheck: AdvanceCheck | undefined;
+  readonly #stuckSeen = new WeakMap<Progress, number>();
+
+  constructor(session: Session, order: SlotOrder, generator: ArgumentGenerator, options: LoopOptions = {}) {
+    this.#session = session;
+    this.#order = order;
+    this.#generator = generator;
+    this.#options = options;
+  }
+
+  get stop(): Stop {
+    const divergences = [...this.#deferred.values(), ...this.#divergences];
+    return { divergences, failure: this.#failure, exhausted: this.#exhausted };
+  }
+
+  get expectsWrite(): boolean {
+    return this.#held !== undefined || this.#repeats?.length !== 0 || this.started === 0;
+  }
+
+  get isBusy(): boolean {
+    const waitsForSync = !this.#isHalting && (this.#held !== undefined || this.#repeats?.length !== 0);
+    return this.#pending + this.#repeating > 0 || waitsForSync;
+  }
+
+  /** The executor has the run to itself, so it looks ahead, defers and retries. Calls for a live agent do not. */
+  get #isExecutor(): boolean {
+    return this.#session.mode === "executor";
+  }
+
+  propose(turn: Turn): void {
+    const facts = this.#session.facts(turn.transaction.now, this.#setAside.countUnderWay);
+    this.#isHalting ||= this.#options.signal?.aborted === true || closureOf(facts) !== undefined;
+    if (!this.#isHalting) this.#noticeChanges(facts);
+    if (!this.#isHalting && !this.#isLookingAhead && this.#startRepeats(turn, facts))
+      this.#startSlots(turn, facts);
+    if (this.#isHalting) this.#releaseHeld();
+  }
+
+  #noticeChanges(facts: Facts): void {
+    const { progress } = facts.state;
+    for (const change of definitionChanges(facts)) this.#haltOn(change);
+    const seen = this.#stuckSeen.get(progress) ?? 0;
+    if (this.#isHalting || !this.#isExecutor || seen === progress.stuck.length) return;
+    this.#stuckSeen.set(progress, progress.stuck.length);
+    for (const stuck of progress.stuck.slice(seen)) {
+      if (stuck.block.required && stuck.step?.required !== false) this.#deferOrHalt(stuckDivergence(stuck));
+    }
+  }
+
+  /** Sends again what may be, and reads again what a pause has made stale. True once all of that is over. */
+  #startRepeats(turn: Turn, facts: Facts): boolean {
+    const { state } = facts;
+    const { calls } = state;
+    const isToRetry = (record: CallRecord): boolean =>
+      record.status === "retryable" &&
+      record.undoes === undefined &&
+      (calls.stepOf(record)?.isCompensation || (this.#isExecutor && !state.ending));
+    this.#repeats ??= [...calls.retryable.filter(isToRetry), ...calls.stale].reverse();
+    if (this.#repeats.length > 0 && !turn.mayWrite()) return false;
+    while (this.#repeats.length > 0 && this.#repeating < MOST_REPEATS_AT_ONCE && !this.#isHalting) {
+      const record = this.#repeats.pop()!;
+      const kind = record.status === "done" ? "recheck" : "retry";
+      if (kind === "recheck" ? state.ending || !calls.stale.has(record) : !isToRetry(record)) continue;
+      const decision = authorize({ kind, record }, facts);
+      if (decision.kind === "permit") this.#start(turn, decision, undefined);
+      else if (decision.kind === "diverge") this.#haltOn(decision.divergence);
+      else {
+        this.#isHalting = true;
+        if (kind === "retry") this.#exhausted.push(needingSignature(record, decision));
+        else this.#failure = `step ${record.step} cannot be read again: ${reasonOf(decision)}`;
+      }
+    }
+    return this.#repeats.length === 0 && this.#repeating === 0;
+  }
+
+  #startSlots(turn: Turn, facts: Facts): void {
+    const { state } = facts;
+    while (!this.#isHalting) {
+      const { progress } = state;
+      const slot = this.#held ?? this.#order.next(progress, this.#setAside.holds);
+      if (!slot) return;
+      this.#held = slot;
+      const { step, element } = slot;
+      if (state.plan.steps.get(step.id) !== step || progress.stateOf(step, element) !== "ready") {
+        this.#releaseHeld();
+        continue;
+      }
+      // An amendment may have admitted a write to a step that reads.
+      if (step.reversibility !== "reversible" || step.source.exceptions) {
+        const check = this.#currentCheck();
+        if (check?.isStale) return this.#lookAhead(turn, check, step);
+        if (!turn.mayWrite()) return;
+      }
+      this.#held = undefined;
+      if (needsValues(slot, progress))
+        this.#inBackground(turn, () => this.#fill([slot]).then(() => this.#order.release(slot)));
+      else this.#startSlot(turn, slot, facts);
+    }
+  }
+
+  #startSlot(turn: Turn, slot: Slot, facts: Facts): void {
+    const { step, element } = slot;
+    const { progress } = facts.state;
+    const looksWithin = step.reversibility === "irreversible" && step.block.members.length > 1;
+    const divergences = (looksWithin && this.#currentCheck()?.within(slot, facts)) || [];
+    const attempt = plannedAttempt(slot, facts);
+    const decision = attempt.kind === "step" ? authorize(attempt, facts) : attempt;
+    if (decision.kind === "permit" && divergences.length === 0) return this.#start(turn, decision, slot);
+
+    this.#order.release(slot);
+    this.#setAside.add(step.block, element, progress);
+    const own = decision.kind === "permit" ? undefined : divergenceIn(decision, slot);
+    for (const divergence of own ? [own, ...divergences] : divergences) this.#deferOrHalt(divergence);
+    // A read that would crowd its block only waits. Anything else that is refused stops the run.
+    if (decision.kind !== "permit" && decision.kind !== "not-ready" && !own) this.#isHalting = true;
+  }
+
+  /** A repeat has no slot. */
+  #start(turn: Turn, permit: Permit, slot: Slot | undefined): void {
+    this.started++;
+    if (slot) this.#pending++;
+    else this.#repeating++;
+    turn.start(permit, { onOutcome: (finished, isRecorded) => this.#onOutcome(finished, isRecorded, slot) });
+  }
+
+  #onOutcome({ record, outcome }: FinishedCall, isRecorded: boolean, slot: Slot | undefined): void {
+    const { state } = this.#session;
+    const unsettled = state.calls.unsettled.get(record.number);
+    const isOver = isRecorded && !unsettled && (outcome.status === "done" || record.status === "failedFinal");
+    if (slot) {
+      this.#pending--;
+      this.#order.release(slot);
+      this.#setAside[isOver ? "update" : "add"](slot.step.block, slot.element, state.progress);
+    } else this.#repeating--;
+    if (isOver) return;
+
+    if (unsettled?.status === "retryable") this.#exhausted.push(unsettled);
+    if (outcome.interrupted && (state.ending || this.#options.signal?.aborted)) return;
+    if (outcome.status === "not-done") this.#failure ??= `step ${record.step} failed: ${outcome.error}`;
+    const goesOn = this.#options.continueOnError && slot?.step.block.forEach && outcome.status !== "unknown";
+    this.#isHalting ||= !isRecorded || !goesOn;
+  }
+
+  #haltOn(divergence: Divergence): void {
+    this.#divergences.push(divergence);
+    this.#isHalting = true;
+  }
+
+  #deferOrHalt(divergence: Divergence): void {
+    const { plan, resolved, progress } = this.#session.state;
+    const { element, kind } = divergence;
+    const step = plan.steps.get(divergence.step ?? "");
+    const defers = resolved.document.onDivergence === "defer" && this.#isExecutor && kind !== "budget";
+    if (!defers || element === undefined || !step?.block.forEach || step.isCompensation)
+      return this.#haltOn(divergence);
+    this.#deferred.set(`${step.id} ${element}`, divergence);
+    this.#setAside.add(step.block, element, progress);
+  }
+
+  #releaseHeld(): void {
+    if (this.#held) this.#order.release(this.#held);
+    this.#held = undefined;
+  }
+
+  #currentCheck(): AdvanceCheck | undefined {
+    const { progress, ending } = this.#session.state;
+    // Nothing may hold up a rollback but its own calls.
+    if (!this.#isExecutor || ending) return undefined;
+    if (this.#advanceCheck?.progress !== progress) this.#advanceCheck = new AdvanceCheck(progress);
+    return this.#advanceCheck;
+  }
+
+  /** It may take long, so it runs outside the commit and its lock. */
+  #lookAhead(turn: Turn, check: AdvanceCheck, { tool }: CallStep): void {
+    const session = this.#session;
+    // The write that waited for this goes back, since its element may be among those that are set aside.
+    this.#releaseHeld();
+    this.#isLookingAhead = true;
+    this.#inBackground(turn, async () => {
+      const { divergences, open } = check.run(session.facts(session.deps.clock()), tool);
+      for (const divergence of divergences) this.#deferOrHalt(divergence);
+      if (!this.#isHalting && open.length > 0) await this.#fill(open);
+      for (const { step } of open) check.markStale(step.block);
+      this.#isLookingAhead = false;
+    });
+  }
+
+  #inBackground(turn: Turn, work: () => Promise<void>): void {
+    this.#pending++;
+    turn.after(() => work().finally(() => this.#pending--));
+  }
+
+  async #fill(slots: readonly Slot[]): Promise<void> {
+    const stop = await this.#generator.fill(slots, this.#options.signal);
+    if (!stop || this.#isHalting) return;
+    this.#isHalting = true;
+    this.#failure ??= stop.failure;
+    this.#divergences.push(...(stop.divergences ?? []));
+  }
+}

@@ -1,0 +1,61 @@
+import type { Slot } from "../../divergence/compiled-plan.js";
+import type { Progress } from "../../divergence/progress.js";
+import type { SlotOrder } from "./slot-order.js";
+
+/** The slots that are run for a live agent: the reads that its calls wait for, and an element's rollback or clean-up. */
+export class PrerequisiteCalls implements SlotOrder {
+  #slots: Slot[] = [];
+  #first = 0;
+  #busy = 0;
+  #progress: Progress | undefined;
+  #cursor = 0;
+
+  add(reads: readonly Slot[], progress: Progress): void {
+    this.#catchUp(progress);
+    this.#slots = [...this.#slots.slice(this.#first), ...reads];
+    this.#first = 0;
+  }
+
+  hasWork(progress: Progress): boolean {
+    this.#catchUp(progress);
+    for (let slot; (slot = this.#slots[this.#first]); this.#first++) {
+      if (progress.stateOf(slot.step, slot.element) === "ready") return true;
+    }
+    return false;
+  }
+
+  next(progress: Progress, isSetAside: (slot: Slot) => boolean): Slot | undefined {
+    while (this.hasWork(progress)) {
+      const slot = this.#slots[this.#first]!;
+      if (this.#busy >= (slot.step.block.source.concurrency ?? 1)) return undefined;
+      this.#first++;
+      if (isSetAside(slot)) continue;
+      this.#busy++;
+      return slot;
+    }
+    return undefined;
+  }
+
+  release(slot: Slot): void {
+    this.#busy--;
+    // It may still be ready, as after its open values were written.
+    this.#slots.push(slot);
+  }
+
+  /** Forgets the reads that were asked for. Rollback and clean-up stay owed. */
+  dropReads(): void {
+    this.#slots = this.#slots.slice(this.#first).filter(({ step }) => step.isCompensation);
+    this.#first = this.#busy = 0;
+  }
+
+  /** The plan's own rollback and clean-up are left for the end of the run. */
+  #catchUp(progress: Progress): void {
+    if (progress !== this.#progress)
+      [this.#progress, this.#cursor, this.#slots, this.#first] = [progress, 0, [], 0];
+    for (; this.#cursor < progress.readySteps.length; this.#cursor++) {
+      const step = progress.readySteps[this.#cursor]!;
+      if (step.phase !== "steps" && step.isRequired && step.block.phase === "steps")
+        this.#slots.push({ step, element: progress.readyElements[this.#cursor]! });
+    }
+  }
+}

@@ -1,0 +1,75 @@
+import { budgetOf } from "../authorizer/budget.js";
+import type { RunMode } from "../authorizer/decision.js";
+import { definitionChange, definitionChanges } from "../authorizer/definitions.js";
+import { divergencesAhead } from "../authorizer/lookahead.js";
+import type { Divergence } from "../divergence/divergence.js";
+import type { BudgetKey } from "../policy/budget.js";
+import { isDenied, type Request } from "../state/request.js";
+import type { Transaction } from "../store/journal.js";
+import { endOf, halt } from "./end-run.js";
+import { hasOtherRunner, isBusyElsewhere, recoverOrphanedCalls } from "./recovery.js";
+import type { Session } from "./session.js";
+
+// The one way to take a run, for the executor, a live agent and an undo.
+
+/** Whether the cause of a halt has gone, so that the run can go on with no answer. */
+function hasCleared(transaction: Transaction, session: Session, request: Request): boolean {
+  const facts = session.facts(transaction.now);
+  const { state, tools, mode } = facts;
+  const { divergences, type } = request;
+  if (type === "outcome")
+    return divergences.every(({ call }) => state.calls.unsettled.get(call ?? 0)?.status === "retryable");
+  if (type !== "amendment") return false;
+  const isRaised = ({ kind, path, proposed }: Divergence): boolean =>
+    kind === "budget" && (budgetOf(facts)[path!.slice(1) as BudgetKey] ?? Infinity) >= (proposed as number);
+  // An agent's every call comes this way, so it only notices a changed configuration. It does not try a call anew.
+  if (mode === "agent") {
+    const isRestored = ({ kind, tool }: Divergence): boolean =>
+      kind === "definition" && !definitionChange(state, tool, tools.get(tool));
+    return (
+      divergences.every((each) => isRaised(each) || isRestored(each)) && definitionChanges(facts).length === 0
+    );
+  }
+
+  // A read whose `expect` was false is made again. A write is not.
+  const results = divergences.filter(({ call }) => call !== undefined);
+  if (results.length > 0) return results.every(({ reversibility }) => reversibility === "reversible");
+  if (!divergences.every((each) => isRaised(each) || ["definition", "scope", "policy"].includes(each.kind)))
+    return false;
+  const changes = definitionChanges(facts);
+  const current = changes.length > 0 ? changes : divergencesAhead(facts);
+  // No approval could answer the old request, or it would pin a definition that has changed again.
+  if (current.length > 0 && (isDenied(request) || divergences.some(({ kind }) => kind === "definition")))
+    halt(transaction, session, current);
+  return current.length === 0;
+}
+
+function mayStart(transaction: Transaction, session: Session): boolean {
+  const { state, mode } = session;
+  if (state.inDoubt.length > 0) return !halt(transaction, session);
+  if (mode === "undo") return state.ended !== undefined;
+  if (state.ended || (mode === "agent" && state.stopping)) return false;
+  if (state.isExpired(transaction.now)) {
+    if (mode === "executor") transaction.append(state, endOf(state));
+    return false;
+  }
+  return state.request ? hasCleared(transaction, session, state.request) : state.approval !== undefined;
+}
+
+/** Live agents share a run with each other. The executor and an undo have it to themselves. */
+export function takeRun(
+  transaction: Transaction,
+  session: Session,
+  mode: RunMode,
+): "taken" | "busy" | "closed" {
+  const { state, holder, lease } = session;
+  if (mode === "agent" ? hasOtherRunner(transaction, session) : isBusyElsewhere(transaction, session))
+    return "busy";
+  session.mode = mode;
+  recoverOrphanedCalls(transaction, session);
+  if (!mayStart(transaction, session)) return "closed";
+  if (mode !== "agent" || !lease.isHeld) transaction.also(lease.take());
+  if (mode !== "agent" || state.statusAt(transaction.now) !== "running")
+    transaction.append(state, { type: "started", holder, mode });
+  return "taken";
+}

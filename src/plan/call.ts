@@ -1,0 +1,37 @@
+import type { Problem } from "../util/errors.js";
+import type { JsonObject } from "../util/json.js";
+import type { Reversibility, ToolContract } from "./tool-contract.js";
+
+/** A call whose arguments the tool's schema has accepted. The same object is checked, stored and sent. */
+export interface Call {
+  tool: ToolContract;
+  args: JsonObject;
+  reversibility: Reversibility;
+  /** Arguments that wait for a result or a model. Empty except when looking ahead. */
+  unknownArgs: readonly string[];
+  /** Recognises a live agent's write when the agent's own code runs again. */
+  attemptId?: string | undefined;
+}
+
+export const NO_ARGS: readonly string[] = [];
+
+/** The arguments in `secretArgs` hold placeholders, so the schema does not check them. */
+export function parseCall(
+  tool: ToolContract,
+  args: unknown,
+  unknownArgs = NO_ARGS,
+  secretArgs = NO_ARGS,
+): Call | { problems: Problem[] } {
+  const parsed = tool.input.parse(
+    args,
+    secretArgs.length > 0 ? [...unknownArgs, ...secretArgs] : unknownArgs,
+  );
+  if (parsed.problems) return parsed;
+  for (const name of secretArgs) parsed.args[name] = (args as JsonObject)[name]!;
+  return callOf(tool, parsed.args, unknownArgs);
+}
+
+/** For arguments that were parsed before. Parsing them again would apply the schema's transforms twice. */
+export function callOf(tool: ToolContract, args: JsonObject, unknownArgs = NO_ARGS): Call {
+  return { tool, args, unknownArgs, reversibility: tool.classOf(args, unknownArgs), attemptId: undefined };
+}

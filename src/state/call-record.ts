@@ -1,0 +1,51 @@
+import type { Json } from "../util/json.js";
+import type { IntentEvent, OutcomeEvent } from "./events.js";
+
+export type CallStatus =
+  | "running"
+  /** It may be sent again as it is, under the same idempotency key. */
+  | "retryable"
+  /** A write threw, and may have done part of its work. */
+  | "failed"
+  | "unknown"
+  /** It ran, and its step's `expect` is false. */
+  | "unexpected"
+  | "done"
+  /** It changed nothing, and has given back what it reserved. */
+  | "released"
+  /** It failed, and the plan has moved on to its rollback. */
+  | "failedFinal"
+  /** A person chose to go on without it. */
+  | "abandoned";
+
+/** A call's intent, and what has become of it. */
+export interface WritableCallRecord extends Omit<IntentEvent, "type"> {
+  /** The `seq` of its intent. */
+  number: number;
+  status: CallStatus;
+  attempts: number;
+  /** What went wrong, or why `expect` does not hold. */
+  problem?: string | undefined;
+  result?: Json | undefined;
+  omitted?: string | undefined;
+  vaulted?: string | undefined;
+  saved?: { data?: Json | undefined; vaulted?: string | undefined };
+  /** How an earlier attempt at a write ended, if that may have taken effect. */
+  doubt?: "failed" | "unknown" | undefined;
+  mayStillArrive?: boolean | undefined;
+  /** The success that its process reported after it had lost the run. */
+  late?: OutcomeEvent;
+  /** A person signed a retry, and no attempt has reached the tool since. */
+  isSigned?: boolean;
+  /** For a read: a result that a person accepted although `expect` was false. */
+  accepted?: Json | undefined;
+  /** For an undoable call: the call that reverses it. */
+  undoneBy?: CallRecord | undefined;
+}
+
+export type CallRecord = Readonly<WritableCallRecord>;
+
+/** Whether an undoable call's undo has yet to be sent, or may be sent again. */
+export function awaitsUndo({ undoneBy }: CallRecord): boolean {
+  return undoneBy === undefined || undoneBy.status === "retryable";
+}
