@@ -1,156 +1,180 @@
-import { Environment, serialize, type ASTNode } from "@marcbachmann/cel-js";
+import type { ASTNode } from "@marcbachmann/cel-js";
 import { Decimal } from "decimal.js";
+import { Fraction } from "./expression-fraction.js";
+import {
+  asInt,
+  fail,
+  functionOf,
+  isMap,
+  OPERATORS,
+  optional,
+  type Operation,
+} from "./expression-operations.js";
+import { childrenOf, environments, parseChecked, VARIABLES } from "./expression-types.js";
 import { LIMITS } from "./limits.js";
+
+export { childrenOf };
 
 /** Enough digits that sums of JSON numbers are never rounded. */
 export const Exact = Decimal.clone({ precision: 1000 });
 
 export const COMPREHENSIONS = new Set(["all", "exists", "exists_one", "map", "filter"]);
-const METER = "metered_";
-const DECIMAL = "decimal_";
-const ARITHMETIC = { "+": "plus", "-": "minus", "*": "times", "/": "div", "%": "mod" } as const;
-const Rounded = Decimal.clone({ precision: 40 });
 
-/** A left operand, marked so that 19.99 * 100 is worked out in decimals and gives 1999. */
-class Operand {
-  readonly value: number;
-
-  constructor(value: number) {
-    this.value = value;
-  }
-}
+type Variables = Readonly<Record<string, unknown>>;
+type Run = (variables: Variables) => unknown;
+/** The variables of the enclosing loops, the only construct that can do more work than its input is large. */
+type Locals = ReadonlyMap<string, Run>;
 
 let spent = 0;
-let environment: Environment | undefined;
 
 function sizeOf(value: unknown): number {
   if (typeof value === "string") return value.length / 64;
-  if (Array.isArray(value)) return value.length;
-  return typeof value === "object" && value !== null ? Object.keys(value).length : 0;
+  if (Array.isArray(value) || value instanceof Uint8Array) return value.length;
+  return isMap(value) ? Object.keys(value).length : 0;
 }
 
-function meter(value: unknown): unknown {
-  spent += 1 + sizeOf(value);
-  if (spent > LIMITS.expressionCost) throw new Error(`it visits more than ${LIMITS.expressionCost} elements`);
-  return value;
-}
-
-function createEnvironment(): Environment {
-  const created = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true });
-  for (const name of ["steps", "item", "params", "secrets", "args", "result"])
-    created.registerVariable(name, "dyn");
-  created.registerVariable("now", "google.protobuf.Timestamp");
-  created.registerType("Operand", Operand);
-  for (const [operator, method] of Object.entries(ARITHMETIC)) {
-    const apply = (left: Operand | number | bigint, right: number | bigint): number =>
-      new Rounded(left instanceof Operand ? left.value : left.toString())
-        [method](right.toString())
-        .toNumber();
-    // JSON numbers are all doubles to CEL, which would refuse to mix them with integer literals.
-    const pairs = [
-      "double _ int",
-      "int _ double",
-      "Operand _ int",
-      "Operand _ double",
-      ...(operator === "%" ? ["double _ double"] : []),
-    ];
-    for (const pair of pairs) created.registerOperator(`${pair.replace("_", operator)}: double`, apply);
-  }
-  return created
-    .registerFunction(`${DECIMAL}(dyn): dyn`, (value: unknown) =>
-      typeof value === "number" ? new Operand(value) : value,
-    )
-    .registerFunction("string(google.protobuf.Timestamp): string", (time: Date) => time.toISOString())
-    .registerFunction("round(dyn, int): double", (value: number, places: bigint) =>
-      new Exact(numeric(value).toPrecision(15)).toDecimalPlaces(Number(places)).toNumber(),
-    )
-    .registerFunction("sum(list): double", (values: unknown[]) =>
-      values.reduce<Decimal>((total, value) => total.plus(numeric(value)), new Exact(0)).toNumber(),
-    )
-    .registerFunction(`${METER}(dyn): dyn`, meter);
-}
-
-function numeric(value: unknown): number {
-  if (typeof value === "number" || typeof value === "bigint") return Number(value);
-  throw new Error("a number is needed");
-}
-
-export function childrenOf(node: ASTNode): ASTNode[] {
-  if (node.op === "value" || node.op === "id") return [];
-  return [node.args].flat(3).filter((part): part is ASTNode => typeof part === "object");
-}
-
-interface Rewriting {
-  /** Inside a comprehension, the only construct that can do more work than its input is large. */
-  inLoop: boolean;
-  /** Lets a condition give, or a comparison meet, an integer on one side and a decimal on the other. */
-  mixesNumbers: boolean;
-}
-
-const called = (name: string, argument: unknown): unknown => ({ op: "call", args: [name, [argument]] });
-
-/** Adds what CEL lacks to a syntax tree: a meter on loops, and decimal arithmetic. */
-function rewritten(node: ASTNode, how: Rewriting): unknown {
-  if (node.op === "value" || node.op === "id") return node;
-  if (node.op === "rcall" && COMPREHENSIONS.has(node.args[0])) {
-    const [name, receiver, [variable, ...bodies]] = node.args;
-    const loop = bodies.map((body) => called(METER, rewritten(body, { ...how, inLoop: true })));
-    return { op: "rcall", args: [name, called(METER, rewritten(receiver, how)), [variable, ...loop]] };
-  }
-  const isCheap = node.op === "call" && ["has", "size"].includes(node.args[0]);
-  const isMetered = how.inLoop && !isCheap && ["+", "in", "==", "!=", "rcall", "call"].includes(node.op);
-  const rewrite = (part: unknown): unknown => {
-    if (Array.isArray(part)) return part.map(rewrite);
-    if (typeof part !== "object") return part;
-    return isMetered ? called(METER, rewritten(part as ASTNode, how)) : rewritten(part as ASTNode, how);
-  };
-  const args = rewrite(node.args);
-  if (!Array.isArray(args)) return { op: node.op, args };
-  if (node.op in ARITHMETIC) args[0] = called(DECIMAL, args[0]);
-  const firstMixed = !how.mixesNumbers
-    ? Infinity
-    : node.op === "?:"
-      ? 1
-      : node.op === "==" || node.op === "!="
-        ? 0
-        : Infinity;
-  return {
-    op: node.op,
-    args: args.map((part: unknown, index) => (index >= firstMixed ? called("dyn", part) : part)),
+function metered(run: Run): Run {
+  return (variables) => {
+    const value = run(variables);
+    spent += 1 + sizeOf(value);
+    if (spent > LIMITS.expressionCost) fail(`it visits more than ${LIMITS.expressionCost} elements`);
+    return value;
   };
 }
 
-function needsRewriting(node: ASTNode): boolean {
-  return (
-    node.op in ARITHMETIC ||
-    (node.op === "rcall" && COMPREHENSIONS.has(node.args[0])) ||
-    childrenOf(node).some(needsRewriting)
-  );
+const truth = (value: unknown): boolean =>
+  typeof value === "boolean" ? value : fail("a condition must be true or false");
+
+/** CEL's `&&`, `||`, all and exists: one deciding answer outweighs the errors of the others. */
+function decide<T>(deciding: boolean, cases: readonly T[], answer: (each: T) => unknown): boolean {
+  let failure: unknown;
+  for (const each of cases) {
+    try {
+      if (truth(answer(each)) === deciding) return deciding;
+    } catch (error) {
+      failure ??= error;
+    }
+  }
+  if (failure) throw failure;
+  return !deciding;
+}
+
+function compileLoop(name: string, range: Run, variable: string, bodies: ASTNode[], locals: Locals): Run {
+  let current: unknown;
+  const inner = new Map(locals).set(variable, () => current);
+  const [first, second] = bodies.map((body) => metered(compile(body, inner)));
+  return (variables) => {
+    const over = range(variables);
+    const list = Array.isArray(over)
+      ? over
+      : isMap(over)
+        ? Object.keys(over)
+        : fail(`${name}() needs a list`);
+    const apply = (element: unknown, body = first!): unknown => {
+      current = element;
+      return body(variables);
+    };
+    if (name === "all" || name === "exists") return decide(name === "exists", list, apply);
+    const kept = name === "map" && !second ? list : list.filter((element) => truth(apply(element)));
+    if (name === "map") return kept.map((element) => apply(element, second));
+    return name === "filter" ? kept : kept.length === 1;
+  };
+}
+
+function applied(operation: Operation, operands: Run[], isMetered = false): Run {
+  const [a, b, c] = isMetered ? operands.map(metered) : operands;
+  return (variables) => operation(a!(variables), b?.(variables), c?.(variables));
+}
+
+/** Turns a parsed tree into a function. The library's own evaluator has no place for exact arithmetic. */
+function compile(node: ASTNode, locals: Locals): Run {
+  const operands = (): Run[] => childrenOf(node).map((child) => compile(child, locals));
+  const inLoop = locals.size > 0;
+  switch (node.op) {
+    case "value": {
+      const { args, input, start, end } = node;
+      const value = typeof args === "number" ? Fraction.parse(input.slice(start, end)) : args;
+      return () => value;
+    }
+    case "id": {
+      const name = node.args;
+      if (locals.has(name)) return locals.get(name)!;
+      if (VARIABLES.includes(name))
+        return (variables) =>
+          variables[name] === undefined ? fail(`Unknown variable: ${name}`) : variables[name];
+      const constant: unknown = environments().strict.evaluate(name);
+      return () => constant;
+    }
+    case ".":
+    case ".?":
+      return applied(OPERATORS[node.op === "." ? "[]" : "[?]"], [...operands(), () => node.args[1]]);
+    case "list": {
+      const elements = operands();
+      return (variables) => elements.map((element) => element(variables));
+    }
+    case "map": {
+      const entries = node.args.map((entry) => entry.map((part) => compile(part, locals)));
+      return (variables) => {
+        const map: Record<string, unknown> = {};
+        for (const [key, value] of entries) {
+          const name = asInt(key!(variables));
+          if (name === "__proto__" || Array.isArray(name) || isMap(name))
+            fail("a value is not allowed as a key");
+          map[String(name)] = value!(variables);
+        }
+        return map;
+      };
+    }
+    case "?:": {
+      const [condition, yes, no] = operands();
+      return (variables) => (truth(condition!(variables)) ? yes! : no!)(variables);
+    }
+    case "&&":
+    case "||": {
+      const sides = operands();
+      return (variables) => decide(node.op === "||", sides, (side) => side(variables));
+    }
+    case "call": {
+      const [name, args] = node.args;
+      if (name !== "has")
+        return applied(functionOf(name, false, args.length), operands(), inLoop && name !== "size");
+      const [target, key] = args[0]?.op === "." ? args[0].args : fail("has() invalid argument");
+      return applied((map) => optional(OPERATORS["[?]"](map, key)).hasValue(), [compile(target, locals)]);
+    }
+    case "rcall": {
+      const [name, receiver, [variable, ...bodies]] = node.args;
+      if (name === "matches") fail("matches() can run for ever; use a pattern constraint");
+      if (name === "bind") fail("cel.bind() is not supported");
+      const call = functionOf(name, true, childrenOf(node).length);
+      if (COMPREHENSIONS.has(name) && variable?.op === "id")
+        return compileLoop(name, metered(compile(receiver, locals)), variable.args, bodies, locals);
+      if (name !== "or" && name !== "orValue") return applied(call, operands(), inLoop);
+      const [first, otherwise] = operands();
+      return (variables) => {
+        const held = optional(first!(variables));
+        if (name === "or") return held.hasValue() ? held : optional(otherwise!(variables));
+        return held.hasValue() ? held.value() : otherwise!(variables);
+      };
+    }
+    default:
+      return applied(OPERATORS[node.op], operands(), inLoop && ["+", "in", "==", "!="].includes(node.op));
+  }
 }
 
 export interface Program {
   ast: ASTNode;
-  run(variables: object): unknown;
+  run: Run;
 }
 
 /** Parses and type-checks CEL. Throws the parser's error. */
 export function compileProgram(source: string): Program {
-  environment ??= createEnvironment();
-  const parsed = environment.parse(source);
-  const { error } = parsed.check();
-  const mixesNumbers =
-    error !== undefined && /\bint\b/.test(error.summary) && /\bdouble\b/.test(error.summary);
-  if (error && !mixesNumbers) throw error;
-  if (!error && !needsRewriting(parsed.ast)) return { ast: parsed.ast, run: parsed };
-  const program = environment.parse(
-    serialize(rewritten(parsed.ast, { inLoop: false, mixesNumbers }) as ASTNode),
-  );
-  if (error && !program.check().valid) throw error;
+  const ast = parseChecked(source);
+  const run = compile(ast, new Map());
   return {
-    ast: parsed.ast,
+    ast,
     run(variables) {
       spent = 0;
-      return program(variables);
+      return run(variables);
     },
   };
 }

@@ -1,7 +1,8 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { messageOf } from "./errors.js";
 import { childrenOf, compileProgram, COMPREHENSIONS, type Program } from "./expression-engine.js";
-import { isObject, own, type Json, type JsonObject } from "./json.js";
+import { asDouble, isMap } from "./expression-operations.js";
+import type { Json, JsonObject } from "./json.js";
 
 /** The values that an expression can see. */
 export interface Bindings {
@@ -37,14 +38,9 @@ function pathOf(node: ASTNode): string[] | undefined {
   return parent && [...parent, access[1]];
 }
 
-function keysInto(root: Json | undefined, keys: readonly string[]): Json | undefined {
-  let value = root;
-  for (const key of keys) value = isObject(value) ? own(value, key) : undefined;
-  return value;
-}
-
 /** CEL's own values as JSON. Data that came in as JSON is returned as it is, not copied. */
-function toJson(value: unknown): Json {
+function toJson(given: unknown): Json {
+  const value = asDouble(given);
   if (typeof value === "bigint") {
     if (Number.isSafeInteger(Number(value))) return Number(value);
     throw new Error(`${value} is too large a number to be exact`);
@@ -56,11 +52,10 @@ function toJson(value: unknown): Json {
     const list = value.map(toJson);
     return list.every((element, index) => element === value[index]) ? (value as Json[]) : list;
   }
-  const prototype: unknown = Object.getPrototypeOf(value);
-  if (prototype !== Object.prototype && prototype !== null) throw new Error("its value is not JSON");
+  if (!isMap(value)) throw new Error("its value is not JSON");
   const entries = Object.entries(value).map(([key, member]) => [key, toJson(member)] as const);
-  return isObject(value) && entries.every(([key, member]) => member === value[key])
-    ? value
+  return entries.every(([key, member]) => member === value[key])
+    ? (value as JsonObject)
     : Object.fromEntries(entries);
 }
 
@@ -76,7 +71,6 @@ export class Expression {
   /** Set when the expression is only a chain of keys, such as `item.id`. */
   readonly path: readonly string[] | undefined;
   readonly #program: Program;
-  readonly #itemKeys: readonly string[] | undefined;
 
   /** Throws ExpressionError. */
   constructor(source: string) {
@@ -88,7 +82,6 @@ export class Expression {
       throw new ExpressionError(`${summaryOf(error)}, in \`${source}\``);
     }
     this.path = pathOf(this.#program.ast);
-    this.#itemKeys = this.path?.[0] === "item" && !source.includes("?") ? this.path.slice(1) : undefined;
   }
 
   #collect(node: ASTNode, locals: readonly string[]): void {
@@ -106,8 +99,6 @@ export class Expression {
     }
     if (node.op === "rcall") {
       const [name, receiver, [variable, ...bodies]] = node.args;
-      if (name === "matches") throw new Error("matches() can run for ever; use a pattern constraint");
-      if (name === "bind") throw new Error("cel.bind() is not supported");
       if (COMPREHENSIONS.has(name) && variable?.op === "id") {
         this.#collect(receiver, locals);
         for (const body of bodies) this.#collect(body, [...locals, variable.args]);
@@ -126,9 +117,6 @@ export class Expression {
 
   /** `subject` is `args` in a `where` and `result` in an `expect`. Throws ExpressionError. */
   evaluate(bindings: Bindings, subject?: Json): Json {
-    // Most expressions are a chain of keys into the element. CEL is needed only to word a failure.
-    const plain = this.#itemKeys && keysInto(bindings.item, this.#itemKeys);
-    if (plain !== undefined) return plain;
     const steps: Record<string, Json | undefined> = {};
     for (const id of this.steps) steps[id] = bindings.resultOf(id);
     const { item, params, now } = bindings;

@@ -1,0 +1,172 @@
+import { Optional, type DefinitionsResult } from "@marcbachmann/cel-js";
+import { UnsignedInt } from "@marcbachmann/cel-js/evaluator";
+import { Fraction } from "./expression-fraction.js";
+import { environments } from "./expression-types.js";
+
+/** An operator or a function, applied to values. A method's receiver comes first. */
+export type Operation = (a?: unknown, b?: unknown, c?: unknown) => unknown;
+type Numeric = number | bigint | Fraction | UnsignedInt;
+
+export function fail(message: string): never {
+  throw new Error(message);
+}
+
+/** One of the library's operations, written over the variables a, b and c. */
+function library(form: string): Operation {
+  let parsed: ((variables: object) => unknown) | undefined;
+  return (a, b, c) => (parsed ??= environments().library.parse(form))({ a, b, c });
+}
+
+export function isMap(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}
+
+const isUnsigned = (value: unknown): value is UnsignedInt => value instanceof UnsignedInt;
+
+function isNumeric(value: unknown): value is Numeric {
+  if (typeof value === "object") return value instanceof Fraction || isUnsigned(value);
+  return typeof value === "number" || typeof value === "bigint";
+}
+
+function exact(value: unknown): Fraction {
+  if (!isNumeric(value)) fail("a number is needed");
+  return Fraction.of(isUnsigned(value) ? value.value : value);
+}
+
+/** A fraction as JSON holds it, and any other value as it is. */
+export function asDouble(value: unknown): unknown {
+  if (!(value instanceof Fraction)) return value;
+  return value.nearest() ?? fail("a number is too large or too small to be exact");
+}
+
+/** A whole number of any type as an int, and any other value as JSON holds it. */
+export function asInt(value: unknown): unknown {
+  const plain = isUnsigned(value) ? value.value : asDouble(value);
+  return Number.isInteger(plain) ? exact(plain).top : plain;
+}
+
+/** Compares numbers as they would be sent, so that `args.amount == total / 3` holds for that `from`. */
+function compare(left: Numeric, right: Numeric): number {
+  const a = left instanceof Fraction ? (left.nearest() ?? left) : left;
+  const b = right instanceof Fraction ? (right.nearest() ?? right) : right;
+  const [x, y] = [Number(a), Number(b)];
+  // Doubles settle it unless they tie past 2^53, or one side is a fraction that no double holds.
+  if (!(a instanceof Fraction || b instanceof Fraction)) {
+    if (x !== y) return x - y;
+    if (Math.abs(x) < 2 ** 53 || Math.abs(x) === Infinity) return 0;
+  }
+  return Number(exact(a).minus(exact(b)).top);
+}
+
+const [sameObject, hasKey, negate, index, optionalIndex, toDouble] = [
+  library("a == b"),
+  library("a in b"),
+  library("-a"),
+  library("a[b]"),
+  library("a[?b]"),
+  library("double(a)"),
+];
+
+function equal(a: unknown, b: unknown): boolean {
+  if (isNumeric(a) && isNumeric(b)) return compare(a, b) === 0;
+  if (a === b || typeof a !== "object" || typeof b !== "object") return a === b;
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((element, at) => equal(element, b[at]));
+  if (!isMap(a) || !isMap(b)) return sameObject(a, b) === true;
+  const keys = Object.keys(a);
+  return keys.length === Object.keys(b).length && keys.every((key) => equal(a[key], member(b, key)));
+}
+
+function member(target: unknown, key: unknown): unknown {
+  return typeof key === "string" && isMap(target) && Object.hasOwn(target, key) ? target[key] : undefined;
+}
+
+function arithmetic(operator: string, method: "plus" | "minus" | "times" | "over" | "remainder"): Operation {
+  const other = library(`a ${operator} b`);
+  return (a, b) => {
+    if (!isNumeric(a) || !isNumeric(b)) return other(asDouble(a), asDouble(b));
+    const result = exact(a)[method](exact(b));
+    const areInts = typeof a === "bigint" ? typeof b === "bigint" : isUnsigned(a) && isUnsigned(b);
+    // The library keeps an integer's type and checks its range, but would cut a quotient short.
+    return areInts && result.top % result.bottom === 0n ? other(a, b) : result;
+  };
+}
+
+function ordering(operator: string, holds: (difference: number) => boolean): Operation {
+  const other = library(`a ${operator} b`);
+  return (a, b) => (isNumeric(a) && isNumeric(b) ? holds(compare(a, b)) : other(asDouble(a), asDouble(b)));
+}
+
+export const OPERATORS = {
+  "+": arithmetic("+", "plus"),
+  "-": arithmetic("-", "minus"),
+  "*": arithmetic("*", "times"),
+  "/": arithmetic("/", "over"),
+  "%": arithmetic("%", "remainder"),
+  "<": ordering("<", (difference) => difference < 0),
+  "<=": ordering("<=", (difference) => difference <= 0),
+  ">": ordering(">", (difference) => difference > 0),
+  ">=": ordering(">=", (difference) => difference >= 0),
+  "==": equal,
+  "!=": (a, b) => !equal(a, b),
+  in: (a, b) => (Array.isArray(b) ? b.some((element) => equal(a, element)) : hasKey(asInt(a), b)),
+  "-_": (a) => (a instanceof Fraction ? new Fraction(-a.top, a.bottom) : negate(a)),
+  "!_": library("!a"),
+  "[]": (a, b) => member(a, b) ?? index(a, asInt(b)),
+  "[?]": (a, b) => optionalIndex(a, asInt(b)),
+} satisfies Record<string, Operation>;
+
+/** The library's own conversions go through binary, and read "" as 0. */
+function truncating(convert: Operation): Operation {
+  return (a) => {
+    if (typeof a === "string" && !/^[-+]?\d+$/.test(a)) fail("a text of digits is needed");
+    return convert(isNumeric(a) ? String(exact(a).truncated()) : a);
+  };
+}
+
+/** The functions that are worked out here. functionOf adds the library's as they are needed. */
+const FUNCTIONS: Record<string, Operation> = {
+  "int(a)": truncating(library("int(a)")),
+  "uint(a)": truncating(library("uint(a)")),
+  "double(a)": (a) => {
+    if (typeof a === "string" && /\d/.test(a)) return Fraction.parse(a);
+    return typeof a !== "number" && isNumeric(a) ? exact(a) : toDouble(a);
+  },
+  "round(a, b)": (a, b) => {
+    const places = asInt(b);
+    if (typeof places === "bigint" && places >= 0n) return exact(a).rounded(places);
+    return fail("round() needs a whole number of places, from 0 up");
+  },
+  "sum(a)": (a) =>
+    Array.isArray(a)
+      ? a.reduce<Fraction>((total, each) => total.plus(exact(each)), exact(0))
+      : fail("sum() needs a list"),
+};
+
+export function optional(value: unknown): Optional {
+  return value instanceof Optional ? value : fail("an optional value is needed");
+}
+
+let definitions: DefinitionsResult | undefined;
+
+/** The declared function of that name, with each number given to it as the type that it takes. */
+export function functionOf(name: string, isMethod: boolean, count: number): Operation {
+  const overloads = (definitions ??= environments().library.getDefinitions()).functions
+    .filter((each) => each.name === name && Boolean(each.receiverType) === isMethod)
+    .map(({ receiverType, params }) => [
+      ...(receiverType ? [receiverType] : []),
+      ...params.map((p) => p.type),
+    ])
+    .filter((types) => types.length === count);
+  if (overloads.length === 0) fail(`found no matching overload for '${name}'`);
+  const names = ["a", "b", "c"].slice(0, count);
+  const form = `${isMethod ? `${names.shift()}.` : ""}${name}(${names.join(", ")})`;
+  const [first, second, third] = [0, 1, 2].map((at): Operation => {
+    const takes = (type: string): boolean => overloads.some((types) => types[at] === type);
+    return takes("double") ? asDouble : takes("int") ? asInt : (value) => value;
+  });
+  const call = library(form);
+  return (FUNCTIONS[form] ??= (a, b, c) => call(first!(a), second!(b), third!(c)));
+}
