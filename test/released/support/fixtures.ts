@@ -1,0 +1,33 @@
+import { cpSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import * as asplanned from "asplanned";
+import { afterAll } from "vitest";
+import { z } from "zod";
+import { OPENED_AT } from "./config.mjs";
+import { asUser } from "./user.mjs";
+
+export const FIXTURES = fileURLToPath(new URL("../0.1.0", import.meta.url));
+export const readFixture = (...path: string[]) => readFileSync(join(FIXTURES, ...path), "utf8");
+
+export const folder = mkdtempSync(join(tmpdir(), "asplanned-released-"));
+afterAll(() => rmSync(folder, { recursive: true, force: true }));
+
+/** A copy, so that no version can write to the fixtures. */
+export const keys = join(folder, "keys");
+cpSync(join(FIXTURES, "keys"), keys, { recursive: true });
+
+/** By id, what the release recorded of each plan and scope in a database. */
+export function reportedBy(database: string) {
+  const lines = readFixture(database, "reported.jsonl").trim().split("\n");
+  return new Map(lines.map((line) => JSON.parse(line)).map((each) => [each.head.id, each]));
+}
+
+/** Opens a store with this version, an hour after the release wrote it. */
+export function asLaterUser(options: { store: string; id?: string; record?: (call) => void }, action) {
+  const refuse = ({ tool }) => {
+    throw new Error(`No call was expected, and ${tool} got one.`);
+  };
+  return asUser({ version: { ...asplanned, z }, keys, now: OPENED_AT, record: refuse, ...options }, action);
+}
