@@ -30,8 +30,9 @@ import {
 import {
   resolveContext,
   resolveInput,
-  type DocumentInput,
   type DocumentOptions,
+  type PlanInput,
+  type ScopeInput,
 } from "./operations/documents.js";
 import { editableDocument } from "./operations/editing.js";
 import { plan, revise, type PlanOptions } from "./operations/planning.js";
@@ -57,13 +58,16 @@ import type { Review, ReviewRows } from "./review/review.js";
 import type { RowQuery } from "./review/rows.js";
 import type { Listener, StoredEvent } from "./state/emitter.js";
 import { loadPlan, loadScope, type AnyState } from "./state/load.js";
-import type { PlanState, PlanSummary } from "./state/plan-state.js";
-import type { ScopeSummary } from "./state/scope-state.js";
+import type { PlanState, PlanStatus, PlanSummary } from "./state/plan-state.js";
+import type { ScopeStatus, ScopeSummary } from "./state/scope-state.js";
 import { listStreams, type ListedStream, type ListFilter } from "./store/listings.js";
 import { InputError } from "./util/errors.js";
 
-export type Listed = Omit<ListedStream, "kind" | "summary"> &
-  (({ kind: "plan" } & PlanSummary) | ({ kind: "scope" } & ScopeSummary));
+export type Listed = Omit<ListedStream, "kind" | "status" | "summary"> &
+  (
+    | ({ kind: "plan"; status: PlanStatus } & PlanSummary)
+    | ({ kind: "scope"; status: ScopeStatus } & ScopeSummary)
+  );
 
 export interface RejectOptions extends Partial<SignOptions> {
   reason: string;
@@ -103,7 +107,7 @@ export class Orchestrator {
   }
 
   /** Validates and stores a written plan. Throws InputError with all of its problems. */
-  async submit(document: DocumentInput, options: SubmitOptions = {}): Promise<Outcome> {
+  async submit(document: PlanInput, options: SubmitOptions = {}): Promise<Outcome> {
     return this.#outcome(await submit(this.#deps, document, options));
   }
 
@@ -113,7 +117,7 @@ export class Orchestrator {
   }
 
   /** Replaces a plan that waits for approval. The result is validated and classed again, and is pending. */
-  async edit(id: string, document: DocumentInput, options: { digest: string }): Promise<Outcome> {
+  async edit(id: string, document: PlanInput, options: { digest: string }): Promise<Outcome> {
     return this.#outcome(await edit(this.#deps, id, document, options.digest));
   }
 
@@ -129,7 +133,7 @@ export class Orchestrator {
 
   /** The review that a document would get. It stores nothing. */
   async reviewDocument(
-    document: DocumentInput,
+    document: PlanInput,
     options: Omit<ReviewOptions, "skip"> & DocumentOptions = {},
   ): Promise<Review> {
     return (await import("./operations/reviewing.js")).reviewDocument(this.#deps, document, options);
@@ -163,7 +167,7 @@ export class Orchestrator {
   }
 
   /** Makes the reads of a stored plan, or of a document, and shows the writes that would follow. It needs no approval and stores nothing. */
-  async dryRun(plan: string | object, options: DocumentOptions = {}): Promise<Preview> {
+  async dryRun(plan: PlanInput, options: DocumentOptions = {}): Promise<Preview> {
     const deps = this.#deps;
     await deps.toolbox.load();
     return dryRun(
@@ -223,7 +227,7 @@ export class Orchestrator {
 
   /** Judges a transcript against a plan. It runs and stores nothing. */
   async check(
-    document: DocumentInput,
+    document: PlanInput,
     calls: readonly RecordedCall[],
     options: DocumentOptions = {},
   ): Promise<CheckedCall[]> {
@@ -258,7 +262,7 @@ export class Orchestrator {
   }
 
   /** One page, newest first. */
-  async list(filter: ListFilter = {}): Promise<Listed[]> {
+  async list(filter: ListFilter<PlanStatus | ScopeStatus> = {}): Promise<Listed[]> {
     const { journal, clock } = this.#deps;
     const listed = await journal.driver.read(listStreams(filter, clock()));
     return listed.map(({ summary, ...row }) => ({ ...row, ...(summary as object) }) as Listed);
@@ -318,7 +322,7 @@ export class Orchestrator {
   }
 
   /** Stores a standing approval, for `approve` to sign. */
-  async requestScope(document: DocumentInput, options: { agent?: string } = {}): Promise<ScopeOutcome> {
+  async requestScope(document: ScopeInput, options: { agent?: string } = {}): Promise<ScopeOutcome> {
     return scopeOutcomeOf(await requestScope(this.#deps, document, options.agent), this.#deps.clock());
   }
 

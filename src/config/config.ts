@@ -5,14 +5,16 @@ import type { ModelSetting } from "../planner/model.js";
 import { agentSchema, autonomyShape } from "../policy/agent.js";
 import { priceSchema } from "../policy/meter.js";
 import { ruleSchema } from "../policy/rule.js";
-import type { AnyTool } from "../tools/define-tool.js";
+import type { AnyTool, TypedTool, UndoRule } from "../tools/define-tool.js";
 import { fromLangChain, isLangChainTool } from "../tools/langchain-tool.js";
 import {
   declaredSchemaOf,
   declaredToolSchema,
   isDeclaredTool,
   sourcesShape,
+  type CommandToolConfig,
   type DeclaredTool,
+  type HttpToolConfig,
 } from "../tools/sources.js";
 import { durationSchema } from "../util/duration.js";
 import { InputError, type Problem } from "../util/errors.js";
@@ -74,8 +76,16 @@ export const configSchema = z
   })
   .partial();
 
+/** With one signature of `escalate` for every kind of tool, an inline function needs no annotation. */
+type Declared<Tool> = Omit<Tool, "escalate"> & { escalate?: string | AnyTool["escalate"] };
+
+type ToolEntry =
+  | ((AnyTool | Declared<CommandToolConfig> | Declared<HttpToolConfig>) & UndoRule)
+  | TypedTool
+  | { name: string; invoke: unknown };
+
 interface Code {
-  tools?: readonly (AnyTool | DeclaredTool | { name: string; invoke: unknown })[];
+  tools?: readonly ToolEntry[];
   model?: ModelSetting;
   /** Secrets by name. Any other is read from the environment. */
   secrets?: Readonly<Record<string, string | undefined>>;

@@ -169,7 +169,23 @@ export const planSchema = z.strictObject({
   finally: steps.describe("The clean-up, run at any end.").optional(),
 });
 
-export type PlanDocument = z.infer<typeof planSchema>;
+export interface PlanDocument extends z.infer<typeof planSchema> {}
+
+/** A document's keys, with values wide enough for the type of a `const`, with or without `as const`. */
+export type Written<T> = { readonly [Key in keyof T]: WrittenValue<T[Key]> };
+
+// oxfmt-ignore
+type WrittenValue<T> =
+  Json extends T ? unknown
+  : T extends string ? string
+  : T extends number ? number
+  : T extends boolean ? boolean
+  : T extends (infer Item)[] ? readonly WrittenValue<Item>[]
+  : string extends keyof T ? WrittenRecord<T[keyof T]>
+  : Written<T>;
+
+/** In a list of objects, TypeScript gives each the keys of the others, as `undefined`. */
+type WrittenRecord<T> = Json extends T ? object : Record<string, WrittenValue<T> | undefined>;
 
 export const PHASES = ["steps", "onFailure", "finally"] as const;
 /** The list of a plan or group that a step stands in. */

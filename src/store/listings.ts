@@ -1,9 +1,9 @@
 import { InputError } from "../util/errors.js";
 import { query, type Script, type SqlValue } from "./driver.js";
 
-export interface ListFilter {
+export interface ListFilter<Status = string> {
   kind?: "plan" | "scope";
-  status?: string;
+  status?: Status;
   /** Only what waits for a person. */
   waiting?: boolean;
   /** Only what is older than the entry with this id. */

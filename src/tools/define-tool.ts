@@ -26,7 +26,18 @@ export interface ToolContext {
 /** What `reconcile` found out. Returning nothing means that it cannot tell. */
 export type Reconciliation = { outcome: "done"; result?: unknown } | { outcome: "not-done" };
 
-export interface ToolDefinition<Args = JsonObject, Result = unknown> extends ToolFacts<Args> {
+/**
+ * Marks a value whose type is `ToolDefinition`. That type does not tell the tool's class, so it cannot satisfy
+ * `UndoRule`, and is accepted by this key instead. The key does not exist at run time.
+ */
+export interface TypedTool {
+  readonly "~typed"?: never;
+}
+
+/** A tool that may be undoable needs an `undo`. */
+export type UndoRule = { reversibility?: "reversible" | "irreversible" } | { undo: object };
+
+export interface ToolDefinition<Args = JsonObject, Result = unknown> extends ToolFacts<Args>, TypedTool {
   /** A zod schema, or a JSON Schema (draft-07 or 2020-12). */
   input: object;
   execute(args: Args, context: ToolContext): Result | Promise<Result>;
@@ -47,7 +58,7 @@ type ArgsOf<Schema> = Schema extends z.core.$ZodType ? z.output<Schema> : JsonOb
 
 /** Types a tool's handlers from its schema. */
 export function defineTool<Schema extends object, Result>(
-  tool: ToolDefinition<ArgsOf<Schema>, Result> & { input: Schema },
+  tool: (ToolDefinition<ArgsOf<Schema>, Result> & { input: Schema } & UndoRule) | TypedTool,
 ): ToolDefinition<ArgsOf<Schema>, Result> {
-  return tool;
+  return tool as AnyTool;
 }

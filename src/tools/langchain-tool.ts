@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { InputError, messageOf, NothingHappenedError, OutcomeUnknownError } from "../util/errors.js";
 import type { JsonObject } from "../util/json.js";
-import type { ToolDefinition } from "./define-tool.js";
+import type { ToolDefinition, UndoRule } from "./define-tool.js";
 import { dataOrText } from "./source-support.js";
 import { fromZod3, isZod3 } from "./zod3-schema.js";
 
@@ -69,7 +69,7 @@ function resultOf(output: unknown): unknown {
 /** An existing LangChain tool, with what the operator knows about it. Without a class it is irreversible. */
 export function fromLangChain<Args = JsonObject, Result = unknown>(
   tool: LangChainTool,
-  facts: LangChainToolFacts<Args, Result> = {},
+  facts: LangChainToolFacts<Args, Result> & UndoRule = {},
 ): ToolDefinition<Args, Result> {
   if (!isLangChainTool(tool)) {
     throw new InputError("fromLangChain needs a LangChain tool: one with a name, a schema and invoke()");
