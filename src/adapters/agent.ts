@@ -1,3 +1,2 @@
 export { guardedFunctions, type GuardedAgent, type GuardedFunction } from "./task/guarded-functions.js";
 export type { Pause } from "./task/reply.js";
-export type { TaskOptions } from "./task/task.js";

@@ -1,2 +1,2 @@
-export { planMiddleware, type PlanMiddlewareOptions } from "./langchain/middleware.js";
+export { planMiddleware } from "./langchain/middleware.js";
 export type { Pause } from "./task/reply.js";
