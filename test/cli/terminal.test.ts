@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
-import { createOrchestrator, Keyring, loadConfig } from "asplanned";
+import { createOrchestrator, loadConfig } from "asplanned";
 import { describe, expect, test } from "vitest";
+import { Keyring } from "../../dist/approvals/keys.js";
 import { HAS_TERMINAL, type Started } from "../support/command.js";
 import { available } from "../support/stores.js";
 import { Desk, lastLine, ONE_TOO_LARGE, pay, tag } from "./desk.js";

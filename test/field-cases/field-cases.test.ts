@@ -1,10 +1,11 @@
 // Faults that users of similar tools have reported, each named for its kind.
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { generateSigner, Keyring } from "asplanned";
+import { generateSigner } from "asplanned";
 import { scriptedModel } from "asplanned/testing";
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { Keyring } from "../../dist/approvals/keys.js";
 import { Project } from "../support/command.js";
 import { approve, approved, scratch } from "../support/shop.js";
 import { bench, HOUR, kindsOf, perItem, planOf, ready, step } from "../support/toolkit.js";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { Keyring } from "asplanned";
+import { Keyring } from "../../dist/approvals/keys.js";
 import { agents, policy } from "../../examples/support-desk/autonomy.mjs";
 import { deskTools } from "../../examples/support-desk/desk.mjs";
 import { Project, ROOT } from "../support/command.js";

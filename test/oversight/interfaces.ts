@@ -1,5 +1,6 @@
-import { ExportedRequest, InputError, Keyring, RefusedError } from "asplanned";
+import { ExportedRequest, InputError, RefusedError } from "asplanned";
 import { expect } from "vitest";
+import { Keyring } from "../../dist/approvals/keys.js";
 import { Project } from "../support/command.js";
 import type { Desk } from "./desk.js";
 

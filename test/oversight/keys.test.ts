@@ -1,6 +1,6 @@
-import { Keyring } from "asplanned";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { Keyring } from "../../dist/approvals/keys.js";
 import { Project } from "../support/command.js";
 
 test("a key is made with no configuration, shown as approvers takes it, and never replaced", async () => {

@@ -1,5 +1,6 @@
-import { describeLogEntry, generateSigner, NothingHappenedError } from "asplanned";
+import { generateSigner, NothingHappenedError } from "asplanned";
 import { expect, test } from "vitest";
+import { describeLogEntry } from "../../dist/audit/log-words.js";
 import { approve, approved, creditPlan, lateOrders, open, shop } from "../support/shop.js";
 import { Desk, planOf, tag } from "./desk.js";
 

@@ -1,9 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describeProblem, readSource } from "asplanned";
+import { readSource } from "asplanned";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
+import { describeProblem } from "../../dist/util/errors.js";
 import { scratch } from "../support/shop.js";
 import { bench, call, checker, perItem, planOf, runs, step } from "../support/toolkit.js";
 

@@ -1,7 +1,8 @@
-import { createOrchestrator, ModelError, PLAN_GUIDE, QuestionError, type Config } from "asplanned";
+import { createOrchestrator, ModelError, QuestionError, type Config } from "asplanned";
 import { scriptedModel, type ScriptedTurn } from "asplanned/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
+import { PLAN_GUIDE } from "../../dist/planner/plan-guide.js";
 import { GOAL, served } from "./fixtures.js";
 
 const SECRET = "mail-password-4711";

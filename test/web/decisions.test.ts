@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { generateSigner, Keyring, OutcomeUnknownError } from "asplanned";
+import { generateSigner, OutcomeUnknownError } from "asplanned";
 import { describe, expect, onTestFinished, vi } from "vitest";
+import { Keyring } from "../../dist/approvals/keys.js";
 import { browserTests, visit } from "../support/browser.js";
 import { approve, approved, creditPlan, lateOrders, scratch, shop } from "../support/shop.js";
 import {
