@@ -1,5 +1,5 @@
 import { constants } from "node:os";
-import { createOrchestrator, loadConfig, type Config, type Keyring, type Orchestrator } from "../index.js";
+import { createOrchestrator, loadConfig, type Config, type Keyring, type Orchestrator } from "../internal.js";
 import { ExitCode } from "./exit-code.js";
 import { colors, note, print } from "./output.js";
 import { askHidden, isInteractive } from "./prompts.js";

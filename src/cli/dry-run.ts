@@ -1,4 +1,4 @@
-import type { Preview, Review } from "../index.js";
+import type { Preview, Review } from "../internal.js";
 import { shellWord, type Context, type Reply } from "./context.js";
 import { ExitCode } from "./exit-code.js";
 import { lines } from "./layout.js";

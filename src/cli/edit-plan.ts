@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { InputError, readSource, RefusedError, type Orchestrator } from "../index.js";
+import { InputError, readSource, RefusedError, type Orchestrator } from "../internal.js";
 import { shellWord, type Context } from "./context.js";
 import { schemaComment } from "./editor-schema.js";
 import { note } from "./output.js";

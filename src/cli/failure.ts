@@ -1,5 +1,5 @@
 import { CommanderError } from "commander";
-import { InputError, QuestionError, RefusedError, type Problem } from "../index.js";
+import { InputError, QuestionError, RefusedError, type Problem } from "../internal.js";
 import { ExitCode } from "./exit-code.js";
 
 /** An error as `--json` prints it, under `error`. */

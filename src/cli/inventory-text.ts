@@ -1,4 +1,4 @@
-import type { AgentReach, Inventory, ListedTool } from "../index.js";
+import type { AgentReach, Inventory, ListedTool } from "../internal.js";
 import { lines, relativeTime, table } from "./layout.js";
 import { colors } from "./output.js";
 import { terminalText } from "./terminal-text.js";

@@ -1,5 +1,5 @@
 import { writeFile } from "node:fs/promises";
-import { InputError, readText } from "../index.js";
+import { InputError, readText } from "../internal.js";
 import { terminalJson } from "./terminal-text.js";
 
 /** An exported request holds a whole journal, so it may be far larger than a plan. */

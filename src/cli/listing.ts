@@ -1,5 +1,5 @@
 import { Option, type Command } from "commander";
-import type { Listed } from "../index.js";
+import type { Listed } from "../internal.js";
 import type { Context } from "./context.js";
 import { lines, relativeTime, table } from "./layout.js";
 import { wholeNumber } from "./option-values.js";

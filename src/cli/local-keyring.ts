@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import { findConfig, Keyring } from "../index.js";
+import { findConfig, Keyring } from "../internal.js";
 import type { Context } from "./context.js";
 
 /** The local user's keys. No configuration is needed, but one that names a `home` is followed, or its commands would use another key. */

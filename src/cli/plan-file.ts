@@ -8,7 +8,7 @@ import {
   type Json,
   type JsonObject,
   type SourceFile,
-} from "../index.js";
+} from "../internal.js";
 
 export interface PlanFile {
   source: SourceFile;

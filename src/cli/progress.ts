@@ -1,4 +1,4 @@
-import type { Orchestrator, OrchestratorEvent } from "../index.js";
+import type { Orchestrator, OrchestratorEvent } from "../internal.js";
 import { count } from "./layout.js";
 import { colors } from "./output.js";
 import { terminalText } from "./terminal-text.js";

@@ -1,6 +1,6 @@
 import { createInterface, type ReadLineOptions } from "node:readline";
 import { Writable } from "node:stream";
-import { InputError } from "../index.js";
+import { InputError } from "../internal.js";
 
 /** Whether a person can be shown something and asked. */
 export function isInteractive(): boolean {

@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import type { Review } from "../index.js";
+import type { Review } from "../internal.js";
 import type { Context, Reply } from "./context.js";
 import { lines } from "./layout.js";
 import { colors } from "./output.js";

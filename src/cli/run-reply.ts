@@ -1,4 +1,4 @@
-import type { Outcome, UndoOutcome } from "../index.js";
+import type { Outcome, UndoOutcome } from "../internal.js";
 import type { Context, Reply } from "./context.js";
 import { count, lines } from "./layout.js";
 import { drawReview } from "./review-reply.js";

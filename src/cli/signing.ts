@@ -6,7 +6,7 @@ import {
   type Json,
   type Review,
   type SignOptions,
-} from "../index.js";
+} from "../internal.js";
 import { shellWord, type Context, type Reply } from "./context.js";
 import { ExitCode } from "./exit-code.js";
 import { count, lines } from "./layout.js";

@@ -1,4 +1,4 @@
-import type { Outcome, ScopeOutcome } from "../index.js";
+import type { Outcome, ScopeOutcome } from "../internal.js";
 import type { Context, Reply } from "./context.js";
 import { ExitCode } from "./exit-code.js";
 import { count, lines } from "./layout.js";

@@ -1,4 +1,4 @@
-import { createOrchestrator, type Orchestrator } from "../index.js";
+import { createOrchestrator, type Orchestrator } from "../internal.js";
 import type { Context } from "./context.js";
 
 /** For work that needs only the configuration, so that CI can do it without reaching or creating the store. */

@@ -1,4 +1,4 @@
-import { visibleText } from "../index.js";
+import { visibleText } from "../internal.js";
 
 /** Text from a model, a tool or a file as one line, with every hidden character shown escaped. */
 export function terminalText(text: string): string {

@@ -1,5 +1,5 @@
 import { Option, type Command } from "commander";
-import { durationMs, RefusedError } from "../../index.js";
+import { durationMs, RefusedError } from "../../internal.js";
 import type { Context } from "../context.js";
 import { editPlan } from "../edit-plan.js";
 import { ExitCode } from "../exit-code.js";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Audit } from "../../index.js";
+import type { Audit } from "../../internal.js";
 import type { Context } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { readJsonFile, writePrivately } from "../json-file.js";

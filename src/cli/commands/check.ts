@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { InputError, readJsonLines, type CheckedCall, type Json, type RecordedCall } from "../../index.js";
+import { InputError, readJsonLines, type CheckedCall, type Json, type RecordedCall } from "../../internal.js";
 import { shellWord, type Context } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { count, lines, table } from "../layout.js";

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Command } from "commander";
-import { findConfig, InputError } from "../../index.js";
+import { findConfig, InputError } from "../../internal.js";
 import { shellWord, type Context } from "../context.js";
 import { schemaComment } from "../editor-schema.js";
 import { lines } from "../layout.js";

@@ -1,6 +1,6 @@
 import { userInfo } from "node:os";
 import type { Command } from "commander";
-import { InputError, type KeyInfo, type Keyring } from "../../index.js";
+import { InputError, type KeyInfo, type Keyring } from "../../internal.js";
 import type { Context, GlobalOptions } from "../context.js";
 import { lines } from "../layout.js";
 import { localKeyring } from "../local-keyring.js";

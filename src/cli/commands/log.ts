@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { describeLogEntry, type Log, type LogEntry } from "../../index.js";
+import { describeLogEntry, type Log, type LogEntry } from "../../internal.js";
 import type { Context } from "../context.js";
 import { count } from "../layout.js";
 import { wholeNumber } from "../option-values.js";

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { Command } from "commander";
-import { InputError } from "../../index.js";
+import { InputError } from "../../internal.js";
 import type { Context } from "../context.js";
 import { wholeNumber } from "../option-values.js";
 import { note, standardOutput } from "../output.js";

@@ -1,5 +1,5 @@
 import { Option, type Command } from "commander";
-import type { Outcome } from "../../index.js";
+import type { Outcome } from "../../internal.js";
 import type { Context } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { examples } from "../help.js";

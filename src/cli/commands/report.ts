@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Report } from "../../index.js";
+import type { Report } from "../../internal.js";
 import type { Context } from "../context.js";
 import { count, lines, table } from "../layout.js";
 import { colors } from "../output.js";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { durationMs, ExportedRequest, InputError, type Json, type SignatureFile } from "../../index.js";
+import { durationMs, ExportedRequest, InputError, type Json, type SignatureFile } from "../../internal.js";
 import { shellWord, type Context, type GlobalOptions } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { readJsonFile, writeJsonFile } from "../json-file.js";

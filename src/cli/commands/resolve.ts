@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Json } from "../../index.js";
+import type { Json } from "../../internal.js";
 import type { Context } from "../context.js";
 import { examples } from "../help.js";
 import { wholeNumber } from "../option-values.js";

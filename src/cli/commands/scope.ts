@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { InputError, readSource } from "../../index.js";
+import { InputError, readSource } from "../../internal.js";
 import type { Context } from "../context.js";
 import { defineListing } from "../listing.js";
 import { reviewReply } from "../review-reply.js";

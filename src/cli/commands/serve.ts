@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { Option, type Command } from "commander";
-import { INBOX_PORT } from "../../index.js";
+import { INBOX_PORT } from "../../internal.js";
 import type { Context } from "../context.js";
 import { lines } from "../layout.js";
 import { wholeNumber } from "../option-values.js";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { InputError, type CaseResult } from "../../index.js";
+import { InputError, type CaseResult } from "../../internal.js";
 import type { Context } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { count, lines, table } from "../layout.js";

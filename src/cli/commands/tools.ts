@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import { Option, type Command } from "commander";
-import { InputError, type LockCheck } from "../../index.js";
+import { InputError, type LockCheck } from "../../internal.js";
 import type { Context, Reply } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { inventoryText } from "../inventory-text.js";

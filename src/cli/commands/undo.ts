@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { SignOptions, UndoOutcome } from "../../index.js";
+import type { SignOptions, UndoOutcome } from "../../internal.js";
 import type { Context } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { withProgress } from "../progress.js";

@@ -1,5 +1,5 @@
 import { Option, type Command } from "commander";
-import type { Outcome } from "../../index.js";
+import type { Outcome } from "../../internal.js";
 import type { Context } from "../context.js";
 import { count } from "../layout.js";
 import { wholeNumber } from "../option-values.js";

@@ -1,4 +1,4 @@
-import type { ReviewBatch, ReviewRow } from "../../index.js";
+import type { ReviewBatch, ReviewRow } from "../../internal.js";
 import { count } from "../layout.js";
 import { labelOf } from "./draw-values.js";
 import { columnWidth, padded, type Page, type Span } from "./page.js";

@@ -1,4 +1,4 @@
-import type { Reversibility, ReviewCall, ReviewPreview, ReviewSection, ReviewStep } from "../../index.js";
+import type { Reversibility, ReviewCall, ReviewPreview, ReviewSection, ReviewStep } from "../../internal.js";
 import { count } from "../layout.js";
 import { drawBatch } from "./draw-batch.js";
 import { drawChanges, drawDetails, labelOf, theirWords, toolWords } from "./draw-values.js";

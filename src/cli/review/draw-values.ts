@@ -1,4 +1,4 @@
-import type { Json, ReviewArgument, ReviewChange, ReviewFact } from "../../index.js";
+import type { Json, ReviewArgument, ReviewChange, ReviewFact } from "../../internal.js";
 import { count } from "../layout.js";
 import { columnWidth, type Page, type Span } from "./page.js";
 

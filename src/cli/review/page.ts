@@ -1,5 +1,5 @@
 import picocolors from "picocolors";
-import type { ReviewFlag } from "../../index.js";
+import type { ReviewFlag } from "../../internal.js";
 import { terminalText } from "../terminal-text.js";
 
 export type Paint = (text: string) => string;

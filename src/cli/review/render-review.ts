@@ -1,4 +1,4 @@
-import type { Review } from "../../index.js";
+import type { Review } from "../../internal.js";
 import { drawCall, drawPreview, drawSection } from "./draw-calls.js";
 import { drawChanges, drawFacts } from "./draw-values.js";
 import { Page } from "./page.js";
