@@ -7,7 +7,7 @@ import type { Setting } from "../plan/resolved-plan.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import type { Policy } from "../policy/policy.js";
 import type { CallRecord } from "../state/call-record.js";
-import type { AuthorizedBy } from "../state/events.js";
+import type { AuthorizedBy, RunMode } from "../state/events.js";
 import { PlanState } from "../state/plan-state.js";
 import { ScopeState, type Allowance } from "../state/scope-state.js";
 
@@ -27,8 +27,6 @@ export type Attempt =
   | { kind: "recheck"; record: CallRecord }
   | { kind: "undo"; record: CallRecord }
   | { kind: "reconcile"; record: CallRecord };
-
-export type RunMode = "executor" | "agent" | "undo";
 
 interface CommonFacts {
   readonly now: number;

@@ -31,7 +31,7 @@ export function intendedArgs({ step, element }: Placement, progress: Progress): 
   return step.envelope.intended(step.written, progress.bindingsOf(step.block, element), filled);
 }
 
-function ownCall(place: Placement, tool: ToolContract, progress: Progress): PlannedCall {
+export function ownCall(place: Placement, tool: ToolContract, progress: Progress): PlannedCall {
   let intended: Intended;
   try {
     intended = intendedArgs(place, progress);

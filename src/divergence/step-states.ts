@@ -27,6 +27,8 @@ class StepState {
   /** Positions of the exceptions that have been used. */
   spent: Set<number> | undefined;
   started = false;
+  /** By element, what version 0.1.0 sent. The expressions of the step may no longer give that. */
+  sentArgs: (JsonObject | undefined)[] | undefined;
 }
 
 /** What the journal says about each step. A run's progress follows from this and the plan. */

@@ -1,8 +1,9 @@
 import { setImmediate } from "node:timers";
 import pRetry, { type Options } from "p-retry";
-import type { Facts, RunMode } from "../authorizer/decision.js";
+import type { Facts } from "../authorizer/decision.js";
 import type { Deps } from "../deps.js";
 import type { Setting } from "../plan/resolved-plan.js";
+import type { RunMode } from "../state/events.js";
 import { loadPlan, loadScope } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { ScopeState } from "../state/scope-state.js";

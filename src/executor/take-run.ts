@@ -1,12 +1,13 @@
 import { budgetOf } from "../authorizer/budget.js";
-import type { RunMode } from "../authorizer/decision.js";
 import { definitionChange, definitionChanges } from "../authorizer/definitions.js";
 import { divergencesAhead } from "../authorizer/lookahead.js";
 import type { Divergence } from "../divergence/divergence.js";
 import type { BudgetKey } from "../policy/budget.js";
+import type { RunMode } from "../state/events.js";
 import { isDenied, type Request } from "../state/request.js";
 import type { Transaction } from "../store/journal.js";
 import { endOf, halt } from "./end-run.js";
+import { inexactRunDivergences } from "./inexact-runs.js";
 import { hasOtherRunner, isBusyElsewhere, recoverOrphanedCalls } from "./recovery.js";
 import type { Session } from "./session.js";
 
@@ -53,7 +54,9 @@ function mayStart(transaction: Transaction, session: Session): boolean {
     if (mode === "executor") transaction.append(state, endOf(state));
     return false;
   }
-  return state.request ? hasCleared(transaction, session, state.request) : state.approval !== undefined;
+  if (state.request ? !hasCleared(transaction, session, state.request) : !state.approval) return false;
+  const divergences = state.calls.isInexact ? inexactRunDivergences(session.facts(transaction.now)) : [];
+  return divergences.length === 0 || !halt(transaction, session, divergences);
 }
 
 /** Live agents share a run with each other. The executor and an undo have it to themselves. */
@@ -69,7 +72,7 @@ export function takeRun(
   recoverOrphanedCalls(transaction, session);
   if (!mayStart(transaction, session)) return "closed";
   if (mode !== "agent" || !lease.isHeld) transaction.also(lease.take());
-  if (mode !== "agent" || state.statusAt(transaction.now) !== "running")
-    transaction.append(state, { type: "started", holder, mode });
+  if (mode !== "agent" || state.statusAt(transaction.now) !== "running" || state.calls.isInexact)
+    transaction.append(state, { type: "started", holder, mode, arithmetic: "exact" });
   return "taken";
 }

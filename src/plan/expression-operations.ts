@@ -130,8 +130,9 @@ function truncating(convert: Operation): Operation {
 const FUNCTIONS: Record<string, Operation> = {
   "int(a)": truncating(library("int(a)")),
   "uint(a)": truncating(library("uint(a)")),
+  // "NaN" is refused, since it would pass every comparison in a deny rule.
   "double(a)": (a) => {
-    if (typeof a === "string" && /\d/.test(a)) return Fraction.parse(a);
+    if (typeof a === "string") return Fraction.parse(a);
     return typeof a !== "number" && isNumeric(a) ? exact(a) : toDouble(a);
   },
   "round(a, b)": (a, b) => {

@@ -42,7 +42,7 @@ Every key of a constraint must hold:
 ## Expressions
 
 Expressions are CEL, written as strings. They see steps.<id> (an earlier step's result, exactly as the tool returned it; a list of results after a forEach), item, and now (a timestamp). Text inside one needs quotes: "'Order ' + string(item.id)".
-Use == != < <= > >= && || ! + - * / in, c ? a : b, size(x), has(x.field), list[0], list.filter(x, test), list.map(x, value), list.all(x, test), list.exists(x, test), text.contains(s), text.startsWith(s), text.endsWith(s), string(x), double(x), timestamp('2030-01-31T00:00:00Z'), duration('24h'), round(x, places) and sum(list). There is no matches() and no JavaScript. A missing field halts the run, so use only fields that you have seen.
+Use == != < <= > >= && || ! + - * / in, c ? a : b, size(x), has(x.field), list[0], list.filter(x, test), list.map(x, value), list.all(x, test), list.exists(x, test), text.contains(s), text.startsWith(s), text.endsWith(s), string(x), double(x), timestamp('2030-01-31T00:00:00Z'), duration('24h'), round(x, places) and sum(list). Division is decimal, and int(x) gives the whole part. There is no matches() and no JavaScript. A missing field halts the run, so use only fields that you have seen.
 
 ## Staying true until it runs
 

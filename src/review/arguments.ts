@@ -23,10 +23,13 @@ export interface CallView {
   sourceOf(this: void, expressions: readonly string[]): string;
   /** Whether the rows of a batch show what `item` gives. */
   hasRows: boolean;
+  /** What was sent, where the expressions may no longer give that. */
+  sentArgs?: JsonObject | undefined;
 }
 
 /** The value that `from` gives, if it can be told already. */
 export function computedValue({ from, path }: Leaf, view: CallView): Json | undefined {
+  if (from && view.sentArgs) return valueAt(view.sentArgs, path);
   const value = from && knownValue(from.source, view.bindings);
   return value !== undefined && path.length === 1 ? view.normalize(path[0]!, value) : value;
 }

@@ -82,7 +82,8 @@ export function tableOf(
 /** The arguments of an element that has no call ahead. */
 export function argsOf(work: RemainingWork, step: CallStep, element: number): JsonObject {
   const admitted = step.exceptionsOf(element).findLast(([, { action }]) => action === "admit")?.[1];
-  if (admitted) return admitted.args;
+  const known = work.progress.stepStates.of(step.id).sentArgs?.[element] ?? admitted?.args;
+  if (known) return known;
   const planned = plannedCall({ step, element }, work.contractOf(step), work.progress);
   return planned.kind === "call" ? planned.call.args : planned.args;
 }
@@ -119,7 +120,7 @@ export function* checkedRows(work: RemainingWork, step: CallStep): Generator<Che
     if (next < upcoming.element) yield* rowsBefore(upcoming.element);
     yield upcomingRow(upcoming, ++next);
   }
-  yield* rowsBefore(work.itemsOf(step)?.length ?? 0);
+  yield* rowsBefore(Math.max(work.itemsOf(step)?.length ?? 0, states.length));
 }
 
 function batchStep(work: RemainingWork, id: string, wanted: string | undefined): CallStep {

@@ -24,6 +24,7 @@ export function viewOf(work: RemainingWork, step: CallStep, element?: number): C
     normalize: (name, value) => work.contractOf(step).input.normalize(name, value),
     sourceOf: (expressions) => sourceWords(progress.plan, step, expressions),
     hasRows: work.itemsOf(step) !== undefined,
+    sentArgs: step.block.forEach ? undefined : progress.stepStates.of(step.id).sentArgs?.[0],
   };
 }
 

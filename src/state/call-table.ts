@@ -39,6 +39,8 @@ export class CallTableWriter {
   /** By tool, the irreversible calls that may have taken effect. */
   readonly irreversibleByTool = new Map<string, number>();
   keepsAnswers = false;
+  /** Whether version 0.1.0 had the run last, so that its expressions may give other values now. */
+  isInexact = false;
   /** The numbers of the irreversible calls that may have taken effect. */
   readonly #irreversible: number[] = [];
   /** Calls that have been retryable. Those that no longer are drop out when next looked at. */
@@ -250,6 +252,8 @@ export class CallTableWriter {
     const use = useOf({ step, element, exception }, { args, reversibility, unknownArgs: NO_ARGS });
     const stepState = this.stepStates.of(step.id);
     stepState.started = true;
+    if (this.isInexact && element !== undefined && step.calculates)
+      (stepState.sentArgs ??= [])[element] = sign > 0 ? args : undefined;
     stepState.usage.add(step.bounds, use, sign);
     if (call.exception !== undefined)
       (stepState.spent ??= new Set())[sign > 0 ? "add" : "delete"](call.exception);
@@ -327,4 +331,5 @@ export interface CallTable extends Pick<CallTableWriter, "stepOf"> {
   readonly counts: Readonly<CallCounts>;
   readonly irreversibleByTool: ReadonlyMap<string, number>;
   readonly lastIrreversible: number;
+  readonly isInexact: boolean;
 }

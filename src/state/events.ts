@@ -81,6 +81,8 @@ export interface OutcomeEvent {
   reconciled?: true;
 }
 
+export type RunMode = "executor" | "agent" | "undo";
+
 export type EndStatus = "completed" | "failed" | "rejected" | "cancelled" | "expired" | "denied";
 
 export type PlanEvent =
@@ -94,7 +96,8 @@ export type PlanEvent =
   /** A process that had lost its lease reports that its call was done. The next run takes that as the outcome. */
   | { type: "late"; outcome: OutcomeEvent }
   | { type: "queued" }
-  | { type: "started"; holder: string; mode: "executor" | "agent" | "undo" }
+  /** `arithmetic` is absent where version 0.1.0, which miscalculated some expressions, took the run. */
+  | { type: "started"; holder: string; mode: RunMode; arithmetic?: "exact" }
   /** The executor let go, and the run can be resumed. */
   | { type: "paused"; reason?: string; failed?: true }
   | { type: "filled"; step: string; element: number; values: JsonObject }

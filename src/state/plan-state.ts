@@ -336,7 +336,7 @@ class PlanFold extends SignedState<PlanEvent> {
     this.closeRequest();
   }
 
-  #start({ holder, mode, at }: Timed<Extract<PlanEvent, { type: "started" }>>): void {
+  #start({ holder, mode, arithmetic, at }: Timed<Extract<PlanEvent, { type: "started" }>>): void {
     const { calls } = this;
     // An edit that nobody signed does not keep what has run from being undone.
     if (!this.approval && !(mode === "undo" && this.hasStarted)) throw new Error("the plan is not approved");
@@ -350,6 +350,7 @@ class PlanFold extends SignedState<PlanEvent> {
     calls.keepsAnswers ||= mode === "agent";
     this.pause = undefined;
     if (mode === "undo") return;
+    calls.isInexact = arithmetic === undefined;
     for (const call of this.ending ? [] : calls.unsettled.values()) {
       if (call.status === "unexpected" && call.reversibility === "reversible") calls.release(call);
     }
@@ -390,7 +391,7 @@ export const PlanState = {
       state.request = { type: "plan", digest: state.digest, divergences: [], patch: [], reasons };
     else {
       state.approval = { by: "signature", revision: 1 };
-      state.simulate({ type: "started", holder: "", mode: "executor" }, now);
+      state.simulate({ type: "started", holder: "", mode: "executor", arithmetic: "exact" }, now);
     }
     return state;
   },

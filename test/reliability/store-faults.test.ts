@@ -97,7 +97,10 @@ test("an undo whose intent was stored although its commit seemed to fail keeps i
     errors.push(new InfrastructureError("the connection was lost"));
     stopListening();
   });
-  await watchingCommits(throwing({ "after commit": errors }), () => orchestrator.undo(id));
+  const undoing = watchingCommits(throwing({ "after commit": errors }), () => orchestrator.undo(id));
+  await expect(undoing).rejects.toThrow("the connection was lost");
+  expect(world.effects()).toEqual(["tag a", "tag b"]);
+  expect(await orchestrator.undo(id)).toMatchObject({ status: "undone" });
   expect(world.effects()).toEqual(["tag a", "tag b", "untag b", "untag a"]);
 });
 

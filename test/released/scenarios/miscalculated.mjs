@@ -105,12 +105,12 @@ export default {
     sent: [INVOICE, payIdempotent("A", 115)],
     ...halts("step_2"),
   },
-  // The 115 was over the bound and never sent. The right amount is within it.
+  // The 115 was over the bound and never sent. Once it is admitted, the right amount is asked about in its place.
   "wrong-amount-halted": {
     history: OVER_BOUND,
     sent: [INVOICE],
     stored: "halted arguments",
-    resume: [approve, run],
+    resume: [approve, run, approve, run],
     calls: [pay("A", 75)],
     ends: "completed",
   },
@@ -118,7 +118,7 @@ export default {
     history: [...OVER_BOUND, approve],
     sent: [INVOICE],
     stored: "approved",
-    resume: [run],
+    resume: [run, approve, run],
     calls: [pay("A", 75)],
     ends: "completed",
   },

@@ -70,7 +70,7 @@ function toolsOf(z, receive) {
 export function configOf(version, keys, receive) {
   const approver = (name, roles) => ({
     name,
-    publicKey: new version.Keyring(`${keys}/${name}`).info().publicKey,
+    publicKey: JSON.parse(readFileSync(`${keys}/${name}/approver.key`, "utf8")).publicKey,
     roles,
   });
   const tools = toolsOf(version.z, receive);

@@ -1,0 +1,82 @@
+import type { Facts } from "../authorizer/decision.js";
+import { isLost, lookahead, type View } from "../authorizer/lookahead.js";
+import { admits, replacementOf } from "../divergence/admission.js";
+import type { Block, CallStep, Slot } from "../divergence/compiled-plan.js";
+import { divergenceOf, type Divergence } from "../divergence/divergence.js";
+import { placeOf, type Placement } from "../divergence/placement.js";
+import { ownCall } from "../divergence/planned-call.js";
+import type { Progress } from "../divergence/progress.js";
+import { callOf } from "../plan/call.js";
+import type { JsonObject } from "../util/json.js";
+
+// Version 0.1.0 miscalculated some expressions. A run's progress is worked out from its expressions, so a run
+// that 0.1.0 left open goes on only where the right values agree with what has happened.
+
+const CAUSE = "version 0.1.0 worked out its expressions differently";
+
+/** Calls are tied to elements by position, so a list that has changed would repeat some elements and miss others. */
+function hasShifted(step: CallStep, { state: { progress }, tools }: Facts): boolean {
+  const { block, id, envelope, source } = step;
+  const tool = tools.get(step.tool);
+  if (!tool || !block.forEach || block.forEach.path) return false;
+  const differs = (args: JsonObject | undefined, element: number): boolean =>
+    args !== undefined &&
+    (element >= progress.knownSizeOf(block) ||
+      envelope
+        .faults(callOf(tool, args), progress.bindingsOf(block, element), true)
+        .some(({ foreign }) => foreign));
+  return (
+    (progress.stepStates.of(id).sentArgs ?? []).some(differs) ||
+    (source.exceptions ?? []).some(
+      ({ args, element, later }) =>
+        element !== undefined && !later && Object.keys(args).length > 0 && differs(args, element),
+    )
+  );
+}
+
+/** A call that was passed over, and would now come after calls that had to follow it. */
+function isOvertaken({ step, element }: Placement, lastStarted: number, { stepStates }: Progress): boolean {
+  const hasHadCall = (other: CallStep): boolean => stepStates.of(other.id).states[element ?? 0] !== undefined;
+  return (
+    step.block.index < lastStarted ||
+    step.block.members.some((other) => other.waitsFor.includes(step) && hasHadCall(other))
+  );
+}
+
+/** An admitted call that stands in for the plan's own, which has other values now. */
+function outdatedAdmission(slot: Slot, { state: { progress }, tools }: Facts): Divergence | undefined {
+  const [admission, tool] = [replacementOf(slot, progress), tools.get(slot.step.tool)];
+  const own = admission && tool && ownCall(slot, tool, progress);
+  if (own?.kind !== "call" || admits(admission!, slot, own.call, progress, true)) return undefined;
+  return divergenceOf(
+    "arguments",
+    own.call,
+    `the call that was admitted has other values, since ${CAUSE}`,
+    placeOf(slot),
+  );
+}
+
+/** What a person must settle before such a run goes on. Approving drops what is left of a step, or admits the right call. */
+export function inexactRunDivergences(facts: Facts): Divergence[] {
+  const { plan, progress, ending } = facts.state;
+  const view: View = { progress, toolOf: ({ tool }) => facts.tools.get(tool) };
+  const hasStarted = ({ members }: Block): boolean =>
+    members.some(({ id }) => progress.stepStates.of(id).started);
+  const lastStarted = plan.blocks.findLastIndex((block) => block.inOrder && hasStarted(block));
+
+  return plan.blocks.flatMap((block): Divergence[] => {
+    const steps = block.members.filter((step) => step.calculates && step.isRequired);
+    if (steps.length === 0 || isLost(block, progress)) return [];
+    const stop = (message: string): Divergence[] => [
+      { kind: "order", tool: steps[0]!.tool, step: block.id, message: `${message}, since ${CAUSE}` },
+    ];
+    const upcoming = [...lookahead(view, steps)].filter(({ element }) => element !== undefined) as Slot[];
+    // If a later block has started, this one was finished, and only calls that would be added to it matter.
+    const isOpen = upcoming.length > 0 || (!ending && block.index >= lastStarted);
+    if (isOpen && steps.some((step) => hasShifted(step, facts)))
+      return stop("its list is not the one that its calls were made for");
+    if (upcoming.some((slot) => !slot.step.isRollback && isOvertaken(slot, lastStarted, progress)))
+      return stop("it was passed over, and later steps have run");
+    return upcoming.flatMap((slot) => outdatedAdmission(slot, facts) ?? []);
+  });
+}
