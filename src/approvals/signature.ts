@@ -1,3 +1,4 @@
+import QuickLRU from "quick-lru";
 import type { Signature, Statement } from "../state/statement.js";
 import { sha256 } from "../util/digest.js";
 import { canonicalJson } from "../util/json.js";
@@ -13,14 +14,13 @@ export async function signStatement(statement: Statement, signer: Signer): Promi
 }
 
 /** Each load of a plan meets all of its signatures again, and checking one takes longer than a commit. */
-const authentic = new Set<string>();
+const authentic = new QuickLRU<string, true>({ maxSize: 10_000 });
 
 export function isAuthentic({ statement, signature }: Signature): boolean {
   const text = textOf(statement);
   const key = sha256(`${text}\n${signature}`);
-  if (authentic.has(key)) return true;
+  if (authentic.get(key)) return true;
   if (!isSignedBy(statement.publicKey, text, signature)) return false;
-  if (authentic.size >= 10_000) authentic.clear();
-  authentic.add(key);
+  authentic.set(key, true);
   return true;
 }

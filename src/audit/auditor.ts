@@ -7,6 +7,7 @@ import type { Grant } from "../state/signed-state.js";
 import type { Signature } from "../state/statement.js";
 import type { Head } from "../store/journal.js";
 import { InfrastructureError, messageOf } from "../util/errors.js";
+import { increment } from "../util/maps.js";
 import { historyOf } from "./history.js";
 
 export type KeptHead = Pick<Head, "id" | "seq" | "hash">;
@@ -94,7 +95,7 @@ class Inspection {
   }
 
   #count(other: string): undefined {
-    this.scopeUses.set(other, (this.scopeUses.get(other) ?? 0) + 1);
+    increment(this.scopeUses, other);
   }
 }
 

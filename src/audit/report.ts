@@ -3,13 +3,12 @@ import type { DivergenceKind } from "../divergence/divergence.js";
 import type { StoredEvent } from "../state/emitter.js";
 import type { PlanSummary } from "../state/plan-state.js";
 import { eventsOfTopic, planSummaries, type TopicEvent } from "../store/audit.js";
-import { durationMs, durationSchema } from "../util/duration.js";
+import { DAY_MS, durationMs, durationSchema, HOUR_MS } from "../util/duration.js";
 import { InputError } from "../util/errors.js";
 import { parseIsoTime } from "../util/iso-time.js";
+import { getOrCreate, increment } from "../util/maps.js";
 import { savingsOf, type Prompt, type Saving } from "./savings.js";
 
-const HOUR_MS = 3_600_000;
-const DAY_MS = 24 * HOUR_MS;
 const MOST_BUCKETS = 200;
 
 /** Nobody reads even a one-step review in less. */
@@ -89,10 +88,6 @@ function startOf(since: string | number, now: number): number {
   return Math.max(Math.floor(start), 0);
 }
 
-function increment<Key>(counts: Map<Key, number>, key: Key): void {
-  counts.set(key, (counts.get(key) ?? 0) + 1);
-}
-
 const mostFirst = (counts: Map<string, number>): Record<string, number> =>
   Object.fromEntries([...counts].sort(([, one], [, other]) => other - one));
 
@@ -147,11 +142,18 @@ async function countApprovals(
     const prompt = prompts.get(`${stream} ${digest}`);
     if (prompt && answer.action === "approve") prompt.isApproved = true;
     if (readMs !== undefined) readings.push(readMs);
-    if (!names.has(publicKey))
-      names.set(publicKey, trust.approverOf(publicKey)?.name ?? `${statement.approver} (key not trusted)`);
-    const name = names.get(publicKey)!;
-    if (!approvers.has(name))
-      approvers.set(name, { name, approvals: 0, tooFast: 0, overBudget: 0, readMs: 0 });
+    const name = getOrCreate(
+      names,
+      publicKey,
+      () => trust.approverOf(publicKey)?.name ?? `${statement.approver} (key not trusted)`,
+    );
+    const approver = getOrCreate(approvers, name, () => ({
+      name,
+      approvals: 0,
+      tooFast: 0,
+      overBudget: 0,
+      readMs: 0,
+    }));
     // Nobody can have read for longer than the request has existed.
     const longestMs = readMs ?? at - (prompt?.at ?? -Infinity);
     const counts = {
@@ -160,7 +162,7 @@ async function countApprovals(
       overBudget: overBudget ? 1 : 0,
       readMs: readMs ?? 0,
     };
-    period.count(at, counts, approvers.get(name)!);
+    period.count(at, counts, approver);
     increment(byHour, Math.floor(at / HOUR_MS));
   });
   readings.sort((one, other) => one - other);

@@ -3,6 +3,7 @@ import { LEVELS } from "../policy/agent.js";
 import type { BudgetKey } from "../policy/budget.js";
 import type { Rule } from "../policy/rule.js";
 import { excerpt, own, type Json } from "../util/json.js";
+import { getOrCreate } from "../util/maps.js";
 import { differences } from "../util/pointer.js";
 import type { Lock } from "./lock.js";
 import { possibleClasses, ruleLookup, type Covering } from "./reach.js";
@@ -112,7 +113,7 @@ function* indirectGains(agent: string, before: Lock, after: Lock): Generator<str
       const covering = rulesAfter({ name, capability: tool.capability }, each);
       if (covering.deciders[0]?.effect === "deny" && covering.deciders[0].when === undefined) continue;
       for (const { id } of loosened(rulesBefore({ name, capability: old.capability }, each), covering))
-        loosenedFor.set(id, (loosenedFor.get(id) ?? new Set<string>()).add(name));
+        getOrCreate(loosenedFor, id, () => new Set<string>()).add(name);
     }
   }
   for (const [id, tools] of loosenedFor)

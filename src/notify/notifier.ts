@@ -1,4 +1,5 @@
 import type { Deps } from "../deps.js";
+import { settlesWithin } from "../util/promises.js";
 import { OutboxSender } from "./outbox-sender.js";
 
 /** How often to look for retries, groups and what a dead process left. */
@@ -23,9 +24,9 @@ export function startNotifier(deps: Deps): Notifier | undefined {
     async close() {
       stopListening();
       clearInterval(poll);
-      const deadline = setTimeout(() => couriers.forEach((sender) => sender.giveUp()), GRACE_MS);
-      await deliver();
-      clearTimeout(deadline);
+      const delivered = deliver();
+      if (!(await settlesWithin(delivered, GRACE_MS))) for (const sender of couriers) sender.giveUp();
+      await delivered;
     },
   };
 }

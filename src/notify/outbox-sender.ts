@@ -3,6 +3,7 @@ import type { Deps } from "../deps.js";
 import { claim, hasDue, record, type Parcel, type Receipt } from "../store/deliveries.js";
 import { digestOf } from "../util/digest.js";
 import { messageOf } from "../util/errors.js";
+import { allFinished } from "../util/promises.js";
 import { notificationOf } from "./notification.js";
 import { connect, type Send } from "./receiver.js";
 
@@ -20,10 +21,9 @@ export class OutboxSender {
   readonly #name: string;
   /** Names the receiver in the store without giving its address away. */
   readonly #target: string;
-  readonly #attempts = new Set<AbortController>();
+  readonly #gaveUp = new AbortController();
   #round: Promise<void> | undefined;
   #isWanted = false;
-  #hasGivenUp = false;
   #lastComplaint: string | undefined;
 
   constructor(deps: Deps, receiver: ReceiverConfig, index: number) {
@@ -41,9 +41,7 @@ export class OutboxSender {
 
   /** Ends the attempts under way. They count as failed, and another process takes them up. */
   giveUp(): void {
-    this.#hasGivenUp = true;
-    for (const attempt of this.#attempts)
-      attempt.abort(new Error("it had not answered when this process ended"));
+    this.#gaveUp.abort(new Error("it had not answered when this process ended"));
   }
 
   async #keepDelivering(): Promise<void> {
@@ -54,7 +52,7 @@ export class OutboxSender {
         if (complaint !== this.#lastComplaint) this.#deps.logger.warn({}, complaint);
         this.#lastComplaint = complaint;
       });
-    } while (this.#isWanted && !this.#hasGivenUp);
+    } while (this.#isWanted && !this.#gaveUp.signal.aborted);
     this.#round = undefined;
   }
 
@@ -67,41 +65,30 @@ export class OutboxSender {
     const now = clock();
     const terms = { now, perHour, until: now + CLAIM_MS };
     const parcels = await driver.write(claim(driver.dialect, this.#target, terms), false);
-    const results = await Promise.allSettled(
+    await allFinished(
       parcels.map(async (parcel) =>
         driver.write(record(this.#target, parcel, await this.#attempt(send, parcel)), false),
       ),
     );
-    for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 
   async #attempt(send: Send, parcel: Parcel): Promise<Receipt> {
     const { journal, clock, logger } = this.#deps;
     const { requests } = parcel;
     const messageId = digestOf([journal.id, this.#target, ...requests.map(({ id, digest }) => [id, digest])]);
-    const attempt = new AbortController();
-    const timeout = setTimeout(
-      () => attempt.abort(new Error(`it did not answer within ${TIMEOUT_MS / 1000} s`)),
-      TIMEOUT_MS,
-    ).unref();
-    this.#attempts.add(attempt);
-    if (this.#hasGivenUp) this.giveUp();
-    const failure = await send(
-      `msg_${messageId.slice(0, 32)}`,
-      notificationOf(this.#deps, parcel),
-      attempt.signal,
-    );
-    this.#attempts.delete(attempt);
-    clearTimeout(timeout);
+    const timeout = AbortSignal.timeout(TIMEOUT_MS);
+    const signal = AbortSignal.any([timeout, this.#gaveUp.signal]);
+    const failure = await send(`msg_${messageId.slice(0, 32)}`, notificationOf(this.#deps, parcel), signal);
 
     const now = clock();
     if (!failure) return { deliveredAt: now, dueAt: now + BETWEEN_GROUPS_MS };
+    const reason = timeout.aborted ? `it did not answer within ${TIMEOUT_MS / 1000} s` : failure.reason;
     const backoffMs = FIRST_RETRY_MS * 2 ** (requests[0]!.attempts - 1);
     const waitMs = Math.ceil(Math.min(Math.max(backoffMs, failure.retryAfterMs ?? 0), LONGEST_RETRY_MS));
     logger.warn(
       { id: requests[0]!.id },
-      `A notification did not reach ${this.#name}: ${failure.reason}. It is due again in ${Math.ceil(waitMs / 1000)} s.`,
+      `A notification did not reach ${this.#name}: ${reason}. It is due again in ${Math.ceil(waitMs / 1000)} s.`,
     );
-    return { error: failure.reason, dueAt: now + waitMs };
+    return { error: reason, dueAt: now + waitMs };
   }
 }

@@ -1,5 +1,6 @@
 import { findLinks } from "../plan/links.js";
 import { visibleText } from "../util/visible-text.js";
+import { count, truncate } from "../util/words.js";
 import type { Notification, WaitingRequest } from "./notification.js";
 
 const LONGEST_TITLE = 200;
@@ -20,8 +21,7 @@ function inert(text: string): string {
   const words = text
     .split(/\s+/)
     .map((word) => (findLinks(word).length > 0 ? word.normalize("NFKC").replace(/[.。:]/g, "[$&]") : word));
-  const line = visibleText(words.join(" ")).replaceAll("@", "[@]").trim();
-  return line.length > LONGEST_TITLE ? `${line.slice(0, LONGEST_TITLE).toWellFormed()}…` : line;
+  return truncate(visibleText(words.join(" ")).replaceAll("@", "[@]").trim(), LONGEST_TITLE);
 }
 
 const plain = (text: string): object => ({ type: "plain_text", text: escaped(text), emoji: false });
@@ -48,10 +48,10 @@ export function slackMessage({ type, data }: Notification): object {
     const text = linkTo(data.url, HEADLINES[data.request](data.id));
     return { text, blocks: blocksOf(data, data.environment), ...quiet };
   }
-  const { count, perHour, requests, url, environment } = data;
-  const text = linkTo(url, count === 1 ? "1 more request waits" : `${count} more requests wait`);
+  const { count: total, perHour, requests, url, environment } = data;
+  const text = linkTo(url, count(total, "more request waits", "more requests wait"));
   const why = `Environment ${inert(environment)} is over its approval budget of ${perHour} an hour, so messages are grouped.`;
   const lines = requests.map(({ id, title }) => section(plain(`${id}: “${inert(title)}”`)));
-  const rest = count > requests.length ? [section(plain(`and ${count - requests.length} more`))] : [];
+  const rest = total > requests.length ? [section(plain(`and ${total - requests.length} more`))] : [];
   return { text, blocks: [markup(`*${text}*`), section(plain(why)), ...lines, ...rest], ...quiet };
 }

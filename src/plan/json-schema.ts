@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
 import type { Problem } from "../util/errors.js";
 import { excerpt, isObject, own, type Json, type JsonObject, type Path } from "../util/json.js";
+import { getOrCreate } from "../util/maps.js";
 import { childOf, parseArgumentPath, valueAt } from "../util/pointer.js";
 import { re2 } from "../util/re2.js";
 import { wrongType } from "./schema-problems.js";
@@ -38,14 +39,12 @@ const OPTIONS: Options = {
 };
 
 function validatorFor(dialect: keyof typeof DIALECTS, strict: boolean): Ajv {
-  let ajv = validators.get(`${dialect} ${strict}`);
-  if (!ajv) {
+  return getOrCreate(validators, `${dialect} ${strict}`, () => {
     const Validator = require(DIALECTS[dialect]) as typeof Ajv;
-    ajv = new Validator({ ...OPTIONS, strictSchema: strict });
+    const ajv = new Validator({ ...OPTIONS, strictSchema: strict });
     (require("ajv-formats") as (ajv: Ajv) => void)(ajv);
-    validators.set(`${dialect} ${strict}`, ajv);
-  }
-  return ajv;
+    return ajv;
+  });
 }
 
 function compile({ $schema, ...schema }: JsonObject, strict: boolean): ValidateFunction {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ToolDefinition } from "@langchain/core/language_models/base";
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import { raceWithSignal } from "@langchain/core/runnables";
+import pRetry from "p-retry";
 import type { Meter, TokenUsage } from "../policy/meter.js";
 import { diagnose, ModelError, quoted, timedOut, type Diagnosis } from "./model-error.js";
 import { viewOf, wantedOutput } from "./model-view.js";
@@ -32,9 +33,17 @@ function contentOf(message: BaseMessage): unknown {
   return [content, tool_calls, invalid_tool_calls];
 }
 
-type Attempt = { reply: AIMessage; allowed: number } | Diagnosis;
+class RequestFailure extends Error {
+  constructor(readonly diagnosis: Diagnosis) {
+    super(diagnosis.cause);
+  }
+}
 
-async function attempt(model: PlannerModel, request: ModelRequest, wanted: TokenUsage): Promise<Attempt> {
+async function attempt(
+  model: PlannerModel,
+  request: ModelRequest,
+  wanted: TokenUsage,
+): Promise<{ reply: AIMessage; allowed: number }> {
   const reservation = await reserveInTurn(request.meter, wanted);
   if (request.signal?.aborted) reservation.settle(NOTHING);
   request.signal?.throwIfAborted();
@@ -58,8 +67,7 @@ async function attempt(model: PlannerModel, request: ModelRequest, wanted: Token
       : diagnose(error, model.endpoint);
     // A request that was given up on has probably been read, and billed.
     if (signal.aborted || diagnosis.fault === "timeout") usage = { ...wanted, outputTokens: 0 };
-    request.signal?.throwIfAborted();
-    return diagnosis;
+    throw new RequestFailure(diagnosis);
   } finally {
     reservation.settle(usage);
   }
@@ -72,38 +80,39 @@ export async function askModel(model: PlannerModel, request: ModelRequest): Prom
     inputTokens: estimateTokens([request.messages.map(contentOf), request.tools]),
     outputTokens: wantedOutput(model, request.outputTokens),
   };
-  for (let count = 1; ; count++) {
-    const outcome = await attempt(model, request, wanted);
-    if ("fault" in outcome) {
-      const waitMs = outcome.retry?.afterMs ?? FIRST_WAIT_MS * 2 ** (count - 1);
-      if (!outcome.retry || count >= ATTEMPTS || waitMs > LONGEST_WAIT_MS) {
-        const attempts = count > 1 ? `, after ${count} attempts` : "";
-        throw new ModelError(
-          outcome.fault,
-          `${subject} ${outcome.cause}${attempts}. ${outcome.advice}`.trim(),
-        );
+  const { reply, allowed } = await pRetry(() => attempt(model, request, wanted), {
+    retries: ATTEMPTS - 1,
+    // p-retry cannot take its delay from a server's Retry-After, so the waiting is done below.
+    minTimeout: 0,
+    async onFailedAttempt({ error, attemptNumber, retriesLeft }) {
+      request.signal?.throwIfAborted();
+      if (!(error instanceof RequestFailure)) throw error;
+      const { fault, cause, advice, retry } = error.diagnosis;
+      const waitMs = retry?.afterMs ?? FIRST_WAIT_MS * 2 ** (attemptNumber - 1);
+      if (!retry || retriesLeft === 0 || waitMs > LONGEST_WAIT_MS) {
+        const attempts = attemptNumber > 1 ? `, after ${attemptNumber} attempts` : "";
+        throw new ModelError(fault, `${subject} ${cause}${attempts}. ${advice}`.trim());
       }
       model.onRetry(
-        `${subject} ${outcome.cause}. Attempt ${count + 1} of ${ATTEMPTS} follows in ${waitMs} ms.`,
+        `${subject} ${cause}. Attempt ${attemptNumber + 1} of ${ATTEMPTS} follows in ${waitMs} ms.`,
       );
       await sleep(waitMs, undefined, { signal: request.signal });
-      continue;
-    }
+    },
+  });
 
-    const refusal = refusalOf(outcome.reply);
-    if (refusal !== undefined) {
-      throw new ModelError("refusal", `${subject} refused: ${quoted(refusal, model.endpoint.key)}`);
-    }
-    if (!isTruncated(outcome.reply)) return outcome.reply;
-    // When it was the budget that cut the reply short, the meter's error is the one that names the cause.
-    if (outcome.allowed < wanted.outputTokens) {
-      const inputTokens = wanted.inputTokens + wanted.outputTokens;
-      request.meter.reserve({ ...wanted, inputTokens }).settle(NOTHING);
-    }
-    throw new ModelError(
-      "truncated",
-      `${subject} was cut off: its reply was truncated at the limit of ${outcome.allowed} tokens, and is not used. ` +
-        "Ask for less at once, or raise model.maxOutputTokens in the configuration.",
-    );
+  const refusal = refusalOf(reply);
+  if (refusal !== undefined) {
+    throw new ModelError("refusal", `${subject} refused: ${quoted(refusal, model.endpoint.key)}`);
   }
+  if (!isTruncated(reply)) return reply;
+  // When it was the budget that cut the reply short, the meter's error is the one that names the cause.
+  if (allowed < wanted.outputTokens) {
+    const inputTokens = wanted.inputTokens + wanted.outputTokens;
+    request.meter.reserve({ ...wanted, inputTokens }).settle(NOTHING);
+  }
+  throw new ModelError(
+    "truncated",
+    `${subject} was cut off: its reply was truncated at the limit of ${allowed} tokens, and is not used. ` +
+      "Ask for less at once, or raise model.maxOutputTokens in the configuration.",
+  );
 }

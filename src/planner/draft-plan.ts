@@ -1,6 +1,8 @@
 import type { Meter } from "../policy/meter.js";
 import { describeProblem, InputError, type Problem } from "../util/errors.js";
 import { isObject, type Json, type JsonObject } from "../util/json.js";
+import { allFinished } from "../util/promises.js";
+import { firstLines } from "../util/words.js";
 import { askModel } from "./ask-model.js";
 import { ASK_PERSON, INVESTIGATE, SUBMIT_PLAN } from "./function-names.js";
 import { ModelError } from "./model-error.js";
@@ -44,13 +46,6 @@ async function investigate({ name, args }: Call, request: PlanningRequest): Prom
   return outcome.ok ? dataBlock(outcome.result) : `The call failed:\n${dataBlock(outcome.message)}`;
 }
 
-/** No read is still under way when one of them throws. */
-async function investigateAll(calls: readonly Call[], request: PlanningRequest): Promise<string[]> {
-  const answers = calls.map((call) => investigate(call, request));
-  await Promise.allSettled(answers);
-  return Promise.all(answers);
-}
-
 function questionIn({ args }: Call): string | undefined {
   const isQuestion =
     typeof args?.question === "string" && !(Array.isArray(args.steps) && args.steps.length > 0);
@@ -73,9 +68,8 @@ function review(args: JsonObject | undefined, request: PlanningRequest): JsonObj
 }
 
 function repairRequest(problems: readonly Problem[]): string {
-  const lines = problems.slice(0, PROBLEMS_SHOWN).map((problem) => `- ${describeProblem(problem)}`);
-  if (problems.length > lines.length) lines.push(`- and ${problems.length - lines.length} more`);
-  return ["The plan is not valid. Fix these problems and submit all of it again:", ...lines].join("\n");
+  const lines = firstLines(problems.map(describeProblem), PROBLEMS_SHOWN);
+  return ["The plan is not valid. Fix these problems and submit all of it again:", ...lines].join("\n- ");
 }
 
 /** Lets the model investigate, until it gives a valid plan or a question. */
@@ -109,7 +103,7 @@ export async function draftPlan(model: PlannerModel, request: PlanningRequest): 
       }
       answers = [reviewed ? repairRequest(reviewed) : 'Give the question as text, in "question".'];
     } else {
-      answers = await investigateAll(reply.calls, request);
+      answers = await allFinished(reply.calls.map((call) => investigate(call, request)));
       if (turnsLeft <= REPAIRS + 1) answers.push(`${answers.pop()}\n\nStop investigating. ${REMINDER}`);
     }
     reminded = !first;

@@ -1,4 +1,5 @@
 import { InfrastructureError, messageOf } from "../util/errors.js";
+import { truncate } from "../util/words.js";
 
 export type ModelFault =
   | "refusal"
@@ -61,7 +62,7 @@ export function quoted(text: string, key?: string): string {
     .replace(/\s+Troubleshooting URL: \S+/, "")
     .replace(/[\s\p{Cc}\p{Cf}]+/gu, " ")
     .trim();
-  return line.length > 400 ? `${line.slice(0, 400).toWellFormed()}…` : line;
+  return truncate(line, 400);
 }
 
 function causesOf(error: unknown): ClientError[] {

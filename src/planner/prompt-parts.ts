@@ -1,4 +1,5 @@
 import { isObject, type Json } from "../util/json.js";
+import { truncate } from "../util/words.js";
 
 const CHARACTERS_AN_ELEMENT = 50;
 
@@ -16,9 +17,8 @@ export function describeNow(now: Date): string {
 
 /** Cuts lists and texts, and keeps the keys: expressions are written against a result's shape. */
 function shortened(value: Json, characters: number): Json {
-  if (typeof value === "string" && value.length > characters) {
-    return `${value.slice(0, characters).toWellFormed()}… (${value.length - characters} more characters)`;
-  }
+  if (typeof value === "string")
+    return truncate(value, characters, `… (${value.length - characters} more characters)`);
   if (Array.isArray(value)) {
     const kept = value
       .slice(0, characters / CHARACTERS_AN_ELEMENT)

@@ -1,5 +1,6 @@
 import { emailDomain } from "../plan/places.js";
 import type { Json } from "../util/json.js";
+import { getOrCreate } from "../util/maps.js";
 import { count, figure } from "../util/words.js";
 import { literal, plainName } from "./words.js";
 
@@ -28,7 +29,7 @@ export class OutlierWatch {
     } else if (this.#kinds && value !== undefined) {
       const domain = typeof value === "string" ? emailDomain(value) : undefined;
       const kind = domain === undefined ? literal(value) : `at ${literal(domain)}`;
-      (this.#kinds.get(kind) ?? this.#kinds.set(kind, []).get(kind)!).push(row);
+      getOrCreate(this.#kinds, kind, () => []).push(row);
       if (this.#kinds.size > MOST_KINDS) this.#kinds = undefined;
     }
   }

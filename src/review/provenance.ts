@@ -6,6 +6,7 @@ import { defaultAt, schemasAt } from "../plan/json-schema.js";
 import { findLinks } from "../plan/links.js";
 import type { Finding, Origin } from "../state/events.js";
 import { excerpt, jsonEqual, own, type JsonObject } from "../util/json.js";
+import { getOrCreate } from "../util/maps.js";
 import { parseArgumentPath } from "../util/pointer.js";
 import { constantsIn, literalsOf, valuesIn, writtenValues, type Literal } from "./literals.js";
 import { fold, Prose, scalarsIn } from "./mentions.js";
@@ -100,8 +101,7 @@ export class Tracer {
   #markOf(literal: Literal): ReviewMark | undefined {
     // One link in several spellings gets one mark.
     const key = literal.link?.address ?? literal.value;
-    if (!this.#marks.has(key)) this.#marks.set(key, this.#describe(literal, this.#find(literal)));
-    return this.#marks.get(key);
+    return getOrCreate(this.#marks, key, () => this.#describe(literal, this.#find(literal)));
   }
 
   #find(literal: Literal): Found {

@@ -2,6 +2,7 @@ import type { Decimal } from "decimal.js";
 import type { Step } from "../plan/document.js";
 import { Exact } from "../plan/expression-engine.js";
 import type { JsonObject } from "../util/json.js";
+import { getOrCreate } from "../util/maps.js";
 import { parseArgumentPath, valueAt } from "../util/pointer.js";
 import { figure } from "../util/words.js";
 import type { ReviewSum } from "./review.js";
@@ -21,7 +22,7 @@ export function summedByTool(
   const names = new Map<string | undefined, Set<string>>();
   for (const { tool, limits } of steps) {
     for (const name of Object.keys(limits?.sum ?? {}))
-      names.set(tool, (names.get(tool) ?? new Set<string>()).add(name));
+      getOrCreate(names, tool, () => new Set<string>()).add(name);
   }
   return (tool) => names.get(tool) ?? new Set();
 }
@@ -70,7 +71,7 @@ export function sumSentences(sums: readonly ReviewSum[], ending = " at most", ve
   const groups = new Map<string, ReviewSum[]>();
   for (const sum of sums) {
     const subject = `${plainName(sum.argument)}${namesTool ? ` of ${sum.tool}` : ""}`;
-    groups.set(subject, [...(groups.get(subject) ?? []), sum]);
+    getOrCreate(groups, subject, () => []).push(sum);
   }
   return Array.from(groups, ([subject, parts]) =>
     parts.some(({ most }) => most === undefined)

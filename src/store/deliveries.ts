@@ -1,9 +1,9 @@
+import { HOUR_MS } from "../util/duration.js";
 import { query, type Dialect, type Row, type Script } from "./driver.js";
 
 // The outbox is the list of streams that wait for a person, which is written with the request itself.
 // A row of `deliveries` only records what one receiver has been told of one request.
 
-const HOUR_MS = 3_600_000;
 const WAITS = "streams.waiting IS NOT NULL AND (streams.expires_at IS NULL OR streams.expires_at > ?)";
 const SAME_REQUEST = "deliveries.stream_id = streams.id AND deliveries.digest = streams.waiting";
 const ONE_ROW = "stream_id = ? AND digest = ? AND target = ?";

@@ -1,8 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Logger, runMigrations, runTaskList, type Job } from "graphile-worker";
+import pRetry from "p-retry";
 import type pg from "pg";
-import { InfrastructureError, messageOf } from "../util/errors.js";
+import { DAY_MS } from "../util/duration.js";
+import { InfrastructureError } from "../util/errors.js";
+import { settlesWithin } from "../util/promises.js";
 import { query, type Script } from "./driver.js";
 import type { Journal } from "./journal.js";
 import { Lease, livenessOf } from "./leases.js";
@@ -10,7 +13,8 @@ import { addJob, dialect, LOCK_SPACE, TASK_PREFIX, type JobTerms } from "./postg
 import { PostgresPool } from "./postgres-pool.js";
 
 const TICK_MS = 1000;
-const DAY_MS = 86_400_000;
+/** How long each step of a shutdown may take, so that stopping does not wait for an outage to end. */
+const SHUTDOWN_MS = 3 * TICK_MS;
 const QUIET = { schema: "graphile_worker", logger: new Logger(() => () => {}) };
 
 /** One process at a time: the queue's own migrations can collide while they create its schema. */
@@ -67,7 +71,7 @@ export class Consumer {
       await migrateQueue(this.#connections);
       await this.#serve();
     } finally {
-      await briefly(this.#connections.end());
+      await settlesWithin(this.#connections.end(), SHUTDOWN_MS);
     }
   }
 
@@ -95,10 +99,13 @@ export class Consumer {
       end();
       const shutDown = pool.gracefulShutdown();
       await Promise.allSettled(this.#active.keys());
-      await briefly(Promise.allSettled([shutDown]).then(() => Promise.all(this.#queries)));
+      await settlesWithin(
+        Promise.allSettled([shutDown]).then(() => Promise.all(this.#queries)),
+        SHUTDOWN_MS,
+      );
       // Without the lease, other workers free whatever job could not be handed back.
       lease.stopRenewing();
-      await briefly(journal.driver.write(lease.give()));
+      await settlesWithin(journal.driver.write(lease.give()), SHUTDOWN_MS);
     }
     if (!signal.aborted)
       throw new InfrastructureError(
@@ -126,17 +133,19 @@ export class Consumer {
   }
 
   /** Tries until it works. Undefined if the worker stops first. */
-  async #patiently<T>(work: () => Promise<T>): Promise<T | undefined> {
-    do {
-      try {
-        return await work();
-      } catch (error) {
+  #patiently<T>(work: () => Promise<T>): Promise<T | undefined> {
+    return pRetry(work, {
+      retries: Infinity,
+      // `#tick` does the waiting. With p-retry's own `signal`, a stopping worker would not even try once.
+      minTimeout: 0,
+      factor: 1,
+      shouldRetry: () => this.#tick(),
+      onFailedAttempt: ({ error }) => {
         if (this.#reachedAt !== undefined && !this.#stopping.aborted)
-          this.#options.warn(`${messageOf(error)}. The worker keeps trying.`);
+          this.#options.warn(`${error.message}. The worker keeps trying.`);
         this.#reachedAt = undefined;
-      }
-    } while (await this.#tick());
-    return undefined;
+      },
+    }).catch(() => undefined);
   }
 
   /** False once it is stopping. */
@@ -196,11 +205,4 @@ export class Consumer {
     if (dead.length > 0) yield* query(`DELETE FROM leases WHERE expires_at < ${dialect.nowMs} - ${DAY_MS}`);
     return dead;
   }
-}
-
-/** Stopping does not wait for an outage to end. */
-async function briefly(work: Promise<unknown>): Promise<void> {
-  const done = new AbortController();
-  await Promise.race([work.catch(() => {}), sleep(3 * TICK_MS, undefined, { signal: done.signal })]);
-  done.abort();
 }

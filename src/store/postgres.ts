@@ -1,6 +1,7 @@
 import type pg from "pg";
 import { InputError } from "../util/errors.js";
-import type { Driver, Query, Row, Script, SqlValue } from "./driver.js";
+import { getOrCreate } from "../util/maps.js";
+import type { Driver, Row, Script, SqlValue } from "./driver.js";
 import { dialect, LOCK } from "./postgres-dialect.js";
 import { PostgresPool } from "./postgres-pool.js";
 
@@ -81,7 +82,7 @@ class PostgresDriver implements Driver {
     let step = script.next([]);
     while (!step.done) {
       const { sql, params } = step.value;
-      const { name, text, givesRows } = this.#statementOf(step.value);
+      const { name, text, givesRows } = this.#statementOf(sql);
       const isAwaited = givesRows || !willCommit;
       const statement = { name, text, values: [...params] };
       if (sql === LOCK) await this.#takeTurn(line, params[0]!);
@@ -122,18 +123,13 @@ class PostgresDriver implements Driver {
     await before;
   }
 
-  #statementOf({ sql }: Query): Statement {
-    let statement = this.#statements.get(sql);
-    if (!statement) {
-      let position = 0;
-      statement = {
-        name: `asplanned_${this.#statements.size}`,
-        text: sql.replaceAll("?", () => `$${++position}`),
-        givesRows: sql !== LOCK && !GIVES_NOTHING.test(sql),
-      };
-      this.#statements.set(sql, statement);
-    }
-    return statement;
+  #statementOf(sql: string): Statement {
+    let position = 0;
+    return getOrCreate(this.#statements, sql, () => ({
+      name: `asplanned_${this.#statements.size}`,
+      text: sql.replaceAll("?", () => `$${++position}`),
+      givesRows: sql !== LOCK && !GIVES_NOTHING.test(sql),
+    }));
   }
 }
 

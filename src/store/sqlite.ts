@@ -1,12 +1,13 @@
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
+import pRetry from "p-retry";
 import { InfrastructureError, messageOf } from "../util/errors.js";
+import { getOrCreate } from "../util/maps.js";
 import type { Dialect, Driver, Row, Script, SqlValue } from "./driver.js";
 
 type Database = InstanceType<typeof DatabaseSync>;
-type Statement = (params: readonly SqlValue[]) => Row[];
+type Statement = ReturnType<Database["prepare"]>;
 
 const BUSY_TIMEOUT_MS = 10_000;
 const NO_ROWS: Row[] = [];
@@ -73,14 +74,9 @@ class SqliteDriver implements Driver {
   }
 
   #execute(sql: string, params: readonly SqlValue[]): Row[] {
-    return this.#guard(() => (this.#statements.get(sql) ?? this.#prepare(sql))(params));
-  }
-
-  #prepare(sql: string): Statement {
-    const prepared = this.#database.prepare(sql);
-    const statement: Statement = (params) => prepared.all(...params) as Row[];
-    this.#statements.set(sql, statement);
-    return statement;
+    return this.#guard(
+      () => getOrCreate(this.#statements, sql, () => this.#database.prepare(sql)).all(...params) as Row[],
+    );
   }
 
   #guard<T>(work: () => T): T {
@@ -93,15 +89,13 @@ class SqliteDriver implements Driver {
 }
 
 /** Switching a new file to WAL does not wait for a lock as other statements do. */
-async function enterWal(database: Database): Promise<void> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return database.exec("PRAGMA journal_mode = WAL");
-    } catch (error) {
-      if (attempt === 100 || !/locked|busy/.test(messageOf(error))) throw error;
-      await sleep(20);
-    }
-  }
+function enterWal(database: Database): Promise<void> {
+  return pRetry(() => database.exec("PRAGMA journal_mode = WAL"), {
+    retries: 99,
+    minTimeout: 20,
+    factor: 1,
+    shouldRetry: ({ error }) => /locked|busy/.test(error.message),
+  });
 }
 
 export async function openSqlite(file: string): Promise<Driver> {

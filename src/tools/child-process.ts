@@ -1,6 +1,7 @@
 import type { Readable } from "node:stream";
 import { stripVTControlCharacters } from "node:util";
 import type { Options } from "execa";
+import { settlesWithin } from "../util/promises.js";
 
 const INHERITED =
   process.platform === "win32"
@@ -35,13 +36,6 @@ export async function stopGroup(pid: number, ended: Promise<unknown>): Promise<v
   signal("SIGTERM");
   await settlesWithin(ended, GRACE_MS);
   signal("SIGKILL");
-}
-
-export async function settlesWithin(promise: Promise<unknown>, ms: number): Promise<boolean> {
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<boolean>((resolve) => (timer = setTimeout(resolve, ms, false)));
-  const settled = (): boolean => true;
-  return Promise.race([promise.then(settled, settled), late]).finally(() => clearTimeout(timer));
 }
 
 /** Drains a stream. The function gives its last lines, ready to be appended to a message. */

@@ -1,6 +1,6 @@
 import { schemasAt } from "../plan/json-schema.js";
 import { InputError, messageOf, NothingHappenedError } from "../util/errors.js";
-import { isObject, own, stringsIn, type Json, type JsonObject } from "../util/json.js";
+import { isObject, own, stringsIn, textOf, type Json, type JsonObject } from "../util/json.js";
 import { valueAt } from "../util/pointer.js";
 import type { Settings } from "./declared-facts.js";
 import { mapValues, settingText } from "./source-support.js";
@@ -34,10 +34,6 @@ export function usesResult(template: Json): boolean {
 
 export function valueOf(name: string, values: Values): Json | undefined {
   return valueAt(values as JsonObject, pathOf(name));
-}
-
-export function textOf(value: Json): string {
-  return typeof value === "string" ? value : JSON.stringify(value);
 }
 
 /** Fills placeholders in one pass, so that a value is never read as a template. */

@@ -3,6 +3,7 @@ import { problemsOf } from "../plan/schema-problems.js";
 import { CLASSES, ToolContract, type Contracts } from "../plan/tool-contract.js";
 import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { isObject } from "../util/json.js";
+import { allFinished } from "../util/promises.js";
 import { didYouMean } from "../util/suggest.js";
 import type { AnyTool } from "./define-tool.js";
 import type { Secrets } from "./secrets.js";
@@ -126,22 +127,17 @@ export class Toolbox {
 
   async #loadSources(): Promise<void> {
     const secret = (name: string): string => this.#secrets.get(name);
-    const results = await Promise.allSettled(
-      this.#sources.map(async (source, index) => {
-        const loaded = await source({
-          ...this.#context,
-          secret,
-          changed: (tools) => this.#replace(index, tools),
-        });
-        this.#loaded.push(loaded);
-        return this.#contractsOf(loaded.tools);
-      }),
-    );
-    try {
-      this.#bySource = results.map((result) => {
-        if (result.status === "rejected") throw result.reason;
-        return result.value;
+    const loading = this.#sources.map(async (source, index) => {
+      const loaded = await source({
+        ...this.#context,
+        secret,
+        changed: (tools) => this.#replace(index, tools),
       });
+      this.#loaded.push(loaded);
+      return this.#contractsOf(loaded.tools);
+    });
+    try {
+      this.#bySource = await allFinished(loading);
       this.#index();
     } catch (error) {
       this.#loading = undefined;

@@ -1,3 +1,5 @@
+import { firstLines } from "./words.js";
+
 /** One fault in a document, with as much of its place as is known. */
 export interface Problem {
   message: string;
@@ -21,9 +23,7 @@ export class InputError extends Error {
   readonly problems: readonly Problem[];
 
   constructor(title: string, problems: readonly Problem[] = [], options?: ErrorOptions) {
-    const shown = problems.slice(0, 50).map((problem) => `  ${describeProblem(problem)}`);
-    if (problems.length > shown.length) shown.push(`  and ${problems.length - shown.length} more`);
-    super([title, ...shown].join("\n"), options);
+    super([title, ...firstLines(problems.map(describeProblem), 50)].join("\n  "), options);
     this.problems = problems;
   }
 }

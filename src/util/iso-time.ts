@@ -1,5 +1,6 @@
+import { DAY_MS } from "./duration.js";
+
 const ISO = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)(Z|[+-]\d\d(?::?\d\d)?)?)?$/;
-const DAY_MS = 86_400_000;
 
 /** The first and last millisecond that a real ISO date or date-time stands for. No zone means UTC. */
 export function parseIsoTime(value: unknown): { start: number; end: number } | undefined {

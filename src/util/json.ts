@@ -1,5 +1,6 @@
 import canonicalize from "canonicalize";
 import { LIMITS } from "./limits.js";
+import { truncate } from "./words.js";
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export interface JsonObject {
@@ -114,7 +115,10 @@ export function* stringsIn(value: Json | undefined): Generator<string> {
 
 /** A value as it is quoted in a one-line message. */
 export function excerpt(value: Json | undefined, length = 80): string {
-  if (value === undefined) return "absent";
-  const text = JSON.stringify(value);
-  return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
+  return value === undefined ? "absent" : truncate(JSON.stringify(value), length);
+}
+
+/** A string as it is, and any other value as JSON. */
+export function textOf(value: Json): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
 }

@@ -13,6 +13,16 @@ export function listed(names: readonly string[], most = Infinity): string {
   return parts.length > 1 ? `${parts.slice(0, -1).join(", ")} and ${parts.at(-1)}` : (parts[0] ?? "");
 }
 
+/** The first `most` lines, followed by one that counts the rest. */
+export function firstLines(lines: readonly string[], most: number): readonly string[] {
+  return lines.length > most ? [...lines.slice(0, most), `and ${figure(lines.length - most)} more`] : lines;
+}
+
+/** The first `length` characters, followed by `mark` if there were more. */
+export function truncate(text: string, length: number, mark = "…"): string {
+  return text.length > length ? text.slice(0, length).toWellFormed() + mark : text;
+}
+
 export function span(ms: number): string {
   const minutes = Math.max(Math.round(ms / 60_000), 1);
   if (minutes < 120) return count(minutes, "minute");

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import pTimeout from "p-timeout";
 import type { Orchestrator } from "../internal.js";
 
 /** Long enough for a refusal to come back, and for the next page to show the run as begun. */
@@ -17,7 +17,7 @@ export class Runs {
   async start(id: string): Promise<void> {
     this.#problems.delete(id);
     const run = this.#orchestrator.run(id);
-    await Promise.race([run, sleep(FIRST_WORD_MS)]);
+    await pTimeout(run, { milliseconds: FIRST_WORD_MS, message: false });
     run.catch((error: Error) => this.#problems.set(id, error.message));
   }
 

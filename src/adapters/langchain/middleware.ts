@@ -2,8 +2,9 @@ import { randomUUID } from "node:crypto";
 import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import { Command, GraphInterrupt, interrupt } from "@langchain/langgraph";
 import { createMiddleware, type AgentMiddleware } from "langchain";
+import QuickLRU from "quick-lru";
 import { z } from "zod";
-import type { Orchestrator, PlanStatus } from "../../internal.js";
+import { getOrCreate, type Orchestrator, type PlanStatus } from "../../internal.js";
 import { PROPOSE } from "../task/offers.js";
 import { refusal, type Pause, type Reply } from "../task/reply.js";
 import { Task, type TaskOptions } from "../task/task.js";
@@ -24,30 +25,6 @@ const stateSchema = z.object({
     .nullish(),
 });
 
-const MOST_TASKS = 1000;
-
-/** The tasks under way in this process. One that is missing is made again from its mark. */
-class Tasks {
-  readonly #tasks = new Map<string, Task>();
-  readonly #create: (mark: Mark) => Task;
-
-  constructor(create: (mark: Mark) => Task) {
-    this.#create = create;
-  }
-
-  of(mark: Mark): Task {
-    const task = this.#tasks.get(keyOf(mark)) ?? this.#create(mark);
-    this.forget(mark);
-    this.#tasks.set(keyOf(mark), task);
-    if (this.#tasks.size > MOST_TASKS) this.#tasks.delete(this.#tasks.keys().next().value!);
-    return task;
-  }
-
-  forget(mark: Mark): void {
-    this.#tasks.delete(keyOf(mark));
-  }
-}
-
 function keyOf({ task, planId }: Mark): string {
   return `${task} ${planId}`;
 }
@@ -67,10 +44,13 @@ export function planMiddleware(
   orchestrator: Orchestrator,
   options: PlanMiddlewareOptions = {},
 ): AgentMiddleware<typeof stateSchema, undefined, unknown> {
-  const tasks = new Tasks(
-    ({ planId, isBound }) =>
-      new Task(orchestrator, { ...options, plan: isBound ? planId : undefined }, { planId }),
-  );
+  // The tasks under way in this process. One that is missing is made again from its mark.
+  const tasks = new QuickLRU<string, Task>({ maxSize: 1000 });
+  const taskOf = (mark: Mark): Task => {
+    const { planId, isBound } = mark;
+    const plan = isBound ? planId : undefined;
+    return getOrCreate(tasks, keyOf(mark), () => new Task(orchestrator, { ...options, plan }, { planId }));
+  };
   const markOf = ({ _asplanned }: z.infer<typeof stateSchema>): Mark => {
     if (!_asplanned)
       throw new Error("This run began without the plan middleware. Send the agent a new message.");
@@ -88,7 +68,7 @@ export function planMiddleware(
     },
 
     async wrapModelCall(request, handler) {
-      const task = tasks.of(markOf(request.state));
+      const task = taskOf(markOf(request.state));
       const tools = await offeredTools(orchestrator, await task.offers(), request.tools);
       const systemMessage = request.systemMessage.concat(`\n\n${await task.instructions()}`);
       return handler({ ...request, tools, systemMessage });
@@ -98,7 +78,7 @@ export function planMiddleware(
     async wrapToolCall({ toolCall, state }) {
       const { id = "", name, args } = toolCall;
       const mark = markOf(state);
-      const task = tasks.of(mark);
+      const task = taskOf(mark);
       const turn = state.messages.findLast((message) => AIMessage.isInstance(message));
       const siblings = turn?.tool_calls ?? [];
       const isSecondPlan = name === PROPOSE && siblings.find((call) => call.name === PROPOSE)?.id !== id;
@@ -111,7 +91,7 @@ export function planMiddleware(
           });
 
       const hasNewPlan = name === PROPOSE && !isSecondPlan && task.planId !== mark.planId;
-      if (reply.pause ?? hasNewPlan) tasks.forget(mark);
+      if (reply.pause ?? hasNewPlan) tasks.delete(keyOf(mark));
       if (reply.pause) pauseGraph(task, reply.pause);
       const message = new ToolMessage({
         tool_call_id: id,
@@ -126,8 +106,8 @@ export function planMiddleware(
 
     async afterAgent({ _asplanned: mark }) {
       if (!mark) return undefined;
-      const task = tasks.of(mark);
-      tasks.forget(mark);
+      const task = taskOf(mark);
+      tasks.delete(keyOf(mark));
       const outcome = await task.finish();
       if (!outcome) return { _asplanned: null };
       const { id, status, reason, request } = outcome;

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
 import { Server, type CallToolResult, type Tool } from "@modelcontextprotocol/server";
-import { InputError, RefusedError, type Orchestrator, type ToolProgress } from "../../internal.js";
+import { InputError, isObject, RefusedError, type Orchestrator, type ToolProgress } from "../../internal.js";
 import { PROPOSE, STATUS, type Offer } from "../task/offers.js";
 import type { Reply } from "../task/reply.js";
 import { isUnderWay } from "../task/stages.js";
@@ -32,10 +32,9 @@ function toolOf({ name, description, parameters, onlyReads }: Offer): Tool {
 }
 
 function resultOf({ text, content, data, isError }: Reply): CallToolResult {
-  const isObject = typeof data === "object" && data !== null && !Array.isArray(data);
   return {
     content: (content as CallToolResult["content"] | undefined) ?? [{ type: "text", text }],
-    ...(isObject && { structuredContent: data }),
+    ...(isObject(data) && { structuredContent: data }),
     ...(isError && { isError }),
   };
 }

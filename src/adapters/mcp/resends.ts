@@ -1,11 +1,11 @@
+import QuickLRU from "quick-lru";
+import { getOrCreate } from "../../internal.js";
 import { fingerprintOf } from "../task/stages.js";
-
-const MOST_REMEMBERED = 1000;
 
 /** Gives a request that is sent again the key of its first sending, so that the gate makes the call once. */
 export class Resends {
   /** By call, the keys of the requests whose answers never reached the client. */
-  readonly #unanswered = new Map<string, string[]>();
+  readonly #unanswered = new QuickLRU<string, string[]>({ maxSize: 1000 });
 
   /** `request` names the connection and the request's id, and `signal` aborts if the client stops listening. */
   async once<T>(
@@ -18,11 +18,7 @@ export class Resends {
     const lost = this.#unanswered.get(identity);
     const key = lost?.shift() ?? request;
     if (lost?.length === 0) this.#unanswered.delete(identity);
-    const remember = (): void => {
-      this.#unanswered.set(identity, [...(this.#unanswered.get(identity) ?? []), key]);
-      if (this.#unanswered.size > MOST_REMEMBERED)
-        this.#unanswered.delete(this.#unanswered.keys().next().value!);
-    };
+    const remember = (): void => void getOrCreate(this.#unanswered, identity, () => []).push(key);
     if (signal.aborted) remember();
     signal.addEventListener("abort", remember);
     try {

@@ -1,9 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { WebStandardStreamableHTTPServerTransport, type Server } from "@modelcontextprotocol/server";
+import QuickLRU from "quick-lru";
 import type { Gateway } from "./gateway.js";
-
-/** Clients seldom say goodbye, so the session that has been silent longest gives way. */
-const MOST_SESSIONS = 100;
 
 interface Session {
   server: Server;
@@ -13,7 +11,11 @@ interface Session {
 /** Serves the revisions of MCP before 2026, whose clients need a session to hear that the tools have changed. */
 export class Sessions {
   readonly #gateway: Gateway;
-  readonly #sessions = new Map<string, Session>();
+  /** Clients seldom end their sessions, so the least recently used are closed. */
+  readonly #sessions = new QuickLRU<string, Session>({
+    maxSize: 100,
+    onEviction: (_, { server }) => void server.close(),
+  });
 
   constructor(gateway: Gateway) {
     this.#gateway = gateway;
@@ -28,8 +30,6 @@ export class Sessions {
         { jsonrpc: "2.0", id: null, error: { code: -32001, message: "Session not found" } },
         { status: 404 },
       );
-    this.#sessions.delete(id);
-    this.#sessions.set(id, session);
     return session.transport.handleRequest(request);
   }
 
@@ -48,10 +48,7 @@ export class Sessions {
     const server = this.#gateway.server(id);
     const transport = new WebStandardStreamableHTTPServerTransport({
       sessionIdGenerator: () => id,
-      onsessioninitialized: async () => {
-        this.#sessions.set(id, { server, transport });
-        if (this.#sessions.size > MOST_SESSIONS) await this.#sessions.values().next().value!.server.close();
-      },
+      onsessioninitialized: () => void this.#sessions.set(id, { server, transport }),
     });
     server.onclose = () => void this.#sessions.delete(id);
     await server.connect(transport);

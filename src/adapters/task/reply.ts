@@ -1,4 +1,11 @@
-import type { CallResult, Json, JsonObject, Outcome, Request } from "../../internal.js";
+import {
+  textOf,
+  type CallResult,
+  type Json,
+  type JsonObject,
+  type Outcome,
+  type Request,
+} from "../../internal.js";
 import { describePlan } from "./words.js";
 
 /** What waits for a person. It is for the application, and is never shown to the agent. */
@@ -21,10 +28,6 @@ export interface Reply {
 
 export function refusal(text: string): Reply {
   return { text, isError: true };
-}
-
-function textOf(result: Json): string {
-  return typeof result === "string" ? result : JSON.stringify(result);
 }
 
 export function callReply(answer: CallResult, planId: string | undefined): Reply {

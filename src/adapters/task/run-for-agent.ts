@@ -1,4 +1,10 @@
-import type { Finding, Orchestrator, Outcome, ToolProgress } from "../../internal.js";
+import {
+  truncate,
+  type Finding,
+  type Orchestrator,
+  type Outcome,
+  type ToolProgress,
+} from "../../internal.js";
 
 const LONGEST_RESULT = 2000;
 const LONGEST_REPORT = 20_000;
@@ -38,8 +44,7 @@ export function describeCalls(made: readonly Finding[]): string {
   let room = LONGEST_REPORT;
   for (const { tool, args, result = null } of made) {
     const whole = `${tool} ${JSON.stringify(args)} gave ${JSON.stringify(result)}`;
-    const line =
-      whole.length > LONGEST_RESULT ? `${whole.slice(0, LONGEST_RESULT).toWellFormed()}… (cut)` : whole;
+    const line = truncate(whole, LONGEST_RESULT, "… (cut)");
     if ((room -= line.length) < 0) return [...lines, `and ${made.length - lines.length + 1} more`].join("\n");
     lines.push(line);
   }

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { InputError, type Orchestrator, type Outcome } from "../../internal.js";
+import { getOrCreate, InputError, type Orchestrator, type Outcome } from "../../internal.js";
 import { Answerer, type TaskAttempt } from "./answerer.js";
 import { offersOf, type Offer } from "./offers.js";
 import type { Pause, Reply } from "./reply.js";
@@ -121,11 +121,6 @@ export class Task {
       await onRequest(pause);
       return (await this.#orchestrator.show(pause.planId)).request?.digest !== digest;
     };
-    if (!this.#asking.has(digest))
-      this.#asking.set(
-        digest,
-        ask().finally(() => this.#asking.delete(digest)),
-      );
-    return this.#asking.get(digest)!;
+    return getOrCreate(this.#asking, digest, () => ask().finally(() => this.#asking.delete(digest)));
   }
 }

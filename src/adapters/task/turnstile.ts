@@ -1,4 +1,4 @@
-import type { CallOptions } from "../../internal.js";
+import { oneAtATime, type CallOptions } from "../../internal.js";
 import { Gatherer } from "./gatherer.js";
 import { callReply, type Reply } from "./reply.js";
 import type { Stages } from "./stages.js";
@@ -19,7 +19,7 @@ interface Waiting {
 export class Turnstile {
   readonly #stages: Stages;
   readonly #gatherer: Gatherer<Waiting>;
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
   #unanswered = 0;
 
   constructor(stages: Stages, quietMs: number) {
@@ -53,12 +53,6 @@ export class Turnstile {
   alone<T>(work: (stages: Stages) => Promise<T>): Promise<T> {
     this.#gatherer.flush();
     return this.#inTurn(() => work(this.#stages));
-  }
-
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.#last.then(work);
-    this.#last = done.catch(() => {});
-    return done;
   }
 
   #dispatch(calls: Waiting[]): void {

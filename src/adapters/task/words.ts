@@ -1,5 +1,5 @@
 // Everything here is read by an agent, so nothing names a digest, a key or a way to approve.
-import { PLAN_GUIDE, type Outcome, type PlanDocument } from "../../internal.js";
+import { firstLines, PLAN_GUIDE, type Outcome, type PlanDocument } from "../../internal.js";
 import { AMEND, FINISH, isPlanFunction, PROPOSE, RUN, STATUS, type Offer } from "./offers.js";
 
 const FOLLOW = `Make the plan's calls yourself, in its order and with its values, or have ${RUN} make them. A call outside the plan is not made, and halts the run until a person decides. If you need one, use ${AMEND} and say why. Never look for another way to do what was halted or refused.`;
@@ -14,11 +14,6 @@ export const UNCOUNTED =
   "The plan's approval does not count here, so nothing can be changed under it. Tell the person, who will find the cause in the log.";
 
 const MOST_LISTED = 10;
-
-function listed(items: readonly string[], separator: string): string {
-  const more = items.length > MOST_LISTED ? [`and ${items.length - MOST_LISTED} more`] : [];
-  return [...items.slice(0, MOST_LISTED), ...more].join(separator);
-}
 
 export function planningGuide(offers: readonly Offer[]): string {
   const reads = offers
@@ -37,7 +32,7 @@ export function showPlan(document: PlanDocument): string {
 }
 
 export function stepsLeft({ id, remaining }: Outcome): string {
-  return `Plan ${id} is approved and has steps left: ${listed(remaining, ", ")}. Make their calls, or end it with ${FINISH}, before you propose another. To add a call, use ${AMEND}.`;
+  return `Plan ${id} is approved and has steps left: ${firstLines(remaining, MOST_LISTED).join(", ")}. Make their calls, or end it with ${FINISH}, before you propose another. To add a call, use ${AMEND}.`;
 }
 
 export function describePlan({ id, status, request, reason, remaining }: Outcome): string {
@@ -45,9 +40,9 @@ export function describePlan({ id, status, request, reason, remaining }: Outcome
     return `Plan ${id} waits for a person to decide. Until then only reads work. ${STATUS} can wait for the decision.`;
   if (request) {
     const causes = request.divergences.map(({ tool, message }) => `- ${tool && `${tool}: `}${message}`);
-    return `Plan ${id} is ${status}.\n${listed(causes, "\n")}\nA person must decide. Do not look for another way to do it.`;
+    return `Plan ${id} is ${status}.\n${firstLines(causes, MOST_LISTED).join("\n")}\nA person must decide. Do not look for another way to do it.`;
   }
-  const left = remaining.length > 0 ? ` Steps left: ${listed(remaining, ", ")}.` : "";
+  const left = remaining.length > 0 ? ` Steps left: ${firstLines(remaining, MOST_LISTED).join(", ")}.` : "";
   if (status === "approved" || status === "running")
     return `Plan ${id} is ${status}.${left || ` No required step is left. Call ${FINISH} when you are done.`}`;
   return `Plan ${id} ${status === "failed" ? "has" : "is"} ${status}${reason ? `: ${reason}` : "."}`;

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import type { Socket } from "node:net";
 import { messageOf, NothingHappenedError, OutcomeUnknownError } from "../../util/errors.js";
-import { childOptions, settlesWithin, stopGroup, tailOf } from "../child-process.js";
+import { settlesWithin } from "../../util/promises.js";
+import { childOptions, stopGroup, tailOf } from "../child-process.js";
 import { Output } from "../output.js";
 
 export interface Invocation {

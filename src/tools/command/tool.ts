@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Json, JsonObject } from "../../util/json.js";
+import { textOf, type Json, type JsonObject } from "../../util/json.js";
 import { declaredInput } from "../declared-input.js";
 import type { AnyTool, ToolContext } from "../define-tool.js";
 import { onlyReads } from "../output.js";
@@ -9,7 +9,6 @@ import {
   fillSettings,
   Placeholders,
   placeholdersIn,
-  textOf,
   usesResult,
   type Values,
 } from "../template.js";

@@ -1,10 +1,9 @@
 import { NothingHappenedError } from "../../util/errors.js";
-import { excerpt, type Json } from "../../util/json.js";
+import { excerpt, textOf, type Json } from "../../util/json.js";
 import {
   fillText,
   lacksArgument,
   placeholdersIn,
-  textOf,
   valueOf,
   type Placeholders,
   type Values,

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { z } from "zod";
 import { messageOf, NothingHappenedError } from "../../util/errors.js";
 import { excerpt, type Json } from "../../util/json.js";
+import { oneAtATime } from "../../util/promises.js";
 import { defineTool, type AnyTool, type ToolContext } from "../define-tool.js";
 import { encodingSchema, pathSchema } from "./reads.js";
 import type { Root } from "./root.js";
@@ -23,18 +24,16 @@ import {
 type Replaced = { before: Snapshot | null; after: string | null; folders: number };
 type Moved = { hash: string; folders: number };
 
-let queue: Promise<unknown> = Promise.resolve();
+const enqueue = oneAtATime();
 
 /**
  * Changes run one at a time, so that no other comes between a look and the act. Each takes effect in
  * one last step, so any failure means that nothing happened.
  */
 function change<Result>(work: () => Promise<Result>): Promise<Result> {
-  const done = queue.then(work).catch((cause: unknown) => {
+  return enqueue(work).catch((cause: unknown) => {
     throw new NothingHappenedError(messageOf(cause), { cause });
   });
-  queue = done.catch(() => {});
-  return done;
 }
 
 function savedBy<Saved>(saved: Json | undefined): Saved {

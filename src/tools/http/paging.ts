@@ -1,8 +1,7 @@
-import type { Json } from "../../util/json.js";
+import { textOf, type Json } from "../../util/json.js";
 import { LIMITS } from "../../util/limits.js";
 import { valueAt } from "../../util/pointer.js";
 import { TOO_LARGE } from "../output.js";
-import { textOf } from "../template.js";
 import type { Paging } from "./config.js";
 import type { HttpRequest } from "./request.js";
 import { onSameOrigin, send, type Reply, type SendOptions } from "./send.js";

@@ -1,7 +1,13 @@
 import { NothingHappenedError } from "../../util/errors.js";
-import { excerpt, isObject, own, type Json } from "../../util/json.js";
-import { fillJson, fillSettings, fillText, placeholdersIn, textOf } from "../template.js";
-import type { Placeholders, Values } from "../template.js";
+import { excerpt, isObject, own, textOf, type Json } from "../../util/json.js";
+import {
+  fillJson,
+  fillSettings,
+  fillText,
+  placeholdersIn,
+  type Placeholders,
+  type Values,
+} from "../template.js";
 import type { SourceContext } from "../tool-source.js";
 import type { RequestConfig } from "./config.js";
 

@@ -13,7 +13,7 @@ import {
   OutcomeUnknownError,
 } from "../../util/errors.js";
 import { jsonEqual, type Json, type JsonObject } from "../../util/json.js";
-import { settlesWithin } from "../child-process.js";
+import { settlesWithin } from "../../util/promises.js";
 import type { ToolContext } from "../define-tool.js";
 import { neverConnected, reasonOf } from "../http/network-failure.js";
 import { mapValues, settingText } from "../source-support.js";

@@ -9,7 +9,8 @@ import {
 import { execa, type ResultPromise } from "execa";
 import { quoteLargeNumbers } from "../../util/exact-json.js";
 import { LIMITS } from "../../util/limits.js";
-import { childOptions, settlesWithin, stopGroup, tailOf } from "../child-process.js";
+import { settlesWithin } from "../../util/promises.js";
+import { childOptions, stopGroup, tailOf } from "../child-process.js";
 
 /** Large numbers are kept exact in results only: as a bound in a schema, one must stay a number. */
 function withExactResult(message: string): string {

@@ -1,20 +1,17 @@
-import { describeLogEntry, type LogEntry, type Orchestrator } from "../../internal.js";
+import { count, describeLogEntry, firstLines, type LogEntry, type Orchestrator } from "../../internal.js";
 import { html, type Html } from "../html.js";
-import { clockTime, counted } from "./words.js";
+import { clockTime } from "./words.js";
 
 const LAST = 25;
 const MOST_DETAILS = 5;
 
 function line(entry: LogEntry): Html {
   const { text, details } = describeLogEntry(entry);
-  const rest = details.length - MOST_DETAILS;
-  const shown =
-    rest > 0 ? [...details.slice(0, MOST_DETAILS), `and ${counted(rest, "more", "more")}`] : details;
   return html`<li>
     ${clockTime(entry.at)}
     <div>
       <p>${text}</p>
-      ${shown.map((detail) => html`<p class="soft">${detail}</p>`)}
+      ${firstLines(details, MOST_DETAILS).map((detail) => html`<p class="soft">${detail}</p>`)}
     </div>
   </li>`;
 }
@@ -25,5 +22,5 @@ export async function activity(orchestrator: Orchestrator, id: string): Promise<
   return html`<ol class="activity card">
       ${entries.toReversed().map(line)}
     </ol>
-    ${omitted > 0 && html`<p class="hint"><code>asplanned log ${id}</code> shows ${counted(omitted, "earlier entry", "earlier entries")}.</p>`}`;
+    ${omitted > 0 && html`<p class="hint"><code>asplanned log ${id}</code> shows ${count(omitted, "earlier entry", "earlier entries")}.</p>`}`;
 }

@@ -1,5 +1,5 @@
+import { figure } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
-import { figure } from "./words.js";
 
 const HEIGHT = 100;
 const instants = new Intl.DateTimeFormat("en-GB", {
@@ -30,16 +30,16 @@ const sum = (values: readonly number[]): number => values.reduce((total, each) =
 export function barChart({ title, starts, series, budget }: Chart, below?: Content): Html {
   const heights = starts.map((_, bar) => sum(series.map(({ values }) => values[bar]!)));
   const top = Math.max(...heights, (budget ?? 0) + 1, 2);
-  const scaled = (count: number): number => (count / top) * HEIGHT;
+  const scaled = (number: number): number => (number / top) * HEIGHT;
   const bars = starts.map((start, bar) => {
     let y = HEIGHT;
     return series.map(({ name, tone, values }) => {
-      const count = values[bar]!;
-      y -= scaled(count);
+      const number = values[bar]!;
+      y -= scaled(number);
       return (
-        count > 0 &&
-        html`<rect class="${tone}" x="${bar + 0.12}" y="${y}" width="0.76" height="${scaled(count)}"
-          ><title>${instants.format(start)}: ${figure(count)} ${name}</title></rect
+        number > 0 &&
+        html`<rect class="${tone}" x="${bar + 0.12}" y="${y}" width="0.76" height="${scaled(number)}"
+          ><title>${instants.format(start)}: ${figure(number)} ${name}</title></rect
         >`
       );
     });
@@ -74,7 +74,7 @@ export function breakdown(title: string, counts: Readonly<Record<string, number>
   const entries = Object.entries(counts);
   const rows = entries
     .slice(0, 8)
-    .map(([name, count]) => html`<li><code>${name}</code> <span>${figure(count)}</span></li>`);
+    .map(([name, number]) => html`<li><code>${name}</code> <span>${figure(number)}</span></li>`);
   return (
     entries.length > 0 &&
     html`<h3>${title}</h3>

@@ -1,11 +1,9 @@
-import type { Orchestrator, Report } from "../../internal.js";
+import { count, figure, HOUR_MS, type Orchestrator, type Report } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { barChart, breakdown, type Series } from "./charts.js";
 import { block, tiles, type Page } from "./layout.js";
 import { table } from "./table.js";
-import { counted, figure } from "./words.js";
 
-const HOUR_MS = 3_600_000;
 const PERIODS = { "24h": "24 hours", "7d": "7 days", "30d": "30 days" };
 
 const seconds = (ms: number): string => `${figure(Math.round(ms / 1000))} s`;
@@ -14,7 +12,7 @@ function figures({ totals, approvalsPerHour, reading, unsupervisedRate }: Report
   const { peak, budget } = approvalsPerHour;
   const alarm = (isRaised: boolean): "caution" | undefined => (isRaised ? "caution" : undefined);
   return tiles([
-    { value: figure(totals.approvals), label: `signed, of ${counted(totals.requests, "request")}` },
+    { value: figure(totals.approvals), label: `signed, of ${count(totals.requests, "request")}` },
     {
       value: figure(peak),
       label: `in the busiest hour, ${peak > budget ? "over" : "within"} the budget of ${budget}`,
@@ -92,7 +90,7 @@ export async function dashboardPage(orchestrator: Orchestrator, since = "24h"): 
       html`<a href="/dashboard?since=${key}" aria-current="${key === since ? "page" : "false"}">${name}</a>`,
   );
   const savings = report.savings.map(
-    ({ advice, prompts }) => html`<li>${advice} <span>${counted(prompts, "prompt")}</span></li>`,
+    ({ advice, prompts }) => html`<li>${advice} <span>${count(prompts, "prompt")}</span></li>`,
   );
   return {
     title: "Dashboard",

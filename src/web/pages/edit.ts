@@ -1,5 +1,11 @@
 import { Document, Scalar, visit } from "yaml";
-import { RefusedError, visibleText, type Orchestrator, type PlanDocument } from "../../internal.js";
+import {
+  getOrCreate,
+  RefusedError,
+  visibleText,
+  type Orchestrator,
+  type PlanDocument,
+} from "../../internal.js";
 import { boundsOf, type Bound } from "../bounds.js";
 import { html, type Content, type Html } from "../html.js";
 import { form, hint, submit, type Subject } from "./forms.js";
@@ -53,7 +59,7 @@ function tightenForm(subject: Subject, bounds: readonly Bound[]): Content {
   if (bounds.length === 0)
     return hint("This plan has no number or list to narrow. Change its document instead.");
   const byStep = new Map<string, Html[]>();
-  for (const bound of bounds) byStep.set(bound.step, [...(byStep.get(bound.step) ?? []), input(bound)]);
+  for (const bound of bounds) getOrCreate(byStep, bound.step, () => []).push(input(bound));
   const groups = [...byStep].map(
     ([step, inputs]) =>
       html`<fieldset class="card bounds">

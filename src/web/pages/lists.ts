@@ -1,7 +1,7 @@
-import type { Listed, Orchestrator } from "../../internal.js";
+import { count, type Listed, type Orchestrator } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { block, type Page } from "./layout.js";
-import { badge, counted, relativeTime, reviewPath } from "./words.js";
+import { badge, relativeTime, reviewPath } from "./words.js";
 
 const PAGE_SIZE = 50;
 const RECENT = 8;
@@ -25,7 +25,7 @@ function item(entry: Listed): Html {
       <span class="title">${isPlan ? entry.goal : (entry.purpose ?? entry.name)}</span>
       <span class="meta">
         <code>${id}</code> <span>agent ${agent}</span> <span>${relativeTime(createdAt)}</span>
-        ${writes > 0 && html`<span>${counted(writes, "write")} made</span>`}
+        ${writes > 0 && html`<span>${count(writes, "write")} made</span>`}
       </span>
       <span class="due"
         >${expiresAt !== undefined && status !== "expired" && html`expires ${relativeTime(expiresAt)}`}</span

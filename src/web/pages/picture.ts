@@ -1,7 +1,6 @@
-import { visibleText, type ReviewStep } from "../../internal.js";
+import { figure, visibleText, type ReviewStep } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { MOST_CARDS } from "./steps.js";
-import { figure } from "./words.js";
 
 const [WIDTH, HEIGHT, GAP_X, GAP_Y, MARGIN] = [172, 52, 40, 18, 8];
 const LONGEST_NAME = 19;

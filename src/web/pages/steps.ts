@@ -1,9 +1,18 @@
-import type { ReviewArgument, ReviewBatch, ReviewRow, ReviewSection, ReviewStep } from "../../internal.js";
+import {
+  count,
+  figure,
+  increment,
+  type ReviewArgument,
+  type ReviewBatch,
+  type ReviewRow,
+  type ReviewSection,
+  type ReviewStep,
+} from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { block } from "./layout.js";
 import { table } from "./table.js";
 import { argument, argumentList, factList, flags, quotation } from "./values.js";
-import { badge, counted, figure } from "./words.js";
+import { badge } from "./words.js";
 
 /** Past this many, cards give way to a table. */
 export const MOST_CARDS = 30;
@@ -104,8 +113,8 @@ function stepRow(step: ReviewStep): Html {
 /** Names every tool, so that none is found only on a later page. */
 function census(steps: readonly ReviewStep[]): Content {
   const counts = new Map<string, number>();
-  for (const { tool } of steps) counts.set(tool, (counts.get(tool) ?? 0) + 1);
-  return factList(Array.from(counts, ([tool, count]) => ({ label: counted(count, "step"), text: tool })));
+  for (const { tool } of steps) increment(counts, tool);
+  return factList(Array.from(counts, ([tool, number]) => ({ label: count(number, "step"), text: tool })));
 }
 
 function stepList(label: string, steps: readonly ReviewStep[], withRows: boolean): Content {

@@ -1,8 +1,7 @@
-import type { Outcome, Review } from "../../internal.js";
+import { count, figure, type Outcome, type Review } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { tiles, type Tile } from "./layout.js";
 import { factList } from "./values.js";
-import { counted, figure } from "./words.js";
 
 const MOST_SUMS = 3;
 const MOST_REASONS = 3;
@@ -33,7 +32,7 @@ function progressBar({ totals }: Review, { calls }: Outcome): Html {
   const made = calls.irreversible + calls.undoable;
   const left = totals.irreversible + totals.undoable;
   return html`<label class="progress"
-    ><progress value="${made}" max="${made + left || 1}"></progress> ${counted(made, "write")} started,
+    ><progress value="${made}" max="${made + left || 1}"></progress> ${count(made, "write")} started,
     ${figure(left)} more at most</label
   >`;
 }
@@ -51,7 +50,7 @@ function reasonNote(reasons: readonly string[]): Content {
       ${
         rest.length > 0 &&
         html`<details>
-          <summary>${counted(rest.length, "more reason")}</summary>
+          <summary>${count(rest.length, "more reason")}</summary>
           ${list(rest)}
         </details>`
       }

@@ -1,16 +1,9 @@
 import { html, type Html } from "../html.js";
 
-const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 20 });
 const distances = new Intl.RelativeTimeFormat("en");
 const moments = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "long" });
 const days = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
 const clockTimes = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
-
-/** A decimal given as text keeps all of its digits. */
-export const figure = (number: number | string): string => numbers.format(number as number);
-
-export const counted = (number: number, one: string, many = `${one}s`): string =>
-  `${figure(number)} ${number === 1 ? one : many}`;
 
 function distance(ms: number): string {
   const minutes = Math.round(ms / 60_000);
