@@ -14,7 +14,7 @@ import { DEFAULT_AGENT, resolveAgent, type Agent } from "./policy/agent.js";
 import type { Budget, Spend } from "./policy/budget.js";
 import { Meter } from "./policy/meter.js";
 import { compileRules, Policy } from "./policy/policy.js";
-import { ToolMask } from "./policy/tool-mask.js";
+import { maskLookup, type MaskLookup } from "./policy/tool-mask.js";
 import { Emitter } from "./state/emitter.js";
 import type { Driver } from "./store/driver.js";
 import { Journal } from "./store/journal.js";
@@ -55,7 +55,7 @@ export interface Deps {
   /** The tools as they are now. They are loaded before any run starts. */
   tools(this: void): Contracts;
   policyOf(this: void, agent: string): Policy;
-  maskOf(this: void, tool: string): ToolMask;
+  maskOf: MaskLookup;
   settingOf(this: void, agent: string): Setting;
   onProgress(this: void, update: ToolProgress & { id: string; call: number }): void;
   /** Throws InputError if no model is configured. */
@@ -127,7 +127,6 @@ export async function createDeps(given: Config): Promise<Deps> {
     throw error;
   });
 
-  const masks = new Map<string, ToolMask>();
   const policyOf = (name: string): Policy => {
     const policy = policies.get(name);
     if (policy) return policy;
@@ -165,9 +164,7 @@ export async function createDeps(given: Config): Promise<Deps> {
     requestsPerHour: approval.perHour ?? 6,
     leaseMs: durationMs(config.lease ?? "10s"),
     tools: () => toolbox.contracts,
-    maskOf: (tool) =>
-      masks.get(tool) ??
-      masks.set(tool, new ToolMask(config.policy ?? [], tool, toolbox.contracts.get(tool))).get(tool)!,
+    maskOf: maskLookup(config.policy ?? [], (tool) => toolbox.contracts.get(tool)),
     onProgress: (update) => emitter.emit({ type: "progress", ...update }),
     chooseAgent(name) {
       if (name !== undefined) return policyOf(name).agent.name;

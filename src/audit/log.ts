@@ -1,6 +1,6 @@
 import { isAuthentic } from "../approvals/signature.js";
 import type { Deps } from "../deps.js";
-import { ToolMask } from "../policy/tool-mask.js";
+import type { ToolMask } from "../policy/tool-mask.js";
 import type { StoredEvent } from "../state/emitter.js";
 import type { AuthorizedBy, IntentEvent, OutcomeEvent } from "../state/events.js";
 import { findHead, loadScope, type AnyState } from "../state/load.js";
@@ -8,7 +8,7 @@ import type { Request } from "../state/request.js";
 import type { Grant } from "../state/signed-state.js";
 import type { Signature } from "../state/statement.js";
 import { InputError, RefusedError } from "../util/errors.js";
-import { own, type JsonObject } from "../util/json.js";
+import type { JsonObject } from "../util/json.js";
 import { historyOf } from "./history.js";
 import type { AllowedBy, Log, LogEntry, LogFact, LoggedCall, LogOptions } from "./log-entry.js";
 
@@ -23,7 +23,6 @@ class LogBuilder {
   readonly entries: LogEntry[] = [];
   readonly #deps: Deps;
   readonly #state: AnyState;
-  readonly #masks = new Map<string, ToolMask>();
   readonly #calls = new Map<number, { entry: LoggedCall; args: JsonObject }>();
   /** By revision, and by the call whose undo they signed. */
   readonly #signers = new Map<number, string[]>();
@@ -214,12 +213,7 @@ class LogBuilder {
   }
 
   #maskOf(tool: string): ToolMask {
-    if (!this.#masks.has(tool))
-      this.#masks.set(
-        tool,
-        new ToolMask(this.#deps.config.policy ?? [], tool, own(this.#state.resolved.tools, tool)),
-      );
-    return this.#masks.get(tool)!;
+    return this.#deps.maskOf(tool, this.#state.resolved.tools);
   }
 }
 

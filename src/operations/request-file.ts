@@ -6,7 +6,6 @@ import { historyOf } from "../audit/history.js";
 import type { Deps } from "../deps.js";
 import { problemsOf, withFields } from "../plan/schema-problems.js";
 import { budgetSchema } from "../policy/budget.js";
-import { ToolMask } from "../policy/tool-mask.js";
 import type { ReviewContext } from "../review/context.js";
 import type { Review } from "../review/review.js";
 import { emptyState, findHead, type AnyState } from "../state/load.js";
@@ -193,9 +192,7 @@ export async function importSignature(deps: Deps, file: unknown): Promise<AnySta
   const tool = state.request?.divergences.find(({ call }) => call === (answer.call ?? call))?.tool;
   if (answer.result !== undefined && tool !== undefined) {
     // What is signed cannot be masked afterwards.
-    const masked = new ToolMask(deps.config.policy ?? [], tool, state.resolved.tools[tool]).value(
-      answer.result,
-    );
+    const masked = deps.maskOf(tool, state.resolved.tools).value(answer.result);
     if (!jsonEqual(deps.secrets.hide(masked), answer.result))
       throw new InputError(
         "The signed result holds a masked field or a secret, which may not be stored. Sign it again without.",

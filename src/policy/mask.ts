@@ -1,6 +1,12 @@
 import type { Json } from "../util/json.js";
+import type { Rule } from "./rule.js";
 
 export const MASKED = "[masked]";
+
+/** The lower-case names of the fields that these rules mask. */
+export function fieldsMaskedBy(rules: readonly Rule[]): ReadonlySet<string> {
+  return new Set(rules.flatMap(({ fields = [] }) => fields.map((field) => field.toLowerCase())));
+}
 
 /** Hides the values under the given lower-case key names, at any depth. Returns `value` itself if it has none. */
 export function maskFields(value: Json, fields: ReadonlySet<string>): Json {

@@ -1,12 +1,34 @@
-import type { Divergence, Mismatch } from "../divergence/divergence.js";
-import type { Json } from "../util/json.js";
+import QuickLRU from "quick-lru";
+import { own, type Json } from "../util/json.js";
+import { getOrCreate } from "../util/maps.js";
 import { differences, parseArgumentPath } from "../util/pointer.js";
-import { MASKED, maskFields } from "./mask.js";
+import { fieldsMaskedBy, MASKED, maskFields } from "./mask.js";
 import type { Rule } from "./rule.js";
 import { compileSelector } from "./selector.js";
 
 /** Shorter values would match ordinary words and numbers. */
 const SHORTEST_ECHO = 4;
+
+/** The values that a mismatch quotes. */
+interface QuotedValues {
+  path?: string;
+  approved?: Json;
+  allowed?: string;
+  proposed?: Json;
+}
+
+/** The parts of a divergence that may quote a masked value. */
+interface QuotingDivergence extends QuotedValues {
+  message: string;
+  note?: string;
+  args?: Json;
+  mismatches?: QuotedValues[];
+}
+
+/** A loaded tool, or its definition as a plan pinned it. */
+interface KnownTool {
+  capability?: string | undefined;
+}
 
 function leavesOf(value: Json | undefined): string[] {
   if (value === undefined || value === null) return [];
@@ -17,17 +39,8 @@ function leavesOf(value: Json | undefined): string[] {
 export class ToolMask {
   readonly #fields: ReadonlySet<string>;
 
-  /** It needs no loaded tool. A rule counts whatever its class or condition, and whatever its capability if the tool's is not known. */
-  constructor(rules: readonly Rule[], name: string, pin: { capability?: string | undefined } | undefined) {
-    const covering = rules.filter(
-      ({ fields, tool, capability }) =>
-        fields &&
-        compileSelector({ tool, capability: pin && capability }).coversTool({
-          name,
-          capability: pin?.capability,
-        }),
-    );
-    this.#fields = new Set(covering.flatMap(({ fields }) => fields!.map((field) => field.toLowerCase())));
+  constructor(fields: ReadonlySet<string>) {
+    this.#fields = fields;
   }
 
   value<T extends Json | undefined>(value: T): T {
@@ -51,29 +64,29 @@ export class ToolMask {
     return [...this.#fields].some((field) => text.toLowerCase().includes(field));
   }
 
-  divergence({ mismatches, ...divergence }: Divergence): Divergence {
-    const { args, message, note, path = "" } = divergence;
-    const places = [{ ...divergence, path }, ...(mismatches ?? [])];
+  divergence<T extends QuotingDivergence>({ mismatches, ...divergence }: T): T {
+    const { args, message, note } = divergence;
+    const places: QuotedValues[] = [divergence, ...(mismatches ?? [])];
     const isQuoted = places.some((place) => this.#hides(place));
     return {
       ...divergence,
-      ...this.#values(places[0]!),
+      ...this.#values(divergence),
       message: isQuoted ? "a value that is masked is outside the plan" : this.text(message, args),
       note: this.text(note, args),
       args: this.value(args),
       mismatches: mismatches?.map((mismatch) => ({ path: mismatch.path, ...this.#values(mismatch) })),
-    };
+    } as T;
   }
 
-  #isMasked(path: string): boolean {
+  #isMasked(path = ""): boolean {
     return parseArgumentPath(path).some((key) => this.#fields.has(key.toLowerCase()));
   }
 
-  #hides({ path, approved, proposed }: Mismatch): boolean {
+  #hides({ path, approved, proposed }: QuotedValues): boolean {
     return this.#isMasked(path) || this.value(approved) !== approved || this.value(proposed) !== proposed;
   }
 
-  #values(mismatch: Mismatch): Omit<Mismatch, "path"> {
+  #values(mismatch: QuotedValues): QuotedValues {
     const { path, approved, allowed, proposed } = mismatch;
     const hide = (value: Json | undefined): Json | undefined =>
       value !== undefined && this.#isMasked(path) ? MASKED : this.value(value);
@@ -83,4 +96,31 @@ export class ToolMask {
       proposed: hide(proposed),
     };
   }
+}
+
+/** A tool's mask. With `pins`, it goes by the definitions that a plan pinned, so no tool needs to be loaded. */
+export type MaskLookup = (name: string, pins?: Readonly<Record<string, KnownTool>>) => ToolMask;
+
+/**
+ * A mask errs towards hiding more: a rule counts whatever its class or condition, and if the tool is
+ * unknown, whatever its capability too.
+ */
+export function maskLookup(
+  rules: readonly Rule[],
+  loaded: (name: string) => KnownTool | undefined,
+): MaskLookup {
+  const maskRules = rules.filter(({ effect }) => effect === "mask");
+  // Bounded, because an agent can call a tool by any name.
+  const masks = new QuickLRU<string, ToolMask>({ maxSize: 1000 });
+  return (name, pins) => {
+    const known = pins ? own(pins, name) : loaded(name);
+    const facts = { name, capability: known && (known.capability ?? name) };
+    const covers = ({ tool, capability }: Rule): boolean =>
+      compileSelector({ tool, capability: known && capability }).coversTool(facts);
+    return getOrCreate(
+      masks,
+      JSON.stringify(facts),
+      () => new ToolMask(fieldsMaskedBy(maskRules.filter(covers))),
+    );
+  };
 }
