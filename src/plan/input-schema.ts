@@ -84,6 +84,7 @@ function describeZod(schema: z.core.$ZodType): Pick<InputSchema, "jsonSchema" | 
   return { jsonSchema: described, generated };
 }
 
+// `_zod.def` is the interface that zod documents for libraries that inspect schemas.
 function shapeOf(schema: z.core.$ZodType): z.core.$ZodShape | undefined {
   const definition = (schema as z.core.$ZodTypes)._zod.def;
   if (definition.type === "object") return definition.shape;

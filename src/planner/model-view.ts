@@ -1,10 +1,12 @@
 import type { PlannerModel } from "./model.js";
-import { carefully, CONVERTER, type Convert } from "./openai-message.js";
 
-/** What LangChain's providers call a model's output limit. There is no option for it on a single request. */
+/** The fields in which LangChain's providers keep a model's output limit. */
 const LIMIT_FIELDS = ["maxTokens", "maxOutputTokens", "numPredict"];
-/** Where a binding, and ChatOpenAI, keep the models that do the work. */
+/** The fields in which a binding, and ChatOpenAI, keep the models that they delegate to. */
 const INNER_FIELDS = ["bound", "completions", "responses"];
+
+/** The ChatOpenAI option that attaches the raw response to a reply. The text of a refusal is found only there. */
+const RAW_RESPONSE = "__includeRawResponse";
 
 type Fields = Record<string, unknown>;
 
@@ -16,7 +18,10 @@ export function wantedOutput({ chat, maxOutputTokens }: PlannerModel, usual: num
   return maxOutputTokens ?? own ?? Math.min(usual, chat.profile?.maxOutputTokens || usual);
 }
 
-/** The model as one request needs it. The model itself may be the user's, and shared, so it is not changed. */
+/**
+ * The model with an output limit for one request. LangChain has no call option for that, and the model may be
+ * the user's own and shared, so the fields are overridden on an object that inherits from it.
+ */
 export function viewOf<Model extends object>(model: Model, limit: number): Model {
   const changes: Fields = {};
   for (const field of LIMIT_FIELDS) if (field in model) changes[field] = limit;
@@ -24,6 +29,6 @@ export function viewOf<Model extends object>(model: Model, limit: number): Model
     const inner = (model as Fields)[field];
     if (inner instanceof Object && "invoke" in inner) changes[field] = viewOf(inner, limit);
   }
-  if (CONVERTER in model) changes[CONVERTER] = carefully(model[CONVERTER] as Convert);
+  if (RAW_RESPONSE in model) changes[RAW_RESPONSE] = true;
   return Object.keys(changes).length === 0 ? model : Object.assign(Object.create(model) as Model, changes);
 }

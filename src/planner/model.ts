@@ -3,6 +3,7 @@ import { ChatOpenAI } from "@langchain/openai";
 import { ConfigurableModel, initChatModel, MODEL_PROVIDER_CONFIG } from "langchain/chat_models/universal";
 import { InputError, messageOf } from "../util/errors.js";
 import { quoted, type Endpoint } from "./model-error.js";
+import { fetchWithValidArguments } from "./openai-fetch.js";
 
 /** A model as data, which YAML can hold. */
 export interface ModelOptions {
@@ -66,7 +67,11 @@ function connectOpenAi(model: string, options: ModelOptions, env: NodeJS.Process
     // The client insists on a key, which a local server ignores.
     apiKey: key ?? "none",
     timeout: options.timeoutMs,
-    configuration: { baseURL: address, defaultQuery: Object.fromEntries(url.searchParams) },
+    configuration: {
+      baseURL: address,
+      defaultQuery: Object.fromEntries(url.searchParams),
+      fetch: fetchWithValidArguments,
+    },
   });
   return { chat, endpoint: { address, keyVariable, key } };
 }
@@ -95,7 +100,10 @@ async function connectProvider(
   }
 }
 
-/** `initChatModel` wraps the provider's model, which is the one that has a name and an output limit. */
+/**
+ * `initChatModel` wraps the provider's model, which is the one that has a name and an output limit. LangChain
+ * has no public way to reach it.
+ */
 async function unwrapped(chat: BaseChatModel): Promise<BaseChatModel> {
   return chat instanceof ConfigurableModel ? chat._getModelInstance() : chat;
 }

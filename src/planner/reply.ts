@@ -34,7 +34,8 @@ export function isTruncated(message: AIMessage): boolean {
 }
 
 export function refusalOf(message: AIMessage): string | undefined {
-  const { refusal } = message.additional_kwargs;
+  const facts = message.additional_kwargs as JsonObject;
+  const refusal = facts.refusal ?? valueAt(facts, ["__raw_response", "choices", 0, "message", "refusal"]);
   if (typeof refusal === "string" && refusal !== "") return refusal;
   const reason = stopReasonOf(message);
   if (reason === "refusal") return message.text || "it gave no reason.";

@@ -114,8 +114,9 @@ export class Consumer {
   }
 
   /**
-   * The library leaves some failed statements as unhandled rejections, and never repeats others.
-   * Each of them is safe to repeat, so it gets a pool on which they wait for an outage to end.
+   * graphile-worker leaves some failed statements as unhandled rejections, never repeats others, and has no
+   * option to change that. All of them are safe to repeat, so it is given a pool that retries them until an
+   * outage ends.
    */
   #patientPool(): pg.Pool {
     const connections = this.#connections;

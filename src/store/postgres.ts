@@ -95,6 +95,7 @@ class PostgresDriver implements Driver {
   /** Gives the last statement's rows, unless any of them failed. */
   async #send(line: Line, last: pg.QueryConfig): Promise<Row[]> {
     const { client } = line;
+    // pg has no option to send several statements in one packet, so its socket is corked here.
     const { stream } = client.connection;
     stream.cork();
     const answers = [...line.unsent.splice(0), last].map((statement) => client.query<Row>(statement));

@@ -25,6 +25,7 @@ export function fromZod3(schema: z3.ZodTypeAny): z.ZodType {
     toJsonSchema: (schema: unknown) => JsonObject;
   };
   const { $schema: _, ...described } = toJsonSchema(schema);
+  // zod 3 has no public way to tell what an object does with unknown keys.
   const { shape, unknownKeys, catchall } = schema._def as Partial<z3.ZodObjectDef>;
   if (!shape || (catchall!._def as { typeName?: string }).typeName !== "ZodNever") {
     return z.looseObject({}).transform(parserOf(schema)).meta(described);

@@ -116,7 +116,10 @@ export class HttpTransport extends StreamableHTTPClientTransport {
     super(new URL(url), { requestInit: { headers }, fetch: fetchExactly });
   }
 
-  /** The client would wait out its timeout for a reply that can no longer come. It ignores a second reply. */
+  /**
+   * Fails a call as soon as its response stream ends, where the client would wait for its timeout. If the reply
+   * did arrive first, the client ignores this second one.
+   */
   override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
     if (!isJSONRPCRequest(message) || message.method !== "tools/call") return super.send(message, options);
     const error = { code: REPLY_LOST, message: "the connection closed before the reply" };
