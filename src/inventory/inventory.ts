@@ -7,7 +7,7 @@ import type { Policy } from "../policy/policy.js";
 import type { Rule } from "../policy/rule.js";
 import { scopeOutcomeOf, type ScopeOutcome } from "../review/outcome.js";
 import type { ScopeState } from "../state/scope-state.js";
-import type { LeftOut } from "../tools/toolbox.js";
+import type { LeftOut } from "../tools/tool-source.js";
 import { digestOf } from "../util/digest.js";
 import { messageOf } from "../util/errors.js";
 import { possibleClasses, ruleLookup, type RuleLookup } from "./reach.js";

@@ -81,7 +81,7 @@ export class OutboxSender {
     const failure = await send(`msg_${messageId.slice(0, 32)}`, notificationOf(this.#deps, parcel), signal);
 
     const now = clock();
-    if (!failure) return { deliveredAt: now, dueAt: now + BETWEEN_GROUPS_MS };
+    if (!failure) return { kind: "delivered", at: now, dueAt: now + BETWEEN_GROUPS_MS };
     const reason = timeout.aborted ? `it did not answer within ${TIMEOUT_MS / 1000} s` : failure.reason;
     const backoffMs = FIRST_RETRY_MS * 2 ** (requests[0]!.attempts - 1);
     const waitMs = Math.ceil(Math.min(Math.max(backoffMs, failure.retryAfterMs ?? 0), LONGEST_RETRY_MS));
@@ -89,6 +89,6 @@ export class OutboxSender {
       { id: requests[0]!.id },
       `A notification did not reach ${this.#name}: ${reason}. It is due again in ${Math.ceil(waitMs / 1000)} s.`,
     );
-    return { error: reason, dueAt: now + waitMs };
+    return { kind: "failed", error: reason, dueAt: now + waitMs };
   }
 }

@@ -86,12 +86,16 @@ function numberBound(bound: number | string, sign: 1 | -1): Test {
 }
 
 function timeBound(bound: string, isUpper: boolean): Test {
+  const isExpression = !looksLikeDate(bound);
   const prepare = (limit: Json): { text: Json; start: number; end: number } => {
     const span = parseIsoTime(limit);
-    if (!span) throw new ExpressionError(`${excerpt(limit)} is not a real ISO date or date-time`);
+    if (!span)
+      throw new (isExpression ? ExpressionError : Error)(
+        `${excerpt(limit)} is not a real ISO date or date-time`,
+      );
     return { text: limit, ...span };
   };
-  return against(bound, !looksLikeDate(bound), prepare, (value, limit) => {
+  return against(bound, isExpression, prepare, (value, limit) => {
     const time = parseIsoTime(value)?.start;
     if (time === undefined) return { reason: "is not a real ISO date or date-time" };
     if (isUpper ? time <= limit.end : time >= limit.start) return undefined;
@@ -201,7 +205,7 @@ function* testsOf(
 
 /**
  * `intended` is the value in the step's `args`, which also say which links free text may hold.
- * Throws for a pattern, date, URL or expression that is not valid.
+ * Throws ExpressionError for an expression that is not valid, and Error for a pattern, date or URL.
  */
 export function compileConstraint(
   constraint: Constraint,

@@ -3,7 +3,6 @@ import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { parseExactJson } from "../util/exact-json.js";
 import { copyJson, excerpt, NotJsonError, type Json, type JsonObject, type Path } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
-import { valueAt } from "../util/pointer.js";
 import { unusableFile } from "./data-file-error.js";
 import { compileJsonSchema, schemasAt } from "./json-schema.js";
 import { parseSource, readText } from "./source-file.js";
@@ -123,20 +122,16 @@ async function locate(
   { value, lines }: Data,
   problems: Problem[],
 ): Promise<Problem[]> {
-  const explained = problems.map(({ path = [], message }) => {
-    const found = valueAt(value, path);
-    const isShown = found === undefined || typeof found === "object" || message.includes(", not ");
-    const field = (inside: Path): string | undefined => inside.join(".") || undefined;
-    return {
-      path,
-      message: isShown ? message : `${message}, not ${excerpt(found)}`,
-      ...(lines ? { line: lines[Number(path[0])], field: field(path.slice(1)) } : { field: field(path) }),
-    };
-  });
-  if (lines || text.length > LOCATABLE_LENGTH || typeof value !== "object") return explained;
+  const field = (path: Path): string | undefined => path.join(".") || undefined;
+  const placed = problems.map(({ path = [], message }) => ({
+    path,
+    message,
+    ...(lines ? { line: lines[Number(path[0])], field: field(path.slice(1)) } : { field: field(path) }),
+  }));
+  if (lines || text.length > LOCATABLE_LENGTH || typeof value !== "object") return placed;
   return parseSource(text, file).then(
-    (source) => source.locate(explained),
-    () => explained,
+    (source) => source.locate(placed),
+    () => placed,
   );
 }
 
@@ -154,7 +149,8 @@ export async function readDataFile(
   }
   const text = await readText(file, LIMITS.dataFileBytes);
   const data = await parseData(file, text, schema, options);
-  const problems = Object.keys(schema).length > 0 ? compileJsonSchema(schema)(data.value) : [];
+  const problems =
+    Object.keys(schema).length > 0 ? compileJsonSchema(schema, { quoteValues: true })(data.value) : [];
   if (problems.length > 0) throw unusableFile(file, await locate(file, text, data, problems));
   return data.value;
 }

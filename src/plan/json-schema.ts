@@ -63,14 +63,23 @@ function compile({ $schema, ...schema }: JsonObject, strict: boolean): ValidateF
   }
 }
 
-function problemOf({ instancePath, keyword, params, message }: ErrorObject, root: Json): Problem {
+function problemOf(
+  { instancePath, keyword, params, message }: ErrorObject,
+  root: Json,
+  quoteValues: boolean,
+): Problem {
   const path = instancePath === "" ? [] : parseArgumentPath(instancePath);
   const found = valueAt(root, path);
+  const problemAt = (at: Path, text: string): Problem => {
+    const value = quoteValues ? valueAt(root, at) : undefined;
+    const isScalar = value !== undefined && typeof value !== "object";
+    return { path: at, message: isScalar ? `${text}, not ${excerpt(value)}` : text };
+  };
   switch (keyword) {
     case "required":
       return { path: [...path, String(params.missingProperty)], message: "is required" };
     case "additionalProperties":
-      return { path: [...path, String(params.additionalProperty)], message: "is not in the schema" };
+      return problemAt([...path, String(params.additionalProperty)], "is not in the schema");
     case "type":
       return { path, message: wrongType(String(params.type).replace(",", " or "), found) };
     case "enum":
@@ -79,20 +88,23 @@ function problemOf({ instancePath, keyword, params, message }: ErrorObject, root
         message: `must be one of ${excerpt(params.allowedValues as Json, 200)}, not ${excerpt(found)}`,
       };
     default:
-      return { path, message: message ?? `fails ${keyword}` };
+      return problemAt(path, message ?? `fails ${keyword}`);
   }
 }
 
 /**
  * Compiles a validator that fills defaults into the value it is given. Throws for a broken schema and,
- * with `strict`, for a keyword that is not known.
+ * with `strict`, for a keyword that is not known. With `quoteValues`, every problem with a scalar quotes it.
  */
-export function compileJsonSchema(schema: JsonObject, { strict = false } = {}): (value: Json) => Problem[] {
+export function compileJsonSchema(
+  schema: JsonObject,
+  { strict = false, quoteValues = false } = {},
+): (value: Json) => Problem[] {
   const validate = compile(schema, strict);
   return (value) => {
     if (validate(value)) return [];
     const errors = (validate.errors ?? []).filter(({ keyword }) => keyword !== "anyOf" && keyword !== "if");
-    return errors.map((error) => problemOf(error, value));
+    return errors.map((error) => problemOf(error, value, quoteValues));
   };
 }
 

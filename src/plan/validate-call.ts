@@ -4,7 +4,7 @@ import { differences, parseArgumentPath, toPointer, valueAt } from "../util/poin
 import { didYouMean } from "../util/suggest.js";
 import { compileConstraint } from "./constraint.js";
 import type { Constraint, Step } from "./document.js";
-import { expressionOf, NO_BINDINGS } from "./expression.js";
+import { ExpressionError, expressionOf, NO_BINDINGS } from "./expression.js";
 import { schemasAt } from "./json-schema.js";
 import { wrongType } from "./schema-problems.js";
 import { secretOf } from "./secret-reference.js";
@@ -108,7 +108,7 @@ function validateEnvelope({ args, envelope = {} }: CallShape, tool: ToolContract
         report(["args", ...path], `${excerpt(intended)} ${failure.reason}, against its own envelope`);
     } catch (error) {
       // A faulty expression is reported with the step's other expressions.
-      if (!/, in `/.test(messageOf(error))) report(at, messageOf(error));
+      if (!(error instanceof ExpressionError)) report(at, messageOf(error));
     }
   }
 }

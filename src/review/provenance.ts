@@ -22,7 +22,7 @@ interface Reading {
   text: Prose;
 }
 
-type Found = Pick<ReviewMark, "source"> & { finding?: Finding };
+type Found = { source: "request" | "edit" | "model" } | { source: "field" | "text"; finding: Finding };
 
 /** Who is paid, who is written to, and where data goes. */
 const DESTINATIONS = new Set<Literal["noun"]>(["account number", "address", "link"]);
@@ -118,20 +118,18 @@ export class Tracer {
     return text ? { source: "text", finding: text.finding } : { source: "model" };
   }
 
-  #describe({ value, noun }: Literal, { source, finding }: Found): ReviewMark | undefined {
+  #describe({ value, noun }: Literal, found: Found): ReviewMark | undefined {
+    const { source } = found;
     // Wording is the model's job, so prose that it wrote is no news.
     if (source === "model" && noun === "text") return undefined;
     const subject = `the ${noun === "name" ? "value" : noun} ${excerpt(value, noun === "text" ? 40 : 200)}`;
     if (source === "request") return { value, source, alarm: false, text: `${subject} is in your request` };
     if (source === "edit")
       return { value, source, alarm: false, text: `${subject} comes from an edit of the plan` };
-    const read = finding && readWords(finding.tool, finding.args);
-    const origin =
-      source === "field"
-        ? `is a field of ${read}`
-        : source === "text"
-          ? `comes from the text of ${read}`
-          : "comes only from the model";
+    const finding = source === "field" || source === "text" ? found.finding : undefined;
+    const origin = finding
+      ? `${source === "field" ? "is a field of" : "comes from the text of"} ${readWords(finding.tool, finding.args)}`
+      : "comes only from the model";
     return {
       value,
       source,

@@ -113,15 +113,18 @@ export function* claim(dialect: Dialect, target: string, terms: ClaimTerms): Scr
 }
 
 /** `dueAt` is the next attempt after a failure, and the earliest next group after a delivery. */
-export type Receipt = { dueAt: number } & ({ deliveredAt: number } | { error: string });
+export type Receipt = { dueAt: number } & (
+  | { kind: "delivered"; at: number }
+  | { kind: "failed"; error: string }
+);
 
 export function* record(target: string, { requests }: Parcel, receipt: Receipt): Script<void> {
   for (const { id, digest } of requests) {
     yield* query(
       `UPDATE deliveries SET due_at = ?, delivered_at = ?, error = ? WHERE ${ONE_ROW} AND delivered_at IS NULL`,
       receipt.dueAt,
-      "deliveredAt" in receipt ? receipt.deliveredAt : null,
-      "error" in receipt ? receipt.error : null,
+      receipt.kind === "delivered" ? receipt.at : null,
+      receipt.kind === "failed" ? receipt.error : null,
       id,
       digest,
       target,

@@ -1,6 +1,5 @@
 import picomatch from "picomatch";
 import { InputError } from "../util/errors.js";
-import type { AnyTool } from "./define-tool.js";
 
 export interface Selection {
   include?: string[];
@@ -40,10 +39,4 @@ export function checkSelection(owner: string, offered: readonly string[], select
   if (problems.length > 0) {
     throw new InputError(`${owner} offers ${offered.join(", ") || "no tools"}`, problems);
   }
-}
-
-/** What a source offers, and what it does not. */
-export interface Surface {
-  tools: AnyTool[];
-  leftOut: { name: string; reason: string }[];
 }

@@ -12,10 +12,15 @@ export interface SourceContext {
   warn(this: void, message: string): void;
 }
 
+/** A tool that a source offers and the configuration did not take. */
+export interface LeftOut {
+  name: string;
+  reason: string;
+}
+
 export interface LoadedSource {
   tools: AnyTool[];
-  /** What the source offers and the configuration did not take, and why. */
-  leftOut?: { name: string; reason: string }[];
+  leftOut?: LeftOut[];
   close?(this: void): Promise<void>;
 }
 

@@ -7,7 +7,7 @@ import { allFinished } from "../util/promises.js";
 import { didYouMean } from "../util/suggest.js";
 import type { AnyTool } from "./define-tool.js";
 import type { Secrets } from "./secrets.js";
-import type { LoadedSource, SourceContext, ToolSource } from "./tool-source.js";
+import type { LeftOut, LoadedSource, SourceContext, ToolSource } from "./tool-source.js";
 import { fromZod3, isZod3 } from "./zod3-schema.js";
 
 const LISTING_KEYS = ["title", "inputSchema", "outputSchema", "annotations", "execution", "icons", "_meta"];
@@ -65,11 +65,6 @@ function handlersOf(tool: AnyTool): AnyTool {
     undo: tool.undo?.bind(tool),
     reconcile: tool.reconcile?.bind(tool),
   };
-}
-
-export interface LeftOut {
-  name: string;
-  reason: string;
 }
 
 /** Joins each tool's contract to its handlers. Only the gate may ask for the handlers. */

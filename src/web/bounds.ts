@@ -16,7 +16,7 @@ export type Bound = { step: string; argument?: string; words: string; field: str
   | { kind: "list"; value: Json[]; set(value: Json[]): void }
 );
 
-type Found = Pick<Bound, "argument" | "words"> & { holder: object; key: string };
+type Found = Pick<Bound, "argument" | "words"> & { holder: object; key: string; isLower?: boolean };
 
 const CONSTRAINT_WORDS = {
   min: "at least",
@@ -31,7 +31,7 @@ const CONSTRAINT_WORDS = {
 
 function* inConstraint(argument: string, holder: Constraint, prefix = ""): Generator<Found> {
   for (const [key, words] of Object.entries(CONSTRAINT_WORDS))
-    yield { argument, words: prefix + words, holder, key };
+    yield { argument, words: prefix + words, holder, key, isLower: key === "min" };
   if (holder.each) yield* inConstraint(argument, holder.each, "each: ");
 }
 
@@ -45,16 +45,11 @@ function* inStep({ envelope = {}, limits = {} }: Step): Generator<Found> {
 export function boundsOf(document: PlanDocument): Bound[] {
   const bounds: Bound[] = [];
   for (const { step } of walkSteps(document)) {
-    for (const { holder, key, ...names } of inStep(step)) {
+    for (const { holder, key, isLower, ...names } of inStep(step)) {
       const value: unknown = Reflect.get(holder, key);
       const set = (next: Json): void => void Reflect.set(holder, key, next);
       const common = { step: step.id, ...names, field: `bound-${bounds.length}`, set };
-      if (typeof value === "number")
-        bounds.push({
-          ...common,
-          kind: names.words.endsWith(CONSTRAINT_WORDS.min) ? "least" : "most",
-          value,
-        });
+      if (typeof value === "number") bounds.push({ ...common, kind: isLower ? "least" : "most", value });
       else if (Array.isArray(value) && value.length > 1 && value.length <= MOST_CHOICES)
         bounds.push({ ...common, kind: "list", value: value as Json[] });
     }

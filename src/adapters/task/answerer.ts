@@ -75,8 +75,8 @@ export class Answerer {
   }
 
   #describe(standing: Standing): Reply {
-    if (typeof standing === "object") return planReply(standing);
-    return refusal(standing === "none" ? NO_PLAN : UNCOUNTED);
+    if (standing.kind === "plan") return planReply(standing.outcome);
+    return refusal(standing.kind === "none" ? NO_PLAN : UNCOUNTED);
   }
 
   async #propose(args: JsonObject, { key, origin }: TaskAttempt): Promise<Reply> {
@@ -119,10 +119,14 @@ export class Answerer {
     if (planId !== undefined && timeoutMs > 0)
       await this.#orchestrator.waitForDecision(planId, { timeoutMs, signal });
     const standing = await this.#turnstile.alone((stages) => stages.standing());
-    if (standing === "uncounted") return refusal(UNCOUNTED);
-    if (standing === "none")
-      return { text: `${NO_PLAN}\n\n${planningGuide(await this.#job.offers())}`, isError: false };
-    return { ...planReply(standing, await this.#shown(standing)), isError: false, pause: undefined };
+    if (standing.kind === "plan")
+      return {
+        ...planReply(standing.outcome, await this.#shown(standing.outcome)),
+        isError: false,
+        pause: undefined,
+      };
+    if (standing.kind === "untrusted") return refusal(UNCOUNTED);
+    return { text: `${NO_PLAN}\n\n${planningGuide(await this.#job.offers())}`, isError: false };
   }
 
   /** A person may have edited the plan, so the agent cannot go by what it proposed. */
@@ -134,10 +138,10 @@ export class Answerer {
 
   async #run({ onProgress }: TaskAttempt): Promise<Reply> {
     const standing = await this.#turnstile.alone((stages) => stages.handOver());
-    if (typeof standing !== "object" || standing.status === "completed") return this.#describe(standing);
-    if (standing.status === "pending") return { ...planReply(standing), isError: true };
+    if (standing.kind !== "plan" || standing.outcome.status === "completed") return this.#describe(standing);
+    if (standing.outcome.status === "pending") return { ...planReply(standing.outcome), isError: true };
     try {
-      const { outcome, made } = await runForAgent(this.#orchestrator, standing.id, onProgress);
+      const { outcome, made } = await runForAgent(this.#orchestrator, standing.outcome.id, onProgress);
       for (const finding of made) this.#findings.add(finding);
       return planReply(outcome, describeCalls(made));
     } catch (error) {
@@ -160,8 +164,10 @@ export class Answerer {
     if (!isOpen(other)) return planReply(other);
     return this.#turnstile.alone(async (stages) => {
       const standing = await stages.standing();
-      if (typeof standing === "object" && isOpen(standing))
-        return refusal(`You cannot take up plan ${id} while plan ${standing.id} is ${standing.status}.`);
+      if (standing.kind === "plan" && isOpen(standing.outcome))
+        return refusal(
+          `You cannot take up plan ${id} while plan ${standing.outcome.id} is ${standing.outcome.status}.`,
+        );
       await stages.takeUp(id);
       return undefined;
     });

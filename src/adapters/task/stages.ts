@@ -27,8 +27,8 @@ export interface Proposal {
   findings: Finding[];
 }
 
-/** The plan's outcome, or why there is none. */
-export type Standing = Outcome | "none" | "uncounted";
+/** The agent's current plan. `untrusted` means that its approval does not count in this process. */
+export type Standing = { kind: "plan"; outcome: Outcome } | { kind: "none" | "untrusted" };
 
 export type Router = (tool: string, args: unknown, options: CallOptions) => Promise<CallResult>;
 
@@ -60,14 +60,15 @@ export class Stages {
   }
 
   async standing(): Promise<Standing> {
-    if (this.planId === undefined) return "none";
+    if (this.planId === undefined) return { kind: "none" };
     try {
-      return await (this.#guard ??= await this.#orchestrator.attach(this.planId)).status();
+      this.#guard ??= await this.#orchestrator.attach(this.planId);
+      return { kind: "plan", outcome: await this.#guard.status() };
     } catch (error) {
       if (!(error instanceof RefusedError && error.reason === "signature" && this.#options.warn)) throw error;
       this.#options.warn(error.message);
       this.#guard = undefined;
-      return "uncounted";
+      return { kind: "untrusted" };
     }
   }
 
@@ -82,9 +83,9 @@ export class Stages {
     const { agent, isBound } = this.#options;
     const uncounted: CallResult = { status: "denied", message: UNCOUNTED };
     const planned: Router = (...call) => guard?.call(...call) ?? Promise.resolve(uncounted);
-    if (isBound || (typeof standing === "object" && isUnderWay(standing))) return planned;
+    if (isBound || (standing.kind === "plan" && isUnderWay(standing.outcome))) return planned;
     const investigation = await this.#investigation();
-    const tools = standing === "none" ? [] : await this.#orchestrator.toolsFor(agent);
+    const tools = standing.kind === "none" ? [] : await this.#orchestrator.toolsFor(agent);
     const writes = new Set(tools.flatMap((tool) => (tool.reversibility === "reversible" ? [] : tool.name)));
     // The plan knows best why a write cannot be made: it waits, was rejected, or is over.
     return (tool, args, options) =>
@@ -99,7 +100,7 @@ export class Stages {
     findings,
   }: Proposal): Promise<{ outcome: Outcome; isTaken: boolean }> {
     const standing = await this.standing();
-    const current = typeof standing === "object" ? standing : undefined;
+    const current = standing.kind === "plan" ? standing.outcome : undefined;
     const proposed = fingerprintOf(document);
     if (current && isOpen(current) && proposed === this.#proposed) return { outcome: current, isTaken: true };
     if (current && isUnderWay(current) && (current.request || current.remaining.length > 0))
@@ -143,7 +144,7 @@ export class Stages {
 
   async finish(): Promise<Standing> {
     const standing = await this.standing();
-    return typeof standing === "object" ? this.#guard!.finish() : standing;
+    return standing.kind === "plan" ? { kind: "plan", outcome: await this.#guard!.finish() } : standing;
   }
 
   /** Waits for calls in flight and lets go of the run, which stays open. */
@@ -154,7 +155,7 @@ export class Stages {
   /** It starts from what the plan has spent, and is kept for as long as that stays the same. */
   async #investigation(): Promise<Investigation> {
     const standing = await this.standing();
-    const spent = typeof standing === "object" ? standing.spend.calls : undefined;
+    const spent = standing.kind === "plan" ? standing.outcome.spend.calls : undefined;
     const earlier = this.#reading;
     if (earlier && earlier.planId === this.planId && earlier.start === (spent ?? earlier.start))
       return earlier.investigation;

@@ -96,7 +96,7 @@ export class Task {
   /** Ends the plan, unless it waits for a person. Undefined if the agent never had one. */
   async finish(): Promise<Outcome | undefined> {
     const standing = await this.#turnstile.alone((stages) => stages.finish());
-    return typeof standing === "object" ? standing : undefined;
+    return standing.kind === "plan" ? standing.outcome : undefined;
   }
 
   /** Waits for the calls that have been accepted. The plan stays open. */

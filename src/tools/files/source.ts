@@ -4,15 +4,16 @@ import { isAbove } from "../../plan/tool-contract.js";
 import { InputError } from "../../util/errors.js";
 import { own } from "../../util/json.js";
 import { factsIn, type DeclaredFacts } from "../declared-facts.js";
-import { checkSelection, exclusionOf, type Surface } from "../selection.js";
+import type { AnyTool } from "../define-tool.js";
+import { checkSelection, exclusionOf } from "../selection.js";
 import { prefixedName, toolFacts } from "../source-support.js";
-import type { SourceContext } from "../tool-source.js";
+import type { LeftOut, LoadedSource, SourceContext } from "../tool-source.js";
 import { changingTools } from "./changes.js";
 import type { FilesConfig } from "./config.js";
 import { readingTools } from "./reads.js";
 import { Root } from "./root.js";
 
-export function loadFileTools(config: FilesConfig, { baseDir, protectedPaths }: SourceContext): Surface {
+export function loadFileTools(config: FilesConfig, { baseDir, protectedPaths }: SourceContext): LoadedSource {
   const folder = resolve(baseDir, config.root);
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
     throw new InputError(`files.root is ${folder}, which is not a folder; create it first`);
@@ -22,7 +23,8 @@ export function loadFileTools(config: FilesConfig, { baseDir, protectedPaths }: 
   const offered = bundled.map(({ name }) => name);
   checkSelection("files", offered, config);
 
-  const surface: Surface = { tools: [], leftOut: [] };
+  const tools: AnyTool[] = [];
+  const leftOut: LeftOut[] = [];
   for (const tool of bundled) {
     const name = prefixedName(config.prefix ?? "files", tool.name);
     const facts = { ...tool, ...factsIn<DeclaredFacts>(own(config.tools, tool.name)) } as DeclaredFacts;
@@ -30,8 +32,8 @@ export function loadFileTools(config: FilesConfig, { baseDir, protectedPaths }: 
       throw new InputError(`Tool ${name} changes files, so it cannot be ${facts.reversibility}`);
     }
     const reason = exclusionOf(tool.name, config);
-    if (reason) surface.leftOut.push({ name, reason });
-    else surface.tools.push({ ...tool, ...toolFacts(name, facts, { root: root.path, tool: tool.name }) });
+    if (reason) leftOut.push({ name, reason });
+    else tools.push({ ...tool, ...toolFacts(name, facts, { root: root.path, tool: tool.name }) });
   }
-  return surface;
+  return { tools, leftOut };
 }

@@ -6,7 +6,7 @@ import { LIMITS } from "../../util/limits.js";
 import { factsIn, type DeclaredFacts } from "../declared-facts.js";
 import type { AnyTool, ToolContext } from "../define-tool.js";
 import { onlyReads, TOO_LARGE, unusableOutput } from "../output.js";
-import { checkSelection, exclusionOf, type Surface } from "../selection.js";
+import { checkSelection, exclusionOf } from "../selection.js";
 import { dataOrText, pinnedSettings, prefixedName, toolFacts } from "../source-support.js";
 import { fillJson, Placeholders } from "../template.js";
 import type { LoadedSource, SourceContext } from "../tool-source.js";
@@ -93,7 +93,7 @@ class McpSource {
     };
   }
 
-  surface(): Surface {
+  listTools(): LoadedSource {
     const tools = new Map<string, AnyTool>();
     const leftOut = [];
     for (const tool of this.connection.tools) {
@@ -121,13 +121,13 @@ export async function loadMcpServer(
     connection.onChange = () => {
       let tools: AnyTool[] = [];
       try {
-        ({ tools } = source.surface());
+        ({ tools } = source.listTools());
       } catch (error) {
         context.warn(`MCP server ${server} changed its tools, and none can be used: ${messageOf(error)}`);
       }
       context.changed(tools);
     };
-    return { ...source.surface(), close: () => connection.close() };
+    return { ...source.listTools(), close: () => connection.close() };
   } catch (error) {
     await connection.close();
     throw error;

@@ -4,10 +4,9 @@ import { own, type JsonObject } from "../../util/json.js";
 import { factsIn } from "../declared-facts.js";
 import type { AnyTool } from "../define-tool.js";
 import { httpTool } from "../http/tool.js";
-import type { Surface } from "../selection.js";
 import { prefixedName } from "../source-support.js";
 import { fillJson, Placeholders } from "../template.js";
-import type { SourceContext } from "../tool-source.js";
+import type { LoadedSource, SourceContext } from "../tool-source.js";
 import type { OpenApiConfig, OperationConfig } from "./config.js";
 import { ApiDocument, UnsupportedError, type Operation } from "./document.js";
 import { ImportedOperation } from "./operation.js";
@@ -24,7 +23,7 @@ export async function loadOpenApi(
   api: string,
   config: OpenApiConfig,
   source: SourceContext,
-): Promise<Surface> {
+): Promise<LoadedSource> {
   const document = await ApiDocument.read(resolve(source.baseDir, config.document));
   const operations = document.operations();
   const nameOf = ({ id }: Operation): string =>
