@@ -1,12 +1,11 @@
 import { z } from "zod";
-import type { Deps } from "../deps.js";
 import { problemsOf, withFields } from "../plan/schema-problems.js";
 import { findHead } from "../state/load.js";
 import { allStreams, orphanedStreams, storedEntries } from "../store/audit.js";
 import type { Head } from "../store/journal.js";
 import type { Entry } from "../store/stream.js";
 import { InputError } from "../util/errors.js";
-import { Auditor, type KeptHead } from "./auditor.js";
+import { Auditor, type AuditDeps, type KeptHead } from "./auditor.js";
 
 export interface AuditOptions {
   /** One plan or scope. Default: the whole store. */
@@ -33,7 +32,7 @@ const earlierSchema = z.object({
 });
 
 /** Each head is read just before its events, so that a run that goes on meanwhile is no fault. */
-async function* headsOf(deps: Deps, id: string | undefined): AsyncGenerator<Head> {
+async function* headsOf(deps: AuditDeps, id: string | undefined): AsyncGenerator<Head> {
   if (id !== undefined) yield await findHead(deps, id);
   else
     for await (const page of allStreams(deps.journal.driver))
@@ -55,7 +54,7 @@ function keptHeads({ id, against }: AuditOptions): Map<string, KeptHead> {
 }
 
 /** Checks chains, signatures and authorities, and reports every journal that has a fault. */
-export async function verifyAudit(deps: Deps, options: AuditOptions = {}): Promise<Audit> {
+export async function verifyAudit(deps: AuditDeps, options: AuditOptions = {}): Promise<Audit> {
   const { journal } = deps;
   const kept = keptHeads(options);
   const auditor = new Auditor(deps);
@@ -81,7 +80,7 @@ export async function verifyAudit(deps: Deps, options: AuditOptions = {}): Promi
 
 /** Every entry exactly as it is stored. A broken journal is given too, since it is the evidence. */
 export async function* exportAudit(
-  deps: Deps,
+  deps: AuditDeps,
   options: Pick<AuditOptions, "id"> = {},
 ): AsyncGenerator<ExportedEntry> {
   const { driver, id: store } = deps.journal;

@@ -10,6 +10,8 @@ import { InfrastructureError, messageOf } from "../util/errors.js";
 import { increment } from "../util/maps.js";
 import { historyOf } from "./history.js";
 
+export type AuditDeps = Pick<Deps, "journal" | "trust">;
+
 export type KeptHead = Pick<Head, "id" | "seq" | "hash">;
 
 /** A forged journal may be wrong in each of a million events. */
@@ -22,12 +24,12 @@ class Inspection {
   signatures = 0;
   /** In a plan, the calls made under each scope. In a scope, the calls made by each plan. */
   readonly scopeUses = new Map<string, number>();
-  readonly #deps: Deps;
+  readonly #deps: AuditDeps;
   readonly #grants: Grant[] = [];
   readonly #faulted = new Set<string>();
   #classes: string[] = [];
 
-  constructor(deps: Deps, state: AnyState) {
+  constructor(deps: AuditDeps, state: AnyState) {
     this.#deps = deps;
     this.state = state;
   }
@@ -101,10 +103,10 @@ class Inspection {
 
 /** Inspects journals, and holds each plan against the scopes that it names. */
 export class Auditor {
-  readonly #deps: Deps;
+  readonly #deps: AuditDeps;
   readonly #scopes = new Map<string, Inspection>();
 
-  constructor(deps: Deps) {
+  constructor(deps: AuditDeps) {
     this.#deps = deps;
   }
 

@@ -11,7 +11,7 @@ export interface History {
 }
 
 /** A stream's events, each checked against the chain before it is given. */
-export function historyOf({ journal }: Deps, head: Head): History {
+export function historyOf({ journal }: Pick<Deps, "journal">, head: Head): History {
   const state = emptyState(journal.id, head);
   async function* replay(): History["events"] {
     for await (const page of journal.replay(state as Stream, head)) {
@@ -23,7 +23,7 @@ export function historyOf({ journal }: Deps, head: Head): History {
 }
 
 /** The events of a plan or scope as they are stored, oldest first. Throws RefusedError where the chain breaks. */
-export async function* events(deps: Deps, id: string): AsyncGenerator<StoredEvent> {
+export async function* events(deps: Pick<Deps, "journal">, id: string): AsyncGenerator<StoredEvent> {
   // A copy, because the fold goes on using what the event holds.
   for await (const { event } of historyOf(deps, await findHead(deps, id)).events)
     yield structuredClone(event);

@@ -12,6 +12,8 @@ import type { JsonObject } from "../util/json.js";
 import { historyOf } from "./history.js";
 import type { AllowedBy, Log, LogEntry, LogFact, LoggedCall, LogOptions } from "./log-entry.js";
 
+type LogDeps = Pick<Deps, "journal" | "trust" | "maskOf" | "clock">;
+
 type EventOf<Type> = Extract<StoredEvent, { type: Type }>;
 
 function titleOf({ document }: AnyState["resolved"]): string {
@@ -21,7 +23,7 @@ function titleOf({ document }: AnyState["resolved"]): string {
 /** Turns a journal's events into entries, and completes each call's entry as its fate becomes known. */
 class LogBuilder {
   readonly entries: LogEntry[] = [];
-  readonly #deps: Deps;
+  readonly #deps: LogDeps;
   readonly #state: AnyState;
   readonly #calls = new Map<number, { entry: LoggedCall; args: JsonObject }>();
   /** By revision, and by the call whose undo they signed. */
@@ -31,7 +33,7 @@ class LogBuilder {
   #grants = 0;
   #request: Request | undefined;
 
-  constructor(deps: Deps, state: AnyState) {
+  constructor(deps: LogDeps, state: AnyState) {
     this.#deps = deps;
     this.#state = state;
   }
@@ -219,7 +221,7 @@ class LogBuilder {
 
 /** What happened to a plan or scope, from its journal alone. It loads no tool and changes nothing. */
 export async function log(
-  deps: Deps,
+  deps: LogDeps,
   id: string,
   { after = 0, last = Infinity }: LogOptions = {},
 ): Promise<Log> {

@@ -14,6 +14,8 @@ const MOST_BUCKETS = 200;
 /** Nobody reads even a one-step review in less. */
 export const TOO_FAST_MS = 5000;
 
+type ReportDeps = Pick<Deps, "journal" | "trust" | "requestsPerHour" | "clock">;
+
 export interface ReportOptions {
   /** A length of time such as `24h`, an ISO date or date-time, or milliseconds since 1970. Default `7d`. */
   since?: string | number | undefined;
@@ -98,9 +100,9 @@ class Period {
   readonly buckets: Report["buckets"];
   readonly since: number;
   readonly until: number;
-  readonly #deps: Deps;
+  readonly #deps: ReportDeps;
 
-  constructor(deps: Deps, since: number, until: number) {
+  constructor(deps: ReportDeps, since: number, until: number) {
     this.#deps = deps;
     this.since = since;
     this.until = until;
@@ -129,7 +131,7 @@ class Period {
 }
 
 async function countApprovals(
-  { trust, requestsPerHour }: Deps,
+  { trust, requestsPerHour }: ReportDeps,
   period: Period,
   prompts: ReadonlyMap<string, Prompt>,
 ): Promise<Pick<Report, "approvalsPerHour" | "reading" | "approvers">> {
@@ -181,7 +183,7 @@ async function countApprovals(
 }
 
 /** How much attention was asked for and given. It reads only indexed events and summaries, never single calls. */
-export async function report(deps: Deps, { since = "7d" }: ReportOptions = {}): Promise<Report> {
+export async function report(deps: ReportDeps, { since = "7d" }: ReportOptions = {}): Promise<Report> {
   const until = deps.clock();
   const period = new Period(deps, startOf(since, until), until);
   const prompts = new Map<string, Prompt>();

@@ -57,7 +57,10 @@ function changesFor({ document, classes, tools, agent }: ResolvedPlan, { hasReas
 }
 
 /** Changes that would have spared people prompts that they approved anyway. */
-export async function savingsOf({ journal }: Deps, prompts: readonly Prompt[]): Promise<Saving[]> {
+export async function savingsOf(
+  { journal }: Pick<Deps, "journal">,
+  prompts: readonly Prompt[],
+): Promise<Saving[]> {
   const savings = new Map<string, Saving>();
   const add = (change: Change): void => {
     // The scope itself has to be signed once.

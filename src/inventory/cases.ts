@@ -7,6 +7,8 @@ import type { Policy, PolicyResult } from "../policy/policy.js";
 import { own } from "../util/json.js";
 import { didYouMean } from "../util/suggest.js";
 
+type CaseDeps = Pick<Deps, "toolbox" | "agents" | "policyOf">;
+
 export interface CaseResult {
   agent: string;
   name: string;
@@ -54,7 +56,7 @@ function judgeCall(policy: Policy, tool: ToolContract, args: AgentCase["args"]):
 
 /** A misspelt name is `invalid`, or a case that expects `deny` would pass for the wrong reason. */
 function judgeCase(
-  { toolbox }: Deps,
+  { toolbox }: CaseDeps,
   policy: Policy,
   { tool: name, args, without = [] }: AgentCase,
 ): Verdict {
@@ -73,7 +75,7 @@ function judgeCase(
 
 /** Puts each case to the policy, as a planned call with no scope. No tool is called. */
 export async function testAgents(
-  deps: Deps,
+  deps: CaseDeps,
   options: { agent?: string | undefined } = {},
 ): Promise<CaseResults> {
   const agents = options.agent === undefined ? deps.agents : [deps.policyOf(options.agent).agent];

@@ -12,6 +12,20 @@ import { digestOf } from "../util/digest.js";
 import { messageOf } from "../util/errors.js";
 import { possibleClasses, ruleLookup, type RuleLookup } from "./reach.js";
 
+type InventoryDeps = Pick<
+  Deps,
+  | "config"
+  | "toolbox"
+  | "tools"
+  | "agents"
+  | "policyOf"
+  | "settingOf"
+  | "journal"
+  | "trust"
+  | "clock"
+  | "logger"
+>;
+
 export type ListedTool = Pick<
   ToolContract,
   "name" | "description" | "reversibility" | "classed" | "externallyVisible" | "escalates" | "capability"
@@ -71,7 +85,7 @@ function conditionsOf(tool: ToolContract, reversibility: Reversibility, deciders
   return conditions;
 }
 
-function scopedUses(deps: Deps, policy: Policy, scope: ScopeState): ScopedUse[] {
+function scopedUses(deps: InventoryDeps, policy: Policy, scope: ScopeState): ScopedUse[] {
   const { agent, environment } = deps.settingOf(policy.agent.name);
   const { resolved, id, expiresAt } = scope;
   if (
@@ -127,7 +141,12 @@ function answerOf(name: string, uses: readonly UnattendedUse[]): string {
 }
 
 /** A condition that cannot be told without arguments is taken to come out in the agent's favour. */
-function reachOf(deps: Deps, policy: Policy, rulesOf: RuleLookup, scopes: readonly ScopeState[]): AgentReach {
+function reachOf(
+  deps: InventoryDeps,
+  policy: Policy,
+  rulesOf: RuleLookup,
+  scopes: readonly ScopeState[],
+): AgentReach {
   const { cases: _cases, ...agent } = policy.agent;
   const reach: Pick<AgentReach, "unattended" | "needsPerson" | "denied"> = {
     unattended: [],
@@ -161,7 +180,7 @@ function reachOf(deps: Deps, policy: Policy, rulesOf: RuleLookup, scopes: readon
 
 /** Every tool, and what each agent may do with it. */
 export async function inventory(
-  deps: Deps,
+  deps: InventoryDeps,
   options: { agent?: string | undefined } = {},
 ): Promise<Inventory> {
   const { toolbox, config, agents, policyOf, logger } = deps;

@@ -9,6 +9,8 @@ import { ruleSchema } from "../policy/rule.js";
 import { digestOf } from "../util/digest.js";
 import type { JsonObject } from "../util/json.js";
 
+export type LockDeps = Pick<Deps, "config" | "baseDir" | "toolbox" | "agents" | "policyOf">;
+
 const lockedToolSchema = z.looseObject({
   reversibility: z.enum(CLASSES),
   escalates: z.boolean(),
@@ -34,7 +36,7 @@ function sortedRecord<T>(entries: (readonly [string, T])[]): Record<string, T> {
 }
 
 /** The folders that move with a checkout, each with its path from the configuration's, longest first. */
-function movingFolders({ baseDir, config }: Deps): [folder: string, name: string][] {
+function movingFolders({ baseDir, config }: LockDeps): [folder: string, name: string][] {
   const runners = [...Object.values(config.mcpServers ?? {}), ...config.declared];
   const written = [".", config.files?.root, ...runners.map((each) => ("cwd" in each ? each.cwd : undefined))];
   return written
@@ -64,7 +66,7 @@ function portableDigest(target: JsonObject, folders: readonly [string, string][]
 }
 
 /** The configuration as it would be locked. It reads the same in every checkout. */
-export async function currentLock(deps: Deps): Promise<Lock> {
+export async function currentLock(deps: LockDeps): Promise<Lock> {
   const tools = [...(await deps.toolbox.load()).values()];
   const folders = movingFolders(deps);
   const agents = deps.agents.map(({ name, level, budget }) => {

@@ -5,6 +5,8 @@ import type { Request } from "../state/request.js";
 import type { ScopeSummary } from "../state/scope-state.js";
 import type { Parcel, Untold } from "../store/deliveries.js";
 
+export type NotifyDeps = Pick<Deps, "config" | "secrets" | "clock" | "requestsPerHour">;
+
 const MOST_LISTED = 20;
 
 /** What a receiver is told of a request. It holds no argument, result or digest: those are for the review. */
@@ -30,12 +32,12 @@ export type Notification = { timestamp: string } & (
 );
 
 /** Drops the query, so that a sign-in link given as `inboxUrl` is never passed on. */
-function inboxOf({ config }: Deps): string {
+function inboxOf({ config }: NotifyDeps): string {
   const { origin, pathname } = new URL(config.notifications?.inboxUrl ?? `http://127.0.0.1:${INBOX_PORT}`);
   return `${origin}${pathname.replace(/\/?$/, "/")}`;
 }
 
-function describe(deps: Deps, { id, expiresAt, ...untold }: Untold): WaitingRequest {
+function describe(deps: NotifyDeps, { id, expiresAt, ...untold }: Untold): WaitingRequest {
   const summary = untold.summary as PlanSummary | ScopeSummary;
   const isPlan = "goal" in summary;
   return {
@@ -48,7 +50,7 @@ function describe(deps: Deps, { id, expiresAt, ...untold }: Untold): WaitingRequ
   };
 }
 
-export function notificationOf(deps: Deps, parcel: Parcel): Notification {
+export function notificationOf(deps: NotifyDeps, parcel: Parcel): Notification {
   const timestamp = new Date(deps.clock()).toISOString();
   const environment = deps.config.environment ?? "default";
   const requests = parcel.requests.slice(0, MOST_LISTED).map((untold) => describe(deps, untold));

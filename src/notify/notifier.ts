@@ -1,6 +1,6 @@
 import type { Deps } from "../deps.js";
 import { settlesWithin } from "../util/promises.js";
-import { OutboxSender } from "./outbox-sender.js";
+import { OutboxSender, type SenderDeps } from "./outbox-sender.js";
 
 /** How often to look for retries, groups and what a dead process left. */
 const POLL_MS = 1000;
@@ -13,7 +13,7 @@ export interface Notifier {
 }
 
 /** Tells the configured receivers of each request, beside the runs and never in their way. */
-export function startNotifier(deps: Deps): Notifier | undefined {
+export function startNotifier(deps: SenderDeps & Pick<Deps, "emitter">): Notifier | undefined {
   const receivers = deps.config.notifications?.receivers ?? [];
   if (receivers.length === 0) return undefined;
   const couriers = receivers.map((receiver, index) => new OutboxSender(deps, receiver, index));

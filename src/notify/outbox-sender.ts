@@ -4,8 +4,10 @@ import { claim, hasDue, record, type Parcel, type Receipt } from "../store/deliv
 import { digestOf } from "../util/digest.js";
 import { messageOf } from "../util/errors.js";
 import { allFinished } from "../util/promises.js";
-import { notificationOf } from "./notification.js";
+import { notificationOf, type NotifyDeps } from "./notification.js";
 import { connect, type Send } from "./receiver.js";
+
+export type SenderDeps = NotifyDeps & Pick<Deps, "journal" | "logger">;
 
 const TIMEOUT_MS = 15_000;
 /** Outlasts any attempt, so that only a dead process's claim runs out. */
@@ -16,7 +18,7 @@ const BETWEEN_GROUPS_MS = 600_000;
 
 /** Carries what is due to one receiver. Each receiver has its own, so that none waits for another. */
 export class OutboxSender {
-  readonly #deps: Deps;
+  readonly #deps: SenderDeps;
   readonly #receiver: ReceiverConfig;
   readonly #name: string;
   /** Names the receiver in the store without giving its address away. */
@@ -26,7 +28,7 @@ export class OutboxSender {
   #isWanted = false;
   #lastComplaint: string | undefined;
 
-  constructor(deps: Deps, receiver: ReceiverConfig, index: number) {
+  constructor(deps: SenderDeps, receiver: ReceiverConfig, index: number) {
     this.#deps = deps;
     this.#receiver = receiver;
     this.#name = `notifications.receivers[${index}] (${receiver.type})`;
