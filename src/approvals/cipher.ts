@@ -10,8 +10,8 @@ export function encrypt(key: Buffer, text: string): string {
 }
 
 /** Throws if the key is wrong or the text was changed. */
-export function decrypt(key: Buffer, resolved: string): string {
-  const bytes = Buffer.from(resolved, "base64");
+export function decrypt(key: Buffer, encrypted: string): string {
+  const bytes = Buffer.from(encrypted, "base64");
   const decipher = createDecipheriv("aes-256-gcm", key, bytes.subarray(0, NONCE_BYTES), {
     authTagLength: TAG_BYTES,
   });

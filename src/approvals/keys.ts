@@ -56,7 +56,7 @@ export function isSignedBy(publicKey: string, text: string, signature: string): 
   return verify(null, Buffer.from(text), key, Buffer.from(signature, "base64url"));
 }
 
-function stretch(passphrase: string, salt: string): Buffer {
+function deriveKey(passphrase: string, salt: string): Buffer {
   return scryptSync(passphrase.normalize(), salt, 32, { N: 2 ** 17, maxmem: 256 * 1024 * 1024 });
 }
 
@@ -65,7 +65,7 @@ function keyFileOf(privateKey: KeyObject, passphrase: string | undefined): strin
   const pem = privateKey.export({ format: "pem", type: "pkcs8" }).toString();
   const salt = randomBytes(16).toString("base64url");
   const stored: KeyFile = passphrase
-    ? { publicKey, privateKey: encrypt(stretch(passphrase, salt), pem), salt }
+    ? { publicKey, privateKey: encrypt(deriveKey(passphrase, salt), pem), salt }
     : { publicKey, privateKey: pem };
   return `${JSON.stringify(stored, null, 2)}\n`;
 }
@@ -133,7 +133,7 @@ export class Keyring {
     if (!passphrase)
       throw new RefusedError("signature", "The key is protected, and no passphrase was given.");
     try {
-      return createPrivateKey(decrypt(stretch(passphrase, salt), privateKey));
+      return createPrivateKey(decrypt(deriveKey(passphrase, salt), privateKey));
     } catch {
       throw new RefusedError("signature", "The passphrase is wrong.");
     }

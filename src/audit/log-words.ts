@@ -47,14 +47,14 @@ function callWords(call: LoggedCall & { seq: number }): LogWords {
     step === undefined ? "free read" : `step ${step}`,
     call.reversibility,
   ];
-  const fate = [
+  const outcome = [
     OUTCOMES[call.outcome],
     attempts > 1 && `${attempts} attempts`,
     settledBy && `as ${settledBy === "tool" ? "the tool later found" : "a person stated"}`,
     undoneBy !== undefined && `undone by call ${undoneBy}`,
   ];
   return {
-    text: `call ${seq} ${tool} (${facts.filter(Boolean).join(", ")}): ${fate.filter(Boolean).join(", ")}`,
+    text: `call ${seq} ${tool} (${facts.filter(Boolean).join(", ")}): ${outcome.filter(Boolean).join(", ")}`,
     details: [
       `with ${JSON.stringify(call.args)}`,
       `allowed by ${authorityWords(call.allowedBy, call)}`,

@@ -39,15 +39,15 @@ class LogBuilder {
   }
 
   async add(event: StoredEvent): Promise<void> {
-    const tell = <Fact extends LogFact>(fact: Fact): Fact => {
+    const push = <Fact extends LogFact>(fact: Fact): Fact => {
       const entry = { seq: event.seq, at: event.at, ...fact };
       this.entries.push(entry);
       return entry;
     };
     if (event.type === "intent")
-      this.#calls.set(event.seq, { entry: tell(await this.#call(event)), args: event.args });
-    else if (event.type === "outcome") this.#land(event);
-    else for (const fact of this.#factsOf(event)) tell(fact);
+      this.#calls.set(event.seq, { entry: push(await this.#call(event)), args: event.args });
+    else if (event.type === "outcome") this.#recordOutcome(event);
+    else for (const fact of this.#factsOf(event)) push(fact);
   }
 
   #factsOf(event: StoredEvent): LogFact[] {
@@ -61,7 +61,13 @@ class LogBuilder {
         const { type: request, digest, divergences, reasons = [] } = (this.#request = event.request);
         const shown = divergences.map((each) => this.#maskOf(each.tool).divergence(each));
         return [
-          { type, request, digest, divergences: shown, reasons: reasons.map((each) => this.#misfit(each)) },
+          {
+            type,
+            request,
+            digest,
+            divergences: shown,
+            reasons: reasons.map((each) => this.#maskScopeReason(each)),
+          },
         ];
       }
       case "signed": {
@@ -78,7 +84,7 @@ class LogBuilder {
       case "started":
         return [{ type, mode: event.mode }];
       case "paused":
-        return event.reason === undefined ? [] : [{ type, reason: this.#reason(event.reason) }];
+        return event.reason === undefined ? [] : [{ type, reason: this.#maskStopReason(event.reason) }];
       case "retried": {
         const { entry, args } = this.#calls.get(event.call)!;
         Object.assign(entry, { outcome: "started", attempts: entry.attempts + 1, settledBy: undefined });
@@ -98,7 +104,12 @@ class LogBuilder {
       case "stopping":
       case "ended":
         return [
-          { type, status: event.status, reason: event.reason && this.#reason(event.reason), by: event.by },
+          {
+            type,
+            status: event.status,
+            reason: event.reason && this.#maskStopReason(event.reason),
+            by: event.by,
+          },
         ];
       default:
         return [];
@@ -132,7 +143,7 @@ class LogBuilder {
       if (call === undefined || call !== (answer.call ?? call)) continue;
       if (request === "undo") this.#undoSigners.set(call, signers);
       if (answer.action !== "done") continue;
-      this.#land({ type: "outcome", call, status: "done", result: answer.result });
+      this.#recordOutcome({ type: "outcome", call, status: "done", result: answer.result });
       this.#calls.get(call)!.entry.settledBy = "person";
     }
     return { type: "decided", request, action: answer.action, call: answer.call, signers, reason };
@@ -157,7 +168,7 @@ class LogBuilder {
     };
   }
 
-  #land({ call, status, result, error, omitted, unexpected, reconciled }: OutcomeEvent): void {
+  #recordOutcome({ call, status, result, error, omitted, unexpected, reconciled }: OutcomeEvent): void {
     const { entry, args } = this.#calls.get(call)!;
     const mask = this.#maskOf(entry.tool);
     entry.outcome = status;
@@ -186,7 +197,7 @@ class LogBuilder {
   }
 
   /** Why a step fits no scope quotes its arguments. */
-  #misfit(reason: string): string {
+  #maskScopeReason(reason: string): string {
     const [, step] = /^step (\S+): /.exec(reason) ?? [];
     const tool =
       step !== undefined && this.#state.kind === "plan" ? this.#state.plan.steps.get(step)?.tool : undefined;
@@ -196,7 +207,7 @@ class LogBuilder {
   }
 
   /** Why a run stopped may quote the error of a call. */
-  #reason(reason: string): string {
+  #maskStopReason(reason: string): string {
     let shown = reason;
     for (const { entry, args } of this.#calls.values())
       if (entry.problem !== undefined) shown = this.#maskOf(entry.tool).text(shown, args);

@@ -30,11 +30,11 @@ export interface CaseResults {
   untested: string[];
 }
 
-type Verdict = Pick<CaseResult, "actual" | "rule" | "reason">;
+type CaseDecision = Pick<CaseResult, "actual" | "rule" | "reason">;
 
-const invalid = (reason: string): Verdict => ({ actual: "invalid", reason });
+const invalid = (reason: string): CaseDecision => ({ actual: "invalid", reason });
 
-function verdictOf({ effect, rule, reason }: PolicyResult, reversibility: string): Verdict {
+function caseDecisionOf({ effect, rule, reason }: PolicyResult, reversibility: string): CaseDecision {
   if (effect !== "allow") return { actual: effect === "deny" ? "deny" : "ask", rule, reason: reason! };
   if (reversibility === "irreversible") return { actual: "ask", reason: "the call is irreversible" };
   return {
@@ -44,29 +44,29 @@ function verdictOf({ effect, rule, reason }: PolicyResult, reversibility: string
   };
 }
 
-function judgeCall(policy: Policy, tool: ToolContract, args: AgentCase["args"]): Verdict {
+function decideCall(policy: Policy, tool: ToolContract, args: AgentCase["args"]): CaseDecision {
   if (args === undefined && !(policy.readsArguments(tool) && policy.mayUse(tool)))
-    return verdictOf(policy.decide(tool, tool.reversibility, {}, "all"), tool.reversibility);
+    return caseDecisionOf(policy.decide(tool, tool.reversibility, {}, "all"), tool.reversibility);
   const secrets = Object.keys(tool.sensitive ?? {}).filter((name) => own(args, name) === undefined);
   const call = parseCall(tool, args, secrets, []);
   if ("problems" in call)
     return invalid(`its args do not fit ${tool.name}: ${describeProblems(call.problems)}`);
-  return verdictOf(policy.decide(tool, call.reversibility, call.args, call.later), call.reversibility);
+  return caseDecisionOf(policy.decide(tool, call.reversibility, call.args, call.later), call.reversibility);
 }
 
 /** A misspelt name is `invalid`, or a case that expects `deny` would pass for the wrong reason. */
-function judgeCase(
+function decideCase(
   { toolbox }: CaseDeps,
   policy: Policy,
   { tool: name, args, without = [] }: AgentCase,
-): Verdict {
+): CaseDecision {
   const { contracts, leftOut } = toolbox;
   const held = policy.without([], contracts.values()).agent.capabilities!;
-  const stranger = without.find((capability) => !held.includes(capability));
-  if (stranger !== undefined)
-    return invalid(`without names ${stranger}, which the agent does not have${didYouMean(stranger, held)}`);
+  const unknown = without.find((capability) => !held.includes(capability));
+  if (unknown !== undefined)
+    return invalid(`without names ${unknown}, which the agent does not have${didYouMean(unknown, held)}`);
   const tool = contracts.get(name);
-  if (tool) return judgeCall(policy.without(without, contracts.values()), tool, args);
+  if (tool) return decideCall(policy.without(without, contracts.values()), tool, args);
   const left = leftOut.find((each) => each.name === name);
   return left
     ? { actual: "deny", reason: `the tool is left out: ${left.reason}` }
@@ -83,16 +83,16 @@ export async function testAgents(
   const cases = agents.flatMap(({ name: agent, cases }) =>
     cases.map((each): CaseResult => {
       const { tool, without, expect: expected, rule } = each;
-      const verdict = judgeCase(deps, deps.policyOf(agent), each);
+      const decision = decideCase(deps, deps.policyOf(agent), each);
       const name = each.name ?? `${tool}${without ? ` without ${without.join(", ")}` : ""}`;
-      const isOtherRule = verdict.actual === expected && rule !== undefined && rule !== verdict.rule;
-      const reason = isOtherRule ? `rule ${rule} was to decide, but ${verdict.reason}` : verdict.reason;
+      const isOtherRule = decision.actual === expected && rule !== undefined && rule !== decision.rule;
+      const reason = isOtherRule ? `rule ${rule} was to decide, but ${decision.reason}` : decision.reason;
       return {
         agent,
         name,
-        passed: verdict.actual === expected && !isOtherRule,
+        passed: decision.actual === expected && !isOtherRule,
         expected,
-        ...verdict,
+        ...decision,
         reason,
       };
     }),

@@ -154,11 +154,11 @@ function reachOf(
     denied: [],
   };
   for (const tool of deps.tools().values()) {
-    const rulings = possibleClasses(tool.pin).map((reversibility) => ({
+    const decisions = possibleClasses(tool.pin).map((reversibility) => ({
       reversibility,
       ...policy.decide(tool, reversibility, {}, "all"),
     }));
-    const free = rulings.filter(
+    const free = decisions.filter(
       ({ effect, reversibility }) => effect === "allow" && reversibility !== "irreversible",
     );
     for (const { reversibility } of free) {
@@ -166,13 +166,13 @@ function reachOf(
       reach.unattended.push({ tool: tool.name, reversibility, conditions });
     }
     if (free.length > 0) continue;
-    const asked = rulings.find(({ effect }) => effect !== "deny");
+    const asked = decisions.find(({ effect }) => effect !== "deny");
     if (asked)
       reach.needsPerson.push({
         tool: tool.name,
         reason: asked.reversibility === "irreversible" ? "it cannot be undone" : asked.reason!,
       });
-    else reach.denied.push({ tool: tool.name, reason: rulings[0]!.reason! });
+    else reach.denied.push({ tool: tool.name, reason: decisions[0]!.reason! });
   }
   const scoped = scopes.flatMap((scope) => scopedUses(deps, policy, scope));
   return { ...agent, answer: answerOf(agent.name, [...reach.unattended, ...scoped]), ...reach, scoped };

@@ -3,7 +3,7 @@ import type { Deps } from "../deps.js";
 import type { PlanSummary } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
 import type { ScopeSummary } from "../state/scope-state.js";
-import type { Parcel, Untold } from "../store/deliveries.js";
+import type { Delivery, PendingRequest } from "../store/deliveries.js";
 
 export type NotifyDeps = Pick<Deps, "config" | "secrets" | "clock" | "requestsPerHour">;
 
@@ -37,8 +37,8 @@ function inboxOf({ config }: NotifyDeps): string {
   return `${origin}${pathname.replace(/\/?$/, "/")}`;
 }
 
-function describe(deps: NotifyDeps, { id, expiresAt, ...untold }: Untold): WaitingRequest {
-  const summary = untold.summary as PlanSummary | ScopeSummary;
+function describe(deps: NotifyDeps, { id, expiresAt, ...pending }: PendingRequest): WaitingRequest {
+  const summary = pending.summary as PlanSummary | ScopeSummary;
   const isPlan = "goal" in summary;
   return {
     id,
@@ -50,12 +50,13 @@ function describe(deps: NotifyDeps, { id, expiresAt, ...untold }: Untold): Waiti
   };
 }
 
-export function notificationOf(deps: NotifyDeps, parcel: Parcel): Notification {
+export function notificationOf(deps: NotifyDeps, delivery: Delivery): Notification {
   const timestamp = new Date(deps.clock()).toISOString();
   const environment = deps.config.environment ?? "default";
-  const requests = parcel.requests.slice(0, MOST_LISTED).map((untold) => describe(deps, untold));
-  if (!parcel.isGroup) return { type: "request.waiting", timestamp, data: { ...requests[0]!, environment } };
-  const { length: count } = parcel.requests;
+  const requests = delivery.requests.slice(0, MOST_LISTED).map((pending) => describe(deps, pending));
+  if (!delivery.isGroup)
+    return { type: "request.waiting", timestamp, data: { ...requests[0]!, environment } };
+  const { length: count } = delivery.requests;
   const data = { environment, count, perHour: deps.requestsPerHour, url: inboxOf(deps), requests };
   return { type: "requests.grouped", timestamp, data };
 }

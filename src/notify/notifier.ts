@@ -16,8 +16,8 @@ export interface Notifier {
 export function startNotifier(deps: SenderDeps & Pick<Deps, "emitter">): Notifier | undefined {
   const receivers = deps.config.notifications?.receivers ?? [];
   if (receivers.length === 0) return undefined;
-  const couriers = receivers.map((receiver, index) => new OutboxSender(deps, receiver, index));
-  const deliver = (): Promise<unknown> => Promise.all(couriers.map((sender) => sender.deliver()));
+  const senders = receivers.map((receiver, index) => new OutboxSender(deps, receiver, index));
+  const deliver = (): Promise<unknown> => Promise.all(senders.map((sender) => sender.deliver()));
   const stopListening = deps.emitter.on(({ type }) => type === "requested" && deliver());
   const poll = setInterval(() => void deliver(), POLL_MS).unref();
   return {
@@ -25,7 +25,7 @@ export function startNotifier(deps: SenderDeps & Pick<Deps, "emitter">): Notifie
       stopListening();
       clearInterval(poll);
       const delivered = deliver();
-      if (!(await settlesWithin(delivered, GRACE_MS))) for (const sender of couriers) sender.giveUp();
+      if (!(await settlesWithin(delivered, GRACE_MS))) for (const sender of senders) sender.giveUp();
       await delivered;
     },
   };

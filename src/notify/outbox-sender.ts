@@ -1,6 +1,6 @@
 import type { ReceiverConfig } from "../config/notify.js";
 import type { Deps } from "../deps.js";
-import { claim, hasDue, record, type Parcel, type Receipt } from "../store/deliveries.js";
+import { claim, hasDue, record, type Delivery, type DeliveryResult } from "../store/deliveries.js";
 import { digestOf } from "../util/digest.js";
 import { messageOf } from "../util/errors.js";
 import { allFinished } from "../util/promises.js";
@@ -25,8 +25,8 @@ export class OutboxSender {
   readonly #target: string;
   readonly #gaveUp = new AbortController();
   #round: Promise<void> | undefined;
-  #isWanted = false;
-  #lastComplaint: string | undefined;
+  #hasNewWork = false;
+  #lastWarning: string | undefined;
 
   constructor(deps: SenderDeps, receiver: ReceiverConfig, index: number) {
     this.#deps = deps;
@@ -37,7 +37,7 @@ export class OutboxSender {
 
   /** Resolves once everything that is due now has had its attempt. Never rejects. */
   deliver(): Promise<void> {
-    this.#isWanted = true;
+    this.#hasNewWork = true;
     return (this.#round ??= this.#keepDelivering());
   }
 
@@ -48,13 +48,13 @@ export class OutboxSender {
 
   async #keepDelivering(): Promise<void> {
     do {
-      this.#isWanted = false;
+      this.#hasNewWork = false;
       await this.#deliverDue().catch((error: unknown) => {
-        const complaint = `Nothing can be sent to ${this.#name}: ${messageOf(error)}`;
-        if (complaint !== this.#lastComplaint) this.#deps.logger.warn({}, complaint);
-        this.#lastComplaint = complaint;
+        const warning = `Nothing can be sent to ${this.#name}: ${messageOf(error)}`;
+        if (warning !== this.#lastWarning) this.#deps.logger.warn({}, warning);
+        this.#lastWarning = warning;
       });
-    } while (this.#isWanted && !this.#gaveUp.signal.aborted);
+    } while (this.#hasNewWork && !this.#gaveUp.signal.aborted);
     this.#round = undefined;
   }
 
@@ -65,22 +65,22 @@ export class OutboxSender {
     // Before the claim: a process without the secrets must leave the message to one that has them.
     const send = await connect(this.#receiver, secrets);
     const now = clock();
-    const terms = { now, perHour, until: now + CLAIM_MS };
-    const parcels = await driver.write(claim(driver.dialect, this.#target, terms), false);
+    const options = { now, perHour, until: now + CLAIM_MS };
+    const deliveries = await driver.write(claim(driver.dialect, this.#target, options), false);
     await allFinished(
-      parcels.map(async (parcel) =>
-        driver.write(record(this.#target, parcel, await this.#attempt(send, parcel)), false),
+      deliveries.map(async (delivery) =>
+        driver.write(record(this.#target, delivery, await this.#attempt(send, delivery)), false),
       ),
     );
   }
 
-  async #attempt(send: Send, parcel: Parcel): Promise<Receipt> {
+  async #attempt(send: Send, delivery: Delivery): Promise<DeliveryResult> {
     const { journal, clock, logger } = this.#deps;
-    const { requests } = parcel;
+    const { requests } = delivery;
     const messageId = digestOf([journal.id, this.#target, ...requests.map(({ id, digest }) => [id, digest])]);
     const timeout = AbortSignal.timeout(TIMEOUT_MS);
     const signal = AbortSignal.any([timeout, this.#gaveUp.signal]);
-    const failure = await send(`msg_${messageId.slice(0, 32)}`, notificationOf(this.#deps, parcel), signal);
+    const failure = await send(`msg_${messageId.slice(0, 32)}`, notificationOf(this.#deps, delivery), signal);
 
     const now = clock();
     if (!failure) return { kind: "delivered", at: now, dueAt: now + BETWEEN_GROUPS_MS };

@@ -27,7 +27,7 @@ type Test = (value: Json, context: TestContext) => Failure | undefined;
 const unless = (holds: boolean, reason: string): Failure | undefined => (holds ? undefined : { reason });
 
 /** Evaluates and prepares an expression again only when something that it reads has changed. */
-function remembered<T>(expression: Expression, prepare: (value: Json) => T): (bindings: Bindings) => T {
+function memoized<T>(expression: Expression, prepare: (value: Json) => T): (bindings: Bindings) => T {
   let inputs: unknown[] | undefined;
   let last: T;
   return (bindings) => {
@@ -58,7 +58,7 @@ function against<T>(
     return (value) => test(value, prepared);
   }
   const expression = expressionOf(operand as string);
-  const operandIn = remembered(expression, prepare);
+  const operandIn = memoized(expression, prepare);
   return (value, { bindings, foreseeing }) =>
     foreseeing && !expression.isKnown(bindings) ? undefined : test(value, operandIn(bindings));
 }
@@ -129,10 +129,10 @@ function freeTextTest(maxLength: number, links: readonly string[], args: JsonObj
     if (value.length > maxLength && (value.length > 2 * maxLength || Array.from(value).length > maxLength)) {
       return { reason: `is longer than ${maxLength} characters` };
     }
-    const stranger = findLinks(value).find(
+    const forbidden = findLinks(value).find(
       (link) => !(isAllowed ??= linkFilter(links, stringsIn(args)))(link),
     );
-    return stranger && { reason: `holds the link or address ${stranger.text}` };
+    return forbidden && { reason: `holds the link or address ${forbidden.text}` };
   });
 }
 

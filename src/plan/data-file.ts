@@ -7,7 +7,7 @@ import { unusableFile } from "./data-file-error.js";
 import { compileJsonSchema, schemasAt } from "./json-schema.js";
 import { parseSource, readText } from "./source-file.js";
 import type { TableOptions } from "./table.js";
-import { TextReader, typesIn, Undecided } from "./typed-text.js";
+import { TextReader, typesIn, AmbiguousNumber } from "./typed-text.js";
 
 export type DataFileOptions = TableOptions;
 
@@ -65,7 +65,7 @@ export async function readJsonLines(file: string): Promise<{ line: number; value
 
 function readValue(reader: TextReader, text: string): Json {
   const value = reader.read(text);
-  return value instanceof Undecided ? reader.decide(value) : value;
+  return value instanceof AmbiguousNumber ? reader.disambiguate(value) : value;
 }
 
 function listOf(entries: { line: number; value: Json }[]): Data {

@@ -35,7 +35,7 @@ export interface InputSchema {
 
 type Parser = (args: JsonObject, later: readonly string[]) => Parsed;
 
-function guarded(parser: Parser): InputSchema["parse"] {
+function safeParser(parser: Parser): InputSchema["parse"] {
   return (args, later = []) => {
     try {
       const copy = copyJson(args ?? {});
@@ -52,7 +52,7 @@ function guarded(parser: Parser): InputSchema["parse"] {
 
 function fromJsonSchema(jsonSchema: JsonObject): InputSchema {
   let validate: ((value: Json) => Problem[]) | undefined;
-  const parse = guarded((args, later) => {
+  const parse = safeParser((args, later) => {
     let problems = (validate ??= compileJsonSchema(jsonSchema))(args);
     if (later.length > 0) {
       for (const name of later) delete args[name];
@@ -130,7 +130,7 @@ function fromZod(schema: z.core.$ZodType): InputSchema {
     },
     transforms: mayTransform(schema),
     dropsUnknown: true,
-    parse: guarded((args, later) => {
+    parse: safeParser((args, later) => {
       if (later.length > 0) return parseKnown(args, later);
       const parsed = z.safeParse(schema, args);
       if (!parsed.success) return { problems: problemsOf(parsed.error, args) };

@@ -28,7 +28,7 @@ function cut(root: Json, path: Path): boolean {
 export function parseDocument<T>(
   schema: z.ZodType<T>,
   input: unknown,
-  standIns: Record<string, Json> = {},
+  placeholders: Record<string, Json> = {},
 ): ParsedDocument<T> {
   let written: Json;
   try {
@@ -53,7 +53,7 @@ export function parseDocument<T>(
   let rest = structuredClone(written);
   for (let round = 0; round < 4 && !parsed.success; round++) {
     for (const { path = [] } of problemsOf(parsed.error, rest)) cut(rest, path);
-    rest = { ...standIns, ...rest };
+    rest = { ...placeholders, ...rest };
     parsed = schema.safeParse(rest);
   }
   return { document: parsed.data, written, problems };

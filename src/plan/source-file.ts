@@ -103,7 +103,7 @@ export async function parseSource(given: string, file?: string): Promise<SourceF
     let offset = document.contents?.range?.[0];
     for (const key of path) {
       const pair = yaml.isMap(node)
-        ? node.items.find((item) => (item.key as Scalar).value === String(key))
+        ? node.items.find((entry) => (entry.key as Scalar).value === String(key))
         : undefined;
       node = yaml.isSeq(node) ? node.items[Number(key)] : pair?.value;
       const marker = pair?.key ?? node;

@@ -4,7 +4,7 @@ import { LIMITS } from "../util/limits.js";
 import { unusableFile } from "./data-file-error.js";
 import { defaultAt, schemasAt } from "./json-schema.js";
 import { columnKey, findLayout, forEachRow, OpenQuoteError, type Row } from "./table-layout.js";
-import { decimalMarkIn, TextReader, Undecided } from "./typed-text.js";
+import { decimalMarkIn, TextReader, AmbiguousNumber } from "./typed-text.js";
 import type { DecimalMark } from "./written-number.js";
 
 export interface TableOptions {
@@ -30,7 +30,7 @@ class Table {
   readonly rows: JsonObject[] = [];
   readonly lines: number[] = [];
   readonly #problems: Problem[] = [];
-  readonly #undecided: { index: number; column: Column; text: string; value: Undecided }[] = [];
+  readonly #ambiguous: { index: number; column: Column; text: string; value: AmbiguousNumber }[] = [];
   readonly #file: string;
   readonly #header: Row;
   readonly #delimiter: string;
@@ -38,16 +38,18 @@ class Table {
   #total: Problem | undefined;
 
   constructor(file: string, data: Buffer, schema: JsonObject, options: TableOptions) {
-    const item = schemasAt(schema, [0]);
-    const known = item.flatMap(({ properties }) => (isObject(properties) ? Object.keys(properties) : []));
+    const elementSchemas = schemasAt(schema, [0]);
+    const known = elementSchemas.flatMap(({ properties }) =>
+      isObject(properties) ? Object.keys(properties) : [],
+    );
     // What only one of several alternatives requires is left to the schema's own check.
-    const required = item.some(({ anyOf, oneOf }) => anyOf ?? oneOf)
+    const required = elementSchemas.some(({ anyOf, oneOf }) => anyOf ?? oneOf)
       ? []
-      : item.flatMap((part) => (part.required ?? []) as string[]);
+      : elementSchemas.flatMap((part) => (part.required ?? []) as string[]);
     const needed = required.filter((name) => defaultAt(schema, [0, name]) === undefined);
     const names = [...known, ...needed];
     const { delimiter, header } = findLayout(file, data, names, options.delimiter);
-    const mark = options.decimalMark ?? decimalMarkIn([schema, ...item]);
+    const mark = options.decimalMark ?? decimalMarkIn([schema, ...elementSchemas]);
     this.#file = file;
     this.#header = header;
     this.#delimiter = delimiter;
@@ -62,7 +64,7 @@ class Table {
     this.#checkHeader(
       known,
       needed,
-      item.some(({ additionalProperties }) => additionalProperties === false),
+      elementSchemas.some(({ additionalProperties }) => additionalProperties === false),
     );
     try {
       forEachRow(data, delimiter, (row) => this.#add(row));
@@ -142,8 +144,8 @@ class Table {
       if (text !== "") {
         this.#attempt(line, name, text, () => {
           const value = reader.read(text);
-          if (value instanceof Undecided)
-            this.#undecided.push({ index: this.rows.length, column, text, value });
+          if (value instanceof AmbiguousNumber)
+            this.#ambiguous.push({ index: this.rows.length, column, text, value });
           row[name] = value as Json;
         });
       } else if (reader.types.has("null")) row[name] = null;
@@ -164,9 +166,9 @@ class Table {
 
   #finish(): void {
     if (this.#total) this.#report(this.#total);
-    for (const { index, column, text, value } of this.#undecided) {
+    for (const { index, column, text, value } of this.#ambiguous) {
       this.#attempt(this.lines[index]!, column.name, text, () => {
-        this.rows[index]![column.name] = column.reader.decide(value);
+        this.rows[index]![column.name] = column.reader.disambiguate(value);
       });
     }
     this.#throwProblems();

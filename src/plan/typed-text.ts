@@ -39,7 +39,7 @@ export function decimalMarkIn(schemas: readonly JsonObject[]): DecimalMark | und
 }
 
 /** A number such as 1.234, whose value depends on the decimal mark. */
-export class Undecided {
+export class AmbiguousNumber {
   readonly readings: WrittenNumber["readings"];
 
   constructor(readings: WrittenNumber["readings"]) {
@@ -64,7 +64,7 @@ export class TextReader {
     this.#stated = decimalMarkIn(schemas) ?? decimalMark;
   }
 
-  read(text: string): Json | Undecided {
+  read(text: string): Json | AmbiguousNumber {
     const { types } = this;
     if (types.size === 0 || types.has("string")) return this.#isDate ? dateOf(text.trim()) : textOf(text);
     const word = text.trim();
@@ -83,7 +83,7 @@ export class TextReader {
     }
   }
 
-  #number(text: string): number | Undecided {
+  #number(text: string): number | AmbiguousNumber {
     const { readings, currency } = readWrittenNumber(text);
     if (currency !== undefined) {
       if (!this.types.has("number")) {
@@ -100,13 +100,13 @@ export class TextReader {
       if (value === undefined) throw new Error(`is not a number with the decimal mark "${this.#stated}"`);
       return value;
     }
-    if (withPoint !== undefined && withComma !== undefined) return new Undecided(readings);
+    if (withPoint !== undefined && withComma !== undefined) return new AmbiguousNumber(readings);
     this.#marksSeen.add(withPoint === undefined ? "," : ".");
     return (withPoint ?? withComma)!;
   }
 
   /** Call it once every text has been read: the other numbers may show which mark is the decimal one. */
-  decide({ readings }: Undecided): number {
+  disambiguate({ readings }: AmbiguousNumber): number {
     const [mark, other] = this.#marksSeen;
     if (mark && !other) return readings[mark]!;
     const [small, large] = Object.values(readings).sort((one, two) => Math.abs(one) - Math.abs(two));

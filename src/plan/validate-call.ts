@@ -67,10 +67,10 @@ function* faultsOfConstraint(
     if (key && !types.includes(type))
       yield `${key} needs a value of type ${type}, and this one is ${types.join(" or ")}`;
   }
-  const misfit = Array.isArray(constraint.in)
+  const mistyped = Array.isArray(constraint.in)
     ? constraint.in.find((member) => typeof member !== "object" && !types.includes(typeof member))
     : undefined;
-  if (misfit !== undefined) yield `each element of in ${wrongType(types.join(" or "), misfit)}`;
+  if (mistyped !== undefined) yield `each element of in ${wrongType(types.join(" or "), mistyped)}`;
 }
 
 function validateEnvelope({ args, envelope = {} }: CallShape, tool: ToolContract, report: Report): void {

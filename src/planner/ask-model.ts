@@ -5,10 +5,10 @@ import { raceWithSignal } from "@langchain/core/runnables";
 import pRetry from "p-retry";
 import type { Meter, TokenUsage } from "../policy/meter.js";
 import { diagnose, ModelError, quoted, timedOut, type Diagnosis } from "./model-error.js";
-import { viewOf, wantedOutput } from "./model-view.js";
+import { withOutputLimit, wantedOutput } from "./output-limit.js";
 import type { PlannerModel } from "./model.js";
 import { isTruncated, refusalOf } from "./reply.js";
-import { NOTHING, reserveInTurn } from "./reserve-in-turn.js";
+import { NO_USAGE, reserveTokens } from "./reserve-tokens.js";
 
 export interface ModelRequest {
   messages: readonly BaseMessage[];
@@ -44,15 +44,15 @@ async function attempt(
   request: ModelRequest,
   wanted: TokenUsage,
 ): Promise<{ reply: AIMessage; allowed: number }> {
-  const reservation = await reserveInTurn(request.meter, wanted);
-  if (request.signal?.aborted) reservation.settle(NOTHING);
+  const reservation = await reserveTokens(request.meter, wanted);
+  if (request.signal?.aborted) reservation.settle(NO_USAGE);
   request.signal?.throwIfAborted();
   const deadline = AbortSignal.timeout(model.timeoutMs);
   const signal = request.signal ? AbortSignal.any([request.signal, deadline]) : deadline;
-  let usage = NOTHING;
+  let usage = NO_USAGE;
   try {
     const bound = model.chat.bindTools?.(request.tools) ?? model.chat;
-    const limited = viewOf(bound, reservation.outputTokens);
+    const limited = withOutputLimit(bound, reservation.outputTokens);
     // The client's own retries would be neither metered nor reported.
     const sent = limited.invoke([...request.messages], { signal, maxRetries: 0 });
     const reply = (await raceWithSignal(sent, signal)) as AIMessage;
@@ -108,7 +108,7 @@ export async function askModel(model: PlannerModel, request: ModelRequest): Prom
   // When it was the budget that cut the reply short, the meter's error is the one that names the cause.
   if (allowed < wanted.outputTokens) {
     const inputTokens = wanted.inputTokens + wanted.outputTokens;
-    request.meter.reserve({ ...wanted, inputTokens }).settle(NOTHING);
+    request.meter.reserve({ ...wanted, inputTokens }).settle(NO_USAGE);
   }
   throw new ModelError(
     "truncated",

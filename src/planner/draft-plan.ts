@@ -7,11 +7,11 @@ import { askModel } from "./ask-model.js";
 import { ASK_PERSON, INVESTIGATE, SUBMIT_PLAN } from "./function-names.js";
 import { ModelError } from "./model-error.js";
 import type { PlannerModel } from "./model.js";
-import { planningPrompt, type Assignment } from "./planning-prompt.js";
+import { planningPrompt, type PlanningInput } from "./planning-prompt.js";
 import { dataBlock } from "./prompt-parts.js";
-import { NOT_JSON, readReply, type Call } from "./reply.js";
+import { NOT_JSON, readReply, type FunctionCall } from "./reply.js";
 
-export interface PlanningRequest extends Assignment {
+export interface PlanningRequest extends PlanningInput {
   investigate(
     tool: string,
     args: unknown,
@@ -31,7 +31,7 @@ const OUTPUT_TOKENS = 16_000;
 const REMINDER = `Answer by calling ${SUBMIT_PLAN}, or ${ASK_PERSON} if you cannot plan without the person.`;
 
 /** Runs a read for the model, and gives what to tell it. */
-async function investigate({ name, args }: Call, request: PlanningRequest): Promise<string> {
+async function investigate({ name, args }: FunctionCall, request: PlanningRequest): Promise<string> {
   if (!args) return NOT_JSON;
   if (name === SUBMIT_PLAN || name === ASK_PERSON) {
     return `Not taken. Call ${name} once and by itself, after you have seen the results that you need.`;
@@ -46,13 +46,13 @@ async function investigate({ name, args }: Call, request: PlanningRequest): Prom
   return outcome.ok ? dataBlock(outcome.result) : `The call failed:\n${dataBlock(outcome.message)}`;
 }
 
-function questionIn({ args }: Call): string | undefined {
+function questionIn({ args }: FunctionCall): string | undefined {
   const isQuestion =
     typeof args?.question === "string" && !(Array.isArray(args.steps) && args.steps.length > 0);
   return (isQuestion && (args.question as string).trim()) || undefined;
 }
 
-function review(args: JsonObject | undefined, request: PlanningRequest): JsonObject | Problem[] {
+function checkDraft(args: JsonObject | undefined, request: PlanningRequest): JsonObject | Problem[] {
   if (!args) return [{ message: "the plan is not a valid JSON object" }];
   const { params, ...written } = isObject(args.plan) && args.steps === undefined ? args.plan : args;
   const document = { ...written, goal: request.goal };
@@ -93,15 +93,15 @@ export async function draftPlan(model: PlannerModel, request: PlanningRequest): 
     } else if (others.length === 0 && [SUBMIT_PLAN, ASK_PERSON].includes(first.name)) {
       const question = questionIn(first);
       if (question) return { question };
-      const reviewed = first.name === SUBMIT_PLAN ? review(first.args, request) : undefined;
-      if (isObject(reviewed)) return { document: reviewed };
-      if (reviewed && ++repairs > REPAIRS) {
+      const checked = first.name === SUBMIT_PLAN ? checkDraft(first.args, request) : undefined;
+      if (isObject(checked)) return { document: checked };
+      if (checked && ++repairs > REPAIRS) {
         throw new InputError(
           `The model "${model.name}" wrote no valid plan in ${repairs} attempts.`,
-          reviewed,
+          checked,
         );
       }
-      answers = [reviewed ? repairRequest(reviewed) : 'Give the question as text, in "question".'];
+      answers = [checked ? repairRequest(checked) : 'Give the question as text, in "question".'];
     } else {
       answers = await allFinished(reply.calls.map((call) => investigate(call, request)));
       if (turnsLeft <= REPAIRS + 1) answers.push(`${answers.pop()}\n\nStop investigating. ${REMINDER}`);

@@ -11,7 +11,7 @@ import { functionTool, inputOf, isPlainSchema } from "./function-tool.js";
 import { ModelError } from "./model-error.js";
 import type { PlannerModel } from "./model.js";
 import { DATA_RULE, dataBlock, describeNow } from "./prompt-parts.js";
-import { readReply, type Reply } from "./reply.js";
+import { readReply, type ModelReply } from "./reply.js";
 
 export interface FillRequest extends ValueRequest {
   meter: Meter;
@@ -68,7 +68,7 @@ function valuesFunction({ tool, open }: FillRequest): ToolDefinition {
 }
 
 /** The values that were asked for and no others, or else why the reply holds none. */
-function valuesIn({ calls }: Reply, { open }: FillRequest): JsonObject | string {
+function valuesIn({ calls }: ModelReply, { open }: FillRequest): JsonObject | string {
   const [call, ...others] = calls;
   if (call?.name !== SUBMIT_VALUES || !call.args || others.length > 0) {
     return `the reply is not one call of ${SUBMIT_VALUES} with a JSON object`;
@@ -98,7 +98,7 @@ export async function fillValues(model: PlannerModel, request: FillRequest): Pro
   let faults: readonly string[] = [];
 
   for (let count = 0; count < ATTEMPTS; count++) {
-    let reply: Reply;
+    let reply: ModelReply;
     try {
       reply = readReply(
         await askModel(model, { messages, tools, outputTokens, meter, signal }),

@@ -48,7 +48,7 @@ const ROLE = `You turn a person's goal into a plan of tool calls. You do not car
 
 1. Investigate first, with the read-only tools: find the real ids, amounts and recipients, and the shape of each result that an expression will use. Make independent calls together. Never guess a value that you could look up, and never invent one.
 2. Then call ${SUBMIT_PLAN}, by itself. You may leave "goal" out. If problems come back, fix them all and send the whole plan again; do not loosen a bound or drop part of the goal just to pass.
-3. Call ${ASK_PERSON} instead if who, which or how much is unclear and no tool can tell you, or if the tools cannot do what is asked. Say what you found and what you need. Do not ask for permission or about wording: the person will review the plan.
+3. FunctionCall ${ASK_PERSON} instead if who, which or how much is unclear and no tool can tell you, or if the tools cannot do what is asked. Say what you found and what you need. Do not ask for permission or about wording: the person will review the plan.
 
 A plan with no steps says that you looked and nothing needs doing. It never stands for a question or for "I cannot". If the goal only asks for information, plan the reads that give it.
 
@@ -66,7 +66,7 @@ function effectOf({ reversibility, externallyVisible, escalates }: ToolContract)
  * A read that a provider might refuse as a function is listed with the writes, and called through one
  * function of ours. So no tool is ever renamed, and a plan has the real names.
  */
-function offer(tools: readonly ToolContract[]): { functions: ToolDefinition[]; catalogue: string } {
+function describeTools(tools: readonly ToolContract[]): { functions: ToolDefinition[]; catalogue: string } {
   const reads: ToolDefinition[] = [];
   const listed: ToolContract[] = [];
   for (const tool of tools) {
@@ -97,18 +97,18 @@ function offer(tools: readonly ToolContract[]): { functions: ToolDefinition[]; c
   };
 }
 
-export interface Assignment {
+export interface PlanningInput {
   goal: string;
   now: Date;
   tools: readonly ToolContract[];
   revise?: { document: PlanDocument; feedback: string };
 }
 
-export function planningPrompt({ goal, now, tools, revise }: Assignment): {
+export function planningPrompt({ goal, now, tools, revise }: PlanningInput): {
   messages: BaseMessage[];
   functions: ToolDefinition[];
 } {
-  const { functions, catalogue } = offer(tools);
+  const { functions, catalogue } = describeTools(tools);
   // What changes least comes first, so that a provider can cache it.
   const system = [ROLE, PLAN_GUIDE, catalogue, describeNow(now)].join("\n\n");
   const revision = revise && [

@@ -5,13 +5,13 @@ import { valueAt } from "../util/pointer.js";
 import { FUNCTION_NAME } from "./function-tool.js";
 
 /** `args` is absent when the model wrote something other than a JSON object. */
-export interface Call {
+export interface FunctionCall {
   name: string;
   args: JsonObject | undefined;
 }
 
-export interface Reply {
-  calls: Call[];
+export interface ModelReply {
+  calls: FunctionCall[];
   /** What the model said, without its thinking. */
   text: string;
   /** The messages that carry the conversation on: the reply, then one answer for each call, or one in all. */
@@ -65,7 +65,7 @@ export function argumentsOf(written: Json | undefined): JsonObject | undefined {
 }
 
 /** A weaker model writes a call, or only the arguments of the `expected` one, as text. */
-function callsInText(text: string, expected: string): Call[] {
+function callsInText(text: string, expected: string): FunctionCall[] {
   const object = objectIn(text);
   if (!object) return /\{\s*"/.test(text) ? [{ name: expected, args: undefined }] : [];
   const { name, parameters, arguments: written = parameters } = object;
@@ -73,7 +73,7 @@ function callsInText(text: string, expected: string): Call[] {
   return [isCall ? { name, args: argumentsOf(written) } : { name: expected, args: object }];
 }
 
-export function readReply(message: AIMessage, expected: string): Reply {
+export function readReply(message: AIMessage, expected: string): ModelReply {
   const text = message.text.replace(/^.*<\/think>/s, "").trim();
   const written = [...(message.tool_calls ?? []), ...(message.invalid_tool_calls ?? [])];
   if (written.length === 0) {
@@ -86,12 +86,12 @@ export function readReply(message: AIMessage, expected: string): Reply {
   }
 
   const calls = written.map(({ name = "", args }) => ({ name, args: argumentsOf(args as Json) }));
-  const isSound =
+  const isWellFormed =
     !message.invalid_tool_calls?.length &&
     calls.every(({ name, args }) => FUNCTION_NAME.test(name) && args) &&
     new Set(written.map(({ id }) => id).filter(Boolean)).size === written.length;
   // A sound reply goes back untouched, since providers sign their reasoning. Any other would be refused.
-  const echo = isSound
+  const echo = isWellFormed
     ? message
     : new AIMessage({
         content: text,

@@ -4,12 +4,12 @@ import { isObject, type Json } from "../util/json.js";
 const WORD = /[\p{L}\p{N}]/u;
 const NUMBER = /(?<![\p{L}\p{N}]|\d[.,:/-])\d+(?:[.,]\d+)*(?![\p{N}]|[:/-]\d)/gu;
 
-export function fold(text: string): string {
+export function normalizeText(text: string): string {
   return text.toLowerCase().replace(/\s+/g, " ").trim();
 }
 
 /** Whether the text at one end of a match goes on as the same word, address or number. */
-function goesOn(near: string | undefined, far: string | undefined, joiners: string): boolean {
+function continuesToken(near: string | undefined, far: string | undefined, joiners: string): boolean {
   return near !== undefined && (WORD.test(near) || (joiners.includes(near) && WORD.test(far ?? "")));
 }
 
@@ -21,8 +21,8 @@ function readings(written: string): number[] {
   ];
 }
 
-/** Prose that values can be looked for in. */
-export class Prose {
+/** SearchableText that values can be looked for in. */
+export class SearchableText {
   readonly #raw: string;
   readonly #text: string;
   #numbers: Set<number> | undefined;
@@ -30,7 +30,7 @@ export class Prose {
 
   constructor(text: string) {
     this.#raw = text;
-    this.#text = fold(text);
+    this.#text = normalizeText(text);
   }
 
   /** Whether it holds the whole value. A part of a longer word, address or number does not count. */
@@ -41,7 +41,7 @@ export class Prose {
       );
       return this.#numbers.has(Math.abs(value));
     }
-    const needle = fold(value);
+    const needle = normalizeText(value);
     // People write an account number in groups of four.
     const grouped = /^[a-z\d]{12,34}$/.test(needle) ? needle.replace(/.{4}(?=.)/g, "$& ") : undefined;
     return this.#holdsWhole(needle) || (grouped !== undefined && this.#holdsWhole(grouped));
@@ -57,7 +57,10 @@ export class Prose {
     const text = this.#text;
     for (let at = needle ? text.indexOf(needle) : -1; at >= 0; at = text.indexOf(needle, at + 1)) {
       const end = at + needle.length;
-      if (!goesOn(text[at - 1], text[at - 2], "._+-") && !goesOn(text[end], text[end + 1], "._-@"))
+      if (
+        !continuesToken(text[at - 1], text[at - 2], "._+-") &&
+        !continuesToken(text[end], text[end + 1], "._-@")
+      )
         return true;
     }
     return false;

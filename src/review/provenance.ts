@@ -9,17 +9,17 @@ import { excerpt, jsonEqual, own, type JsonObject } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";
 import { parseArgumentPath } from "../util/pointer.js";
 import { constantsIn, literalsOf, valuesIn, writtenValues, type Literal } from "./literals.js";
-import { fold, Prose, scalarsIn } from "./mentions.js";
+import { normalizeText, SearchableText, scalarsIn } from "./mentions.js";
 import type { ReviewArgument, ReviewMark } from "./review.js";
 import { readWords } from "./words.js";
 
 /** One result, ready to be searched. */
-interface Reading {
+interface IndexedResult {
   finding: Finding;
   /** What the model itself put into the read, which proves nothing when the result repeats it. */
-  asked: Prose;
+  asked: SearchableText;
   fields: Set<string>;
-  text: Prose;
+  text: SearchableText;
 }
 
 type Found = { source: "request" | "edit" | "model" } | { source: "field" | "text"; finding: Finding };
@@ -29,34 +29,34 @@ const DESTINATIONS = new Set<Literal["noun"]>(["account number", "address", "lin
 
 /** A field as it is compared. An address also stands for its domain. */
 function spellingsOf(scalar: string | number): string[] {
-  const text = fold(String(scalar));
+  const text = normalizeText(String(scalar));
   const [link] = text.includes(" ") || !text.includes(".") ? [] : findLinks(text);
   return link && link.text.length >= text.length - 1 ? [text, link.address, link.host] : [text];
 }
 
-function readingOf(finding: Finding): Reading {
+function indexResult(finding: Finding): IndexedResult {
   const scalars = [...scalarsIn(finding.result ?? finding.error, true)];
   return {
     finding,
-    asked: new Prose([...scalarsIn(finding.args)].join(" | ")),
+    asked: new SearchableText([...scalarsIn(finding.args)].join(" | ")),
     fields: new Set(scalars.flatMap(spellingsOf)),
-    text: new Prose(scalars.filter((scalar) => typeof scalar === "string").join(" | ")),
+    text: new SearchableText(scalars.filter((scalar) => typeof scalar === "string").join(" | ")),
   };
 }
 
-function mentions(prose: Prose, { value, link, noun }: Literal): boolean {
+function mentions(prose: SearchableText, { value, link, noun }: Literal): boolean {
   if (link) return prose.linksTo(link);
   return prose.holds(value) || (noun === "date" && prose.holds(String(value).slice(0, 10)));
 }
 
 /** Traces the literals of a model's plan to the person's request, or to what the model read. */
 export class Tracer {
-  readonly #request: Prose | undefined;
+  readonly #request: SearchableText | undefined;
   /** The values that a person put in by editing the plan. */
   readonly #typed: Set<string | number>;
   readonly #findings: readonly Finding[];
   readonly #marks = new Map<string | number, ReviewMark | undefined>();
-  #readings: Reading[] | undefined;
+  #indexed: IndexedResult[] | undefined;
 
   constructor(
     { request, findings = [], drafted }: Origin,
@@ -65,7 +65,7 @@ export class Tracer {
   ) {
     const written = drafted && writtenValues(drafted);
     this.#typed = new Set(written && [...writtenValues(document)].filter((value) => !written.has(value)));
-    this.#request = request === undefined ? undefined : new Prose(request);
+    this.#request = request === undefined ? undefined : new SearchableText(request);
     this.#findings = [...findings, ...results];
   }
 
@@ -107,14 +107,12 @@ export class Tracer {
   #find(literal: Literal): Found {
     if (this.#request && mentions(this.#request, literal)) return { source: "request" };
     if (this.#typed.has(literal.value)) return { source: "edit" };
-    const readings = (this.#readings ??= this.#findings.map(readingOf));
-    const isField = ({ fields }: Reading): boolean =>
-      fields.has(fold(String(literal.value))) || fields.has(literal.link?.address ?? "\0");
-    const field = readings.find((reading) => isField(reading) && !mentions(reading.asked, literal));
+    const indexed = (this.#indexed ??= this.#findings.map(indexResult));
+    const isField = ({ fields }: IndexedResult): boolean =>
+      fields.has(normalizeText(String(literal.value))) || fields.has(literal.link?.address ?? "\0");
+    const field = indexed.find((result) => isField(result) && !mentions(result.asked, literal));
     if (field) return { source: "field", finding: field.finding };
-    const text = readings.find(
-      (reading) => mentions(reading.text, literal) && !mentions(reading.asked, literal),
-    );
+    const text = indexed.find((result) => mentions(result.text, literal) && !mentions(result.asked, literal));
     return text ? { source: "text", finding: text.finding } : { source: "model" };
   }
 

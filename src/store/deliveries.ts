@@ -9,7 +9,7 @@ const SAME_REQUEST = "deliveries.stream_id = streams.id AND deliveries.digest = 
 const ONE_ROW = "stream_id = ? AND digest = ? AND target = ?";
 
 /** A request that a receiver has yet to hear of. */
-export interface Untold {
+export interface PendingRequest {
   id: string;
   kind: "plan" | "scope";
   digest: string;
@@ -19,12 +19,12 @@ export interface Untold {
 }
 
 /** One message's worth of requests. */
-export interface Parcel {
+export interface Delivery {
   isGroup: boolean;
-  requests: Untold[];
+  requests: PendingRequest[];
 }
 
-export interface ClaimTerms {
+export interface ClaimOptions {
   now: number;
   /** Requests an hour that get a message each. */
   perHour: number;
@@ -53,7 +53,7 @@ export function* hasDue(target: string, now: number): Script<boolean> {
 }
 
 /** Gives each new request its row. Those past the budget will travel together. */
-function* notice(target: string, { now, perHour }: ClaimTerms): Script<void> {
+function* registerNew(target: string, { now, perHour }: ClaimOptions): Script<void> {
   yield* query(
     `DELETE FROM deliveries WHERE noticed_at <= ? AND due_at <= ?
      AND NOT EXISTS (SELECT 1 FROM streams WHERE ${SAME_REQUEST} AND ${WAITS})`,
@@ -82,18 +82,18 @@ function* notice(target: string, { now, perHour }: ClaimTerms): Script<void> {
 }
 
 /** Takes what is due for a receiver. If this process dies, another takes it once `until` has passed. */
-export function* claim(dialect: Dialect, target: string, terms: ClaimTerms): Script<Parcel[]> {
+export function* claim(dialect: Dialect, target: string, options: ClaimOptions): Script<Delivery[]> {
   // The one store-wide lock: the budget is counted across all requests.
   if (dialect.lockSchema) yield dialect.lockSchema;
-  yield* notice(target, terms);
-  const singles: Parcel[] = [];
-  const group: Untold[] = [];
-  for (const row of yield* dueRows(target, terms.now)) {
-    // Stored by another process since `notice` looked. The next claim takes it.
+  yield* registerNew(target, options);
+  const singles: Delivery[] = [];
+  const group: PendingRequest[] = [];
+  for (const row of yield* dueRows(target, options.now)) {
+    // Stored by another process since `registerNew` looked. The next claim takes it.
     if (row.grouped === null) continue;
-    const request: Untold = {
+    const request: PendingRequest = {
       id: String(row.id),
-      kind: row.kind as Untold["kind"],
+      kind: row.kind as PendingRequest["kind"],
       digest: String(row.waiting),
       expiresAt: row.expires_at === null ? undefined : Number(row.expires_at),
       summary: JSON.parse(String(row.summary)),
@@ -101,7 +101,7 @@ export function* claim(dialect: Dialect, target: string, terms: ClaimTerms): Scr
     };
     yield* query(
       `UPDATE deliveries SET attempts = attempts + 1, due_at = ? WHERE ${ONE_ROW}`,
-      terms.until,
+      options.until,
       request.id,
       request.digest,
       target,
@@ -113,18 +113,18 @@ export function* claim(dialect: Dialect, target: string, terms: ClaimTerms): Scr
 }
 
 /** `dueAt` is the next attempt after a failure, and the earliest next group after a delivery. */
-export type Receipt = { dueAt: number } & (
+export type DeliveryResult = { dueAt: number } & (
   | { kind: "delivered"; at: number }
   | { kind: "failed"; error: string }
 );
 
-export function* record(target: string, { requests }: Parcel, receipt: Receipt): Script<void> {
+export function* record(target: string, { requests }: Delivery, result: DeliveryResult): Script<void> {
   for (const { id, digest } of requests) {
     yield* query(
       `UPDATE deliveries SET due_at = ?, delivered_at = ?, error = ? WHERE ${ONE_ROW} AND delivered_at IS NULL`,
-      receipt.dueAt,
-      receipt.kind === "delivered" ? receipt.at : null,
-      receipt.kind === "failed" ? receipt.error : null,
+      result.dueAt,
+      result.kind === "delivered" ? result.at : null,
+      result.kind === "failed" ? result.error : null,
       id,
       digest,
       target,

@@ -2,7 +2,7 @@ import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { query, type Dialect, type Driver, type Script } from "./driver.js";
 
-function attempt(read: () => string): string {
+function readOrEmpty(read: () => string): string {
   try {
     return read();
   } catch {
@@ -16,8 +16,8 @@ let thisMachine: string | undefined;
 function machine(): string {
   return (thisMachine ??= [
     hostname(),
-    attempt(() => readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim()),
-    attempt(() => readlinkSync("/proc/self/ns/pid")),
+    readOrEmpty(() => readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim()),
+    readOrEmpty(() => readlinkSync("/proc/self/ns/pid")),
   ].join(" "));
 }
 
@@ -28,7 +28,7 @@ function isGone(pid: number): boolean {
     return (error as NodeJS.ErrnoException).code === "ESRCH";
   }
   // A killed process still answers until its parent has collected it.
-  return /\) Z [^)]*$/.test(attempt(() => readFileSync(`/proc/${pid}/stat`, "utf8")));
+  return /\) Z [^)]*$/.test(readOrEmpty(() => readFileSync(`/proc/${pid}/stat`, "utf8")));
 }
 
 /** A `silent` holder's lease has run out, but its process may only be suspended, and wake. */
@@ -82,10 +82,10 @@ export class Lease {
       process.pid,
       this.durationMs,
     );
-    this.#heartbeat ??= setInterval(() => void this.#beat(), this.durationMs / 4).unref();
+    this.#heartbeat ??= setInterval(() => void this.#renew(), this.durationMs / 4).unref();
   }
 
-  async #beat(): Promise<void> {
+  async #renew(): Promise<void> {
     const startedAt = Date.now();
     const sql = `UPDATE leases SET expires_at = ${this.#driver.dialect.nowMs} + ? WHERE holder = ?`;
     try {

@@ -45,7 +45,7 @@ export class PostgresPool extends pg.Pool {
   }
 
   /** Turns any failure of `work` into an InfrastructureError. */
-  async guarded<T>(work: Promise<T>): Promise<T> {
+  async wrapErrors<T>(work: Promise<T>): Promise<T> {
     try {
       return await work;
     } catch (cause) {

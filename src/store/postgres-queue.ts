@@ -19,10 +19,10 @@ const QUIET = { schema: "graphile_worker", logger: new Logger(() => () => {}) };
 
 /** One process at a time: the queue's own migrations can collide while they create its schema. */
 export async function migrateQueue(pool: PostgresPool): Promise<void> {
-  const client = await pool.guarded(pool.connect());
+  const client = await pool.wrapErrors(pool.connect());
   try {
-    await pool.guarded(client.query(`SELECT pg_advisory_lock(${LOCK_SPACE}, -1)`));
-    await pool.guarded(runMigrations({ ...QUIET, pgPool: pool }));
+    await pool.wrapErrors(client.query(`SELECT pg_advisory_lock(${LOCK_SPACE}, -1)`));
+    await pool.wrapErrors(runMigrations({ ...QUIET, pgPool: pool }));
   } finally {
     client.release(true);
   }
@@ -51,9 +51,9 @@ export class Consumer {
   readonly #stopping: AbortSignal;
   readonly #active = new Map<Promise<void>, Job["id"]>();
   readonly #queries = new Set<Promise<unknown>>();
-  #strays: string[] = [];
+  #orphans: string[] = [];
   /** Since when the store has answered without a break. */
-  #reachedAt: number | undefined = performance.now();
+  #reachableSince: number | undefined = performance.now();
 
   constructor(options: ConsumerOptions) {
     this.#options = options;
@@ -86,15 +86,15 @@ export class Consumer {
         forbiddenFlags: () => [avoids()],
       },
       { [this.#task]: (_payload, { job }) => this.#take(job) },
-      this.#patientPool(),
+      this.#retryingPool(),
     );
     const end = (): void => this.#ended.abort();
     pool.promise.then(end, end);
     const lease = new Lease(journal.driver, pool.id, leaseMs);
     try {
-      await this.#patiently(() => journal.driver.write(lease.take()));
+      await this.#retry(() => journal.driver.write(lease.take()));
       onReady();
-      while (await this.#tick()) await this.#patiently(() => this.#freeJobs(pool.id));
+      while (await this.#tick()) await this.#retry(() => this.#freeJobs(pool.id));
     } finally {
       end();
       const shutDown = pool.gracefulShutdown();
@@ -118,11 +118,11 @@ export class Consumer {
    * option to change that. All of them are safe to repeat, so it is given a pool that retries them until an
    * outage ends.
    */
-  #patientPool(): pg.Pool {
+  #retryingPool(): pg.Pool {
     const connections = this.#connections;
     const client = {
       query: async (statement: pg.QueryConfig) => {
-        const answer = this.#patiently(() => connections.guarded(connections.query(statement)));
+        const answer = this.#retry(() => connections.wrapErrors(connections.query(statement)));
         this.#queries.add(answer);
         return (await answer.finally(() => this.#queries.delete(answer))) ?? { rows: [] };
       },
@@ -134,7 +134,7 @@ export class Consumer {
   }
 
   /** Tries until it works. Undefined if the worker stops first. */
-  #patiently<T>(work: () => Promise<T>): Promise<T | undefined> {
+  #retry<T>(work: () => Promise<T>): Promise<T | undefined> {
     return pRetry(work, {
       retries: Infinity,
       // `#tick` does the waiting. With p-retry's own `signal`, a stopping worker would not even try once.
@@ -142,9 +142,9 @@ export class Consumer {
       factor: 1,
       shouldRetry: () => this.#tick(),
       onFailedAttempt: ({ error }) => {
-        if (this.#reachedAt !== undefined && !this.#stopping.aborted)
+        if (this.#reachableSince !== undefined && !this.#stopping.aborted)
           this.#options.warn(`${error.message}. The worker keeps trying.`);
-        this.#reachedAt = undefined;
+        this.#reachableSince = undefined;
       },
     }).catch(() => undefined);
   }
@@ -167,22 +167,22 @@ export class Consumer {
     const next = await handle(id, Object.keys(flags ?? {}));
     if (!next) return;
     const { sql, params } = addJob(id, next);
-    if (!(await this.#patiently(() => journal.driver.write(query(sql, ...params)))))
+    if (!(await this.#retry(() => journal.driver.write(query(sql, ...params)))))
       throw new Error("The worker stopped during an outage.");
   }
 
   async #freeJobs(self: string): Promise<void> {
     const { journal, leaseMs, warn } = this.#options;
     // Leases run out during an outage too. The living get time to renew theirs.
-    const mayJudge = performance.now() - (this.#reachedAt ?? Infinity) > leaseMs / 3;
-    const dead = await journal.driver.write(this.#sweep(self, mayJudge));
+    const mayExpire = performance.now() - (this.#reachableSince ?? Infinity) > leaseMs / 3;
+    const dead = await journal.driver.write(this.#sweep(self, mayExpire));
     if (dead.length > 0) warn("Another worker has stopped without warning. Its plans are queued again.");
-    if (this.#reachedAt === undefined) warn("The store can be reached again.");
-    this.#reachedAt ??= performance.now();
+    if (this.#reachableSince === undefined) warn("The store can be reached again.");
+    this.#reachableSince ??= performance.now();
   }
 
   /** Freeing a job is always safe: whoever takes it must still get the run from the journal. */
-  *#sweep(self: string, mayJudge: boolean): Script<string[]> {
+  *#sweep(self: string, mayExpire: boolean): Script<string[]> {
     const held = yield* query(
       `SELECT id, locked_by FROM graphile_worker.jobs
        WHERE task_identifier = ? AND locked_at < now() - interval '1 second'`,
@@ -190,18 +190,18 @@ export class Consumer {
     );
     const others = new Set(held.map((job) => String(job.locked_by)).filter((worker) => worker !== self));
     const dead = [...(yield* livenessOf(dialect, others))]
-      .filter(([, liveness]) => liveness === "gone" || (liveness === "silent" && mayJudge))
+      .filter(([, liveness]) => liveness === "gone" || (liveness === "silent" && mayExpire))
       .map(([worker]) => worker);
 
     // A connection can fail after the server has given this worker a job, and before it hears of it.
     const active = new Set(this.#active.values());
-    const strays = held.flatMap(({ id, locked_by: by }) =>
+    const orphans = held.flatMap(({ id, locked_by: by }) =>
       by === self && !active.has(String(id)) ? String(id) : [],
     );
-    const isStillStray = strays.some((id) => this.#strays.includes(id));
-    this.#strays = strays;
+    const isStillOrphaned = orphans.some((id) => this.#orphans.includes(id));
+    this.#orphans = orphans;
 
-    for (const worker of isStillStray ? [...dead, self] : dead)
+    for (const worker of isStillOrphaned ? [...dead, self] : dead)
       yield* query("SELECT FROM graphile_worker.force_unlock_workers(ARRAY[?])", worker);
     if (dead.length > 0) yield* query(`DELETE FROM leases WHERE expires_at < ${dialect.nowMs} - ${DAY_MS}`);
     return dead;

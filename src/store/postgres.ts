@@ -23,12 +23,12 @@ interface Statement {
 }
 
 /** A connection, with the statements that go out with its next round trip. */
-interface Line {
+interface Connection {
   client: pg.PoolClient;
   unsent: pg.QueryConfig[];
   isBroken: boolean;
   /** Each lets the next script in this process ask for a lock. */
-  turns: (() => void)[];
+  lockReleases: (() => void)[];
 }
 
 /** A commit takes two round trips: one locks and reads, and one writes and commits. */
@@ -36,7 +36,7 @@ class PostgresDriver implements Driver {
   readonly dialect = dialect;
   readonly #pool: PostgresPool;
   readonly #statements = new Map<string, Statement>();
-  readonly #lastTurns = new Map<SqlValue, Promise<void>>();
+  readonly #lockQueues = new Map<SqlValue, Promise<void>>();
   #closed: Promise<void> | undefined;
 
   constructor(pool: PostgresPool) {
@@ -44,19 +44,19 @@ class PostgresDriver implements Driver {
   }
 
   read<T>(script: Script<T>): Promise<T> {
-    return this.#withLine((line) => this.#drive(line, script, false));
+    return this.#withConnection((connection) => this.#run(connection, script, false));
   }
 
   write<T>(script: Script<T>): Promise<T> {
-    return this.#withLine(async (line) => {
-      line.unsent.push({ text: BEGIN });
+    return this.#withConnection(async (connection) => {
+      connection.unsent.push({ text: BEGIN });
       try {
-        const result = await this.#drive(line, script, true);
-        await this.#send(line, { text: "COMMIT" });
+        const result = await this.#run(connection, script, true);
+        await this.#send(connection, { text: "COMMIT" });
         return result;
       } catch (error) {
-        line.unsent = [];
-        if (!line.isBroken) await this.#send(line, { text: "ROLLBACK" }).catch(() => {});
+        connection.unsent = [];
+        if (!connection.isBroken) await this.#send(connection, { text: "ROLLBACK" }).catch(() => {});
         throw error;
       }
     });
@@ -67,60 +67,60 @@ class PostgresDriver implements Driver {
   }
 
   /** A connection that has failed is closed, which also rolls its transaction back. */
-  async #withLine<T>(work: (line: Line) => Promise<T>): Promise<T> {
-    const client = await this.#pool.guarded(this.#pool.connect());
-    const line: Line = { client, unsent: [], isBroken: false, turns: [] };
+  async #withConnection<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+    const client = await this.#pool.wrapErrors(this.#pool.connect());
+    const connection: Connection = { client, unsent: [], isBroken: false, lockReleases: [] };
     try {
-      return await work(line);
+      return await work(connection);
     } finally {
-      client.release(line.isBroken);
-      for (const endTurn of line.turns) endTurn();
+      client.release(connection.isBroken);
+      for (const release of connection.lockReleases) release();
     }
   }
 
-  async #drive<T>(line: Line, script: Script<T>, willCommit: boolean): Promise<T> {
+  async #run<T>(connection: Connection, script: Script<T>, willCommit: boolean): Promise<T> {
     let step = script.next([]);
     while (!step.done) {
       const { sql, params } = step.value;
       const { name, text, givesRows } = this.#statementOf(sql);
       const isAwaited = givesRows || !willCommit;
       const statement = { name, text, values: [...params] };
-      if (sql === LOCK) await this.#takeTurn(line, params[0]!);
-      if (!isAwaited) line.unsent.push(statement);
-      step = script.next(isAwaited ? await this.#send(line, statement) : []);
+      if (sql === LOCK) await this.#queueForLock(connection, params[0]!);
+      if (!isAwaited) connection.unsent.push(statement);
+      step = script.next(isAwaited ? await this.#send(connection, statement) : []);
     }
     return step.value;
   }
 
   /** Gives the last statement's rows, unless any of them failed. */
-  async #send(line: Line, last: pg.QueryConfig): Promise<Row[]> {
-    const { client } = line;
+  async #send(connection: Connection, last: pg.QueryConfig): Promise<Row[]> {
+    const { client } = connection;
     // pg has no option to send several statements in one packet, so its socket is corked here.
     const { stream } = client.connection;
     stream.cork();
-    const answers = [...line.unsent.splice(0), last].map((statement) => client.query<Row>(statement));
+    const answers = [...connection.unsent.splice(0), last].map((statement) => client.query<Row>(statement));
     stream.uncork();
     try {
-      return (await this.#pool.guarded(Promise.all(answers))).at(-1)!.rows;
+      return (await this.#pool.wrapErrors(Promise.all(answers))).at(-1)!.rows;
     } catch (error) {
-      line.isBroken = true;
+      connection.isBroken = true;
       throw error;
     }
   }
 
   /**
    * A process asks the server for a lock on one connection at a time. If it were suspended with several
-   * in line, each would get the lock in turn, and keep it until its own silence ran out.
+   * in connection, each would get the lock in turn, and keep it until its own silence ran out.
    */
-  async #takeTurn(line: Line, lock: SqlValue): Promise<void> {
-    const before = this.#lastTurns.get(lock);
+  async #queueForLock(connection: Connection, lock: SqlValue): Promise<void> {
+    const before = this.#lockQueues.get(lock);
     const turn = new Promise<void>((resolve) =>
-      line.turns.push(() => {
-        if (this.#lastTurns.get(lock) === turn) this.#lastTurns.delete(lock);
+      connection.lockReleases.push(() => {
+        if (this.#lockQueues.get(lock) === turn) this.#lockQueues.delete(lock);
         resolve();
       }),
     );
-    this.#lastTurns.set(lock, turn);
+    this.#lockQueues.set(lock, turn);
     await before;
   }
 
@@ -136,7 +136,7 @@ class PostgresDriver implements Driver {
 
 /** Checks the database, and gives it the workers' queue, so that any later transaction can add a job. */
 async function prepare(pool: PostgresPool): Promise<void> {
-  const { rows } = await pool.guarded(
+  const { rows } = await pool.wrapErrors(
     pool.query<{ encoding: string; has_queue: boolean }>(
       `SELECT current_setting('server_encoding') AS encoding,
        EXISTS (SELECT FROM pg_tables WHERE schemaname = 'graphile_worker' AND tablename = '_private_jobs') AS has_queue`,

@@ -36,17 +36,17 @@ class SqliteDriver implements Driver {
   }
 
   async read<T>(script: Script<T>): Promise<T> {
-    return this.#drive(script);
+    return this.#run(script);
   }
 
   async write<T>(script: Script<T>, durable = true): Promise<T> {
     if (durable !== this.#durable) {
-      this.#guard(() => this.#database.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`));
+      this.#wrapErrors(() => this.#database.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`));
       this.#durable = durable;
     }
     this.#execute("BEGIN IMMEDIATE", []);
     try {
-      const result = this.#drive(script);
+      const result = this.#run(script);
       this.#execute("COMMIT", []);
       return result;
     } catch (error) {
@@ -67,19 +67,19 @@ class SqliteDriver implements Driver {
     this.#database.close();
   }
 
-  #drive<T>(script: Script<T>): T {
+  #run<T>(script: Script<T>): T {
     let step = script.next(NO_ROWS);
     while (!step.done) step = script.next(this.#execute(step.value.sql, step.value.params));
     return step.value;
   }
 
   #execute(sql: string, params: readonly SqlValue[]): Row[] {
-    return this.#guard(
+    return this.#wrapErrors(
       () => getOrCreate(this.#statements, sql, () => this.#database.prepare(sql)).all(...params) as Row[],
     );
   }
 
-  #guard<T>(work: () => T): T {
+  #wrapErrors<T>(work: () => T): T {
     try {
       return work();
     } catch (cause) {

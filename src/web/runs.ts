@@ -2,7 +2,7 @@ import pTimeout from "p-timeout";
 import type { Orchestrator } from "../internal.js";
 
 /** Long enough for a refusal to come back, and for the next page to show the run as begun. */
-const FIRST_WORD_MS = 300;
+const START_WAIT_MS = 300;
 
 /** The runs that this server has started. Closing the orchestrator leaves them resumable. */
 export class Runs {
@@ -17,7 +17,7 @@ export class Runs {
   async start(id: string): Promise<void> {
     this.#problems.delete(id);
     const run = this.#orchestrator.run(id);
-    await pTimeout(run, { milliseconds: FIRST_WORD_MS, message: false });
+    await pTimeout(run, { milliseconds: START_WAIT_MS, message: false });
     run.catch((error: Error) => this.#problems.set(id, error.message));
   }
 

@@ -5,27 +5,27 @@ import { createMiddleware, type AgentMiddleware } from "langchain";
 import QuickLRU from "quick-lru";
 import { z } from "zod";
 import { getOrCreate, type Orchestrator, type PlanStatus } from "../../internal.js";
-import { PROPOSE } from "../task/offers.js";
-import { refusal, type Pause, type Reply } from "../task/reply.js";
+import { PROPOSE } from "../task/function-specs.js";
+import { refusal, type Pause, type AgentReply } from "../task/reply.js";
 import { Task, type TaskOptions } from "../task/task.js";
-import { offeredTools } from "./offered-tools.js";
+import { modelTools } from "./model-tools.js";
 import { originOf } from "./transcript.js";
 
 export type PlanMiddlewareOptions = Omit<TaskOptions, "request">;
 
 /** All that a checkpoint holds of a task. The rest is in the store. */
-const markSchema = z.object({ task: z.string(), planId: z.string().optional(), isBound: z.boolean() });
-type Mark = z.infer<typeof markSchema>;
+const taskRefSchema = z.object({ task: z.string(), planId: z.string().optional(), isBound: z.boolean() });
+type TaskRef = z.infer<typeof taskRefSchema>;
 
 const stateSchema = z.object({
-  _asplanned: markSchema.nullish(),
+  _asplanned: taskRefSchema.nullish(),
   /** How the agent's last plan ended. Null if it needed none. */
   planOutcome: z
     .object({ id: z.string(), status: z.custom<PlanStatus>(), reason: z.string().optional() })
     .nullish(),
 });
 
-function keyOf({ task, planId }: Mark): string {
+function keyOf({ task, planId }: TaskRef): string {
   return `${task} ${planId}`;
 }
 
@@ -44,14 +44,14 @@ export function planMiddleware(
   orchestrator: Orchestrator,
   options: PlanMiddlewareOptions = {},
 ): AgentMiddleware<typeof stateSchema, undefined, unknown> {
-  // The tasks under way in this process. One that is missing is made again from its mark.
+  // The tasks under way in this process. One that is missing is made again from its ref.
   const tasks = new QuickLRU<string, Task>({ maxSize: 1000 });
-  const taskOf = (mark: Mark): Task => {
-    const { planId, isBound } = mark;
+  const taskOf = (ref: TaskRef): Task => {
+    const { planId, isBound } = ref;
     const plan = isBound ? planId : undefined;
-    return getOrCreate(tasks, keyOf(mark), () => new Task(orchestrator, { ...options, plan }, { planId }));
+    return getOrCreate(tasks, keyOf(ref), () => new Task(orchestrator, { ...options, plan }, { planId }));
   };
-  const markOf = ({ _asplanned }: z.infer<typeof stateSchema>): Mark => {
+  const refOf = ({ _asplanned }: z.infer<typeof stateSchema>): TaskRef => {
     if (!_asplanned)
       throw new Error("This run began without the plan middleware. Send the agent a new message.");
     return _asplanned;
@@ -68,8 +68,8 @@ export function planMiddleware(
     },
 
     async wrapModelCall(request, handler) {
-      const task = taskOf(markOf(request.state));
-      const tools = await offeredTools(orchestrator, await task.offers(), request.tools);
+      const task = taskOf(refOf(request.state));
+      const tools = await modelTools(orchestrator, await task.functions(), request.tools);
       const systemMessage = request.systemMessage.concat(`\n\n${await task.instructions()}`);
       return handler({ ...request, tools, systemMessage });
     },
@@ -77,21 +77,21 @@ export function planMiddleware(
     // The next handler would run the agent's own copy of the tool, so it is never called.
     async wrapToolCall({ toolCall, state }) {
       const { id = "", name, args } = toolCall;
-      const mark = markOf(state);
-      const task = taskOf(mark);
+      const ref = refOf(state);
+      const task = taskOf(ref);
       const turn = state.messages.findLast((message) => AIMessage.isInstance(message));
       const siblings = turn?.tool_calls ?? [];
       const isSecondPlan = name === PROPOSE && siblings.find((call) => call.name === PROPOSE)?.id !== id;
-      const reply: Reply = isSecondPlan
+      const reply: AgentReply = isSecondPlan
         ? refusal("Propose one plan at a time.")
         : await task.call(name, args, {
-            key: `${mark.task} ${turn?.id} ${id}`,
+            key: `${ref.task} ${turn?.id} ${id}`,
             turnSize: siblings.length,
             origin: () => originOf(state.messages),
           });
 
-      const hasNewPlan = name === PROPOSE && !isSecondPlan && task.planId !== mark.planId;
-      if (reply.pause ?? hasNewPlan) tasks.delete(keyOf(mark));
+      const hasNewPlan = name === PROPOSE && !isSecondPlan && task.planId !== ref.planId;
+      if (reply.pause ?? hasNewPlan) tasks.delete(keyOf(ref));
       if (reply.pause) pauseGraph(task, reply.pause);
       const message = new ToolMessage({
         tool_call_id: id,
@@ -101,18 +101,18 @@ export function planMiddleware(
         artifact: reply.content?.some(({ type }) => type !== "text") ? reply.content : undefined,
       });
       if (!hasNewPlan) return message;
-      return new Command({ update: { messages: [message], _asplanned: { ...mark, planId: task.planId } } });
+      return new Command({ update: { messages: [message], _asplanned: { ...ref, planId: task.planId } } });
     },
 
-    async afterAgent({ _asplanned: mark }) {
-      if (!mark) return undefined;
-      const task = taskOf(mark);
-      tasks.delete(keyOf(mark));
+    async afterAgent({ _asplanned: ref }) {
+      if (!ref) return undefined;
+      const task = taskOf(ref);
+      tasks.delete(keyOf(ref));
       const outcome = await task.finish();
       if (!outcome) return { _asplanned: null };
       const { id, status, reason, request } = outcome;
       // A plan that still waits for a person stays with the thread, so that the next message cannot get around it.
-      return { _asplanned: request ? mark : null, planOutcome: { id, status, reason } };
+      return { _asplanned: request ? ref : null, planOutcome: { id, status, reason } };
     },
   });
 }

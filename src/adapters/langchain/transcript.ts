@@ -1,10 +1,10 @@
 import { AIMessage, HumanMessage, ToolMessage, type BaseMessage } from "@langchain/core/messages";
 import { dataOrText, type Finding, type JsonObject } from "../../internal.js";
 import { Findings } from "../task/findings.js";
-import { FINISH, PROPOSE, STATUS } from "../task/offers.js";
+import { FINISH, PROPOSE, STATUS } from "../task/function-specs.js";
 
 /** These answers echo the agent's own plan, so they are no source of a value. */
-const ECHOES = new Set([PROPOSE, STATUS, FINISH]);
+const PLAN_ECHOING_FUNCTIONS = new Set([PROPOSE, STATUS, FINISH]);
 
 /** What the person said and what tools answered. The messages are in the checkpoint anyway, so no copy is kept. */
 export function originOf(messages: readonly BaseMessage[]): {
@@ -21,7 +21,8 @@ export function originOf(messages: readonly BaseMessage[]): {
       calls.set(id, { tool: name, args: args as JsonObject });
     if (!ToolMessage.isInstance(message) || message.status === "error") continue;
     const call = calls.get(message.tool_call_id);
-    if (call && !ECHOES.has(call.tool)) findings.add({ ...call, result: dataOrText(message.text) });
+    if (call && !PLAN_ECHOING_FUNCTIONS.has(call.tool))
+      findings.add({ ...call, result: dataOrText(message.text) });
   }
   return { request: said.join("\n\n") || undefined, findings: findings.all };
 }

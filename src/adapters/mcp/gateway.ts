@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
 import { Server, type CallToolResult, type Tool } from "@modelcontextprotocol/server";
 import { InputError, isObject, RefusedError, type Orchestrator, type ToolProgress } from "../../internal.js";
-import { PROPOSE, STATUS, type Offer } from "../task/offers.js";
-import type { Reply } from "../task/reply.js";
-import { isUnderWay } from "../task/stages.js";
+import { PROPOSE, STATUS, type FunctionSpec } from "../task/function-specs.js";
+import type { AgentReply } from "../task/reply.js";
+import { isUnderWay } from "../task/agent-plans.js";
 import { Task } from "../task/task.js";
 import { Resends } from "./resends.js";
 
@@ -19,10 +19,10 @@ export interface GatewayOptions {
 
 const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
 
-const NO_KEY_COUNTS =
+const NO_TRUSTED_KEY =
   "No signature counts in this gateway, because the local key is missing or has no passphrase, and an agent with a shell could use it. Reads and undoable work still run. Run `asplanned keys create` or `asplanned keys passphrase`, or configure approvers, and start the gateway again.";
 
-function toolOf({ name, description, parameters, onlyReads }: Offer): Tool {
+function toolOf({ name, description, parameters, onlyReads }: FunctionSpec): Tool {
   return {
     name,
     description,
@@ -31,7 +31,7 @@ function toolOf({ name, description, parameters, onlyReads }: Offer): Tool {
   };
 }
 
-function resultOf({ text, content, data, isError }: Reply): CallToolResult {
+function resultOf({ text, content, data, isError }: AgentReply): CallToolResult {
   return {
     content: (content as CallToolResult["content"] | undefined) ?? [{ type: "text", text }],
     ...(isObject(data) && { structuredContent: data }),
@@ -63,12 +63,16 @@ export class Gateway {
   }
 
   /** Reaches every tool source first, so that a fault is reported to the operator and not to a client. */
-  static async open(orchestrator: Orchestrator, options: GatewayOptions, quietMs: number): Promise<Gateway> {
+  static async open(
+    orchestrator: Orchestrator,
+    options: GatewayOptions,
+    debounceMs: number,
+  ): Promise<Gateway> {
     const { agent, plan, warn = (message) => void process.stderr.write(`${message}\n`) } = options;
-    if (!orchestrator.requireProtectedKey()) warn(NO_KEY_COUNTS);
+    if (!orchestrator.requireProtectedKey()) warn(NO_TRUSTED_KEY);
     if (plan !== undefined) await checkBoundPlan(orchestrator, plan);
-    const task = new Task(orchestrator, { agent, plan }, { takesId: true, quietMs, warn });
-    await task.offers();
+    const task = new Task(orchestrator, { agent, plan }, { takesId: true, debounceMs, warn });
+    await task.functions();
     return new Gateway(task, warn);
   }
 
@@ -87,7 +91,7 @@ export class Gateway {
         instructions: `${task.rules} Start with ${STATUS}.`,
       },
     );
-    server.setRequestHandler("tools/list", async () => ({ tools: (await task.offers()).map(toolOf) }));
+    server.setRequestHandler("tools/list", async () => ({ tools: (await task.functions()).map(toolOf) }));
     server.setRequestHandler("tools/call", async ({ params }, { mcpReq, http }) => {
       const { name, arguments: args = {} } = params;
       const { id, _meta } = mcpReq;

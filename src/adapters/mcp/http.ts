@@ -16,7 +16,7 @@ import { Gateway, type GatewayOptions } from "./gateway.js";
 import { Sessions } from "./sessions.js";
 
 /** Parallel calls each open a connection, which spreads them out. */
-const QUIET_MS = 50;
+const DEBOUNCE_MS = 50;
 const LOOPBACK = "127.0.0.1";
 
 export interface HttpGatewayOptions extends GatewayOptions {
@@ -59,7 +59,7 @@ export async function serveHttpGateway(
   const { port = 0, token = randomBytes(24).toString("base64url") } = options;
   if (!/^[!-~]{16,}$/.test(token))
     throw new InputError("The gateway's token must be at least 16 ASCII characters, with no spaces.");
-  const gateway = await Gateway.open(orchestrator, options, QUIET_MS);
+  const gateway = await Gateway.open(orchestrator, options, DEBOUNCE_MS);
   const sessions = new Sessions(gateway);
   const stateless = createMcpHandler(() => gateway.server("http"), { legacy: "reject" });
   const answer = async (request: Request): Promise<Response> =>

@@ -1,6 +1,6 @@
 import QuickLRU from "quick-lru";
 import { getOrCreate } from "../../internal.js";
-import { fingerprintOf } from "../task/stages.js";
+import { fingerprintOf } from "../task/agent-plans.js";
 
 /** Gives a request that is sent again the key of its first sending, so that the gate makes the call once. */
 export class Resends {

@@ -5,7 +5,7 @@ import type { Orchestrator } from "../../internal.js";
 import { Gateway, type GatewayOptions } from "./gateway.js";
 
 /** Parallel calls come down one pipe, close together. */
-const QUIET_MS = 15;
+const DEBOUNCE_MS = 15;
 
 export interface StdioGatewayOptions extends GatewayOptions {
   /** Default: standard output. */
@@ -23,7 +23,7 @@ export async function serveStdioGateway(
   orchestrator: Orchestrator,
   options: StdioGatewayOptions = {},
 ): Promise<StdioGateway> {
-  const gateway = await Gateway.open(orchestrator, options, QUIET_MS);
+  const gateway = await Gateway.open(orchestrator, options, DEBOUNCE_MS);
   let server: Server | undefined;
   const disconnected = new Promise<void>((resolve) =>
     process.stdin.once("end", resolve).once("close", resolve),

@@ -28,7 +28,7 @@ export async function guardedFunctions(
   const task = new Task(orchestrator, options);
   return {
     instructions: await task.instructions(),
-    functions: (await task.offers()).map(({ name, description, parameters }) => ({
+    functions: (await task.functions()).map(({ name, description, parameters }) => ({
       name,
       description,
       parameters,

@@ -15,7 +15,7 @@ export interface Pause {
 }
 
 /** The answer to one of an agent's calls. */
-export interface Reply {
+export interface AgentReply {
   text: string;
   isError: boolean;
   /** The same answer as data. */
@@ -26,11 +26,11 @@ export interface Reply {
   pause?: Pause | undefined;
 }
 
-export function refusal(text: string): Reply {
+export function refusal(text: string): AgentReply {
   return { text, isError: true };
 }
 
-export function callReply(answer: CallResult, planId: string | undefined): Reply {
+export function callReply(answer: CallResult, planId: string | undefined): AgentReply {
   if (answer.status === "ok")
     return { text: textOf(answer.result), isError: false, data: answer.result, content: answer.content };
   if (answer.status === "invalid" && answer.result !== undefined)
@@ -45,7 +45,7 @@ export function callReply(answer: CallResult, planId: string | undefined): Reply
 }
 
 /** Where a plan stands. `more` follows the description. */
-export function planReply(outcome: Outcome, more?: string): Reply {
+export function planReply(outcome: Outcome, more?: string): AgentReply {
   const { id, status, remaining, request } = outcome;
   const text = [describePlan(outcome), more].filter(Boolean).join("\n\n");
   return {

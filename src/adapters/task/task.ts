@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { getOrCreate, InputError, type Orchestrator, type Outcome } from "../../internal.js";
-import { Answerer, type TaskAttempt } from "./answerer.js";
-import { offersOf, type Offer } from "./offers.js";
-import type { Pause, Reply } from "./reply.js";
-import { Stages } from "./stages.js";
-import { Turnstile } from "./turnstile.js";
+import { Dispatcher, type TaskCallOptions } from "./dispatcher.js";
+import { functionSpecs, type FunctionSpec } from "./function-specs.js";
+import type { Pause, AgentReply } from "./reply.js";
+import { AgentPlans } from "./agent-plans.js";
+import { SerialQueue } from "./serial-queue.js";
 import { BOUND_RULES, planningGuide, PLANNING_RULES, showPlan } from "./words.js";
 
 export interface TaskOptions {
@@ -19,13 +19,13 @@ export interface TaskOptions {
 }
 
 /** What an adapter knows, and an application need not. */
-export interface Harness {
+export interface AdapterOptions {
   /** The plan that the task had reached when it was last put down. */
   planId?: string | undefined;
   /** Whether the agent may name a plan of its own from before. */
   takesId?: boolean;
   /** How long to wait for more calls of one turn. */
-  quietMs?: number;
+  debounceMs?: number;
   /** Turns an approval that does not count from an exception into a refusal, and is told why. */
   warn?: (message: string) => void;
 }
@@ -35,44 +35,44 @@ export class Task {
   readonly #orchestrator: Orchestrator;
   readonly #options: TaskOptions;
   readonly #takesId: boolean;
-  readonly #turnstile: Turnstile;
-  readonly #answerer: Answerer;
+  readonly #queue: SerialQueue;
+  readonly #dispatcher: Dispatcher;
   readonly #asking = new Map<string, Promise<boolean>>();
   #agent: Promise<string | undefined> | undefined;
 
-  constructor(orchestrator: Orchestrator, options: TaskOptions, harness: Harness = {}) {
+  constructor(orchestrator: Orchestrator, options: TaskOptions, adapter: AdapterOptions = {}) {
     const { agent, plan, request } = options;
     const isBound = plan !== undefined;
     this.#orchestrator = orchestrator;
     this.#options = options;
-    this.#takesId = harness.takesId === true && !isBound;
-    const stages = new Stages(orchestrator, {
+    this.#takesId = adapter.takesId === true && !isBound;
+    const plans = new AgentPlans(orchestrator, {
       agent,
-      planId: plan ?? harness.planId,
+      planId: plan ?? adapter.planId,
       isBound,
-      warn: harness.warn,
+      warn: adapter.warn,
     });
-    this.#turnstile = new Turnstile(stages, harness.quietMs ?? 10);
-    this.#answerer = new Answerer(orchestrator, this.#turnstile, {
+    this.#queue = new SerialQueue(plans, adapter.debounceMs ?? 10);
+    this.#dispatcher = new Dispatcher(orchestrator, this.#queue, {
       agent,
       request,
       isBound,
       takesId: this.#takesId,
-      offers: () => this.offers(),
+      functions: () => this.functions(),
     });
   }
 
   get planId(): string | undefined {
-    return this.#turnstile.planId;
+    return this.#queue.planId;
   }
 
   get rules(): string {
     return this.#options.plan === undefined ? PLANNING_RULES : BOUND_RULES;
   }
 
-  async offers(): Promise<Offer[]> {
+  async functions(): Promise<FunctionSpec[]> {
     const tools = await this.#orchestrator.toolsFor(await (this.#agent ??= this.#chooseAgent()));
-    return offersOf(tools, this.#options.plan !== undefined, this.#takesId);
+    return functionSpecs(tools, this.#options.plan !== undefined, this.#takesId);
   }
 
   /** For a system prompt: the rules, and then the bound plan or how to write one. */
@@ -80,28 +80,28 @@ export class Task {
     const { plan } = this.#options;
     const more =
       plan === undefined
-        ? planningGuide(await this.offers())
+        ? planningGuide(await this.functions())
         : showPlan(await this.#orchestrator.document(plan));
     return `${this.rules}\n\n${more}`;
   }
 
-  async call(name: string, args: unknown, attempt: TaskAttempt = {}): Promise<Reply> {
-    const keyed = { ...attempt, key: attempt.key ?? randomUUID() };
+  async call(name: string, args: unknown, options: TaskCallOptions = {}): Promise<AgentReply> {
+    const keyed = { ...options, key: options.key ?? randomUUID() };
     for (;;) {
-      const reply = await this.#answerer.answer(name, args ?? {}, keyed);
+      const reply = await this.#dispatcher.answer(name, args ?? {}, keyed);
       if (!reply.pause || !(await this.#isDecided(reply.pause))) return reply;
     }
   }
 
   /** Ends the plan, unless it waits for a person. Undefined if the agent never had one. */
   async finish(): Promise<Outcome | undefined> {
-    const standing = await this.#turnstile.alone((stages) => stages.finish());
-    return standing.kind === "plan" ? standing.outcome : undefined;
+    const current = await this.#queue.exclusive((plans) => plans.finish());
+    return current.kind === "plan" ? current.outcome : undefined;
   }
 
   /** Waits for the calls that have been accepted. The plan stays open. */
   release(): Promise<void> {
-    return this.#turnstile.alone((stages) => stages.release());
+    return this.#queue.exclusive((plans) => plans.release());
   }
 
   async #chooseAgent(): Promise<string | undefined> {

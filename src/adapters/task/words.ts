@@ -1,6 +1,6 @@
 // Everything here is read by an agent, so nothing names a digest, a key or a way to approve.
 import { firstLines, PLAN_GUIDE, type Outcome, type PlanDocument } from "../../internal.js";
-import { AMEND, FINISH, isPlanFunction, PROPOSE, RUN, STATUS, type Offer } from "./offers.js";
+import { AMEND, FINISH, isPlanFunction, PROPOSE, RUN, STATUS, type FunctionSpec } from "./function-specs.js";
 
 const FOLLOW = `Make the plan's calls yourself, in its order and with its values, or have ${RUN} make them. A call outside the plan is not made, and halts the run until a person decides. If you need one, use ${AMEND} and say why. Never look for another way to do what was halted or refused.`;
 
@@ -10,13 +10,13 @@ export const BOUND_RULES = `Your tools are guarded by one plan, which ${STATUS} 
 
 export const NO_PLAN = `There is no plan yet. Call ${PROPOSE} first.`;
 
-export const UNCOUNTED =
+export const UNTRUSTED =
   "The plan's approval does not count here, so nothing can be changed under it. Tell the person, who will find the cause in the log.";
 
 const MOST_LISTED = 10;
 
-export function planningGuide(offers: readonly Offer[]): string {
-  const reads = offers
+export function planningGuide(functions: readonly FunctionSpec[]): string {
+  const reads = functions
     .filter(({ name, onlyReads }) => onlyReads && !isPlanFunction(name))
     .map(({ name }) => name);
   return `${PLAN_GUIDE}

@@ -4,7 +4,7 @@ import { valueAt } from "../../util/pointer.js";
 import { TOO_LARGE } from "../output.js";
 import type { Paging } from "./config.js";
 import type { HttpRequest } from "./request.js";
-import { onSameOrigin, send, type Reply, type SendOptions } from "./send.js";
+import { onSameOrigin, send, type HttpResponse, type SendOptions } from "./send.js";
 
 const DEFAULT_MAX_PAGES = 100;
 
@@ -15,10 +15,15 @@ function nextLink(header: string): string | undefined {
   })?.[1];
 }
 
-function nextUrl({ url, label }: HttpRequest, reply: Reply, page: Json, { cursor }: Paging): URL | undefined {
+function nextUrl(
+  { url, label }: HttpRequest,
+  response: HttpResponse,
+  page: Json,
+  { cursor }: Paging,
+): URL | undefined {
   if (!cursor) {
-    const link = nextLink(reply.headers.get("link") ?? "");
-    return link === undefined ? undefined : onSameOrigin(link, reply.url, label);
+    const link = nextLink(response.headers.get("link") ?? "");
+    return link === undefined ? undefined : onSameOrigin(link, response.url, label);
   }
   const value = valueAt(page, cursor.from.split("."));
   if (value == null || value === "" || value === false) return undefined;
@@ -42,16 +47,16 @@ export async function fetchPages(
         `${request.label} has more than ${maxPages} pages; narrow the query, or raise maxPages`,
       );
     }
-    const reply = await send({ ...request, url }, options);
-    bytes += reply.body.bytes;
+    const response = await send({ ...request, url }, options);
+    bytes += response.body.bytes;
     if (bytes > LIMITS.resultBytes) throw new Error(`${request.label} cannot be used: ${TOO_LARGE}`);
-    const page = reply.body.result("json", true);
-    const items = valueAt(page, path?.split(".") ?? []);
-    if (!Array.isArray(items)) {
+    const page = response.body.result("json", true);
+    const elements = valueAt(page, path?.split(".") ?? []);
+    if (!Array.isArray(elements)) {
       throw new Error(`Page ${pages.length + 1} of ${request.label} has no list at ${path ?? "its top"}`);
     }
-    pages.push(items);
-    url = nextUrl(request, reply, page, paging);
+    pages.push(elements);
+    url = nextUrl(request, response, page, paging);
   }
   return pages.flat();
 }

@@ -3,7 +3,7 @@ import { Output } from "../output.js";
 import { neverConnected, reasonOf } from "./network-failure.js";
 import { isSafeMethod, type HttpRequest } from "./request.js";
 
-export interface Reply {
+export interface HttpResponse {
   url: URL;
   status: number;
   headers: Headers;
@@ -24,7 +24,7 @@ const GATEWAY_FAILURES = new Set([502, 504, 520, 524]);
 async function exchange(
   { method, url, headers, body, label }: HttpRequest,
   signal: AbortSignal,
-): Promise<Reply> {
+): Promise<HttpResponse> {
   if (signal.aborted) throw new NothingHappenedError(`${label} was not sent: ${messageOf(signal.reason)}`);
   try {
     const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
@@ -48,7 +48,7 @@ export function onSameOrigin(address: string, from: URL, label: string): URL {
   throw new Error(`${label} points on to ${url?.origin ?? "a malformed address"}, which is not followed`);
 }
 
-function failureOf({ label }: HttpRequest, { status, headers, body }: Reply, isRead: boolean): Error {
+function failureOf({ label }: HttpRequest, { status, headers, body }: HttpResponse, isRead: boolean): Error {
   const { text } = body;
   // Cut between words: half of a secret would not be recognised and hidden.
   const start = text.length > 1000 ? `${text.slice(0, 1000).replace(/[^\s",]*$/, "")}…` : text;
@@ -62,7 +62,10 @@ function failureOf({ label }: HttpRequest, { status, headers, body }: Reply, isR
 }
 
 /** Sends a request once, and gives its reply if that means success. Only a read follows a redirect. */
-export async function send(request: HttpRequest, { isRead, okStatus, signal }: SendOptions): Promise<Reply> {
+export async function send(
+  request: HttpRequest,
+  { isRead, okStatus, signal }: SendOptions,
+): Promise<HttpResponse> {
   const follows = isRead && isSafeMethod(request.method);
   let reply = await exchange(request, signal);
   for (let redirects = 0; ; redirects++) {

@@ -8,9 +8,13 @@ import type { SourceContext } from "../tool-source.js";
 import type { HttpToolConfig, RequestConfig } from "./config.js";
 import { fetchPages } from "./paging.js";
 import { buildRequest, checkRequest, isSafeMethod } from "./request.js";
-import { send, type Reply } from "./send.js";
+import { send, type HttpResponse } from "./send.js";
 
-function resultOf({ status, headers, body }: Reply, output: RequestConfig["output"], isRead: boolean): Json {
+function resultOf(
+  { status, headers, body }: HttpResponse,
+  output: RequestConfig["output"],
+  isRead: boolean,
+): Json {
   if (output !== undefined && output !== "response") return body.result(output, isRead);
   const isJson = /[/+]json\b/i.test(headers.get("content-type") ?? "");
   const value = body.result(isJson || body.bytes === 0 ? "json" : undefined, isRead);

@@ -65,15 +65,15 @@ export class ApiDocument {
   operations(): Operation[] {
     return Object.entries(this.follow(this.root.paths)).flatMap(([path, entry]) => {
       const isLocal = isObject(entry) && typeof entry.$ref === "string" && entry.$ref.startsWith("#/");
-      const item = isLocal ? this.follow(entry) : entry;
-      if (!isObject(item) || !path.startsWith("/")) return [];
+      const pathItem = isLocal ? this.follow(entry) : entry;
+      if (!isObject(pathItem) || !path.startsWith("/")) return [];
       return METHODS.flatMap((method) => {
-        const own = item[method.toLowerCase()];
+        const own = pathItem[method.toLowerCase()];
         if (!isObject(own)) return [];
         const route = `${method} ${path}`;
         const id = typeof own.operationId === "string" ? own.operationId : route;
-        const parameters = [...listAt(item.parameters), ...listAt(own.parameters)];
-        const definition = { servers: item.servers ?? this.root.servers ?? [], ...own };
+        const parameters = [...listAt(pathItem.parameters), ...listAt(own.parameters)];
+        const definition = { servers: pathItem.servers ?? this.root.servers ?? [], ...own };
         return { id, route, method, path, definition, parameters };
       });
     });

@@ -80,11 +80,11 @@ export interface Tile {
 }
 
 export function tiles(all: readonly Tile[]): Html {
-  const items = all.map(
+  const elements = all.map(
     ({ value, label, tone }) =>
       html`<li class="${tone}"><strong>${value}</strong> <span>${label}</span></li>`,
   );
   return html`<ul class="tiles">
-    ${items}
+    ${elements}
   </ul>`;
 }

@@ -14,7 +14,7 @@ const ASKS = {
   undo: badge("undo", "caution"),
 };
 
-function item(entry: Listed): Html {
+function entryLink(entry: Listed): Html {
   const { id, agent, status, waiting, createdAt, expiresAt } = entry;
   const isPlan = entry.kind === "plan";
   const writes = isPlan ? entry.calls.irreversible + entry.calls.undoable : 0;
@@ -34,16 +34,16 @@ function item(entry: Listed): Html {
   </li>`;
 }
 
-const items = (entries: readonly Listed[]): Html =>
+const entryList = (entries: readonly Listed[]): Html =>
   html`<ul class="items card">
-    ${entries.map(item)}
+    ${entries.map(entryLink)}
   </ul>`;
 
 /** `entries` holds one more than a page when there are older ones. */
 function paged(entries: readonly Listed[], path: string, empty: Html): Html {
   if (entries.length === 0) return html`<div class="empty card">${empty}</div>`;
   const last = entries.length > PAGE_SIZE && entries[PAGE_SIZE - 1]!;
-  return html`${items(entries.slice(0, PAGE_SIZE))}
+  return html`${entryList(entries.slice(0, PAGE_SIZE))}
   ${last && html`<p class="more"><a id="older" class="button" href="${path}?before=${encodeURIComponent(last.id)}">Older</a></p>`}`;
 }
 
@@ -59,7 +59,7 @@ async function inbox(orchestrator: Orchestrator, before: string | undefined): Pr
   const recent = latest.filter((entry) => !entry.waiting).slice(0, RECENT);
   const empty = html`<h2>Nothing waits for you</h2>
     <p>Plans, halts and scopes appear here as soon as they need a person.</p>`;
-  return [paged(waiting, "/", empty), recent.length > 0 && block("Recent", items(recent))];
+  return [paged(waiting, "/", empty), recent.length > 0 && block("Recent", entryList(recent))];
 }
 
 async function history(

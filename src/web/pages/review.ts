@@ -76,7 +76,7 @@ export async function reviewPage(
   const steps = html`<div id="steps">${stepsOf(review)}</div>`;
   const log =
     type !== "plan" && type !== "scope" && html`<div id="activity">${await activity(orchestrator, id)}</div>`;
-  const matter = [
+  const sections = [
     changes.length > 0 &&
       block(
         "Changed from the last revision",
@@ -105,7 +105,7 @@ export async function reviewPage(
           ${runProblem && status !== "completed" && html`<p class="note danger lines">The run could not go on. ${runProblem}</p>`}
           ${signedSoFar(review)}
           <div id="summary">${summary(review, plan)}</div>
-          ${matter}
+          ${sections}
         </div>
         ${decisionPanel(review, plan, needsPassphrase)}
       </div>`,

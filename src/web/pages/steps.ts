@@ -111,7 +111,7 @@ function stepRow(step: ReviewStep): Html {
 }
 
 /** Names every tool, so that none is found only on a later page. */
-function census(steps: readonly ReviewStep[]): Content {
+function stepCountsByTool(steps: readonly ReviewStep[]): Content {
   const counts = new Map<string, number>();
   for (const { tool } of steps) increment(counts, tool);
   return factList(Array.from(counts, ([tool, number]) => ({ label: count(number, "step"), text: tool })));
@@ -134,7 +134,7 @@ function stepList(label: string, steps: readonly ReviewStep[], withRows: boolean
         ${batchOf(id, batch)}
       </div>`,
   );
-  return html`${steps.length > STEPS_A_PAGE && census(steps)}
+  return html`${steps.length > STEPS_A_PAGE && stepCountsByTool(steps)}
     <div class="card stacking">${rows}</div>
     ${batches}`;
 }

@@ -1,6 +1,6 @@
 import { tool, type ClientTool, type ServerTool } from "@langchain/core/tools";
 import { InputError, type Orchestrator } from "../../internal.js";
-import type { Offer } from "../task/offers.js";
+import type { FunctionSpec } from "../task/function-specs.js";
 
 type AgentTool = ClientTool | ServerTool;
 
@@ -10,7 +10,7 @@ function nameOf(given: AgentTool): string {
 }
 
 /** Only describes a tool to the model. The middleware answers its calls. */
-function standIn({ name, description, parameters }: Offer): ClientTool {
+function placeholderTool({ name, description, parameters }: FunctionSpec): ClientTool {
   const unreachable = (): never => {
     throw new Error(`${name} can be called only through the plan middleware.`);
   };
@@ -18,24 +18,24 @@ function standIn({ name, description, parameters }: Offer): ClientTool {
 }
 
 /** The tools to show the model. Throws InputError if the agent has one that the gate could not guard. */
-export async function offeredTools(
+export async function modelTools(
   orchestrator: Orchestrator,
-  offers: readonly Offer[],
+  functions: readonly FunctionSpec[],
   own: readonly AgentTool[],
 ): Promise<ClientTool[]> {
   const guarded = new Map<string, ClientTool>();
-  const strangers: string[] = [];
+  const unguarded: string[] = [];
   for (const each of own) {
     const name = nameOf(each);
     // A provider runs its own tools, such as a web search, where no gate can stand.
     if ("invoke" in each && (await orchestrator.hasTool(name))) guarded.set(name, each as ClientTool);
-    else strangers.push(name);
+    else unguarded.push(name);
   }
-  if (strangers.length > 0) {
+  if (unguarded.length > 0) {
     throw new InputError(
-      `The agent has tools that the orchestrator cannot guard: ${strangers.join(", ")}. Add them to the orchestrator's tools, or take them from the agent.`,
+      `The agent has tools that the orchestrator cannot guard: ${unguarded.join(", ")}. Add them to the orchestrator's tools, or take them from the agent.`,
     );
   }
   // LangChain refuses another object in place of a tool that the agent was made with.
-  return offers.map((offer) => guarded.get(offer.name) ?? standIn(offer));
+  return functions.map((spec) => guarded.get(spec.name) ?? placeholderTool(spec));
 }

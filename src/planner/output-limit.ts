@@ -22,12 +22,12 @@ export function wantedOutput({ chat, maxOutputTokens }: PlannerModel, usual: num
  * The model with an output limit for one request. LangChain has no call option for that, and the model may be
  * the user's own and shared, so the fields are overridden on an object that inherits from it.
  */
-export function viewOf<Model extends object>(model: Model, limit: number): Model {
+export function withOutputLimit<Model extends object>(model: Model, limit: number): Model {
   const changes: Fields = {};
   for (const field of LIMIT_FIELDS) if (field in model) changes[field] = limit;
   for (const field of INNER_FIELDS) {
     const inner = (model as Fields)[field];
-    if (inner instanceof Object && "invoke" in inner) changes[field] = viewOf(inner, limit);
+    if (inner instanceof Object && "invoke" in inner) changes[field] = withOutputLimit(inner, limit);
   }
   if (RAW_RESPONSE in model) changes[RAW_RESPONSE] = true;
   return Object.keys(changes).length === 0 ? model : Object.assign(Object.create(model) as Model, changes);

@@ -1,7 +1,7 @@
 import { BudgetError } from "../policy/budget.js";
 import type { Meter, Reservation, TokenUsage } from "../policy/meter.js";
 
-export const NOTHING: TokenUsage = { inputTokens: 0, outputTokens: 0 };
+export const NO_USAGE: TokenUsage = { inputTokens: 0, outputTokens: 0 };
 
 const unsettled = new WeakMap<Meter, Set<Promise<void>>>();
 
@@ -9,7 +9,7 @@ function reserveWhole(meter: Meter, wanted: TokenUsage): Reservation | undefined
   try {
     const reservation = meter.reserve(wanted);
     if (reservation.outputTokens === wanted.outputTokens) return reservation;
-    reservation.settle(NOTHING);
+    reservation.settle(NO_USAGE);
   } catch (error) {
     if (!(error instanceof BudgetError)) throw error;
   }
@@ -20,7 +20,7 @@ function reserveWhole(meter: Meter, wanted: TokenUsage): Reservation | undefined
  * Requests reserve far more than they use, so one that does not fit beside others waits for them.
  * Only a request that is alone is cut down or refused.
  */
-export async function reserveInTurn(meter: Meter, wanted: TokenUsage): Promise<Reservation> {
+export async function reserveTokens(meter: Meter, wanted: TokenUsage): Promise<Reservation> {
   const others = unsettled.get(meter) ?? new Set();
   unsettled.set(meter, others);
   let reservation: Reservation | undefined;

@@ -10,7 +10,7 @@ export const FINISH = "finish_plan";
 export const LONGEST_WAIT_SECONDS = 50;
 
 /** A function as an agent sees it. */
-export interface Offer {
+export interface FunctionSpec {
   name: string;
   description: string;
   /** A JSON Schema of type object. */
@@ -21,7 +21,12 @@ export interface Offer {
 const text = { type: "string" };
 const anyObject = { type: "object", properties: {}, additionalProperties: true };
 
-function planFunction(name: string, description: string, properties = {}, required: string[] = []): Offer {
+function planFunction(
+  name: string,
+  description: string,
+  properties = {},
+  required: string[] = [],
+): FunctionSpec {
   return {
     name,
     description,
@@ -30,7 +35,7 @@ function planFunction(name: string, description: string, properties = {}, requir
   };
 }
 
-function planFunctions(takesId: boolean): Offer[] {
+function planFunctions(takesId: boolean): FunctionSpec[] {
   const id = takesId && {
     id: { ...text, description: "Only to take up a plan from an earlier connection." },
   };
@@ -82,7 +87,7 @@ export function isPlanFunction(name: string): boolean {
   return PLAN_FUNCTIONS.has(name);
 }
 
-function offerOf({ name, description, input, reversibility, sensitive = {} }: ToolContract): Offer {
+function specOf({ name, description, input, reversibility, sensitive = {} }: ToolContract): FunctionSpec {
   if (isPlanFunction(name))
     throw new InputError(
       `The tool name ${name} is reserved for live agents. Rename the tool, or give its source a prefix.`,
@@ -97,7 +102,11 @@ function offerOf({ name, description, input, reversibility, sensitive = {} }: To
 }
 
 /** An agent that is bound to a plan cannot propose another. */
-export function offersOf(tools: readonly ToolContract[], isBound: boolean, takesId: boolean): Offer[] {
+export function functionSpecs(
+  tools: readonly ToolContract[],
+  isBound: boolean,
+  takesId: boolean,
+): FunctionSpec[] {
   const own = planFunctions(takesId && !isBound).filter(({ name }) => !isBound || name !== PROPOSE);
-  return [...tools.map(offerOf), ...own];
+  return [...tools.map(specOf), ...own];
 }

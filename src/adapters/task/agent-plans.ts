@@ -9,9 +9,9 @@ import {
   type Orchestrator,
   type Outcome,
 } from "../../internal.js";
-import { UNCOUNTED } from "./words.js";
+import { UNTRUSTED } from "./words.js";
 
-export interface StagesOptions {
+export interface AgentPlansOptions {
   agent?: string | undefined;
   /** The plan that the agent has now. */
   planId?: string | undefined;
@@ -28,7 +28,7 @@ export interface Proposal {
 }
 
 /** The agent's current plan. `untrusted` means that its approval does not count in this process. */
-export type Standing = { kind: "plan"; outcome: Outcome } | { kind: "none" | "untrusted" };
+export type CurrentPlan = { kind: "plan"; outcome: Outcome } | { kind: "none" | "untrusted" };
 
 export type Router = (tool: string, args: unknown, options: CallOptions) => Promise<CallResult>;
 
@@ -45,21 +45,21 @@ export function fingerprintOf(value: unknown): string {
 }
 
 /** An agent's plans, one after another, and its reads between them. They share one budget. One method at a time. */
-export class Stages {
+export class AgentPlans {
   planId: string | undefined;
   readonly #orchestrator: Orchestrator;
-  readonly #options: StagesOptions;
+  readonly #options: AgentPlansOptions;
   #guard: Guard | undefined;
   #proposed: string | undefined;
-  #reading: { investigation: Investigation; planId: string | undefined; start: number } | undefined;
+  #reads: { investigation: Investigation; planId: string | undefined; start: number } | undefined;
 
-  constructor(orchestrator: Orchestrator, options: StagesOptions) {
+  constructor(orchestrator: Orchestrator, options: AgentPlansOptions) {
     this.planId = options.planId;
     this.#orchestrator = orchestrator;
     this.#options = options;
   }
 
-  async standing(): Promise<Standing> {
+  async current(): Promise<CurrentPlan> {
     if (this.planId === undefined) return { kind: "none" };
     try {
       this.#guard ??= await this.#orchestrator.attach(this.planId);
@@ -78,14 +78,14 @@ export class Stages {
 
   /** Where calls go now. Those that are given to the router in one tick are judged together. */
   async router(): Promise<Router> {
-    const standing = await this.standing();
+    const current = await this.current();
     const guard = this.#guard;
     const { agent, isBound } = this.#options;
-    const uncounted: CallResult = { status: "denied", message: UNCOUNTED };
-    const planned: Router = (...call) => guard?.call(...call) ?? Promise.resolve(uncounted);
-    if (isBound || (standing.kind === "plan" && isUnderWay(standing.outcome))) return planned;
+    const untrusted: CallResult = { status: "denied", message: UNTRUSTED };
+    const planned: Router = (...call) => guard?.call(...call) ?? Promise.resolve(untrusted);
+    if (isBound || (current.kind === "plan" && isUnderWay(current.outcome))) return planned;
     const investigation = await this.#investigation();
-    const tools = standing.kind === "none" ? [] : await this.#orchestrator.toolsFor(agent);
+    const tools = current.kind === "none" ? [] : await this.#orchestrator.toolsFor(agent);
     const writes = new Set(tools.flatMap((tool) => (tool.reversibility === "reversible" ? [] : tool.name)));
     // The plan knows best why a write cannot be made: it waits, was rejected, or is over.
     return (tool, args, options) =>
@@ -98,17 +98,18 @@ export class Stages {
     key,
     request,
     findings,
-  }: Proposal): Promise<{ outcome: Outcome; isTaken: boolean }> {
-    const standing = await this.standing();
-    const current = standing.kind === "plan" ? standing.outcome : undefined;
+  }: Proposal): Promise<{ outcome: Outcome; isAccepted: boolean }> {
+    const current = await this.current();
+    const previous = current.kind === "plan" ? current.outcome : undefined;
     const proposed = fingerprintOf(document);
-    if (current && isOpen(current) && proposed === this.#proposed) return { outcome: current, isTaken: true };
-    if (current && isUnderWay(current) && (current.request || current.remaining.length > 0))
-      return { outcome: current, isTaken: false };
+    if (previous && isOpen(previous) && proposed === this.#proposed)
+      return { outcome: previous, isAccepted: true };
+    if (previous && isUnderWay(previous) && (previous.request || previous.remaining.length > 0))
+      return { outcome: previous, isAccepted: false };
 
-    if (current && current.status !== "pending") {
+    if (previous && previous.status !== "pending") {
       const finished = await this.#guard!.finish();
-      if (isUnderWay(finished)) return { outcome: finished, isTaken: false };
+      if (isUnderWay(finished)) return { outcome: finished, isAccepted: false };
     }
     const { denials, spend } = await this.#investigation();
     const outcome = await this.#orchestrator.submit(document, {
@@ -119,32 +120,32 @@ export class Stages {
       key: key && fingerprintOf([key, proposed]),
       investigation: { findings, denials, spend },
     });
-    if (outcome.id === this.planId) return { outcome, isTaken: true };
-    if (current?.status === "pending")
-      await this.#orchestrator.cancel(current.id, {
+    if (outcome.id === this.planId) return { outcome, isAccepted: true };
+    if (previous?.status === "pending")
+      await this.#orchestrator.cancel(previous.id, {
         reason: `the agent replaced it with plan ${outcome.id}`,
       });
-    this.#reading = undefined;
-    await this.takeUp(outcome.id);
+    this.#reads = undefined;
+    await this.switchTo(outcome.id);
     this.#proposed = proposed;
-    return { outcome, isTaken: true };
+    return { outcome, isAccepted: true };
   }
 
-  async takeUp(planId: string): Promise<void> {
+  async switchTo(planId: string): Promise<void> {
     await this.release();
     this.#guard = this.#proposed = undefined;
     this.planId = planId;
   }
 
   /** Makes way for the executor. */
-  async handOver(): Promise<Standing> {
+  async handOver(): Promise<CurrentPlan> {
     await this.release();
-    return this.standing();
+    return this.current();
   }
 
-  async finish(): Promise<Standing> {
-    const standing = await this.standing();
-    return standing.kind === "plan" ? { kind: "plan", outcome: await this.#guard!.finish() } : standing;
+  async finish(): Promise<CurrentPlan> {
+    const current = await this.current();
+    return current.kind === "plan" ? { kind: "plan", outcome: await this.#guard!.finish() } : current;
   }
 
   /** Waits for calls in flight and lets go of the run, which stays open. */
@@ -154,9 +155,9 @@ export class Stages {
 
   /** It starts from what the plan has spent, and is kept for as long as that stays the same. */
   async #investigation(): Promise<Investigation> {
-    const standing = await this.standing();
-    const spent = standing.kind === "plan" ? standing.outcome.spend.calls : undefined;
-    const earlier = this.#reading;
+    const current = await this.current();
+    const spent = current.kind === "plan" ? current.outcome.spend.calls : undefined;
+    const earlier = this.#reads;
     if (earlier && earlier.planId === this.planId && earlier.start === (spent ?? earlier.start))
       return earlier.investigation;
     const { planId } = this;
@@ -164,7 +165,7 @@ export class Stages {
       agent: this.#options.agent,
       follows: planId,
     });
-    this.#reading = { investigation, planId, start: investigation.spend.calls };
+    this.#reads = { investigation, planId, start: investigation.spend.calls };
     // Reads that were made while the plan waited have not been charged to any plan yet.
     if (earlier) investigation.spend.calls += earlier.investigation.spend.calls - earlier.start;
     return investigation;

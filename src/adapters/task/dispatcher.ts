@@ -1,0 +1,190 @@
+import { z } from "zod";
+import {
+  InputError,
+  RefusedError,
+  type Finding,
+  type JsonObject,
+  type Orchestrator,
+  type Outcome,
+} from "../../internal.js";
+import { Findings } from "./findings.js";
+import {
+  AMEND,
+  FINISH,
+  LONGEST_WAIT_SECONDS,
+  PROPOSE,
+  RUN,
+  STATUS,
+  type FunctionSpec,
+} from "./function-specs.js";
+import { planReply, refusal, type AgentReply } from "./reply.js";
+import { describeCalls, runForAgent } from "./run-for-agent.js";
+import { isOpen, isUnderWay, type CurrentPlan } from "./agent-plans.js";
+import type { QueuedCallOptions, SerialQueue } from "./serial-queue.js";
+import { BOUND_RULES, NO_PLAN, planningGuide, showPlan, stepsLeft, UNTRUSTED } from "./words.js";
+
+interface DispatcherSettings {
+  agent: string | undefined;
+  request: string | undefined;
+  isBound: boolean;
+  takesId: boolean;
+  functions(this: void): Promise<FunctionSpec[]>;
+}
+
+export interface TaskCallOptions extends QueuedCallOptions {
+  /** Where a plan came from, if the adapter knows better than the task's memory. */
+  origin?: () => { request: string | undefined; findings: Finding[] };
+  /** Ends a wait for a decision. A call that has started is never abandoned. */
+  signal?: AbortSignal | undefined;
+}
+
+const lookupSchema = z.object({ id: z.string().nullish(), waitSeconds: z.number().min(0).nullish() });
+const amendmentSchema = z.object({
+  reason: z.string().trim().min(1),
+  calls: z
+    .array(z.object({ tool: z.string(), args: z.looseObject({}).default({}) }))
+    .min(1)
+    .max(1000),
+});
+
+/** Answers one call of an agent, to a tool or to a planning function. It never waits for a person unless asked to. */
+export class Dispatcher {
+  readonly #orchestrator: Orchestrator;
+  readonly #queue: SerialQueue;
+  readonly #settings: DispatcherSettings;
+  readonly #findings = new Findings();
+  #running: Promise<AgentReply> | undefined;
+
+  constructor(orchestrator: Orchestrator, queue: SerialQueue, settings: DispatcherSettings) {
+    this.#orchestrator = orchestrator;
+    this.#queue = queue;
+    this.#settings = settings;
+  }
+
+  async answer(name: string, args: unknown, options: TaskCallOptions): Promise<AgentReply> {
+    if (name === PROPOSE) return this.#propose(args as JsonObject, options);
+    if (name === FINISH) return this.#describe(await this.#queue.exclusive((plans) => plans.finish()));
+    if (name !== AMEND && name !== STATUS && name !== RUN) return this.#callTool(name, args, options);
+
+    const parsed = (name === AMEND ? amendmentSchema : lookupSchema).safeParse(args);
+    if (!parsed.success)
+      return refusal(`The arguments do not fit ${name}:\n${z.prettifyError(parsed.error)}`);
+    if ("calls" in parsed.data) return this.#amend(parsed.data, options);
+    const refused = await this.#switchTo(parsed.data.id);
+    if (refused) return refused;
+    if (name === STATUS) return this.#status(parsed.data.waitSeconds ?? 0, options.signal);
+    return (this.#running ??= this.#run(options).finally(() => (this.#running = undefined)));
+  }
+
+  async #callTool(tool: string, args: unknown, options: QueuedCallOptions): Promise<AgentReply> {
+    const reply = await this.#queue.call(tool, args, options);
+    if (reply.data !== undefined) this.#findings.add({ tool, args: args as JsonObject, result: reply.data });
+    return reply;
+  }
+
+  #describe(current: CurrentPlan): AgentReply {
+    if (current.kind === "plan") return planReply(current.outcome);
+    return refusal(current.kind === "none" ? NO_PLAN : UNTRUSTED);
+  }
+
+  async #propose(args: JsonObject, { key, origin }: TaskCallOptions): Promise<AgentReply> {
+    if (this.#settings.isBound) return refusal(`You cannot propose a plan. ${BOUND_RULES}`);
+    // Models also send the plan's own keys as the arguments, or the plan as text.
+    const document = (args.plan ?? args) as object | string;
+    const { request, findings } = origin?.() ?? {
+      request: this.#settings.request,
+      findings: this.#findings.all,
+    };
+    try {
+      const { outcome, isAccepted } = await this.#queue.exclusive((plans) =>
+        plans.propose({ document, key, request, findings }),
+      );
+      if (isAccepted)
+        return planReply(outcome, outcome.revision > 1 ? await this.#shown(outcome) : undefined);
+      return outcome.request
+        ? planReply(outcome, "Your new plan was not taken.")
+        : refusal(stepsLeft(outcome));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      return refusal(
+        `${error.message}\nFix every problem and send the whole plan again. Nobody has been asked.`,
+      );
+    }
+  }
+
+  async #amend(
+    { reason, calls }: z.output<typeof amendmentSchema>,
+    { key }: TaskCallOptions,
+  ): Promise<AgentReply> {
+    const replies = await Promise.all(
+      calls.map(({ tool, args }, index) => this.#callTool(tool, args, { reason, key: `${key}/${index}` })),
+    );
+    const texts = replies.map(({ text, pause }, index) => `${calls[index]!.tool}: ${pause ? "held" : text}`);
+    const held = replies.find(({ pause }) => pause);
+    return {
+      text: [...texts, ...(held ? [held.text] : [])].join("\n"),
+      isError: replies.some(({ isError }) => isError),
+      pause: held?.pause,
+    };
+  }
+
+  async #status(waitSeconds: number, signal: AbortSignal | undefined): Promise<AgentReply> {
+    const { planId } = this.#queue;
+    const timeoutMs = Math.min(waitSeconds, LONGEST_WAIT_SECONDS) * 1000;
+    if (planId !== undefined && timeoutMs > 0)
+      await this.#orchestrator.waitForDecision(planId, { timeoutMs, signal });
+    const current = await this.#queue.exclusive((plans) => plans.current());
+    if (current.kind === "plan")
+      return {
+        ...planReply(current.outcome, await this.#shown(current.outcome)),
+        isError: false,
+        pause: undefined,
+      };
+    if (current.kind === "untrusted") return refusal(UNTRUSTED);
+    return { text: `${NO_PLAN}\n\n${planningGuide(await this.#settings.functions())}`, isError: false };
+  }
+
+  /** A person may have edited the plan, so the agent cannot go by what it proposed. */
+  async #shown(outcome: Outcome): Promise<string | undefined> {
+    return isUnderWay(outcome) && !outcome.request
+      ? showPlan(await this.#orchestrator.document(outcome.id))
+      : undefined;
+  }
+
+  async #run({ onProgress }: TaskCallOptions): Promise<AgentReply> {
+    const current = await this.#queue.exclusive((plans) => plans.handOver());
+    if (current.kind !== "plan" || current.outcome.status === "completed") return this.#describe(current);
+    if (current.outcome.status === "pending") return { ...planReply(current.outcome), isError: true };
+    try {
+      const { outcome, made } = await runForAgent(this.#orchestrator, current.outcome.id, onProgress);
+      for (const finding of made) this.#findings.add(finding);
+      return planReply(outcome, describeCalls(made));
+    } catch (error) {
+      if (!(error instanceof RefusedError || error instanceof InputError)) throw error;
+      return refusal(
+        `The plan could not be run for you: ${error.message}${error instanceof InputError ? "\nYou can make its calls yourself." : ""}`,
+      );
+    }
+  }
+
+  /** Returns an answer if the agent cannot go on with that plan. */
+  async #switchTo(id: string | null | undefined): Promise<AgentReply | undefined> {
+    if (!id || id === this.#queue.planId) return undefined;
+    const unknown = refusal(`You have no plan ${JSON.stringify(id)}.`);
+    if (!this.#settings.takesId) return unknown;
+    const other = await this.#orchestrator.show(id).catch(() => undefined);
+    const { agent } = await this.#orchestrator.investigate({ agent: this.#settings.agent });
+    if (other?.kind !== "plan" || other.agent !== agent) return unknown;
+    // Going back to a plan that is over would also go back to what had been spent by then.
+    if (!isOpen(other)) return planReply(other);
+    return this.#queue.exclusive(async (plans) => {
+      const current = await plans.current();
+      if (current.kind === "plan" && isOpen(current.outcome))
+        return refusal(
+          `You cannot take up plan ${id} while plan ${current.outcome.id} is ${current.outcome.status}.`,
+        );
+      await plans.switchTo(id);
+      return undefined;
+    });
+  }
+}

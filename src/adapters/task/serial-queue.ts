@@ -1,0 +1,69 @@
+import { oneAtATime, type CallOptions } from "../../internal.js";
+import { Batcher } from "./batcher.js";
+import { callReply, type AgentReply } from "./reply.js";
+import type { AgentPlans } from "./agent-plans.js";
+
+export interface QueuedCallOptions extends Omit<CallOptions, "waitForSiblings"> {
+  /** How many calls the turn has, where that is known. It spares the wait for more. */
+  turnSize?: number | undefined;
+}
+
+interface QueuedCall {
+  tool: string;
+  args: unknown;
+  options: QueuedCallOptions;
+  answer(this: void, reply: Promise<AgentReply>): void;
+}
+
+/** Keeps an agent's parallel calls and its changes of plan in the order in which they came. */
+export class SerialQueue {
+  readonly #plans: AgentPlans;
+  readonly #batcher: Batcher<QueuedCall>;
+  readonly #enqueue = oneAtATime();
+  #unanswered = 0;
+
+  constructor(plans: AgentPlans, debounceMs: number) {
+    this.#plans = plans;
+    this.#batcher = new Batcher(debounceMs, (calls) => this.#dispatch(calls));
+  }
+
+  get planId(): string | undefined {
+    return this.#plans.planId;
+  }
+
+  async call(tool: string, args: unknown, options: QueuedCallOptions): Promise<AgentReply> {
+    // There is no request to share before there is a plan, or for a lone call that keeps to it.
+    const isSimple =
+      this.planId === undefined ||
+      (options.turnSize === undefined && this.#unanswered === 0 && this.#plans.fits(tool, args));
+    const expected = isSimple ? 1 : options.turnSize;
+    this.#unanswered++;
+    try {
+      return await new Promise<AgentReply>((answer) =>
+        this.#batcher.add({ tool, args, options, answer }, expected),
+      );
+    } finally {
+      // An agent may stop at any turn without a word, so nothing is held between turns.
+      if (--this.#unanswered === 0)
+        void this.#enqueue(async () => this.#unanswered === 0 && (await this.#plans.release()));
+    }
+  }
+
+  /** Runs `work` once the calls that came before it have been handed to their plan. */
+  exclusive<T>(work: (plans: AgentPlans) => Promise<T>): Promise<T> {
+    this.#batcher.flush();
+    return this.#enqueue(() => work(this.#plans));
+  }
+
+  #dispatch(calls: QueuedCall[]): void {
+    const handedOver = this.#enqueue(async () => {
+      const route = await this.#plans.router();
+      const { planId } = this.#plans;
+      for (const { tool, args, options, answer } of calls)
+        answer(
+          route(tool, args, { ...options, waitForSiblings: true }).then((each) => callReply(each, planId)),
+        );
+    });
+    handedOver.catch((error: unknown) => calls.forEach(({ answer }) => answer(Promise.reject(error))));
+  }
+}
