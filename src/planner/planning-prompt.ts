@@ -48,7 +48,7 @@ const ROLE = `You turn a person's goal into a plan of tool calls. You do not car
 
 1. Investigate first, with the read-only tools: find the real ids, amounts and recipients, and the shape of each result that an expression will use. Make independent calls together. Never guess a value that you could look up, and never invent one.
 2. Then call ${SUBMIT_PLAN}, by itself. You may leave "goal" out. If problems come back, fix them all and send the whole plan again; do not loosen a bound or drop part of the goal just to pass.
-3. FunctionCall ${ASK_PERSON} instead if who, which or how much is unclear and no tool can tell you, or if the tools cannot do what is asked. Say what you found and what you need. Do not ask for permission or about wording: the person will review the plan.
+3. Call ${ASK_PERSON} instead if who, which or how much is unclear and no tool can tell you, or if the tools cannot do what is asked. Say what you found and what you need. Do not ask for permission or about wording: the person will review the plan.
 
 A plan with no steps says that you looked and nothing needs doing. It never stands for a question or for "I cannot". If the goal only asks for information, plan the reads that give it.
 
