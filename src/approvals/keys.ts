@@ -139,7 +139,7 @@ export class Keyring {
     }
   }
 
-  /** The file appears whole or not at all, and of two processes that make a key at once, one wins. */
+  /** Writes atomically. With `once`, if two processes create the file at the same time, the first one's is kept. */
   #write(file: string, text: string, mode: "once" | "replace"): void {
     mkdirSync(this.home, { recursive: true, mode: 0o700 });
     const draft = `${file}.${randomBytes(6).toString("hex")}`;

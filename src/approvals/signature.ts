@@ -13,7 +13,7 @@ export async function signStatement(statement: Statement, signer: Signer): Promi
   return { statement, signature: await signer.sign(textOf(statement)) };
 }
 
-/** Each load of a plan meets all of its signatures again, and checking one takes longer than a commit. */
+/** Signatures that have been verified. Every load of a plan checks all of its signatures, and each check is slow. */
 const authentic = new QuickLRU<string, true>({ maxSize: 10_000 });
 
 export function isAuthentic({ statement, signature }: Signature): boolean {

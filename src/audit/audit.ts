@@ -20,7 +20,7 @@ export interface Audit {
   events: number;
   signatures: number;
   faults: { id: string; message: string }[];
-  /** The last event of each sound journal. Kept elsewhere, they show a later rewrite or deletion. */
+  /** The last event of each sound journal. Saved outside the store, they let a later audit detect a rewrite or deletion. */
   heads: KeptHead[];
 }
 
@@ -31,7 +31,7 @@ const earlierSchema = z.object({
   heads: z.array(z.object({ id: z.string(), seq: z.int().min(1), hash: z.string() })),
 });
 
-/** Each head is read just before its events, so that a run that goes on meanwhile is no fault. */
+/** Each head is read just before its events, so that a plan that runs during the audit is not reported as faulty. */
 async function* headsOf(deps: AuditDeps, id: string | undefined): AsyncGenerator<Head> {
   if (id !== undefined) yield await findHead(deps, id);
   else

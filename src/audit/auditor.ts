@@ -14,7 +14,7 @@ export type AuditDeps = Pick<Deps, "journal" | "trust">;
 
 export type KeptHead = Pick<Head, "id" | "seq" | "hash">;
 
-/** A forged journal may be wrong in each of a million events. */
+/** The most faults reported for one journal. A forged one could have a fault in every event. */
 const MOST_FAULTS = 20;
 
 /** What one pass over a journal finds. */
@@ -101,7 +101,7 @@ class Inspection {
   }
 }
 
-/** Inspects journals, and holds each plan against the scopes that it names. */
+/** Inspects journals, and checks each plan's calls against the records of the scopes that it used. */
 export class Auditor {
   readonly #deps: AuditDeps;
   readonly #scopes = new Map<string, Inspection>();

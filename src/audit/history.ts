@@ -5,7 +5,7 @@ import type { Head } from "../store/journal.js";
 import type { Entry, Stream } from "../store/stream.js";
 
 export interface History {
-  /** Folded at least as far as the event last given, and to the end once all are. */
+  /** Updated as `events` is read: it includes at least the last event yielded, and all of them at the end. */
   state: AnyState;
   events: AsyncGenerator<{ event: StoredEvent; entry: Entry }>;
 }
@@ -24,7 +24,7 @@ export function historyOf({ journal }: Pick<Deps, "journal">, head: Head): Histo
 
 /** The events of a plan or scope as they are stored, oldest first. Throws RefusedError where the chain breaks. */
 export async function* events(deps: Pick<Deps, "journal">, id: string): AsyncGenerator<StoredEvent> {
-  // A copy, because the fold goes on using what the event holds.
+  // A copy, because the state keeps references into the event.
   for await (const { event } of historyOf(deps, await findHead(deps, id)).events)
     yield structuredClone(event);
 }

@@ -34,7 +34,10 @@ interface Activity {
   calls: Map<number, Span>;
 }
 
-/** Turns events into spans and metrics. Only names from the configuration and the plan leave: no goal, argument, result or error text. */
+/**
+ * Turns events into spans and metrics. It exports only names from the configuration and the plan, never a goal,
+ * argument, result or error text.
+ */
 export class Instruments {
   readonly #tracer = trace.getTracer("asplanned");
   readonly #meter = metrics.getMeter("asplanned");
@@ -57,7 +60,7 @@ export class Instruments {
     if (event.kind === "plan") this.#trace(event);
   }
 
-  /** A command exits right after this, which would lose what a provider holds back for a batch. */
+  /** Ends open spans and flushes the providers, since a command exits right afterwards and would lose buffered data. */
   async close(): Promise<void> {
     for (const { run, calls } of this.#active.values())
       for (const span of [...calls.values(), run]) span?.end();

@@ -11,7 +11,7 @@ export type AllowedBy =
   | { by: "scope"; scope: string; name: string | undefined; signers: string[] }
   | { by: "policy"; rule?: string | undefined };
 
-/** A call and what became of it in the end. Its `seq` is the call's number. */
+/** A call with its final outcome. Its `seq` is the call's number. */
 export interface LoggedCall {
   type: "call";
   tool: string;

@@ -20,13 +20,13 @@ function titleOf({ document }: AnyState["resolved"]): string {
   return "goal" in document ? document.goal : document.scope;
 }
 
-/** Turns a journal's events into entries, and completes each call's entry as its fate becomes known. */
+/** Turns a journal's events into log entries, and updates each call's entry when its outcome arrives. */
 class LogBuilder {
   readonly entries: LogEntry[] = [];
   readonly #deps: LogDeps;
   readonly #state: AnyState;
   readonly #calls = new Map<number, { entry: LoggedCall; args: JsonObject }>();
-  /** By revision, and by the call whose undo they signed. */
+  /** Who signed each revision, and who signed the undo of each call. */
   readonly #signers = new Map<number, string[]>();
   readonly #undoSigners = new Map<number, string[]>();
   readonly #scopes = new Map<string, AllowedBy>();
@@ -186,7 +186,7 @@ class LogBuilder {
       return { ...authority, signers: signers ?? [] };
     }
     if (!this.#scopes.has(authority.scope)) {
-      // A scope that is gone or broken is for the audit to report. The plan's own story can still be told.
+      // A missing or broken scope is for the audit to report. The plan's log can be shown without it.
       const scope = await loadScope(this.#deps, authority.scope).catch((error: unknown) => {
         if (!(error instanceof InputError || error instanceof RefusedError)) throw error;
       });
@@ -196,7 +196,10 @@ class LogBuilder {
     return this.#scopes.get(authority.scope)!;
   }
 
-  /** Why a step fits no scope quotes its arguments. */
+  /**
+   * The reason why a step fits no scope may quote a masked argument. It is stored only as text, so the step's id
+   * has to be read from that text.
+   */
   #maskScopeReason(reason: string): string {
     const [, step] = /^step (\S+): /.exec(reason) ?? [];
     const tool =
@@ -206,7 +209,7 @@ class LogBuilder {
       : reason;
   }
 
-  /** Why a run stopped may quote the error of a call. */
+  /** The reason why a run stopped may quote a call's error, and with it a masked argument. */
   #maskStopReason(reason: string): string {
     let shown = reason;
     for (const { entry, args } of this.#calls.values())

@@ -11,7 +11,7 @@ import { savingsOf, type Prompt, type Saving } from "./savings.js";
 
 const MOST_BUCKETS = 200;
 
-/** Nobody reads even a one-step review in less. */
+/** An approval in less time counts as too fast: even a one-step review takes longer to read. */
 export const TOO_FAST_MS = 5000;
 
 type ReportDeps = Pick<Deps, "journal" | "trust" | "requestsPerHour" | "clock">;
@@ -156,7 +156,7 @@ async function countApprovals(
       overBudget: 0,
       readMs: 0,
     }));
-    // Nobody can have read for longer than the request has existed.
+    // Without a measured reading time, the age of the request is an upper bound for it.
     const longestMs = readMs ?? at - (prompt?.at ?? -Infinity);
     const counts = {
       approvals: 1,
@@ -214,7 +214,7 @@ export async function report(deps: ReportDeps, { since = "7d" }: ReportOptions =
     period.count(at, { denials: 1 });
     increment(byRule, rule);
   });
-  // A plan with a clean-up is rejected in two events, and one without in one.
+  // A rejected plan with a clean-up has both a `stopping` and an `ended` event, and must be counted once.
   const rejected = new Set<number>();
   for (const type of ["stopping", "ended"] as const) {
     await period.each(type, ({ status }, { stream, at }) => {

@@ -4,7 +4,7 @@ import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { Request } from "../state/request.js";
 import { submissionBefore } from "../store/audit.js";
 
-/** Each costs a query, and the latest say most about the next. */
+/** Only the latest prompts are examined, since each costs a query. */
 const PROMPTS_LOOKED_AT = 2000;
 const MOST_SAVINGS = 5;
 
@@ -14,7 +14,7 @@ export interface Prompt {
   seq: number;
   at: number;
   type: Request["type"];
-  /** A rule, a level or a scope's misfit asked as well. */
+  /** Whether a rule, the agent's level or a scope that did not fit was also a reason for asking. */
   hasReasons: boolean;
   /** Set when one argument of one tool was all that diverged. */
   bound: { tool: string; path: string } | undefined;
@@ -46,7 +46,7 @@ function changesFor({ document, classes, tools, agent }: ResolvedPlan, { hasReas
     });
   const [only, ...others] = toolsOf((reversibility) => reversibility === "irreversible");
   const pin = only === undefined ? undefined : tools[only];
-  // No undo takes back what a third party has seen, and a call that was escalated is meant to ask.
+  // An undo would not help with a call that a third party sees, or with one that `escalate` made irreversible.
   if (pin?.reversibility === "irreversible" && !pin.externallyVisible && others.length === 0 && !hasReasons)
     changes.push({
       kind: "undo",
@@ -63,7 +63,7 @@ export async function savingsOf(
 ): Promise<Saving[]> {
   const savings = new Map<string, Saving>();
   const add = (change: Change): void => {
-    // The scope itself has to be signed once.
+    // A scope starts at -1, because signing the scope costs one prompt.
     const saving = savings.get(change.advice) ?? { ...change, prompts: change.kind === "scope" ? -1 : 0 };
     saving.prompts++;
     savings.set(change.advice, saving);

@@ -12,7 +12,7 @@ function defaultLogger(): Logger {
   );
 }
 
-/** Keeps secrets out of each message, and loads pino only when there is something to say. */
+/** Hides secrets in each message. pino is loaded only when the first message is logged. */
 export function loggerOf(given: Logger | undefined, secrets: Secrets): Logger {
   let logger = given;
   return {

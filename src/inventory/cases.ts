@@ -73,7 +73,7 @@ function decideCase(
     : invalid(`there is no tool ${name}${didYouMean(name, contracts.keys())}`);
 }
 
-/** Puts each case to the policy, as a planned call with no scope. No tool is called. */
+/** Checks each case against the policy, as a planned call with no scope. No tool is called. */
 export async function testAgents(
   deps: CaseDeps,
   options: { agent?: string | undefined } = {},

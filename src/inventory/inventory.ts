@@ -140,7 +140,7 @@ function answerOf(name: string, uses: readonly UnattendedUse[]): string {
   return `With nobody watching, ${name} can ${all.join("; and ")}.${limit}`;
 }
 
-/** A condition that cannot be told without arguments is taken to come out in the agent's favour. */
+/** What one agent can do. A condition that depends on arguments is assumed to allow the call. */
 function reachOf(
   deps: InventoryDeps,
   policy: Policy,

@@ -23,11 +23,11 @@ const STRICTNESS: Rule["effect"][] = ["allow", "require_approval", "deny"];
 const isLaxer = (one: Rule, other: Rule): boolean =>
   STRICTNESS.indexOf(one.effect) < STRICTNESS.indexOf(other.effect);
 
-/** Two conditions are never compared by meaning, so one that was reworded counts as looser. */
+/** Conditions are compared as text, so a reworded condition counts as looser. */
 const appliesWhenever = (one: Rule, other: Rule): boolean =>
   one.when === undefined || one.when === other.when;
 
-/** Whether every call that a rule used to decide still meets one as strict. */
+/** Whether every call that the rule used to decide is still decided by a rule that is at least as strict. */
 function stillHolds(rule: Rule, before: readonly Rule[], after: readonly Rule[]): boolean {
   const outranking = before.slice(0, before.indexOf(rule));
   for (const candidate of after) {

@@ -35,7 +35,10 @@ function sortedRecord<T>(entries: (readonly [string, T])[]): Record<string, T> {
   return Object.fromEntries(entries.sort(([one], [other]) => (one < other ? -1 : 1)));
 }
 
-/** The folders that move with a checkout, each with its path from the configuration's, longest first. */
+/**
+ * The folders whose absolute path differs between checkouts, each with its path relative to the configuration,
+ * longest first.
+ */
 function movingFolders({ baseDir, config }: LockDeps): [folder: string, name: string][] {
   const runners = [...Object.values(config.mcpServers ?? {}), ...config.declared];
   const written = [".", config.files?.root, ...runners.map((each) => ("cwd" in each ? each.cwd : undefined))];

@@ -18,7 +18,7 @@ export interface Covering {
   masks: Rule[];
 }
 
-/** The rules that can have a say in one class of a tool's calls. */
+/** The rules that can apply to a tool's calls of one class. */
 export type RuleLookup = (
   tool: { name: string; capability?: string | undefined },
   reversibility: Reversibility,

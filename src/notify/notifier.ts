@@ -2,7 +2,7 @@ import type { Deps } from "../deps.js";
 import { settlesWithin } from "../util/promises.js";
 import { OutboxSender, type SenderDeps } from "./outbox-sender.js";
 
-/** How often to look for retries, groups and what a dead process left. */
+/** How often to look for due retries, grouped messages, and messages that a dead process had claimed. */
 const POLL_MS = 1000;
 /** How long a process that is ending waits for its receivers. */
 const GRACE_MS = 3000;
@@ -12,7 +12,7 @@ export interface Notifier {
   close(): Promise<void>;
 }
 
-/** Tells the configured receivers of each request, beside the runs and never in their way. */
+/** Sends each new request to the configured receivers in the background, without delaying any run. */
 export function startNotifier(deps: SenderDeps & Pick<Deps, "emitter">): Notifier | undefined {
   const receivers = deps.config.notifications?.receivers ?? [];
   if (receivers.length === 0) return undefined;

@@ -10,13 +10,13 @@ import { connect, type Send } from "./receiver.js";
 export type SenderDeps = NotifyDeps & Pick<Deps, "journal" | "logger">;
 
 const TIMEOUT_MS = 15_000;
-/** Outlasts any attempt, so that only a dead process's claim runs out. */
+/** Longer than any attempt, so that a claim expires only if its process has died. */
 const CLAIM_MS = 2 * TIMEOUT_MS;
 const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 600_000;
 const BETWEEN_GROUPS_MS = 600_000;
 
-/** Carries what is due to one receiver. Each receiver has its own, so that none waits for another. */
+/** Sends due notifications to one receiver. Each receiver has its own sender, so that a slow one delays no other. */
 export class OutboxSender {
   readonly #deps: SenderDeps;
   readonly #receiver: ReceiverConfig;
@@ -41,7 +41,7 @@ export class OutboxSender {
     return (this.#round ??= this.#keepDelivering());
   }
 
-  /** Ends the attempts under way. They count as failed, and another process takes them up. */
+  /** Aborts the attempts in progress. They count as failed, and another process retries them. */
   giveUp(): void {
     this.#gaveUp.abort(new Error("it had not answered when this process ended"));
   }
@@ -62,7 +62,7 @@ export class OutboxSender {
     const { journal, clock, secrets, requestsPerHour: perHour } = this.#deps;
     const { driver } = journal;
     if (!(await driver.read(hasDue(this.#target, clock())))) return;
-    // Before the claim: a process without the secrets must leave the message to one that has them.
+    // Connect before claiming, so that a process that lacks the secrets leaves the message to one that has them.
     const send = await connect(this.#receiver, secrets);
     const now = clock();
     const options = { now, perHour, until: now + CLAIM_MS };

@@ -7,7 +7,7 @@ import { slackMessage } from "./slack.js";
 
 export interface Failure {
   reason: string;
-  /** How long the receiver asked to be left alone. */
+  /** From the receiver's Retry-After header. */
   retryAfterMs?: number;
 }
 

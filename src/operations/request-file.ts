@@ -26,7 +26,10 @@ const requestFileSchema = z.strictObject({
   id: z.string(),
   kind: z.enum(["plan", "scope"]),
   digest: z.string(),
-  /** The exporter's settings, so that the review can say who else must sign. The store decides by its own. */
+  /**
+   * The exporter's settings, so that the review can say who else must sign. The import checks against its own
+   * configuration.
+   */
   approvers: z.array(approverSchema).optional(),
   quorum: z.array(quorumSchema),
   approvalMs: z.int().min(1),
@@ -118,7 +121,7 @@ export class ExportedRequest {
   readonly #lastsMs: number;
   readonly #exporter: Pick<ReviewContext, "budget" | "requests">;
 
-  /** Folds the journal, so the digest is worked out here from what will be shown. Throws RefusedError if it was changed. */
+  /** Replays the journal, so that the digest is computed from what will be shown. Throws RefusedError if it was changed. */
   constructor(
     file: unknown,
     { keyring = new Keyring(), clock = Date.now }: { keyring?: Keyring; clock?: () => number } = {},
@@ -191,7 +194,7 @@ export async function importSignature(deps: Deps, file: unknown): Promise<AnySta
   const state = await currentState(deps, id);
   const tool = state.request?.divergences.find(({ call }) => call === (answer.call ?? call))?.tool;
   if (answer.result !== undefined && tool !== undefined) {
-    // What is signed cannot be masked afterwards.
+    // Masking a signed result would invalidate the signature, so a result that needs masking is refused.
     const masked = deps.maskOf(tool, state.resolved.tools).value(answer.result);
     if (!jsonEqual(deps.secrets.hide(masked), answer.result))
       throw new InputError(

@@ -9,7 +9,7 @@ import { secretOf, secretPlaceholder } from "./secret-reference.js";
 
 export interface TestContext {
   bindings: Bindings;
-  /** When looking ahead, a key whose expression has no value yet is passed over. */
+  /** True when looking ahead. A test whose expression has no value yet is then skipped. */
   foreseeing: boolean;
   /** What the tool's schema makes of a `from` value. */
   normalize?: (value: Json) => Json;

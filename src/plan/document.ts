@@ -3,7 +3,7 @@ import { durationSchema } from "../util/duration.js";
 import type { Json, JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 
-// Documents are copied as JSON before they meet these schemas, so data needs no second walk.
+// Documents pass through `copyJson` before these schemas, so their data is already known to be JSON.
 const data = z.unknown() as z.ZodType<Json>;
 const dataObject = z.record(z.string(), data) as z.ZodType<JsonObject>;
 const expression = z.string().min(1).max(LIMITS.expressionLength);

@@ -22,7 +22,7 @@ export interface InputSchema {
   readonly transforms: boolean;
   /** Arguments whose default is made anew each time, such as a random id. */
   readonly generated: readonly string[];
-  /** Whether an argument that the schema does not name is dropped without a word. */
+  /** Whether an argument that the schema does not name is silently dropped. */
   readonly dropsUnknown: boolean;
   /**
    * Gives the arguments as the tool would receive them: a fresh copy, with defaults applied.

@@ -12,7 +12,7 @@ const require = createRequire(import.meta.url);
 const DIALECTS = { "draft-07": "ajv", "2019-09": "ajv/dist/2019", "2020-12": "ajv/dist/2020" } as const;
 const validators = new Map<string, Ajv>();
 
-/** A schema's patterns meet a model's text, so they run in linear time wherever RE2 can express them. */
+/** A schema's patterns are run on text from a model, so they use linear-time RE2 wherever it can express them. */
 const linearRegExp = Object.assign(
   (pattern: string, flags: string) => {
     try {

@@ -1,7 +1,7 @@
 import { domainToASCII } from "node:url";
 
-// A link finder for display looks for what it is sure of. This one guards, so it looks for whatever
-// a mail or chat client might make clickable, including text split by invisible characters.
+// This finder is a security check, so it errs towards finding too much: anything that a mail or chat client might make
+// clickable, including text split by invisible characters.
 
 /** Endings that make a bare host a link. File extensions and short words (md, sh, py, it, to) are left out. */
 const COMMON_DOMAINS = new Set(

@@ -19,7 +19,7 @@ function cut(root: Json, path: Path): boolean {
   if (isObject(holder) && key in holder) return delete holder[key];
   if (!Array.isArray(holder) || !["steps", "onFailure", "finally"].includes(String(path.at(-2))))
     return cut(root, path.slice(0, -1));
-  // A stand-in keeps the positions of the steps after it.
+  // A placeholder step keeps the indexes of later steps the same in messages.
   holder[Number(key)] = { id: `_unreadable_${path.join("_")}` };
   return true;
 }

@@ -23,7 +23,7 @@ export function parsePlainUrl(text: string): URL | undefined {
 export function isUrlUnder(text: string, bases: readonly URL[]): boolean {
   const url = parsePlainUrl(text);
   if (!url) return false;
-  // Servers that decode the path, or cut it at a semicolon, would climb out through these.
+  // A server that decodes the path, or cuts it at a semicolon, would read these as `..` and leave the base.
   const decoded = url.pathname.replace(/%(25)*2e/gi, ".").replace(/%(25)*(2f|5c)/gi, "/");
   if (/\/\.\.([/;]|$)/.test(decoded)) return false;
   return bases.some(

@@ -5,7 +5,7 @@ export function secretOf(constraint: Constraint): string | undefined {
   return /^\s*secrets\.(\w+)\s*$/.exec(constraint.from ?? "")?.[1];
 }
 
-/** What stands for a secret everywhere but in the tool's handler. */
+/** The text that replaces a secret's value everywhere except in the tool's handler. */
 export function secretPlaceholder(name: string): string {
   return `[secret ${name}]`;
 }

@@ -4,7 +4,7 @@ import { InputError, messageOf, type Problem } from "../util/errors.js";
 import type { Path } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 
-/** A parsed JSON or YAML text that still knows its lines. */
+/** A parsed JSON or YAML text that can map a path back to its line. */
 export class SourceFile {
   readonly value: unknown;
   readonly file: string | undefined;

@@ -13,7 +13,7 @@ export interface Layout {
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const SAMPLE_ROWS = 30;
-/** A number, a date or an address is a value, and no name for a column. */
+/** A cell that looks like a number, a date or an address is data, and cannot be a column's name. */
 const VALUE = /^-?\d[\d.,/-]*$|\w@\w/;
 
 /** `Order ID`, `order_id` and `orderId` name one column. */
@@ -102,7 +102,7 @@ export function findLayout(file: string, data: Buffer, known: string[], stated?:
     throw unusableFile(file, [{ line: best?.header.line ?? 1, message }]);
   }
   const { header, rows } = best;
-  // A title has one cell, and a label with its value has two. More may be a row that sorting has moved.
+  // Above the header, a row of one or two cells is a title or a label. A fuller one may be data that sorting has moved.
   const stray = rows.find((row) => row.line < header.line && filled(row) >= Math.min(filled(header), 3));
   if (stray) {
     const message = `this row may be data, but it is above the header on line ${header.line}; move or delete it`;

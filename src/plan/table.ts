@@ -22,7 +22,7 @@ interface Column {
 
 const MAX_PROBLEMS = 50;
 const TOTAL = /^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt(?:summe)?|totaal|totale)\s*:?$/i;
-/** How exports keep a spreadsheet from dropping leading zeros. */
+/** Exports write `="007"` to keep a spreadsheet from dropping leading zeros. */
 const TEXT_FORMULA = /^="([^"]*)"$/;
 
 /** Builds one object for each row under the header. */

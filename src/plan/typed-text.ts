@@ -49,7 +49,7 @@ export class AmbiguousNumber {
 
 /**
  * Turns the texts of one column or parameter into values of its schema's type. Text with no type stays text.
- * Its methods throw with the rest of a sentence about the text.
+ * Error messages leave out the text itself, as in "is not a number", for the caller to put in front.
  */
 export class TextReader {
   readonly types: Set<string>;

@@ -10,7 +10,7 @@ import { wrongType } from "./schema-problems.js";
 import { secretOf } from "./secret-reference.js";
 import type { ToolContract } from "./tool-contract.js";
 
-/** Takes the keys from the step to the fault. */
+/** Reports a fault. `path` is relative to the step. */
 export type Report = (path: Path, message: string) => void;
 type CallShape = Pick<Step, "args" | "envelope" | "where" | "limits">;
 

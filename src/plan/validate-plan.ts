@@ -32,7 +32,10 @@ export interface ValidPlan {
   /** With each step's arguments as its tool's schema gives them. */
   document: PlanDocument;
   params: JsonObject;
-  /** By step, the arguments as written, where the schema changed one. The schema must see those, and only once. */
+  /**
+   * By step, the arguments as written, where the schema transforms one. The run parses these, so that no
+   * transform is applied twice.
+   */
   written: Record<string, JsonObject>;
 }
 
@@ -116,7 +119,7 @@ export function validatePlan(
   } = parseDocument(planSchema, input, { goal: "unread", steps: [] });
   if (!document) return { problems: problems.map((problem) => placed(problem, root)) };
 
-  // What was cut out for its own fault is not reported again as missing.
+  // A key that was removed for being faulty must not be reported a second time as missing.
   const faulty = problems.map(({ path = [] }) => path.join("\0"));
   const faultyWithin = (path: Path): boolean => {
     const place = path.join("\0");

@@ -108,8 +108,9 @@ export function openArguments({ args, envelope = {} }: Step): string[] {
 }
 
 /**
- * An irreversible argument that only a result bounds must not be a model's choice at one remove.
- * `cleared` remembers the steps that were already followed to their sources.
+ * Refuses an irreversible argument that has no literal bound and comes from a step whose arguments a model
+ * chooses, since the model would then control it indirectly. `cleared` holds the steps that were already
+ * checked.
  */
 export function validateSuppliers(
   placed: PlacedStep,
@@ -149,7 +150,7 @@ export function validateBounded({ envelope = {} }: Step, report: Report): void {
   }
 }
 
-/** A masked field is gone before any expression could read it. */
+/** Refuses an expression that reads a masked field, since results are masked before expressions see them. */
 export function validateMasks(
   placed: PlacedStep,
   earlier: Earlier,

@@ -39,7 +39,7 @@ function read(digits: string, mark: DecimalMark, exponent: string): number | und
   return value;
 }
 
-/** A number as people and spreadsheets write it. Throws with the rest of a sentence about the text. */
+/** Reads a number as people and spreadsheets write it. Error messages leave out the text, as in "is not a number". */
 export function readWrittenNumber(text: string): WrittenNumber {
   const plain = PLAIN.exec(text);
   if (plain) {

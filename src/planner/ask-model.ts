@@ -105,7 +105,7 @@ export async function askModel(model: PlannerModel, request: ModelRequest): Prom
     throw new ModelError("refusal", `${subject} refused: ${quoted(refusal, model.endpoint.key)}`);
   }
   if (!isTruncated(reply)) return reply;
-  // When it was the budget that cut the reply short, the meter's error is the one that names the cause.
+  // If the budget shortened the reply, a reservation that cannot fit makes the meter throw its BudgetError.
   if (allowed < wanted.outputTokens) {
     const inputTokens = wanted.inputTokens + wanted.outputTokens;
     request.meter.reserve({ ...wanted, inputTokens }).settle(NO_USAGE);

@@ -86,7 +86,7 @@ export async function draftPlan(model: PlannerModel, request: PlanningRequest): 
     let answers: string[];
 
     if (!first) {
-      // Prose that outlasts a reminder is what the model has to say to the person.
+      // If the model still answers in prose after a reminder, its text is passed to the person as a question.
       if (reminded && reply.text) return { question: reply.text };
       if (reminded) throw new ModelError("unusable", `The model "${model.name}" gave an empty reply.`);
       answers = [REMINDER];

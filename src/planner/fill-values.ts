@@ -22,7 +22,7 @@ const ATTEMPTS = 3;
 /** Room for a model that reasons before it writes. */
 const LEAST_OUTPUT_TOKENS = 4000;
 const MOST_OUTPUT_TOKENS = 16_000;
-/** A plan needs a result's shape, but a summary needs its content. */
+/** Far more than planning is shown of a result, because writing a value such as a summary needs its content. */
 const SOURCE_CHARACTERS = 200_000;
 
 const ROLE = `A person has approved a plan, and one of its tool calls is about to be made. You write the values that the plan left open in that call. They are sent exactly as you write them, and nobody reads them first.
@@ -87,7 +87,7 @@ function faultsOf(values: JsonObject, request: FillRequest): readonly string[] {
   return missing.length > 0 ? missing.map(({ name }) => `${name} is missing`) : request.check(values);
 }
 
-/** Asks for all open values of one call. They may still be faulty: judging them is the gate's job. */
+/** Asks for all open values of one call. They may still be faulty, and are checked again before the call is made. */
 export async function fillValues(model: PlannerModel, request: FillRequest): Promise<Record<string, Json>> {
   const { meter, signal, open } = request;
   const messages = fillPrompt(request);

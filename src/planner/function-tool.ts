@@ -40,7 +40,7 @@ const PLAIN_KEYWORDS: Record<string, (value: Json) => boolean> = {
   maxItems: isNumber,
 };
 
-/** One schema that a provider refuses fails the whole request, so this errs towards no. */
+/** Whether every provider accepts the schema. One refused schema fails the whole request, so any doubt means false. */
 export function isPlainSchema(schema: Json | undefined): schema is JsonObject {
   if (!isObject(schema)) return false;
   if ([schema.type].flat().includes("array") && schema.items === undefined) return false;

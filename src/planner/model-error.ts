@@ -36,7 +36,7 @@ export interface Endpoint {
 
 export interface Diagnosis {
   fault: ModelFault;
-  /** Follows "The model X". */
+  /** Completes a sentence that starts with "The model X". */
   cause: string;
   advice: string;
   /** Set when the same request may succeed later. */

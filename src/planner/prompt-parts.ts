@@ -29,7 +29,7 @@ function shortened(value: Json, characters: number): Json {
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, shortened(each, characters)]));
 }
 
-/** A value that is not trusted, as JSON between marks that it cannot close. */
+/** An untrusted value as JSON between <data> tags. Tags inside the value are escaped, so it cannot end the block. */
 export function dataBlock(value: Json, most = 24_000): string {
   const whole = JSON.stringify(value);
   let text = whole;

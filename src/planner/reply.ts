@@ -14,7 +14,7 @@ export interface ModelReply {
   calls: FunctionCall[];
   /** What the model said, without its thinking. */
   text: string;
-  /** The messages that carry the conversation on: the reply, then one answer for each call, or one in all. */
+  /** The messages to append: this reply, then one answer for each call, or a single answer if it has no calls. */
   answeredWith(answers: readonly string[]): BaseMessage[];
 }
 
@@ -90,7 +90,8 @@ export function readReply(message: AIMessage, expected: string): ModelReply {
     !message.invalid_tool_calls?.length &&
     calls.every(({ name, args }) => FUNCTION_NAME.test(name) && args) &&
     new Set(written.map(({ id }) => id).filter(Boolean)).size === written.length;
-  // A sound reply goes back untouched, since providers sign their reasoning. Any other would be refused.
+  // A well-formed reply is sent back unchanged, since providers sign their reasoning. A malformed one is rebuilt, since
+  // providers would refuse it in the history.
   const echo = isWellFormed
     ? message
     : new AIMessage({

@@ -17,8 +17,8 @@ function reserveWhole(meter: Meter, wanted: TokenUsage): Reservation | undefined
 }
 
 /**
- * Requests reserve far more than they use, so one that does not fit beside others waits for them.
- * Only a request that is alone is cut down or refused.
+ * Reserves a request's tokens. Requests reserve far more than they use, so one that does not fit waits for the
+ * others to settle. It is shortened or refused only when no other is in flight.
  */
 export async function reserveTokens(meter: Meter, wanted: TokenUsage): Promise<Reservation> {
   const others = unsettled.get(meter) ?? new Set();

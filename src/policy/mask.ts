@@ -23,7 +23,7 @@ export function maskFields(value: Json, fields: ReadonlySet<string>): Json {
     : Object.fromEntries(entries.map(([key], index) => [key, masked[index]!]));
 }
 
-/** Many tools return their JSON as text: whole, a record to a line, or among words. */
+/** Masks JSON inside text: a whole document, one record a line, or a fragment within prose. */
 function maskJsonText(text: string, fields: ReadonlySet<string>): string {
   const cut = (): string => maskQuoted(text, fields);
   if (!/^\s*[[{]/.test(text)) return cut();
@@ -39,7 +39,10 @@ function maskJsonText(text: string, fields: ReadonlySet<string>): string {
   return masked === parsed ? text : JSON.stringify(masked);
 }
 
-/** Text may quote a record, or half of one, so it is cut at the first masked key. */
+/**
+ * Cuts text at the first quoted key that is masked. The value's end cannot be found reliably, so all the rest is
+ * dropped.
+ */
 export function maskQuoted(text: string, fields: ReadonlySet<string>): string {
   for (const { 0: whole, 1: key, index } of fields.size > 0
     ? text.matchAll(/["']([^"'\\]+)\\*["']\s*:/g)

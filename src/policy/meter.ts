@@ -24,7 +24,7 @@ type ModelSpend = Pick<Spend, "tokens" | "costUsd">;
 /** No reply shorter than this is of any use. */
 const LEAST_OUTPUT_TOKENS = 64;
 
-/** Holds model requests to a budget before they are sent, including concurrent ones. */
+/** Checks model requests against a budget before they are sent, counting those still in flight. */
 export class Meter {
   readonly #budget: Budget;
   readonly #price: Price;

@@ -35,7 +35,7 @@ function leavesOf(value: Json | undefined): string[] {
   return typeof value === "object" ? Object.values(value).flatMap(leavesOf) : [String(value)];
 }
 
-/** Hides one tool's masked fields in what is told about its calls. */
+/** Hides one tool's masked fields in the arguments, results and messages that are shown for its calls. */
 export class ToolMask {
   readonly #fields: ReadonlySet<string>;
 

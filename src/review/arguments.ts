@@ -25,13 +25,13 @@ export interface CallView {
   hasRows: boolean;
 }
 
-/** The value that `from` gives, if it can be told already. */
+/** The value that `from` gives, if it is already known. */
 export function computedValue({ from, path }: Leaf, view: CallView): Json | undefined {
   const value = from && knownValue(from.source, view.bindings);
   return value !== undefined && path.length === 1 ? view.normalize(path[0]!, value) : value;
 }
 
-/** What is left of some bounds once those that wait for a result are taken away. */
+/** The bounds without those that depend on an expression. */
 function literalPart(bounds: Constraint): Constraint {
   const waiting = new Set(Array.from(expressionsIn({ ...bounds, each: undefined }), ([key]) => key));
   const kept = Object.entries(bounds).filter(([key]) => !waiting.has(key) && key !== "sameItems");

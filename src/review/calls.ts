@@ -30,7 +30,7 @@ function differencesOf({ mismatches, path, approved, allowed, proposed }: ShownC
   return all.filter((mismatch) => mismatch.path !== "").map(changeOf);
 }
 
-/** Whether the two sides of each difference make the fault plain, and the message names no other. */
+/** Whether the differences say all that the message does. The message is stored as text, with its faults joined by "; ". */
 function isSaidByDifferences({ kind, mismatches, message }: ShownCall): boolean {
   const isPlain = ({ allowed, proposed }: Mismatch): boolean =>
     allowed === undefined || typeof proposed === "number";

@@ -3,7 +3,7 @@ import type { Preview } from "../divergence/preview.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import type { Budget } from "../policy/budget.js";
 
-/** What a review may know beside the journal. Only the time is needed. */
+/** What a review may use in addition to the journal. Only `now` is required. */
 export interface ReviewContext {
   now: number;
   /** Reviews the amendment that `reject --skip` would sign. */

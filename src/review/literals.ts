@@ -45,7 +45,7 @@ function* stringConstants(node: ASTNode): Generator<string> {
   for (const child of childrenOf(node).slice(0, isLookup ? 1 : undefined)) yield* stringConstants(child);
 }
 
-/** The values that an expression spells out. One that reads nothing is worked out, so that pieces are put together. */
+/** The literal values in an expression. A constant expression is evaluated, so that concatenated strings are seen whole. */
 export function constantsIn(source: string): (string | number)[] {
   const isConstant = expressionOf(source).variables.size === 0;
   return [
@@ -55,7 +55,7 @@ export function constantsIn(source: string): (string | number)[] {
   ];
 }
 
-/** The values that a constraint names. A bound such as `max` is the author's own caution, and is not traced. */
+/** The values that a constraint names. A bound such as `max` only limits a call, so it is not traced. */
 export function* valuesIn(constraint: Constraint): Generator<string | number> {
   const {
     in: members,

@@ -8,7 +8,7 @@ export function normalizeText(text: string): string {
   return text.toLowerCase().replace(/\s+/g, " ").trim();
 }
 
-/** Whether the text at one end of a match goes on as the same word, address or number. */
+/** Whether the characters next to a match continue the same word, address or number. */
 function continuesToken(near: string | undefined, far: string | undefined, joiners: string): boolean {
   return near !== undefined && (WORD.test(near) || (joiners.includes(near) && WORD.test(far ?? "")));
 }
@@ -21,7 +21,7 @@ function readings(written: string): number[] {
   ];
 }
 
-/** SearchableText that values can be looked for in. */
+/** Text that can be searched for whole values and links. */
 export class SearchableText {
   readonly #raw: string;
   readonly #text: string;

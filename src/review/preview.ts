@@ -11,7 +11,7 @@ import type { ReviewPreview } from "./review.js";
 import { classFlags } from "./words.js";
 import { totalsOf, worstCase, type Totals } from "./worst-case.js";
 
-/** What these calls come to, going by the values that they show. */
+/** The totals of these calls, from the argument values that are known. */
 export function totalsOfCalls(
   calls: readonly ShownCall[],
   pins: Record<string, ToolPin>,
@@ -28,7 +28,7 @@ export function totalsOfCalls(
       );
     return { reversibility, flags: classFlags(reversibility, own(pins, tool)), calls: 1, sums: [] };
   });
-  // A total that lacks some of its parts would read as less than it is.
+  // A sum with an unknown part is left out, since it would understate the total.
   const unknown = new Set(calls.flatMap(({ tool, later = [] }) => later.map((name) => `${tool} ${name}`)));
   const whole = sums
     .list()

@@ -16,7 +16,7 @@ import { readWords } from "./words.js";
 /** One result, ready to be searched. */
 interface IndexedResult {
   finding: Finding;
-  /** What the model itself put into the read, which proves nothing when the result repeats it. */
+  /** The read's arguments. A value that the model supplied has no outside source, even if the result repeats it. */
   asked: SearchableText;
   fields: Set<string>;
   text: SearchableText;
@@ -118,7 +118,7 @@ export class Tracer {
 
   #describe({ value, noun }: Literal, found: Found): ReviewMark | undefined {
     const { source } = found;
-    // Wording is the model's job, so prose that it wrote is no news.
+    // Writing prose is the model's job, so its own text is not marked.
     if (source === "model" && noun === "text") return undefined;
     const subject = `the ${noun === "name" ? "value" : noun} ${excerpt(value, noun === "text" ? 40 : 200)}`;
     if (source === "request") return { value, source, alarm: false, text: `${subject} is in your request` };

@@ -10,7 +10,10 @@ import { plainName } from "./words.js";
 
 const QUANTITY = /(?:^|[^a-z])(?:amount|total|price|cost|fee|sum|quantity|qty|cents|credits?)$/;
 
-/** Whether adding an argument up means something. An id or a port is a number too, so a limit or the name must say so. */
+/**
+ * Whether an argument is worth summing. An id or a port is a number too, so it needs a `sum` limit or a name
+ * like `amount`.
+ */
 export function isQuantity(name: string, summed: ReadonlySet<string>): boolean {
   return summed.has(name) || QUANTITY.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase());
 }
@@ -27,7 +30,7 @@ export function summedByTool(
   return (tool) => names.get(tool) ?? new Set();
 }
 
-/** The call's currency code. It lands in the headline, so nothing else passes. */
+/** The call's currency. It is shown in the headline, so only a three-letter code is accepted. */
 export function unitOf({ currency }: JsonObject): string | undefined {
   return typeof currency === "string" && /^[A-Za-z]{3}$/.test(currency) ? currency.toUpperCase() : undefined;
 }
@@ -44,7 +47,7 @@ export class Sums {
     else this.#totals.set(key, { tool, argument, ...(unit && { unit }), total: new Exact(amount) });
   }
 
-  /** Adds a known call. As in a limit, a negative value makes no room. */
+  /** Adds a known call. A negative value counts as zero, as it does in a `sum` limit. */
   addCall(tool: string, args: JsonObject, names: Iterable<string>): void {
     for (const name of names) {
       const value = valueAt(args, parseArgumentPath(name));

@@ -11,7 +11,7 @@ import { budgetWarnings } from "./warnings.js";
 
 function typeOf(state: AnyState, { now, skip }: ReviewContext): Review["type"] {
   const asked = state.request?.type;
-  // What became of a write, and an undo, can still be answered after the approval has run out.
+  // A request about an unknown outcome or an undo can still be answered after the approval has expired.
   const isOpen = asked === "outcome" || asked === "undo" || !state.isExpired(now);
   const type = asked && isOpen ? asked : "none";
   if (!skip) return type;

@@ -6,10 +6,10 @@ import type { ScopeStatus } from "../state/scope-state.js";
 import type { Answer } from "../state/statement.js";
 import type { Json } from "../util/json.js";
 
-// A review is plain JSON, with its sentences already written, so that every face says the same.
-// Any string in it may hold text from a model or a tool: a face shows it as text, with hidden characters escaped.
+// A review is plain JSON with its sentences already written, so that the terminal and the inbox say the same. Any
+// string in it may hold text from a model or a tool: show it as text, with hidden characters escaped.
 
-/** Danger, always in the same words. */
+/** The fixed labels that mark a risk. */
 export type ReviewFlag =
   | "CANNOT BE UNDONE"
   | "SEEN OUTSIDE"
@@ -122,7 +122,7 @@ export interface ReviewStep {
   conditions: ReviewFact[];
   sums: ReviewSum[];
   batch?: ReviewBatch;
-  /** A read that sets no condition, which a face may fold into the section's count. */
+  /** A read that sets no condition, which a renderer may collapse into the section's count. */
   folded: boolean;
 }
 
@@ -185,7 +185,7 @@ export interface ReviewAnswer {
   text: string;
 }
 
-/** What a person reads before deciding. A face shows the parts in the order in which they stand here. */
+/** What a person reads before deciding. A renderer shows the parts in the order in which they are declared here. */
 export interface Review {
   id: string;
   kind: "plan" | "scope";

@@ -25,7 +25,7 @@ function entryOf(
   const { index, source, reversibility, envelope, bounds } = allowance;
   const pin = own(state.resolved.tools, source.tool)!;
   const per = source.limits?.per;
-  // A rolling window can be filled at its very start, so a part of one counts in full.
+  // A window's whole allowance can be used at its start, so a partial window counts as a full one.
   const windows = per === undefined ? 1 : Math.ceil(lifeMs / durationMs(per));
   const used = per === undefined ? allowance.usageAt(now) : undefined;
   const room = lifeMs > 0 ? Math.max(bounds.calls - (used?.calls ?? 0), 0) : 0;

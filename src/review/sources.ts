@@ -3,7 +3,7 @@ import { expressionOf } from "../plan/expression.js";
 import { listed } from "../util/words.js";
 import { readWords } from "./words.js";
 
-/** An expression as the review quotes it. It cannot close its own quotes, and so cannot go on as the review's words. */
+/** An expression in quotes that it cannot end early, so that none of it can be mistaken for the review's own text. */
 export function quoteExpression(source: string): string {
   const text = source.trim();
   return text.includes("`") ? JSON.stringify(text) : `\`${text}\``;

@@ -2,7 +2,7 @@ import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
 import { excerpt, type Json, type JsonObject } from "../util/json.js";
 import type { ReviewFact, ReviewFlag } from "./review.js";
 
-/** A whole value. Quotes keep a string from passing for the review's own words. */
+/** A whole value as JSON. The quotes keep a string from being mistaken for the review's own text. */
 export function literal(value: Json | undefined): string {
   return excerpt(value, Infinity);
 }
@@ -24,7 +24,7 @@ export function classFlags(reversibility: Reversibility | undefined, pin: ToolPi
   return pin?.externallyVisible ? ["CANNOT BE UNDONE", "SEEN OUTSIDE"] : ["CANNOT BE UNDONE"];
 }
 
-/** The facts that have something to say. */
+/** The entries whose text is not empty, as facts. */
 export function factsOf(entries: [label: string, text: string | false | undefined][]): ReviewFact[] {
   return entries.flatMap(([label, text]) => (text ? [{ label, text }] : []));
 }

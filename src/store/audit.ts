@@ -4,7 +4,7 @@ import type { Entry } from "./stream.js";
 
 const PAGE = 500;
 
-/** Reads page after page, so that no query holds the store, or its rows in memory, for long. */
+/** Reads page by page, so that no query blocks the store for long or loads all of its rows at once. */
 async function* paged<T>(driver: Driver, after: (last: T | undefined) => Script<T[]>): AsyncGenerator<T[]> {
   for (let page = await driver.read(after(undefined)); page.length > 0;) {
     yield page;
@@ -96,7 +96,7 @@ export function* submissionBefore({
   seq,
 }: Pick<TopicEvent, "stream" | "seq">): Script<string | undefined> {
   const first = BigInt(stream) << 32n;
-  // The concatenation keeps the database on the primary key, and off the index of topics.
+  // `topic || ''` stops the database from using the topic index, so that it uses the primary key.
   const [row] = yield* query(
     "SELECT body FROM events WHERE place > ? AND place < ? AND topic || '' = 'submitted' ORDER BY place DESC LIMIT 1",
     first,

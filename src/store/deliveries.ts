@@ -8,7 +8,7 @@ const WAITS = "streams.waiting IS NOT NULL AND (streams.expires_at IS NULL OR st
 const SAME_REQUEST = "deliveries.stream_id = streams.id AND deliveries.digest = streams.waiting";
 const ONE_ROW = "stream_id = ? AND digest = ? AND target = ?";
 
-/** A request that a receiver has yet to hear of. */
+/** A request that has not been delivered to a receiver yet. */
 export interface PendingRequest {
   id: string;
   kind: "plan" | "scope";
@@ -52,7 +52,7 @@ export function* hasDue(target: string, now: number): Script<boolean> {
   return (yield* dueRows(target, now)).length > 0;
 }
 
-/** Gives each new request its row. Those past the budget will travel together. */
+/** Adds a row for each new request. Those over the hourly budget are marked to be sent as one group. */
 function* registerNew(target: string, { now, perHour }: ClaimOptions): Script<void> {
   yield* query(
     `DELETE FROM deliveries WHERE noticed_at <= ? AND due_at <= ?
@@ -81,7 +81,7 @@ function* registerNew(target: string, { now, perHour }: ClaimOptions): Script<vo
   }
 }
 
-/** Takes what is due for a receiver. If this process dies, another takes it once `until` has passed. */
+/** Claims what is due for a receiver. If this process dies, another can claim it once `until` has passed. */
 export function* claim(dialect: Dialect, target: string, options: ClaimOptions): Script<Delivery[]> {
   // The one store-wide lock: the budget is counted across all requests.
   if (dialect.lockSchema) yield dialect.lockSchema;

@@ -8,9 +8,9 @@ export interface Query {
 }
 
 /**
- * Database work, written once: it yields queries and is handed their rows. SQLite runs a script
- * without pausing, so no other code in the process can wait on its lock. Nothing
- * that a script yields is known to be stored until `write` resolves.
+ * Database work that runs on either driver: it yields queries and receives their rows. SQLite runs a script
+ * synchronously, so no other code in the process can wait on its lock. Nothing is known to be stored until
+ * `write` resolves.
  */
 export type Script<T> = Generator<Query, T, Row[]>;
 

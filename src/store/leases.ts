@@ -12,7 +12,7 @@ function readOrEmpty(read: () => string): string {
 
 let thisMachine: string | undefined;
 
-/** Names the space in which process ids mean the same. Containers on one host each have their own. */
+/** Identifies the process-id namespace, within which a pid can be checked. Each container on a host has its own. */
 function machine(): string {
   return (thisMachine ??= [
     hostname(),
@@ -27,11 +27,11 @@ function isGone(pid: number): boolean {
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "ESRCH";
   }
-  // A killed process still answers until its parent has collected it.
+  // A killed process stays a zombie, and still accepts signal 0, until its parent reaps it.
   return /\) Z [^)]*$/.test(readOrEmpty(() => readFileSync(`/proc/${pid}/stat`, "utf8")));
 }
 
-/** A `silent` holder's lease has run out, but its process may only be suspended, and wake. */
+/** A `silent` holder's lease has expired, but its process may be suspended and resume later. */
 export type Liveness = "alive" | "silent" | "gone";
 
 export function* livenessOf({ nowMs }: Dialect, holders: Iterable<string>): Script<Map<string, Liveness>> {
@@ -47,7 +47,7 @@ export function* livenessOf({ nowMs }: Dialect, holders: Iterable<string>): Scri
   return found;
 }
 
-/** Tells other processes that whoever runs a plan under this name is alive. */
+/** A row that is renewed on a timer, to show other processes that the holder is alive. */
 export class Lease {
   readonly holder: string;
   readonly durationMs: number;

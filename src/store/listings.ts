@@ -22,7 +22,7 @@ export interface ListedStream {
   summary: unknown;
 }
 
-/** One page of plans or scopes, newest first. Nothing is written when one expires, so the clock decides. */
+/** One page of plans or scopes, newest first. Expiry is never stored as a status, so it is computed from `now`. */
 export function* listStreams(filter: ListFilter, now: number): Script<ListedStream[]> {
   const { limit = 50 } = filter;
   if (!Number.isSafeInteger(limit) || limit < 1)

@@ -5,7 +5,7 @@ import { query, type Dialect, type Driver, type Script } from "./driver.js";
 const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   ({ generatedKey, wideKey }) => [
     "CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    // One row for each plan or scope. Apart from its head, it is only an index for lists.
+    // One row for each plan or scope. `head_seq` and `head_hash` are authoritative, and the rest only serves lists.
     `CREATE TABLE streams (
       number ${generatedKey},
       id TEXT NOT NULL UNIQUE,

@@ -16,8 +16,8 @@ export interface JobTerms {
 }
 
 /**
- * A job only says "look at this plan": the journal decides what happens. So a second job is harmless,
- * and jobs have no key, under which a new one could merge into one that has already looked.
+ * A job only tells a worker to look at a plan, and the journal decides what happens, so a duplicate is harmless.
+ * Jobs have no job key, because a new job could then be merged into one whose worker has already read the plan.
  */
 export function addJob(id: string, { delayMs = 0, isUrgent = false, flags = [] }: JobTerms = {}): Query {
   return {

@@ -34,7 +34,7 @@ export interface ConsumerOptions {
   concurrency: number;
   leaseMs: number;
   signal: AbortSignal;
-  /** Deals with a plan, and gives the terms of its next job if it needs one. It never throws. */
+  /** Processes a plan, and returns the options for its next job if it needs one. It never throws. */
   handle(this: void, id: string, flags: string[]): Promise<JobTerms | undefined>;
   /** Jobs with this flag are left to others. */
   avoids(this: void): string;
@@ -59,13 +59,13 @@ export class Consumer {
     this.#options = options;
     this.#task = TASK_PREFIX + options.journal.id;
     this.#stopping = AbortSignal.any([options.signal, this.#ended.signal]);
-    // Each slot may be waiting on it.
+    // Each concurrent job may add a listener.
     setMaxListeners(0, this.#stopping);
-    // If the server forgets that a job was taken or finished, the plan is only looked at once more.
+    // Queue updates need not be durable: if one is lost, the plan is only looked at once more.
     this.#connections = new PostgresPool(options.url, 4, "synchronous_commit = off");
   }
 
-  /** Takes jobs until the signal is aborted, and then waits for those in hand. */
+  /** Takes jobs until the signal is aborted, and then waits for those in progress. */
   async consume(): Promise<void> {
     try {
       await migrateQueue(this.#connections);
@@ -128,7 +128,7 @@ export class Consumer {
       },
       release: () => {},
     };
-    // It passes a callback only for the connection that listens, which it restores by itself.
+    // graphile-worker passes a callback only for its LISTEN connection, which it reconnects by itself.
     const connect = (listen?: () => void): unknown => (listen ? connections.connect(listen) : client);
     return { connect } as pg.Pool;
   }
@@ -149,7 +149,7 @@ export class Consumer {
     }).catch(() => undefined);
   }
 
-  /** False once it is stopping. */
+  /** Waits one tick. False once the worker is stopping. */
   #tick(): Promise<boolean> {
     return sleep(TICK_MS, true, { signal: this.#stopping }).catch(() => false);
   }
@@ -173,7 +173,7 @@ export class Consumer {
 
   async #freeJobs(self: string): Promise<void> {
     const { journal, leaseMs, warn } = this.#options;
-    // Leases run out during an outage too. The living get time to renew theirs.
+    // Leases also expire during an outage, so live workers get time to renew theirs before their jobs are freed.
     const mayExpire = performance.now() - (this.#reachableSince ?? Infinity) > leaseMs / 3;
     const dead = await journal.driver.write(this.#sweep(self, mayExpire));
     if (dead.length > 0) warn("Another worker has stopped without warning. Its plans are queued again.");
@@ -193,7 +193,8 @@ export class Consumer {
       .filter(([, liveness]) => liveness === "gone" || (liveness === "silent" && mayExpire))
       .map(([worker]) => worker);
 
-    // A connection can fail after the server has given this worker a job, and before it hears of it.
+    // A connection can fail after the server has locked a job for this worker and before the reply arrives. A job that
+    // is locked by this worker and not running in two sweeps in a row is freed.
     const active = new Set(this.#active.values());
     const orphans = held.flatMap(({ id, locked_by: by }) =>
       by === self && !active.has(String(id)) ? String(id) : [],

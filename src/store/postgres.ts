@@ -8,8 +8,8 @@ import { PostgresPool } from "./postgres-pool.js";
 /** How long a client that has gone silent keeps its locks. Half of the default lease. */
 const SILENCE_MS = 5000;
 
-// Every commit syncs, whether or not it is asked to. A process outlives a crash of the server, and
-// would go on from events that the server has forgotten.
+// Every commit is synced, even if `durable` is false. This process can outlive a crash of the server, and would then
+// continue from events that the server has lost.
 const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = on; SET LOCAL plan_cache_mode = auto;
   SET LOCAL idle_in_transaction_session_timeout = ${SILENCE_MS}; SET LOCAL tcp_user_timeout = ${SILENCE_MS}`;
 
@@ -27,7 +27,7 @@ interface Connection {
   client: pg.PoolClient;
   unsent: pg.QueryConfig[];
   isBroken: boolean;
-  /** Each lets the next script in this process ask for a lock. */
+  /** Called when the transaction ends. Each lets the next script in this process ask for that lock. */
   lockReleases: (() => void)[];
 }
 
@@ -109,8 +109,8 @@ class PostgresDriver implements Driver {
   }
 
   /**
-   * A process asks the server for a lock on one connection at a time. If it were suspended with several
-   * in connection, each would get the lock in turn, and keep it until its own silence ran out.
+   * Waits until no other connection of this process holds or waits for the lock. If a suspended process had
+   * several connections waiting, each would get the lock in turn and hold it until it timed out.
    */
   async #queueForLock(connection: Connection, lock: SqlValue): Promise<void> {
     const before = this.#lockQueues.get(lock);
@@ -152,7 +152,8 @@ async function prepare(pool: PostgresPool): Promise<void> {
 }
 
 export async function openPostgres(url: string): Promise<Driver> {
-  // A plan made without the values takes any range for a narrow one, and sorts all of a report for each page.
+  // Postgres's generic query plan assumes that any range is narrow, and would sort a report's whole period for each
+  // page.
   const pool = new PostgresPool(url, 10, "plan_cache_mode = force_custom_plan");
   try {
     await prepare(pool);

@@ -88,7 +88,7 @@ class SqliteDriver implements Driver {
   }
 }
 
-/** Switching a new file to WAL does not wait for a lock as other statements do. */
+/** Switching a new file to WAL ignores `busy_timeout`, so it is retried while another process holds the lock. */
 function enterWal(database: Database): Promise<void> {
   return pRetry(() => database.exec("PRAGMA journal_mode = WAL"), {
     retries: 99,
@@ -116,7 +116,10 @@ export async function openSqlite(file: string): Promise<Driver> {
   }
 }
 
-/** SQLite gives its log the same mode. An existing file is never opened here: closing it would drop this process's locks. */
+/**
+ * Creates the file with mode 0600, which SQLite copies to its log. An existing file is never opened here, since
+ * closing it would drop this process's POSIX locks.
+ */
 function createPrivately(file: string): void {
   try {
     closeSync(openSync(file, "wx", 0o600));

@@ -24,7 +24,7 @@ export function childOptions(cwd: string, env: Record<string, string>): Options 
   };
 }
 
-/** Asks a child and all that it started to end, and insists if `ended` does not settle soon. */
+/** Sends SIGTERM to a child's process group, and SIGKILL once `ended` settles or the grace period is over. */
 export async function stopGroup(pid: number, ended: Promise<unknown>): Promise<void> {
   const signal = (name: NodeJS.Signals): void => {
     try {

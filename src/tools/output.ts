@@ -6,7 +6,7 @@ import { dataOrText } from "./source-support.js";
 
 export type OutputFormat = "json" | "text" | "lines";
 
-/** Whether every call of the tool is a read, so that failing it hides no effect. */
+/** Whether every call of the tool is a read, so that reporting one as failed cannot hide an effect. */
 export function onlyReads({ reversibility, externallyVisible, escalate }: DeclaredFacts): boolean {
   return reversibility === "reversible" && !externallyVisible && escalate === undefined;
 }

@@ -59,7 +59,7 @@ export function mapValues<From, To>(
 
 const CREDENTIAL = /token|secret|passw|credential|authorization|cookie|(api|access|private)[-_]?key/i;
 
-/** Settings as they are pinned. A credential that was written in place is kept out of plans all the same. */
+/** Settings as a plan pins them. A credential that was written inline is replaced by its hash. */
 export function pinnedSettings(settings: Settings | undefined): Settings | undefined {
   if (!settings) return undefined;
   return mapValues(settings, (value, name) =>

@@ -24,5 +24,5 @@ export interface LoadedSource {
   close?(this: void): Promise<void>;
 }
 
-/** Tools that take work to reach, such as an MCP server's. Loaded when first needed. */
+/** Tools that must be loaded, such as an MCP server's. They are loaded when first needed. */
 export type ToolSource = (context: SourceContext) => Promise<LoadedSource>;

@@ -13,7 +13,7 @@ import { fromZod3, isZod3 } from "./zod3-schema.js";
 const LISTING_KEYS = ["title", "inputSchema", "outputSchema", "annotations", "execution", "icons", "_meta"];
 const handler = z.custom((value) => typeof value === "function", "must be a function");
 
-// Strict, because a misspelt `externallyVisible` would otherwise lower a tool's class without a word.
+// Strict, because a misspelt `externallyVisible` would otherwise silently lower a tool's class.
 const toolSchema = z
   .strictObject({
     name: z.string().regex(/^[^\s\p{C}]{1,128}$/u, "must be 1 to 128 characters, with no spaces"),
@@ -42,7 +42,10 @@ const toolSchema = z
     error: "is required for an undoable tool",
   });
 
-/** An instance of a class has fields of its own. Of those, only one that looks misspelt is checked. */
+/**
+ * The part of a tool to validate. A class instance may have other fields, so only those that look misspelt are
+ * included.
+ */
 function declaredPart(tool: AnyTool): unknown {
   if (
     !isObject(tool as unknown) ||
@@ -54,7 +57,7 @@ function declaredPart(tool: AnyTool): unknown {
   return Object.fromEntries(keys.map((key) => [key, tool[key as keyof AnyTool]]));
 }
 
-/** The handlers as they are now, each still called on the user's own object. */
+/** A snapshot of the handlers, each bound to the user's own object. */
 function handlersOf(tool: AnyTool): AnyTool {
   const { name, input, timeoutMs } = tool;
   return {
@@ -101,7 +104,7 @@ export class Toolbox {
     return this.#loaded.flatMap((source) => source.leftOut ?? []);
   }
 
-  /** Reaches every source, once. After a failure, the next call tries again. */
+  /** Loads every source, once. After a failure, the next call tries again. */
   async load(): Promise<Contracts> {
     await (this.#loading ??= this.#loadSources());
     return this.contracts;

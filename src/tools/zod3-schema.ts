@@ -20,7 +20,7 @@ function parserOf(schema: z3.ZodTypeAny): (value: unknown, context: z.Refinement
 
 /** A zod 4 schema that parses as the zod 3 one does, with each transform applied once. */
 export function fromZod3(schema: z3.ZodTypeAny): z.ZodType {
-  // zod 3 cannot describe itself, and LangChain, whose tools often use it, can.
+  // zod 3 has no JSON Schema export. LangChain, whose tools often use zod 3, has one.
   const { toJsonSchema } = createRequire(import.meta.url)("@langchain/core/utils/json_schema") as {
     toJsonSchema: (schema: unknown) => JsonObject;
   };

@@ -3,7 +3,7 @@ import type { Json } from "./json.js";
 const MAY_BE_INEXACT = /\d{16}|\d[eE]\+?\d/;
 const TOKEN = /\\.|"|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/g;
 
-/** Puts quotes around each number beyond 2^53 in JSON text, which JSON.parse would turn into a neighbour. */
+/** Puts quotes around each number beyond 2^53 in JSON text, which JSON.parse would round. */
 export function quoteLargeNumbers(text: string): string {
   if (!MAY_BE_INEXACT.test(text)) return text;
   let inString = false;

@@ -1,4 +1,4 @@
-/** A count or an exact decimal, with its thousands apart. */
+/** A count or an exact decimal, with thousands separators. */
 export function figure(number: number | string): string {
   return String(number).replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
 }

@@ -11,7 +11,7 @@ import { tighten } from "./bounds.js";
 import type { Runs } from "./runs.js";
 
 const fieldsSchema = z.looseObject({
-  // An absent digest must not pass for "whatever waits now". No request has an empty one.
+  // An absent digest becomes "", which matches no request, so that a form cannot answer whatever happens to wait now.
   digest: z.string().default(""),
   reason: z.string().default(""),
   document: z.string().default(""),
@@ -73,7 +73,7 @@ export function actionsOf(orchestrator: Orchestrator, runs: Runs): Record<string
   };
 }
 
-/** The fields of an old form name other bounds, and would give a misleading error. */
+/** Refuses a form for an earlier revision, whose fields name other bounds and would give a misleading error. */
 async function checkCurrent(orchestrator: Orchestrator, id: string, digest: string): Promise<void> {
   if ((await orchestrator.show(id)).request?.digest !== digest)
     throw new RefusedError("digest", `Plan ${id} has changed since this form was opened. Review it again.`);

@@ -13,7 +13,7 @@ import { originOf } from "./transcript.js";
 
 export type PlanMiddlewareOptions = Omit<TaskOptions, "request">;
 
-/** All that a checkpoint holds of a task. The rest is in the store. */
+/** What a LangGraph checkpoint keeps to find a task again. Everything else is in the store. */
 const taskRefSchema = z.object({ task: z.string(), planId: z.string().optional(), isBound: z.boolean() });
 type TaskRef = z.infer<typeof taskRefSchema>;
 
@@ -31,11 +31,14 @@ function keyOf({ task, planId }: TaskRef): string {
 
 const announced = new WeakMap<Task, string>();
 
-/** Siblings that wait on one request make one interrupt. The call is made again on resume, and the store answers it. */
+/**
+ * Interrupts the graph, once for all parallel calls that wait on the same request. On resume each call is made
+ * again, and its result then depends on the decision in the store.
+ */
 function pauseGraph(task: Task, pause: Pause): never {
   if (announced.get(task) === pause.request.digest) throw new GraphInterrupt([]);
   announced.set(task, pause.request.digest);
-  // `interrupt` returns the values of earlier resumes before it throws. None of them decides anything.
+  // `interrupt` first returns the values of earlier resumes, and then throws. Those values are ignored.
   for (;;) interrupt(pause);
 }
 
@@ -44,7 +47,7 @@ export function planMiddleware(
   orchestrator: Orchestrator,
   options: PlanMiddlewareOptions = {},
 ): AgentMiddleware<typeof stateSchema, undefined, unknown> {
-  // The tasks under way in this process. One that is missing is made again from its ref.
+  // The tasks under way in this process. One that is missing is recreated from its TaskRef.
   const tasks = new QuickLRU<string, Task>({ maxSize: 1000 });
   const taskOf = (ref: TaskRef): Task => {
     const { planId, isBound } = ref;

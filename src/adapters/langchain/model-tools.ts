@@ -27,7 +27,7 @@ export async function modelTools(
   const unguarded: string[] = [];
   for (const each of own) {
     const name = nameOf(each);
-    // A provider runs its own tools, such as a web search, where no gate can stand.
+    // A provider runs its own tools, such as a web search, on its side, so their calls cannot be checked.
     if ("invoke" in each && (await orchestrator.hasTool(name))) guarded.set(name, each as ClientTool);
     else unguarded.push(name);
   }
@@ -36,6 +36,6 @@ export async function modelTools(
       `The agent has tools that the orchestrator cannot guard: ${unguarded.join(", ")}. Add them to the orchestrator's tools, or take them from the agent.`,
     );
   }
-  // LangChain refuses another object in place of a tool that the agent was made with.
+  // LangChain throws if one of the agent's own tools is replaced by another object, so those are reused.
   return functions.map((spec) => guarded.get(spec.name) ?? placeholderTool(spec));
 }

@@ -3,7 +3,7 @@ import { dataOrText, type Finding, type JsonObject } from "../../internal.js";
 import { Findings } from "../task/findings.js";
 import { FINISH, PROPOSE, STATUS } from "../task/function-specs.js";
 
-/** These answers echo the agent's own plan, so they are no source of a value. */
+/** These functions only repeat the agent's own plan, so their results do not count as the source of a value. */
 const PLAN_ECHOING_FUNCTIONS = new Set([PROPOSE, STATUS, FINISH]);
 
 /** What the person said and what tools answered. The messages are in the checkpoint anyway, so no copy is kept. */
@@ -15,7 +15,7 @@ export function originOf(messages: readonly BaseMessage[]): {
   const calls = new Map<string | undefined, Finding>();
   const findings = new Findings();
   for (const message of messages) {
-    // LangChain files a model's summary as a human message, and marks it with its source.
+    // LangChain stores a model's summary as a human message, and marks it with `lc_source`.
     if (HumanMessage.isInstance(message) && !message.additional_kwargs.lc_source) said.push(message.text);
     for (const { id, name, args } of (AIMessage.isInstance(message) && message.tool_calls) || [])
       calls.set(id, { tool: name, args: args as JsonObject });

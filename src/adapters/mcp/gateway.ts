@@ -13,7 +13,7 @@ export interface GatewayOptions {
   agent?: string | undefined;
   /** Binds every client to this plan. */
   plan?: string | undefined;
-  /** Takes what is meant for the operator, and not for the agent. Default: standard error. */
+  /** Receives warnings for the operator, which the agent must not see. Default: standard error. */
   warn?: ((message: string) => void) | undefined;
 }
 
@@ -62,7 +62,7 @@ export class Gateway {
     this.warn = warn;
   }
 
-  /** Reaches every tool source first, so that a fault is reported to the operator and not to a client. */
+  /** Loads every tool source first, so that a fault is reported to the operator and not to a client. */
   static async open(
     orchestrator: Orchestrator,
     options: GatewayOptions,
@@ -81,7 +81,7 @@ export class Gateway {
     return this.#task.release();
   }
 
-  /** A server for one connection. Request ids are told apart within `connection`. */
+  /** A server for one connection. `connection` names it, since request ids are unique only within a connection. */
   server(connection: string): Server {
     const task = this.#task;
     const server = new Server(
@@ -107,7 +107,7 @@ export class Gateway {
       const request = `${this.#name} ${connection} ${id}`;
       try {
         const reply = await this.#resends.once([name, args], request, signal, (key) =>
-          // A plan that is sent again is known by its content, while it is the current one.
+          // A proposal needs no key: a repeat of the current plan is recognised by its content.
           task.call(name, args, { key: name === PROPOSE ? undefined : key, onProgress, signal }),
         );
         return server.projectCallToolResult(resultOf(reply), undefined);

@@ -15,7 +15,7 @@ import { InfrastructureError, InputError, type Orchestrator } from "../../intern
 import { Gateway, type GatewayOptions } from "./gateway.js";
 import { Sessions } from "./sessions.js";
 
-/** Parallel calls each open a connection, which spreads them out. */
+/** Longer than on stdio: parallel calls each open a connection, so they arrive further apart. */
 const DEBOUNCE_MS = 50;
 const LOOPBACK = "127.0.0.1";
 
@@ -34,7 +34,10 @@ export interface HttpGateway {
 
 const hashOf = (text: string): Buffer => createHash("sha256").update(text).digest();
 
-/** Why the request is not served, if it is not. Host and Origin keep a web page out, and the token everyone else. */
+/**
+ * The error response for a request that is not served. The Host and Origin checks stop web pages, and the token
+ * stops other local programs.
+ */
 function refusalOf(request: Request, token: string): Response | undefined {
   const foreign =
     hostHeaderValidationResponse(request, localhostAllowedHostnames()) ??

@@ -4,7 +4,7 @@ import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/s
 import type { Orchestrator } from "../../internal.js";
 import { Gateway, type GatewayOptions } from "./gateway.js";
 
-/** Parallel calls come down one pipe, close together. */
+/** Parallel calls share one pipe, so they arrive close together. */
 const DEBOUNCE_MS = 15;
 
 export interface StdioGatewayOptions extends GatewayOptions {

@@ -15,7 +15,7 @@ export interface AgentPlansOptions {
   agent?: string | undefined;
   /** The plan that the agent has now. */
   planId?: string | undefined;
-  /** With a bound plan, not even a read goes around it. */
+  /** Whether the agent is bound to one plan. If so, its reads go through that plan too. */
   isBound: boolean;
   warn?: ((message: string) => void) | undefined;
 }
@@ -44,7 +44,10 @@ export function fingerprintOf(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("base64url");
 }
 
-/** An agent's plans, one after another, and its reads between them. They share one budget. One method at a time. */
+/**
+ * An agent's successive plans and the reads between them, which all share one budget. Its methods must not run
+ * concurrently, which SerialQueue ensures.
+ */
 export class AgentPlans {
   planId: string | undefined;
   readonly #orchestrator: Orchestrator;
@@ -76,7 +79,7 @@ export class AgentPlans {
     return this.#guard?.fits(tool, args) ?? false;
   }
 
-  /** Where calls go now. Those that are given to the router in one tick are judged together. */
+  /** A function that sends each call to the plan, or to a free read. Calls made in one tick are authorized together. */
   async router(): Promise<Router> {
     const current = await this.current();
     const guard = this.#guard;
@@ -87,12 +90,12 @@ export class AgentPlans {
     const investigation = await this.#investigation();
     const tools = current.kind === "none" ? [] : await this.#orchestrator.toolsFor(agent);
     const writes = new Set(tools.flatMap((tool) => (tool.reversibility === "reversible" ? [] : tool.name)));
-    // The plan knows best why a write cannot be made: it waits, was rejected, or is over.
+    // A write still goes to the plan, which refuses it with the reason: it is pending, rejected or ended.
     return (tool, args, options) =>
       writes.has(tool) ? planned(tool, args, options) : investigation.call(tool, args, options);
   }
 
-  /** Stores the agent's next plan, unless the one it has must go on. Throws InputError for a faulty plan. */
+  /** Stores the agent's next plan, unless the current one is unfinished. Throws InputError for a faulty plan. */
   async propose({
     document,
     key,
@@ -137,7 +140,7 @@ export class AgentPlans {
     this.planId = planId;
   }
 
-  /** Makes way for the executor. */
+  /** Releases the run, so that the executor can take it. */
   async handOver(): Promise<CurrentPlan> {
     await this.release();
     return this.current();
@@ -153,7 +156,7 @@ export class AgentPlans {
     await this.#guard?.close();
   }
 
-  /** It starts from what the plan has spent, and is kept for as long as that stays the same. */
+  /** Makes the reads outside a plan. It starts from the plan's spend, and is reused until that spend changes. */
   async #investigation(): Promise<Investigation> {
     const current = await this.current();
     const spent = current.kind === "plan" ? current.outcome.spend.calls : undefined;

@@ -1,9 +1,9 @@
-/** Time is counted in ticks, so that a stall of the process does not pass for silence. */
+/** Time is counted in timer ticks, so that a blocked event loop is not mistaken for a pause between calls. */
 const TICK_MS = 5;
-/** However steadily calls keep coming, the first waits about a second at most. */
+/** A batch is flushed after about a second at most, even if calls keep arriving. */
 const MOST_TICKS = 200;
 
-/** Collects calls that arrive one by one, so that those of one turn are judged together. */
+/** Collects calls that arrive one by one, so that the calls of one model turn are authorized together. */
 export class Batcher<Element> {
   readonly #debounceTicks: number;
   readonly #handle: (elements: Element[]) => void;
@@ -17,7 +17,7 @@ export class Batcher<Element> {
     this.#handle = handle;
   }
 
-  /** The elements are handed on once there are `expected` of them, or none has come for a while. */
+  /** The batch is flushed once it has `expected` elements, or when none has arrived for `debounceMs`. */
   add(element: Element, expected = Infinity): void {
     if (this.#elements.push(element) >= expected) return this.flush();
     this.#dueAt = Math.min(this.#ticks + this.#debounceTicks, MOST_TICKS);

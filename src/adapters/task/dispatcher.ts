@@ -32,7 +32,7 @@ interface DispatcherSettings {
 }
 
 export interface TaskCallOptions extends QueuedCallOptions {
-  /** Where a plan came from, if the adapter knows better than the task's memory. */
+  /** The request and reads behind a proposed plan, if the adapter has them. Default: what this task has recorded. */
   origin?: () => { request: string | undefined; findings: Finding[] };
   /** Ends a wait for a decision. A call that has started is never abandoned. */
   signal?: AbortSignal | undefined;
@@ -47,7 +47,7 @@ const amendmentSchema = z.object({
     .max(1000),
 });
 
-/** Answers one call of an agent, to a tool or to a planning function. It never waits for a person unless asked to. */
+/** Routes each call of an agent to a tool or to a planning function. It waits for a person only if the call asks to. */
 export class Dispatcher {
   readonly #orchestrator: Orchestrator;
   readonly #queue: SerialQueue;
@@ -167,7 +167,7 @@ export class Dispatcher {
     }
   }
 
-  /** Returns an answer if the agent cannot go on with that plan. */
+  /** Makes the named plan the current one. Returns a reply for the agent if that is not possible. */
   async #switchTo(id: string | null | undefined): Promise<AgentReply | undefined> {
     if (!id || id === this.#queue.planId) return undefined;
     const unknown = refusal(`You have no plan ${JSON.stringify(id)}.`);
@@ -175,7 +175,7 @@ export class Dispatcher {
     const other = await this.#orchestrator.show(id).catch(() => undefined);
     const { agent } = await this.#orchestrator.investigate({ agent: this.#settings.agent });
     if (other?.kind !== "plan" || other.agent !== agent) return unknown;
-    // Going back to a plan that is over would also go back to what had been spent by then.
+    // Switching to a plan that has ended would reset the spent budget to what it was at that time.
     if (!isOpen(other)) return planReply(other);
     return this.#queue.exclusive(async (plans) => {
       const current = await plans.current();

@@ -3,7 +3,7 @@ import type { Finding } from "../../internal.js";
 const LONGEST_RESULT = 200_000;
 const MOST_CHARACTERS = 2_000_000;
 
-/** What an agent has read, for the review to trace a plan's values to. The oldest give way. */
+/** What an agent has read, for the review to trace a plan's values to. Past a size limit, the oldest are dropped. */
 export class Findings {
   readonly #kept: { finding: Finding; size: number }[] = [];
   #size = 0;

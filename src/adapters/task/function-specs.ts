@@ -101,7 +101,7 @@ function specOf({ name, description, input, reversibility, sensitive = {} }: Too
   return { name, description, parameters, onlyReads: reversibility === "reversible" };
 }
 
-/** An agent that is bound to a plan cannot propose another. */
+/** The tools and the planning functions. An agent that is bound to a plan gets no function to propose another. */
 export function functionSpecs(
   tools: readonly ToolContract[],
   isBound: boolean,

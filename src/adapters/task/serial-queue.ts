@@ -4,7 +4,7 @@ import { callReply, type AgentReply } from "./reply.js";
 import type { AgentPlans } from "./agent-plans.js";
 
 export interface QueuedCallOptions extends Omit<CallOptions, "waitForSiblings"> {
-  /** How many calls the turn has, where that is known. It spares the wait for more. */
+  /** How many calls the model's turn has, if known. The batch is then flushed as soon as it is complete. */
   turnSize?: number | undefined;
 }
 
@@ -15,7 +15,7 @@ interface QueuedCall {
   answer(this: void, reply: Promise<AgentReply>): void;
 }
 
-/** Keeps an agent's parallel calls and its changes of plan in the order in which they came. */
+/** Runs an agent's tool calls and its changes of plan in order of arrival. Parallel calls are passed on as one batch. */
 export class SerialQueue {
   readonly #plans: AgentPlans;
   readonly #batcher: Batcher<QueuedCall>;
@@ -32,7 +32,8 @@ export class SerialQueue {
   }
 
   async call(tool: string, args: unknown, options: QueuedCallOptions): Promise<AgentReply> {
-    // There is no request to share before there is a plan, or for a lone call that keeps to it.
+    // Batching lets diverging calls share one request. Without a plan, or for a single call that fits it, there is no
+    // need to wait.
     const isSimple =
       this.planId === undefined ||
       (options.turnSize === undefined && this.#unanswered === 0 && this.#plans.fits(tool, args));
@@ -43,7 +44,7 @@ export class SerialQueue {
         this.#batcher.add({ tool, args, options, answer }, expected),
       );
     } finally {
-      // An agent may stop at any turn without a word, so nothing is held between turns.
+      // An agent may stop after any turn without notice, so the run's lease is released between turns.
       if (--this.#unanswered === 0)
         void this.#enqueue(async () => this.#unanswered === 0 && (await this.#plans.release()));
     }

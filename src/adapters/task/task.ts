@@ -18,19 +18,19 @@ export interface TaskOptions {
   onRequest?: ((pause: Pause) => unknown) | undefined;
 }
 
-/** What an adapter knows, and an application need not. */
+/** Options that adapters set, and that applications do not see. */
 export interface AdapterOptions {
-  /** The plan that the task had reached when it was last put down. */
+  /** The plan to resume with, when a task is restored from a checkpoint. */
   planId?: string | undefined;
-  /** Whether the agent may name a plan of its own from before. */
+  /** Whether the agent may switch to one of its earlier plans by id. */
   takesId?: boolean;
   /** How long to wait for more calls of one turn. */
   debounceMs?: number;
-  /** Turns an approval that does not count from an exception into a refusal, and is told why. */
+  /** If set, an approval that is not trusted is reported here and refused, instead of throwing. */
   warn?: (message: string) => void;
 }
 
-/** One job of a live agent: everything that it may call, and what it is told. All adapters are made of this. */
+/** One job of a live agent: the functions that it may call, and its instructions. Every adapter is built on this. */
 export class Task {
   readonly #orchestrator: Orchestrator;
   readonly #options: TaskOptions;
@@ -112,7 +112,7 @@ export class Task {
     return owner;
   }
 
-  /** Siblings that wait on one request share one question. */
+  /** Asks `onRequest`, once for all parallel calls that wait on the same request. True if it was then decided. */
   #isDecided(pause: Pause): Promise<boolean> | false {
     const { onRequest } = this.#options;
     const { digest } = pause.request;

@@ -53,7 +53,7 @@ export function commandTool(config: CommandToolConfig, source: SourceContext): A
     ...toolFacts(name, config, { command, undo, cwd, env: pinnedSettings(env), stdin, output, okExitCodes }),
     input,
     async execute(args: JsonObject, context) {
-      // A call whose undo would be refused is not made.
+      // Build the undo first, so that a call is not made if its undo could not be run.
       if (undo && !usesResult(undo)) fillWords(undo, { args });
       const { stdout } = await run(command, { args }, context);
       return stdout.result(output, onlyReads(config), stdout.text.replace(/\r?\n$/, ""));

@@ -27,8 +27,8 @@ type Moved = { hash: string; folders: number };
 const enqueue = oneAtATime();
 
 /**
- * Changes run one at a time, so that no other comes between a look and the act. Each takes effect in
- * one last step, so any failure means that nothing happened.
+ * Changes run one at a time, so that none alters a file between another's check and its write. Each takes effect
+ * in a single last step, so any failure means that nothing happened.
  */
 function change<Result>(work: () => Promise<Result>): Promise<Result> {
   return enqueue(work).catch((cause: unknown) => {

@@ -3,7 +3,7 @@ import { lstat, realpath } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { excerpt } from "../../util/json.js";
 
-/** A configuration that does not exist yet would be loaded all the same. */
+/** Protected even if they do not exist yet, since a configuration that a tool created would be loaded at the next start. */
 const RESERVED_NAME = /^(?:asplanned\.config\.\w+|\.asplanned)$/i;
 const SQLITE_SUFFIX = /-(?:wal|shm|journal)$/;
 

@@ -64,7 +64,7 @@ export async function replaceFile(location: string, content: Buffer, attributes?
   try {
     await file.writeFile(content);
     if (attributes) {
-      // Only a privileged user can give a file away.
+      // Only a privileged user can change a file's owner.
       await file.chown(attributes.uid, attributes.gid).catch(() => {});
       await file.chmod(attributes.mode);
       if (attributes.modified !== undefined) await file.utimes(new Date(), attributes.modified / 1000);

@@ -32,7 +32,7 @@ function nextUrl(
   return next;
 }
 
-/** The items of every page. Part of a list is never given for the whole, so reaching a limit is an error. */
+/** The elements of every page. Reaching a limit is an error, so that a partial list is never taken for the whole. */
 export async function fetchPages(
   request: HttpRequest,
   paging: Paging,

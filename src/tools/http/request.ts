@@ -16,7 +16,7 @@ export interface HttpRequest {
   url: URL;
   headers: Headers;
   body: string | undefined;
-  /** Names the request in messages. It has no values in it, so no secret in an encoded form. */
+  /** Names the request in messages. It holds no argument values, so it cannot leak a URL-encoded secret. */
   label: string;
 }
 

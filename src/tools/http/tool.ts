@@ -45,7 +45,7 @@ export function httpTool(config: HttpToolConfig, source: SourceContext): AnyTool
       signal: context.signal,
     };
     if (!request.paging) return resultOf(await send(built, options), request.output, options.isRead);
-    // Under one key, a service would answer every page with the first.
+    // With the same idempotency key on every page, a service would return the first page each time.
     built.headers.delete(request.idempotencyHeader || "Idempotency-Key");
     return fetchPages(built, request.paging, options);
   }
@@ -54,7 +54,7 @@ export function httpTool(config: HttpToolConfig, source: SourceContext): AnyTool
     ...toolFacts(name, config, { ...pinnedRequest(http), undo: undo && pinnedRequest(undo) }),
     input,
     async execute(args: JsonObject, context) {
-      // A call whose undo would be refused is not made.
+      // Build the undo first, so that a call is not made if its undo could not be sent.
       if (undo && !usesResult(undo as Json)) buildRequest(undo, { args }, context.idempotencyKey, source);
       return perform(http, { args }, context);
     },

@@ -49,7 +49,8 @@ export class McpConnection {
 
   open(): Promise<Client> {
     if (this.#closed) return Promise.reject(new InfrastructureError(`${this.#label} has been closed`));
-    // Asking a process for its revision first costs a second start, or a long wait if it does not answer.
+    // Negotiating the protocol version over stdio starts the process twice, or waits long for an old server, so the
+    // older handshake is tried first.
     return (this.#client ??= this.#connect(this.#config.url ? "auto" : "legacy").catch((error: unknown) => {
       this.#client = undefined;
       throw error;
@@ -136,8 +137,8 @@ export class McpConnection {
           timeout: NO_TIMEOUT,
           onprogress: (update) =>
             progress({ progress: update.progress, total: update.total, message: update.message }),
-          // Given a definition, the client never sends again. Without its output schema, it never
-          // reports a call that ran as one that failed.
+          // Passing the definition stops the client from resending the call. Leaving out the output schema stops it
+          // from reporting a call that ran as failed when the result does not match.
           toolDefinition: { ...tool, outputSchema: undefined },
         },
       );

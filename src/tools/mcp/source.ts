@@ -13,7 +13,10 @@ import type { LoadedSource, SourceContext } from "../tool-source.js";
 import type { McpServerConfig, McpToolConfig } from "./config.js";
 import { McpConnection } from "./connection.js";
 
-/** The protocol's default is an open world, where even a read can carry data out. */
+/**
+ * MCP's `openWorldHint` defaults to true, and a read that reaches the outside can leak data. So only a read that
+ * declares it false is reversible.
+ */
 function annotatedFacts({ annotations = {} }: Tool): DeclaredFacts {
   const isClosedRead = annotations.readOnlyHint === true && annotations.openWorldHint === false;
   return { reversibility: isClosedRead ? "reversible" : undefined, idempotent: annotations.idempotentHint };

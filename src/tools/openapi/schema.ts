@@ -16,7 +16,7 @@ const SUBSCHEMAS = [
   "contains",
   "propertyNames",
 ];
-/** A default is the service's to apply: filled in here, it would turn a partial update into a reset. */
+/** Defaults are dropped too: filling them in here would turn a partial update into a reset. */
 const DROPPED = /^(?:x-.*|default|examples?|xml|externalDocs|discriminator|nullable|\$id|\$schema)$/;
 
 /** Turns an operation's schemas into plain JSON Schema, collecting the ones that they refer to. */

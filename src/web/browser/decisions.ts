@@ -52,7 +52,7 @@ export function handleDecisions(): void {
   document.addEventListener("click", (event) => {
     const button = (event.target as Element).closest("button");
     if (!button) return;
-    // The second half of a double click must not land on the page that the first half brought up.
+    // The second click of a double click must not submit the page that the first click loaded.
     if (event.detail > 1 && button.type === "submit") event.preventDefault();
     const { opens, closes } = button.dataset;
     if (opens) (document.getElementById(opens) as HTMLDialogElement).showModal();

@@ -1,6 +1,6 @@
 const MOVES: Record<string, number> = { j: 1, k: -1 };
 
-/** Keys move about. None of them decides anything. */
+/** Keyboard shortcuts for navigation. No key approves or rejects anything. */
 export function handleKeys(): void {
   document.addEventListener("keydown", (event) => {
     const target = event.target as HTMLElement;

@@ -26,7 +26,7 @@ function apply({ version, regions, waiting }: Update): void {
   if (version === document.body.dataset.version) {
     for (const [id, markup] of Object.entries(regions)) fill(id, markup);
   } else if (stale) {
-    // What somebody is deciding on is never replaced under their hands.
+    // A review that someone may be reading is never replaced. A notice says that it is out of date.
     stale.hidden = false;
   } else if (!document.querySelector("dialog[open], form[aria-busy=true]")) location.reload();
 }

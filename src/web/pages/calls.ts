@@ -56,7 +56,7 @@ function callTable(label: string, calls: readonly ReviewCall[], pageSize: number
   </div>`;
 }
 
-/** A signature covers each of these, so none is left for a later page. */
+/** A signature covers all of these calls, so they are never split into pages. */
 export function callList(calls: readonly ReviewCall[]): Content {
   return calls.length <= MOST_CARDS ? calls.map(card) : callTable("calls", calls, Infinity);
 }

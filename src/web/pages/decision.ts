@@ -73,7 +73,7 @@ function answers(review: Review, unlock: Content): Content {
   ];
 }
 
-/** What can be done that signs nothing. */
+/** The actions that need no signature. */
 function controls({ id, kind, type, status }: Review, plan: Outcome | undefined): Content[] {
   if (kind === "scope") {
     const text = "Plans that run under it halt at their next write.";

@@ -52,7 +52,7 @@ function signedSoFar({ quorum }: Review): Content {
   );
 }
 
-/** A running plan's rows would be out of date at once, so they are left to its activity. */
+/** A running plan's rows would be out of date at once, so its activity is shown instead. */
 function stepsOf({ sections, status }: Review): Content {
   return sections.map((section) =>
     stepSection(section, status !== "running", section.key === "steps" && picture(section.steps)),

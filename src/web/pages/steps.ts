@@ -14,7 +14,7 @@ import { table } from "./table.js";
 import { argument, argumentList, factList, flags, quotation } from "./values.js";
 import { badge } from "./words.js";
 
-/** Past this many, cards give way to a table. */
+/** With more steps than this, a table is shown instead of cards. */
 export const MOST_CARDS = 30;
 const STEPS_A_PAGE = 200;
 const ROWS_A_PAGE = 50;

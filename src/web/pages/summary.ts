@@ -21,7 +21,7 @@ function totalTiles({ irreversible, seenOutside, undoable, sums }: Review["total
   const all = [
     ...calls(irreversible, "that cannot be undone", "danger"),
     ...calls(seenOutside, "seen outside", "danger"),
-    // Some of many sums would pass for the whole. The sentences under the tiles hold them all.
+    // Showing only some of the sums would mislead, so with too many there are no tiles. The headline lists them all.
     ...(amounts.length <= MOST_SUMS ? amounts : []),
     ...calls(undoable, "that can be undone"),
   ];

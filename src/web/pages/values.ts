@@ -11,7 +11,7 @@ export function flags(all: readonly ReviewFlag[]): Content {
   );
 }
 
-/** A whole value, never cut. Its frame and quotes keep it from passing for the page's own words. */
+/** A whole value, never cut. Its frame and quotes keep it from being mistaken for the page's own text. */
 export function value(given: Json): Html {
   if (typeof given === "string" && given.includes("\n"))
     return html`<code class="value tall">${given}</code>`;
