@@ -9,8 +9,6 @@ import { parseSource, readText } from "./source-file.js";
 import type { TableOptions } from "./table.js";
 import { TextReader, typesIn, AmbiguousNumber } from "./typed-text.js";
 
-export type DataFileOptions = TableOptions;
-
 /** A file's value and, where it is a list of rows, the line of each. */
 interface Data {
   value: Json;
@@ -142,7 +140,7 @@ async function locate(
 export async function readDataFile(
   file: string,
   schema: JsonObject = {},
-  options: DataFileOptions = {},
+  options: TableOptions = {},
 ): Promise<Json> {
   if (WORKBOOKS.has(extname(file).toLowerCase())) {
     throw new InputError(`${file} is a workbook. Save its sheet as "CSV UTF-8", and pass that file`);

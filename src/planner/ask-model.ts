@@ -34,8 +34,11 @@ function contentOf(message: BaseMessage): unknown {
 }
 
 class RequestFailure extends Error {
-  constructor(readonly diagnosis: Diagnosis) {
+  readonly diagnosis: Diagnosis;
+
+  constructor(diagnosis: Diagnosis) {
     super(diagnosis.cause);
+    this.diagnosis = diagnosis;
   }
 }
 

@@ -57,17 +57,6 @@ export interface TopicEvent {
   body: string;
 }
 
-function topicEventOf(row: Row): TopicEvent {
-  return {
-    stream: Number(row.stream),
-    seq: Number(row.seq),
-    at: Number(row.topic_at),
-    body: String(row.body),
-  };
-}
-
-const TOPIC_COLUMNS = "place / 4294967296 AS stream, place % 4294967296 AS seq, topic_at, body";
-
 /** The events of one type in all streams, oldest first, from `since` up to and including `until`. */
 export function eventsOfTopic(
   driver: Driver,
@@ -77,8 +66,13 @@ export function eventsOfTopic(
 ): AsyncGenerator<TopicEvent[]> {
   return paged(driver, (last) =>
     select(
-      topicEventOf,
-      `SELECT ${TOPIC_COLUMNS} FROM events
+      (row) => ({
+        stream: Number(row.stream),
+        seq: Number(row.seq),
+        at: Number(row.topic_at),
+        body: String(row.body),
+      }),
+      `SELECT place / 4294967296 AS stream, place % 4294967296 AS seq, topic_at, body FROM events
        WHERE topic = ? AND topic_at >= ? AND topic_at <= ? AND (topic_at > ? OR place > ?)
        ORDER BY topic_at, place LIMIT ${PAGE}`,
       topic,

@@ -6,12 +6,6 @@ import { mcpServerSchema } from "./mcp/config.js";
 import { openApiSchema } from "./openapi/config.js";
 import type { ToolSource } from "./tool-source.js";
 
-export type { CommandToolConfig } from "./command/config.js";
-export type { FilesConfig } from "./files/config.js";
-export type { HttpToolConfig } from "./http/config.js";
-export type { McpServerConfig } from "./mcp/config.js";
-export type { OpenApiConfig } from "./openapi/config.js";
-
 /** The configuration's keys that name sources of tools. */
 export const sourcesShape = {
   mcpServers: z.record(z.string(), mcpServerSchema).optional().describe("MCP servers, by name."),

@@ -81,11 +81,7 @@ function planFunctions(takesId: boolean): FunctionSpec[] {
   ];
 }
 
-const PLAN_FUNCTIONS = new Set([PROPOSE, STATUS, RUN, AMEND, FINISH]);
-
-export function isPlanFunction(name: string): boolean {
-  return PLAN_FUNCTIONS.has(name);
-}
+export const isPlanFunction = (name: string): boolean => [PROPOSE, STATUS, RUN, AMEND, FINISH].includes(name);
 
 function specOf({ name, description, input, reversibility, sensitive = {} }: ToolContract): FunctionSpec {
   if (isPlanFunction(name))
