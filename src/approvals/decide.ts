@@ -1,5 +1,5 @@
 import type { Deps } from "../deps.js";
-import { scopeExpiry } from "../operations/resolve-scope.js";
+import { scopeExpiry } from "../plan/scope-document.js";
 import type { SigningEvent } from "../state/events.js";
 import type { AnyState } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";

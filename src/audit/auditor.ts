@@ -7,11 +7,14 @@ import type { Grant } from "../state/signed-state.js";
 import type { Signature } from "../state/statement.js";
 import type { Head } from "../store/journal.js";
 import { InfrastructureError, messageOf } from "../util/errors.js";
+import { increment } from "../util/maps.js";
 import { historyOf } from "./history.js";
+
+export type AuditDeps = Pick<Deps, "journal" | "trust">;
 
 export type KeptHead = Pick<Head, "id" | "seq" | "hash">;
 
-/** A forged journal may be wrong in each of a million events. */
+/** The most faults reported for one journal. A forged one could have a fault in every event. */
 const MOST_FAULTS = 20;
 
 /** What one pass over a journal finds. */
@@ -21,12 +24,12 @@ class Inspection {
   signatures = 0;
   /** In a plan, the calls made under each scope. In a scope, the calls made by each plan. */
   readonly scopeUses = new Map<string, number>();
-  readonly #deps: Deps;
+  readonly #deps: AuditDeps;
   readonly #grants: Grant[] = [];
   readonly #faulted = new Set<string>();
   #classes: string[] = [];
 
-  constructor(deps: Deps, state: AnyState) {
+  constructor(deps: AuditDeps, state: AnyState) {
     this.#deps = deps;
     this.state = state;
   }
@@ -94,16 +97,16 @@ class Inspection {
   }
 
   #count(other: string): undefined {
-    this.scopeUses.set(other, (this.scopeUses.get(other) ?? 0) + 1);
+    increment(this.scopeUses, other);
   }
 }
 
-/** Inspects journals, and holds each plan against the scopes that it names. */
+/** Inspects journals, and checks each plan's calls against the records of the scopes that it used. */
 export class Auditor {
-  readonly #deps: Deps;
+  readonly #deps: AuditDeps;
   readonly #scopes = new Map<string, Inspection>();
 
-  constructor(deps: Deps) {
+  constructor(deps: AuditDeps) {
     this.#deps = deps;
   }
 

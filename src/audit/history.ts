@@ -5,13 +5,13 @@ import type { Head } from "../store/journal.js";
 import type { Entry, Stream } from "../store/stream.js";
 
 export interface History {
-  /** Folded at least as far as the event last given, and to the end once all are. */
+  /** Updated as `events` is read: it includes at least the last event yielded, and all of them at the end. */
   state: AnyState;
   events: AsyncGenerator<{ event: StoredEvent; entry: Entry }>;
 }
 
 /** A stream's events, each checked against the chain before it is given. */
-export function historyOf({ journal }: Deps, head: Head): History {
+export function historyOf({ journal }: Pick<Deps, "journal">, head: Head): History {
   const state = emptyState(journal.id, head);
   async function* replay(): History["events"] {
     for await (const page of journal.replay(state as Stream, head)) {
@@ -23,8 +23,8 @@ export function historyOf({ journal }: Deps, head: Head): History {
 }
 
 /** The events of a plan or scope as they are stored, oldest first. Throws RefusedError where the chain breaks. */
-export async function* events(deps: Deps, id: string): AsyncGenerator<StoredEvent> {
-  // A copy, because the fold goes on using what the event holds.
+export async function* events(deps: Pick<Deps, "journal">, id: string): AsyncGenerator<StoredEvent> {
+  // A copy, because the state keeps references into the event.
   for await (const { event } of historyOf(deps, await findHead(deps, id)).events)
     yield structuredClone(event);
 }

@@ -1,6 +1,6 @@
 import { isAuthentic } from "../approvals/signature.js";
 import type { Deps } from "../deps.js";
-import { ToolMask } from "../policy/tool-mask.js";
+import type { ToolMask } from "../policy/tool-mask.js";
 import type { StoredEvent } from "../state/emitter.js";
 import type { AuthorizedBy, IntentEvent, OutcomeEvent } from "../state/events.js";
 import { findHead, loadScope, type AnyState } from "../state/load.js";
@@ -8,9 +8,11 @@ import type { Request } from "../state/request.js";
 import type { Grant } from "../state/signed-state.js";
 import type { Signature } from "../state/statement.js";
 import { InputError, RefusedError } from "../util/errors.js";
-import { own, type JsonObject } from "../util/json.js";
+import type { JsonObject } from "../util/json.js";
 import { historyOf } from "./history.js";
 import type { AllowedBy, Log, LogEntry, LogFact, LoggedCall, LogOptions } from "./log-entry.js";
+
+type LogDeps = Pick<Deps, "journal" | "trust" | "maskOf" | "clock">;
 
 type EventOf<Type> = Extract<StoredEvent, { type: Type }>;
 
@@ -18,35 +20,34 @@ function titleOf({ document }: AnyState["resolved"]): string {
   return "goal" in document ? document.goal : document.scope;
 }
 
-/** Turns a journal's events into entries, and completes each call's entry as its fate becomes known. */
+/** Turns a journal's events into log entries, and updates each call's entry when its outcome arrives. */
 class LogBuilder {
   readonly entries: LogEntry[] = [];
-  readonly #deps: Deps;
+  readonly #deps: LogDeps;
   readonly #state: AnyState;
-  readonly #masks = new Map<string, ToolMask>();
   readonly #calls = new Map<number, { entry: LoggedCall; args: JsonObject }>();
-  /** By revision, and by the call whose undo they signed. */
+  /** Who signed each revision, and who signed the undo of each call. */
   readonly #signers = new Map<number, string[]>();
   readonly #undoSigners = new Map<number, string[]>();
   readonly #scopes = new Map<string, AllowedBy>();
   #grants = 0;
   #request: Request | undefined;
 
-  constructor(deps: Deps, state: AnyState) {
+  constructor(deps: LogDeps, state: AnyState) {
     this.#deps = deps;
     this.#state = state;
   }
 
   async add(event: StoredEvent): Promise<void> {
-    const tell = <Fact extends LogFact>(fact: Fact): Fact => {
+    const push = <Fact extends LogFact>(fact: Fact): Fact => {
       const entry = { seq: event.seq, at: event.at, ...fact };
       this.entries.push(entry);
       return entry;
     };
     if (event.type === "intent")
-      this.#calls.set(event.seq, { entry: tell(await this.#call(event)), args: event.args });
-    else if (event.type === "outcome") this.#land(event);
-    else for (const fact of this.#factsOf(event)) tell(fact);
+      this.#calls.set(event.seq, { entry: push(await this.#call(event)), args: event.args });
+    else if (event.type === "outcome") this.#recordOutcome(event);
+    else for (const fact of this.#factsOf(event)) push(fact);
   }
 
   #factsOf(event: StoredEvent): LogFact[] {
@@ -60,7 +61,13 @@ class LogBuilder {
         const { type: request, digest, divergences, reasons = [] } = (this.#request = event.request);
         const shown = divergences.map((each) => this.#maskOf(each.tool).divergence(each));
         return [
-          { type, request, digest, divergences: shown, reasons: reasons.map((each) => this.#misfit(each)) },
+          {
+            type,
+            request,
+            digest,
+            divergences: shown,
+            reasons: reasons.map((each) => this.#maskScopeReason(each)),
+          },
         ];
       }
       case "signed": {
@@ -77,7 +84,7 @@ class LogBuilder {
       case "started":
         return [{ type, mode: event.mode }];
       case "paused":
-        return event.reason === undefined ? [] : [{ type, reason: this.#reason(event.reason) }];
+        return event.reason === undefined ? [] : [{ type, reason: this.#maskStopReason(event.reason) }];
       case "retried": {
         const { entry, args } = this.#calls.get(event.call)!;
         Object.assign(entry, { outcome: "started", attempts: entry.attempts + 1, settledBy: undefined });
@@ -97,7 +104,12 @@ class LogBuilder {
       case "stopping":
       case "ended":
         return [
-          { type, status: event.status, reason: event.reason && this.#reason(event.reason), by: event.by },
+          {
+            type,
+            status: event.status,
+            reason: event.reason && this.#maskStopReason(event.reason),
+            by: event.by,
+          },
         ];
       default:
         return [];
@@ -131,7 +143,7 @@ class LogBuilder {
       if (call === undefined || call !== (answer.call ?? call)) continue;
       if (request === "undo") this.#undoSigners.set(call, signers);
       if (answer.action !== "done") continue;
-      this.#land({ type: "outcome", call, status: "done", result: answer.result });
+      this.#recordOutcome({ type: "outcome", call, status: "done", result: answer.result });
       this.#calls.get(call)!.entry.settledBy = "person";
     }
     return { type: "decided", request, action: answer.action, call: answer.call, signers, reason };
@@ -156,7 +168,7 @@ class LogBuilder {
     };
   }
 
-  #land({ call, status, result, error, omitted, unexpected, reconciled }: OutcomeEvent): void {
+  #recordOutcome({ call, status, result, error, omitted, unexpected, reconciled }: OutcomeEvent): void {
     const { entry, args } = this.#calls.get(call)!;
     const mask = this.#maskOf(entry.tool);
     entry.outcome = status;
@@ -174,7 +186,7 @@ class LogBuilder {
       return { ...authority, signers: signers ?? [] };
     }
     if (!this.#scopes.has(authority.scope)) {
-      // A scope that is gone or broken is for the audit to report. The plan's own story can still be told.
+      // A missing or broken scope is for the audit to report. The plan's log can be shown without it.
       const scope = await loadScope(this.#deps, authority.scope).catch((error: unknown) => {
         if (!(error instanceof InputError || error instanceof RefusedError)) throw error;
       });
@@ -184,8 +196,11 @@ class LogBuilder {
     return this.#scopes.get(authority.scope)!;
   }
 
-  /** Why a step fits no scope quotes its arguments. */
-  #misfit(reason: string): string {
+  /**
+   * The reason why a step fits no scope may quote a masked argument. It is stored only as text, so the step's id
+   * has to be read from that text.
+   */
+  #maskScopeReason(reason: string): string {
     const [, step] = /^step (\S+): /.exec(reason) ?? [];
     const tool =
       step !== undefined && this.#state.kind === "plan" ? this.#state.plan.steps.get(step)?.tool : undefined;
@@ -194,8 +209,8 @@ class LogBuilder {
       : reason;
   }
 
-  /** Why a run stopped may quote the error of a call. */
-  #reason(reason: string): string {
+  /** The reason why a run stopped may quote a call's error, and with it a masked argument. */
+  #maskStopReason(reason: string): string {
     let shown = reason;
     for (const { entry, args } of this.#calls.values())
       if (entry.problem !== undefined) shown = this.#maskOf(entry.tool).text(shown, args);
@@ -214,18 +229,13 @@ class LogBuilder {
   }
 
   #maskOf(tool: string): ToolMask {
-    if (!this.#masks.has(tool))
-      this.#masks.set(
-        tool,
-        new ToolMask(this.#deps.config.policy ?? [], tool, own(this.#state.resolved.tools, tool)),
-      );
-    return this.#masks.get(tool)!;
+    return this.#deps.maskOf(tool, this.#state.resolved.tools);
   }
 }
 
 /** What happened to a plan or scope, from its journal alone. It loads no tool and changes nothing. */
 export async function log(
-  deps: Deps,
+  deps: LogDeps,
   id: string,
   { after = 0, last = Infinity }: LogOptions = {},
 ): Promise<Log> {

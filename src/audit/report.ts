@@ -3,17 +3,18 @@ import type { DivergenceKind } from "../divergence/divergence.js";
 import type { StoredEvent } from "../state/emitter.js";
 import type { PlanSummary } from "../state/plan-state.js";
 import { eventsOfTopic, planSummaries, type TopicEvent } from "../store/audit.js";
-import { durationMs, durationSchema } from "../util/duration.js";
+import { DAY_MS, durationMs, durationSchema, HOUR_MS } from "../util/duration.js";
 import { InputError } from "../util/errors.js";
 import { parseIsoTime } from "../util/iso-time.js";
+import { getOrCreate, increment } from "../util/maps.js";
 import { savingsOf, type Prompt, type Saving } from "./savings.js";
 
-const HOUR_MS = 3_600_000;
-const DAY_MS = 24 * HOUR_MS;
 const MOST_BUCKETS = 200;
 
-/** Nobody reads even a one-step review in less. */
+/** An approval in less time counts as too fast: even a one-step review takes longer to read. */
 export const TOO_FAST_MS = 5000;
+
+type ReportDeps = Pick<Deps, "journal" | "trust" | "requestsPerHour" | "clock">;
 
 export interface ReportOptions {
   /** A length of time such as `24h`, an ISO date or date-time, or milliseconds since 1970. Default `7d`. */
@@ -89,10 +90,6 @@ function startOf(since: string | number, now: number): number {
   return Math.max(Math.floor(start), 0);
 }
 
-function increment<Key>(counts: Map<Key, number>, key: Key): void {
-  counts.set(key, (counts.get(key) ?? 0) + 1);
-}
-
 const mostFirst = (counts: Map<string, number>): Record<string, number> =>
   Object.fromEntries([...counts].sort(([, one], [, other]) => other - one));
 
@@ -103,9 +100,9 @@ class Period {
   readonly buckets: Report["buckets"];
   readonly since: number;
   readonly until: number;
-  readonly #deps: Deps;
+  readonly #deps: ReportDeps;
 
-  constructor(deps: Deps, since: number, until: number) {
+  constructor(deps: ReportDeps, since: number, until: number) {
     this.#deps = deps;
     this.since = since;
     this.until = until;
@@ -134,7 +131,7 @@ class Period {
 }
 
 async function countApprovals(
-  { trust, requestsPerHour }: Deps,
+  { trust, requestsPerHour }: ReportDeps,
   period: Period,
   prompts: ReadonlyMap<string, Prompt>,
 ): Promise<Pick<Report, "approvalsPerHour" | "reading" | "approvers">> {
@@ -147,12 +144,19 @@ async function countApprovals(
     const prompt = prompts.get(`${stream} ${digest}`);
     if (prompt && answer.action === "approve") prompt.isApproved = true;
     if (readMs !== undefined) readings.push(readMs);
-    if (!names.has(publicKey))
-      names.set(publicKey, trust.approverOf(publicKey)?.name ?? `${statement.approver} (key not trusted)`);
-    const name = names.get(publicKey)!;
-    if (!approvers.has(name))
-      approvers.set(name, { name, approvals: 0, tooFast: 0, overBudget: 0, readMs: 0 });
-    // Nobody can have read for longer than the request has existed.
+    const name = getOrCreate(
+      names,
+      publicKey,
+      () => trust.approverOf(publicKey)?.name ?? `${statement.approver} (key not trusted)`,
+    );
+    const approver = getOrCreate(approvers, name, () => ({
+      name,
+      approvals: 0,
+      tooFast: 0,
+      overBudget: 0,
+      readMs: 0,
+    }));
+    // Without a measured reading time, the age of the request is an upper bound for it.
     const longestMs = readMs ?? at - (prompt?.at ?? -Infinity);
     const counts = {
       approvals: 1,
@@ -160,7 +164,7 @@ async function countApprovals(
       overBudget: overBudget ? 1 : 0,
       readMs: readMs ?? 0,
     };
-    period.count(at, counts, approvers.get(name)!);
+    period.count(at, counts, approver);
     increment(byHour, Math.floor(at / HOUR_MS));
   });
   readings.sort((one, other) => one - other);
@@ -179,7 +183,7 @@ async function countApprovals(
 }
 
 /** How much attention was asked for and given. It reads only indexed events and summaries, never single calls. */
-export async function report(deps: Deps, { since = "7d" }: ReportOptions = {}): Promise<Report> {
+export async function report(deps: ReportDeps, { since = "7d" }: ReportOptions = {}): Promise<Report> {
   const until = deps.clock();
   const period = new Period(deps, startOf(since, until), until);
   const prompts = new Map<string, Prompt>();
@@ -210,7 +214,7 @@ export async function report(deps: Deps, { since = "7d" }: ReportOptions = {}): 
     period.count(at, { denials: 1 });
     increment(byRule, rule);
   });
-  // A plan with a clean-up is rejected in two events, and one without in one.
+  // A rejected plan with a clean-up has both a `stopping` and an `ended` event, and must be counted once.
   const rejected = new Set<number>();
   for (const type of ["stopping", "ended"] as const) {
     await period.each(type, ({ status }, { stream, at }) => {

@@ -9,7 +9,7 @@ import {
 } from "../policy/budget.js";
 import type { Policy } from "../policy/policy.js";
 import { PlanState } from "../state/plan-state.js";
-import { memoFor } from "../util/memo.js";
+import { memoFor } from "../util/maps.js";
 import type { Decision, Facts } from "./decision.js";
 
 export function budgetOf({ state, policy }: Pick<Facts, "state" | "policy">): Budget {

@@ -8,7 +8,7 @@ import type { Call } from "../plan/call.js";
 import { ExpressionError } from "../plan/expression.js";
 import type { Contracts, ToolContract } from "../plan/tool-contract.js";
 import type { JsonObject } from "../util/json.js";
-import { memoFor } from "../util/memo.js";
+import { memoFor } from "../util/maps.js";
 import type { Facts, Refusal } from "./decision.js";
 import { missingTool } from "./definitions.js";
 import { decideStep } from "./new-call.js";

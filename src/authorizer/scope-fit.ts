@@ -9,7 +9,7 @@ import { isAbove } from "../plan/tool-contract.js";
 import { PlanState } from "../state/plan-state.js";
 import { ScopeState, type Allowance } from "../state/scope-state.js";
 import { jsonEqual, own, type Json } from "../util/json.js";
-import { getOrAdd, memoFor } from "../util/memo.js";
+import { getOrCreate, memoFor } from "../util/maps.js";
 
 export type ScopeFit =
   | { kind: "fit"; allowance: Allowance }
@@ -43,7 +43,7 @@ const mismatchesOfRevision = memoFor((_revision: ResolvedPlan) => new Map<string
 
 /** Why a scope is not for this plan's use of a tool at all, or "" if it is. */
 export function scopeMismatch(scope: ScopeState, plan: PlanState, tool: string): string {
-  return getOrAdd(mismatchesOfRevision(plan.resolved), `${scope.id} ${tool}`, () =>
+  return getOrCreate(mismatchesOfRevision(plan.resolved), `${scope.id} ${tool}`, () =>
     findMismatch(scope, plan, tool),
   );
 }

@@ -5,16 +5,16 @@ import type { ModelSetting } from "../planner/model.js";
 import { agentSchema, autonomyShape } from "../policy/agent.js";
 import { priceSchema } from "../policy/meter.js";
 import { ruleSchema } from "../policy/rule.js";
+import type { CommandToolConfig } from "../tools/command/config.js";
 import type { AnyTool, TypedTool, UndoRule } from "../tools/define-tool.js";
+import type { HttpToolConfig } from "../tools/http/config.js";
 import { fromLangChain, isLangChainTool } from "../tools/langchain-tool.js";
 import {
   declaredSchemaOf,
   declaredToolSchema,
   isDeclaredTool,
   sourcesShape,
-  type CommandToolConfig,
   type DeclaredTool,
-  type HttpToolConfig,
 } from "../tools/sources.js";
 import { durationSchema } from "../util/duration.js";
 import { InputError, type Problem } from "../util/errors.js";

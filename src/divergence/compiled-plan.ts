@@ -5,7 +5,7 @@ import { expressionsOfStep } from "../plan/step-expressions.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
 import { openArguments } from "../plan/validate-steps.js";
 import { own, type JsonObject } from "../util/json.js";
-import { getOrAdd } from "../util/memo.js";
+import { getOrCreate } from "../util/maps.js";
 import { Envelope } from "./envelope.js";
 import { Bounds } from "./usage.js";
 
@@ -104,7 +104,7 @@ export class CallStep {
     if (!this.#exceptions) {
       this.#exceptions = new Map();
       for (const entry of this.source.exceptions.entries())
-        getOrAdd(this.#exceptions, entry[1].element, () => []).push(entry);
+        getOrCreate(this.#exceptions, entry[1].element, () => []).push(entry);
     }
     return this.#exceptions.get(element) ?? [];
   }
@@ -208,7 +208,7 @@ export class CompiledPlan {
     block.members.push(step);
     this.steps.set(step.id, step);
     this.blockOf.set(step.id, block);
-    getOrAdd(this.byTool, step.tool, () => []).push(step);
+    getOrCreate(this.byTool, step.tool, () => []).push(step);
   }
 
   #markNamed(id: string): void {

@@ -1,4 +1,4 @@
-import { getOrAdd } from "../util/memo.js";
+import { getOrCreate } from "../util/maps.js";
 import type { Block, CallStep, Slot } from "./compiled-plan.js";
 import type { Progress } from "./progress.js";
 
@@ -26,7 +26,7 @@ export function preconditionTest(progress: Progress): (read: Slot) => boolean {
     const { block } = step;
     if (step.isCompensation) return false;
     if (!block.members.some(isMainWrite))
-      return getOrAdd(byBlock, block, () => precedesLaterWrites(progress, block));
+      return getOrCreate(byBlock, block, () => precedesLaterWrites(progress, block));
     const writes = block.members.slice(block.members.indexOf(step)).filter(isMainWrite);
     return (
       writes.some((write) => ["ready", "waiting"].includes(progress.stateOf(write, element))) &&

@@ -3,9 +3,10 @@ import type { Limits } from "../plan/document.js";
 import { Exact } from "../plan/expression-engine.js";
 import { sha256 } from "../util/digest.js";
 import { excerpt, keyOf, type Json, type JsonObject } from "../util/json.js";
-import { getOrAdd } from "../util/memo.js";
+import { getOrCreate } from "../util/maps.js";
 import { parseArgumentPath, toPointer, valueAt } from "../util/pointer.js";
 import type { ReadOnly } from "../util/read-only.js";
+import { count } from "../util/words.js";
 import type { Mismatch } from "./divergence.js";
 import { Total } from "./total.js";
 
@@ -92,9 +93,7 @@ export class UsageCounter {
     if (!use.only) {
       if (this.repeats(use)) return { message: REPEATED };
       if (this.calls + reserved >= bounds.calls)
-        return {
-          message: `the limit of ${bounds.calls} ${bounds.calls === 1 ? "call" : "calls"} is used up`,
-        };
+        return { message: `the limit of ${count(bounds.calls, "call")} is used up` };
     }
     for (const { name, path, limit, most } of bounds.sums) {
       const value = counts(path, use) ? valueAt(use.args, path) : undefined;
@@ -132,8 +131,8 @@ export class UsageCounter {
 
   #see(key: string, sign: 1 | -1): void {
     const seen = (this.#seen ??= new Map<string, number>());
-    const count = (seen.get(key) ?? 0) + sign;
-    if (count > 0) seen.set(key, count);
+    const times = (seen.get(key) ?? 0) + sign;
+    if (times > 0) seen.set(key, times);
     else seen.delete(key);
   }
 }
@@ -151,7 +150,7 @@ export class Projection {
   }
 
   add(usage: Usage, bounds: Bounds, use: Use): void {
-    if (this !== Projection.FROZEN) getOrAdd(this.#copies, usage, () => usage.clone()).add(bounds, use);
+    if (this !== Projection.FROZEN) getOrCreate(this.#copies, usage, () => usage.clone()).add(bounds, use);
   }
 }
 

@@ -1,4 +1,3 @@
-import pMap from "p-map";
 import { budgetDivergence, budgetOf } from "../authorizer/budget.js";
 import type { Slot } from "../divergence/compiled-plan.js";
 import { intendedArgs, needsValues } from "../divergence/planned-call.js";
@@ -45,6 +44,7 @@ export class ArgumentGenerator {
     const errors: unknown[] = [];
     const note = (error: unknown): void => void errors.push(error);
     const isWanted = (): boolean => errors.length === 0 && !signal?.aborted && !this.#session.state.ended;
+    const { default: pMap } = await import("p-map");
     await pMap(slots, (slot) => (isWanted() ? this.#fillOne(slot).catch(note) : undefined), {
       concurrency: AT_ONCE,
     });

@@ -7,10 +7,24 @@ import type { Policy } from "../policy/policy.js";
 import type { Rule } from "../policy/rule.js";
 import { scopeOutcomeOf, type ScopeOutcome } from "../review/outcome.js";
 import type { ScopeState } from "../state/scope-state.js";
-import type { LeftOut } from "../tools/toolbox.js";
+import type { LeftOut } from "../tools/tool-source.js";
 import { digestOf } from "../util/digest.js";
 import { messageOf } from "../util/errors.js";
 import { possibleClasses, ruleLookup, type RuleLookup } from "./reach.js";
+
+type InventoryDeps = Pick<
+  Deps,
+  | "config"
+  | "toolbox"
+  | "tools"
+  | "agents"
+  | "policyOf"
+  | "settingOf"
+  | "journal"
+  | "trust"
+  | "clock"
+  | "logger"
+>;
 
 export type ListedTool = Pick<
   ToolContract,
@@ -71,7 +85,7 @@ function conditionsOf(tool: ToolContract, reversibility: Reversibility, deciders
   return conditions;
 }
 
-function scopedUses(deps: Deps, policy: Policy, scope: ScopeState): ScopedUse[] {
+function scopedUses(deps: InventoryDeps, policy: Policy, scope: ScopeState): ScopedUse[] {
   const { agent, environment } = deps.settingOf(policy.agent.name);
   const { resolved, id, expiresAt } = scope;
   if (
@@ -126,8 +140,13 @@ function answerOf(name: string, uses: readonly UnattendedUse[]): string {
   return `With nobody watching, ${name} can ${all.join("; and ")}.${limit}`;
 }
 
-/** A condition that cannot be told without arguments is taken to come out in the agent's favour. */
-function reachOf(deps: Deps, policy: Policy, rulesOf: RuleLookup, scopes: readonly ScopeState[]): AgentReach {
+/** What one agent can do. A condition that depends on arguments is assumed to allow the call. */
+function reachOf(
+  deps: InventoryDeps,
+  policy: Policy,
+  rulesOf: RuleLookup,
+  scopes: readonly ScopeState[],
+): AgentReach {
   const { cases: _cases, ...agent } = policy.agent;
   const reach: Pick<AgentReach, "unattended" | "needsPerson" | "denied"> = {
     unattended: [],
@@ -135,11 +154,11 @@ function reachOf(deps: Deps, policy: Policy, rulesOf: RuleLookup, scopes: readon
     denied: [],
   };
   for (const tool of deps.tools().values()) {
-    const rulings = possibleClasses(tool.pin).map((reversibility) => ({
+    const decisions = possibleClasses(tool.pin).map((reversibility) => ({
       reversibility,
       ...policy.decideForTool(tool, reversibility),
     }));
-    const free = rulings.filter(
+    const free = decisions.filter(
       ({ effect, reversibility }) => effect === "allow" && reversibility !== "irreversible",
     );
     for (const { reversibility } of free) {
@@ -147,13 +166,13 @@ function reachOf(deps: Deps, policy: Policy, rulesOf: RuleLookup, scopes: readon
       reach.unattended.push({ tool: tool.name, reversibility, conditions });
     }
     if (free.length > 0) continue;
-    const asked = rulings.find(({ effect }) => effect !== "deny");
+    const asked = decisions.find(({ effect }) => effect !== "deny");
     if (asked)
       reach.needsPerson.push({
         tool: tool.name,
         reason: asked.reversibility === "irreversible" ? "it cannot be undone" : asked.reason!,
       });
-    else reach.denied.push({ tool: tool.name, reason: rulings[0]!.reason! });
+    else reach.denied.push({ tool: tool.name, reason: decisions[0]!.reason! });
   }
   const scoped = scopes.flatMap((scope) => scopedUses(deps, policy, scope));
   return { ...agent, answer: answerOf(agent.name, [...reach.unattended, ...scoped]), ...reach, scoped };
@@ -161,7 +180,7 @@ function reachOf(deps: Deps, policy: Policy, rulesOf: RuleLookup, scopes: readon
 
 /** Every tool, and what each agent may do with it. */
 export async function inventory(
-  deps: Deps,
+  deps: InventoryDeps,
   options: { agent?: string | undefined } = {},
 ): Promise<Inventory> {
   const { toolbox, config, agents, policyOf, logger } = deps;

@@ -3,6 +3,7 @@ import { LEVELS } from "../policy/agent.js";
 import type { BudgetKey } from "../policy/budget.js";
 import type { Rule } from "../policy/rule.js";
 import { excerpt, own, type Json } from "../util/json.js";
+import { getOrCreate } from "../util/maps.js";
 import { differences } from "../util/pointer.js";
 import type { Lock } from "./lock.js";
 import { possibleClasses, ruleLookup, type Covering } from "./reach.js";
@@ -22,11 +23,11 @@ const STRICTNESS: Rule["effect"][] = ["allow", "require_approval", "deny"];
 const isLaxer = (one: Rule, other: Rule): boolean =>
   STRICTNESS.indexOf(one.effect) < STRICTNESS.indexOf(other.effect);
 
-/** Two conditions are never compared by meaning, so one that was reworded counts as looser. */
+/** Conditions are compared as text, so a reworded condition counts as looser. */
 const appliesWhenever = (one: Rule, other: Rule): boolean =>
   one.when === undefined || one.when === other.when;
 
-/** Whether every call that a rule used to decide still meets one as strict. */
+/** Whether every call that the rule used to decide is still decided by a rule that is at least as strict. */
 function stillHolds(rule: Rule, before: readonly Rule[], after: readonly Rule[]): boolean {
   const outranking = before.slice(0, before.indexOf(rule));
   for (const candidate of after) {
@@ -112,7 +113,7 @@ function* indirectGains(agent: string, before: Lock, after: Lock): Generator<str
       const covering = rulesAfter({ name, capability: tool.capability }, each);
       if (covering.deciders[0]?.effect === "deny" && covering.deciders[0].when === undefined) continue;
       for (const { id } of loosened(rulesBefore({ name, capability: old.capability }, each), covering))
-        loosenedFor.set(id, (loosenedFor.get(id) ?? new Set<string>()).add(name));
+        getOrCreate(loosenedFor, id, () => new Set<string>()).add(name);
     }
   }
   for (const [id, tools] of loosenedFor)

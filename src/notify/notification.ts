@@ -3,7 +3,9 @@ import type { Deps } from "../deps.js";
 import type { PlanSummary } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
 import type { ScopeSummary } from "../state/scope-state.js";
-import type { Parcel, Untold } from "../store/deliveries.js";
+import type { Delivery, PendingRequest } from "../store/deliveries.js";
+
+export type NotifyDeps = Pick<Deps, "config" | "secrets" | "clock" | "requestsPerHour">;
 
 const MOST_LISTED = 20;
 
@@ -30,13 +32,13 @@ export type Notification = { timestamp: string } & (
 );
 
 /** Drops the query, so that a sign-in link given as `inboxUrl` is never passed on. */
-function inboxOf({ config }: Deps): string {
+function inboxOf({ config }: NotifyDeps): string {
   const { origin, pathname } = new URL(config.notifications?.inboxUrl ?? `http://127.0.0.1:${INBOX_PORT}`);
   return `${origin}${pathname.replace(/\/?$/, "/")}`;
 }
 
-function describe(deps: Deps, { id, expiresAt, ...untold }: Untold): WaitingRequest {
-  const summary = untold.summary as PlanSummary | ScopeSummary;
+function describe(deps: NotifyDeps, { id, expiresAt, ...pending }: PendingRequest): WaitingRequest {
+  const summary = pending.summary as PlanSummary | ScopeSummary;
   const isPlan = "goal" in summary;
   return {
     id,
@@ -48,12 +50,13 @@ function describe(deps: Deps, { id, expiresAt, ...untold }: Untold): WaitingRequ
   };
 }
 
-export function notificationOf(deps: Deps, parcel: Parcel): Notification {
+export function notificationOf(deps: NotifyDeps, delivery: Delivery): Notification {
   const timestamp = new Date(deps.clock()).toISOString();
   const environment = deps.config.environment ?? "default";
-  const requests = parcel.requests.slice(0, MOST_LISTED).map((untold) => describe(deps, untold));
-  if (!parcel.isGroup) return { type: "request.waiting", timestamp, data: { ...requests[0]!, environment } };
-  const { length: count } = parcel.requests;
+  const requests = delivery.requests.slice(0, MOST_LISTED).map((pending) => describe(deps, pending));
+  if (!delivery.isGroup)
+    return { type: "request.waiting", timestamp, data: { ...requests[0]!, environment } };
+  const { length: count } = delivery.requests;
   const data = { environment, count, perHour: deps.requestsPerHour, url: inboxOf(deps), requests };
   return { type: "requests.grouped", timestamp, data };
 }

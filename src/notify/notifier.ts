@@ -1,7 +1,8 @@
 import type { Deps } from "../deps.js";
-import { OutboxSender } from "./outbox-sender.js";
+import { settlesWithin } from "../util/promises.js";
+import { OutboxSender, type SenderDeps } from "./outbox-sender.js";
 
-/** How often to look for retries, groups and what a dead process left. */
+/** How often to look for due retries, grouped messages, and messages that a dead process had claimed. */
 const POLL_MS = 1000;
 /** How long a process that is ending waits for its receivers. */
 const GRACE_MS = 3000;
@@ -11,21 +12,21 @@ export interface Notifier {
   close(): Promise<void>;
 }
 
-/** Tells the configured receivers of each request, beside the runs and never in their way. */
-export function startNotifier(deps: Deps): Notifier | undefined {
+/** Sends each new request to the configured receivers in the background, without delaying any run. */
+export function startNotifier(deps: SenderDeps & Pick<Deps, "emitter">): Notifier | undefined {
   const receivers = deps.config.notifications?.receivers ?? [];
   if (receivers.length === 0) return undefined;
-  const couriers = receivers.map((receiver, index) => new OutboxSender(deps, receiver, index));
-  const deliver = (): Promise<unknown> => Promise.all(couriers.map((sender) => sender.deliver()));
+  const senders = receivers.map((receiver, index) => new OutboxSender(deps, receiver, index));
+  const deliver = (): Promise<unknown> => Promise.all(senders.map((sender) => sender.deliver()));
   const stopListening = deps.emitter.on(({ type }) => type === "requested" && deliver());
   const poll = setInterval(() => void deliver(), POLL_MS).unref();
   return {
     async close() {
       stopListening();
       clearInterval(poll);
-      const deadline = setTimeout(() => couriers.forEach((sender) => sender.giveUp()), GRACE_MS);
-      await deliver();
-      clearTimeout(deadline);
+      const delivered = deliver();
+      if (!(await settlesWithin(delivered, GRACE_MS))) for (const sender of senders) sender.giveUp();
+      await delivered;
     },
   };
 }

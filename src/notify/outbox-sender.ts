@@ -1,32 +1,34 @@
 import type { ReceiverConfig } from "../config/notify.js";
 import type { Deps } from "../deps.js";
-import { claim, hasDue, record, type Parcel, type Receipt } from "../store/deliveries.js";
+import { claim, hasDue, record, type Delivery, type DeliveryResult } from "../store/deliveries.js";
 import { digestOf } from "../util/digest.js";
 import { messageOf } from "../util/errors.js";
-import { notificationOf } from "./notification.js";
+import { allFinished } from "../util/promises.js";
+import { notificationOf, type NotifyDeps } from "./notification.js";
 import { connect, type Send } from "./receiver.js";
 
+export type SenderDeps = NotifyDeps & Pick<Deps, "journal" | "logger">;
+
 const TIMEOUT_MS = 15_000;
-/** Outlasts any attempt, so that only a dead process's claim runs out. */
+/** Longer than any attempt, so that a claim expires only if its process has died. */
 const CLAIM_MS = 2 * TIMEOUT_MS;
 const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 600_000;
 const BETWEEN_GROUPS_MS = 600_000;
 
-/** Carries what is due to one receiver. Each receiver has its own, so that none waits for another. */
+/** Sends due notifications to one receiver. Each receiver has its own sender, so that a slow one delays no other. */
 export class OutboxSender {
-  readonly #deps: Deps;
+  readonly #deps: SenderDeps;
   readonly #receiver: ReceiverConfig;
   readonly #name: string;
   /** Names the receiver in the store without giving its address away. */
   readonly #target: string;
-  readonly #attempts = new Set<AbortController>();
+  readonly #gaveUp = new AbortController();
   #round: Promise<void> | undefined;
-  #isWanted = false;
-  #hasGivenUp = false;
-  #lastComplaint: string | undefined;
+  #hasNewWork = false;
+  #lastWarning: string | undefined;
 
-  constructor(deps: Deps, receiver: ReceiverConfig, index: number) {
+  constructor(deps: SenderDeps, receiver: ReceiverConfig, index: number) {
     this.#deps = deps;
     this.#receiver = receiver;
     this.#name = `notifications.receivers[${index}] (${receiver.type})`;
@@ -35,26 +37,24 @@ export class OutboxSender {
 
   /** Resolves once everything that is due now has had its attempt. Never rejects. */
   deliver(): Promise<void> {
-    this.#isWanted = true;
+    this.#hasNewWork = true;
     return (this.#round ??= this.#keepDelivering());
   }
 
-  /** Ends the attempts under way. They count as failed, and another process takes them up. */
+  /** Aborts the attempts in progress. They count as failed, and another process retries them. */
   giveUp(): void {
-    this.#hasGivenUp = true;
-    for (const attempt of this.#attempts)
-      attempt.abort(new Error("it had not answered when this process ended"));
+    this.#gaveUp.abort(new Error("it had not answered when this process ended"));
   }
 
   async #keepDelivering(): Promise<void> {
     do {
-      this.#isWanted = false;
+      this.#hasNewWork = false;
       await this.#deliverDue().catch((error: unknown) => {
-        const complaint = `Nothing can be sent to ${this.#name}: ${messageOf(error)}`;
-        if (complaint !== this.#lastComplaint) this.#deps.logger.warn({}, complaint);
-        this.#lastComplaint = complaint;
+        const warning = `Nothing can be sent to ${this.#name}: ${messageOf(error)}`;
+        if (warning !== this.#lastWarning) this.#deps.logger.warn({}, warning);
+        this.#lastWarning = warning;
       });
-    } while (this.#isWanted && !this.#hasGivenUp);
+    } while (this.#hasNewWork && !this.#gaveUp.signal.aborted);
     this.#round = undefined;
   }
 
@@ -62,46 +62,35 @@ export class OutboxSender {
     const { journal, clock, secrets, requestsPerHour: perHour } = this.#deps;
     const { driver } = journal;
     if (!(await driver.read(hasDue(this.#target, clock())))) return;
-    // Before the claim: a process without the secrets must leave the message to one that has them.
+    // Connect before claiming, so that a process that lacks the secrets leaves the message to one that has them.
     const send = await connect(this.#receiver, secrets);
     const now = clock();
-    const terms = { now, perHour, until: now + CLAIM_MS };
-    const parcels = await driver.write(claim(driver.dialect, this.#target, terms), false);
-    const results = await Promise.allSettled(
-      parcels.map(async (parcel) =>
-        driver.write(record(this.#target, parcel, await this.#attempt(send, parcel)), false),
+    const options = { now, perHour, until: now + CLAIM_MS };
+    const deliveries = await driver.write(claim(driver.dialect, this.#target, options), false);
+    await allFinished(
+      deliveries.map(async (delivery) =>
+        driver.write(record(this.#target, delivery, await this.#attempt(send, delivery)), false),
       ),
     );
-    for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 
-  async #attempt(send: Send, parcel: Parcel): Promise<Receipt> {
+  async #attempt(send: Send, delivery: Delivery): Promise<DeliveryResult> {
     const { journal, clock, logger } = this.#deps;
-    const { requests } = parcel;
+    const { requests } = delivery;
     const messageId = digestOf([journal.id, this.#target, ...requests.map(({ id, digest }) => [id, digest])]);
-    const attempt = new AbortController();
-    const timeout = setTimeout(
-      () => attempt.abort(new Error(`it did not answer within ${TIMEOUT_MS / 1000} s`)),
-      TIMEOUT_MS,
-    ).unref();
-    this.#attempts.add(attempt);
-    if (this.#hasGivenUp) this.giveUp();
-    const failure = await send(
-      `msg_${messageId.slice(0, 32)}`,
-      notificationOf(this.#deps, parcel),
-      attempt.signal,
-    );
-    this.#attempts.delete(attempt);
-    clearTimeout(timeout);
+    const timeout = AbortSignal.timeout(TIMEOUT_MS);
+    const signal = AbortSignal.any([timeout, this.#gaveUp.signal]);
+    const failure = await send(`msg_${messageId.slice(0, 32)}`, notificationOf(this.#deps, delivery), signal);
 
     const now = clock();
-    if (!failure) return { deliveredAt: now, dueAt: now + BETWEEN_GROUPS_MS };
+    if (!failure) return { kind: "delivered", at: now, dueAt: now + BETWEEN_GROUPS_MS };
+    const reason = timeout.aborted ? `it did not answer within ${TIMEOUT_MS / 1000} s` : failure.reason;
     const backoffMs = FIRST_RETRY_MS * 2 ** (requests[0]!.attempts - 1);
     const waitMs = Math.ceil(Math.min(Math.max(backoffMs, failure.retryAfterMs ?? 0), LONGEST_RETRY_MS));
     logger.warn(
       { id: requests[0]!.id },
-      `A notification did not reach ${this.#name}: ${failure.reason}. It is due again in ${Math.ceil(waitMs / 1000)} s.`,
+      `A notification did not reach ${this.#name}: ${reason}. It is due again in ${Math.ceil(waitMs / 1000)} s.`,
     );
-    return { error: failure.reason, dueAt: now + waitMs };
+    return { kind: "failed", error: reason, dueAt: now + waitMs };
   }
 }

@@ -2,20 +2,13 @@ import { Envelope } from "../divergence/envelope.js";
 import { expressionOf } from "../plan/expression.js";
 import { parseDocument } from "../plan/parse-document.js";
 import { withFields } from "../plan/schema-problems.js";
-import { scopeSchema, type ScopeDocument } from "../plan/scope-document.js";
+import { scopeExpiry, scopeSchema } from "../plan/scope-document.js";
 import { expressionsOfStep } from "../plan/step-expressions.js";
 import { validateCall, type Report } from "../plan/validate-call.js";
 import type { ResolvedScope } from "../state/scope-state.js";
-import { durationMs, durationSchema } from "../util/duration.js";
 import { messageOf, type Problem } from "../util/errors.js";
-import { parseIsoTime } from "../util/iso-time.js";
 import { didYouMean } from "../util/suggest.js";
 import type { ResolveContext } from "./resolve-plan.js";
-
-/** When a scope that is signed now runs out. Undefined if `expires` cannot be read. */
-export function scopeExpiry({ expires }: ScopeDocument, now: number): number | undefined {
-  return durationSchema.safeParse(expires).success ? now + durationMs(expires) : parseIsoTime(expires)?.end;
-}
 
 /** Validates a scope, and pins what it relies on. */
 export function resolveScope(

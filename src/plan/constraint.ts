@@ -9,7 +9,7 @@ import { secretOf, secretPlaceholder } from "./secret-reference.js";
 
 export interface TestContext {
   bindings: Bindings;
-  /** When looking ahead, a key whose expression has no value yet is passed over. */
+  /** True when looking ahead. A test whose expression has no value yet is then skipped. */
   isAhead: boolean;
   /** What the tool's schema makes of a `from` value. */
   normalize?: (value: Json) => Json;
@@ -27,7 +27,7 @@ type Test = (value: Json, context: TestContext) => Failure | undefined;
 const unless = (holds: boolean, reason: string): Failure | undefined => (holds ? undefined : { reason });
 
 /** Evaluates and prepares an expression again only when something that it reads has changed. */
-function remembered<T>(expression: Expression, prepare: (value: Json) => T): (bindings: Bindings) => T {
+function memoized<T>(expression: Expression, prepare: (value: Json) => T): (bindings: Bindings) => T {
   let inputs: unknown[] | undefined;
   let last: T;
   return (bindings) => {
@@ -58,7 +58,7 @@ function against<T>(
     return (value) => test(value, prepared);
   }
   const expression = expressionOf(operand as string);
-  const operandIn = remembered(expression, prepare);
+  const operandIn = memoized(expression, prepare);
   return (value, { bindings, isAhead }) =>
     isAhead && !expression.isKnown(bindings) ? undefined : test(value, operandIn(bindings));
 }
@@ -86,12 +86,16 @@ function numberBound(bound: number | string, sign: 1 | -1): Test {
 }
 
 function timeBound(bound: string, isUpper: boolean): Test {
+  const isExpression = !looksLikeDate(bound);
   const prepare = (limit: Json): { text: Json; start: number; end: number } => {
     const span = parseIsoTime(limit);
-    if (!span) throw new ExpressionError(`${excerpt(limit)} is not a real ISO date or date-time`);
+    if (!span)
+      throw new (isExpression ? ExpressionError : Error)(
+        `${excerpt(limit)} is not a real ISO date or date-time`,
+      );
     return { text: limit, ...span };
   };
-  return against(bound, !looksLikeDate(bound), prepare, (value, limit) => {
+  return against(bound, isExpression, prepare, (value, limit) => {
     const time = parseIsoTime(value)?.start;
     if (time === undefined) return { reason: "is not a real ISO date or date-time" };
     if (isUpper ? time <= limit.end : time >= limit.start) return undefined;
@@ -125,10 +129,10 @@ function freeTextTest(maxLength: number, links: readonly string[], args: JsonObj
     if (value.length > maxLength && (value.length > 2 * maxLength || Array.from(value).length > maxLength)) {
       return { reason: `is longer than ${maxLength} characters` };
     }
-    const stranger = findLinks(value).find(
+    const forbidden = findLinks(value).find(
       (link) => !(isAllowed ??= linkFilter(links, stringsIn(args)))(link),
     );
-    return stranger && { reason: `holds the link or address ${stranger.text}` };
+    return forbidden && { reason: `holds the link or address ${forbidden.text}` };
   });
 }
 
@@ -201,7 +205,7 @@ function* testsOf(
 
 /**
  * `intended` is the value in the step's `args`, which also say which links free text may hold.
- * Throws for a pattern, date, URL or expression that is not valid.
+ * Throws ExpressionError for an expression that is not valid, and Error for a pattern, date or URL.
  */
 export function compileConstraint(
   constraint: Constraint,

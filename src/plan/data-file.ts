@@ -3,14 +3,11 @@ import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { parseExactJson } from "../util/exact-json.js";
 import { copyJson, excerpt, NotJsonError, type Json, type JsonObject, type Path } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
-import { valueAt } from "../util/pointer.js";
 import { unusableFile } from "./data-file-error.js";
 import { compileJsonSchema, schemasAt } from "./json-schema.js";
 import { parseSource, readText } from "./source-file.js";
 import type { TableOptions } from "./table.js";
-import { TextReader, typesIn, Undecided } from "./typed-text.js";
-
-export type DataFileOptions = TableOptions;
+import { TextReader, typesIn, AmbiguousNumber } from "./typed-text.js";
 
 /** A file's value and, where it is a list of rows, the line of each. */
 interface Data {
@@ -66,7 +63,7 @@ export async function readJsonLines(file: string): Promise<{ line: number; value
 
 function readValue(reader: TextReader, text: string): Json {
   const value = reader.read(text);
-  return value instanceof Undecided ? reader.decide(value) : value;
+  return value instanceof AmbiguousNumber ? reader.disambiguate(value) : value;
 }
 
 function listOf(entries: { line: number; value: Json }[]): Data {
@@ -123,20 +120,16 @@ async function locate(
   { value, lines }: Data,
   problems: Problem[],
 ): Promise<Problem[]> {
-  const explained = problems.map(({ path = [], message }) => {
-    const found = valueAt(value, path);
-    const isShown = found === undefined || typeof found === "object" || message.includes(", not ");
-    const field = (inside: Path): string | undefined => inside.join(".") || undefined;
-    return {
-      path,
-      message: isShown ? message : `${message}, not ${excerpt(found)}`,
-      ...(lines ? { line: lines[Number(path[0])], field: field(path.slice(1)) } : { field: field(path) }),
-    };
-  });
-  if (lines || text.length > LOCATABLE_LENGTH || typeof value !== "object") return explained;
+  const field = (path: Path): string | undefined => path.join(".") || undefined;
+  const placed = problems.map(({ path = [], message }) => ({
+    path,
+    message,
+    ...(lines ? { line: lines[Number(path[0])], field: field(path.slice(1)) } : { field: field(path) }),
+  }));
+  if (lines || text.length > LOCATABLE_LENGTH || typeof value !== "object") return placed;
   return parseSource(text, file).then(
-    (source) => source.locate(explained),
-    () => explained,
+    (source) => source.locate(placed),
+    () => placed,
   );
 }
 
@@ -147,14 +140,15 @@ async function locate(
 export async function readDataFile(
   file: string,
   schema: JsonObject = {},
-  options: DataFileOptions = {},
+  options: TableOptions = {},
 ): Promise<Json> {
   if (WORKBOOKS.has(extname(file).toLowerCase())) {
     throw new InputError(`${file} is a workbook. Save its sheet as "CSV UTF-8", and pass that file`);
   }
   const text = await readText(file, LIMITS.dataFileBytes);
   const data = await parseData(file, text, schema, options);
-  const problems = Object.keys(schema).length > 0 ? compileJsonSchema(schema)(data.value) : [];
+  const problems =
+    Object.keys(schema).length > 0 ? compileJsonSchema(schema, { quoteValues: true })(data.value) : [];
   if (problems.length > 0) throw unusableFile(file, await locate(file, text, data, problems));
   return data.value;
 }

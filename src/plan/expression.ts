@@ -1,4 +1,5 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
+import QuickLRU from "quick-lru";
 import { messageOf } from "../util/errors.js";
 import { childrenOf, compileProgram, COMPREHENSIONS, type Program } from "./expression-engine.js";
 import { asDouble, isMap } from "./expression-operations.js";
@@ -138,14 +139,11 @@ export class Expression {
   }
 }
 
-const compiled = new Map<string, Expression>();
+const compiled = new QuickLRU<string, Expression>({ maxSize: 5000 });
 
 /** Large plans repeat a few expressions many times, so compiled ones are shared. */
 export function expressionOf(source: string): Expression {
   let expression = compiled.get(source);
-  if (!expression) {
-    if (compiled.size >= 10_000) compiled.clear();
-    compiled.set(source, (expression = new Expression(source)));
-  }
+  if (!expression) compiled.set(source, (expression = new Expression(source)));
   return expression;
 }

@@ -22,7 +22,7 @@ export interface InputSchema {
   readonly transforms: boolean;
   /** Arguments whose default is made anew each time, such as a random id. */
   readonly generated: readonly string[];
-  /** Whether an argument that the schema does not name is dropped without a word. */
+  /** Whether an argument that the schema does not name is silently dropped. */
   readonly dropsUnknown: boolean;
   /**
    * Gives the arguments as the tool would receive them: a fresh copy, with defaults applied.
@@ -35,7 +35,7 @@ export interface InputSchema {
 
 type Parser = (args: JsonObject, later: readonly string[]) => Parsed;
 
-function guarded(parser: Parser): InputSchema["parse"] {
+function safeParser(parser: Parser): InputSchema["parse"] {
   return (args, later = []) => {
     try {
       const copy = copyJson(args ?? {});
@@ -52,7 +52,7 @@ function guarded(parser: Parser): InputSchema["parse"] {
 
 function fromJsonSchema(jsonSchema: JsonObject): InputSchema {
   let validate: ((value: Json) => Problem[]) | undefined;
-  const parse = guarded((args, later) => {
+  const parse = safeParser((args, later) => {
     let problems = (validate ??= compileJsonSchema(jsonSchema))(args);
     if (later.length > 0) {
       for (const name of later) delete args[name];
@@ -84,6 +84,7 @@ function describeZod(schema: z.core.$ZodType): Pick<InputSchema, "jsonSchema" | 
   return { jsonSchema: described, generated };
 }
 
+// `_zod.def` is the interface that zod documents for libraries that inspect schemas.
 function shapeOf(schema: z.core.$ZodType): z.core.$ZodShape | undefined {
   const definition = (schema as z.core.$ZodTypes)._zod.def;
   if (definition.type === "object") return definition.shape;
@@ -129,7 +130,7 @@ function fromZod(schema: z.core.$ZodType): InputSchema {
     },
     transforms: mayTransform(schema),
     dropsUnknown: true,
-    parse: guarded((args, later) => {
+    parse: safeParser((args, later) => {
       if (later.length > 0) return parseKnown(args, later);
       const parsed = z.safeParse(schema, args);
       if (!parsed.success) return { problems: problemsOf(parsed.error, args) };

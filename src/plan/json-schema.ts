@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
 import type { Problem } from "../util/errors.js";
 import { excerpt, isObject, own, type Json, type JsonObject, type Path } from "../util/json.js";
+import { getOrCreate } from "../util/maps.js";
 import { childOf, parseArgumentPath, valueAt } from "../util/pointer.js";
 import { re2 } from "../util/re2.js";
 import { wrongType } from "./schema-problems.js";
@@ -11,7 +12,7 @@ const require = createRequire(import.meta.url);
 const DIALECTS = { "draft-07": "ajv", "2019-09": "ajv/dist/2019", "2020-12": "ajv/dist/2020" } as const;
 const validators = new Map<string, Ajv>();
 
-/** A schema's patterns meet a model's text, so they run in linear time wherever RE2 can express them. */
+/** A schema's patterns are run on text from a model, so they use linear-time RE2 wherever it can express them. */
 const linearRegExp = Object.assign(
   (pattern: string, flags: string) => {
     try {
@@ -38,14 +39,12 @@ const OPTIONS: Options = {
 };
 
 function validatorFor(dialect: keyof typeof DIALECTS, strict: boolean): Ajv {
-  let ajv = validators.get(`${dialect} ${strict}`);
-  if (!ajv) {
+  return getOrCreate(validators, `${dialect} ${strict}`, () => {
     const Validator = require(DIALECTS[dialect]) as typeof Ajv;
-    ajv = new Validator({ ...OPTIONS, strictSchema: strict });
+    const ajv = new Validator({ ...OPTIONS, strictSchema: strict });
     (require("ajv-formats") as (ajv: Ajv) => void)(ajv);
-    validators.set(`${dialect} ${strict}`, ajv);
-  }
-  return ajv;
+    return ajv;
+  });
 }
 
 function compile({ $schema, ...schema }: JsonObject, strict: boolean): ValidateFunction {
@@ -64,14 +63,23 @@ function compile({ $schema, ...schema }: JsonObject, strict: boolean): ValidateF
   }
 }
 
-function problemOf({ instancePath, keyword, params, message }: ErrorObject, root: Json): Problem {
+function problemOf(
+  { instancePath, keyword, params, message }: ErrorObject,
+  root: Json,
+  quoteValues: boolean,
+): Problem {
   const path = instancePath === "" ? [] : parseArgumentPath(instancePath);
   const found = valueAt(root, path);
+  const problemAt = (at: Path, text: string): Problem => {
+    const value = quoteValues ? valueAt(root, at) : undefined;
+    const isScalar = value !== undefined && typeof value !== "object";
+    return { path: at, message: isScalar ? `${text}, not ${excerpt(value)}` : text };
+  };
   switch (keyword) {
     case "required":
       return { path: [...path, String(params.missingProperty)], message: "is required" };
     case "additionalProperties":
-      return { path: [...path, String(params.additionalProperty)], message: "is not in the schema" };
+      return problemAt([...path, String(params.additionalProperty)], "is not in the schema");
     case "type":
       return { path, message: wrongType(String(params.type).replace(",", " or "), found) };
     case "enum":
@@ -80,20 +88,23 @@ function problemOf({ instancePath, keyword, params, message }: ErrorObject, root
         message: `must be one of ${excerpt(params.allowedValues as Json, 200)}, not ${excerpt(found)}`,
       };
     default:
-      return { path, message: message ?? `fails ${keyword}` };
+      return problemAt(path, message ?? `fails ${keyword}`);
   }
 }
 
 /**
  * Compiles a validator that fills defaults into the value it is given. Throws for a broken schema and,
- * with `strict`, for a keyword that is not known.
+ * with `strict`, for a keyword that is not known. With `quoteValues`, every problem with a scalar quotes it.
  */
-export function compileJsonSchema(schema: JsonObject, { strict = false } = {}): (value: Json) => Problem[] {
+export function compileJsonSchema(
+  schema: JsonObject,
+  { strict = false, quoteValues = false } = {},
+): (value: Json) => Problem[] {
   const validate = compile(schema, strict);
   return (value) => {
     if (validate(value)) return [];
     const errors = (validate.errors ?? []).filter(({ keyword }) => keyword !== "anyOf" && keyword !== "if");
-    return errors.map((error) => problemOf(error, value));
+    return errors.map((error) => problemOf(error, value, quoteValues));
   };
 }
 

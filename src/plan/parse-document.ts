@@ -19,7 +19,7 @@ function cut(root: Json, path: Path): boolean {
   if (isObject(holder) && key in holder) return delete holder[key];
   if (!Array.isArray(holder) || !["steps", "onFailure", "finally"].includes(String(path.at(-2))))
     return cut(root, path.slice(0, -1));
-  // A stand-in keeps the positions of the steps after it.
+  // A placeholder step keeps the indexes of later steps the same in messages.
   holder[Number(key)] = { id: `_unreadable_${path.join("_")}` };
   return true;
 }
@@ -28,7 +28,7 @@ function cut(root: Json, path: Path): boolean {
 export function parseDocument<T>(
   schema: z.ZodType<T>,
   input: unknown,
-  standIns: Record<string, Json> = {},
+  placeholders: Record<string, Json> = {},
 ): ParsedDocument<T> {
   let written: Json;
   try {
@@ -53,7 +53,7 @@ export function parseDocument<T>(
   let rest = structuredClone(written);
   for (let round = 0; round < 4 && !parsed.success; round++) {
     for (const { path = [] } of problemsOf(parsed.error, rest)) cut(rest, path);
-    rest = { ...standIns, ...rest };
+    rest = { ...placeholders, ...rest };
     parsed = schema.safeParse(rest);
   }
   return { document: parsed.data, written, problems };

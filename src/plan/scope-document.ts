@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { durationSchema } from "../util/duration.js";
+import { durationMs, durationSchema } from "../util/duration.js";
+import { parseIsoTime } from "../util/iso-time.js";
 import { callShape, limitsSchema } from "./document.js";
 
 const entrySchema = z.strictObject({
@@ -25,3 +26,8 @@ export const scopeSchema = z.strictObject({
 
 export type ScopeDocument = z.infer<typeof scopeSchema>;
 export type ScopeEntry = z.infer<typeof entrySchema>;
+
+/** When a scope that is signed now runs out. Undefined if `expires` cannot be read. */
+export function scopeExpiry({ expires }: ScopeDocument, now: number): number | undefined {
+  return durationSchema.safeParse(expires).success ? now + durationMs(expires) : parseIsoTime(expires)?.end;
+}

@@ -4,7 +4,7 @@ import { InputError, messageOf, type Problem } from "../util/errors.js";
 import type { Path } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 
-/** A parsed JSON or YAML text that still knows its lines. */
+/** A parsed JSON or YAML text that can map a path back to its line. */
 export class SourceFile {
   readonly value: unknown;
   readonly file: string | undefined;
@@ -103,7 +103,7 @@ export async function parseSource(given: string, file?: string): Promise<SourceF
     let offset = document.contents?.range?.[0];
     for (const key of path) {
       const pair = yaml.isMap(node)
-        ? node.items.find((item) => (item.key as Scalar).value === String(key))
+        ? node.items.find((entry) => (entry.key as Scalar).value === String(key))
         : undefined;
       node = yaml.isSeq(node) ? node.items[Number(key)] : pair?.value;
       const marker = pair?.key ?? node;

@@ -4,13 +4,13 @@ import { differences, parseArgumentPath, toPointer, valueAt } from "../util/poin
 import { didYouMean } from "../util/suggest.js";
 import { compileConstraint } from "./constraint.js";
 import type { Constraint, Step } from "./document.js";
-import { expressionOf, NO_BINDINGS } from "./expression.js";
+import { ExpressionError, expressionOf, NO_BINDINGS } from "./expression.js";
 import { schemasAt } from "./json-schema.js";
 import { wrongType } from "./schema-problems.js";
 import { secretOf } from "./secret-reference.js";
 import type { ToolContract } from "./tool-contract.js";
 
-/** Takes the keys from the step to the fault. */
+/** Reports a fault. `path` is relative to the step. */
 export type Report = (path: Path, message: string) => void;
 type CallShape = Pick<Step, "args" | "envelope" | "where" | "limits">;
 
@@ -67,10 +67,10 @@ function* faultsOfConstraint(
     if (key && !types.includes(type))
       yield `${key} needs a value of type ${type}, and this one is ${types.join(" or ")}`;
   }
-  const misfit = Array.isArray(constraint.in)
+  const mistyped = Array.isArray(constraint.in)
     ? constraint.in.find((member) => typeof member !== "object" && !types.includes(typeof member))
     : undefined;
-  if (misfit !== undefined) yield `each element of in ${wrongType(types.join(" or "), misfit)}`;
+  if (mistyped !== undefined) yield `each element of in ${wrongType(types.join(" or "), mistyped)}`;
 }
 
 function validateEnvelope({ args, envelope = {} }: CallShape, tool: ToolContract, report: Report): void {
@@ -108,7 +108,7 @@ function validateEnvelope({ args, envelope = {} }: CallShape, tool: ToolContract
         report(["args", ...path], `${excerpt(intended)} ${failure.reason}, against its own envelope`);
     } catch (error) {
       // A faulty expression is reported with the step's other expressions.
-      if (!/, in `/.test(messageOf(error))) report(at, messageOf(error));
+      if (!(error instanceof ExpressionError)) report(at, messageOf(error));
     }
   }
 }

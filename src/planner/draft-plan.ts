@@ -1,15 +1,17 @@
 import type { Meter } from "../policy/meter.js";
 import { describeProblem, InputError, type Problem } from "../util/errors.js";
 import { isObject, type Json, type JsonObject } from "../util/json.js";
+import { allFinished } from "../util/promises.js";
+import { firstLines } from "../util/words.js";
 import { askModel } from "./ask-model.js";
 import { ASK_PERSON, INVESTIGATE, SUBMIT_PLAN } from "./function-names.js";
 import { ModelError } from "./model-error.js";
 import type { PlannerModel } from "./model.js";
-import { planningPrompt, type Assignment } from "./planning-prompt.js";
+import { planningPrompt, type PlanningInput } from "./planning-prompt.js";
 import { dataBlock } from "./prompt-parts.js";
-import { NOT_JSON, readReply, type Call } from "./reply.js";
+import { NOT_JSON, readReply, type FunctionCall } from "./reply.js";
 
-export interface PlanningRequest extends Assignment {
+export interface PlanningRequest extends PlanningInput {
   investigate(
     tool: string,
     args: unknown,
@@ -29,7 +31,7 @@ const OUTPUT_TOKENS = 16_000;
 const REMINDER = `Answer by calling ${SUBMIT_PLAN}, or ${ASK_PERSON} if you cannot plan without the person.`;
 
 /** Runs a read for the model, and gives what to tell it. */
-async function investigate({ name, args }: Call, request: PlanningRequest): Promise<string> {
+async function investigate({ name, args }: FunctionCall, request: PlanningRequest): Promise<string> {
   if (!args) return NOT_JSON;
   if (name === SUBMIT_PLAN || name === ASK_PERSON) {
     return `Not taken. Call ${name} once and by itself, after you have seen the results that you need.`;
@@ -44,20 +46,13 @@ async function investigate({ name, args }: Call, request: PlanningRequest): Prom
   return outcome.ok ? dataBlock(outcome.result) : `The call failed:\n${dataBlock(outcome.message)}`;
 }
 
-/** No read is still under way when one of them throws. */
-async function investigateAll(calls: readonly Call[], request: PlanningRequest): Promise<string[]> {
-  const answers = calls.map((call) => investigate(call, request));
-  await Promise.allSettled(answers);
-  return Promise.all(answers);
-}
-
-function questionIn({ args }: Call): string | undefined {
+function questionIn({ args }: FunctionCall): string | undefined {
   const isQuestion =
     typeof args?.question === "string" && !(Array.isArray(args.steps) && args.steps.length > 0);
   return (isQuestion && (args.question as string).trim()) || undefined;
 }
 
-function review(args: JsonObject | undefined, request: PlanningRequest): JsonObject | Problem[] {
+function checkDraft(args: JsonObject | undefined, request: PlanningRequest): JsonObject | Problem[] {
   if (!args) return [{ message: "the plan is not a valid JSON object" }];
   const { params, ...written } = isObject(args.plan) && args.steps === undefined ? args.plan : args;
   const document = { ...written, goal: request.goal };
@@ -73,9 +68,8 @@ function review(args: JsonObject | undefined, request: PlanningRequest): JsonObj
 }
 
 function repairRequest(problems: readonly Problem[]): string {
-  const lines = problems.slice(0, PROBLEMS_SHOWN).map((problem) => `- ${describeProblem(problem)}`);
-  if (problems.length > lines.length) lines.push(`- and ${problems.length - lines.length} more`);
-  return ["The plan is not valid. Fix these problems and submit all of it again:", ...lines].join("\n");
+  const lines = firstLines(problems.map(describeProblem), PROBLEMS_SHOWN);
+  return ["The plan is not valid. Fix these problems and submit all of it again:", ...lines].join("\n- ");
 }
 
 /** Lets the model investigate, until it gives a valid plan or a question. */
@@ -92,24 +86,24 @@ export async function draftPlan(model: PlannerModel, request: PlanningRequest): 
     let answers: string[];
 
     if (!first) {
-      // Prose that outlasts a reminder is what the model has to say to the person.
+      // If the model still answers in prose after a reminder, its text is passed to the person as a question.
       if (reminded && reply.text) return { question: reply.text };
       if (reminded) throw new ModelError("unusable", `The model "${model.name}" gave an empty reply.`);
       answers = [REMINDER];
     } else if (others.length === 0 && [SUBMIT_PLAN, ASK_PERSON].includes(first.name)) {
       const question = questionIn(first);
       if (question) return { question };
-      const reviewed = first.name === SUBMIT_PLAN ? review(first.args, request) : undefined;
-      if (isObject(reviewed)) return { document: reviewed };
-      if (reviewed && ++repairs > REPAIRS) {
+      const checked = first.name === SUBMIT_PLAN ? checkDraft(first.args, request) : undefined;
+      if (isObject(checked)) return { document: checked };
+      if (checked && ++repairs > REPAIRS) {
         throw new InputError(
           `The model "${model.name}" wrote no valid plan in ${repairs} attempts.`,
-          reviewed,
+          checked,
         );
       }
-      answers = [reviewed ? repairRequest(reviewed) : 'Give the question as text, in "question".'];
+      answers = [checked ? repairRequest(checked) : 'Give the question as text, in "question".'];
     } else {
-      answers = await investigateAll(reply.calls, request);
+      answers = await allFinished(reply.calls.map((call) => investigate(call, request)));
       if (turnsLeft <= REPAIRS + 1) answers.push(`${answers.pop()}\n\nStop investigating. ${REMINDER}`);
     }
     reminded = !first;

@@ -11,7 +11,7 @@ import { functionTool, inputOf, isPlainSchema } from "./function-tool.js";
 import { ModelError } from "./model-error.js";
 import type { PlannerModel } from "./model.js";
 import { DATA_RULE, dataBlock, describeNow } from "./prompt-parts.js";
-import { readReply, type Reply } from "./reply.js";
+import { readReply, type ModelReply } from "./reply.js";
 
 export interface FillRequest extends ValueRequest {
   meter: Meter;
@@ -22,7 +22,7 @@ const ATTEMPTS = 3;
 /** Room for a model that reasons before it writes. */
 const LEAST_OUTPUT_TOKENS = 4000;
 const MOST_OUTPUT_TOKENS = 16_000;
-/** A plan needs a result's shape, but a summary needs its content. */
+/** Far more than planning is shown of a result, because writing a value such as a summary needs its content. */
 const SOURCE_CHARACTERS = 200_000;
 
 const ROLE = `A person has approved a plan, and one of its tool calls is about to be made. You write the values that the plan left open in that call. They are sent exactly as you write them, and nobody reads them first.
@@ -68,7 +68,7 @@ function valuesFunction({ tool, open }: FillRequest): ToolDefinition {
 }
 
 /** The values that were asked for and no others, or else why the reply holds none. */
-function valuesIn({ calls }: Reply, { open }: FillRequest): JsonObject | string {
+function valuesIn({ calls }: ModelReply, { open }: FillRequest): JsonObject | string {
   const [call, ...others] = calls;
   if (call?.name !== SUBMIT_VALUES || !call.args || others.length > 0) {
     return `the reply is not one call of ${SUBMIT_VALUES} with a JSON object`;
@@ -87,7 +87,7 @@ function faultsOf(values: JsonObject, request: FillRequest): readonly string[] {
   return missing.length > 0 ? missing.map(({ name }) => `${name} is missing`) : request.check(values);
 }
 
-/** Asks for all open values of one call. They may still be faulty: judging them is the gate's job. */
+/** Asks for all open values of one call. They may still be faulty, and are checked again before the call is made. */
 export async function fillValues(model: PlannerModel, request: FillRequest): Promise<Record<string, Json>> {
   const { meter, signal, open } = request;
   const messages = fillPrompt(request);
@@ -98,7 +98,7 @@ export async function fillValues(model: PlannerModel, request: FillRequest): Pro
   let faults: readonly string[] = [];
 
   for (let count = 0; count < ATTEMPTS; count++) {
-    let reply: Reply;
+    let reply: ModelReply;
     try {
       reply = readReply(
         await askModel(model, { messages, tools, outputTokens, meter, signal }),

@@ -66,7 +66,7 @@ function effectOf({ reversibility, externallyVisible, escalates }: ToolContract)
  * A read that a provider might refuse as a function is listed with the writes, and called through one
  * function of ours. So no tool is ever renamed, and a plan has the real names.
  */
-function offer(tools: readonly ToolContract[]): { functions: ToolDefinition[]; catalogue: string } {
+function describeTools(tools: readonly ToolContract[]): { functions: ToolDefinition[]; catalogue: string } {
   const reads: ToolDefinition[] = [];
   const listed: ToolContract[] = [];
   for (const tool of tools) {
@@ -97,18 +97,18 @@ function offer(tools: readonly ToolContract[]): { functions: ToolDefinition[]; c
   };
 }
 
-export interface Assignment {
+export interface PlanningInput {
   goal: string;
   now: Date;
   tools: readonly ToolContract[];
   revise?: { document: PlanDocument; feedback: string };
 }
 
-export function planningPrompt({ goal, now, tools, revise }: Assignment): {
+export function planningPrompt({ goal, now, tools, revise }: PlanningInput): {
   messages: BaseMessage[];
   functions: ToolDefinition[];
 } {
-  const { functions, catalogue } = offer(tools);
+  const { functions, catalogue } = describeTools(tools);
   // What changes least comes first, so that a provider can cache it.
   const system = [ROLE, PLAN_GUIDE, catalogue, describeNow(now)].join("\n\n");
   const revision = revise && [

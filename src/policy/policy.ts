@@ -3,6 +3,7 @@ import { expressionOf, NO_BINDINGS, type Expression } from "../plan/expression.j
 import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
 import { InputError, messageOf, type Problem } from "../util/errors.js";
 import type { Agent } from "./agent.js";
+import { fieldsMaskedBy } from "./mask.js";
 import type { Rule } from "./rule.js";
 import { compileSelector, type CompiledSelector } from "./selector.js";
 
@@ -97,9 +98,7 @@ export class Policy {
 
   /** Every field that a mask rule may hide in this tool's results. */
   maskedFields(tool: ToolContract): ReadonlySet<string> {
-    return new Set(
-      this.rulesFor(tool).flatMap((rule) => rule.fields?.map((field) => field.toLowerCase()) ?? []),
-    );
+    return fieldsMaskedBy(this.rulesFor(tool));
   }
 
   /** False when every call of the tool would be denied. */
@@ -150,7 +149,7 @@ export class Policy {
       }
       if (applies === undefined && rule.effect === "require_approval") mayAsk ??= rule;
       if (!(applies ?? rule.effect === "allow")) continue;
-      if (rule.fields) masked = new Set([...masked, ...rule.fields.map((field) => field.toLowerCase())]);
+      if (rule.fields) masked = new Set([...masked, ...fieldsMaskedBy([rule])]);
       else decider ??= rule.effect === "deny" ? (mayAsk ?? rule) : rule;
     }
 

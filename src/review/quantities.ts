@@ -2,6 +2,7 @@ import type { Decimal } from "decimal.js";
 import type { Step } from "../plan/document.js";
 import { Exact } from "../plan/expression-engine.js";
 import type { JsonObject } from "../util/json.js";
+import { getOrCreate } from "../util/maps.js";
 import { parseArgumentPath, valueAt } from "../util/pointer.js";
 import { figure } from "../util/words.js";
 import type { ReviewSum } from "./review.js";
@@ -9,7 +10,10 @@ import { plainName } from "./words.js";
 
 const QUANTITY = /(?:^|[^a-z])(?:amount|total|price|cost|fee|sum|quantity|qty|cents|credits?)$/;
 
-/** Whether adding an argument up means something. An id or a port is a number too, so a limit or the name must say so. */
+/**
+ * Whether an argument is worth summing. An id or a port is a number too, so it needs a `sum` limit or a name
+ * like `amount`.
+ */
 export function isQuantity(name: string, summed: ReadonlySet<string>): boolean {
   return summed.has(name) || QUANTITY.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase());
 }
@@ -21,12 +25,12 @@ export function summedByTool(
   const names = new Map<string | undefined, Set<string>>();
   for (const { tool, limits } of steps) {
     for (const name of Object.keys(limits?.sum ?? {}))
-      names.set(tool, (names.get(tool) ?? new Set<string>()).add(name));
+      getOrCreate(names, tool, () => new Set<string>()).add(name);
   }
   return (tool) => names.get(tool) ?? new Set();
 }
 
-/** The call's currency code. It lands in the headline, so nothing else passes. */
+/** The call's currency. It is shown in the headline, so only a three-letter code is accepted. */
 export function unitOf({ currency }: JsonObject): string | undefined {
   return typeof currency === "string" && /^[A-Za-z]{3}$/.test(currency) ? currency.toUpperCase() : undefined;
 }
@@ -43,7 +47,7 @@ export class Sums {
     else this.#totals.set(key, { tool, argument, ...(unit && { unit }), total: new Exact(amount) });
   }
 
-  /** Adds a known call. As in a limit, a negative value makes no room. */
+  /** Adds a known call. A negative value counts as zero, as it does in a `sum` limit. */
   addCall(tool: string, args: JsonObject, names: Iterable<string>): void {
     for (const name of names) {
       const value = valueAt(args, parseArgumentPath(name));
@@ -70,7 +74,7 @@ export function sumSentences(sums: readonly ReviewSum[], ending = " at most", ve
   const groups = new Map<string, ReviewSum[]>();
   for (const sum of sums) {
     const subject = `${plainName(sum.argument)}${namesTool ? ` of ${sum.tool}` : ""}`;
-    groups.set(subject, [...(groups.get(subject) ?? []), sum]);
+    getOrCreate(groups, subject, () => []).push(sum);
   }
   return Array.from(groups, ([subject, parts]) =>
     parts.some(({ most }) => most === undefined)

@@ -4,7 +4,7 @@ import type { Entry } from "./stream.js";
 
 const PAGE = 500;
 
-/** Reads page after page, so that no query holds the store, or its rows in memory, for long. */
+/** Reads page by page, so that no query blocks the store for long or loads all of its rows at once. */
 async function* paged<T>(driver: Driver, after: (last: T | undefined) => Script<T[]>): AsyncGenerator<T[]> {
   for (let page = await driver.read(after(undefined)); page.length > 0;) {
     yield page;
@@ -57,17 +57,6 @@ export interface TopicEvent {
   body: string;
 }
 
-function topicEventOf(row: Row): TopicEvent {
-  return {
-    stream: Number(row.stream),
-    seq: Number(row.seq),
-    at: Number(row.topic_at),
-    body: String(row.body),
-  };
-}
-
-const TOPIC_COLUMNS = "place / 4294967296 AS stream, place % 4294967296 AS seq, topic_at, body";
-
 /** The events of one type in all streams, oldest first, from `since` up to and including `until`. */
 export function eventsOfTopic(
   driver: Driver,
@@ -77,8 +66,13 @@ export function eventsOfTopic(
 ): AsyncGenerator<TopicEvent[]> {
   return paged(driver, (last) =>
     select(
-      topicEventOf,
-      `SELECT ${TOPIC_COLUMNS} FROM events
+      (row) => ({
+        stream: Number(row.stream),
+        seq: Number(row.seq),
+        at: Number(row.topic_at),
+        body: String(row.body),
+      }),
+      `SELECT place / 4294967296 AS stream, place % 4294967296 AS seq, topic_at, body FROM events
        WHERE topic = ? AND topic_at >= ? AND topic_at <= ? AND (topic_at > ? OR place > ?)
        ORDER BY topic_at, place LIMIT ${PAGE}`,
       topic,
@@ -96,7 +90,7 @@ export function* submissionBefore({
   seq,
 }: Pick<TopicEvent, "stream" | "seq">): Script<string | undefined> {
   const first = BigInt(stream) << 32n;
-  // The concatenation keeps the database on the primary key, and off the index of topics.
+  // `topic || ''` stops the database from using the topic index, so that it uses the primary key.
   const [row] = yield* query(
     "SELECT body FROM events WHERE place > ? AND place < ? AND topic || '' = 'submitted' ORDER BY place DESC LIMIT 1",
     first,

@@ -2,7 +2,7 @@ import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { query, type Dialect, type Driver, type Script } from "./driver.js";
 
-function attempt(read: () => string): string {
+function readOrEmpty(read: () => string): string {
   try {
     return read();
   } catch {
@@ -12,12 +12,12 @@ function attempt(read: () => string): string {
 
 let thisMachine: string | undefined;
 
-/** Names the space in which process ids mean the same. Containers on one host each have their own. */
+/** Identifies the process-id namespace, within which a pid can be checked. Each container on a host has its own. */
 function machine(): string {
   return (thisMachine ??= [
     hostname(),
-    attempt(() => readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim()),
-    attempt(() => readlinkSync("/proc/self/ns/pid")),
+    readOrEmpty(() => readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim()),
+    readOrEmpty(() => readlinkSync("/proc/self/ns/pid")),
   ].join(" "));
 }
 
@@ -27,11 +27,11 @@ function isGone(pid: number): boolean {
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "ESRCH";
   }
-  // A killed process still answers until its parent has collected it.
-  return /\) Z [^)]*$/.test(attempt(() => readFileSync(`/proc/${pid}/stat`, "utf8")));
+  // A killed process stays a zombie, and still accepts signal 0, until its parent reaps it.
+  return /\) Z [^)]*$/.test(readOrEmpty(() => readFileSync(`/proc/${pid}/stat`, "utf8")));
 }
 
-/** A `silent` holder's lease has run out, but its process may only be suspended, and wake. */
+/** A `silent` holder's lease has expired, but its process may be suspended and resume later. */
 export type Liveness = "alive" | "silent" | "gone";
 
 export function* livenessOf({ nowMs }: Dialect, holders: Iterable<string>): Script<Map<string, Liveness>> {
@@ -47,7 +47,7 @@ export function* livenessOf({ nowMs }: Dialect, holders: Iterable<string>): Scri
   return found;
 }
 
-/** Tells other processes that whoever runs a plan under this name is alive. */
+/** A row that is renewed on a timer, to show other processes that the holder is alive. */
 export class Lease {
   readonly holder: string;
   readonly durationMs: number;
@@ -82,10 +82,10 @@ export class Lease {
       process.pid,
       this.durationMs,
     );
-    this.#heartbeat ??= setInterval(() => void this.#beat(), this.durationMs / 4).unref();
+    this.#heartbeat ??= setInterval(() => void this.#renew(), this.durationMs / 4).unref();
   }
 
-  async #beat(): Promise<void> {
+  async #renew(): Promise<void> {
     const startedAt = Date.now();
     const sql = `UPDATE leases SET expires_at = ${this.#driver.dialect.nowMs} + ? WHERE holder = ?`;
     try {

@@ -1,8 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Logger, runMigrations, runTaskList, type Job } from "graphile-worker";
+import pRetry from "p-retry";
 import type pg from "pg";
-import { InfrastructureError, messageOf } from "../util/errors.js";
+import { DAY_MS } from "../util/duration.js";
+import { InfrastructureError } from "../util/errors.js";
+import { settlesWithin } from "../util/promises.js";
 import { query, type Script } from "./driver.js";
 import type { Journal } from "./journal.js";
 import { Lease, livenessOf } from "./leases.js";
@@ -10,15 +13,16 @@ import { addJob, dialect, LOCK_SPACE, TASK_PREFIX, type JobTerms } from "./postg
 import { PostgresPool } from "./postgres-pool.js";
 
 const TICK_MS = 1000;
-const DAY_MS = 86_400_000;
+/** How long each step of a shutdown may take, so that stopping does not wait for an outage to end. */
+const SHUTDOWN_MS = 3 * TICK_MS;
 const QUIET = { schema: "graphile_worker", logger: new Logger(() => () => {}) };
 
 /** One process at a time: the queue's own migrations can collide while they create its schema. */
 export async function migrateQueue(pool: PostgresPool): Promise<void> {
-  const client = await pool.guarded(pool.connect());
+  const client = await pool.wrapErrors(pool.connect());
   try {
-    await pool.guarded(client.query(`SELECT pg_advisory_lock(${LOCK_SPACE}, -1)`));
-    await pool.guarded(runMigrations({ ...QUIET, pgPool: pool }));
+    await pool.wrapErrors(client.query(`SELECT pg_advisory_lock(${LOCK_SPACE}, -1)`));
+    await pool.wrapErrors(runMigrations({ ...QUIET, pgPool: pool }));
   } finally {
     client.release(true);
   }
@@ -30,7 +34,7 @@ export interface ConsumerOptions {
   concurrency: number;
   leaseMs: number;
   signal: AbortSignal;
-  /** Deals with a plan, and gives the terms of its next job if it needs one. It never throws. */
+  /** Processes a plan, and returns the options for its next job if it needs one. It never throws. */
   handle(this: void, id: string, flags: string[]): Promise<JobTerms | undefined>;
   /** Jobs with this flag are left to others. */
   avoids(this: void): string;
@@ -47,27 +51,27 @@ export class Consumer {
   readonly #stopping: AbortSignal;
   readonly #active = new Map<Promise<void>, Job["id"]>();
   readonly #queries = new Set<Promise<unknown>>();
-  #strays: string[] = [];
+  #orphans: string[] = [];
   /** Since when the store has answered without a break. */
-  #reachedAt: number | undefined = performance.now();
+  #reachableSince: number | undefined = performance.now();
 
   constructor(options: ConsumerOptions) {
     this.#options = options;
     this.#task = TASK_PREFIX + options.journal.id;
     this.#stopping = AbortSignal.any([options.signal, this.#ended.signal]);
-    // Each slot may be waiting on it.
+    // Each concurrent job may add a listener.
     setMaxListeners(0, this.#stopping);
-    // If the server forgets that a job was taken or finished, the plan is only looked at once more.
+    // Queue updates need not be durable: if one is lost, the plan is only looked at once more.
     this.#connections = new PostgresPool(options.url, 4, "synchronous_commit = off");
   }
 
-  /** Takes jobs until the signal is aborted, and then waits for those in hand. */
+  /** Takes jobs until the signal is aborted, and then waits for those in progress. */
   async consume(): Promise<void> {
     try {
       await migrateQueue(this.#connections);
       await this.#serve();
     } finally {
-      await briefly(this.#connections.end());
+      await settlesWithin(this.#connections.end(), SHUTDOWN_MS);
     }
   }
 
@@ -82,23 +86,26 @@ export class Consumer {
         forbiddenFlags: () => [avoids()],
       },
       { [this.#task]: (_payload, { job }) => this.#take(job) },
-      this.#patientPool(),
+      this.#retryingPool(),
     );
     const end = (): void => this.#ended.abort();
     pool.promise.then(end, end);
     const lease = new Lease(journal.driver, pool.id, leaseMs);
     try {
-      await this.#patiently(() => journal.driver.write(lease.take()));
+      await this.#retry(() => journal.driver.write(lease.take()));
       onReady();
-      while (await this.#tick()) await this.#patiently(() => this.#freeJobs(pool.id));
+      while (await this.#tick()) await this.#retry(() => this.#freeJobs(pool.id));
     } finally {
       end();
       const shutDown = pool.gracefulShutdown();
       await Promise.allSettled(this.#active.keys());
-      await briefly(Promise.allSettled([shutDown]).then(() => Promise.all(this.#queries)));
+      await settlesWithin(
+        Promise.allSettled([shutDown]).then(() => Promise.all(this.#queries)),
+        SHUTDOWN_MS,
+      );
       // Without the lease, other workers free whatever job could not be handed back.
       lease.stopRenewing();
-      await briefly(journal.driver.write(lease.give()));
+      await settlesWithin(journal.driver.write(lease.give()), SHUTDOWN_MS);
     }
     if (!signal.aborted)
       throw new InfrastructureError(
@@ -107,39 +114,42 @@ export class Consumer {
   }
 
   /**
-   * The library leaves some failed statements as unhandled rejections, and never repeats others.
-   * Each of them is safe to repeat, so it gets a pool on which they wait for an outage to end.
+   * graphile-worker leaves some failed statements as unhandled rejections, never repeats others, and has no
+   * option to change that. All of them are safe to repeat, so it is given a pool that retries them until an
+   * outage ends.
    */
-  #patientPool(): pg.Pool {
+  #retryingPool(): pg.Pool {
     const connections = this.#connections;
     const client = {
       query: async (statement: pg.QueryConfig) => {
-        const answer = this.#patiently(() => connections.guarded(connections.query(statement)));
+        const answer = this.#retry(() => connections.wrapErrors(connections.query(statement)));
         this.#queries.add(answer);
         return (await answer.finally(() => this.#queries.delete(answer))) ?? { rows: [] };
       },
       release: () => {},
     };
-    // It passes a callback only for the connection that listens, which it restores by itself.
+    // graphile-worker passes a callback only for its LISTEN connection, which it reconnects by itself.
     const connect = (listen?: () => void): unknown => (listen ? connections.connect(listen) : client);
     return { connect } as pg.Pool;
   }
 
   /** Tries until it works. Undefined if the worker stops first. */
-  async #patiently<T>(work: () => Promise<T>): Promise<T | undefined> {
-    do {
-      try {
-        return await work();
-      } catch (error) {
-        if (this.#reachedAt !== undefined && !this.#stopping.aborted)
-          this.#options.warn(`${messageOf(error)}. The worker keeps trying.`);
-        this.#reachedAt = undefined;
-      }
-    } while (await this.#tick());
-    return undefined;
+  #retry<T>(work: () => Promise<T>): Promise<T | undefined> {
+    return pRetry(work, {
+      retries: Infinity,
+      // `#tick` does the waiting. With p-retry's own `signal`, a stopping worker would not even try once.
+      minTimeout: 0,
+      factor: 1,
+      shouldRetry: () => this.#tick(),
+      onFailedAttempt: ({ error }) => {
+        if (this.#reachableSince !== undefined && !this.#stopping.aborted)
+          this.#options.warn(`${error.message}. The worker keeps trying.`);
+        this.#reachableSince = undefined;
+      },
+    }).catch(() => undefined);
   }
 
-  /** False once it is stopping. */
+  /** Waits one tick. False once the worker is stopping. */
   #tick(): Promise<boolean> {
     return sleep(TICK_MS, true, { signal: this.#stopping }).catch(() => false);
   }
@@ -157,22 +167,22 @@ export class Consumer {
     const next = await handle(id, Object.keys(flags ?? {}));
     if (!next) return;
     const { sql, params } = addJob(id, next);
-    if (!(await this.#patiently(() => journal.driver.write(query(sql, ...params)))))
+    if (!(await this.#retry(() => journal.driver.write(query(sql, ...params)))))
       throw new Error("The worker stopped during an outage.");
   }
 
   async #freeJobs(self: string): Promise<void> {
     const { journal, leaseMs, warn } = this.#options;
-    // Leases run out during an outage too. The living get time to renew theirs.
-    const mayJudge = performance.now() - (this.#reachedAt ?? Infinity) > leaseMs / 3;
-    const dead = await journal.driver.write(this.#sweep(self, mayJudge));
+    // Leases also expire during an outage, so live workers get time to renew theirs before their jobs are freed.
+    const mayExpire = performance.now() - (this.#reachableSince ?? Infinity) > leaseMs / 3;
+    const dead = await journal.driver.write(this.#sweep(self, mayExpire));
     if (dead.length > 0) warn("Another worker has stopped without warning. Its plans are queued again.");
-    if (this.#reachedAt === undefined) warn("The store can be reached again.");
-    this.#reachedAt ??= performance.now();
+    if (this.#reachableSince === undefined) warn("The store can be reached again.");
+    this.#reachableSince ??= performance.now();
   }
 
   /** Freeing a job is always safe: whoever takes it must still get the run from the journal. */
-  *#sweep(self: string, mayJudge: boolean): Script<string[]> {
+  *#sweep(self: string, mayExpire: boolean): Script<string[]> {
     const held = yield* query(
       `SELECT id, locked_by FROM graphile_worker.jobs
        WHERE task_identifier = ? AND locked_at < now() - interval '1 second'`,
@@ -180,27 +190,21 @@ export class Consumer {
     );
     const others = new Set(held.map((job) => String(job.locked_by)).filter((worker) => worker !== self));
     const dead = [...(yield* livenessOf(dialect, others))]
-      .filter(([, liveness]) => liveness === "gone" || (liveness === "silent" && mayJudge))
+      .filter(([, liveness]) => liveness === "gone" || (liveness === "silent" && mayExpire))
       .map(([worker]) => worker);
 
-    // A connection can fail after the server has given this worker a job, and before it hears of it.
+    // A connection can fail after the server has locked a job for this worker and before the reply arrives. A job that
+    // is locked by this worker and not running in two sweeps in a row is freed.
     const active = new Set(this.#active.values());
-    const strays = held.flatMap(({ id, locked_by: by }) =>
+    const orphans = held.flatMap(({ id, locked_by: by }) =>
       by === self && !active.has(String(id)) ? String(id) : [],
     );
-    const isStillStray = strays.some((id) => this.#strays.includes(id));
-    this.#strays = strays;
+    const isStillOrphaned = orphans.some((id) => this.#orphans.includes(id));
+    this.#orphans = orphans;
 
-    for (const worker of isStillStray ? [...dead, self] : dead)
+    for (const worker of isStillOrphaned ? [...dead, self] : dead)
       yield* query("SELECT FROM graphile_worker.force_unlock_workers(ARRAY[?])", worker);
     if (dead.length > 0) yield* query(`DELETE FROM leases WHERE expires_at < ${dialect.nowMs} - ${DAY_MS}`);
     return dead;
   }
-}
-
-/** Stopping does not wait for an outage to end. */
-async function briefly(work: Promise<unknown>): Promise<void> {
-  const done = new AbortController();
-  await Promise.race([work.catch(() => {}), sleep(3 * TICK_MS, undefined, { signal: done.signal })]);
-  done.abort();
 }

@@ -1,12 +1,13 @@
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
+import pRetry from "p-retry";
 import { InfrastructureError, messageOf } from "../util/errors.js";
+import { getOrCreate } from "../util/maps.js";
 import type { Dialect, Driver, Row, Script, SqlValue } from "./driver.js";
 
 type Database = InstanceType<typeof DatabaseSync>;
-type Statement = (params: readonly SqlValue[]) => Row[];
+type Statement = ReturnType<Database["prepare"]>;
 
 const BUSY_TIMEOUT_MS = 10_000;
 const NO_ROWS: Row[] = [];
@@ -35,17 +36,17 @@ class SqliteDriver implements Driver {
   }
 
   async read<T>(script: Script<T>): Promise<T> {
-    return this.#drive(script);
+    return this.#run(script);
   }
 
   async write<T>(script: Script<T>, durable = true): Promise<T> {
     if (durable !== this.#durable) {
-      this.#guard(() => this.#database.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`));
+      this.#wrapErrors(() => this.#database.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`));
       this.#durable = durable;
     }
     this.#execute("BEGIN IMMEDIATE", []);
     try {
-      const result = this.#drive(script);
+      const result = this.#run(script);
       this.#execute("COMMIT", []);
       return result;
     } catch (error) {
@@ -66,24 +67,19 @@ class SqliteDriver implements Driver {
     this.#database.close();
   }
 
-  #drive<T>(script: Script<T>): T {
+  #run<T>(script: Script<T>): T {
     let step = script.next(NO_ROWS);
     while (!step.done) step = script.next(this.#execute(step.value.sql, step.value.params));
     return step.value;
   }
 
   #execute(sql: string, params: readonly SqlValue[]): Row[] {
-    return this.#guard(() => (this.#statements.get(sql) ?? this.#prepare(sql))(params));
+    return this.#wrapErrors(
+      () => getOrCreate(this.#statements, sql, () => this.#database.prepare(sql)).all(...params) as Row[],
+    );
   }
 
-  #prepare(sql: string): Statement {
-    const prepared = this.#database.prepare(sql);
-    const statement: Statement = (params) => prepared.all(...params) as Row[];
-    this.#statements.set(sql, statement);
-    return statement;
-  }
-
-  #guard<T>(work: () => T): T {
+  #wrapErrors<T>(work: () => T): T {
     try {
       return work();
     } catch (cause) {
@@ -92,16 +88,14 @@ class SqliteDriver implements Driver {
   }
 }
 
-/** Switching a new file to WAL does not wait for a lock as other statements do. */
-async function enterWal(database: Database): Promise<void> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return database.exec("PRAGMA journal_mode = WAL");
-    } catch (error) {
-      if (attempt === 100 || !/locked|busy/.test(messageOf(error))) throw error;
-      await sleep(20);
-    }
-  }
+/** Switching a new file to WAL ignores `busy_timeout`, so it is retried while another process holds the lock. */
+function enterWal(database: Database): Promise<void> {
+  return pRetry(() => database.exec("PRAGMA journal_mode = WAL"), {
+    retries: 99,
+    minTimeout: 20,
+    factor: 1,
+    shouldRetry: ({ error }) => /locked|busy/.test(error.message),
+  });
 }
 
 export async function openSqlite(file: string): Promise<Driver> {
@@ -122,7 +116,10 @@ export async function openSqlite(file: string): Promise<Driver> {
   }
 }
 
-/** SQLite gives its log the same mode. An existing file is never opened here: closing it would drop this process's locks. */
+/**
+ * Creates the file with mode 0600, which SQLite copies to its log. An existing file is never opened here, since
+ * closing it would drop this process's POSIX locks.
+ */
 function createPrivately(file: string): void {
   try {
     closeSync(openSync(file, "wx", 0o600));

@@ -38,6 +38,7 @@ function takesString(schema: unknown): boolean {
 /**
  * `invoke` would parse the checked arguments again, and would unwrap any that look like a tool call.
  * A view of the tool keeps its callbacks and response format, and hands `input` to its function as it is.
+ * LangChain has no public way to skip the parse, and `_call` must run on the tool itself to reach its private fields.
  */
 function invokeExactly(tool: Invocable, input: unknown, config: object): Promise<unknown> {
   if (tool._call) {

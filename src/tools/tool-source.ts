@@ -12,12 +12,17 @@ export interface SourceContext {
   warn(this: void, message: string): void;
 }
 
+/** A tool that a source offers and the configuration did not take. */
+export interface LeftOut {
+  name: string;
+  reason: string;
+}
+
 export interface LoadedSource {
   tools: AnyTool[];
-  /** What the source offers and the configuration did not take, and why. */
-  leftOut?: { name: string; reason: string }[];
+  leftOut?: LeftOut[];
   close?(this: void): Promise<void>;
 }
 
-/** Tools that take work to reach, such as an MCP server's. Loaded when first needed. */
+/** Tools that must be loaded, such as an MCP server's. They are loaded when first needed. */
 export type ToolSource = (context: SourceContext) => Promise<LoadedSource>;

@@ -3,16 +3,17 @@ import { problemsOf } from "../plan/schema-problems.js";
 import { CLASSES, ToolContract, type Contracts } from "../plan/tool-contract.js";
 import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { isObject } from "../util/json.js";
+import { allFinished } from "../util/promises.js";
 import { didYouMean } from "../util/suggest.js";
 import type { AnyTool } from "./define-tool.js";
 import type { Secrets } from "./secrets.js";
-import type { LoadedSource, SourceContext, ToolSource } from "./tool-source.js";
+import type { LeftOut, LoadedSource, SourceContext, ToolSource } from "./tool-source.js";
 import { fromZod3, isZod3 } from "./zod3-schema.js";
 
 const LISTING_KEYS = ["title", "inputSchema", "outputSchema", "annotations", "execution", "icons", "_meta"];
 const handler = z.custom((value) => typeof value === "function", "must be a function");
 
-// Strict, because a misspelt `externallyVisible` would otherwise lower a tool's class without a word.
+// Strict, because a misspelt `externallyVisible` would otherwise silently lower a tool's class.
 const toolSchema = z
   .strictObject({
     name: z.string().regex(/^[^\s\p{C}]{1,128}$/u, "must be 1 to 128 characters, with no spaces"),
@@ -41,7 +42,10 @@ const toolSchema = z
     error: "is required for an undoable tool",
   });
 
-/** An instance of a class has fields of its own. Of those, only one that looks misspelt is checked. */
+/**
+ * The part of a tool to validate. A class instance may have other fields, so only those that look misspelt are
+ * included.
+ */
 function declaredPart(tool: AnyTool): unknown {
   if (
     !isObject(tool as unknown) ||
@@ -53,7 +57,7 @@ function declaredPart(tool: AnyTool): unknown {
   return Object.fromEntries(keys.map((key) => [key, tool[key as keyof AnyTool]]));
 }
 
-/** The handlers as they are now, each still called on the user's own object. */
+/** A snapshot of the handlers, each bound to the user's own object. */
 function handlersOf(tool: AnyTool): AnyTool {
   const { name, input, timeoutMs } = tool;
   return {
@@ -64,11 +68,6 @@ function handlersOf(tool: AnyTool): AnyTool {
     undo: tool.undo?.bind(tool),
     reconcile: tool.reconcile?.bind(tool),
   };
-}
-
-export interface LeftOut {
-  name: string;
-  reason: string;
 }
 
 /** Joins each tool's contract to its handlers. Only the gate may ask for the handlers. */
@@ -105,7 +104,7 @@ export class Toolbox {
     return this.#loaded.flatMap((source) => source.leftOut ?? []);
   }
 
-  /** Reaches every source, once. After a failure, the next call tries again. */
+  /** Loads every source, once. After a failure, the next call tries again. */
   async load(): Promise<Contracts> {
     await (this.#loading ??= this.#loadSources());
     return this.contracts;
@@ -126,22 +125,17 @@ export class Toolbox {
 
   async #loadSources(): Promise<void> {
     const secret = (name: string): string => this.#secrets.get(name);
-    const results = await Promise.allSettled(
-      this.#sources.map(async (source, index) => {
-        const loaded = await source({
-          ...this.#context,
-          secret,
-          changed: (tools) => this.#replace(index, tools),
-        });
-        this.#loaded.push(loaded);
-        return this.#contractsOf(loaded.tools);
-      }),
-    );
-    try {
-      this.#bySource = results.map((result) => {
-        if (result.status === "rejected") throw result.reason;
-        return result.value;
+    const loading = this.#sources.map(async (source, index) => {
+      const loaded = await source({
+        ...this.#context,
+        secret,
+        changed: (tools) => this.#replace(index, tools),
       });
+      this.#loaded.push(loaded);
+      return this.#contractsOf(loaded.tools);
+    });
+    try {
+      this.#bySource = await allFinished(loading);
       this.#index();
     } catch (error) {
       this.#loading = undefined;

@@ -1,5 +1,6 @@
 import canonicalize from "canonicalize";
 import { LIMITS } from "./limits.js";
+import { truncate } from "./words.js";
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export interface JsonObject {
@@ -11,7 +12,7 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Reads a key that the data itself holds, so that `constructor` and its kin are absent like any other. */
+/** Reads an own property only, so that inherited names such as `constructor` count as absent. */
 export function own<T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
   return record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;
 }
@@ -114,7 +115,10 @@ export function* stringsIn(value: Json | undefined): Generator<string> {
 
 /** A value as it is quoted in a one-line message. */
 export function excerpt(value: Json | undefined, length = 80): string {
-  if (value === undefined) return "absent";
-  const text = JSON.stringify(value);
-  return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
+  return value === undefined ? "absent" : truncate(JSON.stringify(value), length);
+}
+
+/** A string as it is, and any other value as JSON. */
+export function textOf(value: Json): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
 }

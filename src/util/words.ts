@@ -1,4 +1,4 @@
-/** A count or an exact decimal, with its thousands apart. */
+/** A count or an exact decimal, with thousands separators. */
 export function figure(number: number | string): string {
   return String(number).replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
 }
@@ -11,6 +11,16 @@ export function listed(names: readonly string[], most = Infinity): string {
   const parts =
     names.length > most ? [...names.slice(0, most), `${figure(names.length - most)} more`] : names;
   return parts.length > 1 ? `${parts.slice(0, -1).join(", ")} and ${parts.at(-1)}` : (parts[0] ?? "");
+}
+
+/** The first `most` lines, followed by one that counts the rest. */
+export function firstLines(lines: readonly string[], most: number): readonly string[] {
+  return lines.length > most ? [...lines.slice(0, most), `and ${figure(lines.length - most)} more`] : lines;
+}
+
+/** The first `length` characters, followed by `mark` if there were more. */
+export function truncate(text: string, length: number, mark = "…"): string {
+  return text.length > length ? text.slice(0, length).toWellFormed() + mark : text;
 }
 
 export function span(ms: number): string {

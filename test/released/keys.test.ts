@@ -1,8 +1,8 @@
 // The vault key is tried by the scenario undo-from-vault.
 import { createPublicKey, verify } from "node:crypto";
 import { join } from "node:path";
-import { Keyring } from "asplanned";
 import { expect, test } from "vitest";
+import { Keyring } from "../../dist/approvals/keys.js";
 import { PASSPHRASE } from "./support/config.mjs";
 import { keys, readFixture } from "./support/fixtures.js";
 

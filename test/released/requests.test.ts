@@ -1,6 +1,7 @@
 import { join } from "node:path";
-import { ExportedRequest, Keyring } from "asplanned";
+import { ExportedRequest } from "asplanned";
 import { describe, expect, test } from "vitest";
+import { Keyring } from "../../dist/approvals/keys.js";
 import { exported } from "./scenarios/index.mjs";
 import { stateOf } from "./support/actions.mjs";
 import { OPENED_AT } from "./support/config.mjs";

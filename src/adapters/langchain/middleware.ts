@@ -2,63 +2,43 @@ import { randomUUID } from "node:crypto";
 import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import { Command, GraphInterrupt, interrupt } from "@langchain/langgraph";
 import { createMiddleware, type AgentMiddleware } from "langchain";
+import QuickLRU from "quick-lru";
 import { z } from "zod";
-import type { Orchestrator, PlanStatus } from "../../internal.js";
-import { PROPOSE } from "../task/offers.js";
-import { refusal, type Pause, type Reply } from "../task/reply.js";
+import { getOrCreate, type Orchestrator, type PlanStatus } from "../../internal.js";
+import { PROPOSE } from "../task/function-specs.js";
+import { refusal, type Pause, type AgentReply } from "../task/reply.js";
 import { Task, type TaskOptions } from "../task/task.js";
-import { offeredTools } from "./offered-tools.js";
+import { modelTools } from "./model-tools.js";
 import { originOf } from "./transcript.js";
 
 export type PlanMiddlewareOptions = Omit<TaskOptions, "request">;
 
-/** All that a checkpoint holds of a task. The rest is in the store. */
-const markSchema = z.object({ task: z.string(), planId: z.string().optional(), isBound: z.boolean() });
-type Mark = z.infer<typeof markSchema>;
+/** What a LangGraph checkpoint keeps to find a task again. Everything else is in the store. */
+const taskRefSchema = z.object({ task: z.string(), planId: z.string().optional(), isBound: z.boolean() });
+type TaskRef = z.infer<typeof taskRefSchema>;
 
 const stateSchema = z.object({
-  _asplanned: markSchema.nullish(),
+  _asplanned: taskRefSchema.nullish(),
   /** How the agent's last plan ended. Null if it needed none. */
   planOutcome: z
     .object({ id: z.string(), status: z.custom<PlanStatus>(), reason: z.string().optional() })
     .nullish(),
 });
 
-const MOST_TASKS = 1000;
-
-/** The tasks under way in this process. One that is missing is made again from its mark. */
-class Tasks {
-  readonly #tasks = new Map<string, Task>();
-  readonly #create: (mark: Mark) => Task;
-
-  constructor(create: (mark: Mark) => Task) {
-    this.#create = create;
-  }
-
-  of(mark: Mark): Task {
-    const task = this.#tasks.get(keyOf(mark)) ?? this.#create(mark);
-    this.forget(mark);
-    this.#tasks.set(keyOf(mark), task);
-    if (this.#tasks.size > MOST_TASKS) this.#tasks.delete(this.#tasks.keys().next().value!);
-    return task;
-  }
-
-  forget(mark: Mark): void {
-    this.#tasks.delete(keyOf(mark));
-  }
-}
-
-function keyOf({ task, planId }: Mark): string {
+function keyOf({ task, planId }: TaskRef): string {
   return `${task} ${planId}`;
 }
 
 const announced = new WeakMap<Task, string>();
 
-/** Siblings that wait on one request make one interrupt. The call is made again on resume, and the store answers it. */
+/**
+ * Interrupts the graph, once for all parallel calls that wait on the same request. On resume each call is made
+ * again, and its result then depends on the decision in the store.
+ */
 function pauseGraph(task: Task, pause: Pause): never {
   if (announced.get(task) === pause.request.digest) throw new GraphInterrupt([]);
   announced.set(task, pause.request.digest);
-  // `interrupt` returns the values of earlier resumes before it throws. None of them decides anything.
+  // `interrupt` first returns the values of earlier resumes, and then throws. Those values are ignored.
   for (;;) interrupt(pause);
 }
 
@@ -67,11 +47,14 @@ export function planMiddleware(
   orchestrator: Orchestrator,
   options: PlanMiddlewareOptions = {},
 ): AgentMiddleware<typeof stateSchema, undefined, unknown> {
-  const tasks = new Tasks(
-    ({ planId, isBound }) =>
-      new Task(orchestrator, { ...options, plan: isBound ? planId : undefined }, { planId }),
-  );
-  const markOf = ({ _asplanned }: z.infer<typeof stateSchema>): Mark => {
+  // The tasks under way in this process. One that is missing is recreated from its TaskRef.
+  const tasks = new QuickLRU<string, Task>({ maxSize: 1000 });
+  const taskOf = (ref: TaskRef): Task => {
+    const { planId, isBound } = ref;
+    const plan = isBound ? planId : undefined;
+    return getOrCreate(tasks, keyOf(ref), () => new Task(orchestrator, { ...options, plan }, { planId }));
+  };
+  const refOf = ({ _asplanned }: z.infer<typeof stateSchema>): TaskRef => {
     if (!_asplanned)
       throw new Error("This run began without the plan middleware. Send the agent a new message.");
     return _asplanned;
@@ -88,8 +71,8 @@ export function planMiddleware(
     },
 
     async wrapModelCall(request, handler) {
-      const task = tasks.of(markOf(request.state));
-      const tools = await offeredTools(orchestrator, await task.offers(), request.tools);
+      const task = taskOf(refOf(request.state));
+      const tools = await modelTools(orchestrator, await task.functions(), request.tools);
       const systemMessage = request.systemMessage.concat(`\n\n${await task.instructions()}`);
       return handler({ ...request, tools, systemMessage });
     },
@@ -97,21 +80,21 @@ export function planMiddleware(
     // The next handler would run the agent's own copy of the tool, so it is never called.
     async wrapToolCall({ toolCall, state }) {
       const { id = "", name, args } = toolCall;
-      const mark = markOf(state);
-      const task = tasks.of(mark);
+      const ref = refOf(state);
+      const task = taskOf(ref);
       const turn = state.messages.findLast((message) => AIMessage.isInstance(message));
       const siblings = turn?.tool_calls ?? [];
       const isSecondPlan = name === PROPOSE && siblings.find((call) => call.name === PROPOSE)?.id !== id;
-      const reply: Reply = isSecondPlan
+      const reply: AgentReply = isSecondPlan
         ? refusal("Propose one plan at a time.")
         : await task.call(name, args, {
-            key: `${mark.task} ${turn?.id} ${id}`,
+            key: `${ref.task} ${turn?.id} ${id}`,
             turnSize: siblings.length,
             origin: () => originOf(state.messages),
           });
 
-      const hasNewPlan = name === PROPOSE && !isSecondPlan && task.planId !== mark.planId;
-      if (reply.pause ?? hasNewPlan) tasks.forget(mark);
+      const hasNewPlan = name === PROPOSE && !isSecondPlan && task.planId !== ref.planId;
+      if (reply.pause ?? hasNewPlan) tasks.delete(keyOf(ref));
       if (reply.pause) pauseGraph(task, reply.pause);
       const message = new ToolMessage({
         tool_call_id: id,
@@ -121,18 +104,18 @@ export function planMiddleware(
         artifact: reply.content?.some(({ type }) => type !== "text") ? reply.content : undefined,
       });
       if (!hasNewPlan) return message;
-      return new Command({ update: { messages: [message], _asplanned: { ...mark, planId: task.planId } } });
+      return new Command({ update: { messages: [message], _asplanned: { ...ref, planId: task.planId } } });
     },
 
-    async afterAgent({ _asplanned: mark }) {
-      if (!mark) return undefined;
-      const task = tasks.of(mark);
-      tasks.forget(mark);
+    async afterAgent({ _asplanned: ref }) {
+      if (!ref) return undefined;
+      const task = taskOf(ref);
+      tasks.delete(keyOf(ref));
       const outcome = await task.finish();
       if (!outcome) return { _asplanned: null };
       const { id, status, reason, request } = outcome;
       // A plan that still waits for a person stays with the thread, so that the next message cannot get around it.
-      return { _asplanned: request ? mark : null, planOutcome: { id, status, reason } };
+      return { _asplanned: request ? ref : null, planOutcome: { id, status, reason } };
     },
   });
 }

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
 import { Server, type CallToolResult, type Tool } from "@modelcontextprotocol/server";
-import { InputError, RefusedError, type Orchestrator, type ToolProgress } from "../../internal.js";
-import { PROPOSE, STATUS, type Offer } from "../task/offers.js";
-import type { Reply } from "../task/reply.js";
-import { isUnderWay } from "../task/stages.js";
+import { InputError, isObject, RefusedError, type Orchestrator, type ToolProgress } from "../../internal.js";
+import { PROPOSE, STATUS, type FunctionSpec } from "../task/function-specs.js";
+import type { AgentReply } from "../task/reply.js";
+import { isUnderWay } from "../task/agent-plans.js";
 import { Task } from "../task/task.js";
 import { Resends } from "./resends.js";
 
@@ -13,16 +13,16 @@ export interface GatewayOptions {
   agent?: string | undefined;
   /** Binds every client to this plan. */
   plan?: string | undefined;
-  /** Takes what is meant for the operator, and not for the agent. Default: standard error. */
+  /** Receives warnings for the operator, which the agent must not see. Default: standard error. */
   warn?: ((message: string) => void) | undefined;
 }
 
 const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
 
-const NO_KEY_COUNTS =
+const NO_TRUSTED_KEY =
   "No signature counts in this gateway, because the local key is missing or has no passphrase, and an agent with a shell could use it. Reads and undoable work still run. Run `asplanned keys create` or `asplanned keys passphrase`, or configure approvers, and start the gateway again.";
 
-function toolOf({ name, description, parameters, onlyReads }: Offer): Tool {
+function toolOf({ name, description, parameters, onlyReads }: FunctionSpec): Tool {
   return {
     name,
     description,
@@ -31,11 +31,10 @@ function toolOf({ name, description, parameters, onlyReads }: Offer): Tool {
   };
 }
 
-function resultOf({ text, content, data, isError }: Reply): CallToolResult {
-  const isObject = typeof data === "object" && data !== null && !Array.isArray(data);
+function resultOf({ text, content, data, isError }: AgentReply): CallToolResult {
   return {
     content: (content as CallToolResult["content"] | undefined) ?? [{ type: "text", text }],
-    ...(isObject && { structuredContent: data }),
+    ...(isObject(data) && { structuredContent: data }),
     ...(isError && { isError }),
   };
 }
@@ -63,13 +62,17 @@ export class Gateway {
     this.warn = warn;
   }
 
-  /** Reaches every tool source first, so that a fault is reported to the operator and not to a client. */
-  static async open(orchestrator: Orchestrator, options: GatewayOptions, quietMs: number): Promise<Gateway> {
+  /** Loads every tool source first, so that a fault is reported to the operator and not to a client. */
+  static async open(
+    orchestrator: Orchestrator,
+    options: GatewayOptions,
+    debounceMs: number,
+  ): Promise<Gateway> {
     const { agent, plan, warn = (message) => void process.stderr.write(`${message}\n`) } = options;
-    if (!orchestrator.requireProtectedKey()) warn(NO_KEY_COUNTS);
+    if (!orchestrator.requireProtectedKey()) warn(NO_TRUSTED_KEY);
     if (plan !== undefined) await checkBoundPlan(orchestrator, plan);
-    const task = new Task(orchestrator, { agent, plan }, { takesId: true, quietMs, warn });
-    await task.offers();
+    const task = new Task(orchestrator, { agent, plan }, { takesId: true, debounceMs, warn });
+    await task.functions();
     return new Gateway(task, warn);
   }
 
@@ -78,7 +81,7 @@ export class Gateway {
     return this.#task.release();
   }
 
-  /** A server for one connection. Request ids are told apart within `connection`. */
+  /** A server for one connection. `connection` names it, since request ids are unique only within a connection. */
   server(connection: string): Server {
     const task = this.#task;
     const server = new Server(
@@ -88,7 +91,7 @@ export class Gateway {
         instructions: `${task.rules} Start with ${STATUS}.`,
       },
     );
-    server.setRequestHandler("tools/list", async () => ({ tools: (await task.offers()).map(toolOf) }));
+    server.setRequestHandler("tools/list", async () => ({ tools: (await task.functions()).map(toolOf) }));
     server.setRequestHandler("tools/call", async ({ params }, { mcpReq, http }) => {
       const { name, arguments: args = {} } = params;
       const { id, _meta } = mcpReq;
@@ -104,7 +107,7 @@ export class Gateway {
       const request = `${this.#name} ${connection} ${id}`;
       try {
         const reply = await this.#resends.once([name, args], request, signal, (key) =>
-          // A plan that is sent again is known by its content, while it is the current one.
+          // A proposal needs no key: a repeat of the current plan is recognised by its content.
           task.call(name, args, { key: name === PROPOSE ? undefined : key, onProgress, signal }),
         );
         return server.projectCallToolResult(resultOf(reply), undefined);

@@ -15,8 +15,8 @@ import { InfrastructureError, InputError, type Orchestrator } from "../../intern
 import { Gateway, type GatewayOptions } from "./gateway.js";
 import { Sessions } from "./sessions.js";
 
-/** Parallel calls each open a connection, which spreads them out. */
-const QUIET_MS = 50;
+/** Longer than on stdio: parallel calls each open a connection, so they arrive further apart. */
+const DEBOUNCE_MS = 50;
 const LOOPBACK = "127.0.0.1";
 
 export interface HttpGatewayOptions extends GatewayOptions {
@@ -34,7 +34,10 @@ export interface HttpGateway {
 
 const hashOf = (text: string): Buffer => createHash("sha256").update(text).digest();
 
-/** Why the request is not served, if it is not. Host and Origin keep a web page out, and the token everyone else. */
+/**
+ * The error response for a request that is not served. The Host and Origin checks stop web pages, and the token
+ * stops other local programs.
+ */
 function refusalOf(request: Request, token: string): Response | undefined {
   const foreign =
     hostHeaderValidationResponse(request, localhostAllowedHostnames()) ??
@@ -59,7 +62,7 @@ export async function serveHttpGateway(
   const { port = 0, token = randomBytes(24).toString("base64url") } = options;
   if (!/^[!-~]{16,}$/.test(token))
     throw new InputError("The gateway's token must be at least 16 ASCII characters, with no spaces.");
-  const gateway = await Gateway.open(orchestrator, options, QUIET_MS);
+  const gateway = await Gateway.open(orchestrator, options, DEBOUNCE_MS);
   const sessions = new Sessions(gateway);
   const stateless = createMcpHandler(() => gateway.server("http"), { legacy: "reject" });
   const answer = async (request: Request): Promise<Response> =>

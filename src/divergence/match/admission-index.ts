@@ -1,6 +1,6 @@
 import type { Call } from "../../plan/call.js";
 import type { JsonObject } from "../../util/json.js";
-import { getOrAdd } from "../../util/memo.js";
+import { getOrCreate } from "../../util/maps.js";
 import type { CompiledPlan } from "../compiled-plan.js";
 import type { Placement } from "../placement.js";
 import { identityOf } from "../usage.js";
@@ -23,11 +23,11 @@ export class AdmissionIndex {
   constructor(plan: CompiledPlan) {
     for (const step of plan.steps.values()) {
       if (step.isCompensation || !step.source.exceptions) continue;
-      const groups = getOrAdd(this.#byTool, step.tool, () => new Map<string, Group>());
+      const groups = getOrCreate(this.#byTool, step.tool, () => new Map<string, Group>());
       for (const [exception, { action, args, element, later = [] }] of step.source.exceptions.entries()) {
         if (action !== "admit") continue;
-        const { byIdentity } = getOrAdd(groups, later.join(), () => ({ later, byIdentity: new Map() }));
-        getOrAdd(byIdentity, shownIdentity(step.tool, args, later), () => []).push({
+        const { byIdentity } = getOrCreate(groups, later.join(), () => ({ later, byIdentity: new Map() }));
+        getOrCreate(byIdentity, shownIdentity(step.tool, args, later), () => []).push({
           step,
           element,
           exception,

@@ -1,6 +1,6 @@
 import type { Constraint } from "../../plan/document.js";
 import { parseIsoTime } from "../../util/iso-time.js";
-import { memoFor } from "../../util/memo.js";
+import { memoFor } from "../../util/maps.js";
 import type { CallStep } from "../compiled-plan.js";
 
 /** Grows with `size` and stays between 0 and 1, so that sizes rank only within one kind of bound. */

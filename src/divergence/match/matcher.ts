@@ -1,7 +1,7 @@
 import type { Call } from "../../plan/call.js";
 import type { Contracts } from "../../plan/tool-contract.js";
 import { own } from "../../util/json.js";
-import { memoFor } from "../../util/memo.js";
+import { memoFor } from "../../util/maps.js";
 import type { CallStep } from "../compiled-plan.js";
 import { isAdmitted } from "../placement.js";
 import type { Progress } from "../progress.js";

@@ -1,6 +1,6 @@
 import { ExpressionError } from "../../plan/expression.js";
 import { keyOf, type Json, type JsonObject } from "../../util/json.js";
-import { getOrAdd } from "../../util/memo.js";
+import { getOrCreate } from "../../util/maps.js";
 import { valueAt } from "../../util/pointer.js";
 import type { CallStep, Slot } from "../compiled-plan.js";
 import type { Leaf } from "../envelope.js";
@@ -20,7 +20,7 @@ interface Column<T> {
 }
 
 function addTo<T>({ byValue }: Column<T>, value: Json | undefined, thing: T): void {
-  getOrAdd(byValue, keyOf(value), () => []).push(thing);
+  getOrCreate(byValue, keyOf(value), () => []).push(thing);
 }
 
 /** What shares a value with the call, the rarest values first. */
@@ -100,7 +100,7 @@ export class NearIndex {
   /** Waiting slots that no value can look up, because only a range, a pattern or a `where` tells them apart. */
   unindexed(tool: string): Slot[] {
     const progress = this.#progress;
-    const steps = getOrAdd(this.#unindexed, tool, () => lookAlikes(progress.plan.byTool.get(tool) ?? []));
+    const steps = getOrCreate(this.#unindexed, tool, () => lookAlikes(progress.plan.byTool.get(tool) ?? []));
     const slots: Slot[] = [];
     for (const step of steps) {
       if (slots.length === MOST_SCANNED) break;
@@ -129,7 +129,9 @@ export class NearIndex {
 
   /** A step under `forEach` has no values of its own to be found by. Its elements have, so each is worth a look. */
   #listSteps(tool: string, steps: readonly CallStep[]): CallStep[] {
-    return getOrAdd(this.#lists, tool, () => steps.filter(({ block }) => block.forEach).slice(0, MOST_LISTS));
+    return getOrCreate(this.#lists, tool, () =>
+      steps.filter(({ block }) => block.forEach).slice(0, MOST_LISTS),
+    );
   }
 
   #skipUsed(key: CallStep | string, count: number, isUsed: (index: number) => boolean): number {
@@ -144,7 +146,7 @@ export class NearIndex {
     if (known) return known;
     const columns = new Map<string, Column<CallStep>>();
     const columnOf = (name: string): Column<CallStep> =>
-      getOrAdd(columns, name, () => ({ path: [name], byValue: new Map() }));
+      getOrCreate(columns, name, () => ({ path: [name], byValue: new Map() }));
     for (const step of steps) {
       const { args = {}, envelope = {} } = step.source;
       for (const [name, value] of Object.entries(args)) addTo(columnOf(name), value, step);

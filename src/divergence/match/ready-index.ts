@@ -2,7 +2,7 @@ import type { Call } from "../../plan/call.js";
 import { ExpressionError } from "../../plan/expression.js";
 import type { Contracts } from "../../plan/tool-contract.js";
 import { keyOf, type Json } from "../../util/json.js";
-import { getOrAdd } from "../../util/memo.js";
+import { getOrCreate } from "../../util/maps.js";
 import { toPointer, valueAt } from "../../util/pointer.js";
 import type { CallStep } from "../compiled-plan.js";
 import type { Leaf } from "../envelope.js";
@@ -131,8 +131,8 @@ export class ReadyIndex {
     const { listed, endings } = choicesOf(step.block.forEach ? [] : leaves);
     const paths = [...fixed.map((name) => [name]), ...[...computed, ...listed].map(({ path }) => path)];
 
-    const groups = getOrAdd(this.#groups, step.tool, () => new Map());
-    const group = getOrAdd(groups, paths.map(toPointer).join("\n"), () => ({ paths, buckets: new Map() }));
+    const groups = getOrCreate(this.#groups, step.tool, () => new Map());
+    const group = getOrCreate(groups, paths.map(toPointer).join("\n"), () => ({ paths, buckets: new Map() }));
     const prefix = fixed.reduce((hash, name) => hashed(hash, args[name]), 0);
     stepKey = {
       group,

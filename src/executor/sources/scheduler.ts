@@ -1,6 +1,6 @@
 import type { Block, Slot } from "../../divergence/compiled-plan.js";
 import type { Progress } from "../../divergence/progress.js";
-import { getOrAdd } from "../../util/memo.js";
+import { getOrCreate } from "../../util/maps.js";
 import type { SlotOrder } from "./slot-order.js";
 
 interface BlockQueue {
@@ -68,7 +68,7 @@ export class Scheduler implements SlotOrder {
   }
 
   #queueOf({ id }: Block): BlockQueue {
-    return getOrAdd(this.#queues, id, () => ({ cursor: 0, idle: [], busy: new Set() }));
+    return getOrCreate(this.#queues, id, () => ({ cursor: 0, idle: [], busy: new Set() }));
   }
 
   #nextIn(block: Block, progress: Progress, isSetAside: (slot: Slot) => boolean): Slot | undefined {

@@ -1,6 +1,6 @@
 import type { Block, Slot } from "../../divergence/compiled-plan.js";
 import type { Progress } from "../../divergence/progress.js";
-import { getOrAdd } from "../../util/memo.js";
+import { getOrCreate } from "../../util/maps.js";
 
 /** The elements that a run leaves alone, after a failure or a divergence, while it goes on with the others. */
 export class SetAside {
@@ -8,9 +8,10 @@ export class SetAside {
   readonly #blocks = new Map<string, { all: Set<number>; underWay: Set<number> }>();
 
   add(block: Block, element: number, progress: Progress): void {
-    getOrAdd(this.#blocks, block.id, () => ({ all: new Set<number>(), underWay: new Set<number>() })).all.add(
-      element,
-    );
+    getOrCreate(this.#blocks, block.id, () => ({
+      all: new Set<number>(),
+      underWay: new Set<number>(),
+    })).all.add(element);
     this.update(block, element, progress);
   }
 

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Json, JsonObject } from "../../util/json.js";
+import { textOf, type Json, type JsonObject } from "../../util/json.js";
 import { declaredInput } from "../declared-input.js";
 import type { AnyTool, ToolContext } from "../define-tool.js";
 import { onlyReads } from "../output.js";
@@ -9,7 +9,6 @@ import {
   fillSettings,
   Placeholders,
   placeholdersIn,
-  textOf,
   usesResult,
   type Values,
 } from "../template.js";
@@ -54,7 +53,7 @@ export function commandTool(config: CommandToolConfig, source: SourceContext): A
     ...toolFacts(name, config, { command, undo, cwd, env: pinnedSettings(env), stdin, output, okExitCodes }),
     input,
     async execute(args: JsonObject, context) {
-      // A call whose undo would be refused is not made.
+      // Build the undo first, so that a call is not made if its undo could not be run.
       if (undo && !usesResult(undo)) fillWords(undo, { args });
       const { stdout } = await run(command, { args }, context);
       return stdout.result(output, onlyReads(config), stdout.text.replace(/\r?\n$/, ""));

@@ -1,7 +1,13 @@
 import { NothingHappenedError } from "../../util/errors.js";
-import { excerpt, isObject, own, type Json } from "../../util/json.js";
-import { fillJson, fillSettings, fillText, placeholdersIn, textOf } from "../template.js";
-import type { Placeholders, Values } from "../template.js";
+import { excerpt, isObject, own, textOf, type Json } from "../../util/json.js";
+import {
+  fillJson,
+  fillSettings,
+  fillText,
+  placeholdersIn,
+  type Placeholders,
+  type Values,
+} from "../template.js";
 import type { SourceContext } from "../tool-source.js";
 import type { RequestConfig } from "./config.js";
 
@@ -10,7 +16,7 @@ export interface HttpRequest {
   url: URL;
   headers: Headers;
   body: string | undefined;
-  /** Names the request in messages. It has no values in it, so no secret in an encoded form. */
+  /** Names the request in messages. It holds no argument values, so it cannot leak a URL-encoded secret. */
   label: string;
 }
 

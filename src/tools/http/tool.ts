@@ -8,9 +8,13 @@ import type { SourceContext } from "../tool-source.js";
 import type { HttpToolConfig, RequestConfig } from "./config.js";
 import { fetchPages } from "./paging.js";
 import { buildRequest, checkRequest, isSafeMethod } from "./request.js";
-import { send, type Reply } from "./send.js";
+import { send, type HttpResponse } from "./send.js";
 
-function resultOf({ status, headers, body }: Reply, output: RequestConfig["output"], isRead: boolean): Json {
+function resultOf(
+  { status, headers, body }: HttpResponse,
+  output: RequestConfig["output"],
+  isRead: boolean,
+): Json {
   if (output !== undefined && output !== "response") return body.result(output, isRead);
   const isJson = /[/+]json\b/i.test(headers.get("content-type") ?? "");
   const value = body.result(isJson || body.bytes === 0 ? "json" : undefined, isRead);
@@ -41,7 +45,7 @@ export function httpTool(config: HttpToolConfig, source: SourceContext): AnyTool
       signal: context.signal,
     };
     if (!request.paging) return resultOf(await send(built, options), request.output, options.isRead);
-    // Under one key, a service would answer every page with the first.
+    // With the same idempotency key on every page, a service would return the first page each time.
     built.headers.delete(request.idempotencyHeader || "Idempotency-Key");
     return fetchPages(built, request.paging, options);
   }
@@ -50,7 +54,7 @@ export function httpTool(config: HttpToolConfig, source: SourceContext): AnyTool
     ...toolFacts(name, config, { ...pinnedRequest(http), undo: undo && pinnedRequest(undo) }),
     input,
     async execute(args: JsonObject, context) {
-      // A call whose undo would be refused is not made.
+      // Build the undo first, so that a call is not made if its undo could not be sent.
       if (undo && !usesResult(undo as Json)) buildRequest(undo, { args }, context.idempotencyKey, source);
       return perform(http, { args }, context);
     },

@@ -1,7 +1,7 @@
-import type { Listed, Orchestrator } from "../../internal.js";
+import { count, type Listed, type Orchestrator } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { block, type Page } from "./layout.js";
-import { badge, counted, relativeTime, reviewPath } from "./words.js";
+import { badge, relativeTime, reviewPath } from "./words.js";
 
 const PAGE_SIZE = 50;
 const RECENT = 8;
@@ -14,7 +14,7 @@ const ASKS = {
   undo: badge("undo", "caution"),
 };
 
-function item(entry: Listed): Html {
+function entryLink(entry: Listed): Html {
   const { id, agent, status, waiting, createdAt, expiresAt } = entry;
   const isPlan = entry.kind === "plan";
   const writes = isPlan ? entry.calls.irreversible + entry.calls.undoable : 0;
@@ -25,7 +25,7 @@ function item(entry: Listed): Html {
       <span class="title">${isPlan ? entry.goal : (entry.purpose ?? entry.name)}</span>
       <span class="meta">
         <code>${id}</code> <span>agent ${agent}</span> <span>${relativeTime(createdAt)}</span>
-        ${writes > 0 && html`<span>${counted(writes, "write")} made</span>`}
+        ${writes > 0 && html`<span>${count(writes, "write")} made</span>`}
       </span>
       <span class="due"
         >${expiresAt !== undefined && status !== "expired" && html`expires ${relativeTime(expiresAt)}`}</span
@@ -34,16 +34,16 @@ function item(entry: Listed): Html {
   </li>`;
 }
 
-const items = (entries: readonly Listed[]): Html =>
+const entryList = (entries: readonly Listed[]): Html =>
   html`<ul class="items card">
-    ${entries.map(item)}
+    ${entries.map(entryLink)}
   </ul>`;
 
 /** `entries` holds one more than a page when there are older ones. */
 function paged(entries: readonly Listed[], path: string, empty: Html): Html {
   if (entries.length === 0) return html`<div class="empty card">${empty}</div>`;
   const last = entries.length > PAGE_SIZE && entries[PAGE_SIZE - 1]!;
-  return html`${items(entries.slice(0, PAGE_SIZE))}
+  return html`${entryList(entries.slice(0, PAGE_SIZE))}
   ${last && html`<p class="more"><a id="older" class="button" href="${path}?before=${encodeURIComponent(last.id)}">Older</a></p>`}`;
 }
 
@@ -59,7 +59,7 @@ async function inbox(orchestrator: Orchestrator, before: string | undefined): Pr
   const recent = latest.filter((entry) => !entry.waiting).slice(0, RECENT);
   const empty = html`<h2>Nothing waits for you</h2>
     <p>Plans, halts and scopes appear here as soon as they need a person.</p>`;
-  return [paged(waiting, "/", empty), recent.length > 0 && block("Recent", items(recent))];
+  return [paged(waiting, "/", empty), recent.length > 0 && block("Recent", entryList(recent))];
 }
 
 async function history(

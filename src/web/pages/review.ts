@@ -52,7 +52,7 @@ function signedSoFar({ quorum }: Review): Content {
   );
 }
 
-/** A running plan's rows would be out of date at once, so they are left to its activity. */
+/** A running plan's rows would be out of date at once, so its activity is shown instead. */
 function stepsOf({ sections, status }: Review): Content {
   return sections.map((section) =>
     stepSection(section, status !== "running", section.key === "steps" && picture(section.steps)),
@@ -76,7 +76,7 @@ export async function reviewPage(
   const steps = html`<div id="steps">${stepsOf(review)}</div>`;
   const log =
     type !== "plan" && type !== "scope" && html`<div id="activity">${await activity(orchestrator, id)}</div>`;
-  const matter = [
+  const sections = [
     changes.length > 0 &&
       block(
         "Changed from the last revision",
@@ -105,7 +105,7 @@ export async function reviewPage(
           ${runProblem && status !== "completed" && html`<p class="note danger lines">The run could not go on. ${runProblem}</p>`}
           ${signedSoFar(review)}
           <div id="summary">${summary(review, plan)}</div>
-          ${matter}
+          ${sections}
         </div>
         ${decisionPanel(review, plan, needsPassphrase)}
       </div>`,

@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import * as asplanned from "asplanned";
 import { afterAll } from "vitest";
 import { z } from "zod";
+import { Keyring } from "../../../dist/approvals/keys.js";
 import { OPENED_AT } from "./config.mjs";
 import { asUser } from "./user.mjs";
 
@@ -29,5 +30,5 @@ export function asLaterUser(options: { store: string; id?: string; record?: (cal
   const refuse = ({ tool }) => {
     throw new Error(`No call was expected, and ${tool} got one.`);
   };
-  return asUser({ version: { ...asplanned, z }, keys, now: OPENED_AT, record: refuse, ...options }, action);
+  return asUser({ version: { ...asplanned, Keyring, z }, keys, now: OPENED_AT, record: refuse, ...options }, action);
 }

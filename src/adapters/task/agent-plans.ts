@@ -9,13 +9,13 @@ import {
   type Orchestrator,
   type Outcome,
 } from "../../internal.js";
-import { UNCOUNTED } from "./words.js";
+import { UNTRUSTED } from "./words.js";
 
-export interface StagesOptions {
+export interface AgentPlansOptions {
   agent?: string | undefined;
   /** The plan that the agent has now. */
   planId?: string | undefined;
-  /** With a bound plan, not even a read goes around it. */
+  /** Whether the agent is bound to one plan. If so, its reads go through that plan too. */
   isBound: boolean;
   warn?: ((message: string) => void) | undefined;
 }
@@ -27,8 +27,8 @@ export interface Proposal {
   findings: Finding[];
 }
 
-/** The plan's outcome, or why there is none. */
-export type Standing = Outcome | "none" | "uncounted";
+/** The agent's current plan. `untrusted` means that its approval does not count in this process. */
+export type CurrentPlan = { kind: "plan"; outcome: Outcome } | { kind: "none" | "untrusted" };
 
 export type Router = (tool: string, args: unknown, options: CallOptions) => Promise<CallResult>;
 
@@ -44,30 +44,34 @@ export function fingerprintOf(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("base64url");
 }
 
-/** An agent's plans, one after another, and its reads between them. They share one budget. One method at a time. */
-export class Stages {
+/**
+ * An agent's successive plans and the reads between them, which all share one budget. Its methods must not run
+ * concurrently, which SerialQueue ensures.
+ */
+export class AgentPlans {
   planId: string | undefined;
   readonly #orchestrator: Orchestrator;
-  readonly #options: StagesOptions;
+  readonly #options: AgentPlansOptions;
   #guard: Guard | undefined;
   #proposed: string | undefined;
-  #reading: { investigation: Investigation; planId: string | undefined; start: number } | undefined;
+  #reads: { investigation: Investigation; planId: string | undefined; start: number } | undefined;
 
-  constructor(orchestrator: Orchestrator, options: StagesOptions) {
+  constructor(orchestrator: Orchestrator, options: AgentPlansOptions) {
     this.planId = options.planId;
     this.#orchestrator = orchestrator;
     this.#options = options;
   }
 
-  async standing(): Promise<Standing> {
-    if (this.planId === undefined) return "none";
+  async current(): Promise<CurrentPlan> {
+    if (this.planId === undefined) return { kind: "none" };
     try {
-      return await (this.#guard ??= await this.#orchestrator.attach(this.planId)).status();
+      this.#guard ??= await this.#orchestrator.attach(this.planId);
+      return { kind: "plan", outcome: await this.#guard.status() };
     } catch (error) {
       if (!(error instanceof RefusedError && error.reason === "signature" && this.#options.warn)) throw error;
       this.#options.warn(error.message);
       this.#guard = undefined;
-      return "uncounted";
+      return { kind: "untrusted" };
     }
   }
 
@@ -75,39 +79,40 @@ export class Stages {
     return this.#guard?.fits(tool, args) ?? false;
   }
 
-  /** Where calls go now. Those that are given to the router in one tick are judged together. */
+  /** A function that sends each call to the plan, or to a free read. Calls made in one tick are authorized together. */
   async router(): Promise<Router> {
-    const standing = await this.standing();
+    const current = await this.current();
     const guard = this.#guard;
     const { agent, isBound } = this.#options;
-    const uncounted: CallResult = { status: "denied", message: UNCOUNTED };
-    const planned: Router = (...call) => guard?.call(...call) ?? Promise.resolve(uncounted);
-    if (isBound || (typeof standing === "object" && isUnderWay(standing))) return planned;
+    const untrusted: CallResult = { status: "denied", message: UNTRUSTED };
+    const planned: Router = (...call) => guard?.call(...call) ?? Promise.resolve(untrusted);
+    if (isBound || (current.kind === "plan" && isUnderWay(current.outcome))) return planned;
     const investigation = await this.#investigation();
-    const tools = standing === "none" ? [] : await this.#orchestrator.toolsFor(agent);
+    const tools = current.kind === "none" ? [] : await this.#orchestrator.toolsFor(agent);
     const writes = new Set(tools.flatMap((tool) => (tool.reversibility === "reversible" ? [] : tool.name)));
-    // The plan knows best why a write cannot be made: it waits, was rejected, or is over.
+    // A write still goes to the plan, which refuses it with the reason: it is pending, rejected or ended.
     return (tool, args, options) =>
       writes.has(tool) ? planned(tool, args, options) : investigation.call(tool, args, options);
   }
 
-  /** Stores the agent's next plan, unless the one it has must go on. Throws InputError for a faulty plan. */
+  /** Stores the agent's next plan, unless the current one is unfinished. Throws InputError for a faulty plan. */
   async propose({
     document,
     key,
     request,
     findings,
-  }: Proposal): Promise<{ outcome: Outcome; isTaken: boolean }> {
-    const standing = await this.standing();
-    const current = typeof standing === "object" ? standing : undefined;
+  }: Proposal): Promise<{ outcome: Outcome; isAccepted: boolean }> {
+    const current = await this.current();
+    const previous = current.kind === "plan" ? current.outcome : undefined;
     const proposed = fingerprintOf(document);
-    if (current && isOpen(current) && proposed === this.#proposed) return { outcome: current, isTaken: true };
-    if (current && isUnderWay(current) && (current.request || current.remaining.length > 0))
-      return { outcome: current, isTaken: false };
+    if (previous && isOpen(previous) && proposed === this.#proposed)
+      return { outcome: previous, isAccepted: true };
+    if (previous && isUnderWay(previous) && (previous.request || previous.remaining.length > 0))
+      return { outcome: previous, isAccepted: false };
 
-    if (current && current.status !== "pending") {
+    if (previous && previous.status !== "pending") {
       const finished = await this.#guard!.finish();
-      if (isUnderWay(finished)) return { outcome: finished, isTaken: false };
+      if (isUnderWay(finished)) return { outcome: finished, isAccepted: false };
     }
     const { denials, spend } = await this.#investigation();
     const outcome = await this.#orchestrator.submit(document, {
@@ -118,32 +123,32 @@ export class Stages {
       key: key && fingerprintOf([key, proposed]),
       investigation: { findings, denials, spend },
     });
-    if (outcome.id === this.planId) return { outcome, isTaken: true };
-    if (current?.status === "pending")
-      await this.#orchestrator.cancel(current.id, {
+    if (outcome.id === this.planId) return { outcome, isAccepted: true };
+    if (previous?.status === "pending")
+      await this.#orchestrator.cancel(previous.id, {
         reason: `the agent replaced it with plan ${outcome.id}`,
       });
-    this.#reading = undefined;
-    await this.takeUp(outcome.id);
+    this.#reads = undefined;
+    await this.switchTo(outcome.id);
     this.#proposed = proposed;
-    return { outcome, isTaken: true };
+    return { outcome, isAccepted: true };
   }
 
-  async takeUp(planId: string): Promise<void> {
+  async switchTo(planId: string): Promise<void> {
     await this.release();
     this.#guard = this.#proposed = undefined;
     this.planId = planId;
   }
 
-  /** Makes way for the executor. */
-  async handOver(): Promise<Standing> {
+  /** Releases the run, so that the executor can take it. */
+  async handOver(): Promise<CurrentPlan> {
     await this.release();
-    return this.standing();
+    return this.current();
   }
 
-  async finish(): Promise<Standing> {
-    const standing = await this.standing();
-    return typeof standing === "object" ? this.#guard!.finish() : standing;
+  async finish(): Promise<CurrentPlan> {
+    const current = await this.current();
+    return current.kind === "plan" ? { kind: "plan", outcome: await this.#guard!.finish() } : current;
   }
 
   /** Waits for calls in flight and lets go of the run, which stays open. */
@@ -151,11 +156,11 @@ export class Stages {
     await this.#guard?.close();
   }
 
-  /** It starts from what the plan has spent, and is kept for as long as that stays the same. */
+  /** Makes the reads outside a plan. It starts from the plan's spend, and is reused until that spend changes. */
   async #investigation(): Promise<Investigation> {
-    const standing = await this.standing();
-    const spent = typeof standing === "object" ? standing.spend.calls : undefined;
-    const earlier = this.#reading;
+    const current = await this.current();
+    const spent = current.kind === "plan" ? current.outcome.spend.calls : undefined;
+    const earlier = this.#reads;
     if (earlier && earlier.planId === this.planId && earlier.start === (spent ?? earlier.start))
       return earlier.investigation;
     const { planId } = this;
@@ -163,7 +168,7 @@ export class Stages {
       agent: this.#options.agent,
       follows: planId,
     });
-    this.#reading = { investigation, planId, start: investigation.spend.calls };
+    this.#reads = { investigation, planId, start: investigation.spend.calls };
     // Reads that were made while the plan waited have not been charged to any plan yet.
     if (earlier) investigation.spend.calls += earlier.investigation.spend.calls - earlier.start;
     return investigation;
