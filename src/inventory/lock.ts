@@ -9,7 +9,7 @@ import { ruleSchema } from "../policy/rule.js";
 import { digestOf } from "../util/digest.js";
 import type { JsonObject } from "../util/json.js";
 
-export type LockDeps = Pick<Deps, "config" | "baseDir" | "toolbox" | "agents" | "policyOf">;
+export type LockDeps = Pick<Deps, "clock" | "config" | "baseDir" | "toolbox" | "agents" | "policyOf">;
 
 const lockedToolSchema = z.looseObject({
   reversibility: z.enum(CLASSES),

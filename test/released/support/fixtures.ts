@@ -30,5 +30,8 @@ export function asLaterUser(options: { store: string; id?: string; record?: (cal
   const refuse = ({ tool }) => {
     throw new Error(`No call was expected, and ${tool} got one.`);
   };
-  return asUser({ version: { ...asplanned, Keyring, z }, keys, now: OPENED_AT, record: refuse, ...options }, action);
+  return asUser(
+    { version: { ...asplanned, Keyring, z }, keys, now: OPENED_AT, record: refuse, ...options },
+    action,
+  );
 }
