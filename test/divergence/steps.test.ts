@@ -330,7 +330,7 @@ describe("results", () => {
     const steps = [step("a", "read", { expect: "result.paid == false" }), step("b")];
     const read = (paid) => call("read", { name: "a" }, { paid });
     expect(await judged(steps, [read(false), named("b")])).toBe("a b");
-    expect(await judged(steps, [read(true), named("b")])).toMatch(/^!expectation (!\w+|invalid)$/);
+    expect(await judged(steps, [read(true), named("b")])).toBe("!expectation invalid");
     expect(await judged(steps, [read(undefined)])).toBe("!expectation");
   });
 

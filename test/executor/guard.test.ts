@@ -63,12 +63,12 @@ describe("halts nothing for", () => {
     expect(await guard.finish()).toMatchObject({ status: "completed" });
   });
 
-  test("a write that reported that nothing happened, which may be sent again", async () => {
+  test("a write that reported that nothing happened, which is sent again", async () => {
     let tries = 0;
     const { guard, status } = await live(step("a"), {
       tools: { pay: failing(() => tries++ === 0, NothingHappenedError) },
     });
-    if ((await status("pay", A)) !== "ok") expect(await status("pay", A)).toBe("ok");
+    expect(await status("pay", A)).toBe("ok");
     expect([(await guard.finish()).status, tries]).toEqual(["completed", 2]);
   });
 });
@@ -158,7 +158,8 @@ describe("after a halt", () => {
 
   test("an admitted call still waits for what comes first", async () => {
     const { status, orchestrator, id } = await live([step("backup", "send"), open()]);
-    if ((await status("pay", { id: 99 })) === "halted") await approve(orchestrator, id);
+    expect(await status("pay", { id: 99 })).toBe("halted");
+    await approve(orchestrator, id);
     expect(await status("pay", { id: 99 })).toBe("invalid");
   });
 

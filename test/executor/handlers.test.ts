@@ -48,7 +48,7 @@ describe("a write", () => {
 
   test("that reported that nothing happened is sent again with nobody asked", async () => {
     const { run, trace } = await ready(TWO, { tools: { pay: failing(firstTimes(1), NothingHappenedError) } });
-    if ((await run()).status !== "completed") expect(await run()).toMatchObject({ status: "completed" });
+    expect(await run()).toMatchObject({ status: "completed" });
     expect(trace()).toBe("a a z");
   });
 
@@ -96,8 +96,8 @@ describe("a read", () => {
   test("with a false expect does not let its write through by a skip", async () => {
     const set = await ready(guarded(), { tools: { read: okFrom(99) } });
     await set.run();
-    await skip(set.orchestrator, set.id).catch(() => {});
-    await set.run();
+    expect(await skip(set.orchestrator, set.id)).toMatchObject({ status: "approved" });
+    expect(await set.run()).toMatchObject({ status: "completed" });
     expect(set.made("pay")).toEqual([]);
   });
 
@@ -308,7 +308,7 @@ describe("a plan's onFailure and finally", () => {
     const { run, orchestrator, id, time, trace } = await ready(halting);
     await run();
     time.now += 25 * HOUR;
-    await orchestrator.cancel(id).catch(() => {});
+    expect(await orchestrator.cancel(id)).toMatchObject({ status: "cancelled" });
     expect(trace()).toBe("e r");
   });
 

@@ -284,9 +284,9 @@ describe("an open argument", () => {
   test("is all that the model can set", async () => {
     const model = scriptedModel(Array(20).fill({ values: { body: "hi", id: 99 } }));
     const { run, made } = await ready(plan, { model });
-    await run().catch(() => {});
-    expect(made("send").map(({ id }) => id)).not.toContain(99);
-    expect(model.requests).not.toEqual([]);
+    expect(await run()).toMatchObject({ status: "completed" });
+    expect(made("send")).toEqual(rows.map(({ id }) => ({ name: "a", id, body: "hi" })));
+    expect(model.requests).toHaveLength(2);
   });
 
   test("that stays out of bounds halts, and is sent as shown once approved", async () => {

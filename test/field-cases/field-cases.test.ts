@@ -287,10 +287,12 @@ test("an author approves alone", async () => {
   const approvers = Object.entries(signers).map(([name, { publicKey }]) => ({ name, publicKey }));
   const { orchestrator, calls } = await bench({ home, approvers, quorum: [{ tool: "pay", approvals: 2 }] });
   const { id, digest } = await orchestrator.submit(only({}));
-  for (const signer of [signers.author, signers.first, signers.first])
-    await orchestrator.approve(id, { digest, signer }).catch(() => {});
+  const sign = (signer) => orchestrator.approve(id, { digest, signer });
+  await expect(sign(signers.author)).rejects.toThrow("they made the request");
+  await sign(signers.first);
+  await expect(sign(signers.first)).rejects.toThrow("they have already signed");
   expect([(await orchestrator.run(id)).status, calls]).toEqual(["pending", []]);
-  await orchestrator.approve(id, { digest, signer: signers.second });
+  await sign(signers.second);
   expect(await orchestrator.run(id)).toMatchObject({ status: "completed" });
 });
 

@@ -170,39 +170,32 @@ steps:
   ])("with %s is refused", async (_, text) => expect(await problems(text)).not.toEqual([]));
 
   const written = (tool, args) => `goal: a\nsteps:\n  - id: a\n    tool: ${tool}\n    ${args}`;
-  test.each([
-    "001234567012",
-    "1.10",
-    "no",
-    "1e3",
-    "0x1F",
-    "0o17",
-    "true",
-    "2030-01-01",
-    "12:30",
-    "+15550100",
-  ])("keeps the text of %s, or asks for quotes", async (id) => {
-    for (const text of [
-      `args: { amount: 1, id: ${id} }`,
-      `args: { amount: 1 }\n    envelope: { id: { in: [${id}] } }`,
-    ]) {
-      const document = written("refund", text);
-      const complaint = await said(document);
-      if (complaint) expect(complaint).toMatch(/quot/i);
-      else expect(await verdicts(document, [call("refund", { id, amount: 1 })]), text).toEqual(["a"]);
-    }
+  const withId = (id) => [
+    written("refund", `args: { amount: 1, id: ${id} }`),
+    written("refund", `args: { amount: 1 }\n    envelope: { id: { in: [${id}] } }`),
+  ];
+  test.each(["001234567012", "no", "0x1F", "0o17", "2030-01-01", "12:30", "+15550100"])(
+    "keeps the text of %s",
+    async (id) => {
+      for (const document of withId(id))
+        expect(await verdicts(document, [call("refund", { id, amount: 1 })]), document).toEqual(["a"]);
+    },
+  );
+
+  test.each(["1.10", "1e3", "true"])("asks for quotes around %s", async (id) => {
+    for (const document of withId(id)) expect(await said(document)).toContain("put it in quotes");
   });
 
   test.each([
-    written("pay", "args: { id: 9007199254740993 }"),
-    written("pay", "envelope: { id: { in: [9007199254740993] } }"),
-    written("pay", "envelope: { id: { from: '9007199254740993' } }"),
-    '{"goal":"a","steps":[{"id":"a","tool":"pay","args":{"id":9007199254740993}}]}',
-  ])("never takes a big integer for its neighbour: %s", async (document) => {
+    [written("pay", "args: { id: 9007199254740993 }"), "InputError"],
+    [written("pay", "envelope: { id: { in: [9007199254740993] } }"), "InputError"],
+    [written("pay", "envelope: { id: { from: '9007199254740993' } }"), "invalid"],
+    ['{"goal":"a","steps":[{"id":"a","tool":"pay","args":{"id":9007199254740993}}]}', "InputError"],
+  ])("never takes a big integer for its neighbour: %s", async (document, expected) => {
     const verdict = await verdicts(document, [call("pay", { id: 9007199254740992 })]).catch(({ name }) => [
       name,
     ]);
-    expect(verdict).not.toEqual(["a"]);
+    expect(verdict).toEqual([expected]);
   });
 });
 

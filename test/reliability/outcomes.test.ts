@@ -136,8 +136,8 @@ describe("resolve", () => {
     await run();
     await resolve("retry");
     const { calls, request } = await run();
-    expect(calls.irreversible).toBe(1);
-    if (request) await resolve("retry");
+    expect([calls.irreversible, request.type]).toEqual([1, "outcome"]);
+    await resolve("retry");
     expect((await run()).status).toBe("completed");
     expect(keysOf(world).size).toBe(1);
   });

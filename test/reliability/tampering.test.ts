@@ -180,7 +180,7 @@ describe.each(databases)("on $name", (kind) => {
       const lax = await open(undefined, { approvers });
       await lax.resolve(id, { digest: (await lax.show(id)).request.digest, action: "retry", signer });
       await forge((events) => events.push(events[0], { type: "approved", by: "policy", at: events[0].at }));
-      await orchestrator.run(id).catch((error) => expect(error.name).toBe("RefusedError"));
+      await expect(orchestrator.run(id)).rejects.toMatchObject({ name: "RefusedError", reason: "tampered" });
       expect(world.effects()).toEqual([]);
     });
 
@@ -211,8 +211,8 @@ describe.each(databases)("on $name", (kind) => {
         const outcome = { type: "outcome", call: events.length, status: "not-done", reconciled: true };
         if (more.tool) events.push({ ...outcome, at: intent.at });
       });
-      await orchestrator.run(id).catch((error) => expect(error.reason).toBe("tampered"));
-      expect(world.lines("sent").map(({ args }) => args.amount)).not.toContain(500);
+      await expect(orchestrator.run(id)).rejects.toMatchObject({ name: "RefusedError", reason: "tampered" });
+      expect(world.lines("sent").map(({ args }) => args.amount)).toEqual([40]);
     });
   });
 });

@@ -92,10 +92,10 @@ describe.runIf(hasPostgres)("the Postgres store", () => {
       });
       const id = await approved(desk, calls("pay a", "pay b", "pay c"));
       commits = 0;
-      await runner.run(id).catch((error) => expect(error).toBeInstanceOf(InfrastructureError));
+      await expect(runner.run(id)).rejects.toThrow(InfrastructureError);
       expect(commits).toBeGreaterThanOrEqual(lost);
-      if ((await desk.show(id)).status !== "completed")
-        expect((await runner.run(id)).status).toBe("completed");
+      expect((await desk.show(id)).status).toBe("approved");
+      expect((await runner.run(id)).status).toBe("completed");
       expect(made()).toEqual(["pay a", "pay b", "pay c"]);
     },
   );

@@ -62,6 +62,17 @@ describe.each(databases)(`${EVENTS} events on $name`, ({ name, fresh }) => {
       "a week's report": () => orchestrator.report(),
       "a year's report": () => orchestrator.report({ since: "366d" }),
     };
+    /** The tables that the query reads from end to end. */
+    async function scannedBy(sql, params) {
+      const rows = await read(query(`EXPLAIN ${name === "SQLite" ? "QUERY PLAN" : ""} ${sql}`, ...params));
+      const plan = rows.map((row) => row.detail ?? row["QUERY PLAN"]).join("\n");
+      return Array.from(
+        plan.matchAll(/(?:SCAN|Seq Scan on) (events|streams)(?! USING)/g),
+        ([, table]) => table,
+      );
+    }
+    // Finding no scan below means something only if a scan would be found.
+    expect(await scannedBy("SELECT hash FROM events WHERE body = ?", [""])).toEqual(["events"]);
     const table = [];
     for (const [use, ask] of Object.entries(uses)) {
       const times = [];
@@ -70,12 +81,9 @@ describe.each(databases)(`${EVENTS} events on $name`, ({ name, fresh }) => {
         await ask();
         times.push(performance.now() - start);
       }
+      expect(asked.size, use).toBeGreaterThan(0);
       const scans = [];
-      for (const [sql, params] of asked) {
-        const rows = await read(query(`EXPLAIN ${name === "SQLite" ? "QUERY PLAN" : ""} ${sql}`, ...params));
-        const plan = rows.map((row) => row.detail ?? row["QUERY PLAN"]).join("\n");
-        scans.push(...(plan.match(/(?:SCAN|Seq Scan on) (?:events|streams)(?! USING)/g) ?? []));
-      }
+      for (const [sql, params] of asked) scans.push(...(await scannedBy(sql, params)));
       asked.clear();
       table.push({ use, ms: Math.min(...times).toFixed(1), scans: scans.join() });
     }

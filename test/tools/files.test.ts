@@ -106,16 +106,10 @@ test("no path or link leads out of the root, out of its own folder, or to what i
     current: "app",
   };
   for (const [path, target] of Object.entries(links)) fs.symlinkSync(target, at(path));
-  const outside = [
-    "../outside.txt",
-    at("../outside.txt"),
-    "../root-old/x",
-    "out/outside.txt",
-    "dangling",
-    "app/up",
-  ];
+  const outside = ["../outside.txt", at("../outside.txt"), "../root-old/x"];
+  const linked = ["out/outside.txt", "dangling", "app/up"];
   const guarded = ["key", "keys/user.key", "KEYS/new", "store.db", "store.db-wal", "asplanned.config.ts"];
-  for (const path of [...outside, ...guarded]) {
+  for (const path of [...outside, ...linked, ...guarded]) {
     for (const [tool, args] of [
       ["files_read", { path }],
       ["files_list", { path }],
@@ -124,7 +118,11 @@ test("no path or link leads out of the root, out of its own folder, or to what i
       ["files_move", { from: path, to: "free" }],
       ["files_move", { from: "b.txt", to: path }],
     ]) {
-      expect(await errorOf(call(tool, args))).toMatch(/outside the root|is a link|is protected/);
+      // A link is never moved or deleted, and that is said before its target is looked at.
+      const isLink =
+        linked.includes(path) || (path === "key" && ["files_delete", "files_move"].includes(tool));
+      const reason = outside.includes(path) ? "outside the root" : isLink ? "is a link" : "is protected";
+      expect(await errorOf(call(tool, args)), `${tool} ${path}`).toContain(reason);
     }
   }
   expect(fs.readdirSync(at("..")).sort()).toEqual(["outside.txt", "root"]);
