@@ -1,9 +1,9 @@
 import { writeSync } from "node:fs";
 import { CommanderError, type Command } from "commander";
-import { Context, shellWord, type GlobalOptions } from "./context.js";
+import { Context, shellWord, type ConfigLoader, type GlobalOptions } from "./context.js";
 import { ExitCode } from "./exit-code.js";
 import { failureOf, type Failure } from "./failure.js";
-import { colors, flush, note } from "./output.js";
+import { colors, flush, note, reserveStandardOutput } from "./output.js";
 import { createProgram } from "./program.js";
 import { terminalJson, terminalLines } from "./terminal-text.js";
 
@@ -20,11 +20,11 @@ export class Cli {
   #help = "";
   #isFinished = false;
 
-  constructor(words: string[]) {
+  constructor(words: string[], load?: ConfigLoader) {
     this.#words = words;
     // Parsing stops at the first fault, which may come before --json.
     const json = words.slice(0, words.includes("--") ? words.indexOf("--") : undefined).includes("--json");
-    this.#context = new Context(() => ({ ...this.#program.opts<GlobalOptions>(), json }));
+    this.#context = new Context(() => ({ ...this.#program.opts<GlobalOptions>(), json }), load);
     this.#program = createProgram(this.#context, (text) => (this.#help += text));
     this.#follow(this.#program);
     this.#program.hook("preAction", (_, command) => {
@@ -32,16 +32,15 @@ export class Cli {
     });
   }
 
-  async run(): Promise<never> {
-    process.on("exit", (code) => this.#onExit(code));
-    const stray = new Promise((_, reject) => process.on("uncaughtException", reject));
+  /** `stray` rejects with an error that nothing caught. */
+  async run(stray = new Promise<never>(() => {})): Promise<ExitCode> {
+    reserveStandardOutput();
     // After a stray error, closing still lets the calls in flight finish and be recorded.
     await Promise.race([this.#answer(), stray]).catch((error: unknown) => this.#fail(failureOf(error)));
     await this.#context.close().catch((error: unknown) => note(terminalLines(failureOf(error).message)));
     await flush();
     this.#isFinished = true;
-    // A tool may have left a timer or a socket open.
-    process.exit(this.#context.exitCode);
+    return this.#context.exitCode;
   }
 
   #follow(command: Command): void {
@@ -73,7 +72,7 @@ export class Cli {
   }
 
   /** Code that calls process.exit(0), or waits for nothing, must not make an unfinished run look done. */
-  #onExit(code: number): void {
+  onExit(code: number): void {
     if (this.#isFinished) return;
     const isSignal = code > 128;
     const message = isSignal

@@ -11,6 +11,8 @@ export interface GlobalOptions {
   json?: boolean;
 }
 
+export type ConfigLoader = typeof loadConfig;
+
 export interface Reply {
   /** What `--json` prints. */
   json: object;
@@ -37,11 +39,13 @@ export class Context {
   /** The plan or scope that is concerned, once it is known. An error names it. */
   subject: string | undefined;
   readonly #options: () => GlobalOptions;
+  readonly #load: ConfigLoader;
   #config: Promise<Config> | undefined;
   #orchestrator: Promise<Orchestrator> | undefined;
 
-  constructor(options: () => GlobalOptions) {
+  constructor(options: () => GlobalOptions, load: ConfigLoader = loadConfig) {
     this.#options = options;
+    this.#load = load;
   }
 
   get json(): boolean {
@@ -58,7 +62,7 @@ export class Context {
 
   /** The configuration that `--config` names, or the one in the working folder. */
   config(): Promise<Config> {
-    return (this.#config ??= loadConfig(this.configFile));
+    return (this.#config ??= this.#load(this.configFile));
   }
 
   /** Opens the orchestrator, once. It is closed when the command ends. */

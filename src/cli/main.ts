@@ -1,6 +1,8 @@
 #!/usr/bin/env node
 import { Cli } from "./cli.js";
-import { reserveStandardOutput } from "./output.js";
 
-reserveStandardOutput();
-await new Cli(process.argv.slice(2)).run();
+const cli = new Cli(process.argv.slice(2));
+process.on("exit", (code) => cli.onExit(code));
+const stray = new Promise<never>((_, reject) => process.on("uncaughtException", reject));
+// A tool may have left a timer or a socket open.
+process.exit(await cli.run(stray));

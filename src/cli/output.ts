@@ -1,7 +1,7 @@
 import { Writable } from "node:stream";
 import picocolors from "picocolors";
 
-const writeOut = process.stdout.write.bind(process.stdout);
+let writeOut = process.stdout.write.bind(process.stdout);
 
 /** The real standard output, which `process.stdout` no longer leads to once it is reserved. */
 export const standardOutput = new Writable({
@@ -17,6 +17,7 @@ export const colors = picocolors.createColors(
 
 /** Sends what a configuration or a tool prints to standard error, so that it cannot corrupt the answer. */
 export function reserveStandardOutput(): void {
+  writeOut = process.stdout.write.bind(process.stdout);
   process.stdout.write = process.stderr.write.bind(process.stderr);
   // A reader that has gone, as in `asplanned list | head`, is no reason to stop a run.
   process.stdout.on("error", () => {});
