@@ -123,7 +123,7 @@ test("parallel calls over stdio make one request, and run once across restarts",
 
 test("the command ends with its input, and writes nothing but the protocol", async () => {
   const { made } = await project(false);
-  expect(await made.run(["mcp"])).toMatchObject({ code: 0, stdout: "", stderr: "loading\n" });
+  expect(await made.runProcess(["mcp"])).toMatchObject({ code: 0, stdout: "", stderr: "loading\n" });
 });
 
 test("bad usage, and a plan that is unknown or not approved, stop it at the start", async () => {

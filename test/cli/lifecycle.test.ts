@@ -97,7 +97,7 @@ test("--expires bounds the approval, and a slip in it signs nothing", async () =
   expect((await desk.run(["approve", id, "--digest", digest, "--expires", "2 hours"])).code).toBe(2);
   expect((await desk.run(["approve", id, "--digest", digest, "--expires", "2h"])).code).toBe(0);
   desk.configure({}, "const now = Date.now; Date.now = () => now() + 3 * 3600_000;");
-  const late = await desk.json(["run", id]);
+  const late = await desk.runProcess(["run", id, "--json"]);
   expect([late.code, late.json.status, desk.effects]).toEqual([4, "expired", []]);
 });
 

@@ -64,7 +64,7 @@ test("global options work before and after the command", async () => {
 test("what a configuration or a tool prints goes to standard error, and a handle left open holds nothing up", async () => {
   const tool = replacingTag('process.stdout.write("from the tool"); setInterval(() => {}, 1000);');
   const desk = new Desk({}, `console.log("from the config"); ${tool}`);
-  const { code, json, stderr } = await desk.json(["run", await desk.approved([tag("a")])]);
+  const { code, json, stderr } = await desk.runProcess(["run", await desk.approved([tag("a")]), "--json"]);
   expect([code, json.status, stderr]).toEqual([0, "completed", "from the config\nfrom the tool"]);
 });
 
@@ -75,7 +75,7 @@ test.each([
 ])("a tool that %s does not make the run look done", async (_, body) => {
   const desk = new Desk({}, replacingTag(body));
   const id = await desk.approved([tag("a"), pay("b")]);
-  const { code, json } = await desk.json(["run", id]);
+  const { code, json } = await desk.runProcess(["run", id, "--json"]);
   expect([code, json, desk.effects]).toMatchObject([1, { error: { type: "failed", id } }, []]);
 });
 
@@ -126,7 +126,7 @@ test("list loads no heavy module", async () => {
     "trace.mjs",
     'import { register } from "node:module"; register("./hooks.mjs", import.meta.url);',
   );
-  const { stderr } = await desk.run(["list"], { env: { NODE_OPTIONS: "--import ./trace.mjs" } });
+  const { stderr } = await desk.runProcess(["list"], { env: { NODE_OPTIONS: "--import ./trace.mjs" } });
   expect(stderr).toContain("node_modules/commander");
   expect(stderr).not.toMatch(
     /node_modules\/(@langchain|langchain|@modelcontextprotocol|execa|pg|hono|yaml|jiti|graphile-worker)\//,

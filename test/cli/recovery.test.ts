@@ -56,7 +56,7 @@ test("one Ctrl-C that arrives twice, as it does under npx, still lets the call f
 test("a second process is refused while the first runs, and cancel stops the first", async () => {
   const desk = new Desk();
   const { id, run } = await heldRun(desk);
-  const second = await desk.json(["run", id]);
+  const second = await desk.runProcess(["run", id, "--json"]);
   expect([second.code, second.json.error.reason]).toEqual([4, "busy"]);
   expect((await desk.run(["cancel", id])).code).toBe(0);
   desk.write("release", "");

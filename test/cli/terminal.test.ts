@@ -172,7 +172,7 @@ test("without a terminal an edit is stored, and is not signed by the digest from
     "editor.mjs",
     'import fs from "node:fs"; const file = process.argv[2]; console.log("editing"); fs.writeFileSync(file, fs.readFileSync(file, "utf8").replace("amount: 5", "amount: 500"));',
   );
-  const { code, json } = await desk.json(["approve", id, "--edit", "--digest", digest], {
+  const { code, json } = await desk.runProcess(["approve", id, "--edit", "--digest", digest, "--json"], {
     env: { EDITOR: "node editor.mjs" },
   });
   expect([code, json.status, json.revision]).toEqual([3, "pending", 2]);

@@ -26,7 +26,7 @@ async function approvedProject(plan = planOf(...forEachOrder("refund"))) {
   const store = project.path(".asplanned/store.db");
   const orchestrator = await open({ store, home: project.home, tools: world.tools() });
   const id = await approved(orchestrator, plan);
-  const command = (name, args = [], env = {}) => project.run([name, id, "--json", ...args], { env });
+  const command = (name, args = [], env = {}) => project.runProcess([name, id, "--json", ...args], { env });
   async function held(moment) {
     const started = project.start(["run", id, "--json"], { env: { HOLD_AT: moment } });
     await started.waitFor("holding");
@@ -94,7 +94,7 @@ test("a stored amount that is edited from 40 to 500 is refused and reported", as
   const { project, world, store, id, command } = await approvedProject(plan);
   await (await database(store)).sql(`UPDATE events SET body = replace(body, '"amount":40', '"amount":500')`);
   expect((await command("run")).code).toBe(4);
-  expect(await project.run(["audit", "verify", "--json"])).toMatchObject({
+  expect(await project.runProcess(["audit", "verify", "--json"])).toMatchObject({
     code: 4,
     json: { ok: false, faults: [{ id }] },
   });

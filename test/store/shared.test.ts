@@ -13,7 +13,7 @@ describe.each(databases)("processes that share $name", ({ fresh }) => {
   test("can all start on an empty store at once", async () => {
     const store = await fresh();
     const project = new Project({ "asplanned.config.mjs": `export default ${JSON.stringify({ store })};` });
-    const results = await times(5, () => project.run(["audit", "verify", "--json"]));
+    const results = await times(5, () => project.runProcess(["audit", "verify", "--json"]));
     expect(results.map(({ code, stderr }) => [code, stderr])).toEqual(Array(5).fill([0, ""]));
     expect(new Set(results.map((result) => result.json.store)).size).toBe(1);
   });
@@ -29,7 +29,7 @@ describe.each(databases)("processes that share $name", ({ fresh }) => {
     const plans = await times(4, (plan) => desk.submit(calls(...[0, 1, 2].map((n) => `pay ${plan}-${n}`))));
     expect(plans.map(({ approvedBy }) => approvedBy)).toEqual(Array(4).fill("scope"));
 
-    const results = await Promise.all(plans.map(({ id }) => project.run(["run", id, "--json"])));
+    const results = await Promise.all(plans.map(({ id }) => project.runProcess(["run", id, "--json"])));
     const { usage } = await desk.show(scope.id);
     expect(made().length).toBeGreaterThan(0);
     expect(usage[0].calls).toEqual({ used: made().length, left: 7 - made().length });
@@ -44,7 +44,7 @@ describe.each(databases)("processes that share $name", ({ fresh }) => {
   test("share the approval budget, the inbox and the report", async () => {
     const { desk, project } = await team(await fresh(), { approval: { perHour: 2 } });
     project.write("plan.json", calls("pay a"));
-    const submit = async () => (await project.run(["plan", "--file", "plan.json", "--json"])).json.id;
+    const submit = async () => (await project.runProcess(["plan", "--file", "plan.json", "--json"])).json.id;
     const [first, second] = await times(2, submit);
     await approve(desk, first);
     const third = await submit();
@@ -52,7 +52,7 @@ describe.each(databases)("processes that share $name", ({ fresh }) => {
     await desk.run(first);
 
     expect((await desk.list({ waiting: true })).map(({ id }) => id)).toEqual([third]);
-    const { totals } = (await project.run(["report", "--json"])).json;
+    const { totals } = (await project.runProcess(["report", "--json"])).json;
     expect(totals).toMatchObject({ plans: 3, requests: 3, approvals: 2, overBudget: 1, writes: 1 });
   });
 
@@ -67,7 +67,7 @@ describe.each(databases)("processes that share $name", ({ fresh }) => {
     const receivers = [{ type: "slack", url: `http://127.0.0.1:${server.address().port}/` }];
     const { desk, project } = await team(await fresh(), { notifications: { receivers } });
     project.write("plan.json", calls("pay a"));
-    const results = await times(4, () => project.run(["plan", "--file", "plan.json", "--json"]));
+    const results = await times(4, () => project.runProcess(["plan", "--file", "plan.json", "--json"]));
     await eventually(() => expect(messages.length).toBeGreaterThanOrEqual(4));
     await desk.close();
     for (const result of results)

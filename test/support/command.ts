@@ -12,6 +12,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
+import { runInProcess } from "./in-process.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BIN = join(ROOT, JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")).bin.asplanned);
@@ -42,6 +43,10 @@ export interface Started {
   waitFor(text: string): Promise<string>;
 }
 
+function withJson(result: Omit<Finished, "json">): Finished {
+  return Object.defineProperty(result, "json", { get: () => JSON.parse(result.stdout) }) as Finished;
+}
+
 function watch(child: ChildProcessWithoutNullStreams): Started {
   const seen = { stdout: "", stderr: "", all: "" };
   let from = 0;
@@ -58,8 +63,7 @@ function watch(child: ChildProcessWithoutNullStreams): Started {
   const finished = new Promise<Finished>((resolve, reject) => {
     child.on("error", reject).on("close", (code, signal) => {
       const { stdout, stderr } = seen;
-      const result = { code, signal, stdout, stderr };
-      resolve(Object.defineProperty(result, "json", { get: () => JSON.parse(stdout) }) as Finished);
+      resolve(withJson({ code, signal, stdout, stderr }));
     });
   });
   const waitFor = (text: string) =>
@@ -77,7 +81,7 @@ function watch(child: ChildProcessWithoutNullStreams): Started {
   return { child, finished, waitFor };
 }
 
-/** A throwaway folder with its own keys, in which the built command runs as a real process. Make it inside a test. */
+/** A throwaway folder with its own keys, in which the built command runs. Make it inside a test. */
 export class Project {
   readonly folder: string;
   /** ASPLANNED_HOME. */
@@ -109,8 +113,14 @@ export class Project {
     return readFileSync(this.path(path), "utf8");
   }
 
-  /** Runs the command to its end, with no terminal. */
-  run(args: string[], options: CommandOptions = {}): Promise<Finished> {
+  /** Runs the command to its end in this process, with no terminal. Commands take turns. */
+  async run(args: string[], { env, input = "" }: CommandOptions = {}): Promise<Finished> {
+    const result = await runInProcess(args, { cwd: this.folder, env: this.#env(env), input });
+    return withJson({ ...result, signal: null });
+  }
+
+  /** Like `run`, for what only a real process shows: overlap, signals, exits and changes to globals. */
+  runProcess(args: string[], options: CommandOptions = {}): Promise<Finished> {
     return this.start(args, { input: "", ...options }).finished;
   }
 
@@ -124,14 +134,16 @@ export class Project {
     return this.#spawn("script", ["-qefc", `exec ${words.join(" ")}`, "/dev/null"], options);
   }
 
-  #spawn(file: string, args: string[], { env, input }: CommandOptions): Started {
+  #env(given: CommandOptions["env"]) {
     const inherited = Object.entries(process.env).filter(
       ([name]) => !/^(ASPLANNED_|OPENAI_|FORCE_COLOR$|VISUAL$|EDITOR$)/.test(name),
     );
     const own = { ASPLANNED_HOME: this.home, NO_COLOR: "1", SHELL: "/bin/sh", TERM: "xterm" };
-    const started = watch(
-      spawn(file, args, { cwd: this.folder, env: { ...Object.fromEntries(inherited), ...own, ...env } }),
-    );
+    return { ...Object.fromEntries(inherited), ...own, ...given };
+  }
+
+  #spawn(file: string, args: string[], { env, input }: CommandOptions): Started {
+    const started = watch(spawn(file, args, { cwd: this.folder, env: this.#env(env) }));
     if (input !== undefined) started.child.stdin.end(input);
     return started;
   }

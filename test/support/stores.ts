@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { afterAll, onTestFinished, test } from "vitest";
-import { binaries, createDatabase, startCluster, type Cluster } from "./postgres.js";
+import { inject, onTestFinished, test } from "vitest";
+import { createDatabase } from "./postgres.js";
 import { scratch } from "./shop.js";
 
 export interface Database {
@@ -9,9 +9,7 @@ export interface Database {
   fresh(this: void): Promise<string>;
 }
 
-const given = process.env.TEST_POSTGRES_URL;
-let cluster: Promise<Cluster> | undefined;
-afterAll(async () => (await cluster)?.remove());
+const server: string | undefined = inject("postgresUrl");
 
 /** True if the thing is there. Otherwise the run says what it left out, or fails under `TEST_ALL=1`. */
 export function available(isThere: boolean, reason: string): boolean {
@@ -29,17 +27,15 @@ export const sqlite: Database = { name: "SQLite", fresh: async () => join(scratc
 export const postgres: Database = {
   name: "Postgres",
   async fresh() {
-    if (!given) return (await createDatabase((await (cluster ??= startCluster(["fsync=off"]))).url)).url;
-    const { url, drop } = await createDatabase(given);
-    onTestFinished(async () => {
-      await drop();
-    });
+    const { url, drop } = await createDatabase(server!);
+    // Dropping waits for a checkpoint, and the throwaway server goes as a whole.
+    if (process.env.TEST_POSTGRES_URL) onTestFinished(async () => void (await drop()));
     return url;
   },
 };
 
 export const hasPostgres = available(
-  Boolean(given || binaries),
+  Boolean(server),
   "the tests on Postgres need it installed, or TEST_POSTGRES_URL.",
 );
 

@@ -1,0 +1,10 @@
+import type { TestProject } from "vitest/node";
+import { binaries, startCluster } from "./postgres.js";
+
+/** One Postgres for the whole run, in which each test makes a database of its own. */
+export default async function setUp(project: TestProject) {
+  const given = process.env.TEST_POSTGRES_URL;
+  const cluster = !given && binaries ? await startCluster(["fsync=off", "max_connections=500"]) : undefined;
+  project.provide("postgresUrl", given || cluster?.url);
+  return () => cluster?.remove();
+}
