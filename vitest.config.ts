@@ -1,37 +1,58 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
-/** Kills, races, the fleet, the browser, installs and whole programs, which `npm run test:slow` runs. */
+/** Kills, races, the fleet, terminals, the browser, installs, large stores and whole programs. */
 const SLOW = [
   "test/**/*.slow.test.ts",
   "test/{examples,fleet}/*.test.ts",
   "test/adapters/{command,examples}.test.ts",
+  "test/cli/terminal.test.ts",
   "test/oversight/example.test.ts",
   "test/package.test.ts",
   "test/reliability/{commands,kills,races}.test.ts",
-  "test/store/shared.test.ts",
+  "test/review/eval.test.ts",
+  "test/store/{scale,shared}.test.ts",
   "test/web/{decisions,pages,serve}.test.ts",
 ];
 
+const shared = {
+  setupFiles: ["test/support/setup.ts"],
+  unstubEnvs: true,
+  // Tests make much short-lived garbage.
+  execArgv: ["--max-semi-space-size=64"],
+  // Some tests start real processes, which a busy machine slows down.
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  // Tests drive the built package as Node loads it.
+  server: { deps: { external: [/\/dist\//] } },
+};
+
 export default defineConfig({
   test: {
-    // The default leaves a core free.
-    maxWorkers: "100%",
     globalSetup: ["test/support/global-setup.ts"],
     projects: [
-      // The files of one worker share their imports, which would otherwise cost more than their tests.
-      { name: "fast", include: ["test/**/*.test.ts"], exclude: SLOW, isolate: false },
-      { name: "slow", include: SLOW },
-    ].map((project) => ({
-      test: {
-        ...project,
-        setupFiles: ["test/support/setup.ts"],
-        unstubEnvs: true,
-        // Some tests start real processes, which a busy machine slows down.
-        testTimeout: 120_000,
-        hookTimeout: 120_000,
-        // Tests drive the built package as Node loads it.
-        server: { deps: { external: [/\/dist\//] } },
+      {
+        test: {
+          ...shared,
+          name: "fast",
+          include: ["test/**/*.test.ts"],
+          exclude: SLOW,
+          // A worker's files share their imports, which would otherwise cost more than their tests.
+          isolate: false,
+          // The extra one uses the time in which the others wait.
+          maxWorkers: availableParallelism() + 1,
+        },
       },
-    })),
+      {
+        test: {
+          ...shared,
+          name: "slow",
+          include: [...SLOW, "test/laws/*.test.ts"],
+          provide: { isSlow: true },
+          maxWorkers: availableParallelism(),
+          sequence: { groupOrder: 1 },
+        },
+      },
+    ],
   },
 });

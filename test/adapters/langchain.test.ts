@@ -1,7 +1,3 @@
-import { execFile } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { promisify } from "node:util";
 import { Command, MemorySaver, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { ChatOpenAI } from "@langchain/openai";
 import { fromLangChain } from "asplanned";
@@ -11,7 +7,7 @@ import { createAgent, createMiddleware, HumanMessage, tool } from "langchain";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { startOpenAiServer } from "../support/openai-server.js";
-import { approve, approved, creditPlan, mailOf, open, refundOf, scratch, shop } from "../support/shop.js";
+import { approve, approved, creditPlan, mailOf, open, refundOf, shop } from "../support/shop.js";
 
 const thread = { configurable: { thread_id: "1" } };
 const DONE = { text: "Done." };
@@ -294,27 +290,4 @@ test("its tools and messages pass the real OpenAI client and a server with OpenA
   onTestFinished(() => server.close());
   const { start, decide } = await agentWith([], { model });
   expect((await decide(await start())).planOutcome.status).toBe("completed");
-});
-
-test("each pause is resumed by a new process, and a crash after a payment does not repeat it", async () => {
-  const folder = scratch();
-  const script = join(import.meta.dirname, "resume-agent.mjs");
-  const run = async (...args) =>
-    JSON.parse((await promisify(execFile)(process.execPath, [script, folder, ...args])).stdout);
-  const payments = () => readFileSync(join(folder, "payments"), "utf8");
-  const orchestrator = await open({ store: join(folder, "store.db") });
-
-  const [{ planId }] = (await run("start")).pauses;
-  await approve(orchestrator, planId);
-  await expect(run("resume", "crash")).rejects.toMatchObject({ signal: "SIGKILL" });
-  expect(payments()).toBe("5\n");
-  expect((await run("resume")).pauses).toMatchObject([
-    { planId, request: { divergences: [{ proposed: 500 }] } },
-  ]);
-  await approve(orchestrator, planId);
-  expect(await run("resume")).toMatchObject({
-    said: expect.stringMatching(/paid 5 \| paid 500$/s),
-    outcome: { status: "completed" },
-  });
-  expect(payments()).toBe("5\n500\n");
 });

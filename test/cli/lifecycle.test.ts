@@ -1,6 +1,6 @@
 import { DatabaseSync } from "@photostructure/sqlite";
-import { expect, test } from "vitest";
-import { hasPostgres, postgres } from "../support/stores.js";
+import { Keyring } from "asplanned";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Desk, lastLine, ONE_TOO_LARGE, pay, tag } from "./desk.js";
 
 test("a plan is stored, signed, halts, is signed again, completes, and never runs twice", async () => {
@@ -96,8 +96,9 @@ test("--expires bounds the approval, and a slip in it signs nothing", async () =
   const { id, digest } = await desk.submit();
   expect((await desk.run(["approve", id, "--digest", digest, "--expires", "2 hours"])).code).toBe(2);
   expect((await desk.run(["approve", id, "--digest", digest, "--expires", "2h"])).code).toBe(0);
-  desk.configure({}, "const now = Date.now; Date.now = () => now() + 3 * 3600_000;");
-  const late = await desk.runProcess(["run", id, "--json"]);
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 3 * 3600_000 });
+  onTestFinished(() => void vi.useRealTimers());
+  const late = await desk.json(["run", id]);
   expect([late.code, late.json.status, desk.effects]).toEqual([4, "expired", []]);
 });
 
@@ -152,21 +153,6 @@ test("--queue needs a shared store", async () => {
   expect([code, stderr, desk.effects]).toEqual([2, expect.stringContaining("postgres://"), []]);
 });
 
-test.runIf(hasPostgres)(
-  "--queue exits 3 until the plan is approved, and leaves the calls to a worker",
-  async () => {
-    const desk = new Desk({ store: await postgres.fresh() });
-    const { id, digest } = await desk.submit();
-    expect((await desk.run(["run", id, "--queue"])).code).toBe(3);
-    await desk.run(["approve", id, "--digest", digest]);
-    expect([(await desk.run(["run", id, "--queue"])).code, desk.effects]).toEqual([0, []]);
-    const worker = desk.start(["worker"]);
-    await expect.poll(() => desk.effects, { timeout: 60_000 }).toEqual(["pay a", "pay b"]);
-    worker.child.kill("SIGTERM");
-    await worker.finished;
-  },
-);
-
 test("list filters and pages", async () => {
   const desk = new Desk();
   const ids = [];
@@ -207,4 +193,34 @@ test("a plan that was edited in the store is refused", async () => {
   store.close();
   const { code, stderr } = await desk.run(["run", id]);
   expect([code, stderr, desk.effects]).toEqual([4, expect.stringContaining("audit verify"), []]);
+});
+
+test("without a terminal an edit is stored, and is not signed by the digest from before it", async () => {
+  const desk = new Desk();
+  const { id, digest } = await desk.submit([pay("a", 5)]);
+  desk.write(
+    "editor.mjs",
+    'import fs from "node:fs"; const file = process.argv[2]; console.log("editing"); fs.writeFileSync(file, fs.readFileSync(file, "utf8").replace("amount: 5", "amount: 500"));',
+  );
+  const { code, json } = await desk.runProcess(["approve", id, "--edit", "--digest", digest, "--json"], {
+    env: { EDITOR: "node editor.mjs" },
+  });
+  expect([code, json.status, json.revision]).toEqual([3, "pending", 2]);
+});
+
+test("under a quorum, approve says who is still needed", async () => {
+  const desk = new Desk();
+  const homeOf = (name: string) => ({ env: { ASPLANNED_HOME: `${desk.home}-${name}` } });
+  const approvers = ["finance", "on-call"].map((name) => ({
+    name,
+    publicKey: new Keyring(homeOf(name).env.ASPLANNED_HOME).create().publicKey,
+  }));
+  desk.configure({ approvers, quorum: [{ tool: "pay", approvals: 2 }] });
+  const { id, digest } = await desk.submit();
+  const approve = ["approve", id, "--digest", digest];
+  expect(await desk.run(approve, homeOf("finance"))).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Still needed: 1 more signature, from on-call."),
+  });
+  expect((await desk.json(approve, homeOf("on-call"))).json.status).toBe("approved");
 });

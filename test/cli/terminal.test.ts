@@ -164,33 +164,3 @@ describe.runIf(available(HAS_TERMINAL, "util-linux's script is not installed"))(
     });
   });
 });
-
-test("without a terminal an edit is stored, and is not signed by the digest from before it", async () => {
-  const desk = new Desk();
-  const { id, digest } = await desk.submit([pay("a", 5)]);
-  desk.write(
-    "editor.mjs",
-    'import fs from "node:fs"; const file = process.argv[2]; console.log("editing"); fs.writeFileSync(file, fs.readFileSync(file, "utf8").replace("amount: 5", "amount: 500"));',
-  );
-  const { code, json } = await desk.runProcess(["approve", id, "--edit", "--digest", digest, "--json"], {
-    env: { EDITOR: "node editor.mjs" },
-  });
-  expect([code, json.status, json.revision]).toEqual([3, "pending", 2]);
-});
-
-test("under a quorum, approve says who is still needed", async () => {
-  const desk = new Desk();
-  const homeOf = (name: string) => ({ env: { ASPLANNED_HOME: `${desk.home}-${name}` } });
-  const approvers = ["finance", "on-call"].map((name) => ({
-    name,
-    publicKey: new Keyring(homeOf(name).env.ASPLANNED_HOME).create().publicKey,
-  }));
-  desk.configure({ approvers, quorum: [{ tool: "pay", approvals: 2 }] });
-  const { id, digest } = await desk.submit();
-  const approve = ["approve", id, "--digest", digest];
-  expect(await desk.run(approve, homeOf("finance"))).toMatchObject({
-    code: 0,
-    stdout: expect.stringContaining("Still needed: 1 more signature, from on-call."),
-  });
-  expect((await desk.json(approve, homeOf("on-call"))).json.status).toBe("approved");
-});

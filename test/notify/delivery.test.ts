@@ -1,20 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { execaNode } from "execa";
 import { describe, expect, test, vi } from "vitest";
 import { approve, creditPlan, lateOrders, open, scratch, shop } from "../support/shop.js";
 import { databases } from "../support/stores.js";
-import { deletion, notifying, receiver, SECRET } from "./support.js";
+import { deletion, notifying, receiver, visit } from "./support.js";
 
 const { tools } = shop();
-const submitter = (store, url, ending) =>
-  execaNode(join(import.meta.dirname, "submitter.mjs"), [store, url, ending], {
-    env: { HOOK: SECRET },
-    reject: false,
-  });
-
-/** A short command: it opens the store, does nothing, and ends. */
-const visit = async (config) => (await open(config)).close();
 
 test("a failed message is sent again by whoever is around, under one id, after growing pauses", async () => {
   const { webhook, received } = await receiver((response, count) =>
@@ -109,38 +100,6 @@ test.each([
 );
 
 describe.each(databases)("on $name", (database) => {
-  test("a kill right after the request is stored loses nothing, and of several processes one sends", async () => {
-    const { url, received } = await receiver();
-    const store = await database.fresh();
-    expect(await submitter(store, url, "kill")).toMatchObject({ signal: "SIGKILL" });
-    expect(received).toEqual([]);
-    const ends = await Promise.all([1, 2, 3].map(() => submitter(store, url, "close")));
-    expect(ends.map(({ exitCode }) => exitCode)).toEqual([0, 0, 0]);
-    expect(received).toHaveLength(4);
-    expect(new Set(received.map(({ json }) => json.data.id)).size).toBe(4);
-  });
-
-  test("a message whose sender died is sent again once its claim has run out", async () => {
-    const { url, webhook, received, until } = await receiver(
-      (response, count) => count > 1 && response.end(),
-    );
-    const store = await database.fresh();
-    const sender = submitter(store, url, "stay");
-    await until(1);
-    sender.kill("SIGKILL");
-    await sender;
-    const { config, time } = notifying([webhook], { store });
-    const sentAt = Date.parse(received[0].json.timestamp);
-    time.now = sentAt + 1000;
-    await visit(config);
-    expect(received).toHaveLength(1);
-    time.now = sentAt + 30_000;
-    await visit(config);
-    expect(received.map(({ headers }) => headers["webhook-id"])).toEqual(
-      Array(2).fill(received[0].headers["webhook-id"]),
-    );
-  });
-
   test("a budget is shared by all processes, and what they hold back goes out as one group", async () => {
     const { webhook, received } = await receiver();
     const { config, time } = notifying([webhook], {

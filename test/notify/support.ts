@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { onTestFinished, vi } from "vitest";
+import { open } from "../support/shop.js";
 
 export const SECRET = `whsec_${Buffer.alloc(32, 7).toString("base64")}`;
 
@@ -36,3 +37,6 @@ export const deletion = (goal = "Delete a customer") => ({
   goal,
   steps: [{ id: "erase", tool: "customer_delete", args: { id: "customer-12" } }],
 });
+
+/** A short command: it opens the store, does nothing, and ends. */
+export const visit = async (config) => (await open(config)).close();

@@ -35,17 +35,6 @@ test("a passphrase is set, changed and removed, and the key stays the same", asy
   expect(keyring.signer().publicKey).toBe(json.publicKey);
 });
 
-test("at a terminal the passphrase is typed twice, and not shown", async () => {
-  const project = new Project();
-  const terminal = project.startAtTerminal(["keys", "create", "--passphrase"]);
-  for (const prompt of ["New passphrase:", "again:"]) {
-    await terminal.waitFor(prompt);
-    terminal.child.stdin.write("crème brûlée\r");
-  }
-  expect(await terminal.finished).toMatchObject({ code: 0, stdout: expect.not.stringContaining("crème") });
-  expect(new Keyring(project.home).signer("crème brûlée").publicKey).toMatch(/^ed25519:/);
-});
-
 test("a configuration's home is where the key goes", async () => {
   const project = new Project({ "asplanned.config.yaml": "home: ../elsewhere" });
   const { json } = await project.run(["keys", "create", "--json"]);

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { NothingHappenedError, generateSigner } from "asplanned";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { approve, approved, open as openWith } from "../support/shop.js";
-import { databases, sqlite } from "../support/stores.js";
+import { sqlite } from "../support/stores.js";
 import { database, lostReply, scene, throwing } from "./support/harness.js";
 import { forEachOrder, planOf, step } from "./support/world.mjs";
 
@@ -22,23 +22,6 @@ async function troubled(plan, errors, settings = {}) {
 }
 
 const keysOf = (world) => new Set(world.lines("sent").map(({ key }) => key));
-
-test.each(databases)("after a kill in refund 8 of 15, only 8 is unknown, on $name", async (kind) => {
-  const { open, crash, world } = await scene(kind, { fees: Array(15).fill(5), lease: "1h" });
-  const orchestrator = await open();
-  const id = await approved(orchestrator, planOf(...forEachOrder("refund")));
-  await crash("run", { id }, "after refund A-7");
-
-  const { status, request } = await orchestrator.show(id);
-  expect(status).toBe("halted");
-  expect(request.divergences).toMatchObject([{ kind: "unknown", args: { id: "A-7" } }]);
-  expect((await orchestrator.run(id)).request.digest).toBe(request.digest);
-  expect(world.sent()).toHaveLength(8);
-
-  await orchestrator.resolve(id, { digest: request.digest, action: "done" });
-  expect((await orchestrator.run(id)).status).toBe("completed");
-  expect(world.sent()).toEqual(Array.from({ length: 15 }, (_, index) => `refund A-${index}`));
-});
 
 describe("a lost reply", () => {
   test("from a server that took the order and dropped the connection is not sent again", async () => {

@@ -4,33 +4,12 @@ import { signStatement } from "../../dist/approvals/signature.js";
 import { digestOf } from "../../dist/plan/digest.js";
 import { approve, approved } from "../support/shop.js";
 import { databases } from "../support/stores.js";
-import { eventOf, rewrite } from "./support/forgery.js";
-import { database, scene } from "./support/harness.js";
+import { eventOf } from "./support/forgery.js";
+import { payment, storedIn } from "./support/stored.js";
 import { forEachOrder, planOf } from "./support/world.mjs";
 
-const payment = (amount = 40, tool = "refund") => planOf({ id: "pay", tool, args: { id: "A-0", amount } });
-
 describe.each(databases)("on $name", (kind) => {
-  async function stored(plan, settings = {}) {
-    const place = await scene(kind, settings);
-    const orchestrator = await place.open();
-    const id = await approved(orchestrator, plan);
-    const tables = await database(place.config.store);
-    async function expectRefused(reason = "tampered") {
-      const sent = place.world.sent();
-      await expect(orchestrator.run(id)).rejects.toMatchObject({ name: "RefusedError", reason });
-      await expect(orchestrator.attach(id)).rejects.toMatchObject({ name: "RefusedError", reason });
-      expect(place.world.sent()).toEqual(sent);
-      expect(await orchestrator.verifyAudit({ id })).toMatchObject({ ok: false });
-    }
-    /** Changes the events in place, and recomputes the chain. */
-    async function forge(change) {
-      const events = await tables.events(id);
-      await change(events);
-      await rewrite(tables, id, events);
-    }
-    return { ...place, orchestrator, id, tables, expectRefused, forge };
-  }
+  const stored = (plan, settings?) => storedIn(kind, plan, settings);
 
   /** A run with a result, a signed amendment, and two of three refunds made. */
   async function halfRun() {
@@ -62,16 +41,6 @@ describe.each(databases)("on $name", (kind) => {
     }
     expect((await orchestrator.run(id)).status).toBe("completed");
     expect(world.sent()).toEqual(["refund A-0", "refund A-1", "refund A-2"]);
-  });
-
-  test.each(["run", "propose"])("a tail that is cut after a crash is refused (%s)", async (job) => {
-    const { id, tables, crash, expectRefused } = await stored(planOf(...forEachOrder("refund")));
-    const calls = ["A-0", "A-1"].map((order) => ["refund", { id: order, amount: 5 }]);
-    await crash(job, { id, calls }, "after refund A-1");
-    for (const { place } of (await tables.rows(id)).toReversed()) {
-      await tables.sql("DELETE FROM events WHERE place = ?", BigInt(place));
-      await expectRefused();
-    }
   });
 
   test("the journal of one plan does not pass for another's", async () => {
@@ -159,31 +128,6 @@ describe.each(databases)("on $name", (kind) => {
       expect(world.sent()).toEqual([]);
     });
 
-    test("a result cannot push a call past the signed bounds", async () => {
-      const { forge, crash, orchestrator, id, world } = await stored(planOf(...forEachOrder("refund")));
-      await crash("run", { id }, "before refund A-0");
-      await forge((events) => {
-        events.pop();
-        events.at(-1).result[0].fee = 500;
-      });
-      expect((await orchestrator.run(id)).request.divergences).toMatchObject([{ proposed: 500 }]);
-      expect(world.effects()).toEqual([]);
-    });
-
-    test("a retry that an untrusted key signed does not count once an edit follows it", async () => {
-      const { forge, crash, open, orchestrator, id, world } = await stored(payment());
-      await crash("run", { id }, "before refund A-0");
-      await forge((events) => (events.at(-1).args.amount = 500));
-      const signer = generateSigner();
-      const local = { name: "on-call", publicKey: orchestrator.keyring.info().publicKey };
-      const approvers = [local, { name: "stranger", publicKey: signer.publicKey }];
-      const lax = await open(undefined, { approvers });
-      await lax.resolve(id, { digest: (await lax.show(id)).request.digest, action: "retry", signer });
-      await forge((events) => events.push(events[0], { type: "approved", by: "policy", at: events[0].at }));
-      await expect(orchestrator.run(id)).rejects.toMatchObject({ name: "RefusedError", reason: "tampered" });
-      expect(world.effects()).toEqual([]);
-    });
-
     test.each([
       ["a rewound journal", (events) => events.splice(4)],
       ["a result that is changed within the bounds", (events) => (events[6].result[0].fee = 50)],
@@ -196,23 +140,6 @@ describe.each(databases)("on $name", (kind) => {
       expect((await orchestrator.verifyAudit({ against })).faults).toContainEqual(
         expect.objectContaining({ id }),
       );
-    });
-
-    test.each([
-      ["an idempotent call", "post", {}],
-      ["a call that its tool finds not done", "mail", {}],
-      ["a call of no step", "post", { step: undefined, element: undefined }],
-      ["a call to a tool outside the plan", "mail", { tool: "post" }],
-    ])("%s is not sent again with other arguments", async (_what, tool, more) => {
-      const { forge, crash, orchestrator, id, world } = await stored(payment(40, tool));
-      await crash("run", { id }, `before ${tool} A-0`);
-      await forge((events) => {
-        const intent = Object.assign(events.at(-1), { args: { id: "A-0", amount: 500 } }, more);
-        const outcome = { type: "outcome", call: events.length, status: "not-done", reconciled: true };
-        if (more.tool) events.push({ ...outcome, at: intent.at });
-      });
-      await expect(orchestrator.run(id)).rejects.toMatchObject({ name: "RefusedError", reason: "tampered" });
-      expect(world.lines("sent").map(({ args }) => args.amount)).toEqual([40]);
     });
   });
 });

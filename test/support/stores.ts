@@ -29,7 +29,7 @@ export const postgres: Database = {
   async fresh() {
     const { url, drop } = await createDatabase(server!);
     // Dropping waits for a checkpoint, and the throwaway server goes as a whole.
-    if (process.env.TEST_POSTGRES_URL) onTestFinished(async () => void (await drop()));
+    if (process.env.TEST_POSTGRES_URL) onTestFinished(() => drop().then(() => {}));
     return url;
   },
 };

@@ -122,7 +122,7 @@ test("no path or link leads out of the root, out of its own folder, or to what i
       const isLink =
         linked.includes(path) || (path === "key" && ["files_delete", "files_move"].includes(tool));
       const reason = outside.includes(path) ? "outside the root" : isLink ? "is a link" : "is protected";
-      expect(await errorOf(call(tool, args)), `${tool} ${path}`).toContain(reason);
+      expect(await errorOf(call(tool, args)), path).toContain(reason);
     }
   }
   expect(fs.readdirSync(at("..")).sort()).toEqual(["outside.txt", "root"]);

@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { query } from "../../../dist/store/driver.js";
 import { createServices } from "../../../dist/wiring/services.js";
-import { open, scratch } from "../../support/shop.js";
+import { approved, open, scratch } from "../../support/shop.js";
 import { sqlite } from "../../support/stores.js";
 import { World } from "./world.mjs";
 
@@ -98,3 +98,11 @@ export function throwing(errorsByMoment) {
 }
 
 export const lostReply = () => Object.assign(new Error("socket hang up"), { code: "ECONNRESET" });
+
+/** Closing the store empties its log, so that the next process has to grow it. */
+export async function approvedAndClosed({ open }, plan) {
+  const orchestrator = await open();
+  const id = await approved(orchestrator, plan);
+  await orchestrator.close();
+  return id;
+}
