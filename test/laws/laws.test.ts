@@ -5,7 +5,8 @@ import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { z } from "zod";
 import { approve, approved, open, scratch } from "../support/shop.js";
-import { bench, call, checker, planOf, runs, skip, step, toolkit } from "../support/toolkit.js";
+import { bench, call, checker, planOf, skip, step, toolkit } from "../support/toolkit.js";
+import { runs } from "./cases.js";
 import { plans, scenarios } from "./generators.js";
 import { intendedArguments, isUnambiguous, slotsOf, takers } from "./model.js";
 
@@ -325,7 +326,7 @@ test("law 7: an amendment admits the calls that it shows, and no others", async 
         isAccounted(rest, history, left.toSpliced(left.indexOf(keyOf(call)), 1)));
     expect(isAccounted(made, [], admitted)).toBe(true);
   });
-  expect(admittedInAll).toBeGreaterThan(50);
+  expect(admittedInAll).toBeGreaterThan(runs(200).numRuns / 4);
 });
 
 describe("law 8: a plan that is followed never prompts again", () => {

@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { approved } from "../support/shop.js";
-import { bench, checker, runs } from "../support/toolkit.js";
+import { bench, checker } from "../support/toolkit.js";
+import { runs } from "./cases.js";
 import { scenarios } from "./generators.js";
 import { firstDisagreement, isUnambiguous } from "./model.js";
 

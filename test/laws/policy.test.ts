@@ -1,7 +1,8 @@
 import { createOrchestrator } from "asplanned";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { call, planOf, runs, toolkit } from "../support/toolkit.js";
+import { call, planOf, toolkit } from "../support/toolkit.js";
+import { runs } from "./cases.js";
 
 const TOOLS = ["read", "edit", "pay"];
 const CALLS = TOOLS.flatMap((tool) =>
