@@ -4,7 +4,7 @@ import type { Projection } from "../divergence/usage.js";
 import type { Call } from "../plan/call.js";
 import type { PolicyResult } from "../policy/policy.js";
 import type { AuthorizedBy } from "../state/events.js";
-import { PlanState } from "../state/plan-state.js";
+import type { PlanState } from "../state/plan-state.js";
 import { ScopeState, type Allowance } from "../state/scope-state.js";
 import { own } from "../util/json.js";
 import type { Allowed, Decision, Facts } from "./decision.js";

@@ -8,7 +8,7 @@ import {
   type BudgetKey,
 } from "../policy/budget.js";
 import type { Policy } from "../policy/policy.js";
-import { PlanState } from "../state/plan-state.js";
+import type { PlanState } from "../state/plan-state.js";
 import { memoFor } from "../util/maps.js";
 import type { Decision, Facts } from "./decision.js";
 

@@ -8,7 +8,7 @@ import type { Contracts } from "../plan/tool-contract.js";
 import type { Policy } from "../policy/policy.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { AuthorizedBy, RunMode } from "../state/events.js";
-import { PlanState } from "../state/plan-state.js";
+import type { PlanState } from "../state/plan-state.js";
 import { ScopeState, type Allowance } from "../state/scope-state.js";
 
 // What the authorizer is asked, what it knows, and what it answers.

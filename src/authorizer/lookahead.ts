@@ -1,8 +1,8 @@
 import type { Block, CallStep, Slot } from "../divergence/compiled-plan.js";
-import { stuckDivergence, type Divergence } from "../divergence/divergence.js";
+import type { Divergence } from "../divergence/divergence.js";
 import { useOf, type Placement } from "../divergence/placement.js";
 import { cannotBeMade, placementIn, plannedCall } from "../divergence/planned-call.js";
-import type { Progress } from "../divergence/progress.js";
+import { stuckDivergence, type Progress } from "../divergence/progress.js";
 import { Projection, type Bounds, type Usage } from "../divergence/usage.js";
 import type { Call } from "../plan/call.js";
 import { ExpressionError } from "../plan/expression.js";

@@ -60,19 +60,17 @@ export function decideStep(
   if (!projection && call.unknownArgs.length > 0)
     return { kind: "invalid", reason: `${call.unknownArgs.join(" and ")} has no value` };
   const result = policy.decide(call, now);
-  const refusal = screen(call, result, facts, placement);
+  const refusal =
+    screen(call, result, facts, placement) ?? checkFit(placement, call, state.progress, projection);
   if (refusal) return refusal;
+  const decision = findApproval(call, placement, result, facts, projection);
+  if (projection || decision.kind !== "allow") return decision;
 
-  const readiness = projection
-    ? "ready"
-    : readinessOf(placement, call, state.progress, facts.setAside?.(step.block));
+  const readiness = readinessOf(placement, call, state.progress, facts.setAside?.(step.block));
   if (readiness !== "ready") return { kind: "not-ready", readiness };
-  const decision =
-    checkFit(placement, call, state.progress, projection) ??
-    findApproval(call, placement, result, facts, projection);
   const needsRecheck =
     state.calls.stale.size > 0 && call.reversibility !== "reversible" && !step.isCompensation;
-  return decision.kind === "allow" && needsRecheck && !projection ? { kind: "stale" } : decision;
+  return needsRecheck ? { kind: "stale" } : decision;
 }
 
 export function decideRead(call: Call, facts: Facts): Decision {

@@ -2,11 +2,10 @@ import type { Mismatch } from "../divergence/divergence.js";
 import { mismatchesOf } from "../divergence/envelope.js";
 import type { Usage } from "../divergence/usage.js";
 import type { Call } from "../plan/call.js";
-import type { PlanDocument } from "../plan/document.js";
 import { NO_BINDINGS } from "../plan/expression.js";
-import type { ResolvedPlan } from "../plan/resolved-plan.js";
+import { sameContent, type ResolvedPlan } from "../plan/resolved-plan.js";
 import { isAbove } from "../plan/tool-contract.js";
-import { PlanState } from "../state/plan-state.js";
+import type { PlanState } from "../state/plan-state.js";
 import { ScopeState, type Allowance } from "../state/scope-state.js";
 import { jsonEqual, own, type Json } from "../util/json.js";
 import { getOrCreate, memoFor } from "../util/maps.js";
@@ -18,11 +17,6 @@ export type ScopeFit =
 type UsageOf = (allowance: Allowance) => Usage;
 
 const sameData = (one: unknown, other: unknown): boolean => jsonEqual(one as Json, other as Json);
-
-/** `reads` is filled in from the day's tools, so it is no part of what was written. */
-export function sameContent(one: PlanDocument, other: PlanDocument): boolean {
-  return sameData({ ...one, reads: [] }, { ...other, reads: [] });
-}
 
 export const scopeName = ({ resolved, id }: ScopeState): string => `scope ${resolved.document.scope} (${id})`;
 

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import envPaths from "env-paths";
 import { readSource, type SourceFile } from "../plan/source-file.js";
-import { compileRules } from "../policy/policy.js";
+import { compileRules } from "../policy/compile-rules.js";
 import { InputError, messageOf } from "../util/errors.js";
 import { isObject } from "../util/json.js";
 import { parseConfig, type Config } from "./config.js";

@@ -1,7 +1,6 @@
 import type { Call } from "../plan/call.js";
 import type { Reversibility } from "../plan/tool-contract.js";
 import type { Json, JsonObject } from "../util/json.js";
-import type { Stuck } from "./progress.js";
 
 export type DivergenceKind =
   | "tool"
@@ -74,16 +73,5 @@ export function divergenceOf(
     args: call.args,
     reversibility: call.reversibility,
     ...(call.unknownArgs.length > 0 && { later: [...call.unknownArgs] }),
-  };
-}
-
-/** An expression that decides what runs has failed. */
-export function stuckDivergence({ block, step, element, message }: Stuck): Divergence {
-  return {
-    kind: "expectation",
-    tool: (step ?? block.members[0]!).tool,
-    message,
-    step: (step ?? block).id,
-    element,
   };
 }

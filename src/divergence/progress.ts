@@ -3,6 +3,7 @@ import { excerpt, type Json, type JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 import type { ReadOnly } from "../util/read-only.js";
 import type { Block, CallStep, CompiledPlan, Slot } from "./compiled-plan.js";
+import type { Divergence } from "./divergence.js";
 import type { Recorded, StepStates } from "./step-states.js";
 
 /** What follows for a slot that has had no call. */
@@ -385,3 +386,13 @@ export class ProgressTracker {
 }
 
 export type Progress = ReadOnly<ProgressTracker, "update">;
+
+export function stuckDivergence({ block, step, element, message }: Stuck): Divergence {
+  return {
+    kind: "expectation",
+    tool: (step ?? block.members[0]!).tool,
+    message,
+    step: (step ?? block).id,
+    element,
+  };
+}

@@ -2,7 +2,7 @@ import type { CallStep } from "../divergence/compiled-plan.js";
 import { ExpressionError } from "../plan/expression.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { OutcomeEvent } from "../state/events.js";
-import { PlanState } from "../state/plan-state.js";
+import type { PlanState } from "../state/plan-state.js";
 import type { Transaction } from "../store/journal.js";
 import { jsonEqual, type Json, type JsonObject } from "../util/json.js";
 import { isOwn } from "./intent.js";

@@ -2,7 +2,7 @@ import { pinsFor, raiseRequest } from "../approvals/request.js";
 import type { Divergence } from "../divergence/divergence.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { PlanEvent } from "../state/events.js";
-import { PlanState } from "../state/plan-state.js";
+import type { PlanState } from "../state/plan-state.js";
 import type { Transaction } from "../store/journal.js";
 import type { Session } from "./session.js";
 

@@ -1,7 +1,7 @@
 import { authorize } from "../authorizer/authorize.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { OutcomeEvent } from "../state/events.js";
-import { PlanState } from "../state/plan-state.js";
+import type { PlanState } from "../state/plan-state.js";
 import type { Transaction } from "../store/journal.js";
 import { RefusedError } from "../util/errors.js";
 import { finishedCall } from "./call-outcome.js";

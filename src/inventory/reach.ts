@@ -1,5 +1,5 @@
 import { CLASSES, isAbove, type Reversibility, type ToolPin } from "../plan/tool-contract.js";
-import { compileRules } from "../policy/policy.js";
+import { compileRules } from "../policy/compile-rules.js";
 import type { Rule } from "../policy/rule.js";
 
 type ClassFacts = Pick<ToolPin, "reversibility" | "escalates" | "undo">;

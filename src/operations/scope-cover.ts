@@ -1,8 +1,8 @@
 import { possibleCalls } from "../authorizer/lookahead.js";
 import { fitScope, scopeMismatch, scopeName } from "../authorizer/scope-fit.js";
 import type { Contracts } from "../plan/tool-contract.js";
-import { PlanState } from "../state/plan-state.js";
-import { ScopeState } from "../state/scope-state.js";
+import type { PlanState } from "../state/plan-state.js";
+import type { ScopeState } from "../state/scope-state.js";
 import { own } from "../util/json.js";
 
 export type Cover =

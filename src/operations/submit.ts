@@ -1,7 +1,7 @@
 import { activeScopes } from "../approvals/active-scopes.js";
-import { sameContent } from "../authorizer/scope-fit.js";
 import type { Deps } from "../deps.js";
 import type { Investigation } from "../executor/investigation.js";
+import { sameContent } from "../plan/resolved-plan.js";
 import type { Spend } from "../policy/budget.js";
 import type { Origin } from "../state/events.js";
 import { loadPlan } from "../state/load.js";

@@ -1,3 +1,5 @@
+import { jsonEqual } from "../util/json.js";
+import type { PlanDocument } from "./document.js";
 import type { Reversibility, ToolPin } from "./tool-contract.js";
 import type { ValidPlan } from "./validate-plan.js";
 
@@ -16,4 +18,9 @@ export interface ResolvedPlan extends ValidPlan, Setting {
   tools: Record<string, ToolPin>;
   /** The fingerprints of the tools that may be read freely. */
   reads: Record<string, string>;
+}
+
+/** `reads` is filled in from the day's tools, so it is no part of what was written. */
+export function sameContent(one: PlanDocument, other: PlanDocument): boolean {
+  return jsonEqual({ ...(one as object), reads: [] }, { ...(other as object), reads: [] });
 }

@@ -1,5 +1,5 @@
 import type { CallRecord } from "../state/call-record.js";
-import { PlanState } from "../state/plan-state.js";
+import type { PlanState } from "../state/plan-state.js";
 import type { JsonObject } from "../util/json.js";
 import { outcomeOf, type Outcome } from "./outcome.js";
 

@@ -1,4 +1,3 @@
-import type { Logger } from "../config/config.js";
 import type { Appended } from "../store/journal.js";
 import type { ToolProgress } from "../tools/define-tool.js";
 import { messageOf } from "../util/errors.js";
@@ -15,6 +14,10 @@ export type OrchestratorEvent =
   | StoredEvent
   | ({ type: "progress"; id: string; call: number } & ToolProgress)
   | { type: "tools-changed" };
+
+interface Logger {
+  warn(fields: object, message: string): void;
+}
 
 export type Listener = (event: OrchestratorEvent) => unknown;
 

@@ -18,12 +18,6 @@ import { SignedState, type Grant } from "./signed-state.js";
 
 export type PlanStatus = "pending" | "approved" | "running" | "halted" | "undone" | EndStatus;
 
-/** What the plan as a whole rests on. */
-export type Approval =
-  | { by: "signature"; revision: number }
-  | { by: "policy" }
-  | { by: "scope"; scopes: Record<string, string> };
-
 export interface PlanSummary {
   goal: string;
   agent: string;
@@ -33,6 +27,12 @@ export interface PlanSummary {
   calls: CallCounts;
   spend: Spend;
 }
+
+/** What the plan as a whole rests on. */
+export type Approval =
+  | { by: "signature"; revision: number }
+  | { by: "policy" }
+  | { by: "scope"; scopes: Record<string, string> };
 
 const ROUTINE = new Set<PlanEvent["type"]>(["intent", "outcome", "filled", "spent", "saved", "retried"]);
 
@@ -351,7 +351,7 @@ class PlanFold extends SignedState<PlanEvent> {
     this.pause = undefined;
     if (mode === "undo") return;
     calls.isInexact = arithmetic === undefined;
-    for (const call of this.ending ? [] : calls.unsettled.values()) {
+    for (const call of mode === "executor" && !this.ending ? calls.unsettled.values() : []) {
       if (call.status === "unexpected" && call.reversibility === "reversible") calls.release(call);
     }
     if (this.inDoubt.length === 0) this.closeRequest();

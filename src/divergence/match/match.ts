@@ -1,8 +1,7 @@
 import type { Call } from "../../plan/call.js";
 import type { Slot } from "../compiled-plan.js";
-import { stuckDivergence } from "../divergence.js";
 import { checkLimits, type Misfit, type Placement } from "../placement.js";
-import type { Progress } from "../progress.js";
+import { stuckDivergence, type Progress } from "../progress.js";
 import { readinessOf, type Readiness } from "../readiness.js";
 import { blockerOf, blockerWithin } from "./blockers.js";
 

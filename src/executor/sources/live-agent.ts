@@ -2,7 +2,7 @@ import { definitionChanges } from "../../authorizer/definitions.js";
 import type { Slot } from "../../divergence/compiled-plan.js";
 import { blockerBefore } from "../../divergence/match/blockers.js";
 import { remainingSteps } from "../../review/outcome.js";
-import { PlanState } from "../../state/plan-state.js";
+import type { PlanState } from "../../state/plan-state.js";
 import type { Transaction } from "../../store/journal.js";
 import { ArgumentGenerator } from "../argument-generator.js";
 import type { FinishedCall } from "../call-outcome.js";
@@ -117,8 +117,14 @@ export class LiveAgent implements Source {
     const session = this.#session;
     const taken = takeRun(transaction, session, "agent");
     if (taken === "busy") return { status: "denied", message: "The plan is being run by another process." };
-    const divergences = taken === "taken" ? definitionChanges(session.facts(transaction.now)) : [];
-    if (divergences.length > 0) endRun(transaction, session, { divergences });
+    if (taken === "taken") {
+      const divergences = definitionChanges(session.facts(transaction.now));
+      // A process may have died between storing a result that breaks an `expect` and asking about it.
+      const isUnasked = [...session.state.calls.unsettled.values()].some(
+        ({ status }) => status === "unexpected",
+      );
+      if (divergences.length > 0 || isUnasked) endRun(transaction, session, { divergences });
+    }
     return closedResult(session.state, transaction.now);
   }
 

@@ -4,9 +4,9 @@ import { definitionChanges } from "../../authorizer/definitions.js";
 import { divergenceIn } from "../../authorizer/lookahead.js";
 import { closureOf } from "../../authorizer/open-run.js";
 import type { CallStep, Slot } from "../../divergence/compiled-plan.js";
-import { stuckDivergence, type Divergence } from "../../divergence/divergence.js";
+import type { Divergence } from "../../divergence/divergence.js";
 import { needsValues } from "../../divergence/planned-call.js";
-import type { Progress } from "../../divergence/progress.js";
+import { stuckDivergence, type Progress } from "../../divergence/progress.js";
 import type { CallRecord } from "../../state/call-record.js";
 import type { ArgumentGenerator } from "../argument-generator.js";
 import type { FinishedCall } from "../call-outcome.js";
@@ -157,8 +157,11 @@ export class PlannedCalls implements Source {
     this.#setAside.add(step.block, element, progress);
     const own = decision.kind === "permit" ? undefined : divergenceIn(decision, slot);
     for (const divergence of own ? [own, ...divergences] : divergences) this.#deferOrHalt(divergence);
-    // A read that would crowd its block only waits. Anything else that is refused stops the run.
-    if (decision.kind !== "permit" && decision.kind !== "not-ready" && !own) this.#isHalting = true;
+    // A read for a live agent that would crowd its block only waits.
+    if (decision.kind === "permit" || own || (decision.kind === "not-ready" && !this.#isExecutor)) return;
+    this.#isHalting = true;
+    if (decision.kind !== "closed")
+      this.#failure ??= `step ${step.id} could not start: ${reasonOf(decision)}`;
   }
 
   /** A repeat has no slot. */

@@ -2,7 +2,7 @@ import { appendRequest } from "../../approvals/request.js";
 import { authorize } from "../../authorizer/authorize.js";
 import { undoWarning } from "../../authorizer/recorded-call.js";
 import { awaitsUndo } from "../../state/call-record.js";
-import { PlanState } from "../../state/plan-state.js";
+import type { PlanState } from "../../state/plan-state.js";
 import type { FinishedCall } from "../call-outcome.js";
 import { denialOf, type Stop } from "../end-run.js";
 import type { Source, Turn } from "../run-loop.js";
