@@ -40,6 +40,8 @@ export interface Deps {
   approvalMs: number;
   requestMs: number;
   leaseMs: number;
+  /** The pause before each further attempt at a call that is safe to repeat. */
+  retryDelaysMs: readonly number[];
   /** Requests an hour past which approvers are over their budget. */
   requestsPerHour: number;
   config: ParsedConfig;
@@ -164,6 +166,7 @@ export async function createDeps(given: Config): Promise<Deps> {
     approvalMs: durationMs(approval.expiresIn ?? "24h"),
     requestMs: durationMs(approval.requestExpiresIn ?? "24h"),
     requestsPerHour: approval.perHour ?? 6,
+    retryDelaysMs: (config.retryDelays ?? ["100ms", "400ms"]).map(durationMs),
     leaseMs: durationMs(config.lease ?? "10s"),
     tools: () => toolbox.contracts,
     maskOf: maskLookup(config.policy ?? [], (tool) => toolbox.contracts.get(tool)),

@@ -71,6 +71,10 @@ export const configSchema = z
     notifications: notificationsSchema,
     gateway: z.strictObject({ allowUnprotectedKey: z.boolean() }).partial(),
     undoOnFailure: z.boolean().describe("Undoes a run that fails."),
+    retryDelays: z
+      .array(durationSchema)
+      .max(10)
+      .describe("The pause before each retry. Default 100ms and 400ms."),
     lease: durationSchema.describe("How long a silent process keeps a run. Default 10s."),
     home: z.string().min(1).describe("The folder of the local keys. Default: ASPLANNED_HOME."),
   })

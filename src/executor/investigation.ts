@@ -10,7 +10,6 @@ import { deniedResult, snapshotArguments, type CallResult } from "./call-result.
 import { denialOf } from "./end-run.js";
 import type { CallSite } from "./invoker.js";
 import { invalidMessage } from "./refusal-words.js";
-import { RETRY_DELAYS_MS } from "./retry.js";
 import { parseProposed } from "./sources/attempts.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
 import type { ToolResult } from "./tool-result.js";
@@ -33,7 +32,7 @@ export async function readWithoutPlan(
 ): Promise<ToolResult | Refusal> {
   const site = { idempotencyKey: deps.newId(), progress };
   let result: ToolResult | undefined;
-  for (const delayMs of [0, ...RETRY_DELAYS_MS]) {
+  for (const delayMs of [0, ...deps.retryDelaysMs]) {
     if (delayMs > 0) await sleep(delayMs);
     const facts = {
       kind: "no-plan",

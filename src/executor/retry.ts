@@ -16,8 +16,6 @@ export interface RetryOptions {
   onProgress?: CallSite["progress"];
 }
 
-/** The pause before each further attempt at a call that is safe to repeat. */
-export const RETRY_DELAYS_MS = [100, 400];
 const LONGEST_SLEEP_MS = 500;
 
 /**
@@ -49,6 +47,7 @@ export async function invokeWithRetry(
   const { record, permit } = first;
   if (permit.attempt.kind === "undo")
     return finishedCall(session, record, await invokeIfOwn(session, first, options));
+  const { retryDelaysMs } = session.deps;
   const { idempotent } = permit.allowed.call.tool;
   const wait = permit.allowed.placement?.step.source.wait;
   const deadline = wait ? performance.now() + durationMs(wait.timeout) : 0;
@@ -68,8 +67,8 @@ export async function invokeWithRetry(
     const isRepeatable = hadNoEffect || (result.status !== "done" && idempotent);
     const isPolling = wait !== undefined && record.reversibility === "reversible";
     const timeLeft = deadline - performance.now();
-    if (isPolling ? timeLeft <= 0 : !isRepeatable || attempt === RETRY_DELAYS_MS.length) return finished;
-    const delayMs = isPolling ? Math.min(durationMs(wait.every), timeLeft) : RETRY_DELAYS_MS[attempt]!;
+    if (isPolling ? timeLeft <= 0 : !isRepeatable || attempt === retryDelaysMs.length) return finished;
+    const delayMs = isPolling ? Math.min(durationMs(wait.every), timeLeft) : retryDelaysMs[attempt]!;
     // If the run is interrupted, or the store fails, the last attempt's outcome stands.
     const next = await prepareRetry(session, record, { reason, hadNoEffect, delayMs }, options.signal).catch(
       () => {},

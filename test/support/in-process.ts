@@ -4,7 +4,7 @@ import { Console } from "node:console";
 import { copyFileSync, existsSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { Readable, Writable } from "node:stream";
-import { findConfig, loadConfig } from "asplanned";
+import { findConfig, loadConfig } from "../../dist/internal.js";
 
 interface Surroundings {
   cwd: string;

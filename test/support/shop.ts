@@ -13,7 +13,11 @@ export function scratch() {
 
 /** An orchestrator that is closed when the test ends. */
 export async function open(config) {
-  const orchestrator = await createOrchestrator({ store: ":memory:", ...config });
+  const orchestrator = await createOrchestrator({
+    store: ":memory:",
+    retryDelays: ["1ms", "1ms"],
+    ...config,
+  });
   onTestFinished(() => orchestrator.close());
   return orchestrator;
 }
