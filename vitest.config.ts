@@ -15,6 +15,9 @@ const SLOW = [
   "test/web/{decisions,pages,serve}.test.ts",
 ];
 
+/** These run in both commands, and the slower gives them more cases, clients or databases. */
+const FULLER = ["test/{laws,released}/*.test.ts", "test/adapters/contract.test.ts"];
+
 const shared = {
   setupFiles: ["test/support/setup.ts"],
   unstubEnvs: true,
@@ -47,7 +50,7 @@ export default defineConfig({
         test: {
           ...shared,
           name: "slow",
-          include: [...SLOW, "test/laws/*.test.ts"],
+          include: [...SLOW, ...FULLER],
           provide: { isSlow: true },
           maxWorkers: availableParallelism(),
           sequence: { groupOrder: 1 },

@@ -1,5 +1,6 @@
 // Each driver plays an agent through one interface. `turn` makes parallel calls, and `resume` goes on after a
 // decision. Both give `{ halted, texts }`: whether a person is needed and, if not, what the agent was told.
+import { inject } from "vitest";
 import { Command, MemorySaver } from "@langchain/langgraph";
 import { guardedFunctions } from "asplanned/agent";
 import { planMiddleware } from "asplanned/langchain";
@@ -89,5 +90,6 @@ export const DRIVERS = [
   ["guarded functions", functionsDriver],
   ["the LangChain middleware", middlewareDriver],
   ["the gateway, with the current client", gatewayDriver("current")],
-  ["the gateway, with the previous client", gatewayDriver("previous")],
+  // Each call over a socket waits for its siblings, so the older client is left to the slower run.
+  ...(inject("isSlow") ? [["the gateway, with the previous client", gatewayDriver("previous")]] : []),
 ];

@@ -1,6 +1,6 @@
 import { DatabaseSync } from "@photostructure/sqlite";
-import { Keyring } from "asplanned";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { Keyring } from "../../dist/approvals/keys.js";
 import { Desk, lastLine, ONE_TOO_LARGE, pay, tag } from "./desk.js";
 
 test("a plan is stored, signed, halts, is signed again, completes, and never runs twice", async () => {

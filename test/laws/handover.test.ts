@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { runs } from "../support/toolkit.js";
+import { runs } from "./cases.js";
 import { play, scenarios, scriptOf } from "./handover.js";
 
 /** The drivers take turns, so the run changes hands at every pause: each halt, and after a drawn number of writes. */
@@ -22,7 +22,7 @@ test("law 10: who drives makes no difference", async () => {
         expect(asked).toEqual([...new Set(asked)]);
       }
     }),
-    runs(60),
+    runs(200),
   );
   expect(endings).toEqual(new Set(["completed", "failed", "cancelled"]));
 });

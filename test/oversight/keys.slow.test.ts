@@ -1,5 +1,5 @@
-import { Keyring } from "asplanned";
 import { expect, test } from "vitest";
+import { Keyring } from "../../dist/approvals/keys.js";
 import { Project } from "../support/command.js";
 
 test("at a terminal the passphrase is typed twice, and not shown", async () => {

@@ -1,9 +1,8 @@
-import { cpSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, mkdtempSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as asplanned from "asplanned";
-import { afterAll } from "vitest";
+import { inject } from "vitest";
 import { z } from "zod";
 import { Keyring } from "../../../dist/approvals/keys.js";
 import { OPENED_AT } from "./config.mjs";
@@ -12,8 +11,8 @@ import { asUser } from "./user.mjs";
 export const FIXTURES = fileURLToPath(new URL("../0.1.0", import.meta.url));
 export const readFixture = (...path: string[]) => readFileSync(join(FIXTURES, ...path), "utf8");
 
-export const folder = mkdtempSync(join(tmpdir(), "asplanned-released-"));
-afterAll(() => rmSync(folder, { recursive: true, force: true }));
+// Test files share this module, so the folder lasts as long as the run.
+export const folder = mkdtempSync(join(inject("scratch"), "released-"));
 
 /** A copy, so that no version can write to the fixtures. */
 export const keys = join(folder, "keys");

@@ -1,15 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
-import { afterAll, beforeAll } from "vitest";
-import { createDatabase, sql, startCluster, type Cluster } from "../../support/postgres.js";
+import { beforeAll, inject } from "vitest";
+import { createDatabase, sql } from "../../support/postgres.js";
 import { hasPostgres } from "../../support/stores.js";
 import { folder, readFixture } from "./fixtures.js";
 
-export const databases = hasPostgres ? ["sqlite", "postgres"] : ["sqlite"];
-
-let cluster: Promise<Cluster> | undefined;
-afterAll(async () => (await cluster)?.remove());
+export const databases = hasPostgres && inject("isSlow") ? ["sqlite", "postgres"] : ["sqlite"];
 
 /** A fresh copy of the release's store, shared by the tests of one `describe`. Gives its `store` setting. */
 export function releasedStore(database: string): () => string {
@@ -21,8 +18,7 @@ export function releasedStore(database: string): () => string {
       file.exec(dump);
       return file.close();
     }
-    const server = process.env.TEST_POSTGRES_URL ?? (await (cluster ??= startCluster(["fsync=off"]))).url;
-    const { url, drop } = await createDatabase(server);
+    const { url, drop } = await createDatabase(inject("postgresUrl"));
     await sql((store = url), dump);
     return process.env.TEST_POSTGRES_URL ? drop : undefined;
   });
