@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { CLASSES, type ToolFacts } from "../plan/tool-contract.js";
+import { CLASSES, type Reversibility, type ToolFacts } from "../plan/tool-contract.js";
 import type { Json } from "../util/json.js";
 
 export function functionSchema<Signature>(): z.ZodCustom<Signature, Signature> {
@@ -33,7 +33,7 @@ export type DeclaredFacts = z.infer<z.ZodObject<typeof factsShape>>;
 /** A class alone, or an object of facts. */
 export function classOrFacts<Facts extends z.ZodObject>(
   facts: Facts,
-): z.ZodType<z.output<Facts> | z.infer<typeof classSchema>, z.input<Facts> | z.infer<typeof classSchema>> {
+): z.ZodType<z.output<Facts> | Reversibility, z.input<Facts> | Reversibility> {
   return z.union([classSchema, facts], {
     error: ({ input }) =>
       typeof input === "object" && input !== null
@@ -49,7 +49,7 @@ function firstFault(schema: z.ZodType, input: unknown): string | undefined {
 }
 
 export function factsIn<Facts extends DeclaredFacts>(
-  entry: Facts | z.infer<typeof classSchema> | undefined,
+  entry: Facts | Reversibility | undefined,
 ): Partial<Facts> {
   return typeof entry === "string" ? ({ reversibility: entry } as Partial<Facts>) : (entry ?? {});
 }

@@ -22,20 +22,16 @@ export function exclusionOf(name: string, { include, exclude }: Selection): stri
 
 /** A misspelt name would leave the real tool exposed or unclassed, so it is an error. */
 export function checkSelection(owner: string, offered: readonly string[], selection: Selection): void {
-  const named = {
-    include: selection.include ?? [],
-    exclude: selection.exclude?.filter((pattern) => !pattern.includes("*")) ?? [],
+  const { include = [], exclude = [], tools = {} } = selection;
+  const matchesNone = (pattern: string): boolean => !offered.some((name) => matches(name, pattern));
+  const unknown = {
+    include: include.filter(matchesNone),
+    exclude: exclude.filter((pattern) => !pattern.includes("*") && matchesNone(pattern)),
+    tools: Object.keys(tools).filter((name) => !offered.includes(name)),
   };
-  const problems = [
-    ...Object.entries(named).flatMap(([field, patterns]) =>
-      patterns
-        .filter((pattern) => !offered.some((name) => matches(name, pattern)))
-        .map((pattern) => ({ field, message: `there is no tool ${pattern}` })),
-    ),
-    ...Object.keys(selection.tools ?? {})
-      .filter((name) => !offered.includes(name))
-      .map((name) => ({ field: "tools", message: `there is no tool ${name}` })),
-  ];
+  const problems = Object.entries(unknown).flatMap(([field, names]) =>
+    names.map((name) => ({ field, message: `there is no tool ${name}` })),
+  );
   if (problems.length > 0) {
     throw new InputError(`${owner} offers ${offered.join(", ") || "no tools"}`, problems);
   }

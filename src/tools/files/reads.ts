@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import type { Stats } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
@@ -12,35 +13,30 @@ const MAX_ENTRIES = 50_000;
 export const pathSchema = z.string().min(1).describe("A path from the root folder.");
 export const encodingSchema = z.enum(["utf8", "base64"]).optional().describe("base64 is for binary files.");
 
-async function listInto(
-  entries: JsonObject[],
+function typeOf(stats: Stats): string {
+  if (stats.isFile()) return "file";
+  if (stats.isDirectory()) return "folder";
+  return stats.isSymbolicLink() ? "link" : "other";
+}
+
+async function entriesIn(
   root: Root,
   folder: string,
   recursive: boolean,
-): Promise<void> {
+  entries: JsonObject[] = [],
+): Promise<JsonObject[]> {
   for (const name of (await readdir(folder)).sort()) {
     const location = join(folder, name);
     const stats = root.isProtected(location) ? undefined : await lstat(location).catch(unlessMissing);
     if (!stats) continue;
-    const type = stats.isFile()
-      ? "file"
-      : stats.isDirectory()
-        ? "folder"
-        : stats.isSymbolicLink()
-          ? "link"
-          : "other";
-    const modified = stats.mtime.toISOString();
-    entries.push({
-      path: root.nameOf(location),
-      name,
-      type,
-      bytes: stats.isFile() ? stats.size : 0,
-      modified,
-    });
+    const type = typeOf(stats);
+    const bytes = type === "file" ? stats.size : 0;
+    entries.push({ path: root.nameOf(location), name, type, bytes, modified: stats.mtime.toISOString() });
     if (entries.length > MAX_ENTRIES)
       throw new Error(`There are more than ${MAX_ENTRIES} entries; list less`);
-    if (recursive && type === "folder") await listInto(entries, root, location, recursive);
+    if (recursive && type === "folder") await entriesIn(root, location, recursive, entries);
   }
+  return entries;
 }
 
 export function readingTools(root: Root): AnyTool[] {
@@ -65,9 +61,7 @@ export function readingTools(root: Root): AnyTool[] {
     reversibility: "reversible",
     input: z.strictObject({ path: pathSchema.optional(), recursive: z.boolean().optional() }),
     async execute({ path = ".", recursive = false }) {
-      const entries: JsonObject[] = [];
-      await listInto(entries, root, await root.locate(path), recursive);
-      return { entries };
+      return { entries: await entriesIn(root, await root.locate(path), recursive) };
     },
   });
   return [read, list];

@@ -41,28 +41,20 @@ function resultOf(reply: CallToolResult, isRead: boolean): Json {
   return reply.content.length === 1 ? dataOrText(text) : text;
 }
 
-class McpSource {
-  readonly connection: McpConnection;
-  readonly #server: string;
-  readonly #config: McpServerConfig;
-  readonly #target: object;
+/** The server's tools as it offers them now. */
+function listTools(
+  server: string,
+  config: McpServerConfig,
+  connection: McpConnection,
+  baseDir: string,
+): LoadedSource {
+  const { command, args = [], cwd = ".", env, url, headers } = config;
+  const place = url
+    ? { server, url, headers: pinnedSettings(headers) }
+    : { server, command, args, cwd: resolve(baseDir, cwd), env: pinnedSettings(env) };
 
-  constructor(server: string, config: McpServerConfig, context: SourceContext) {
-    const { command, args = [], cwd = ".", env, url, headers } = config;
-    this.connection = new McpConnection(server, config, context);
-    this.#server = server;
-    this.#config = config;
-    this.#target = url
-      ? { server, url, headers: pinnedSettings(headers) }
-      : { server, command, args, cwd: resolve(context.baseDir, cwd), env: pinnedSettings(env) };
-  }
-
-  #nameOf(tool: Tool): string {
-    return prefixedName(this.#config.prefix ?? this.#server, tool.name);
-  }
-
-  async #call(tool: Tool, args: JsonObject, context: ToolContext, isRead = false): Promise<Json> {
-    const reply = await this.connection.call(tool, args, context);
+  async function send(tool: Tool, args: JsonObject, context: ToolContext, isRead = false): Promise<Json> {
+    const reply = await connection.call(tool, args, context);
     if (reply.isError) {
       throw new Error(textIn(reply) || JSON.stringify(reply.structuredContent) || `${tool.name} failed`);
     }
@@ -70,44 +62,41 @@ class McpSource {
     return resultOf(reply, isRead);
   }
 
-  #undoOf(tool: Tool, undo: McpToolConfig["undo"]): AnyTool["undo"] {
+  function undoOf(name: string, tool: Tool, undo: McpToolConfig["undo"]): AnyTool["undo"] {
     if (typeof undo !== "object") return undo;
-    const placeholders = new Placeholders(this.#nameOf(tool), tool.inputSchema as JsonObject, true);
+    const placeholders = new Placeholders(name, tool.inputSchema as JsonObject, true);
     placeholders.check(undo.args);
-    const inverse = this.connection.tools.find(({ name }) => name === undo.tool);
-    if (!inverse) throw placeholders.fault(`MCP server ${this.#server} has no tool ${undo.tool}`);
-    return async (call, context) =>
-      this.#call(inverse, fillJson(undo.args ?? {}, call) as JsonObject, context);
+    const inverse = connection.tools.find((each) => each.name === undo.tool);
+    if (!inverse) throw placeholders.fault(`MCP server ${server} has no tool ${undo.tool}`);
+    return async (call, context) => send(inverse, fillJson(undo.args ?? {}, call) as JsonObject, context);
   }
 
-  #define(tool: Tool): AnyTool {
-    const { undo, ...stated } = factsIn<McpToolConfig>(own(this.#config.tools, tool.name));
+  function define(name: string, tool: Tool): AnyTool {
+    const { undo, ...stated } = factsIn<McpToolConfig>(own(config.tools, tool.name));
     const facts = {
       description: tool.description,
-      ...(this.#config.trustAnnotations && annotatedFacts(tool)),
+      ...(config.trustAnnotations && annotatedFacts(tool)),
       ...stated,
     };
-    const target = { ...this.#target, tool: tool.name, undo: typeof undo === "object" ? undo : undefined };
+    const target = { ...place, tool: tool.name, undo: typeof undo === "object" ? undo : undefined };
     return {
-      ...toolFacts(this.#nameOf(tool), facts, target),
+      ...toolFacts(name, facts, target),
       input: tool.inputSchema,
-      execute: (args: JsonObject, context) => this.#call(tool, args, context, onlyReads(facts)),
-      undo: this.#undoOf(tool, undo),
+      execute: (args: JsonObject, context) => send(tool, args, context, onlyReads(facts)),
+      undo: undoOf(name, tool, undo),
     };
   }
 
-  listTools(): LoadedSource {
-    const tools = new Map<string, AnyTool>();
-    const leftOut = [];
-    for (const tool of this.connection.tools) {
-      const name = this.#nameOf(tool);
-      const reason = exclusionOf(tool.name, this.#config);
-      if (reason) leftOut.push({ name, reason });
-      else if (!tools.has(name)) tools.set(name, this.#define(tool));
-      else throw new InputError(`MCP server ${this.#server} has two tools named ${name}; exclude one`);
-    }
-    return { tools: [...tools.values()], leftOut };
+  const tools = new Map<string, AnyTool>();
+  const leftOut = [];
+  for (const tool of connection.tools) {
+    const name = prefixedName(config.prefix ?? server, tool.name);
+    const reason = exclusionOf(tool.name, config);
+    if (reason) leftOut.push({ name, reason });
+    else if (!tools.has(name)) tools.set(name, define(name, tool));
+    else throw new InputError(`MCP server ${server} has two tools named ${name}; exclude one`);
   }
+  return { tools: [...tools.values()], leftOut };
 }
 
 export async function loadMcpServer(
@@ -115,8 +104,8 @@ export async function loadMcpServer(
   config: McpServerConfig,
   context: SourceContext,
 ): Promise<LoadedSource> {
-  const source = new McpSource(server, config, context);
-  const { connection } = source;
+  const connection = new McpConnection(server, config, context);
+  const list = (): LoadedSource => listTools(server, config, connection, context.baseDir);
   try {
     await connection.open();
     const offered = connection.tools.map(({ name }) => name);
@@ -124,13 +113,13 @@ export async function loadMcpServer(
     connection.onChange = () => {
       let tools: AnyTool[] = [];
       try {
-        ({ tools } = source.listTools());
+        ({ tools } = list());
       } catch (error) {
         context.warn(`MCP server ${server} changed its tools, and none can be used: ${messageOf(error)}`);
       }
       context.changed(tools);
     };
-    return { ...source.listTools(), close: () => connection.close() };
+    return { ...list(), close: () => connection.close() };
   } catch (error) {
     await connection.close();
     throw error;

@@ -23,59 +23,50 @@ export function listAt(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];
 }
 
-export class ApiDocument {
-  readonly root: JsonObject;
+export async function readDocument(file: string): Promise<JsonObject> {
+  // Published documents run to megabytes, which the YAML parser takes seconds over.
+  const root = await readText(file)
+    .then((text): unknown => JSON.parse(text))
+    .catch(async () => (await readSource(file)).value);
+  if (isObject(root) && /^"?3\b/.test(JSON.stringify(root.openapi) ?? "")) return root;
+  const isSwagger = isObject(root) && "swagger" in root;
+  throw new InputError(
+    `${file} is ${isSwagger ? "Swagger 2; convert it to" : "not a document in"} OpenAPI 3`,
+  );
+}
 
-  constructor(root: JsonObject) {
-    this.root = root;
+export function targetOf(document: JsonObject, reference: string): Json {
+  const found = reference.startsWith("#/")
+    ? valueAt(document, parseArgumentPath(decodeURIComponent(reference.slice(1))))
+    : undefined;
+  if (found === undefined) throw new UnsupportedError(`${reference} is not in the document; bundle it first`);
+  return found;
+}
+
+/** The object that a value is, or refers to. */
+export function follow(document: JsonObject, value: Json | undefined): JsonObject {
+  const seen = new Set<string>();
+  while (isObject(value) && typeof value.$ref === "string") {
+    if (seen.has(value.$ref)) throw new UnsupportedError(`${value.$ref} refers to itself`);
+    seen.add(value.$ref);
+    value = targetOf(document, value.$ref);
   }
+  return isObject(value) ? value : {};
+}
 
-  static async read(file: string): Promise<ApiDocument> {
-    // Published documents run to megabytes, which the YAML parser takes seconds over.
-    const root = await readText(file)
-      .then((text): unknown => JSON.parse(text))
-      .catch(async () => (await readSource(file)).value);
-    if (isObject(root) && /^"?3\b/.test(JSON.stringify(root.openapi) ?? "")) return new ApiDocument(root);
-    const isSwagger = isObject(root) && "swagger" in root;
-    throw new InputError(
-      `${file} is ${isSwagger ? "Swagger 2; convert it to" : "not a document in"} OpenAPI 3`,
-    );
-  }
-
-  target(reference: string): Json {
-    const found = reference.startsWith("#/")
-      ? valueAt(this.root, parseArgumentPath(decodeURIComponent(reference.slice(1))))
-      : undefined;
-    if (found === undefined)
-      throw new UnsupportedError(`${reference} is not in the document; bundle it first`);
-    return found;
-  }
-
-  /** The object that a value is, or refers to. */
-  follow(value: Json | undefined): JsonObject {
-    const seen = new Set<string>();
-    while (isObject(value) && typeof value.$ref === "string") {
-      if (seen.has(value.$ref)) throw new UnsupportedError(`${value.$ref} refers to itself`);
-      seen.add(value.$ref);
-      value = this.target(value.$ref);
-    }
-    return isObject(value) ? value : {};
-  }
-
-  operations(): Operation[] {
-    return Object.entries(this.follow(this.root.paths)).flatMap(([path, entry]) => {
-      const isLocal = isObject(entry) && typeof entry.$ref === "string" && entry.$ref.startsWith("#/");
-      const pathItem = isLocal ? this.follow(entry) : entry;
-      if (!isObject(pathItem) || !path.startsWith("/")) return [];
-      return METHODS.flatMap((method) => {
-        const own = pathItem[method.toLowerCase()];
-        if (!isObject(own)) return [];
-        const route = `${method} ${path}`;
-        const id = typeof own.operationId === "string" ? own.operationId : route;
-        const parameters = [...listAt(pathItem.parameters), ...listAt(own.parameters)];
-        const definition = { servers: pathItem.servers ?? this.root.servers ?? [], ...own };
-        return { id, route, method, path, definition, parameters };
-      });
+export function operationsOf(document: JsonObject): Operation[] {
+  return Object.entries(follow(document, document.paths)).flatMap(([path, entry]) => {
+    const isLocal = isObject(entry) && typeof entry.$ref === "string" && entry.$ref.startsWith("#/");
+    const pathItem = isLocal ? follow(document, entry) : entry;
+    if (!isObject(pathItem) || !path.startsWith("/")) return [];
+    return METHODS.flatMap((method) => {
+      const own = pathItem[method.toLowerCase()];
+      if (!isObject(own)) return [];
+      const route = `${method} ${path}`;
+      const id = typeof own.operationId === "string" ? own.operationId : route;
+      const parameters = [...listAt(pathItem.parameters), ...listAt(own.parameters)];
+      const definition = { servers: pathItem.servers ?? document.servers ?? [], ...own };
+      return { id, route, method, path, definition, parameters };
     });
-  }
+  });
 }

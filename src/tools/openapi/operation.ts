@@ -2,8 +2,8 @@ import { isObject, own, type Json, type JsonObject } from "../../util/json.js";
 import type { RequestConfig } from "../http/config.js";
 import { isSafeMethod } from "../http/request.js";
 import type { OpenApiConfig } from "./config.js";
-import { listAt, UnsupportedError, type ApiDocument, type Operation } from "./document.js";
-import { SchemaConverter } from "./schema.js";
+import { follow, listAt, UnsupportedError, type Operation } from "./document.js";
+import { schemaConverter } from "./schema.js";
 
 const SEPARATORS: Record<string, string> = { form: ",", spaceDelimited: " ", pipeDelimited: "|" };
 /** These are the operator's and the executor's to set, never a caller's. */
@@ -17,119 +17,110 @@ const ARGUMENT_NAME = /^[A-Za-z_][\w-]*$/;
 /** What an object's schema may say if its properties are to be arguments in their own right. */
 const PLAIN_OBJECT = /^(?:type|properties|required|title|description|additionalProperties)$/;
 
+function shapeOf(document: JsonObject, parameter: JsonObject): "value" | "list" | "object" {
+  const types = [follow(document, parameter.schema).type].flat();
+  if (parameter.content || types.includes("object")) return "object";
+  return types.includes("array") ? "list" : "value";
+}
+
 /** An operation as an HTTP tool's schema and request. Throws UnsupportedError. */
-export class ImportedOperation {
-  readonly input: JsonObject;
-  readonly request: RequestConfig;
-  readonly #properties: JsonObject = {};
-  readonly #required: string[] = [];
-  readonly #document: ApiDocument;
-  readonly #converter: SchemaConverter;
-
-  constructor(document: ApiDocument, operation: Operation, config: OpenApiConfig) {
-    this.#document = document;
-    this.#converter = new SchemaConverter(document);
-    const baseUrl = (config.baseUrl ?? serverOf(operation)).replace(/\/+$/, "");
-    const { headers, query } = config;
-    this.request = { method: operation.method, url: baseUrl, headers: { ...headers }, query: { ...query } };
-
-    const parameters = new Map(
-      operation.parameters
-        .map((entry) => document.follow(entry))
-        .map((parameter) => [JSON.stringify([parameter.in, parameter.name]), parameter]),
-    );
-    // Documents add a fragment to describe one path twice. It is never sent.
-    this.request.url += operation.path.split("#")[0]!.replace(/\{([^{}]*)\}/g, (_, name: string) => {
-      const parameter = parameters.get(JSON.stringify(["path", name]));
-      if (!parameter || (parameter.style ?? "simple") !== "simple" || this.#shapeOf(parameter) !== "value") {
-        throw new UnsupportedError(`its path parameter ${name} is not declared as one plain value`);
-      }
-      return this.#addArgument({ ...parameter, required: true });
-    });
-    for (const parameter of parameters.values()) if (parameter.in !== "path") this.#addParameter(parameter);
-    if (!isSafeMethod(operation.method)) this.#addBody(document.follow(operation.definition.requestBody));
-
-    const { definitions } = this.#converter;
-    this.input = {
-      type: "object",
-      properties: this.#properties,
-      required: this.#required,
-      additionalProperties: false,
-      ...(Object.keys(definitions).length > 0 && { $defs: definitions }),
-    };
-  }
-
-  #shapeOf(parameter: JsonObject): "value" | "list" | "object" {
-    const types = [this.#document.follow(parameter.schema).type].flat();
-    return parameter.content || types.includes("object")
-      ? "object"
-      : types.includes("array")
-        ? "list"
-        : "value";
-  }
+export function importOperation(
+  document: JsonObject,
+  operation: Operation,
+  config: OpenApiConfig,
+): { input: JsonObject; request: RequestConfig } {
+  const properties: JsonObject = {};
+  const requiredNames: string[] = [];
+  const definitions: JsonObject = {};
+  const convert = schemaConverter(document, definitions);
+  const url = (config.baseUrl ?? serverOf(operation)).replace(/\/+$/, "");
+  const headers = { ...config.headers };
+  const query = { ...config.query };
+  const request: RequestConfig = { method: operation.method, url, headers, query };
 
   /** Gives the argument's placeholder. */
-  #addArgument({ name, schema = {}, description, required }: JsonObject): string {
+  function addArgument({ name, schema = {}, description, required }: JsonObject): string {
     let argument = (name as string)
       .replace(/\]/g, "")
       .replace(/[^\w-]+/g, "_")
       .replace(/^(?=[\d-])/, "_");
-    while (argument in this.#properties) argument += "_";
-    const converted = this.#converter.convert(schema);
-    this.#properties[argument] =
-      description && isObject(converted) ? { ...converted, description } : converted;
-    if (required === true) this.#required.push(argument);
+    while (argument in properties) argument += "_";
+    const converted = convert(schema);
+    properties[argument] = description && isObject(converted) ? { ...converted, description } : converted;
+    if (required === true) requiredNames.push(argument);
     return `{args.${argument}}`;
   }
 
-  #addParameter(parameter: JsonObject): void {
+  function addParameter(parameter: JsonObject): void {
     const { in: place, style = "form", explode = style === "form" } = parameter;
     const name = parameter.name as string;
-    const { headers, query } = this.request;
-    const shape = this.#shapeOf(parameter);
-    const taken = place === "query" ? Object.keys(query!) : [...RESERVED_HEADERS, ...Object.keys(headers!)];
+    const shape = shapeOf(document, parameter);
+    const taken = place === "query" ? Object.keys(query) : [...RESERVED_HEADERS, ...Object.keys(headers)];
     if (taken.some((each) => each.toLowerCase() === name.toLowerCase())) return;
-    if (place === "header" && shape === "value") headers![name] = this.#addArgument(parameter);
+    if (place === "header" && shape === "value") headers[name] = addArgument(parameter);
     else if (place === "query" && (shape !== "object" || style === "deepObject")) {
-      query![name] = this.#addArgument(parameter);
+      query[name] = addArgument(parameter);
       const separator = shape === "list" && !explode ? own(SEPARATORS, style as string) : undefined;
-      if (separator) (this.request.separators ??= {})[name] = separator;
+      if (separator) (request.separators ??= {})[name] = separator;
     } else if (parameter.required === true) {
       throw new UnsupportedError(`its ${place as string} parameter ${name} has a form that cannot be sent`);
     }
   }
 
-  #addBody({ content, required = false }: JsonObject): void {
+  function addBody({ content, required = false }: JsonObject): void {
     const types = isObject(content) ? Object.keys(content) : [];
     if (types.length === 0) return;
     const [match] = ENCODINGS.flatMap(([pattern, encoding]) =>
       types.filter((type) => pattern.test(type)).map((type) => ({ type, encoding })),
     );
     if (!match) throw new UnsupportedError(`its body is ${types.join(" or ")}, not JSON, a form or text`);
-    this.request.encoding = match.encoding;
-    this.request.headers!["Content-Type"] = match.type;
+    request.encoding = match.encoding;
+    headers["Content-Type"] = match.type;
 
-    const { schema = {} } = this.#document.follow((content as JsonObject)[match.type]);
-    const object = this.#converter.convert(this.#document.follow(schema)) as JsonObject;
+    const { schema = {} } = follow(document, (content as JsonObject)[match.type]);
+    const object = convert(follow(document, schema)) as JsonObject;
     const fields = Object.entries(isObject(object.properties) ? object.properties : {});
     const isPlain =
       fields.length > 0 &&
       !object.additionalProperties &&
       Object.keys(object).every((key) => PLAIN_OBJECT.test(key)) &&
-      fields.every(([name]) => ARGUMENT_NAME.test(name) && !(name in this.#properties));
+      fields.every(([name]) => ARGUMENT_NAME.test(name) && !(name in properties));
     if (!isPlain) {
-      this.request.body = this.#addArgument({ name: "body", schema, required });
+      request.body = addArgument({ name: "body", schema, required });
       return;
     }
     // Fields become arguments, so that a plan can bound each one by name.
     const body: Record<string, Json> = {};
     for (const [name, field] of fields) {
-      this.#properties[name] = field;
-      if (listAt(object.required).includes(name)) this.#required.push(name);
+      properties[name] = field;
+      if (listAt(object.required).includes(name)) requiredNames.push(name);
       body[name] = `{args.${name}}`;
     }
-    this.request.body = body;
+    request.body = body;
   }
+
+  const parameters = new Map(
+    operation.parameters
+      .map((entry) => follow(document, entry))
+      .map((parameter) => [JSON.stringify([parameter.in, parameter.name]), parameter]),
+  );
+  // Documents add a fragment to describe one path twice. It is never sent.
+  request.url += operation.path.split("#")[0]!.replace(/\{([^{}]*)\}/g, (_, name: string) => {
+    const parameter = parameters.get(JSON.stringify(["path", name]));
+    if (
+      !parameter ||
+      (parameter.style ?? "simple") !== "simple" ||
+      shapeOf(document, parameter) !== "value"
+    ) {
+      throw new UnsupportedError(`its path parameter ${name} is not declared as one plain value`);
+    }
+    return addArgument({ ...parameter, required: true });
+  });
+  for (const parameter of parameters.values()) if (parameter.in !== "path") addParameter(parameter);
+  if (!isSafeMethod(operation.method)) addBody(follow(document, operation.definition.requestBody));
+
+  const input = { type: "object", properties, required: requiredNames, additionalProperties: false };
+  return { input: Object.keys(definitions).length > 0 ? { ...input, $defs: definitions } : input, request };
 }
 
 /** With several servers, such as a sandbox and production, the choice is the operator's. */

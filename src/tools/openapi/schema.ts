@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject } from "../../util/json.js";
 import { mapValues } from "../source-support.js";
-import { listAt, type ApiDocument } from "./document.js";
+import { follow, listAt, targetOf } from "./document.js";
 
 const SUBSCHEMAS = [
   "items",
@@ -19,42 +19,36 @@ const SUBSCHEMAS = [
 /** Defaults are dropped too: filling them in here would turn a partial update into a reset. */
 const DROPPED = /^(?:x-.*|default|examples?|xml|externalDocs|discriminator|nullable|\$id|\$schema)$/;
 
-/** Turns an operation's schemas into plain JSON Schema, collecting the ones that they refer to. */
-export class SchemaConverter {
-  readonly definitions: JsonObject = {};
-  readonly #names = new Map<string, string>();
-  readonly #document: ApiDocument;
+/** Turns schemas into plain JSON Schema, collecting the ones that they refer to in `definitions`. */
+export function schemaConverter(document: JsonObject, definitions: JsonObject): (schema: Json) => Json {
+  const names = new Map<string, string>();
 
-  constructor(document: ApiDocument) {
-    this.#document = document;
-  }
-
-  #define(reference: string): string {
-    let name = this.#names.get(reference);
+  function define(reference: string): string {
+    let name = names.get(reference);
     if (name === undefined) {
       name = reference.replace(/^#\/components\/schemas\//, "").replace(/\W/g, "_");
-      while (name in this.definitions) name += "_";
-      this.#names.set(reference, name);
-      this.definitions[name] = {};
-      this.definitions[name] = this.convert(this.#document.target(reference));
+      while (name in definitions) name += "_";
+      names.set(reference, name);
+      definitions[name] = {};
+      definitions[name] = convert(targetOf(document, reference));
     }
     return `#/$defs/${name}`;
   }
 
-  convert(schema: Json): Json {
-    if (Array.isArray(schema)) return schema.map((part) => this.convert(part));
+  function convert(schema: Json): Json {
+    if (Array.isArray(schema)) return schema.map(convert);
     if (!isObject(schema)) return schema;
     const result = Object.fromEntries(Object.entries(schema).filter(([key]) => !DROPPED.test(key)));
-    if (typeof schema.$ref === "string") result.$ref = this.#define(schema.$ref);
-    for (const key of SUBSCHEMAS) if (key in result) result[key] = this.convert(result[key]!);
+    if (typeof schema.$ref === "string") result.$ref = define(schema.$ref);
+    for (const key of SUBSCHEMAS) if (key in result) result[key] = convert(result[key]!);
     if (isObject(schema.patternProperties)) {
-      result.patternProperties = mapValues(schema.patternProperties, (part) => this.convert(part));
+      result.patternProperties = mapValues(schema.patternProperties, convert);
     }
     if (isObject(schema.properties)) {
       const entries = Object.entries(schema.properties);
-      const readOnly = entries.filter(([, part]) => this.#document.follow(part).readOnly).map(([key]) => key);
+      const readOnly = entries.filter(([, part]) => follow(document, part).readOnly).map(([key]) => key);
       const writable = Object.fromEntries(entries.filter(([key]) => !readOnly.includes(key)));
-      result.properties = mapValues(writable, (part) => this.convert(part));
+      result.properties = mapValues(writable, convert);
       if (schema.required)
         result.required = listAt(schema.required).filter((key) => !readOnly.includes(key as string));
     }
@@ -70,4 +64,6 @@ export class SchemaConverter {
     if (schema.nullable === true && typeof schema.type === "string") result.type = [schema.type, "null"];
     return result;
   }
+
+  return convert;
 }

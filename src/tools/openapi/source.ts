@@ -8,8 +8,8 @@ import { prefixedName } from "../source-support.js";
 import { fillJson, Placeholders } from "../template.js";
 import type { LoadedSource, SourceContext } from "../tool-source.js";
 import type { OpenApiConfig, OperationConfig } from "./config.js";
-import { ApiDocument, UnsupportedError, type Operation } from "./document.js";
-import { ImportedOperation } from "./operation.js";
+import { operationsOf, readDocument, UnsupportedError, type Operation } from "./document.js";
+import { importOperation } from "./operation.js";
 
 const DESCRIPTION_LENGTH = 1000;
 
@@ -24,8 +24,8 @@ export async function loadOpenApi(
   config: OpenApiConfig,
   source: SourceContext,
 ): Promise<LoadedSource> {
-  const document = await ApiDocument.read(resolve(source.baseDir, config.document));
-  const operations = document.operations();
+  const document = await readDocument(resolve(source.baseDir, config.document));
+  const operations = operationsOf(document);
   const nameOf = ({ id }: Operation): string =>
     prefixedName(config.prefix ?? api, id.replace(/[^\w-]+/g, "_").replace(/_$/, ""));
 
@@ -37,7 +37,7 @@ export async function loadOpenApi(
   }
 
   function toolOf(operation: Operation, { paging, undo, ...facts }: OperationConfig): AnyTool {
-    const { input, request } = new ImportedOperation(document, operation, config);
+    const { input, request } = importOperation(document, operation, config);
     const name = nameOf(operation);
     const description = descriptionOf(operation);
     const tool = httpTool({ name, description, ...facts, input, http: { ...request, paging } }, source);
