@@ -6,7 +6,6 @@ import { LIMITS } from "../util/limits.js";
 import { unusableFile } from "./data-file-error.js";
 import { compileJsonSchema, schemasAt } from "./json-schema.js";
 import { parseSource, readText } from "./source-file.js";
-import type { TableOptions } from "./table.js";
 import { TextReader, typesIn, AmbiguousNumber } from "./typed-text.js";
 
 /** A file's value and, where it is a list of rows, the line of each. */
@@ -70,26 +69,17 @@ function listOf(entries: { line: number; value: Json }[]): Data {
   return { value: entries.map(({ value }) => value), lines: entries.map(({ line }) => line) };
 }
 
-function parseValueLines(file: string, text: string, reader: TextReader): Data {
-  return listOf(
-    linesOf(text).map((entry) => {
-      try {
-        return { line: entry.line, value: readValue(reader, entry.text) };
-      } catch (error) {
-        throw unusableFile(file, [
-          { line: entry.line, message: `${excerpt(entry.text)} ${messageOf(error)}` },
-        ]);
-      }
-    }),
-  );
+function parseValueLines(file: string, text: string, reader: TextReader): { line: number; value: Json }[] {
+  return linesOf(text).map(({ line, text: content }) => {
+    try {
+      return { line, value: readValue(reader, content) };
+    } catch (error) {
+      throw unusableFile(file, [{ line, message: `${excerpt(content)} ${messageOf(error)}` }]);
+    }
+  });
 }
 
-async function parseData(
-  file: string,
-  text: string,
-  schema: JsonObject,
-  options: TableOptions,
-): Promise<Data> {
+async function parseData(file: string, text: string, schema: JsonObject): Promise<Data> {
   const extension = extname(file).toLowerCase();
   const types = typesIn(schemasAt(schema, []));
   if (types.has("string") && types.size === 1) return { value: text };
@@ -103,14 +93,14 @@ async function parseData(
   if (extension === ".json" || opening) return { value: parseJson(file, text) };
   if (types.size > 0 && !types.has("array")) return { value: parseParamText(text.trim(), schema) };
 
-  const element = new TextReader(schemasAt(schema, [0]), options.decimalMark);
+  const element = new TextReader(schemasAt(schema, [0]));
   if (element.types.size > 0 && !element.types.has("object")) {
-    if (!isTable) return parseValueLines(file, text, element);
+    if (!isTable) return listOf(parseValueLines(file, text, element));
     const message =
       "a table gives objects, and this list holds plain values; use a .txt file, one value a line";
     throw unusableFile(file, [{ message }]);
   }
-  const { rows, lines } = (await import("./table.js")).readTable(file, text, schema, options);
+  const { rows, lines } = (await import("./table.js")).readTable(file, text, schema);
   return { value: rows, lines };
 }
 
@@ -137,16 +127,12 @@ async function locate(
  * Reads a parameter's value from CSV, TSV, JSON, JSON Lines or plain text, and checks it against `schema`,
  * the parameter's JSON Schema. Throws InputError, with file and line.
  */
-export async function readDataFile(
-  file: string,
-  schema: JsonObject = {},
-  options: TableOptions = {},
-): Promise<Json> {
+export async function readDataFile(file: string, schema: JsonObject = {}): Promise<Json> {
   if (WORKBOOKS.has(extname(file).toLowerCase())) {
     throw new InputError(`${file} is a workbook. Save its sheet as "CSV UTF-8", and pass that file`);
   }
   const text = await readText(file, LIMITS.dataFileBytes);
-  const data = await parseData(file, text, schema, options);
+  const data = await parseData(file, text, schema);
   const problems =
     Object.keys(schema).length > 0 ? compileJsonSchema(schema, { quoteValues: true })(data.value) : [];
   if (problems.length > 0) throw unusableFile(file, await locate(file, text, data, problems));

@@ -12,28 +12,7 @@ const count = z.int().min(0);
 const orExpression = <T extends z.ZodType>(literal: T, name: string): z.ZodUnion<[T, typeof expression]> =>
   z.union([literal, expression], { error: `must be ${name} or an expression` });
 
-export interface Constraint {
-  from?: string;
-  in?: Json[] | string;
-  min?: number | string;
-  max?: number | string;
-  notBefore?: string;
-  notAfter?: string;
-  maxLength?: number;
-  links?: string[];
-  pattern?: string;
-  pathUnder?: string;
-  urlUnder?: string[];
-  emailAt?: string[];
-  each?: Constraint;
-  maxItems?: number;
-  includes?: Json[];
-  sameItems?: true;
-  optional?: boolean;
-  any?: true;
-}
-
-export const constraintSchema: z.ZodType<Constraint> = z
+export const constraintSchema = z
   .strictObject({
     from: expression.describe("The value equals this CEL expression, and the executor fills it in."),
     in: orExpression(z.array(data), "a list").describe("The value equals one element of this list."),
@@ -49,7 +28,9 @@ export const constraintSchema: z.ZodType<Constraint> = z
     pathUnder: z.string().min(1).describe("The value is a path that stays in this folder."),
     urlUnder: z.array(z.string()).describe("The value is a URL under one of these."),
     emailAt: z.array(z.string().min(1)).describe("The value is one address at one of these domains."),
-    each: z.lazy(() => constraintSchema).describe("The value is a list whose elements all satisfy this."),
+    each: z
+      .lazy((): z.ZodType<Constraint> => constraintSchema)
+      .describe("The value is a list whose elements all satisfy this."),
     maxItems: count.describe("The value is a list of at most this many elements."),
     includes: z.array(data).describe("The value is a list that holds each of these."),
     sameItems: z.literal(true).describe("The list in args or from, in any order."),
@@ -58,6 +39,8 @@ export const constraintSchema: z.ZodType<Constraint> = z
   })
   .partial()
   .meta({ id: "constraint" });
+
+export interface Constraint extends z.infer<typeof constraintSchema> {}
 
 export const limitsSchema = z
   .strictObject({
@@ -82,27 +65,6 @@ export interface Exception {
   later?: string[];
 }
 
-export interface Step {
-  id: string;
-  tool?: string;
-  why?: string;
-  args?: JsonObject;
-  envelope?: Record<string, Constraint>;
-  forEach?: string;
-  steps?: Step[];
-  onFailure?: Step[];
-  finally?: Step[];
-  limits?: Limits;
-  after?: string[];
-  when?: string;
-  expect?: string;
-  wait?: { every: string; timeout: string };
-  where?: string;
-  required?: boolean;
-  concurrency?: number;
-  exceptions?: Exception[];
-}
-
 /** The keys that say which calls are allowed, shared by a step and a scope's entry. */
 export const callShape = {
   why: z.string().describe("One line for the reviewer. Never drives behaviour.").optional(),
@@ -114,9 +76,9 @@ export const callShape = {
   where: expression.describe("An expression over args that each call must satisfy.").optional(),
 };
 
-const steps = z.array(z.lazy(() => stepSchema));
+const steps = z.array(z.lazy((): z.ZodType<Step> => stepSchema));
 
-const stepSchema: z.ZodType<Step> = z
+const stepSchema = z
   .strictObject({
     id: z
       .string()
@@ -148,6 +110,10 @@ const stepSchema: z.ZodType<Step> = z
       .optional(),
   })
   .meta({ id: "step" });
+
+export interface Step extends z.infer<typeof stepSchema> {
+  exceptions?: Exception[];
+}
 
 export const planBudgetSchema = z
   .strictObject({ maxCalls: count, maxTokens: count, maxCostUsd: z.number().min(0) })

@@ -130,6 +130,11 @@ export function schemasAt(root: JsonObject, path: Path): JsonObject[] {
   return schemas;
 }
 
+/** The names of the properties that any of these schemas declares. */
+export function propertiesOf(schemas: readonly JsonObject[]): string[] {
+  return schemas.flatMap(({ properties }) => (isObject(properties) ? Object.keys(properties) : []));
+}
+
 export function defaultAt(root: JsonObject, path: Path): Json | undefined {
   return schemasAt(root, path).find((schema) => schema.default !== undefined)?.default;
 }

@@ -2,14 +2,15 @@ import type { z } from "zod";
 import type { Problem } from "../util/errors.js";
 import { copyJson, isObject, NotJsonError, type Json, type Path } from "../util/json.js";
 import { valueAt } from "../util/pointer.js";
+import { PHASES } from "./document.js";
 import { problemsOf } from "./schema-problems.js";
 
 export interface ParsedDocument<T> {
   /** With the faulty keys cut out, so that the rest can still be checked. Undefined if nothing is left. */
-  document: T | undefined;
+  document?: T;
   problems: Problem[];
   /** The document as it was written, if it is JSON. */
-  written: Json | undefined;
+  written?: Json;
 }
 
 function cut(root: Json, path: Path): boolean {
@@ -17,7 +18,7 @@ function cut(root: Json, path: Path): boolean {
   const key = path.at(-1);
   if (key === undefined) return false;
   if (isObject(holder) && key in holder) return delete holder[key];
-  if (!Array.isArray(holder) || !["steps", "onFailure", "finally"].includes(String(path.at(-2))))
+  if (!Array.isArray(holder) || !PHASES.some((phase) => phase === path.at(-2)))
     return cut(root, path.slice(0, -1));
   // A placeholder step keeps the indexes of later steps the same in messages.
   holder[Number(key)] = { id: `_unreadable_${path.join("_")}` };
@@ -35,16 +36,12 @@ export function parseDocument<T>(
     written = copyJson(input ?? null);
   } catch (error) {
     if (!(error instanceof NotJsonError)) throw error;
-    return {
-      document: undefined,
-      written: undefined,
-      problems: [{ path: error.path.slice(0, 12), message: error.message }],
-    };
+    return { problems: [{ path: error.path.slice(0, 12), message: error.message }] };
   }
   if (!isObject(written)) {
     const message =
       written === null ? "the document is empty" : "the document must be an object of keys and values";
-    return { document: undefined, written, problems: [{ path: [], message }] };
+    return { written, problems: [{ path: [], message }] };
   }
   let parsed = schema.safeParse(written);
   if (parsed.success) return { document: parsed.data, written, problems: [] };

@@ -1,15 +1,10 @@
 import { expressionsIn } from "./constraint.js";
 import type { Step } from "./document.js";
 
-export interface PlacedExpression {
-  /** Keys from the step to the expression. */
-  path: string[];
-  source: string;
-}
-
+/** Each expression of a step, with the keys that lead from the step to it. */
 export function* expressionsOfStep(
   step: Pick<Step, "forEach" | "when" | "where" | "expect" | "envelope">,
-): Generator<PlacedExpression> {
+): Generator<{ path: string[]; source: string }> {
   for (const key of ["forEach", "when", "where", "expect"] as const) {
     const source = step[key];
     if (source !== undefined) yield { path: [key], source };

@@ -1,18 +1,10 @@
 import { messageOf, type Problem } from "../util/errors.js";
-import { excerpt, isObject, type Json, type JsonObject } from "../util/json.js";
+import { excerpt, type Json, type JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 import { unusableFile } from "./data-file-error.js";
-import { defaultAt, schemasAt } from "./json-schema.js";
+import { defaultAt, propertiesOf, schemasAt } from "./json-schema.js";
 import { columnKey, findLayout, forEachRow, OpenQuoteError, type Row } from "./table-layout.js";
 import { decimalMarkIn, TextReader, AmbiguousNumber } from "./typed-text.js";
-import type { DecimalMark } from "./written-number.js";
-
-export interface TableOptions {
-  /** Left out: a `sep=` line, or whichever of comma, semicolon, tab and bar fits the header. */
-  delimiter?: string;
-  /** Left out: the schema's `decimalMark`, or what each column's own numbers show. */
-  decimalMark?: DecimalMark;
-}
 
 interface Column {
   name: string;
@@ -37,19 +29,17 @@ class Table {
   readonly #columns: (Column | undefined)[];
   #total: Problem | undefined;
 
-  constructor(file: string, data: Buffer, schema: JsonObject, options: TableOptions) {
+  constructor(file: string, data: Buffer, schema: JsonObject, separator: string | undefined) {
     const elementSchemas = schemasAt(schema, [0]);
-    const known = elementSchemas.flatMap(({ properties }) =>
-      isObject(properties) ? Object.keys(properties) : [],
-    );
+    const known = propertiesOf(elementSchemas);
     // What only one of several alternatives requires is left to the schema's own check.
     const required = elementSchemas.some(({ anyOf, oneOf }) => anyOf ?? oneOf)
       ? []
       : elementSchemas.flatMap((part) => (part.required ?? []) as string[]);
     const needed = required.filter((name) => defaultAt(schema, [0, name]) === undefined);
     const names = [...known, ...needed];
-    const { delimiter, header } = findLayout(file, data, names, options.delimiter);
-    const mark = options.decimalMark ?? decimalMarkIn([schema, ...elementSchemas]);
+    const { delimiter, header } = findLayout(file, data, names, separator);
+    const mark = decimalMarkIn([schema, ...elementSchemas]);
     this.#file = file;
     this.#header = header;
     this.#delimiter = delimiter;
@@ -176,13 +166,8 @@ class Table {
 }
 
 /** Reads delimited text as a list of objects, and gives the line of each. `schema` is the list's. */
-export function readTable(
-  file: string,
-  text: string,
-  schema: JsonObject,
-  options: TableOptions,
-): { rows: JsonObject[]; lines: number[] } {
+export function readTable(file: string, text: string, schema: JsonObject): Pick<Table, "rows" | "lines"> {
   const [declaration = "", separator] = /^"?sep=(.)"?[,;\t]*(?=[\r\n])/i.exec(text) ?? [];
   const data = Buffer.from(text.slice(declaration.length).replace(/\r\n?/g, "\n"));
-  return new Table(file, data, schema, { ...options, delimiter: options.delimiter ?? separator });
+  return new Table(file, data, schema, separator);
 }

@@ -1,11 +1,11 @@
 import { messageOf } from "../util/errors.js";
-import { excerpt, isObject, jsonEqual, own, type Json, type JsonObject, type Path } from "../util/json.js";
+import { excerpt, jsonEqual, own, type Json, type JsonObject, type Path } from "../util/json.js";
 import { differences, parseArgumentPath, toPointer, valueAt } from "../util/pointer.js";
 import { didYouMean } from "../util/suggest.js";
 import { compileConstraint } from "./constraint.js";
 import type { Constraint, Step } from "./document.js";
 import { ExpressionError, expressionOf, NO_BINDINGS } from "./expression.js";
-import { schemasAt } from "./json-schema.js";
+import { propertiesOf, schemasAt } from "./json-schema.js";
 import { wrongType } from "./schema-problems.js";
 import { secretOf } from "./secret-reference.js";
 import type { ToolContract } from "./tool-contract.js";
@@ -22,6 +22,8 @@ const KEYS_BY_TYPE = {
 
 /** The JSON types that the schema names for an argument. Empty when it allows any. */
 function typesAt(tool: ToolContract, path: Path): string[] {
+  // A schema that transforms its input says nothing about the type of what it gives.
+  if (tool.input.transforms) return [];
   const schemas = schemasAt(tool.input.jsonSchema, path);
   const leaves = schemas.filter((schema) => !(schema.$ref ?? schema.anyOf ?? schema.oneOf ?? schema.allOf));
   if (leaves.some((schema) => schema.type === undefined)) return [];
@@ -33,7 +35,7 @@ function typesAt(tool: ToolContract, path: Path): string[] {
 function unknownArgument(tool: ToolContract, path: readonly string[]): string | undefined {
   for (const [depth, key] of path.entries()) {
     const parents = schemasAt(tool.input.jsonSchema, path.slice(0, depth));
-    const names = parents.flatMap(({ properties }) => (isObject(properties) ? Object.keys(properties) : []));
+    const names = propertiesOf(parents);
     const isOpen = parents.some(
       (schema) => schema.additionalProperties || schema.patternProperties || schema.items,
     );
@@ -94,9 +96,7 @@ function validateEnvelope({ args, envelope = {} }: CallShape, tool: ToolContract
       }
     }
     const intended = valueAt(args, path);
-    // A schema that transforms its input says nothing about the type of what it gives.
-    const types = tool.input.transforms ? [] : typesAt(tool, path);
-    for (const fault of faultsOfConstraint(constraint, intended, types)) report(at, fault);
+    for (const fault of faultsOfConstraint(constraint, intended, typesAt(tool, path))) report(at, fault);
     try {
       const test = compileConstraint(constraint, intended, args);
       const usesParams = JSON.stringify(constraint).includes("params");
@@ -128,17 +128,11 @@ function normalizeArguments(call: CallShape, tool: ToolContract, report: Report)
   if (parsed.problems) return written;
   for (const name of later) if (Object.hasOwn(written, name)) parsed.args[name] = written[name]!;
 
-  const reshapes = tool.input.transforms;
   for (const { path, before, after } of differences(written, parsed.args)) {
-    if (
-      before !== undefined &&
-      after === undefined &&
-      (!reshapes || unknownArgument(tool, path.map(String)))
-    ) {
-      report(
-        ["args", ...path],
-        unknownArgument(tool, path.map(String)) ?? `${tool.name} has no such argument`,
-      );
+    if (before !== undefined && after === undefined) {
+      const unknown = unknownArgument(tool, path.map(String));
+      if (unknown || !tool.input.transforms)
+        report(["args", ...path], unknown ?? `${tool.name} has no such argument`);
     }
     if (typeof before === "number" && after === String(before))
       report(["args", ...path], wrongType("string", before));
@@ -153,10 +147,11 @@ function normalizeArguments(call: CallShape, tool: ToolContract, report: Report)
 }
 
 function whereFails({ where, envelope }: CallShape, args: JsonObject): boolean {
+  if (where === undefined || envelope) return false;
   try {
-    const expression = where === undefined || envelope ? undefined : expressionOf(where);
+    const expression = expressionOf(where);
     return (
-      expression?.variables.size === 1 &&
+      expression.variables.size === 1 &&
       expression.variables.has("args") &&
       !expression.test(NO_BINDINGS, args)
     );
@@ -178,14 +173,11 @@ export function validateCall(call: CallShape, tool: ToolContract, report: Report
     );
   }
   const { sum = {}, distinct = [] } = call.limits ?? {};
-  for (const [key, names] of [
-    ["sum", Object.keys(sum)],
-    ["distinct", distinct],
-  ] as const) {
+  for (const [key, names] of Object.entries({ sum: Object.keys(sum), distinct })) {
     for (const name of names) {
       const path = parseArgumentPath(name);
       const unknown = unknownArgument(tool, path);
-      const types = tool.input.transforms ? [] : typesAt(tool, path);
+      const types = typesAt(tool, path);
       if (unknown) report(["limits", key], unknown);
       else if (key === "sum" && types.length > 0 && !types.includes("number"))
         report(["limits", key], `${name} is not a number`);

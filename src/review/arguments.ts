@@ -3,8 +3,8 @@ import { describeConstraint } from "../plan/constraint-words.js";
 import { expressionsIn, isUnbounded } from "../plan/constraint.js";
 import type { Constraint } from "../plan/document.js";
 import { expressionOf, type Bindings } from "../plan/expression.js";
-import { defaultAt, schemasAt } from "../plan/json-schema.js";
-import { isObject, jsonEqual, own, type Json, type JsonObject } from "../util/json.js";
+import { defaultAt, propertiesOf, schemasAt } from "../plan/json-schema.js";
+import { jsonEqual, own, type Json, type JsonObject } from "../util/json.js";
 import { valueAt } from "../util/pointer.js";
 import { boundWords, knownBounds, knownValue, leavesAll } from "./bounds.js";
 import type { ReviewArgument, ReviewFlag } from "./review.js";
@@ -79,12 +79,6 @@ function constrainedArgument(leaf: Leaf, view: CallView): ReviewArgument {
   };
 }
 
-function propertiesOf(schema: JsonObject): string[] {
-  return schemasAt(schema, []).flatMap(({ properties }) =>
-    isObject(properties) ? Object.keys(properties) : [],
-  );
-}
-
 export function fixedArgument(name: string, value: Json, schema: JsonObject | undefined): ReviewArgument {
   const isDefault = schema !== undefined && jsonEqual(value, defaultAt(schema, [name]));
   return { name, value, text: isDefault ? "the default" : "", flags: [], marks: [] };
@@ -94,7 +88,7 @@ export function fixedArgument(name: string, value: Json, schema: JsonObject | un
 export function argumentsOf(view: CallView): ReviewArgument[] {
   const { envelope, schema } = view;
   const names = new Set([
-    ...propertiesOf(schema),
+    ...propertiesOf(schemasAt(schema, [])),
     ...Object.keys(envelope.args),
     ...envelope.leaves.map(({ path }) => path[0]!),
   ]);
