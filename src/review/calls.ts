@@ -1,12 +1,10 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
 import type { Divergence, Mismatch } from "../divergence/divergence.js";
-import type { ToolPin } from "../plan/tool-contract.js";
 import { own, type JsonObject } from "../util/json.js";
 import { parseArgumentPath } from "../util/pointer.js";
 import { figure } from "../util/words.js";
 import { argumentsOf, fixedArgument } from "./arguments.js";
-import type { Tracer } from "./provenance.js";
-import type { RemainingWork } from "./remaining-work.js";
+import type { PlanContext } from "./context.js";
 import type { ReviewArgument, ReviewCall, ReviewChange } from "./review.js";
 import { viewOf } from "./steps.js";
 import { classFlags, literal, plainName } from "./words.js";
@@ -39,69 +37,56 @@ function isSaidByDifferences({ kind, mismatches, message }: ShownCall): boolean 
   );
 }
 
-/** Describes single calls of one plan. */
-export class CallDescriber {
-  readonly #work: RemainingWork;
-  readonly #pins: Record<string, ToolPin> | undefined;
-  readonly #tracer: Tracer | undefined;
+export function describeCall(context: PlanContext, call: ShownCall, effect = ""): ReviewCall {
+  const { plan, request } = context.state;
+  const { kind, tool, step: id, element, reversibility, message = "", note } = call;
+  const step = plan.steps.get(id ?? "");
+  const pin = own(request?.tools, tool) ?? own(plan.resolved.tools, tool);
+  const differences = differencesOf(call);
+  const place =
+    element !== undefined && plan.blockOf.get(id ?? "")?.forEach ? `, row ${figure(element + 1)}` : "";
+  const result: ReviewArgument[] =
+    kind === "expectation" && call.proposed !== undefined
+      ? [{ name: "(result)", value: call.proposed, text: "", flags: [], marks: [] }]
+      : [];
+  return {
+    ...(kind && { kind }),
+    title: id === undefined ? (call.args ? "not in the plan" : (kind ?? "")) : `${id}${place}`,
+    tool,
+    ...(pin && { description: pin.description }),
+    ...(id !== undefined && { step: id }),
+    ...(call.call !== undefined && { call: call.call }),
+    ...(reversibility && { reversibility }),
+    flags: [...classFlags(reversibility, pin), ...(call.denied ? (["DENIED"] as const) : [])],
+    problem: isSaidByDifferences(call) ? "" : message,
+    differences,
+    arguments: [...argumentsOfCall(context, call, step, pin?.input), ...result],
+    effect,
+    ...(note !== undefined && { note }),
+  };
+}
 
-  /** `pins` are the definitions that the request would add. */
-  constructor(work: RemainingWork, pins?: Record<string, ToolPin>, tracer?: Tracer) {
-    this.#work = work;
-    this.#pins = pins;
-    this.#tracer = tracer;
+function argumentsOfCall(
+  { work, tracer }: PlanContext,
+  call: ShownCall,
+  step: CallStep | undefined,
+  schema: JsonObject | undefined,
+): ReviewArgument[] {
+  const { args = {}, later = [], mismatches, reversibility, element, planned } = call;
+  const shown = Object.entries(args)
+    .filter(([name]) => !later.includes(name))
+    .map(([name, value]) => fixedArgument(name, value, schema));
+  // The plan's own call takes its values from the plan. Only what an agent chose needs tracing.
+  const isChosen = call.kind !== undefined && call.call === undefined && reversibility === "irreversible";
+  for (const argument of isChosen && schema ? shown : []) {
+    const differs = mismatches?.some(({ path }) => parseArgumentPath(path)[0] === argument.name);
+    const isComputed =
+      planned && step?.envelope.leaves.some(({ name, from }) => from && name === argument.name);
+    if (!step || (differs && !isComputed)) tracer?.mark(argument, schema!);
   }
-
-  describe(call: ShownCall, effect: string): ReviewCall {
-    const { plan } = this.#work.progress;
-    const { kind, tool, step: id, element, reversibility, message = "", note } = call;
-    const step = plan.steps.get(id ?? "");
-    const pin = own(this.#pins, tool) ?? own(plan.resolved.tools, tool);
-    const differences = differencesOf(call);
-    const place =
-      element !== undefined && plan.blockOf.get(id ?? "")?.forEach ? `, row ${figure(element + 1)}` : "";
-    const result: ReviewArgument[] =
-      kind === "expectation" && call.proposed !== undefined
-        ? [{ name: "(result)", value: call.proposed, text: "", flags: [], marks: [] }]
-        : [];
-    return {
-      ...(kind && { kind }),
-      title: id === undefined ? (call.args ? "not in the plan" : (kind ?? "")) : `${id}${place}`,
-      tool,
-      ...(pin && { description: pin.description }),
-      ...(id !== undefined && { step: id }),
-      ...(call.call !== undefined && { call: call.call }),
-      ...(reversibility && { reversibility }),
-      flags: [...classFlags(reversibility, pin), ...(call.denied ? (["DENIED"] as const) : [])],
-      problem: isSaidByDifferences(call) ? "" : message,
-      differences,
-      arguments: [...this.#argumentsOf(call, step, pin?.input), ...result],
-      effect,
-      ...(note !== undefined && { note }),
-    };
-  }
-
-  #argumentsOf(
-    call: ShownCall,
-    step: CallStep | undefined,
-    schema: JsonObject | undefined,
-  ): ReviewArgument[] {
-    const { args = {}, later = [], mismatches, reversibility, element, planned } = call;
-    const shown = Object.entries(args)
-      .filter(([name]) => !later.includes(name))
-      .map(([name, value]) => fixedArgument(name, value, schema));
-    // The plan's own call takes its values from the plan. Only what an agent chose needs tracing.
-    const isChosen = call.kind !== undefined && call.call === undefined && reversibility === "irreversible";
-    for (const argument of isChosen && schema ? shown : []) {
-      const differs = mismatches?.some(({ path }) => parseArgumentPath(path)[0] === argument.name);
-      const isComputed =
-        planned && step?.envelope.leaves.some(({ name, from }) => from && name === argument.name);
-      if (!step || (differs && !isComputed)) this.#tracer?.mark(argument, schema!);
-    }
-    if (!step || later.length === 0) return shown;
-    const unseen = argumentsOf(viewOf(this.#work, step, element)).filter(({ name }) =>
-      later.includes(parseArgumentPath(name)[0]!),
-    );
-    return [...shown, ...unseen];
-  }
+  if (!step || later.length === 0) return shown;
+  const unseen = argumentsOf(viewOf(work, step, element)).filter(({ name }) =>
+    later.includes(parseArgumentPath(name)[0]!),
+  );
+  return [...shown, ...unseen];
 }

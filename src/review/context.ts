@@ -2,6 +2,9 @@ import type { Trust } from "../approvals/trust.js";
 import type { Preview } from "../divergence/preview.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import type { Budget } from "../policy/budget.js";
+import type { PlanState } from "../state/plan-state.js";
+import type { Tracer } from "./provenance.js";
+import type { RemainingWork } from "./remaining-work.js";
 
 /** What a review may use in addition to the journal. Only `now` is required. */
 export interface ReviewContext {
@@ -20,4 +23,11 @@ export interface ReviewContext {
   /** How long a signature lasts. */
   approvalMs?: number | undefined;
   requests?: { lastHour: number; perHour: number } | undefined;
+}
+
+/** What the parts of one plan's review draw on. */
+export interface PlanContext extends ReviewContext {
+  state: PlanState;
+  work: RemainingWork;
+  tracer: Tracer | undefined;
 }

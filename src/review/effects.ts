@@ -6,10 +6,15 @@ import { own } from "../util/json.js";
 import { listed } from "../util/words.js";
 import { literal } from "./words.js";
 
+/** Whether it is about a call that has yet to be made. */
+export function isNewCall({ kind, call }: Divergence): boolean {
+  return kind !== "definition" && kind !== "budget" && call === undefined;
+}
+
 /** Whether approving lets this call be made. */
-export function isAdmitted({ kind, args, reversibility, call, denied, step }: Divergence): boolean {
-  const isCall = kind !== "definition" && kind !== "budget" && call === undefined && !denied;
-  return isCall && args !== undefined && (step ?? reversibility) !== undefined;
+export function isAdmitted(divergence: Divergence): boolean {
+  const { args, reversibility, denied, step } = divergence;
+  return isNewCall(divergence) && !denied && args !== undefined && (step ?? reversibility) !== undefined;
 }
 
 function definitionEffect({ tool }: Divergence, { tools }: Request, plan: CompiledPlan): string {

@@ -5,7 +5,7 @@ import type { PlanState } from "../state/plan-state.js";
 import type { Answer } from "../state/statement.js";
 import type { Json } from "../util/json.js";
 import { count, figure, listed, moment, span } from "../util/words.js";
-import type { ReviewContext } from "./context.js";
+import type { PlanContext, ReviewContext } from "./context.js";
 import type { Review, ReviewFact } from "./review.js";
 import { factsOf, literal, plainName } from "./words.js";
 
@@ -30,11 +30,7 @@ function budgetWords({ resolved, raised }: PlanState, configured: Budget = {}): 
   return limits.length > 0 ? `${listed(limits)} at most` : "";
 }
 
-export function planFacts(
-  state: PlanState,
-  { budget, allRows }: ReviewContext,
-  isWhole: boolean,
-): ReviewFact[] {
+export function planFacts({ state, budget, allRows }: PlanContext, isWhole: boolean): ReviewFact[] {
   const { origin, resolved } = state;
   const { document } = resolved;
   const reads = Object.keys(resolved.reads);
@@ -105,8 +101,7 @@ export function signingFacts(
   return factsOf([
     ["Agent", `${agent.name}, version ${agent.version}, in the environment ${environment}`],
     ["Asked by", state.requester.name],
-    ["Signed before", type !== "none" && listed([...new Set(signers)])],
-    ["Signed by", type === "none" && listed([...new Set(signers)])],
+    [type === "none" ? "Signed by" : "Signed before", listed([...new Set(signers)])],
     [
       type === "none" ? "Expires" : "Answer by",
       expiresAt !== undefined && `${moment(expiresAt, now)}${lasts}`,

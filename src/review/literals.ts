@@ -48,26 +48,14 @@ function* stringConstants(node: ASTNode): Generator<string> {
 /** The literal values in an expression. A constant expression is evaluated, so that concatenated strings are seen whole. */
 export function constantsIn(source: string): (string | number)[] {
   const isConstant = expressionOf(source).variables.size === 0;
-  return [
-    ...(isConstant
-      ? scalarsIn(knownValue(source, NO_BINDINGS))
-      : stringConstants(compileProgram(source).ast)),
-  ];
+  if (isConstant) return [...scalarsIn(knownValue(source, NO_BINDINGS))];
+  return [...stringConstants(compileProgram(source).ast)];
 }
 
 /** The values that a constraint names. A bound such as `max` only limits a call, so it is not traced. */
 export function* valuesIn(constraint: Constraint): Generator<string | number> {
-  const {
-    in: members,
-    includes,
-    emailAt = [],
-    urlUnder = [],
-    links = [],
-    pathUnder,
-    pattern,
-    each,
-  } = constraint;
-  if (Array.isArray(members)) yield* scalarsIn(members);
+  const { includes, emailAt = [], urlUnder = [], links = [], pathUnder, pattern, each } = constraint;
+  if (Array.isArray(constraint.in)) yield* scalarsIn(constraint.in);
   yield* scalarsIn(includes);
   yield* [...emailAt, ...urlUnder, ...links.map((host) => host.replace(/^\*\./, ""))];
   if (pathUnder !== undefined) yield pathUnder;

@@ -1,31 +1,30 @@
+import type { CompiledPlan } from "../divergence/compiled-plan.js";
 import type { Preview } from "../divergence/preview.js";
-import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { ToolPin } from "../plan/tool-contract.js";
 import { own } from "../util/json.js";
 import { parseArgumentPath } from "../util/pointer.js";
 import { count } from "../util/words.js";
 import { FIRST_ROWS } from "./batch.js";
-import type { CallDescriber, ShownCall } from "./calls.js";
-import { isQuantity, Sums } from "./quantities.js";
+import { describeCall, type ShownCall } from "./calls.js";
+import type { PlanContext } from "./context.js";
+import { isQuantity, summedByTool, Sums } from "./quantities.js";
 import type { ReviewPreview } from "./review.js";
 import { classFlags } from "./words.js";
 import { totalsOf, worstCase, type Totals } from "./worst-case.js";
 
-/** The totals of these calls, from the argument values that are known. */
+/** The totals of these calls, from the argument values that are known. `added` are the pins that a request adds. */
 export function totalsOfCalls(
   calls: readonly ShownCall[],
-  pins: Record<string, ToolPin>,
-  summed: (tool: string) => ReadonlySet<string>,
+  plan: CompiledPlan,
+  added?: Record<string, ToolPin>,
 ): Totals {
+  const pins = { ...plan.resolved.tools, ...added };
+  const summed = summedByTool(Array.from(plan.steps.values(), ({ source }) => source));
   const sums = new Sums();
   const counted = calls.map(({ tool, args = {}, reversibility }) => {
     const names = [...new Set([...Object.keys(args), ...summed(tool)])];
-    if (reversibility !== "reversible")
-      sums.addCall(
-        tool,
-        args,
-        names.filter((name) => isQuantity(name, summed(tool))),
-      );
+    const quantities = names.filter((name) => isQuantity(name, summed(tool)));
+    if (reversibility !== "reversible") sums.addCall(tool, args, quantities);
     return { reversibility, flags: classFlags(reversibility, own(pins, tool)), calls: 1, sums: [] };
   });
   // A sum with an unknown part is left out, since it would understate the total.
@@ -38,14 +37,11 @@ export function totalsOfCalls(
 
 /** What a dry run found, in the review's words. */
 export function previewOf(
+  context: PlanContext,
   { reads, writes, divergences, failures }: Preview,
-  { tools }: ResolvedPlan,
-  describer: CallDescriber,
-  summed: (tool: string) => ReadonlySet<string>,
-  allRows = false,
 ): ReviewPreview {
-  const most = allRows ? Infinity : FIRST_ROWS;
-  const made = worstCase(totalsOfCalls(writes, tools, summed), "A run now would make", "");
+  const most = context.allRows ? Infinity : FIRST_ROWS;
+  const made = worstCase(totalsOfCalls(writes, context.state.plan), "A run now would make", "");
   const unlisted = new Set(writes.filter(({ element }) => element === undefined).map(({ step }) => step));
   const summary = [
     `${count(reads, "read")} made, and nothing changed.`,
@@ -61,8 +57,8 @@ export function previewOf(
   ];
   return {
     summary,
-    outside: divergences.slice(0, most).map((divergence) => describer.describe(divergence, "")),
-    writes: writes.slice(0, most).map((write) => describer.describe(write, "")),
+    outside: divergences.slice(0, most).map((divergence) => describeCall(context, divergence)),
+    writes: writes.slice(0, most).map((write) => describeCall(context, write)),
     total: writes.length,
     failures,
   };

@@ -1,10 +1,10 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
 import { expressionsIn } from "../plan/constraint.js";
-import type { PlanDocument } from "../plan/document.js";
 import { expressionOf } from "../plan/expression.js";
 import { defaultAt, schemasAt } from "../plan/json-schema.js";
 import { findLinks } from "../plan/links.js";
-import type { Finding, Origin } from "../state/events.js";
+import type { Finding } from "../state/events.js";
+import type { PlanState } from "../state/plan-state.js";
 import { excerpt, jsonEqual, own, type JsonObject } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";
 import { parseArgumentPath } from "../util/pointer.js";
@@ -49,6 +49,14 @@ function mentions(prose: SearchableText, { value, link, noun }: Literal): boolea
   return prose.holds(value) || (noun === "date" && prose.holds(String(value).slice(0, 10)));
 }
 
+/** The results that the run has kept, as further places that a value may come from. */
+function resultsOf({ plan, calls }: PlanState): Finding[] {
+  return [...plan.steps.values()].flatMap(({ id, tool, source }) => {
+    const result = calls.stepStates.of(id).results.filter((each) => each !== undefined);
+    return result.length > 0 ? [{ tool, args: source.args ?? {}, result }] : [];
+  });
+}
+
 /** Traces the literals of a model's plan to the person's request, or to what the model read. */
 export class Tracer {
   readonly #request: SearchableText | undefined;
@@ -58,15 +66,14 @@ export class Tracer {
   readonly #marks = new Map<string | number, ReviewMark | undefined>();
   #indexed: IndexedResult[] | undefined;
 
-  constructor(
-    { request, findings = [], drafted }: Origin,
-    document: PlanDocument,
-    results: readonly Finding[],
-  ) {
+  constructor(state: PlanState) {
+    const { request, findings = [], drafted } = state.origin;
     const written = drafted && writtenValues(drafted);
-    this.#typed = new Set(written && [...writtenValues(document)].filter((value) => !written.has(value)));
+    this.#typed = new Set(
+      written && [...writtenValues(state.submitted)].filter((value) => !written.has(value)),
+    );
     this.#request = request === undefined ? undefined : new SearchableText(request);
-    this.#findings = [...findings, ...results];
+    this.#findings = [...findings, ...resultsOf(state)];
   }
 
   /** Marks the arguments of a step, with the values that its constraints and its list name. */

@@ -1,12 +1,12 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
 import type { SlotState } from "../divergence/progress.js";
-import type { Limits, Step } from "../plan/document.js";
+import type { Step } from "../plan/document.js";
 import { Exact } from "../plan/expression-engine.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
 import { count, figure, listed } from "../util/words.js";
 import { argumentsOf, type CallView } from "./arguments.js";
 import { batchOf, type BatchFigures } from "./batch.js";
-import type { Tracer } from "./provenance.js";
+import type { PlanContext } from "./context.js";
 import { summedByTool, Sums } from "./quantities.js";
 import type { RemainingWork } from "./remaining-work.js";
 import type { ReviewFact, ReviewSection, ReviewStep, ReviewSum } from "./review.js";
@@ -30,7 +30,7 @@ export function viewOf(work: RemainingWork, step: CallStep, element?: number): C
 
 /** The conditions that a step and a scope's entry share. */
 export function callConditions(
-  { where, limits = {} }: { where?: string | undefined; limits?: Limits | undefined },
+  { where, limits = {} }: Pick<Step, "where" | "limits">,
   reversibility: Reversibility,
   pin: ToolPin,
 ): ReviewFact[] {
@@ -126,85 +126,79 @@ function timesOf({ block: { forEach } }: CallStep, calls: number, done: number, 
   return calls === 1 ? "once" : `${figure(calls)} times at most`;
 }
 
-/** Describes the steps of one plan. */
-export class StepDescriber {
-  readonly #work: RemainingWork;
-  readonly #tracer: Tracer | undefined;
-  readonly #allRows: boolean | undefined;
-  readonly summed: (tool: string) => ReadonlySet<string>;
+function describeStep(
+  { work, tracer, allRows }: PlanContext,
+  step: CallStep,
+  summed: ReadonlySet<string>,
+): ReviewStep {
+  const { id, tool, pin, reversibility, source, block } = step;
+  const isRead = reversibility === "reversible";
+  const view = viewOf(work, step);
+  const quantities = isRead ? [] : quantitiesOf(view, summed);
+  const figures = view.hasRows && !isRead ? batchOf(work, step, quantities, allRows) : undefined;
+  const room = Math.min(work.roomOf(step), figures?.calls ?? work.itemsOf(step)?.length ?? Infinity);
+  const calls = room + work.admitted(step).length;
+  const done = work.progress.stepStates.of(id).states.filter((state) => state === "done").length;
+  const args = argumentsOf(view);
+  if (view.isIrreversible) tracer?.markStep(step, args);
+  const why = source.why ?? (leadsGroup(step) ? block.source.why : undefined);
+  return {
+    id,
+    tool,
+    description: pin.description,
+    reversibility,
+    flags: classFlags(reversibility, pin),
+    ...(source !== block.source && { group: block.id }),
+    follows: followsOf(work, step),
+    calls,
+    done,
+    times: timesOf(step, calls, done, work.progress.stateOf(step, 0)),
+    ...(why !== undefined && { why }),
+    arguments: args,
+    conditions: conditionsOf(work, step),
+    sums: sumsOf(work, step, view, quantities, room, figures),
+    ...(figures && { batch: figures.batch }),
+    folded: isFolded(step),
+  };
+}
 
-  constructor(work: RemainingWork, tracer?: Tracer, allRows?: boolean) {
-    this.#work = work;
-    this.#tracer = tracer;
-    this.#allRows = allRows;
-    this.summed = summedByTool(Array.from(work.progress.plan.steps.values(), ({ source }) => source));
+function sumsOf(
+  work: RemainingWork,
+  step: CallStep,
+  view: CallView,
+  quantities: string[],
+  room: number,
+  figures?: BatchFigures,
+): ReviewSum[] {
+  const { usage } = work.progress.stepStates.of(step.id);
+  const admitted = work.admitted(step);
+  const mayChooseUnit = step.envelope.leaves.some(({ name, from }) => name === "currency" && !from);
+  const sums = new Sums();
+  for (const name of quantities) {
+    const left = step.bounds.sums.find((sum) => sum.name === name)?.most.minus(usage.sumOf(name));
+    const leaf = step.envelope.leaves.find((each) => each.name === name);
+    // A row's value is exact only if nobody can send another in its place.
+    const exact = !leaf || leaf.from ? (figures?.sums.filter(({ argument }) => argument === name) ?? []) : [];
+    const unseen = admitted.filter(({ later }) => later?.includes(leaf?.path[0] ?? name)).length;
+    const open = (exact.length > 0 ? 0 : room) + unseen;
+    // Limits may let only some of the rows through, and a live agent chooses which.
+    for (const { unit, most } of exact)
+      sums.add(
+        step.tool,
+        name,
+        mayChooseUnit ? undefined : unit,
+        Exact.min(most!, mostOf(view, name, room, left)),
+      );
+    if (open > 0) sums.add(step.tool, name, fixedUnit(view), mostOf(view, name, open, left));
   }
+  for (const { args } of admitted) sums.addCall(step.tool, args, quantities);
+  return sums.list();
+}
 
-  describe(step: CallStep): ReviewStep {
-    const work = this.#work;
-    const { id, tool, pin, reversibility, source, block } = step;
-    const isRead = reversibility === "reversible";
-    const view = viewOf(work, step);
-    const quantities = isRead ? [] : quantitiesOf(view, this.summed(tool));
-    const figures = view.hasRows && !isRead ? batchOf(work, step, quantities, this.#allRows) : undefined;
-    const room = Math.min(work.roomOf(step), figures?.calls ?? work.itemsOf(step)?.length ?? Infinity);
-    const calls = room + work.admitted(step).length;
-    const done = work.progress.stepStates.of(id).states.filter((state) => state === "done").length;
-    const args = argumentsOf(view);
-    if (view.isIrreversible) this.#tracer?.markStep(step, args);
-    const why = source.why ?? (leadsGroup(step) ? block.source.why : undefined);
-    return {
-      id,
-      tool,
-      description: pin.description,
-      reversibility,
-      flags: classFlags(reversibility, pin),
-      ...(source !== block.source && { group: block.id }),
-      follows: followsOf(work, step),
-      calls,
-      done,
-      times: timesOf(step, calls, done, work.progress.stateOf(step, 0)),
-      ...(why !== undefined && { why }),
-      arguments: args,
-      conditions: conditionsOf(work, step),
-      sums: this.#sumsOf(step, view, quantities, room, figures),
-      ...(figures && { batch: figures.batch }),
-      folded: isFolded(step),
-    };
-  }
-
-  #sumsOf(
-    step: CallStep,
-    view: CallView,
-    quantities: string[],
-    room: number,
-    figures?: BatchFigures,
-  ): ReviewSum[] {
-    const { usage } = this.#work.progress.stepStates.of(step.id);
-    const admitted = this.#work.admitted(step);
-    const mayChooseUnit = step.envelope.leaves.some(({ name, from }) => name === "currency" && !from);
-    const sums = new Sums();
-    for (const name of quantities) {
-      const left = step.bounds.sums.find((sum) => sum.name === name)?.most.minus(usage.sumOf(name));
-      const leaf = step.envelope.leaves.find((each) => each.name === name);
-      // A row's value is exact only if nobody can send another in its place.
-      const exact =
-        !leaf || leaf.from ? (figures?.sums.filter(({ argument }) => argument === name) ?? []) : [];
-      const unseen = admitted.filter(({ later }) => later?.includes(leaf?.path[0] ?? name)).length;
-      const open = (exact.length > 0 ? 0 : room) + unseen;
-      // Limits may let only some of the rows through, and a live agent chooses which.
-      for (const { unit, most } of exact)
-        sums.add(
-          step.tool,
-          name,
-          mayChooseUnit ? undefined : unit,
-          Exact.min(most!, mostOf(view, name, room, left)),
-        );
-      if (open > 0) sums.add(step.tool, name, fixedUnit(view), mostOf(view, name, open, left));
-    }
-    for (const { args } of admitted) sums.addCall(step.tool, args, quantities);
-    return sums.list();
-  }
+export function describeSteps(context: PlanContext): ReviewStep[] {
+  const steps = [...context.work.progress.plan.steps.values()];
+  const summed = summedByTool(steps.map(({ source }) => source));
+  return steps.map((step) => describeStep(context, step, summed(step.tool)));
 }
 
 /** One section, or none if it has no steps. */

@@ -34,36 +34,25 @@ export function warningsOf(
     ),
   ];
   const outside = steps.reduce((sum, { batch }) => sum + (batch?.counts.outside ?? 0), 0);
+  const disguised = all
+    .filter(({ value, text }) => [text, ...stringsIn(value)].some((each) => MIXED_ALPHABETS.test(each)))
+    .map(({ place }) => place);
+  const [unbounded, chosen] = [flagged("UNBOUNDED"), flagged("CHOSEN AT RUN TIME")];
+  const when = defers ? "after the others are sent" : "before the first write";
 
-  const warnings = alarms.slice(0, MOST_ALARMS).map(([text, place]) => danger(`${place}: ${text}.`));
-  if (alarms.length > MOST_ALARMS)
-    warnings.push(
+  return [
+    ...alarms.slice(0, MOST_ALARMS).map(([text, place]) => danger(`${place}: ${text}.`)),
+    alarms.length > MOST_ALARMS &&
       danger(`${count(alarms.length - MOST_ALARMS, "more value is", "more values are")} marked below.`),
-    );
-  const disguised = all.filter(({ value, text }) =>
-    [text, ...stringsIn(value)].some((each) => MIXED_ALPHABETS.test(each)),
-  );
-  if (disguised.length > 0)
-    warnings.push(
-      caution(
-        `A word mixes alphabets, and may not be what it looks like: ${listed(
-          disguised.map(({ place }) => place),
-          6,
-        )}.`,
-      ),
-    );
-  if (flagged("UNBOUNDED")) warnings.push(danger(`UNBOUNDED: ${flagged("UNBOUNDED")}.`));
-  if (flagged("CHOSEN AT RUN TIME"))
-    warnings.push(caution(`CHOSEN AT RUN TIME, by a tool's result alone: ${flagged("CHOSEN AT RUN TIME")}.`));
-  if (outside > 0) {
-    const when = defers ? "after the others are sent" : "before the first write";
-    warnings.push(
+    disguised.length > 0 &&
+      caution(`A word mixes alphabets, and may not be what it looks like: ${listed(disguised, 6)}.`),
+    unbounded !== "" && danger(`UNBOUNDED: ${unbounded}.`),
+    chosen !== "" && caution(`CHOSEN AT RUN TIME, by a tool's result alone: ${chosen}.`),
+    outside > 0 &&
       caution(
         `${count(outside, "call is", "calls are")} OUT OF BOUNDS already. Approving does not admit ${outside === 1 ? "it" : "them"}: the run asks again ${when}.`,
       ),
-    );
-  }
-  return warnings;
+  ].filter((warning) => warning !== false);
 }
 
 export function budgetWarnings({ requests }: ReviewContext): ReviewWarning[] {
