@@ -5,7 +5,7 @@ import { allStreams, orphanedStreams, storedEntries } from "../store/audit.js";
 import type { Head } from "../store/journal.js";
 import type { Entry } from "../store/stream.js";
 import { InputError } from "../util/errors.js";
-import { Auditor, type AuditDeps, type KeptHead } from "./auditor.js";
+import { auditorOf, type AuditDeps, type KeptHead } from "./auditor.js";
 
 export interface AuditOptions {
   /** One plan or scope. Default: the whole store. */
@@ -57,11 +57,11 @@ function keptHeads({ id, against }: AuditOptions): Map<string, KeptHead> {
 export async function verifyAudit(deps: AuditDeps, options: AuditOptions = {}): Promise<Audit> {
   const { journal } = deps;
   const kept = keptHeads(options);
-  const auditor = new Auditor(deps);
+  const inspect = auditorOf(deps);
   const audit: Audit = { ok: true, store: journal.id, events: 0, signatures: 0, faults: [], heads: [] };
   const isDeleted = options.id !== undefined && kept.size > 0 && !(await journal.head({ id: options.id }));
   for await (const head of isDeleted ? [] : headsOf(deps, options.id)) {
-    const { state, faults, signatures } = await auditor.inspect(head, kept.get(head.id));
+    const { state, faults, signatures } = await inspect(head, kept.get(head.id));
     kept.delete(head.id);
     audit.events += state.seq;
     audit.signatures += signatures;

@@ -102,17 +102,12 @@ class Inspection {
 }
 
 /** Inspects journals, and checks each plan's calls against the records of the scopes that it used. */
-export class Auditor {
-  readonly #deps: AuditDeps;
-  readonly #scopes = new Map<string, Inspection>();
+export function auditorOf(deps: AuditDeps): (head: Head, kept?: KeptHead) => Promise<Inspection> {
+  const scopes = new Map<string, Inspection>();
 
-  constructor(deps: AuditDeps) {
-    this.#deps = deps;
-  }
-
-  async inspect(head: Head, kept?: KeptHead): Promise<Inspection> {
-    const { state, events } = historyOf(this.#deps, head);
-    const inspection = new Inspection(this.#deps, state);
+  async function inspect(head: Head, kept?: KeptHead): Promise<Inspection> {
+    const { state, events } = historyOf(deps, head);
+    const inspection = new Inspection(deps, state);
     try {
       for await (const { event, entry } of events) {
         inspection.take(event);
@@ -125,27 +120,29 @@ export class Auditor {
       if (error instanceof InfrastructureError) throw error;
       inspection.report(messageOf(error));
     }
-    if (state.kind === "scope") this.#scopes.set(state.id, inspection);
+    if (state.kind === "scope") scopes.set(state.id, inspection);
     else {
       for (const [scope, calls] of inspection.scopeUses) {
-        const fault = await this.#scopeFault(scope, state.id, calls);
+        const fault = await scopeFault(scope, state.id, calls);
         if (fault) inspection.report(`its calls rest on scope ${scope}, ${fault}`);
       }
     }
     return inspection;
   }
 
-  async #scopeFault(id: string, plan: string, calls: number): Promise<string | undefined> {
-    const recorded = (): number => this.#scopes.get(id)?.scopeUses.get(plan) ?? 0;
+  async function scopeFault(id: string, plan: string, calls: number): Promise<string | undefined> {
+    const recorded = (): number => scopes.get(id)?.scopeUses.get(plan) ?? 0;
     // A plan that is running may have used the scope since that was read.
-    if (recorded() < calls && !this.#scopes.get(id)?.faults.length) {
-      const head = await this.#deps.journal.head({ id: String(id) });
-      if (head?.kind === "scope") await this.inspect(head);
+    if (recorded() < calls && !scopes.get(id)?.faults.length) {
+      const head = await deps.journal.head({ id: String(id) });
+      if (head?.kind === "scope") await inspect(head);
     }
-    const scope = this.#scopes.get(id);
+    const scope = scopes.get(id);
     if (!scope) return "which is not in the store";
     if (scope.faults.length > 0) return `which does not verify: ${scope.faults[0]}`;
     if (scope.state.grants.length === 0) return "which nobody signed";
     return recorded() < calls ? `which records ${recorded()} of those ${calls} calls` : undefined;
   }
+
+  return inspect;
 }

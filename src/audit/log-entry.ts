@@ -1,6 +1,6 @@
 import type { Divergence } from "../divergence/divergence.js";
 import type { Reversibility } from "../plan/tool-contract.js";
-import type { Finding, OutcomeEvent } from "../state/events.js";
+import type { Finding, OutcomeEvent, PlanEvent, RunMode } from "../state/events.js";
 import type { Request } from "../state/request.js";
 import type { Answer } from "../state/statement.js";
 import type { Json, JsonObject } from "../util/json.js";
@@ -72,17 +72,10 @@ export type LogFact =
   /** A process that had lost the run reports that its call was done. */
   | { type: "late"; call: number }
   | { type: "queued" }
-  | { type: "started"; mode: "executor" | "agent" | "undo" }
+  | { type: "started"; mode: RunMode }
   | { type: "paused"; reason: string }
   | { type: "retried"; call: number; reason: string }
-  | {
-      type: "denied";
-      tool: string;
-      args?: JsonObject | undefined;
-      step?: string | undefined;
-      rule: string;
-      reason: string;
-    }
+  | Extract<PlanEvent, { type: "denied" }>
   /** A plan made a call under this scope. */
   | { type: "used"; plan: string; tool: string }
   | { type: "stopping" | "ended"; status: string; reason: string | undefined; by: string | undefined };

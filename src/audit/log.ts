@@ -39,15 +39,13 @@ class LogBuilder {
   }
 
   async add(event: StoredEvent): Promise<void> {
-    const push = <Fact extends LogFact>(fact: Fact): Fact => {
-      const entry = { seq: event.seq, at: event.at, ...fact };
+    const { seq, at } = event;
+    if (event.type === "intent") {
+      const entry = { seq, at, ...(await this.#call(event)) };
       this.entries.push(entry);
-      return entry;
-    };
-    if (event.type === "intent")
-      this.#calls.set(event.seq, { entry: push(await this.#call(event)), args: event.args });
-    else if (event.type === "outcome") this.#recordOutcome(event);
-    else for (const fact of this.#factsOf(event)) push(fact);
+      this.#calls.set(seq, { entry, args: event.args });
+    } else if (event.type === "outcome") this.#recordOutcome(event);
+    else for (const fact of this.#factsOf(event)) this.entries.push({ seq, at, ...fact });
   }
 
   #factsOf(event: StoredEvent): LogFact[] {
@@ -60,15 +58,8 @@ class LogBuilder {
       case "requested": {
         const { type: request, digest, divergences, reasons = [] } = (this.#request = event.request);
         const shown = divergences.map((each) => this.#maskOf(each.tool).divergence(each));
-        return [
-          {
-            type,
-            request,
-            digest,
-            divergences: shown,
-            reasons: reasons.map((each) => this.#maskScopeReason(each)),
-          },
-        ];
+        const masked = reasons.map((each) => this.#maskScopeReason(each));
+        return [{ type, request, digest, divergences: shown, reasons: masked }];
       }
       case "signed": {
         const { signature, readMs, overBudget = false } = event;
@@ -102,15 +93,10 @@ class LogBuilder {
           : [];
       }
       case "stopping":
-      case "ended":
-        return [
-          {
-            type,
-            status: event.status,
-            reason: event.reason && this.#maskStopReason(event.reason),
-            by: event.by,
-          },
-        ];
+      case "ended": {
+        const { status, reason, by } = event;
+        return [{ type, status, reason: reason && this.#maskStopReason(reason), by }];
+      }
       default:
         return [];
     }

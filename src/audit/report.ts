@@ -21,26 +21,28 @@ export interface ReportOptions {
   since?: string | number | undefined;
 }
 
-export interface ReportCounts {
+const NO_COUNTS = {
   /** Times that a person was asked. */
-  requests: number;
+  requests: 0,
   /** Signatures. A request that needs two people has two. */
-  approvals: number;
+  approvals: 0,
   /** Approvals given in under `tooFastMs`, by the reading time or else by the time since the request. */
-  tooFast: number;
+  tooFast: 0,
   /** Approvals given while the approval budget was exceeded. */
-  overBudget: number;
+  overBudget: 0,
   /** Reading time, where it was measured. */
-  readMs: number;
-  rejections: number;
-  denials: number;
-  divergences: number;
+  readMs: 0,
+  rejections: 0,
+  denials: 0,
+  divergences: 0,
   /** Plans count where they were submitted, and so do their writes. */
-  plans: number;
-  writes: number;
+  plans: 0,
+  writes: 0,
   /** Writes that no person signed, by themselves or through a scope. */
-  unsupervised: number;
-}
+  unsupervised: 0,
+};
+
+export type ReportCounts = typeof NO_COUNTS;
 
 /** Times are in milliseconds since 1970. */
 export interface Report {
@@ -64,20 +66,6 @@ export interface Report {
   buckets: ({ start: number } & ReportCounts)[];
 }
 
-const noCounts = (): ReportCounts => ({
-  requests: 0,
-  approvals: 0,
-  tooFast: 0,
-  overBudget: 0,
-  readMs: 0,
-  rejections: 0,
-  denials: 0,
-  divergences: 0,
-  plans: 0,
-  writes: 0,
-  unsupervised: 0,
-});
-
 function startOf(since: string | number, now: number): number {
   const isDuration = durationSchema.safeParse(since).success;
   const start =
@@ -95,7 +83,7 @@ const mostFirst = (counts: Map<string, number>): Record<string, number> =>
 
 /** The events of one period, counted in total and by bucket. */
 class Period {
-  readonly totals = noCounts();
+  readonly totals = { ...NO_COUNTS };
   readonly bucketMs: number;
   readonly buckets: Report["buckets"];
   readonly since: number;
@@ -111,7 +99,7 @@ class Period {
       span <= MOST_BUCKETS * HOUR_MS ? HOUR_MS : Math.ceil(span / MOST_BUCKETS / DAY_MS) * DAY_MS);
     const first = since - (since % size);
     const length = Math.floor((until - first) / size) + 1;
-    this.buckets = Array.from({ length }, (_, index) => ({ start: first + index * size, ...noCounts() }));
+    this.buckets = Array.from({ length }, (_, index) => ({ start: first + index * size, ...NO_COUNTS }));
   }
 
   count(at: number, counts: Partial<ReportCounts>, ...others: Partial<ReportCounts>[]): void {

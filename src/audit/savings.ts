@@ -2,17 +2,14 @@ import type { Deps } from "../deps.js";
 import { walkSteps } from "../plan/document.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { Request } from "../state/request.js";
-import { submissionBefore } from "../store/audit.js";
+import { submissionBefore, type TopicEvent } from "../store/audit.js";
 
 /** Only the latest prompts are examined, since each costs a query. */
 const PROMPTS_LOOKED_AT = 2000;
 const MOST_SAVINGS = 5;
 
 /** What the report keeps of a request. */
-export interface Prompt {
-  stream: number;
-  seq: number;
-  at: number;
+export interface Prompt extends Omit<TopicEvent, "body"> {
   type: Request["type"];
   /** Whether a rule, the agent's level or a scope that did not fit was also a reason for asking. */
   hasReasons: boolean;
@@ -69,14 +66,14 @@ export async function savingsOf(
     savings.set(change.advice, saving);
   };
   for (const prompt of prompts.filter(({ isApproved }) => isApproved).slice(-PROMPTS_LOOKED_AT)) {
-    const { type, bound } = prompt;
+    const { type, bound, stream, seq } = prompt;
     if (bound)
       add({
         kind: "bound",
         tools: [bound.tool],
         advice: `Plan a wider bound for ${bound.path.slice(1)} of ${bound.tool}.`,
       });
-    const body = type === "plan" ? await journal.driver.read(submissionBefore(prompt)) : undefined;
+    const body = type === "plan" ? await journal.driver.read(submissionBefore(stream, seq)) : undefined;
     if (body) changesFor((JSON.parse(body) as { sealed: ResolvedPlan }).sealed, prompt).forEach(add);
   }
   return [...savings.values()]

@@ -11,11 +11,5 @@ export async function startTelemetry(emitter: Emitter): Promise<() => Promise<vo
   const { trace, metrics } =
     (globalThis as { [REGISTRY]?: { trace?: unknown; metrics?: unknown } })[REGISTRY] ?? {};
   if (!trace && !metrics) return async () => {};
-  const { Instruments } = await import("./instruments.js");
-  const instruments = new Instruments();
-  const stopListening = emitter.on((event) => "seq" in event && instruments.record(event));
-  return async () => {
-    stopListening();
-    await instruments.close();
-  };
+  return (await import("./instruments.js")).instrument(emitter);
 }

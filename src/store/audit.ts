@@ -84,11 +84,8 @@ export function eventsOfTopic(
   );
 }
 
-/** The revision that a stream had when the given event was appended. */
-export function* submissionBefore({
-  stream,
-  seq,
-}: Pick<TopicEvent, "stream" | "seq">): Script<string | undefined> {
+/** The revision that a stream had when its event `seq` was appended. */
+export function* submissionBefore(stream: number, seq: number): Script<string | undefined> {
   const first = BigInt(stream) << 32n;
   // `topic || ''` stops the database from using the topic index, so that it uses the primary key.
   const [row] = yield* query(

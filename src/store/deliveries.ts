@@ -1,5 +1,6 @@
 import { HOUR_MS } from "../util/duration.js";
 import { query, type Dialect, type Row, type Script } from "./driver.js";
+import type { ListedStream } from "./listings.js";
 
 // The outbox is the list of streams that wait for a person, which is written with the request itself.
 // A row of `deliveries` only records what one receiver has been told of one request.
@@ -9,12 +10,8 @@ const SAME_REQUEST = "deliveries.stream_id = streams.id AND deliveries.digest = 
 const ONE_ROW = "stream_id = ? AND digest = ? AND target = ?";
 
 /** A request that has not been delivered to a receiver yet. */
-export interface PendingRequest {
-  id: string;
-  kind: "plan" | "scope";
+export interface PendingRequest extends Pick<ListedStream, "id" | "kind" | "expiresAt" | "summary"> {
   digest: string;
-  expiresAt: number | undefined;
-  summary: unknown;
   attempts: number;
 }
 

@@ -23,69 +23,60 @@ function failure(file: string, cause: unknown): InfrastructureError {
   return new InfrastructureError(`The store ${file} cannot be used: ${messageOf(cause)}`, { cause });
 }
 
-class SqliteDriver implements Driver {
-  readonly dialect = dialect;
-  readonly #file: string;
-  readonly #database: Database;
-  readonly #statements = new Map<string, Statement>();
-  #durable = true;
+function driverOf(file: string, database: Database): Driver {
+  const statements = new Map<string, Statement>();
+  let isDurable = true;
 
-  constructor(file: string, database: Database) {
-    this.#file = file;
-    this.#database = database;
-  }
-
-  async read<T>(script: Script<T>): Promise<T> {
-    return this.#run(script);
-  }
-
-  async write<T>(script: Script<T>, durable = true): Promise<T> {
-    if (durable !== this.#durable) {
-      this.#wrapErrors(() => this.#database.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`));
-      this.#durable = durable;
-    }
-    this.#execute("BEGIN IMMEDIATE", []);
-    try {
-      const result = this.#run(script);
-      this.#execute("COMMIT", []);
-      return result;
-    } catch (error) {
-      if (this.#database.isTransaction) this.#execute("ROLLBACK", []);
-      throw error;
-    }
-  }
-
-  async close(): Promise<void> {
-    this.#statements.clear();
-    if (!this.#database.isOpen) return;
-    // Prepared statements keep the file open past close(), which would leave the last events in the log beside it.
-    try {
-      this.#database.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
-    } catch {
-      // Another process is using the store, and will do it.
-    }
-    this.#database.close();
-  }
-
-  #run<T>(script: Script<T>): T {
-    let step = script.next(NO_ROWS);
-    while (!step.done) step = script.next(this.#execute(step.value.sql, step.value.params));
-    return step.value;
-  }
-
-  #execute(sql: string, params: readonly SqlValue[]): Row[] {
-    return this.#wrapErrors(
-      () => getOrCreate(this.#statements, sql, () => this.#database.prepare(sql)).all(...params) as Row[],
-    );
-  }
-
-  #wrapErrors<T>(work: () => T): T {
+  function wrapErrors<T>(work: () => T): T {
     try {
       return work();
     } catch (cause) {
-      throw failure(this.#file, cause);
+      throw failure(file, cause);
     }
   }
+
+  function execute(sql: string, params: readonly SqlValue[] = []): Row[] {
+    return wrapErrors(
+      () => getOrCreate(statements, sql, () => database.prepare(sql)).all(...params) as Row[],
+    );
+  }
+
+  function run<T>(script: Script<T>): T {
+    let step = script.next(NO_ROWS);
+    while (!step.done) step = script.next(execute(step.value.sql, step.value.params));
+    return step.value;
+  }
+
+  return {
+    dialect,
+    read: async (script) => run(script),
+    async write(script, durable = true) {
+      if (durable !== isDurable) {
+        wrapErrors(() => database.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`));
+        isDurable = durable;
+      }
+      execute("BEGIN IMMEDIATE");
+      try {
+        const result = run(script);
+        execute("COMMIT");
+        return result;
+      } catch (error) {
+        if (database.isTransaction) execute("ROLLBACK");
+        throw error;
+      }
+    },
+    async close() {
+      statements.clear();
+      if (!database.isOpen) return;
+      // Prepared statements keep the file open past close(), which would leave the last events in the log beside it.
+      try {
+        database.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+      } catch {
+        // Another process is using the store, and will do it.
+      }
+      database.close();
+    },
+  };
 }
 
 /** Switching a new file to WAL ignores `busy_timeout`, so it is retried while another process holds the lock. */
@@ -110,7 +101,7 @@ export async function openSqlite(file: string): Promise<Driver> {
     database.exec(
       `PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 128`,
     );
-    return new SqliteDriver(file, database);
+    return driverOf(file, database);
   } catch (cause) {
     throw failure(file, cause);
   }
