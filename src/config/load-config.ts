@@ -22,18 +22,16 @@ export function findConfig(folder = "."): string | undefined {
   return found[0] && resolve(folder, found[0]);
 }
 
+async function importModule(file: string): Promise<{ default?: unknown }> {
+  if (file.endsWith(".mjs")) return import(pathToFileURL(file).href);
+  const { createJiti } = await import("jiti");
+  const fsCache = envPaths("asplanned", { suffix: "" }).cache;
+  return createJiti(import.meta.url, { interopDefault: false, fsCache }).import(file);
+}
+
 async function importDefault(file: string): Promise<unknown> {
   try {
-    const module = file.endsWith(".mjs")
-      ? ((await import(pathToFileURL(file).href)) as { default?: unknown })
-      : await (
-          await import("jiti")
-        )
-          .createJiti(import.meta.url, {
-            interopDefault: false,
-            fsCache: envPaths("asplanned", { suffix: "" }).cache,
-          })
-          .import<{ default?: unknown }>(file);
+    const module = await importModule(file);
     return module.default ?? ("tools" in module ? module : undefined);
   } catch (cause) {
     throw new InputError(`Cannot load ${file}: ${messageOf(cause)}`, [], { cause });

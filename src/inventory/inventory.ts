@@ -88,11 +88,7 @@ function conditionsOf(tool: ToolContract, reversibility: Reversibility, deciders
 function scopedUses(deps: InventoryDeps, policy: Policy, scope: ScopeState): ScopedUse[] {
   const { agent, environment } = deps.settingOf(policy.agent.name);
   const { resolved, id, expiresAt } = scope;
-  if (
-    digestOf({ agent, environment }) !==
-    digestOf({ agent: resolved.agent, environment: resolved.environment })
-  )
-    return [];
+  if (environment !== resolved.environment || digestOf(agent) !== digestOf(resolved.agent)) return [];
   const { usage } = scopeOutcomeOf(scope, deps.clock());
   return scope.allowances.flatMap(({ source, reversibility, index }) => {
     const tool = deps.tools().get(source.tool);
@@ -131,13 +127,9 @@ function answerOf(name: string, uses: readonly UnattendedUse[]): string {
   const writes = [...phrase("undoable", "make changes that can be undone with"), ...irreversible];
   const all = [...phrase("reversible", "read with"), ...writes];
   if (all.length === 0) return `With nobody watching, ${name} can do nothing.`;
-  const limit =
-    writes.length === 0
-      ? " It can change nothing."
-      : irreversible.length === 0
-        ? " It can do nothing irreversible."
-        : "";
-  return `With nobody watching, ${name} can ${all.join("; and ")}.${limit}`;
+  const answer = `With nobody watching, ${name} can ${all.join("; and ")}.`;
+  if (writes.length === 0) return `${answer} It can change nothing.`;
+  return irreversible.length === 0 ? `${answer} It can do nothing irreversible.` : answer;
 }
 
 /** What one agent can do. A condition that depends on arguments is assumed to allow the call. */

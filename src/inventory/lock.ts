@@ -47,12 +47,8 @@ function movingFolders({ baseDir, config }: LockDeps): [folder: string, name: st
     .flatMap((path): [string, string][] => {
       const folder = resolve(baseDir, path);
       const name = relative(baseDir, folder) || ".";
-      return path === config.files?.root || path === "."
-        ? [
-            [folder, name],
-            [realpathSync.native(folder), name],
-          ]
-        : [[folder, name]];
+      const isResolved = path === config.files?.root || path === ".";
+      return (isResolved ? [folder, realpathSync.native(folder)] : [folder]).map((each) => [each, name]);
     })
     .sort(([one], [other]) => other.length - one.length);
 }
