@@ -3,11 +3,10 @@ import { diverge, placeOf, type Placement } from "../divergence/placement.js";
 import type { Projection } from "../divergence/usage.js";
 import type { Call } from "../plan/call.js";
 import type { PolicyResult } from "../policy/policy.js";
-import type { AuthorizedBy } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
-import { ScopeState, type Allowance } from "../state/scope-state.js";
+import { ScopeState } from "../state/scope-state.js";
 import { own } from "../util/json.js";
-import type { Allowed, Decision, Facts } from "./decision.js";
+import type { Decision, Facts } from "./decision.js";
 import { fitScope, scopeMismatch } from "./scope-fit.js";
 
 /** The revision under which a person signed this step, or this exception. */
@@ -32,16 +31,9 @@ export function findApproval(
   projection?: Projection,
 ): Decision {
   const { state, now } = facts;
-  const allow = (authorizedBy: AuthorizedBy, allowance?: Allowance): Allowed => ({
-    kind: "allow",
-    call,
-    placement,
-    authorizedBy,
-    allowance,
-    masked,
-  });
   const revision = placement && signedRevision(placement, state);
-  if (revision !== undefined) return allow({ by: "signature", revision });
+  if (revision !== undefined)
+    return { kind: "allow", call, placement, authorizedBy: { by: "signature", revision }, masked };
 
   const scope = placement && scopeFor(placement.step, facts);
   if (scope) {
@@ -54,7 +46,15 @@ export function findApproval(
       now,
       (entry) => projection?.of(entry.usageAt(now)) ?? entry.usageAt(now),
     );
-    if (fit.kind === "fit") return allow({ by: "scope", scope: scope.id }, fit.allowance);
+    if (fit.kind === "fit")
+      return {
+        kind: "allow",
+        call,
+        placement,
+        authorizedBy: { by: "scope", scope: scope.id },
+        allowance: fit.allowance,
+        masked,
+      };
     return diverge("scope", call, fit.message, { ...placeOf(placement), mismatches: fit.mismatches });
   }
   if (call.reversibility === "irreversible")
@@ -65,5 +65,5 @@ export function findApproval(
       placeOf(placement),
     );
   if (effect === "require_approval") return diverge("policy", call, reason!, { ...placeOf(placement), rule });
-  return allow({ by: "policy", rule });
+  return { kind: "allow", call, placement, authorizedBy: { by: "policy", rule }, masked };
 }

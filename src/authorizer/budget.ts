@@ -7,18 +7,14 @@ import {
   type Budget,
   type BudgetKey,
 } from "../policy/budget.js";
-import type { Policy } from "../policy/policy.js";
-import type { PlanState } from "../state/plan-state.js";
 import { memoFor } from "../util/maps.js";
 import type { Decision, Facts } from "./decision.js";
 
-export function budgetOf({ state, policy }: Pick<Facts, "state" | "policy">): Budget {
-  return budgetOfRevision(state.resolved, state, policy);
-}
-
-const budgetOfRevision = memoFor(({ document }: ResolvedPlan, state: PlanState, policy: Policy) =>
+const budgetOfRevision = memoFor(({ document }: ResolvedPlan, { state, policy }: Facts) =>
   runBudget(policy.agent.budget, document.budget, state.raised),
 );
+
+export const budgetOf = (facts: Facts): Budget => budgetOfRevision(facts.state.resolved, facts);
 
 export function budgetDivergence(key: BudgetKey, limit: number, needed: number, tool: string): Divergence {
   const message = describeShortfall(key, limit, needed);

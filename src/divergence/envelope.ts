@@ -110,7 +110,8 @@ export class Envelope {
 
   /** Builds the call from `written`, results and a model's `filled` values. Throws ExpressionError. */
   intended(written: JsonObject, bindings: Bindings, filled: Record<string, Json> | undefined): Intended {
-    const args = { ...written };
+    // V8 is slow to add keys to an object that a spread has made.
+    const args = Object.assign({}, written);
     const unknownArgs: string[] = [];
     for (const { name, path, constraint, source, from } of this.leaves) {
       if (source === "secret") args[path[0]!] = secretPlaceholder(secretOf(constraint)!);

@@ -29,6 +29,7 @@ export class Total {
   }
 
   isOver(limit: number): boolean {
+    if (typeof this.#value === "number" && limit * SCALE >= LARGEST) return false;
     const scaled = millionthsOf(limit);
     return typeof this.#value === "number" && scaled !== undefined
       ? this.#value > scaled

@@ -1,11 +1,11 @@
 import { decide } from "../authorizer/authorize.js";
-import type { Facts } from "../authorizer/decision.js";
+import type { Facts, Refusal } from "../authorizer/decision.js";
 import type { Slot } from "../divergence/compiled-plan.js";
 import type { DivergenceKind, Mismatch } from "../divergence/divergence.js";
 import { maskFields } from "../policy/mask.js";
 import { invalidMessage } from "./refusal-words.js";
 import { decideSlot, simulateCall } from "./simulation.js";
-import { proposedAttempt } from "./sources/attempts.js";
+import { decideProposed } from "./sources/attempts.js";
 import { asStored } from "./tool-result.js";
 
 export interface RecordedCall {
@@ -29,18 +29,18 @@ function assumeRead(slot: Slot, facts: Facts): boolean {
   return decision?.kind === "allow";
 }
 
-function checkCall({ tool, args, result }: RecordedCall, facts: Facts): CheckedCall {
-  let proposed = proposedAttempt(tool, args, facts);
+function checkCall(call: RecordedCall, facts: Facts): CheckedCall {
+  let decision = decideProposed(call, facts, decide);
   while (
-    "reads" in proposed &&
-    proposed.reads?.length &&
-    proposed.reads.every((slot) => assumeRead(slot, facts))
+    "reads" in decision &&
+    decision.reads?.length &&
+    decision.reads.every((slot) => assumeRead(slot, facts))
   )
-    proposed = proposedAttempt(tool, args, facts);
-  const decision = proposed.kind === "attempt" ? decide(proposed.attempt, facts) : proposed;
+    decision = decideProposed(call, facts, decide);
   if (decision.kind === "allow") {
     const step = decision.placement?.step;
-    const seen = step && (step.isNamed || step.expect) ? maskFields(asStored(result), decision.masked) : null;
+    const seen =
+      step && (step.isNamed || step.expect) ? maskFields(asStored(call.result), decision.masked) : null;
     const message = simulateCall(decision, seen, facts);
     if (!step) return { verdict: "allow" };
     return message
@@ -50,7 +50,7 @@ function checkCall({ tool, args, result }: RecordedCall, facts: Facts): CheckedC
   if (decision.kind !== "diverge" && decision.kind !== "deny") {
     const step =
       decision.kind === "early" ? decision.step : decision.kind === "resend" && decision.divergence.step;
-    return { verdict: "invalid", ...(step && { step }), message: invalidMessage(decision) };
+    return { verdict: "invalid", ...(step && { step }), message: invalidMessage(decision as Refusal) };
   }
   const { kind, step, path, approved, allowed, proposed: value, rule, message } = decision.divergence;
   const details = {

@@ -4,7 +4,7 @@ import { snapshotArguments, type CallResult } from "./call-result.js";
 import { execute } from "./execute.js";
 import { RunLoop } from "./run-loop.js";
 import type { Session } from "./session.js";
-import { proposedAttempt } from "./sources/attempts.js";
+import { decideProposed } from "./sources/attempts.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
 import { LiveAgent, owesEnd } from "./sources/live-agent.js";
 
@@ -43,9 +43,9 @@ export class Guard {
   fits(tool: string, args: unknown = {}): boolean {
     const { state, deps } = this.#session;
     if (state.needsReload || state.request) return false;
-    const facts = this.#session.facts(deps.clock());
-    const proposed = proposedAttempt(tool, args, facts);
-    return proposed.kind === "attempt" && ["allow", "stale"].includes(decide(proposed.attempt, facts).kind);
+    return ["allow", "stale"].includes(
+      decideProposed({ tool, args }, this.#session.facts(deps.clock()), decide).kind,
+    );
   }
 
   /** Where the plan stands, with what other processes have done. */

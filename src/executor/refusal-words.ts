@@ -1,7 +1,6 @@
 import type { Refusal } from "../authorizer/decision.js";
 import type { Miss } from "../divergence/match/match.js";
 import type { CallRecord } from "../state/call-record.js";
-import type { Malformed } from "./sources/attempts.js";
 
 export const ALREADY_MADE = "This exact call was already made, and was not sent again.";
 
@@ -21,4 +20,10 @@ export function invalidMessage(refusal: Refusal | Miss | Malformed): string {
 /** A retryable call as its request shows it, when only a person may have it sent again. */
 export function needingSignature(record: CallRecord, refusal: Refusal): CallRecord {
   return { ...record, problem: `${record.problem}; it cannot be sent again unasked: ${reasonOf(refusal)}` };
+}
+
+/** The agent can put this right by itself, so no person is asked. */
+export interface Malformed {
+  kind: "malformed";
+  message: string;
 }

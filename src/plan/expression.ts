@@ -1,9 +1,9 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import QuickLRU from "quick-lru";
 import { messageOf } from "../util/errors.js";
+import { own, type Json, type JsonObject } from "../util/json.js";
 import { childrenOf, compileProgram, COMPREHENSIONS, type Program } from "./expression-engine.js";
 import { asDouble, isMap } from "./expression-operations.js";
-import type { Json, JsonObject } from "../util/json.js";
 
 /** The values that an expression can see. */
 export interface Bindings {
@@ -72,6 +72,7 @@ export class Expression {
   /** Set when the expression is only a chain of keys, such as `item.id`. */
   readonly path: readonly string[] | undefined;
   readonly #program: Program;
+  readonly #itemField: string | undefined;
 
   /** Throws ExpressionError. */
   constructor(source: string) {
@@ -83,6 +84,7 @@ export class Expression {
       throw new ExpressionError(`${summaryOf(error)}, in \`${source}\``);
     }
     this.path = pathOf(this.#program.ast);
+    this.#itemField = /^item\.(\w+)$/.exec(source)?.[1];
   }
 
   #collect(node: ASTNode, locals: readonly string[]): void {
@@ -118,6 +120,10 @@ export class Expression {
 
   /** `subject` is `args` in a `where` and `result` in an `expect`. Throws ExpressionError. */
   evaluate(bindings: Bindings, subject?: Json): Json {
+    // Most expressions name one field of the element, and are evaluated several times for each call.
+    const field =
+      this.#itemField !== undefined && isMap(bindings.item) ? own(bindings.item, this.#itemField) : undefined;
+    if (field !== undefined) return field as Json;
     const steps: Record<string, Json | undefined> = {};
     for (const id of this.steps) steps[id] = bindings.resultOf(id);
     const { item, params, now } = bindings;

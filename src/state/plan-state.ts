@@ -178,7 +178,9 @@ class PlanFold extends SignedState<PlanEvent> {
   /** Folds an event that is stored nowhere, into a plan that is stored nowhere. */
   simulate(event: PlanEvent, at: number): void {
     if (this.number !== 0) throw new Error("a stored plan changes only through its journal");
-    this.fold(Object.assign(event, { at }));
+    const timed = event as Timed<PlanEvent>;
+    timed.at = at;
+    this.fold(timed);
     this.seq++;
   }
 

@@ -9,13 +9,13 @@ export function increment<Key>(counts: Map<Key, number>, key: Key): void {
 }
 
 /** Works out a value once for each object, and keeps it for as long as that object lives. */
-export function memoFor<Key extends object, Value, Rest extends unknown[]>(
-  make: (key: Key, ...rest: Rest) => Value,
-): (key: Key, ...rest: Rest) => Value {
+export function memoFor<Key extends object, Value, Context = void>(
+  make: (key: Key, context: Context) => Value,
+): (key: Key, context: Context) => Value {
   const made = new WeakMap<Key, Value>();
-  return (key, ...rest) => {
+  return (key, context) => {
     let value = made.get(key);
-    if (value === undefined) made.set(key, (value = make(key, ...rest)));
+    if (value === undefined) made.set(key, (value = make(key, context)));
     return value;
   };
 }

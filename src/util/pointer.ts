@@ -25,15 +25,12 @@ export function valueAt(root: Json | undefined, path: Path): Json | undefined {
 }
 
 /** Sets a value in `root`. Containers on the way are copied, since they may be shared with the plan. */
-export function setAt(root: JsonObject, [key, ...rest]: readonly string[], value: Json): void {
-  if (key === undefined) return;
-  if (rest.length === 0) {
-    root[key] = value;
-    return;
-  }
+export function setAt(root: JsonObject, path: readonly string[], value: Json): void {
+  const key = path[0]!;
+  if (path.length === 1) return void (root[key] = value);
   const child = own(root, key);
   const copy = Array.isArray(child) ? [...child] : isObject(child) ? { ...child } : {};
-  setAt(copy as JsonObject, rest, value);
+  setAt(copy as JsonObject, path.slice(1), value);
   root[key] = copy;
 }
 

@@ -141,7 +141,9 @@ test("the invoker takes a permit once, and nothing else", async () => {
   const permit = await ask(() => attempt("a", A));
   const invoke = (given) => deps.invoker.invoke(given, { idempotencyKey: "key" });
   expect(() => new Permit(Symbol("authorize"), permit.attempt, permit.allowed)).toThrow(TypeError);
-  await expect(invoke({ ...permit })).rejects.toThrow(TypeError);
+  await expect(invoke({ kind: "permit", attempt: permit.attempt, allowed: permit.allowed })).rejects.toThrow(
+    TypeError,
+  );
   expect(await invoke(permit)).toMatchObject({ status: "done" });
   await expect(invoke(permit)).rejects.toThrow("good for one call");
   expect(trace()).toBe("a");

@@ -86,7 +86,7 @@ describe("a live agent has its answer only after", () => {
   });
 
   test("the clean-up of a cancel that came during its call", async () => {
-    const pay = { execute: async () => void (await set.orchestrator.cancel(set.id)) };
+    const pay = { execute: () => set.orchestrator.cancel(set.id) };
     const set = await ready(planOf([step("a"), step("z")], { finally: [step("tidy", "send")] }), {
       tools: { pay },
     });

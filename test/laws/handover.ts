@@ -107,7 +107,7 @@ export async function play(scenario, turns, script = new Set()) {
   const asked = [];
   const settled = new Set();
   const attempts = new Map();
-  let onWrite = () => {};
+  let onWrite: () => unknown;
   const execute = async (args) => {
     const name = nameOf(args);
     const { fault } = writes.find((each) => each.name === name) ?? {};
@@ -144,11 +144,11 @@ export async function play(scenario, turns, script = new Set()) {
   const drivers = {
     async executor(most) {
       const stop = new AbortController();
-      onWrite = () => void (--most === 0 && stop.abort());
+      onWrite = () => --most === 0 && stop.abort();
       await orchestrator.run(id, { signal: stop.signal });
     },
     async agent(most) {
-      onWrite = () => void most--;
+      onWrite = () => most--;
       const guard = await orchestrator.attach(id);
       for (const { name, tool, args } of writes) {
         if (!script.has(name) || settled.has(name)) continue;

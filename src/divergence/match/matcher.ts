@@ -3,7 +3,7 @@ import type { Contracts } from "../../plan/tool-contract.js";
 import { own } from "../../util/json.js";
 import { memoFor } from "../../util/maps.js";
 import type { CallStep } from "../compiled-plan.js";
-import { isAdmitted } from "../placement.js";
+import { isAdmitted, type Placement } from "../placement.js";
 import type { Progress } from "../progress.js";
 import { readinessOf, takesExtraCalls } from "../readiness.js";
 import { identityOf, Projection } from "../usage.js";
@@ -42,6 +42,20 @@ class Matcher {
       if (!step.block.forEach && progress.stepStates.of(step.id).states[0] !== undefined)
         this.#ready.addExtra(step);
     }
+  }
+
+  /** The one place that the call could take, unchecked. Most calls have one, and `authorize` checks it anyway. */
+  guess(call: Call): Placement | undefined {
+    const buckets = this.#ready.bucketsFor(call);
+    if (buckets.length !== 1 || buckets[0]!.length !== 1 || this.#admissions.placementsFor(call))
+      return undefined;
+    const { step, elements, first } = buckets[0]![0]!;
+    if (elements.length - first !== 1) return undefined;
+    return {
+      step,
+      element: takesExtraCalls(step, this.#progress) ? undefined : elements[first],
+      exception: undefined,
+    };
   }
 
   match(call: Call): Match {

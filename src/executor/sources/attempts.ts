@@ -1,4 +1,5 @@
-import type { Attempt, Facts, Refusal } from "../../authorizer/decision.js";
+import { Permit } from "../../authorizer/authorize.js";
+import type { Allowed, Attempt, Facts, Refusal } from "../../authorizer/decision.js";
 import { missingTool } from "../../authorizer/definitions.js";
 import { screen } from "../../authorizer/new-call.js";
 import type { CompiledPlan, Slot } from "../../divergence/compiled-plan.js";
@@ -12,9 +13,11 @@ import { NO_ARGS, parseCall, type Call } from "../../plan/call.js";
 import { describeProblems } from "../../plan/schema-problems.js";
 import { secretOf, secretPlaceholder } from "../../plan/secret-reference.js";
 import type { ToolContract } from "../../plan/tool-contract.js";
+import type { CallRecord } from "../../state/call-record.js";
 import { sha256 } from "../../util/digest.js";
 import { copyJson, isObject, jsonEqual, own, type Json, type JsonObject } from "../../util/json.js";
 import { toPointer } from "../../util/pointer.js";
+import { needingSignature, type Malformed } from "../refusal-words.js";
 
 // Turns a slot, or a live agent's call, into something to put to the authorizer.
 
@@ -27,12 +30,6 @@ export function plannedAttempt(slot: Slot, { state, tools }: Facts): StepAttempt
   const planned = plannedCall(slot, tool, state.progress);
   if (planned.kind === "unbuildable") return { kind: "diverge", divergence: planned.divergence };
   return { kind: "step", call: planned.call, placement: placementIn(slot, planned.call, state.progress) };
-}
-
-/** The agent can put this right by itself, so no person is asked. */
-export interface Malformed {
-  kind: "malformed";
-  message: string;
 }
 
 export function parseProposed(tool: ToolContract, given: unknown, secretArgs = NO_ARGS): Call | Malformed {
@@ -84,10 +81,19 @@ function lacksGeneratedValue(
   return { kind: "malformed", message: `Give ${name} a value${hint}.` };
 }
 
-export type Proposed = { kind: "attempt"; attempt: Attempt } | Refusal | Miss | Malformed;
+/** A call that may be sent again, if only a person would sign that. */
+interface UnsignedRetry {
+  kind: "unsigned-retry";
+  record: CallRecord;
+}
 
-/** The attempt that a live agent's call amounts to, or why it has no place. `key` is the agent's own name for it. */
-export function proposedAttempt(name: string, given: unknown, facts: Facts, key?: string): Proposed {
+/** Finds the attempt that a live agent's call amounts to, and puts it to `ask`. `key` is the agent's own name for it. */
+export function decideProposed<Granted extends Permit | Allowed>(
+  { tool: name, args: given }: { tool: string; args?: unknown },
+  facts: Facts,
+  ask: (attempt: Attempt, facts: Facts) => Granted | Refusal,
+  key?: string,
+): Granted | Refusal | Miss | Malformed | UnsignedRetry {
   const { state, tools, policy, now } = facts;
   const tool = tools.get(name);
   if (!tool) return unknownTool(name, given);
@@ -98,14 +104,22 @@ export function proposedAttempt(name: string, given: unknown, facts: Facts, key?
   if ("kind" in call) return call;
   // A call that may be sent again keeps its idempotency key, even if its step has room for a new one.
   const record = state.calls.retryable.find((each) => each.tool === name && jsonEqual(each.args, call.args));
-  if (record) return { kind: "attempt", attempt: { kind: "retry", record } };
+  if (record) {
+    const decision = ask({ kind: "retry", record }, facts);
+    return decision.kind === "unsigned"
+      ? { kind: "unsigned-retry", record: needingSignature(record, decision) }
+      : decision;
+  }
   if (key !== undefined && call.reversibility !== "reversible")
     call.attemptId = sha256(`${key}\n${identityOf(name, call.args)}`).slice(0, 32);
 
-  const match = matcherOf(state.progress, tools).match(call);
-  if (match.kind === "step")
-    return { kind: "attempt", attempt: { kind: "step", call, placement: match.placement } };
-  if (match.kind === "read") return { kind: "attempt", attempt: { kind: "read", call } };
+  const matcher = matcherOf(state.progress, tools);
+  const placement = matcher.guess(call);
+  const guessed = placement && ask({ kind: "step", call, placement }, facts);
+  if (guessed?.kind === "permit" || guessed?.kind === "allow") return guessed;
+  const match = matcher.match(call);
+  if (match.kind === "step") return ask({ kind: "step", call, placement: match.placement }, facts);
+  if (match.kind === "read") return ask({ kind: "read", call }, facts);
   return (
     screen(call, policy.decide(call, now), facts) ??
     (match.kind === "diverge" ? lacksGeneratedValue(tool, given, match.divergence) : undefined) ??

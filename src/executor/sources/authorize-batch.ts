@@ -7,9 +7,9 @@ import type { Transaction } from "../../store/journal.js";
 import type { ToolProgress } from "../../tools/define-tool.js";
 import { deniedResult, haltedResult, type CallResult } from "../call-result.js";
 import { denialOf, endRun } from "../end-run.js";
-import { invalidMessage, needingSignature } from "../refusal-words.js";
+import { invalidMessage } from "../refusal-words.js";
 import type { Session } from "../session.js";
-import { proposedAttempt } from "./attempts.js";
+import { decideProposed } from "./attempts.js";
 
 export interface CallOptions {
   /** For parallel calls of one turn: a call that is early waits for those in flight, instead of being invalid. */
@@ -88,9 +88,7 @@ export function authorizeBatch(
       target.prepare!(proposal, []);
       continue;
     }
-    const proposed = proposedAttempt(proposal.tool, proposal.args, facts, proposal.options.key);
-    const attempt = proposed.kind === "attempt" ? proposed.attempt : undefined;
-    const decision = proposed.kind === "attempt" ? authorize(proposed.attempt, facts) : proposed;
+    const decision = decideProposed(proposal, facts, authorize, proposal.options.key);
     const reads = ("reads" in decision && decision.reads) || [];
 
     if (decision.kind === "permit") {
@@ -103,8 +101,8 @@ export function authorizeBatch(
       transaction.append(state, denialOf(decision.divergence));
       target.answer(proposal, deniedResult(decision.divergence));
     } else if (decision.kind === "diverge") addDivergence(proposal, decision.divergence);
-    else if (decision.kind === "unsigned" && attempt?.kind === "retry") {
-      exhausted.push(needingSignature(attempt.record, decision));
+    else if (decision.kind === "unsigned-retry") {
+      exhausted.push(decision.record);
       held.push(proposal);
     } else {
       const invalid: CallResult = { status: "invalid", message: invalidMessage(decision) };
