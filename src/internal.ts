@@ -1,15 +1,4 @@
 // What the command, the inbox and the adapters share. It is not among the package's exports.
-import type { Listed, Orchestrator as PublicOrchestrator } from "./orchestrator.js";
-import type { SubmitOptions } from "./operations/submit.js";
-import type { Outcome } from "./review/outcome.js";
-import type { ListFilter } from "./store/listings.js";
-
-/** Also takes a model's plan and a status from the command line, which are checked only at run time. */
-export type Orchestrator = PublicOrchestrator & {
-  submit(document: object | string, options?: SubmitOptions): Promise<Outcome>;
-  list(filter?: ListFilter): Promise<Listed[]>;
-};
-
 export * from "./index.js";
 export { Keyring, type KeyInfo } from "./approvals/keys.js";
 export type { Audit } from "./audit/audit.js";
@@ -51,11 +40,11 @@ export type { Request } from "./state/request.js";
 export type { ToolProgress } from "./tools/define-tool.js";
 export { dataOrText } from "./tools/source-support.js";
 export { durationMs, HOUR_MS } from "./util/duration.js";
-export type { Problem } from "./util/errors.js";
+export { messageOf, type Problem } from "./util/errors.js";
 export { parseExactJson } from "./util/exact-json.js";
 export { LIMITS } from "./util/limits.js";
 export { visibleText } from "./util/visible-text.js";
-export { count, figure, firstLines, truncate } from "./util/words.js";
+export { count, figure, firstLines, shortened, truncate } from "./util/words.js";
 export { getOrCreate, increment } from "./util/maps.js";
 export { oneAtATime } from "./util/promises.js";
 export { isObject, textOf } from "./util/json.js";

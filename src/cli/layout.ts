@@ -18,11 +18,6 @@ export function lines(...parts: (string | false | undefined)[]): string {
   return parts.filter((part) => typeof part === "string").join("\n");
 }
 
-/** "1 call", "1,200 calls". */
-export function count(amount: number, noun: string): string {
-  return `${String(amount).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${amount === 1 ? "" : "s"}`;
-}
-
 const UNITS = [
   ["d", 86_400_000],
   ["h", 3_600_000],

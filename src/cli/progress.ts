@@ -1,5 +1,4 @@
-import type { Orchestrator, OrchestratorEvent } from "../internal.js";
-import { count } from "./layout.js";
+import { count, type Orchestrator, type OrchestratorEvent } from "../internal.js";
 import { colors } from "./output.js";
 import { terminalText } from "./terminal-text.js";
 

@@ -1,6 +1,6 @@
-import type { Outcome, UndoOutcome } from "../internal.js";
+import { count, shortened, type Outcome, type UndoOutcome } from "../internal.js";
 import type { Context, Reply } from "./context.js";
-import { count, lines } from "./layout.js";
+import { lines } from "./layout.js";
 import { drawReview } from "./review-reply.js";
 import { describeStatus, nextLine, RUN_EXIT_CODES } from "./status.js";
 import { terminalText } from "./terminal-text.js";
@@ -10,9 +10,8 @@ const MOST_LISTED = 20;
 function section(title: string, calls: (UndoOutcome["undone"][number] & { reason?: string })[]): string[] {
   if (calls.length === 0) return [];
   const shown = calls.slice(0, MOST_LISTED).map(({ call, tool, args, reason }) => {
-    const text = JSON.stringify(args);
-    const short = text.length > 100 ? `${text.slice(0, 99)}…` : text;
-    return terminalText(`  call ${call}  ${tool} ${short}${reason ? `: ${reason}` : ""}`);
+    const text = `  call ${call}  ${tool} ${shortened(JSON.stringify(args), 100)}`;
+    return terminalText(reason ? `${text}: ${reason}` : text);
   });
   const rest = calls.length - shown.length;
   return [

@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from "commander";
 import {
+  count,
   InputError,
   parseExactJson,
   RefusedError,
@@ -9,7 +10,7 @@ import {
 } from "../internal.js";
 import { shellWord, type Context, type Reply } from "./context.js";
 import { ExitCode } from "./exit-code.js";
-import { count, lines } from "./layout.js";
+import { lines } from "./layout.js";
 import { note } from "./output.js";
 import { confirm, isInteractive } from "./prompts.js";
 import { drawReview } from "./review-reply.js";

@@ -1,7 +1,7 @@
-import type { Outcome, ScopeOutcome } from "../internal.js";
+import { count, type Outcome, type ScopeOutcome } from "../internal.js";
 import type { Context, Reply } from "./context.js";
 import { ExitCode } from "./exit-code.js";
-import { count, lines } from "./layout.js";
+import { lines } from "./layout.js";
 import { colors } from "./output.js";
 import { terminalText } from "./terminal-text.js";
 

@@ -23,6 +23,11 @@ export function truncate(text: string, length: number, mark = "…"): string {
   return text.length > length ? text.slice(0, length).toWellFormed() + mark : text;
 }
 
+/** At most `room` characters, counting the ellipsis that marks a cut. */
+export function shortened(text: string, room: number): string {
+  return text.length > room ? truncate(text, room - 1) : text;
+}
+
 export function span(ms: number): string {
   const minutes = Math.max(Math.round(ms / 60_000), 1);
   if (minutes < 120) return count(minutes, "minute");

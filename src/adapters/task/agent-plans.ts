@@ -8,6 +8,7 @@ import {
   type Investigation,
   type Orchestrator,
   type Outcome,
+  type PlanInput,
 } from "../../internal.js";
 import { UNTRUSTED } from "./words.js";
 
@@ -21,7 +22,7 @@ export interface AgentPlansOptions {
 }
 
 export interface Proposal {
-  document: object | string;
+  document: PlanInput;
   key?: string | undefined;
   request?: string | undefined;
   findings: Finding[];

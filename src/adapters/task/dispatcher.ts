@@ -6,6 +6,7 @@ import {
   type JsonObject,
   type Orchestrator,
   type Outcome,
+  type PlanInput,
 } from "../../internal.js";
 import { Findings } from "./findings.js";
 import {
@@ -90,7 +91,7 @@ export class Dispatcher {
   async #propose(args: JsonObject, { key, origin }: TaskCallOptions): Promise<AgentReply> {
     if (this.#settings.isBound) return refusal(`You cannot propose a plan. ${BOUND_RULES}`);
     // Models also send the plan's own keys as the arguments, or the plan as text.
-    const document = (args.plan ?? args) as object | string;
+    const document = (args.plan ?? args) as PlanInput;
     const { request, findings } = origin?.() ?? {
       request: this.#settings.request,
       findings: this.#findings.all,

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import type { Audit } from "../../internal.js";
+import { count, type Audit } from "../../internal.js";
 import type { Context } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { readJsonFile, writePrivately } from "../json-file.js";
-import { count, lines, table } from "../layout.js";
+import { lines, table } from "../layout.js";
 import { colors, print } from "../output.js";
 import { terminalJson, terminalText } from "../terminal-text.js";
 
@@ -19,7 +19,7 @@ function auditText({ ok, store, events, signatures, faults, heads }: Audit, cont
     ok ? colors.green("No fault was found.") : colors.red(`${count(faulty, "journal")} FAILED:`),
     ok ? undefined : table(faults.map(({ id, message }) => [`  ${terminalText(id)}`, terminalText(message)])),
     rows.length > 0 && `\n${table(rows, ["ID", "EVENTS", "HEAD"])}`,
-    heads.length > rows.length && `and ${heads.length - rows.length} older ones`,
+    heads.length > rows.length && `and ${count(heads.length - rows.length, "older one")}`,
     ok &&
       rows.length > 0 &&
       `\nTo catch a later rewrite, keep the output of \`${context.command("audit verify --json")}\` elsewhere, and pass it to --against.`,

@@ -1,8 +1,15 @@
 import type { Command } from "commander";
-import { InputError, readJsonLines, type CheckedCall, type Json, type RecordedCall } from "../../internal.js";
+import {
+  count,
+  InputError,
+  readJsonLines,
+  type CheckedCall,
+  type Json,
+  type RecordedCall,
+} from "../../internal.js";
 import { shellWord, type Context } from "../context.js";
 import { ExitCode } from "../exit-code.js";
-import { count, lines, table } from "../layout.js";
+import { lines, table } from "../layout.js";
 import { colors } from "../output.js";
 import { paramOption, readPlanFile } from "../plan-file.js";
 import { terminalText } from "../terminal-text.js";

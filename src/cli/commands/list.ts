@@ -1,7 +1,70 @@
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
+import { shortened, type Listed } from "../../internal.js";
 import type { Context } from "../context.js";
-import { defineListing } from "../listing.js";
+import { lines, relativeTime, table } from "../layout.js";
+import { wholeNumber } from "../option-values.js";
+import { paintStatus, RUN_EXIT_CODES } from "../status.js";
+import { terminalText } from "../terminal-text.js";
 
-export function registerList(program: Command, context: Context): void {
-  defineListing(program.command("list").description("List plans, newest first"), context, "plan");
+interface ListOptions {
+  status?: Listed["status"];
+  waiting?: true;
+  limit: number;
+  before?: string;
+}
+
+const KINDS = {
+  plan: { statuses: Object.keys(RUN_EXIT_CODES), list: "list", about: "GOAL", start: "plan --help" },
+  scope: {
+    statuses: ["pending", "approved", "revoked", "rejected", "expired"],
+    list: "scope list",
+    about: "SCOPE",
+    start: "scope request FILE",
+  },
+};
+
+const MOST_CHARACTERS = 80;
+
+function rowOf(entry: Listed): string[] {
+  const about = entry.kind === "plan" ? entry.goal : [entry.name, entry.purpose].filter(Boolean).join(": ");
+  return [
+    terminalText(entry.id),
+    paintStatus(terminalText(entry.status)),
+    relativeTime(entry.createdAt),
+    entry.expiresAt === undefined ? "" : relativeTime(entry.expiresAt),
+    terminalText(shortened(about, MOST_CHARACTERS)),
+  ];
+}
+
+/** Adds `list` to the program for plans, or to `scope` for scopes. */
+export function registerList(parent: Command, context: Context, kind: Listed["kind"] = "plan"): void {
+  const { statuses, list, about, start } = KINDS[kind];
+  parent
+    .command("list")
+    .description(`List ${kind}s, newest first`)
+    .addOption(new Option("--status <status>", "only those with this status").choices(statuses))
+    .option("--waiting", "only those that wait for a person")
+    .option("--limit <n>", "how many to show", wholeNumber(1, 100_000), 50)
+    .option("--before <id>", "the page after this id")
+    .action(async (options: ListOptions) => {
+      const { status, waiting, limit, before } = options;
+      const orchestrator = await context.open();
+      const found = await orchestrator.list({ ...options, kind, limit: limit + 1 });
+      // A mistyped id must not pass for the end of the list.
+      if (found.length === 0 && before !== undefined) await orchestrator.show(before);
+      const page = found.slice(0, limit);
+      const next = found.length > limit ? page.at(-1)!.id : undefined;
+      const filters = [status && `--status ${status}`, waiting && "--waiting"].filter(Boolean);
+      const first = page.find((entry) => entry.waiting) ?? page[0];
+      const text = (): string => {
+        if (!first && (filters.length > 0 || before)) return lines(`No ${kind} matches.`, context.next(list));
+        if (!first) return lines(`There are no ${kind}s yet.`, context.next(start));
+        const more = next ? [[list, ...filters, `--limit ${limit} --before ${next}`].join(" ")] : [];
+        return lines(
+          table(page.map(rowOf), ["ID", "STATUS", "CREATED", "EXPIRES", about]),
+          context.next(`show ${terminalText(first.id)}`, ...more),
+        );
+      };
+      await context.reply({ json: { [`${kind}s`]: page, next }, text });
+    });
 }

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
-import { describeLogEntry, type Log, type LogEntry } from "../../internal.js";
+import { count, describeLogEntry, type Log, type LogEntry } from "../../internal.js";
 import type { Context } from "../context.js";
-import { count } from "../layout.js";
 import { wholeNumber } from "../option-values.js";
 import { colors } from "../output.js";
 import { terminalText } from "../terminal-text.js";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { Report } from "../../internal.js";
+import { count, type Report } from "../../internal.js";
 import type { Context } from "../context.js";
-import { count, lines, table } from "../layout.js";
+import { lines, table } from "../layout.js";
 import { colors } from "../output.js";
 import { terminalText } from "../terminal-text.js";
 

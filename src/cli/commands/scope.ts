@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { InputError, readSource } from "../../internal.js";
 import type { Context } from "../context.js";
-import { defineListing } from "../listing.js";
 import { reviewReply } from "../review-reply.js";
 import { statusReply } from "../status.js";
+import { registerList } from "./list.js";
 
 export function registerScope(program: Command, context: Context): void {
   const scope = program
@@ -21,7 +21,7 @@ export function registerScope(program: Command, context: Context): void {
       const outcome = await (await context.open()).requestScope(source, { agent: context.agent });
       await context.reply(reviewReply(context, outcome));
     });
-  defineListing(scope.command("list").description("List scopes, newest first"), context, "scope");
+  registerList(scope, context, "scope");
   scope
     .command("show")
     .description("Show what a scope allows, what is used and what is left")

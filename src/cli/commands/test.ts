@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { InputError, type CaseResult } from "../../internal.js";
+import { count, InputError, type CaseResult } from "../../internal.js";
 import type { Context } from "../context.js";
 import { ExitCode } from "../exit-code.js";
-import { count, lines, table } from "../layout.js";
+import { lines, table } from "../layout.js";
 import { colors } from "../output.js";
 import { withoutStore } from "../storeless.js";
 import { terminalText } from "../terminal-text.js";

@@ -1,7 +1,6 @@
 import { Option, type Command } from "commander";
-import type { Outcome } from "../../internal.js";
+import { count, type Outcome } from "../../internal.js";
 import type { Context } from "../context.js";
-import { count } from "../layout.js";
 import { wholeNumber } from "../option-values.js";
 import { note } from "../output.js";
 import { terminalText } from "../terminal-text.js";

@@ -1,5 +1,4 @@
-import type { ReviewBatch, ReviewRow } from "../../internal.js";
-import { count } from "../layout.js";
+import { count, type ReviewBatch, type ReviewRow } from "../../internal.js";
 import { labelOf } from "./draw-values.js";
 import { columnWidth, padded, type Page, type Span } from "./page.js";
 

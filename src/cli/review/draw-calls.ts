@@ -1,5 +1,11 @@
-import type { Reversibility, ReviewCall, ReviewPreview, ReviewSection, ReviewStep } from "../../internal.js";
-import { count } from "../layout.js";
+import {
+  count,
+  type Reversibility,
+  type ReviewCall,
+  type ReviewPreview,
+  type ReviewSection,
+  type ReviewStep,
+} from "../../internal.js";
 import { drawBatch } from "./draw-batch.js";
 import { drawChanges, drawDetails, labelOf, theirWords, toolWords } from "./draw-values.js";
 import { columnWidth, padded, type Page, type Span } from "./page.js";

@@ -1,5 +1,4 @@
-import type { Json, ReviewArgument, ReviewChange, ReviewFact } from "../../internal.js";
-import { count } from "../layout.js";
+import { count, type Json, type ReviewArgument, type ReviewChange, type ReviewFact } from "../../internal.js";
 import { columnWidth, type Page, type Span } from "./page.js";
 
 const LONGEST_DESCRIPTION = 120;
@@ -31,7 +30,7 @@ function drawArgument(
   const column = indent + width + 2;
   const lines = linesOf(value, page.width - column);
   const shown: Span[] = lines
-    ? [`${lines.length} lines`]
+    ? [count(lines.length, "line")]
     : value === undefined
       ? []
       : [[JSON.stringify(value), cyan]];

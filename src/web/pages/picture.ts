@@ -1,4 +1,4 @@
-import { figure, visibleText, type ReviewStep } from "../../internal.js";
+import { figure, shortened, visibleText, type ReviewStep } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { MOST_CARDS } from "./steps.js";
 
@@ -47,11 +47,6 @@ function arrow(from: Box, to: Box): Html {
   />`;
 }
 
-function shortened(name: string, room = LONGEST_NAME): string {
-  const text = visibleText(name);
-  return text.length > room ? `${text.slice(0, room - 1).toWellFormed()}…` : text;
-}
-
 function drawing({ step: { id, tool, reversibility, calls, done }, x, y }: Box): Html {
   const times = [
     done > 0 && `✓${done > 1 || calls > 0 ? figure(done) : ""}`,
@@ -64,10 +59,10 @@ function drawing({ step: { id, tool, reversibility, calls, done }, x, y }: Box):
   return html`<g class="${reversibility}">
     ${calls + done > 1 && frame(4)} ${frame(0)}
     <text class="name" x="${x + 12}" y="${y + 22}"
-      >${SYMBOLS[reversibility]}${shortened(id, Math.max(LONGEST_NAME - 3 - times.length, 3))}</text
+      >${SYMBOLS[reversibility]}${shortened(visibleText(id), Math.max(LONGEST_NAME - 3 - times.length, 3))}</text
     >
     <text x="${x + WIDTH - 12}" y="${y + 22}" text-anchor="end">${times}</text>
-    <text class="tool" x="${x + 12}" y="${y + 40}">${shortened(tool)}</text>
+    <text class="tool" x="${x + 12}" y="${y + 40}">${shortened(visibleText(tool), LONGEST_NAME)}</text>
   </g>`;
 }
 
