@@ -1,16 +1,18 @@
 import { writeSync } from "node:fs";
 import { CommanderError, type Command } from "commander";
-import { Context, shellWord, type ConfigLoader, type GlobalOptions } from "./context.js";
-import { ExitCode } from "./exit-code.js";
+import { messageOf, type loadConfig } from "../internal.js";
+import { Context, shellWord } from "./context.js";
+import type { ExitCode } from "./exit-code.js";
 import { failureOf, type Failure } from "./failure.js";
 import { colors, flush, note, reserveStandardOutput } from "./output.js";
 import { createProgram } from "./program.js";
 import { terminalJson, terminalLines } from "./terminal-text.js";
 
+const STOPPED = "Stopped at once. A call that was in flight now has an unknown outcome.";
 const CUT_SHORT =
   "The process ended before the command had finished. A tool or the configuration may have ended it.";
 
-/** Takes one command line to its answer and its exit code, whatever happens on the way. */
+/** Runs one command line. It always prints one answer and gives an exit code, even after an error. */
 export class Cli {
   readonly #words: string[];
   readonly #context: Context;
@@ -20,33 +22,36 @@ export class Cli {
   #help = "";
   #isFinished = false;
 
-  constructor(words: string[], load?: ConfigLoader) {
+  constructor(words: string[], load?: typeof loadConfig) {
     this.#words = words;
     // Parsing stops at the first fault, which may come before --json.
     const json = words.slice(0, words.includes("--") ? words.indexOf("--") : undefined).includes("--json");
-    this.#context = new Context(() => ({ ...this.#program.opts<GlobalOptions>(), json }), load);
+    this.#context = new Context(json, load);
     this.#program = createProgram(this.#context, (text) => (this.#help += text));
-    this.#follow(this.#program);
-    this.#program.hook("preAction", (_, command) => {
+    this.#recordPath(this.#program);
+    this.#program.hook("preAction", (program, command) => {
+      const { agent, config } = program.opts<{ agent?: string; config?: string }>();
+      this.#context.agent = agent;
+      this.#context.configFile = config;
       if (command.registeredArguments[0]?.name() === "id") this.#context.subject = command.args[0];
     });
   }
 
-  /** `stray` rejects with an error that nothing caught. */
-  async run(stray = new Promise<never>(() => {})): Promise<ExitCode> {
+  /** `uncaught` rejects with an error that nothing caught. */
+  async run(uncaught = new Promise<never>(() => {})): Promise<ExitCode> {
     reserveStandardOutput();
-    // After a stray error, closing still lets the calls in flight finish and be recorded.
-    await Promise.race([this.#answer(), stray]).catch((error: unknown) => this.#fail(failureOf(error)));
-    await this.#context.close().catch((error: unknown) => note(terminalLines(failureOf(error).message)));
+    // After an uncaught error, closing still lets the calls in flight finish and be recorded.
+    await Promise.race([this.#answer(), uncaught]).catch((error: unknown) => this.#fail(failureOf(error)));
+    await this.#context.close().catch((error: unknown) => note(terminalLines(messageOf(error))));
     await flush();
     this.#isFinished = true;
     return this.#context.exitCode;
   }
 
-  #follow(command: Command): void {
+  #recordPath(command: Command): void {
     command.hook("preSubcommand", (_, chosen) => {
       this.#path.push(chosen.name());
-      this.#follow(chosen);
+      this.#recordPath(chosen);
     });
   }
 
@@ -56,10 +61,8 @@ export class Cli {
     } catch (error) {
       if (!(error instanceof CommanderError) || error.exitCode !== 0) throw error;
       const text = this.#help.trimEnd();
-      await this.#context.reply({
-        json: { [error.code === "commander.version" ? "version" : "help"]: text },
-        text,
-      });
+      const key = error.code === "commander.version" ? "version" : "help";
+      await this.#context.reply({ json: { [key]: text }, text });
     }
   }
 
@@ -71,14 +74,11 @@ export class Cli {
     context.exitCode = failure.exitCode;
   }
 
-  /** Code that calls process.exit(0), or waits for nothing, must not make an unfinished run look done. */
+  /** Code that calls process.exit(0), or awaits a promise that never settles, must not make an unfinished run look done. */
   onExit(code: number): void {
     if (this.#isFinished) return;
     const isSignal = code > 128;
-    const message = isSignal
-      ? "Stopped at once. A call that was in flight now has an unknown outcome."
-      : CUT_SHORT;
-    const failure: Failure = { type: "failed", message, exitCode: ExitCode.failed };
+    const failure = failureOf(isSignal ? STOPPED : CUT_SHORT);
     const { json, hasReplied, exitCode } = this.#context;
     if (!isSignal) process.exitCode = hasReplied ? exitCode : failure.exitCode;
     if (hasReplied) return;

@@ -1,17 +1,17 @@
 import { constants } from "node:os";
-import { createOrchestrator, loadConfig, type Config, type Keyring, type Orchestrator } from "../internal.js";
+import { dirname, resolve } from "node:path";
+import {
+  createOrchestrator,
+  findConfig,
+  Keyring,
+  loadConfig,
+  type Config,
+  type Orchestrator,
+} from "../internal.js";
 import { ExitCode } from "./exit-code.js";
 import { colors, note, print } from "./output.js";
 import { askHidden, isInteractive } from "./prompts.js";
 import { terminalJson, terminalText } from "./terminal-text.js";
-
-export interface GlobalOptions {
-  config?: string;
-  agent?: string;
-  json?: boolean;
-}
-
-export type ConfigLoader = typeof loadConfig;
 
 export interface Reply {
   /** What `--json` prints. */
@@ -32,37 +32,34 @@ export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${terminalText(word).replaceAll("'", `'\\''`)}'`;
 }
 
-/** One use of the command: its global options, its orchestrator and its one reply. */
+/** What a command works with: the global options, the orchestrator and the one reply. */
 export class Context {
-  exitCode: ExitCode = ExitCode.done;
-  hasReplied = false;
+  readonly json: boolean;
+  /** From `--agent` and `--config`, once they are parsed. */
+  agent: string | undefined;
+  configFile: string | undefined;
   /** The plan or scope that is concerned, once it is known. An error names it. */
   subject: string | undefined;
-  readonly #options: () => GlobalOptions;
-  readonly #load: ConfigLoader;
+  exitCode: ExitCode = ExitCode.done;
+  hasReplied = false;
+  readonly #load: typeof loadConfig;
   #config: Promise<Config> | undefined;
   #orchestrator: Promise<Orchestrator> | undefined;
 
-  constructor(options: () => GlobalOptions, load: ConfigLoader = loadConfig) {
-    this.#options = options;
+  constructor(json: boolean, load = loadConfig) {
+    this.json = json;
     this.#load = load;
-  }
-
-  get json(): boolean {
-    return this.#options().json === true;
-  }
-
-  get agent(): string | undefined {
-    return this.#options().agent;
-  }
-
-  get configFile(): string | undefined {
-    return this.#options().config;
   }
 
   /** The configuration that `--config` names, or the one in the working folder. */
   config(): Promise<Config> {
     return (this.#config ??= this.#load(this.configFile));
+  }
+
+  /** The local user's keys. It needs no configuration, but follows one's `home`, as the other commands do. */
+  async keyring(): Promise<Keyring> {
+    const { home, file = "." } = (this.configFile ?? findConfig()) === undefined ? {} : await this.config();
+    return new Keyring(home === undefined ? undefined : resolve(dirname(file), home));
   }
 
   /** Opens the orchestrator, once. It is closed when the command ends. */
@@ -72,6 +69,11 @@ export class Context {
     ));
   }
 
+  /** For work that needs only the configuration, so that CI can do it without reaching or creating the store. */
+  openWithoutStore(): Promise<Orchestrator> {
+    return this.open({ store: ":memory:" });
+  }
+
   async close(): Promise<void> {
     await (await this.#orchestrator?.catch(() => undefined))?.close();
   }
@@ -79,7 +81,7 @@ export class Context {
   /** Prints the command's answer. Call it once; a server does so as soon as it is ready. */
   async reply({ json, text, exitCode = ExitCode.done }: Reply): Promise<void> {
     const shown = this.json ? terminalJson(json) : typeof text === "string" ? text : await text();
-    // A stray error may have been the answer meanwhile.
+    // An uncaught error may have been reported meanwhile.
     if (this.hasReplied) return;
     this.hasReplied = true;
     this.exitCode = exitCode;

@@ -2,17 +2,13 @@ import type { Preview, Review } from "../internal.js";
 import { shellWord, type Context, type Reply } from "./context.js";
 import { ExitCode } from "./exit-code.js";
 import { lines } from "./layout.js";
-import { readPlanFile } from "./plan-file.js";
+import { readPlanFile, type PlanFileFlags } from "./plan-file.js";
 import { drawReview } from "./review-reply.js";
 import { nextLine } from "./status.js";
 
-export interface DryRunFlags {
-  file?: string;
-  param?: string[];
-  all?: true;
-}
+type DryRunFlags = PlanFileFlags & { all?: true };
 
-/** Each of the two forms makes the reads, so only one of them is asked for. */
+/** A plan to dry-run. `data` and `review` each make its reads, so only one of them is called. */
 interface Subject {
   data(): Promise<Preview>;
   review(): Promise<Review>;
@@ -33,17 +29,11 @@ async function planInFile(context: Context, { file, param = [], all }: DryRunFla
   const { source, params } = await readPlanFile(file!, param);
   const orchestrator = await context.open();
   const { agent } = context;
-  const words = [
-    "run",
-    "--file",
-    file!,
-    ...param.flatMap((each) => ["--param", each]),
-    ...(agent ? ["--agent", agent] : []),
-  ];
+  const flags = [...param.flatMap((each) => ["--param", each]), ...(agent ? ["--agent", agent] : [])];
   return {
     data: () => orchestrator.dryRun(source, { params, agent }),
     review: () => orchestrator.reviewDocument(source, { params, agent, preview: true, allRows: all }),
-    next: context.next(words.map(shellWord).join(" ")),
+    next: context.next(["run", "--file", file!, ...flags].map(shellWord).join(" ")),
   };
 }
 
@@ -65,13 +55,9 @@ export async function dryRunReply(
     return { json: preview, text: "", exitCode: exitCodeOf(preview.failures, isDenied) };
   }
   const review = await subject.review();
-  const text = lines(
-    drawReview(review, flags.all),
-    "",
-    "This was a dry run: nothing was changed.",
-    subject.next,
-  );
+  const drawn = drawReview(review, flags.all);
+  const text = lines(drawn, "", "This was a dry run: nothing was changed.", subject.next);
   const { failures, outside } = review.preview!;
-  const isDenied = outside.some(({ flags }) => flags.includes("DENIED"));
+  const isDenied = outside.some((call) => call.flags.includes("DENIED"));
   return { json: review, text, exitCode: exitCodeOf(failures, isDenied) };
 }

@@ -7,6 +7,7 @@ import { shellWord, type Context } from "./context.js";
 import { schemaComment } from "./editor-schema.js";
 import { note } from "./output.js";
 import { confirm, isInteractive } from "./prompts.js";
+import { requireDigestOrTerminal } from "./signing.js";
 import { terminalLines } from "./terminal-text.js";
 
 const IS_WINDOWS = process.platform === "win32";
@@ -29,7 +30,7 @@ function runEditor(editor: string, file: string): void {
     throw new InputError(`The editor, ${editor}, did not end well, so the plan is unchanged.`);
 }
 
-async function textOf(orchestrator: Orchestrator, id: string): Promise<string> {
+async function yamlOf(orchestrator: Orchestrator, id: string): Promise<string> {
   const { stringify } = await import("yaml");
   const yaml = stringify(await orchestrator.document(id), { aliasDuplicateObjects: false, lineWidth: 0 });
   return `${schemaComment("plan")}\n# Plan ${id}. Save and close to review your changes. Nothing is signed yet.\n${yaml}`;
@@ -43,20 +44,23 @@ async function mayTryAgain(error: unknown): Promise<boolean> {
   return confirm("Edit it again?");
 }
 
-export interface Editing {
-  id: string;
-  /** Of the request that the edit replaces. */
-  digest: string;
-  /** An earlier edit to start from. */
-  draft: string | undefined;
-}
-
-/** Lets the person edit a plan, and stores the edit unsigned. An edit that cannot be stored stays in its file. */
-export async function editPlan(context: Context, { id, digest, draft }: Editing): Promise<void> {
-  const editor = chooseEditor();
+/**
+ * Lets the person edit a plan, and stores the edit unsigned. An edit that cannot be stored stays in its file, which
+ * can be given as `draft` later. `digest` is that of the request that the edit replaces.
+ */
+export async function editPlan(
+  context: Context,
+  id: string,
+  { digest, draft }: { digest?: string; draft?: string },
+): Promise<void> {
+  requireDigestOrTerminal(digest, context.command(`show ${shellWord(id)}`));
   const orchestrator = await context.open();
+  const { request, status } = await orchestrator.show(id);
+  if (request?.type !== "plan" && request?.type !== "amendment")
+    throw new RefusedError("state", `${id} is ${status}. Only a plan that waits for approval can be edited.`);
+  const editor = chooseEditor();
   if (draft !== undefined && !existsSync(draft)) throw new InputError(`There is no file ${draft}.`);
-  const original = await textOf(orchestrator, id);
+  const original = await yamlOf(orchestrator, id);
   const folder = draft === undefined ? mkdtempSync(join(tmpdir(), "asplanned-edit-")) : undefined;
   const file = draft ?? join(folder!, `${id}.yaml`);
   if (folder) writeFileSync(file, original);
@@ -67,7 +71,7 @@ export async function editPlan(context: Context, { id, digest, draft }: Editing)
     runEditor(editor, file);
     if (isUntouched()) return note("The plan was not changed.");
     try {
-      await orchestrator.edit(id, await readSource(file), { digest });
+      await orchestrator.edit(id, await readSource(file), { digest: digest ?? request.digest });
     } catch (error) {
       if (!(await mayTryAgain(error))) throw error;
       await store();

@@ -1,5 +1,5 @@
 import { CommanderError } from "commander";
-import { InputError, QuestionError, RefusedError, type Problem } from "../internal.js";
+import { InputError, messageOf, QuestionError, RefusedError, type Problem } from "../internal.js";
 import { ExitCode } from "./exit-code.js";
 
 /** An error as `--json` prints it, under `error`. */
@@ -21,7 +21,7 @@ function usageMessage({ code, message }: CommanderError): string {
 }
 
 export function failureOf(error: unknown): Failure {
-  const message = error instanceof Error ? error.message : String(error);
+  const message = messageOf(error);
   if (error instanceof CommanderError)
     return { type: "usage", message: usageMessage(error), exitCode: ExitCode.badInput };
   if (error instanceof QuestionError)

@@ -19,15 +19,14 @@ function scopedRows(use: AgentReach["scoped"][number]): string[][] {
     `calls: ${calls.left} left of ${calls.used + calls.left}`,
     ...Object.entries(sums).map(([argument, sum]) => `sum of ${argument}: ${sum.left} left`),
   ];
+  const details = [...conditions, ...left.map((words) => (per ? `${words}, per ${per}` : words))];
   return [
     [tool, reversibility, `scope ${name} (${scope}), which ends ${relativeTime(expiresAt)}`],
-    ...[...conditions, ...left.map((words) => (per ? `${words}, per ${per}` : words))].map((words) => [
-      "",
-      "",
-      words,
-    ]),
+    ...details.map((words) => ["", "", words]),
   ];
 }
+
+const reasonRow = ({ tool, reason }: { tool: string; reason: string }): string[] => [tool, reason];
 
 function agentText(agent: AgentReach): string {
   const { name, version, level, capabilities, budget, answer, unattended, scoped, needsPerson, denied } =
@@ -45,14 +44,8 @@ function agentText(agent: AgentReach): string {
     terminalText(`  Capabilities: ${granted}. Budget: ${limits.join(", ") || "none set"}.`),
     section("Asks nobody", free),
     section("Signed in advance", scoped.flatMap(scopedRows)),
-    section(
-      "Needs a person",
-      needsPerson.map(({ tool, reason }) => [tool, reason]),
-    ),
-    section(
-      "Denied",
-      denied.map(({ tool, reason }) => [tool, reason]),
-    ),
+    section("Needs a person", needsPerson.map(reasonRow)),
+    section("Denied", denied.map(reasonRow)),
   );
 }
 

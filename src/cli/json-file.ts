@@ -1,6 +1,5 @@
 import { writeFile } from "node:fs/promises";
-import { InputError, readText } from "../internal.js";
-import { terminalJson } from "./terminal-text.js";
+import { InputError, messageOf, readText } from "../internal.js";
 
 /** An exported request holds a whole journal, so it may be far larger than a plan. */
 const MOST_BYTES = 256 * 1024 * 1024;
@@ -11,7 +10,7 @@ export async function readJsonFile(file: string): Promise<unknown> {
   try {
     return JSON.parse(text);
   } catch (cause) {
-    throw new InputError(`${file} is not JSON, or is cut short: ${(cause as Error).message}`, [], { cause });
+    throw new InputError(`${file} is not JSON, or is cut short: ${messageOf(cause)}`, [], { cause });
   }
 }
 
@@ -21,10 +20,6 @@ export async function writePrivately(file: string, content: string | AsyncIterab
     await writeFile(file, content, { mode: 0o600 });
   } catch (cause) {
     if ((cause as NodeJS.ErrnoException).syscall !== "open") throw cause;
-    throw new InputError(`Cannot write ${file}: ${(cause as Error).message}`, [], { cause });
+    throw new InputError(`Cannot write ${file}: ${messageOf(cause)}`, [], { cause });
   }
-}
-
-export function writeJsonFile(file: string, value: object): Promise<void> {
-  return writePrivately(file, `${terminalJson(value, 2)}\n`);
 }

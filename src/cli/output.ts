@@ -3,7 +3,7 @@ import picocolors from "picocolors";
 
 let writeOut = process.stdout.write.bind(process.stdout);
 
-/** The real standard output, which `process.stdout` no longer leads to once it is reserved. */
+/** The real standard output, even after `reserveStandardOutput` has redirected `process.stdout`. */
 export const standardOutput = new Writable({
   write: (chunk: Buffer, _, done) => void writeOut(chunk, () => done()),
 });

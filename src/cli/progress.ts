@@ -1,4 +1,5 @@
-import { count, type Orchestrator, type OrchestratorEvent } from "../internal.js";
+import { count, type OrchestratorEvent } from "../internal.js";
+import type { Context } from "./context.js";
 import { colors } from "./output.js";
 import { terminalText } from "./terminal-text.js";
 
@@ -36,52 +37,46 @@ export async function withActivity<T>(
   }
 }
 
-class CallTally {
+/** Shows the calls that `work` makes, as it makes them. Ctrl-C aborts its signal. */
+export async function withProgress<T>(
+  context: Context,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  if (!hasLiveLine()) return context.interruptible(work);
+  const orchestrator = await context.open();
   /** What each call in flight is doing, by its number. */
-  readonly #inFlight = new Map<number, { label: string; detail?: string }>();
-  #done = 0;
-  #troubled = 0;
+  const inFlight = new Map<number, { label: string; detail?: string }>();
+  const ended = { done: 0, failed: 0 };
 
-  take(event: OrchestratorEvent): void {
+  const record = (event: OrchestratorEvent): void => {
     if (event.type === "intent") {
       const { undoes, step, tool, seq } = event;
-      this.#inFlight.set(seq, { label: [undoes && "undoing", step, tool].filter(Boolean).join(" ") });
+      inFlight.set(seq, { label: [undoes && "undoing", step, tool].filter(Boolean).join(" ") });
     } else if (event.type === "outcome") {
-      this.#inFlight.delete(event.call);
-      if (event.status === "done") this.#done++;
-      else this.#troubled++;
+      inFlight.delete(event.call);
+      ended[event.status === "done" ? "done" : "failed"]++;
     } else if (event.type === "progress") {
-      const call = this.#inFlight.get(event.call);
+      const call = inFlight.get(event.call);
       if (call) call.detail = event.message ?? [event.progress, event.total].filter(Boolean).join(" of ");
     }
-  }
-
-  describe(): string {
-    const [oldest] = this.#inFlight.values();
+  };
+  const describe = (): string => {
+    const [oldest] = inFlight.values();
     const parts = [
-      `${count(this.#done, "call")} done`,
-      this.#troubled > 0 && `${this.#troubled} failed`,
-      this.#inFlight.size > 1 && `${this.#inFlight.size} in flight`,
+      `${count(ended.done, "call")} done`,
+      ended.failed > 0 && `${ended.failed} failed`,
+      inFlight.size > 1 && `${inFlight.size} in flight`,
       oldest?.label,
       oldest?.detail?.slice(0, 200),
     ];
     return parts.filter(Boolean).join(" · ");
-  }
-}
-
-/** Shows the calls that `work` makes, as it makes them. */
-export function withProgress<T>(orchestrator: Orchestrator, work: () => Promise<T>): Promise<T> {
-  if (!hasLiveLine()) return work();
-  const tally = new CallTally();
-  return withActivity(
-    () => tally.describe(),
-    (tick) => {
-      const stopListening = orchestrator.on((event) => {
-        tally.take(event);
-        // A quick run may leave the timer no turn.
-        tick();
-      });
-      return work().finally(stopListening);
-    },
-  );
+  };
+  return withActivity(describe, (tick) => {
+    const stopListening = orchestrator.on((event) => {
+      record(event);
+      // A quick run can keep the event loop too busy for the timer to fire.
+      tick();
+    });
+    return context.interruptible(work).finally(stopListening);
+  });
 }

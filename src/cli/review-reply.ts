@@ -1,14 +1,9 @@
-import { Option } from "commander";
 import type { Review } from "../internal.js";
 import type { Context, Reply } from "./context.js";
 import { lines } from "./layout.js";
 import { colors } from "./output.js";
 import { renderReview } from "./review/render-review.js";
-import { describeStatus, nextLine, type AnyOutcome } from "./status.js";
-
-export function allRowsOption(): Option {
-  return new Option("--all", "show every row of a batch, and every read");
-}
+import { statusText, type AnyOutcome } from "./status.js";
 
 /** A review, fitted to the terminal. */
 export function drawReview(review: Review, allRows?: boolean): string {
@@ -16,14 +11,16 @@ export function drawReview(review: Review, allRows?: boolean): string {
   return renderReview(review, { color: colors.isColorSupported, width, allRows });
 }
 
-export function reviewText(context: Context, outcome: AnyOutcome, review: Review, allRows?: boolean): string {
-  return lines(drawReview(review, allRows), "", describeStatus(outcome), nextLine(context, outcome));
-}
-
-/** Where a plan or scope stands, under its review for a person. */
-export function reviewReply(context: Context, outcome: AnyOutcome): Reply {
-  return {
-    json: outcome,
-    text: async () => reviewText(context, outcome, await (await context.open()).review(outcome.id)),
+/** Where a plan or scope stands, under its review for a person. The review is loaded unless it is given. */
+export function reviewReply(
+  context: Context,
+  outcome: AnyOutcome,
+  review?: Review,
+  allRows?: boolean,
+): Reply {
+  const text = async (): Promise<string> => {
+    const shown = review ?? (await (await context.open()).review(outcome.id));
+    return lines(drawReview(shown, allRows), "", statusText(context, outcome));
   };
+  return { json: { ...outcome, review }, text };
 }

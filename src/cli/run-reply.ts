@@ -2,23 +2,18 @@ import { count, shortened, type Outcome, type UndoOutcome } from "../internal.js
 import type { Context, Reply } from "./context.js";
 import { lines } from "./layout.js";
 import { drawReview } from "./review-reply.js";
-import { describeStatus, nextLine, RUN_EXIT_CODES } from "./status.js";
+import { abridged, describeStatus, nextLine, RUN_EXIT_CODES } from "./status.js";
 import { terminalText } from "./terminal-text.js";
 
 const MOST_LISTED = 20;
 
 function section(title: string, calls: (UndoOutcome["undone"][number] & { reason?: string })[]): string[] {
   if (calls.length === 0) return [];
-  const shown = calls.slice(0, MOST_LISTED).map(({ call, tool, args, reason }) => {
+  const shown = calls.map(({ call, tool, args, reason }) => {
     const text = `  call ${call}  ${tool} ${shortened(JSON.stringify(args), 100)}`;
     return terminalText(reason ? `${text}: ${reason}` : text);
   });
-  const rest = calls.length - shown.length;
-  return [
-    `${title}: ${count(calls.length, "call")}`,
-    ...shown,
-    ...(rest > 0 ? [`  and ${rest} more, which --json lists`] : []),
-  ];
+  return [`${title}: ${count(calls.length, "call")}`, ...abridged(shown, MOST_LISTED)];
 }
 
 function describeUndo({ undone, notUndone, irreversible }: UndoOutcome): string {

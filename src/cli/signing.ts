@@ -1,113 +1,105 @@
-import { InvalidArgumentError, Option } from "commander";
-import {
-  count,
-  InputError,
-  parseExactJson,
-  RefusedError,
-  type Json,
-  type Review,
-  type SignOptions,
-} from "../internal.js";
+import type { Command } from "commander";
+import { count, InputError, RefusedError, type Json, type Review, type SignOptions } from "../internal.js";
 import { shellWord, type Context, type Reply } from "./context.js";
 import { ExitCode } from "./exit-code.js";
 import { lines } from "./layout.js";
 import { note } from "./output.js";
 import { confirm, isInteractive } from "./prompts.js";
 import { drawReview } from "./review-reply.js";
-import { describeStatus, nextLine, type AnyOutcome } from "./status.js";
+import { statusText, type AnyOutcome } from "./status.js";
 import { terminalJson, terminalText } from "./terminal-text.js";
 
-export function digestOption(): Option {
-  return new Option("--digest <digest>", "do not ask: the digest of what you reviewed, as show prints it");
+const RESOLUTIONS = ["done", "retry", "skip"] as const;
+type Resolution = (typeof RESOLUTIONS)[number];
+
+/** The options of the commands that sign. Each command takes some of them. */
+export interface SignFlags extends Partial<Record<Resolution, true>> {
+  /** Given by somebody who has already read the review, so nothing is asked. */
+  digest?: string;
+  call?: number;
+  result?: { value: Json };
+  expires?: string;
+  preview?: true;
+  all?: true;
 }
 
-/** Wrapped, since commander takes a bare null for a missing value. */
-function parseResult(text: string): { value: Json } {
-  try {
-    return { value: parseExactJson(text) };
-  } catch {
-    throw new InvalidArgumentError(`It must be JSON, such as '{"id": "re_12"}'.`);
-  }
+/** The answer that a person is asked to sign. */
+export interface Signing extends SignFlags {
+  action: "approve" | Resolution;
+  /** Set when the answer drops diverging calls, which has a review of its own. */
+  dropsCalls?: boolean;
+  /** Replaces the action's usual question. */
+  question?: string;
 }
 
-export function resultOption(): Option {
-  return new Option("--result <json>", "with --done: the result for later steps to use")
-    .argParser(parseResult)
-    .conflicts(["retry", "skip"]);
+/** The one of `--done`, `--retry` and `--skip` that was given, or else `fallback`. */
+export function chosenAction<Fallback extends "approve" = never>(
+  flags: SignFlags,
+  command: Command,
+  fallback?: Fallback,
+): Resolution | Fallback {
+  const [action = fallback, another] = RESOLUTIONS.filter((each) => flags[each]);
+  if (!action || another) command.error("Choose one of --done, --retry and --skip.");
+  return action;
 }
 
-export function resolveQuestion(
-  action: "done" | "retry" | "skip",
-  call: number | undefined,
-  result: { value: Json } | undefined,
-): string {
+function questionOf({ action, dropsCalls, call, result }: Signing): string {
   const calls = call === undefined ? "every call above" : `call ${call}`;
   return {
+    approve: "Approve?",
     done: `Record ${calls} as done${result ? `, with the result ${terminalJson(result.value)}` : ""}?`,
     retry: `Send ${calls} again? If it did take effect, it will happen twice.`,
-    skip: `Go on without ${calls}?`,
+    skip: dropsCalls ? "Drop these calls, and let the rest run?" : `Go on without ${calls}?`,
   }[action];
 }
 
-export interface Asking {
-  /** Given on the command line by somebody who has already reviewed it. */
-  digest?: string | undefined;
-  action: Review["answers"][number]["action"];
-  question: string;
-  /** Set when the answer drops diverging calls, which has a review of its own. */
-  skip?: boolean;
-  preview?: boolean | undefined;
-  allRows?: boolean | undefined;
-}
-
-export function requireTerminal(context: Context, id: string): void {
-  if (isInteractive()) return;
-  const show = context.command(`show ${shellWord(id)}`);
+/** `show` is the command that prints the digest. */
+export function requireDigestOrTerminal(digest: string | undefined, show: string): void {
+  if (digest !== undefined || isInteractive()) return;
   throw new InputError(
     `Without a terminal, signing needs --digest, so that a yes never lands on something unseen.\nNext: ${show}`,
   );
 }
 
-/** Shows a review and asks, unless the answer does not fit it. Undefined after a no. */
+/** Shows the review and asks, unless a digest was given. Refuses an answer that does not fit. Undefined after a no. */
 export async function confirmReview(
-  review: Review,
-  { action, question, skip, allRows }: Asking,
+  signing: Signing,
+  load: () => Promise<Review>,
 ): Promise<SignOptions | undefined> {
+  if (signing.digest !== undefined) return { digest: signing.digest };
+  const { action, dropsCalls, all, question = questionOf(signing) } = signing;
+  const review = await load();
   const { id, digest, kind, status, answers } = review;
   if (digest === undefined) {
     const reason = status === "expired" ? "expired" : "state";
     throw new RefusedError(reason, `The ${kind} ${id} is ${status}, and nothing in it waits for a decision.`);
   }
-  const isResolving = action !== "approve" && !skip;
+  const isResolving = action !== "approve" && !dropsCalls;
   if (!answers.some((answer) => answer.action === action) || isResolving !== (review.type === "outcome"))
     throw new RefusedError("state", `The ${kind} ${id} is ${status}, and waits for another kind of answer.`);
-  note(`${drawReview(review, allRows)}\n`);
+  note(`${drawReview(review, all)}\n`);
   const shownAt = performance.now();
   if (!(await confirm(question))) return undefined;
   return { digest, readMs: Math.round(performance.now() - shownAt) };
 }
 
-async function ask(context: Context, id: string, asking: Asking): Promise<SignOptions | undefined> {
-  const { skip, preview, allRows } = asking;
-  requireTerminal(context, id);
-  return confirmReview(await (await context.open()).review(id, { skip, preview, allRows }), asking);
-}
-
-/** What is needed to sign exactly what the person has seen. Undefined if they say no. */
+/** What is needed to sign exactly what the person has seen of a stored plan or scope. Undefined if they say no. */
 export async function consent(
   context: Context,
   id: string,
-  asking: Asking,
+  signing: Signing,
 ): Promise<SignOptions | undefined> {
-  const { digest } = asking;
-  const given = digest === undefined ? await ask(context, id, asking) : { digest };
-  return given && { ...given, passphrase: await context.passphrase((await context.open()).keyring) };
+  const { digest, dropsCalls: skip, preview, all: allRows, expires: expiresIn } = signing;
+  requireDigestOrTerminal(digest, context.command(`show ${shellWord(id)}`));
+  const orchestrator = await context.open();
+  const given = await confirmReview(signing, () => orchestrator.review(id, { skip, preview, allRows }));
+  return given && { ...given, expiresIn, passphrase: await context.passphrase(orchestrator.keyring) };
 }
 
 /** The reply after a no. */
 export async function unsignedReply(context: Context, id: string): Promise<Reply> {
   const outcome = await (await context.open()).show(id);
-  const text = lines("Nothing was signed.", describeStatus(outcome), nextLine(context, outcome));
+  const text = lines("Nothing was signed.", statusText(context, outcome));
   return { json: outcome, text, exitCode: ExitCode.waiting };
 }
 
@@ -131,13 +123,11 @@ async function stillNeeded(context: Context, quorum: Review["quorum"]): Promise<
 export async function signedReply(
   context: Context,
   outcome: AnyOutcome,
-  { digest, skip }: { digest: string; skip?: boolean },
+  digest: string,
+  skip?: boolean,
 ): Promise<Reply> {
   const isOpen = outcome.request?.digest === digest;
   const quorum = isOpen ? (await (await context.open()).review(outcome.id, { skip })).quorum : undefined;
   const needed = await stillNeeded(context, quorum ?? []);
-  return {
-    json: { ...outcome, quorum },
-    text: lines("Signed.", ...needed, describeStatus(outcome), nextLine(context, outcome)),
-  };
+  return { json: { ...outcome, quorum }, text: lines("Signed.", ...needed, statusText(context, outcome)) };
 }

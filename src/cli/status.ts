@@ -9,7 +9,7 @@ export type AnyOutcome = Outcome | ScopeOutcome;
 
 const MOST_FAILURES = 10;
 
-/** How each status of a plan ends `run`. */
+/** The exit code of `run` for each status of a plan. */
 export const RUN_EXIT_CODES: Record<Outcome["status"], ExitCode> = {
   completed: ExitCode.done,
   pending: ExitCode.waiting,
@@ -41,14 +41,21 @@ function callsLine({ calls: { reads, undoable, irreversible }, request, failures
   return made.length > 0 && `Calls ${verb}: ${made.join(", ")}.`;
 }
 
-function failureLines({ failures = [], reason }: Outcome): string[] {
-  const unsaid = failures.length === 1 && reason?.includes(failures[0]!.error) ? [] : failures;
-  const shown = unsaid.slice(0, MOST_FAILURES).map(({ call, tool, step, element, error }) => {
+/** The first `most` lines of a list that `--json` has in full. */
+export function abridged(all: readonly string[], most: number): readonly string[] {
+  return all.length > most
+    ? [...all.slice(0, most), `  and ${all.length - most} more, which --json lists`]
+    : all;
+}
+
+function failureLines({ failures = [], reason }: Outcome): readonly string[] {
+  // The status line may already quote the only failure.
+  const others = failures.length === 1 && reason?.includes(failures[0]!.error) ? [] : failures;
+  const shown = others.map(({ call, tool, step, element, error }) => {
     const place = [`call ${call}`, step && `step ${step}`, element && `element ${element + 1}`, tool];
     return `  ${terminalText(`${place.filter(Boolean).join(", ")}: ${error}`)}`;
   });
-  const rest = unsaid.length - shown.length;
-  return rest > 0 ? [...shown, `  and ${rest} more, which --json lists`] : shown;
+  return abridged(shown, MOST_FAILURES);
 }
 
 const APPROVED_BY = {
@@ -101,6 +108,10 @@ export function nextLine(context: Context, outcome: AnyOutcome): string {
   return context.next(...nextCommands(outcome));
 }
 
+export function statusText(context: Context, outcome: AnyOutcome): string {
+  return lines(describeStatus(outcome), nextLine(context, outcome));
+}
+
 export function statusReply(context: Context, outcome: AnyOutcome): Reply {
-  return { json: outcome, text: lines(describeStatus(outcome), nextLine(context, outcome)) };
+  return { json: outcome, text: statusText(context, outcome) };
 }

@@ -26,11 +26,7 @@ function auditText({ ok, store, events, signatures, faults, heads }: Audit, cont
   );
 }
 
-async function exportLines(
-  context: Context,
-  id: string | undefined,
-  output: string | undefined,
-): Promise<void> {
+async function exportLines(context: Context, id?: string, output?: string): Promise<void> {
   const entries = (await context.open()).exportAudit({ id });
   // An unknown id is refused here, before a file is touched.
   let next = await entries.next();

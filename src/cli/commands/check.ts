@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import {
   count,
   InputError,
+  isObject,
   readJsonLines,
   type CheckedCall,
   type Json,
@@ -10,15 +11,15 @@ import {
 import { shellWord, type Context } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { lines, table } from "../layout.js";
+import { PARAM } from "../options.js";
 import { colors } from "../output.js";
-import { paramOption, readPlanFile } from "../plan-file.js";
+import { readPlanFile, type PlanFileFlags } from "../plan-file.js";
 import { terminalText } from "../terminal-text.js";
 
-type Verdict = CheckedCall["verdict"];
 type Row = CheckedCall & { line: number; tool: string };
 
 /** Worst first. */
-const VERDICTS: { verdict: Verdict; words: string; exitCode: ExitCode }[] = [
+const VERDICTS: { verdict: Row["verdict"]; words: string; exitCode: ExitCode }[] = [
   { verdict: "deny", words: "denied", exitCode: ExitCode.refused },
   { verdict: "diverge", words: "outside the plan", exitCode: ExitCode.waiting },
   { verdict: "invalid", words: "invalid", exitCode: ExitCode.badInput },
@@ -26,7 +27,7 @@ const VERDICTS: { verdict: Verdict; words: string; exitCode: ExitCode }[] = [
 ];
 
 function faultOf(value: Json): string | undefined {
-  if (typeof value !== "object" || value === null || Array.isArray(value) || typeof value.tool !== "string")
+  if (!isObject(value) || typeof value.tool !== "string")
     return 'each line must be one call, as in {"tool": "mail_send", "args": {…}}';
   // Judging such a call as one without arguments could allow it.
   const misnamed = Object.keys(value).find((key) =>
@@ -37,7 +38,7 @@ function faultOf(value: Json): string | undefined {
 
 async function readTranscript(file: string): Promise<(RecordedCall & { line: number })[]> {
   const entries = await readJsonLines(file);
-  // A failed export must not pass as a clean run.
+  // An empty file probably comes from a failed export, so it must not count as a pass.
   if (entries.length === 0) throw new InputError(`The transcript ${file} holds no calls.`);
   const problems = entries.flatMap(({ line, value }) => {
     const message = faultOf(value);
@@ -49,13 +50,8 @@ async function readTranscript(file: string): Promise<(RecordedCall & { line: num
 
 function cellsOf({ line, verdict, kind, tool, step, message }: Row): string[] {
   const label = kind ? `${verdict} (${kind})` : verdict;
-  return [
-    String(line),
-    (verdict === "allow" ? colors.green : colors.red)(label),
-    terminalText(tool.slice(0, 80)),
-    terminalText(step ?? ""),
-    terminalText(message ?? ""),
-  ];
+  const painted = verdict === "allow" ? colors.green(label) : colors.red(label);
+  return [String(line), painted, ...[tool.slice(0, 80), step ?? "", message ?? ""].map(terminalText)];
 }
 
 export function registerCheck(program: Command, context: Context): void {
@@ -67,15 +63,15 @@ export function registerCheck(program: Command, context: Context): void {
     .argument("[plan]", "the plan's file")
     .argument("[transcript]", "JSON Lines of { tool, args, result? }, or - for standard input")
     .option("--file <plan>", "the plan's file, in place of the first argument")
-    .addOption(paramOption())
-    .action(async (_plan, _transcript, options: { file?: string; param?: string[] }, command: Command) => {
+    .addOption(PARAM)
+    .action(async (_plan, _transcript, options: PlanFileFlags, command: Command) => {
       const [plan, transcript, ...extra] = [...(options.file ? [options.file] : []), ...command.args];
       if (plan === undefined || transcript === undefined || extra.length > 0)
         command.error("check takes two files: a plan and a transcript");
       if (plan === "-" && transcript === "-") command.error("only one of the files can be standard input");
       const { source, params } = await readPlanFile(plan, options.param);
       const recorded = await readTranscript(transcript);
-      const orchestrator = await context.open({ store: ":memory:" });
+      const orchestrator = await context.openWithoutStore();
       const checked = await orchestrator.check(source, recorded, { params, agent: context.agent });
 
       const calls = recorded.map(({ line, tool }, index): Row => ({ line, tool, ...checked[index]! }));

@@ -1,9 +1,8 @@
 import { userInfo } from "node:os";
 import type { Command } from "commander";
 import { InputError, type KeyInfo, type Keyring } from "../../internal.js";
-import type { Context, GlobalOptions } from "../context.js";
+import type { Context } from "../context.js";
 import { lines } from "../layout.js";
-import { localKeyring } from "../local-keyring.js";
 import { askHidden, isInteractive } from "../prompts.js";
 import { terminalJson, terminalText } from "../terminal-text.js";
 
@@ -51,7 +50,6 @@ function userName(): string {
 
 export function registerKeys(program: Command, context: Context): void {
   const keys = program.command("keys").description("Make, show or protect your approver's key");
-  const open = (): Promise<Keyring> => localKeyring(context, program.opts<GlobalOptions>().config);
   const nameOption = ["--name <name>", "the approver's name to print with the key", userName()] as const;
   keys
     .command("create")
@@ -59,7 +57,7 @@ export function registerKeys(program: Command, context: Context): void {
     .option("--passphrase", "protect it with a passphrase, typed or from ASPLANNED_PASSPHRASE")
     .option(...nameOption)
     .action(async ({ passphrase, name }: { passphrase?: true; name: string }) => {
-      const keyring = await open();
+      const keyring = await context.keyring();
       const existing = keyring.info();
       if (existing)
         throw new InputError(
@@ -75,20 +73,18 @@ export function registerKeys(program: Command, context: Context): void {
     .description("Print your public key, as `approvers` takes it")
     .option(...nameOption)
     .action(async ({ name }: { name: string }) =>
-      replyWithKey(context, "Your key is", existingKey(await open()), name),
+      replyWithKey(context, "Your key is", existingKey(await context.keyring()), name),
     );
   keys
     .command("passphrase")
     .description("Set or change your key's passphrase, typed or from ASPLANNED_NEW_PASSPHRASE")
     .option("--remove", "leave the key with no passphrase")
     .action(async ({ remove }: { remove?: true }) => {
-      const keyring = await open();
+      const keyring = await context.keyring();
       existingKey(keyring);
       const current = (await context.passphrase(keyring)) ?? process.env.ASPLANNED_PASSPHRASE;
-      const key = keyring.protect(
-        current,
-        remove ? undefined : await newPassphrase("ASPLANNED_NEW_PASSPHRASE"),
-      );
+      const next = remove ? undefined : await newPassphrase("ASPLANNED_NEW_PASSPHRASE");
+      const key = keyring.protect(current, next);
       await context.reply({ json: key, text: `Your key is ${describeKey(key)}.` });
     });
 }

@@ -2,7 +2,7 @@ import { Option, type Command } from "commander";
 import { shortened, type Listed } from "../../internal.js";
 import type { Context } from "../context.js";
 import { lines, relativeTime, table } from "../layout.js";
-import { wholeNumber } from "../option-values.js";
+import { wholeNumber } from "../options.js";
 import { paintStatus, RUN_EXIT_CODES } from "../status.js";
 import { terminalText } from "../terminal-text.js";
 
@@ -50,7 +50,7 @@ export function registerList(parent: Command, context: Context, kind: Listed["ki
       const { status, waiting, limit, before } = options;
       const orchestrator = await context.open();
       const found = await orchestrator.list({ ...options, kind, limit: limit + 1 });
-      // A mistyped id must not pass for the end of the list.
+      // A mistyped id must be reported, and not look like the end of the list.
       if (found.length === 0 && before !== undefined) await orchestrator.show(before);
       const page = found.slice(0, limit);
       const next = found.length > limit ? page.at(-1)!.id : undefined;

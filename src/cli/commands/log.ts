@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { count, describeLogEntry, type Log, type LogEntry } from "../../internal.js";
 import type { Context } from "../context.js";
-import { wholeNumber } from "../option-values.js";
+import { wholeNumber } from "../options.js";
 import { colors } from "../output.js";
 import { terminalText } from "../terminal-text.js";
 

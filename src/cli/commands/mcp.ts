@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { Command } from "commander";
 import { InputError } from "../../internal.js";
 import type { Context } from "../context.js";
-import { wholeNumber } from "../option-values.js";
+import { wholeNumber } from "../options.js";
 import { note, standardOutput } from "../output.js";
 import { terminalLines } from "../terminal-text.js";
 
@@ -22,7 +22,7 @@ async function serve(context: Context, { plan, http, port }: McpOptions): Promis
     const stopped = once(signal, "abort");
     if (!http) {
       const gateway = await gateways.serveStdioGateway(orchestrator, { ...options, output: standardOutput });
-      // Standard output now belongs to the protocol.
+      // From here on, only the protocol may write to standard output.
       context.hasReplied = true;
       await Promise.race([stopped, gateway.disconnected]);
       return gateway.close();

@@ -3,23 +3,16 @@ import type { Outcome } from "../../internal.js";
 import type { Context } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { examples } from "../help.js";
-import { keyOption, paramOption, readPlanFile, refuseFileName } from "../plan-file.js";
+import { KEY, PARAM } from "../options.js";
+import { readPlanFile, refuseFileName, type PlanFileFlags } from "../plan-file.js";
 import { withActivity } from "../progress.js";
 import { reviewReply } from "../review-reply.js";
 import { RUN_EXIT_CODES } from "../status.js";
 
-interface PlanFlags {
-  file?: string;
-  param?: string[];
-  key?: string;
-  revise?: string;
-}
+type PlanFlags = PlanFileFlags & { revise?: string };
 
-async function makePlan(
-  context: Context,
-  words: string,
-  { file, param, key, revise }: PlanFlags,
-): Promise<Outcome> {
+async function makePlan(context: Context, words: string, flags: PlanFlags): Promise<Outcome> {
+  const { file, param, key, revise } = flags;
   const { agent } = context;
   if (file !== undefined) {
     const { source, params } = await readPlanFile(file, param);
@@ -44,8 +37,8 @@ export function registerPlan(program: Command, context: Context): void {
     )
     .argument("[goal]", "what you want done or, with --revise, what to change")
     .option("--file <file>", "a plan that is already written, in YAML or JSON")
-    .addOption(paramOption())
-    .addOption(keyOption())
+    .addOption(PARAM)
+    .addOption(KEY)
     .addOption(new Option("--revise <id>", "have the model plan this one again").conflicts(["file", "key"]))
     .addHelpText(
       "after",
@@ -62,10 +55,7 @@ export function registerPlan(program: Command, context: Context): void {
         command.error("Give either a goal, in quotes, or --file.");
       if (words !== undefined && flags.param) command.error("--param goes with --file.");
       const outcome = await makePlan(context, words ?? "", flags);
-      const isRefused = RUN_EXIT_CODES[outcome.status] === ExitCode.refused;
-      await context.reply({
-        ...reviewReply(context, outcome),
-        exitCode: isRefused ? ExitCode.refused : ExitCode.done,
-      });
+      const exitCode = RUN_EXIT_CODES[outcome.status] === ExitCode.refused ? ExitCode.refused : ExitCode.done;
+      await context.reply({ ...reviewReply(context, outcome), exitCode });
     });
 }

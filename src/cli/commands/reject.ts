@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import type { Context } from "../context.js";
 import { examples } from "../help.js";
-import { consent, digestOption, signedReply, unsignedReply } from "../signing.js";
+import { DIGEST } from "../options.js";
+import { consent, signedReply, unsignedReply, type SignFlags } from "../signing.js";
 import { statusReply } from "../status.js";
 
 export function registerReject(program: Command, context: Context): void {
@@ -14,14 +15,13 @@ export function registerReject(program: Command, context: Context): void {
     .argument("<id>", "the plan or scope")
     .requiredOption("--reason <text>", "why; the agent is told")
     .option("--skip", "drop the diverging calls, and let the rest run")
-    .addOption(digestOption())
+    .addOption(DIGEST)
     .addHelpText(
       "after",
       examples('reject 7f3ak2 --reason "Wrong account"', 'reject 7f3ak2 --skip --reason "Too large"'),
     )
     .action(
-      async (id: string, options: { reason: string; skip?: true; digest?: string }, command: Command) => {
-        const { reason, skip, digest } = options;
+      async (id: string, { reason, skip, digest }: SignFlags & { reason: string }, command: Command) => {
         if (reason.trim() === "") command.error("--reason must say why.");
         const orchestrator = await context.open();
         if (!skip) {
@@ -29,11 +29,10 @@ export function registerReject(program: Command, context: Context): void {
           const outcome = await context.interruptible(() => orchestrator.reject(id, { reason, digest }));
           return context.reply(statusReply(context, outcome));
         }
-        const question = "Drop these calls, and let the rest run?";
-        const signing = await consent(context, id, { digest, action: "skip", skip, question });
+        const signing = await consent(context, id, { digest, action: "skip", dropsCalls: true });
         if (!signing) return context.reply(await unsignedReply(context, id));
         const outcome = await orchestrator.reject(id, { ...signing, reason, skip });
-        await context.reply(await signedReply(context, outcome, { ...signing, skip }));
+        await context.reply(await signedReply(context, outcome, signing.digest, skip));
       },
     );
 }

@@ -1,24 +1,8 @@
 import type { Command } from "commander";
-import type { Json } from "../../internal.js";
 import type { Context } from "../context.js";
 import { examples } from "../help.js";
-import { wholeNumber } from "../option-values.js";
-import {
-  consent,
-  digestOption,
-  resolveQuestion,
-  resultOption,
-  signedReply,
-  unsignedReply,
-} from "../signing.js";
-
-const ACTIONS = ["done", "retry", "skip"] as const;
-
-type ResolveFlags = Partial<Record<(typeof ACTIONS)[number], true>> & {
-  result?: { value: Json };
-  call?: number;
-  digest?: string;
-};
+import { DIGEST, RESULT, wholeNumber } from "../options.js";
+import { chosenAction, consent, signedReply, unsignedReply, type SignFlags } from "../signing.js";
 
 export function registerResolve(program: Command, context: Context): void {
   program
@@ -31,23 +15,20 @@ export function registerResolve(program: Command, context: Context): void {
     .option("--done", "it took effect")
     .option("--retry", "it had no effect: send it again")
     .option("--skip", "go on without it")
-    .addOption(resultOption())
+    .addOption(RESULT)
     .option("--call <n>", "only the call with this number (default: every call in doubt)", wholeNumber(1))
-    .addOption(digestOption())
+    .addOption(DIGEST)
     .addHelpText(
       "after",
       examples(`resolve 7f3ak2 --done --result '{"id": "re_12"}'`, "resolve 7f3ak2 --retry --call 9"),
     )
-    .action(async (id: string, options: ResolveFlags, command: Command) => {
-      const { call, result, digest } = options;
-      const [action, another] = ACTIONS.filter((each) => options[each]);
-      if (!action || another) command.error("Choose one of --done, --retry and --skip.");
-      const question = resolveQuestion(action, call, result);
-      const signing = await consent(context, id, { digest, action, question });
+    .action(async (id: string, flags: SignFlags, command: Command) => {
+      const { call, result, digest } = flags;
+      const action = chosenAction(flags, command);
+      const signing = await consent(context, id, { digest, action, call, result });
       if (!signing) return context.reply(await unsignedReply(context, id));
-      const outcome = await (
-        await context.open()
-      ).resolve(id, { ...signing, action, call, result: result?.value });
-      await context.reply(await signedReply(context, outcome, signing));
+      const orchestrator = await context.open();
+      const outcome = await orchestrator.resolve(id, { ...signing, action, call, result: result?.value });
+      await context.reply(await signedReply(context, outcome, signing.digest));
     });
 }

@@ -1,21 +1,17 @@
 import { Option, type Command } from "commander";
-import type { Outcome } from "../../internal.js";
 import type { Context, Reply } from "../context.js";
 import { dryRunReply } from "../dry-run.js";
 import { ExitCode } from "../exit-code.js";
 import { examples } from "../help.js";
 import { lines } from "../layout.js";
-import { keyOption, paramOption, readPlanFile, refuseFileName } from "../plan-file.js";
+import { ALL, KEY, PARAM } from "../options.js";
+import { readPlanFile, refuseFileName, type PlanFileFlags } from "../plan-file.js";
 import { withProgress } from "../progress.js";
 import { isInteractive } from "../prompts.js";
-import { allRowsOption } from "../review-reply.js";
 import { runReply } from "../run-reply.js";
 import { consent, signedReply, unsignedReply } from "../signing.js";
 
-interface RunFlags {
-  file?: string;
-  param?: string[];
-  key?: string;
+interface RunFlags extends PlanFileFlags {
   dryRun?: true;
   all?: true;
   queue?: true;
@@ -23,16 +19,13 @@ interface RunFlags {
   undoOnFailure?: true;
 }
 
-async function start(
-  context: Context,
-  id: string,
-  { queue, continueOnError, undoOnFailure }: RunFlags,
-): Promise<Reply> {
+async function start(context: Context, id: string, flags: RunFlags): Promise<Reply> {
+  const { queue, continueOnError, undoOnFailure } = flags;
   const orchestrator = await context.open();
   if (!queue) {
-    const run = (signal: AbortSignal): Promise<Outcome> =>
-      withProgress(orchestrator, () => orchestrator.run(id, { signal, continueOnError, undoOnFailure }));
-    return runReply(context, await context.interruptible(run));
+    const options = { continueOnError, undoOnFailure };
+    const outcome = await withProgress(context, (signal) => orchestrator.run(id, { ...options, signal }));
+    return runReply(context, outcome);
   }
   const outcome = await orchestrator.enqueue(id);
   if (outcome.status !== "approved" && outcome.status !== "running") return runReply(context, outcome);
@@ -45,21 +38,19 @@ async function runFile(context: Context, flags: RunFlags): Promise<Reply> {
   const { id, status } = await orchestrator.submit(source, { params, key: flags.key, agent: context.agent });
   context.subject = id;
   if (status === "pending" && isInteractive()) {
-    const signing = await consent(context, id, {
-      allRows: flags.all,
-      action: "approve",
-      question: "Approve and run?",
-    });
+    const question = "Approve and run?";
+    const signing = await consent(context, id, { action: "approve", question, all: flags.all });
     if (!signing) return unsignedReply(context, id);
     const outcome = await orchestrator.approve(id, signing);
     if (outcome.status === "pending" && !flags.queue)
-      return { ...(await signedReply(context, outcome, signing)), exitCode: ExitCode.waiting };
+      return { ...(await signedReply(context, outcome, signing.digest)), exitCode: ExitCode.waiting };
   }
   return start(context, id, flags);
 }
 
 export function registerRun(program: Command, context: Context): void {
   const ownRun = ["continueOnError", "undoOnFailure"];
+  const dryRun = new Option("--dry-run", "make only the reads, and show the writes that would follow");
   program
     .command("run")
     .summary("Run or resume a plan")
@@ -68,18 +59,13 @@ export function registerRun(program: Command, context: Context): void {
     )
     .argument("[id]", "a stored plan")
     .option("--file <file>", "store this plan, ask for approval if it needs one, and run it")
-    .addOption(paramOption())
-    .addOption(keyOption())
-    .addOption(
-      new Option("--dry-run", "make only the reads, and show the writes that would follow").conflicts([
-        "queue",
-        ...ownRun,
-      ]),
-    )
+    .addOption(PARAM)
+    .addOption(KEY)
+    .addOption(dryRun.conflicts(["queue", ...ownRun]))
     .addOption(new Option("--queue", "hand it to the workers instead").conflicts(ownRun))
     .option("--continue-on-error", "carry on past a failed forEach element, and report it")
     .option("--undo-on-failure", "undo the run if it fails")
-    .addOption(allRowsOption())
+    .addOption(ALL)
     .addHelpText(
       "after",
       examples(

@@ -1,20 +1,16 @@
 import { once } from "node:events";
-import { Option, type Command } from "commander";
+import type { Command } from "commander";
 import { INBOX_PORT } from "../../internal.js";
 import type { Context } from "../context.js";
 import { lines } from "../layout.js";
-import { wholeNumber } from "../option-values.js";
+import { wholeNumber } from "../options.js";
 import { colors } from "../output.js";
 
 export function registerServe(program: Command, context: Context): void {
   program
     .command("serve")
     .description("Serve the review inbox to a browser on this machine")
-    .addOption(
-      new Option("--port <n>", "the port; 0 picks a free one")
-        .argParser(wholeNumber(0, 65_535))
-        .default(INBOX_PORT),
-    )
+    .option("--port <n>", "the port; 0 picks a free one", wholeNumber(0, 65_535), INBOX_PORT)
     .action(({ port }: { port: number }) =>
       context.interruptible(async (signal) => {
         const stopped = once(signal, "abort");

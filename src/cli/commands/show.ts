@@ -1,28 +1,20 @@
 import type { Command } from "commander";
 import type { Context } from "../context.js";
-import { allRowsOption, reviewText } from "../review-reply.js";
-
-interface ShowFlags {
-  preview?: true;
-  skip?: true;
-  all?: true;
-}
+import { ALL } from "../options.js";
+import { reviewReply } from "../review-reply.js";
 
 export function registerShow(program: Command, context: Context): void {
   program
     .command("show")
     .description("Show a plan or scope, and where it stands")
     .argument("<id>", "the plan or scope")
-    .addOption(allRowsOption())
+    .addOption(ALL)
     .option("--preview", "make the plan's reads, and show the writes that would follow")
     .option("--skip", "show what reject --skip would sign")
-    .action(async (id: string, { preview, skip, all }: ShowFlags) => {
+    .action(async (id: string, { preview, skip, all }: { preview?: true; skip?: true; all?: true }) => {
       const orchestrator = await context.open();
       const outcome = await orchestrator.show(id);
       const review = await orchestrator.review(id, { preview, skip, allRows: all });
-      await context.reply({
-        json: { ...outcome, review },
-        text: () => reviewText(context, outcome, review, all),
-      });
+      await context.reply(reviewReply(context, outcome, review, all));
     });
 }

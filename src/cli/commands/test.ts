@@ -4,7 +4,6 @@ import type { Context } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { lines, table } from "../layout.js";
 import { colors } from "../output.js";
-import { withoutStore } from "../storeless.js";
 import { terminalText } from "../terminal-text.js";
 
 function rowOf({ agent, name, passed, expected, actual, reason }: CaseResult): string[] {
@@ -18,9 +17,7 @@ export function registerTest(program: Command, context: Context): void {
     .command("test")
     .description("Check the agents' cases against the policy, calling no tool")
     .action(async () => {
-      const results = await withoutStore(context, (orchestrator) =>
-        orchestrator.testAgents({ agent: context.agent }),
-      );
+      const results = await (await context.openWithoutStore()).testAgents({ agent: context.agent });
       const { ok, cases, untested } = results;
       if (cases.length === 0)
         throw new InputError(

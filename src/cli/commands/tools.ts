@@ -6,7 +6,6 @@ import { ExitCode } from "../exit-code.js";
 import { inventoryText } from "../inventory-text.js";
 import { lines } from "../layout.js";
 import { colors } from "../output.js";
-import { withoutStore } from "../storeless.js";
 import { terminalText } from "../terminal-text.js";
 
 const nameOf = (file: string): string => terminalText(relative(".", file));
@@ -18,7 +17,7 @@ function changeLines({ changes }: LockCheck): string[] {
 }
 
 async function check(context: Context, file: string | undefined): Promise<Reply> {
-  const result = await withoutStore(context, (orchestrator) => orchestrator.checkLock({ file }));
+  const result = await (await context.openWithoutStore()).checkLock({ file });
   const { ok, changes } = result;
   const verb = ok ? "allows nothing that" : colors.red("allows what");
   return {
@@ -33,7 +32,7 @@ async function check(context: Context, file: string | undefined): Promise<Reply>
 }
 
 async function update(context: Context, file: string | undefined): Promise<Reply> {
-  const result = await withoutStore(context, (orchestrator) => orchestrator.updateLock({ file }));
+  const result = await (await context.openWithoutStore()).updateLock({ file });
   const name = nameOf(result.file);
   return {
     json: result,

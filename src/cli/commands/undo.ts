@@ -2,10 +2,11 @@ import type { Command } from "commander";
 import type { SignOptions, UndoOutcome } from "../../internal.js";
 import type { Context } from "../context.js";
 import { ExitCode } from "../exit-code.js";
+import { DIGEST } from "../options.js";
 import { withProgress } from "../progress.js";
 import { isInteractive } from "../prompts.js";
 import { runReply } from "../run-reply.js";
-import { consent, digestOption, unsignedReply } from "../signing.js";
+import { consent, unsignedReply } from "../signing.js";
 import { RUN_EXIT_CODES } from "../status.js";
 
 /** The plan's own status may be that of the run, which says nothing about the undo. */
@@ -23,18 +24,16 @@ export function registerUndo(program: Command, context: Context): void {
     )
     .argument("<id>", "the plan")
     .option("--step <step>", "only the calls of this step or group")
-    .addOption(digestOption())
+    .addOption(DIGEST)
     .action(async (id: string, { step, digest }: { step?: string; digest?: string }) => {
       const orchestrator = await context.open();
       let wasInterrupted = false;
       const undo = (signing: SignOptions | undefined): Promise<UndoOutcome> =>
-        context.interruptible(async (signal) => {
-          const undone = await withProgress(orchestrator, () =>
-            orchestrator.undo(id, { ...signing, step, signal }),
-          );
-          wasInterrupted = signal.aborted;
-          return undone;
-        });
+        withProgress(context, (signal) =>
+          orchestrator
+            .undo(id, { ...signing, step, signal })
+            .finally(() => (wasInterrupted = signal.aborted)),
+        );
       const asking = { digest, action: "approve", question: "Undo these calls?" } as const;
       let outcome = await undo(digest === undefined ? undefined : await consent(context, id, asking));
       if (outcome.request?.type === "undo" && digest === undefined && isInteractive() && !wasInterrupted) {

@@ -1,7 +1,7 @@
-import { Option, type Command } from "commander";
+import type { Command } from "commander";
 import { count, type Outcome } from "../../internal.js";
 import type { Context } from "../context.js";
-import { wholeNumber } from "../option-values.js";
+import { wholeNumber } from "../options.js";
 import { note } from "../output.js";
 import { terminalText } from "../terminal-text.js";
 
@@ -13,9 +13,7 @@ export function registerWorker(program: Command, context: Context): void {
   program
     .command("worker")
     .description("Run queued plans from a Postgres store, until stopped")
-    .addOption(
-      new Option("--concurrency <n>", "how many plans run at once").argParser(wholeNumber(1)).default(4),
-    )
+    .option("--concurrency <n>", "how many plans run at once", wholeNumber(1), 4)
     .action(async ({ concurrency }: { concurrency: number }) => {
       const orchestrator = await context.open();
       const onReady = (): void =>

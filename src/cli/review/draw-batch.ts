@@ -2,7 +2,7 @@ import { count, type ReviewBatch, type ReviewRow } from "../../internal.js";
 import { labelOf } from "./draw-values.js";
 import { columnWidth, padded, type Page, type Span } from "./page.js";
 
-/** A batch this short is shown whole. Of a longer one, a few rows give the idea. */
+/** A batch this short is shown whole. Of a longer one, only a sample is shown. */
 const SHORT = 20;
 const SAMPLE = 5;
 
@@ -10,21 +10,19 @@ const cellOf = ({ values }: ReviewRow, column: string): string =>
   Object.hasOwn(values, column) ? JSON.stringify(values[column]) : "-";
 
 function drawTable(page: Page, indent: number, columns: readonly string[], rows: readonly ReviewRow[]): void {
-  const { dim, red, yellow } = page.colors;
+  const { red, yellow } = page.colors;
   const table = [
     ["row", ...columns.map(labelOf)],
     ...rows.map((row) => [String(row.row), ...columns.map((column) => cellOf(row, column))]),
   ];
-  const widths = table[0]!.map((_, index) =>
-    columnWidth(
-      table.map((cells) => cells[index]!),
-      40,
-    ),
-  );
+  const widths = table[0]!.map((_, index) => {
+    const column = table.map((cells) => cells[index]!);
+    return columnWidth(column, 40);
+  });
   const [head, ...body] = table.map((cells) =>
     cells.map((cell, index) => padded(cell, widths[index]!)).join("  "),
   );
-  page.line(indent, [[head!.trimEnd(), dim]]);
+  page.aside(indent, head!.trimEnd());
   for (const [index, { status, text }] of rows.entries()) {
     const words = text ?? (status === "due" ? undefined : status);
     const remark: Span[] = words ? ["  ", status === "outside" ? [`! ${words}`, red] : [words, yellow]] : [];
@@ -32,31 +30,21 @@ function drawTable(page: Page, indent: number, columns: readonly string[], rows:
   }
 }
 
-export function drawBatch(page: Page, indent: number, batch: ReviewBatch, allRows: boolean): void {
+export function drawBatch(page: Page, indent: number, batch: ReviewBatch): void {
   const { columns, counts, summary, rows, outside, outliers } = batch;
   for (const sentence of summary) page.line(indent, [[sentence, page.colors.bold]]);
   if (counts.rows === 0) return;
-  const isWhole = allRows || counts.rows <= SHORT;
-  if (
-    counts.rows <= SHORT &&
-    columns.length === 1 &&
-    outliers.length === 0 &&
-    rows.every(({ status, text }) => status === "due" && !text)
-  )
-    return page.line(indent, [
-      `${labelOf(columns[0]!)}: ${rows.map((row) => cellOf(row, columns[0]!)).join(", ")}`,
-    ]);
-  const picked = isWhole
-    ? rows
-    : [...rows.filter(({ status }) => status === "due").slice(0, SAMPLE), ...outside.slice(0, SHORT)];
-  const shown = new Map([...picked, ...outliers].map((row) => [row.row, row]));
-  drawTable(
-    page,
-    indent,
-    columns,
-    [...shown.values()].sort((one, other) => one.row - other.row),
-  );
-  const hidden = counts.rows - shown.size;
-  if (hidden > 0)
-    page.line(indent, [[`and ${count(hidden, "more row")}, which \`show --all\` lists`, page.colors.dim]]);
+  const isShort = counts.rows <= SHORT;
+  const isPlain = outliers.length === 0 && rows.every(({ status, text }) => status === "due" && !text);
+  if (isShort && isPlain && columns.length === 1) {
+    const values = rows.map((row) => cellOf(row, columns[0]!));
+    return page.line(indent, [`${labelOf(columns[0]!)}: ${values.join(", ")}`]);
+  }
+  const sample = rows.filter(({ status }) => status === "due").slice(0, SAMPLE);
+  const picked = page.allRows || isShort ? rows : [...sample, ...outside.slice(0, SHORT)];
+  const byNumber = new Map([...picked, ...outliers].map((row) => [row.row, row]));
+  const shown = [...byNumber.values()].sort((one, other) => one.row - other.row);
+  drawTable(page, indent, columns, shown);
+  const hidden = counts.rows - shown.length;
+  if (hidden > 0) page.aside(indent, `and ${count(hidden, "more row")}, which \`show --all\` lists`);
 }

@@ -7,7 +7,7 @@ import {
   type ReviewStep,
 } from "../../internal.js";
 import { drawBatch } from "./draw-batch.js";
-import { drawChanges, drawDetails, labelOf, theirWords, toolWords } from "./draw-values.js";
+import { drawChanges, drawDetails, labelOf, quotedWords, toolWords } from "./draw-values.js";
 import { columnWidth, padded, type Page, type Span } from "./page.js";
 
 const DETAILS = 6;
@@ -19,44 +19,33 @@ function symbolOf({ colors }: Page, reversibility: Reversibility | undefined): S
   return reversibility === "undoable" ? ["~ ", colors.yellow] : ["- ", colors.dim];
 }
 
-function drawStep(page: Page, step: ReviewStep, [idWidth, toolWidth]: number[], allRows: boolean): void {
+function drawStep(page: Page, step: ReviewStep, idWidth: number, toolWidth: number): void {
   const { bold, dim } = page.colors;
-  const standing: Span[] =
-    step.reversibility === "irreversible"
-      ? []
-      : ["  ", [step.reversibility === "undoable" ? "can be undone" : "read-only", dim]];
+  const classWords = step.reversibility === "undoable" ? "can be undone" : "read-only";
+  const isIrreversible = step.reversibility === "irreversible";
+  const classNote: Span[] = isIrreversible ? [] : ["  ", [classWords, dim]];
   page.line(2, [
     symbolOf(page, step.reversibility),
-    [padded(step.id, idWidth!), bold],
-    `  ${padded(step.tool, toolWidth!)}  ${step.times}`,
+    [padded(step.id, idWidth), bold],
+    `  ${padded(step.tool, toolWidth)}  ${step.times}`,
     ...page.flags(step.flags),
-    ...standing,
+    ...classNote,
   ]);
   drawDetails(page, DETAILS, step.arguments, [
-    ...(step.reversibility === "irreversible" ? toolWords(step.tool, step.description) : []),
+    ...(isIrreversible ? toolWords(step.tool, step.description) : []),
     ...step.conditions,
-    ...theirWords("author", step.why),
+    ...quotedWords("author", step.why),
   ]);
-  if (step.batch) drawBatch(page, DETAILS, step.batch, allRows);
+  if (step.batch) drawBatch(page, DETAILS, step.batch);
 }
 
-export function drawSection(
-  page: Page,
-  { key, title, steps, folded }: ReviewSection,
-  allRows: boolean,
-): void {
-  if (key === "steps" && title === "Steps") page.gap();
-  else page.heading(title);
-  const shown = steps.filter((step) => allRows || !step.folded);
-  const widths = [
-    columnWidth(shown.map(({ id }) => id)),
-    columnWidth(
-      shown.map(({ tool }) => tool),
-      28,
-    ),
-  ];
-  for (const step of shown) drawStep(page, step, widths, allRows);
-  if (folded && !allRows) page.line(4, [[folded, page.colors.dim]]);
+export function drawSection(page: Page, { steps, folded }: ReviewSection): void {
+  const shown = steps.filter((step) => page.allRows || !step.folded);
+  const ids = shown.map(({ id }) => id);
+  const tools = shown.map(({ tool }) => tool);
+  const [idWidth, toolWidth] = [columnWidth(ids), columnWidth(tools, 28)];
+  for (const step of shown) drawStep(page, step, idWidth, toolWidth);
+  if (folded && !page.allRows) page.aside(4, folded);
 }
 
 export function drawCall(page: Page, call: ReviewCall): void {
@@ -71,25 +60,19 @@ export function drawCall(page: Page, call: ReviewCall): void {
   drawChanges(page, 4, call.differences, ["approved", "proposed"]);
   drawDetails(page, DETAILS, call.arguments, [
     ...(call.kind && call.step === undefined ? toolWords(call.tool, call.description) : []),
-    ...theirWords("agent", call.note),
+    ...quotedWords("agent", call.note),
   ]);
   if (call.effect) page.line(4, [`→ ${call.effect}`]);
 }
 
-export function drawPreview(
-  page: Page,
-  { summary, outside, writes, total }: ReviewPreview,
-  allRows: boolean,
-): void {
-  const most = allRows ? Infinity : FIRST_WRITES;
+export function drawPreview(page: Page, { summary, outside, writes, total }: ReviewPreview): void {
+  const most = page.allRows ? Infinity : FIRST_WRITES;
   page.heading("Dry run");
   for (const sentence of summary) page.line(2, [sentence]);
   const shown = writes.slice(0, most);
   for (const write of shown) drawCall(page, write);
   if (total > shown.length)
-    page.line(4, [
-      [`and ${count(total - shown.length, "more write")}, which \`--all\` lists`, page.colors.dim],
-    ]);
+    page.aside(4, `and ${count(total - shown.length, "more write")}, which \`--all\` lists`);
   if (outside.length > 0) page.heading("It would halt at");
   for (const call of outside.slice(0, most)) drawCall(page, call);
 }

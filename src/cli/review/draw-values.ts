@@ -1,8 +1,15 @@
-import { count, type Json, type ReviewArgument, type ReviewChange, type ReviewFact } from "../../internal.js";
+import {
+  count,
+  truncate,
+  type Json,
+  type ReviewArgument,
+  type ReviewChange,
+  type ReviewFact,
+} from "../../internal.js";
 import { columnWidth, type Page, type Span } from "./page.js";
 
 const LONGEST_DESCRIPTION = 120;
-/** Quiet notes on where values came from. The values themselves, and every alarm, are always shown. */
+/** Limits only the notes on where values came from. The values, and every alarm, are always shown. */
 const MOST_NOTES = 3;
 
 /** An author may choose an argument's name, so anything but a plain one is quoted. */
@@ -20,20 +27,13 @@ function linesOf(value: Json | undefined, room: number): string[] | undefined {
     : undefined;
 }
 
-function drawArgument(
-  page: Page,
-  indent: number,
-  width: number,
-  { name, value, text, flags, marks }: ReviewArgument,
-): void {
-  const { cyan, dim, red } = page.colors;
+function drawArgument(page: Page, indent: number, width: number, argument: ReviewArgument): void {
+  const { name, value, text, flags, marks } = argument;
+  const { cyan, red } = page.colors;
   const column = indent + width + 2;
   const lines = linesOf(value, page.width - column);
-  const shown: Span[] = lines
-    ? [count(lines.length, "line")]
-    : value === undefined
-      ? []
-      : [[JSON.stringify(value), cyan]];
+  const inline: Span[] = value === undefined || lines ? [] : [[JSON.stringify(value), cyan]];
+  const shown = lines ? [count(lines.length, "line")] : inline;
   const words = text && shown.length > 0 ? ` (${text})` : text;
   page.labelled(indent, labelOf(name), width, [...shown, words, ...page.flags(flags)]);
   page.numbered(indent + 2, lines ?? []);
@@ -41,7 +41,7 @@ function drawArgument(
   const notes = marks.filter(({ source, alarm }) => !alarm && source !== "request").map((mark) => mark.text);
   const more =
     notes.length > MOST_NOTES ? [`and ${count(notes.length - MOST_NOTES, "more value")} like these`] : [];
-  for (const note of [...notes.slice(0, MOST_NOTES), ...more]) page.line(indent + 2, [[`· ${note}`, dim]]);
+  for (const note of [...notes.slice(0, MOST_NOTES), ...more]) page.aside(indent + 2, `· ${note}`);
 }
 
 /** A call's arguments in full, and below them what else there is to say about it. */
@@ -56,7 +56,7 @@ export function drawDetails(
     ...facts.map(({ label }) => `· ${label}`),
   ]);
   for (const argument of args) drawArgument(page, indent, width, argument);
-  // No argument's label starts like this, so none can pass for one of these.
+  // No argument's label starts like this, so an argument cannot be mistaken for a fact.
   for (const { label, text } of facts) page.labelled(indent, [`· ${label}`, page.colors.dim], width, [text]);
 }
 
@@ -72,10 +72,8 @@ export function drawChanges(
   [was, is]: [string, string],
 ): void {
   const { bold, dim, yellow } = page.colors;
-  const width = columnWidth(
-    changes.map(({ subject }) => subject),
-    36,
-  );
+  const subjects = changes.map(({ subject }) => subject);
+  const width = columnWidth(subjects, 36);
   for (const { subject, before, after } of changes) {
     const old: Span[] = [[`${was} `, dim], before];
     const fresh: Span[] = [
@@ -88,15 +86,14 @@ export function drawChanges(
   }
 }
 
-/** The start of a tool's own description, which says what a terse name does not. */
+/** The start of a tool's own description, since its name may say little. */
 export function toolWords(tool: string, description = ""): ReviewFact[] {
   const [sentence = ""] = description.trim().split(/(?<=\.)\s|\n/, 1);
-  const text =
-    sentence.length > LONGEST_DESCRIPTION ? `${sentence.slice(0, LONGEST_DESCRIPTION)}…` : sentence;
+  const text = truncate(sentence, LONGEST_DESCRIPTION);
   return text === "" || text === tool ? [] : [{ label: "tool", text }];
 }
 
 /** Words that a model or an agent wrote, quoted and named as theirs. */
-export function theirWords(whose: string, words: string | undefined): ReviewFact[] {
+export function quotedWords(whose: string, words: string | undefined): ReviewFact[] {
   return words === undefined ? [] : [{ label: `${whose} says`, text: JSON.stringify(words) }];
 }

@@ -2,13 +2,10 @@ import picocolors from "picocolors";
 import type { ReviewFlag } from "../../internal.js";
 import { terminalText } from "../terminal-text.js";
 
-export type Paint = (text: string) => string;
-export type Colors = ReturnType<typeof picocolors.createColors>;
-
 /** A piece of a line, in one colour. */
-export type Span = string | [text: string, paint: Paint];
+export type Span = string | [text: string, paint: (text: string) => string];
 
-/** Leads every line that goes on from the one above, so that no text can pose as a line of the review. */
+/** Starts every wrapped line, so that no text can be mistaken for a line of the review itself. */
 const GUTTER = "│ ";
 const NARROWEST = 40;
 const WIDE =
@@ -21,31 +18,32 @@ function widthOf(text: string): number {
   return width;
 }
 
+export interface PageOptions {
+  color?: boolean | undefined;
+  /** The terminal's columns. Default 100. */
+  width?: number | undefined;
+  /** Unfolds the reads, and lists every row that the review holds. */
+  allRows?: boolean | undefined;
+}
+
 /** The lines of a review. All text is escaped, and wrapped here and not by the terminal. */
 export class Page {
-  readonly colors: Colors;
-  readonly #width: number;
+  readonly colors: ReturnType<typeof picocolors.createColors>;
+  readonly width: number;
+  readonly allRows: boolean;
   readonly #lines: string[] = [];
 
-  constructor(color: boolean, width: number) {
+  constructor({ color = false, width = 100, allRows = false }: PageOptions) {
     this.colors = picocolors.createColors(color);
-    this.#width = Math.max(width, NARROWEST);
-  }
-
-  get width(): number {
-    return this.#width;
+    this.width = Math.max(width, NARROWEST);
+    this.allRows = allRows;
   }
 
   /** Adds one line. What does not fit goes on below, from column `hang`. Nothing is ever cut. */
   line(indent: number, spans: readonly Span[], hang = indent + 2): void {
-    const margin = Math.min(hang, this.#width / 2);
+    const margin = Math.min(hang, this.width / 2);
     let line = " ".repeat(indent);
     let used = indent;
-    const breakLine = (): void => {
-      this.#lines.push(line);
-      line = " ".repeat(margin) + this.colors.dim(GUTTER);
-      used = margin + GUTTER.length;
-    };
     for (const span of spans) {
       const [text, paint] = typeof span === "string" ? [span, String] : span;
       let run = "";
@@ -55,11 +53,13 @@ export class Page {
       };
       // A flag is kept in one piece, so that it reads, and can be searched for, as the same words.
       for (const word of terminalText(text).match(/(?:[A-Z]{2,} )+[A-Z]{2,}[.,:]? ?|\S+ ?|\s/g) ?? []) {
-        const fitsOnALine = widthOf(word) <= this.#width - margin - GUTTER.length;
+        const fitsOnALine = widthOf(word) <= this.width - margin - GUTTER.length;
         for (const piece of fitsOnALine ? [word] : word) {
-          if (used + widthOf(piece) > this.#width) {
+          if (used + widthOf(piece) > this.width) {
             flush();
-            breakLine();
+            this.#lines.push(line);
+            line = " ".repeat(margin) + this.colors.dim(GUTTER);
+            used = margin + GUTTER.length;
           }
           run += piece;
           used += widthOf(piece);
@@ -70,15 +70,18 @@ export class Page {
     this.#lines.push(line);
   }
 
+  /** A line that matters less than those around it. */
+  aside(indent: number, text: string): void {
+    this.line(indent, [[text, this.colors.dim]]);
+  }
+
   /** A value of several lines. Their numbers tell a new line from one that was wrapped. */
   numbered(indent: number, lines: readonly string[]): void {
     const digits = String(lines.length).length;
-    for (const [index, text] of lines.entries())
-      this.line(
-        indent,
-        [[`${String(index + 1).padStart(digits)} ${GUTTER}`, this.colors.dim], text],
-        indent + digits + 1,
-      );
+    for (const [index, text] of lines.entries()) {
+      const number = `${String(index + 1).padStart(digits)} ${GUTTER}`;
+      this.line(indent, [[number, this.colors.dim], text], indent + digits + 1);
+    }
   }
 
   /** A label and its text, with the text at a fixed column. */
