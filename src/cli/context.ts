@@ -1,5 +1,6 @@
 import { constants } from "node:os";
 import { dirname, resolve } from "node:path";
+import type { Command } from "commander";
 import {
   createOrchestrator,
   findConfig,
@@ -21,6 +22,9 @@ export interface Reply {
   /** Default 0. */
   exitCode?: ExitCode;
 }
+
+/** Gives a command, which `program.ts` has made and named, its help, its options and its action. */
+export type DefineCommand = (command: Command, context: Context) => void;
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 

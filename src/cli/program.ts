@@ -1,54 +1,40 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
-import { registerApprove } from "./commands/approve.js";
-import { registerAudit } from "./commands/audit.js";
-import { registerCancel } from "./commands/cancel.js";
-import { registerCheck } from "./commands/check.js";
-import { registerInit } from "./commands/init.js";
-import { registerKeys } from "./commands/keys.js";
-import { registerList } from "./commands/list.js";
-import { registerLog } from "./commands/log.js";
-import { registerMcp } from "./commands/mcp.js";
-import { registerPlan } from "./commands/plan.js";
-import { registerReject } from "./commands/reject.js";
-import { registerReport } from "./commands/report.js";
-import { registerRequest } from "./commands/request.js";
-import { registerResolve } from "./commands/resolve.js";
-import { registerRun } from "./commands/run.js";
-import { registerScope } from "./commands/scope.js";
-import { registerServe } from "./commands/serve.js";
-import { registerShow } from "./commands/show.js";
-import { registerTest } from "./commands/test.js";
-import { registerTools } from "./commands/tools.js";
-import { registerUndo } from "./commands/undo.js";
-import { registerWorker } from "./commands/worker.js";
-import type { Context } from "./context.js";
+import { approve } from "./commands/approve.js";
+import { audit } from "./commands/audit.js";
+import { cancel } from "./commands/cancel.js";
+import { check } from "./commands/check.js";
+import { init } from "./commands/init.js";
+import { keys } from "./commands/keys.js";
+import { list } from "./commands/list.js";
+import { log } from "./commands/log.js";
+import { mcp } from "./commands/mcp.js";
+import { plan } from "./commands/plan.js";
+import { reject } from "./commands/reject.js";
+import { report } from "./commands/report.js";
+import { request } from "./commands/request.js";
+import { resolve } from "./commands/resolve.js";
+import { run } from "./commands/run.js";
+import { scope } from "./commands/scope.js";
+import { serve } from "./commands/serve.js";
+import { show } from "./commands/show.js";
+import { test } from "./commands/test.js";
+import { tools } from "./commands/tools.js";
+import { undo } from "./commands/undo.js";
+import { worker } from "./commands/worker.js";
+import type { Context, DefineCommand } from "./context.js";
 import { DESCRIPTION, EPILOGUE } from "./help.js";
 import { colors } from "./output.js";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 
 /** The commands under their headings, in the order in which a newcomer needs them. */
-const GROUPS: Record<string, ((program: Command, context: Context) => void)[]> = {
-  "Plan, approve, run:": [
-    registerInit,
-    registerPlan,
-    registerApprove,
-    registerReject,
-    registerRun,
-    registerServe,
-  ],
-  "See what happened:": [registerShow, registerList, registerLog, registerReport, registerAudit],
-  "When something goes wrong:": [registerCancel, registerResolve, registerUndo],
-  "Decide what agents may do:": [
-    registerTools,
-    registerScope,
-    registerKeys,
-    registerRequest,
-    registerTest,
-    registerCheck,
-  ],
-  "Serve agents and teams:": [registerMcp, registerWorker],
+const GROUPS: Record<string, Record<string, DefineCommand>> = {
+  "Plan, approve, run:": { init, plan, approve, reject, run, serve },
+  "See what happened:": { show, list, log, report, audit },
+  "When something goes wrong:": { cancel, resolve, undo },
+  "Decide what agents may do:": { tools, scope, keys, request, test, check },
+  "Serve agents and teams:": { mcp, worker },
 };
 
 /** The tree of commands. It throws where commander would exit, and hands help and the version to `writeOut`. */
@@ -71,7 +57,7 @@ export function createProgram(context: Context, writeOut: (text: string) => void
     });
   for (const [heading, commands] of Object.entries(GROUPS)) {
     program.commandsGroup(heading);
-    for (const register of commands) register(program, context);
+    for (const [name, define] of Object.entries(commands)) define(program.command(name), context);
   }
   return program.helpCommand("help [command]", "Explain a command");
 }

@@ -1,6 +1,6 @@
-import { Option, type Command } from "commander";
+import { Option } from "commander";
 import { durationMs } from "../../internal.js";
-import type { Context } from "../context.js";
+import type { DefineCommand } from "../context.js";
 import { editPlan } from "../edit-plan.js";
 import { ExitCode } from "../exit-code.js";
 import { examples } from "../help.js";
@@ -9,10 +9,9 @@ import { isInteractive } from "../prompts.js";
 import { reviewReply } from "../review-reply.js";
 import { consent, signedReply, unsignedReply, type SignFlags } from "../signing.js";
 
-export function registerApprove(program: Command, context: Context): void {
+export const approve: DefineCommand = (command, context) => {
   const preview = new Option("--preview", "make the plan's reads, and show the writes that would follow");
-  program
-    .command("approve")
+  command
     .summary("Review a plan, an amendment or a scope, and sign it")
     .description(
       "Show what waits for you (a plan, an amendment, an undo or a scope), ask, and sign what was shown.",
@@ -40,4 +39,4 @@ export function registerApprove(program: Command, context: Context): void {
       const outcome = await (await context.open()).approve(id, signing);
       await context.reply(await signedReply(context, outcome, signing.digest));
     });
-}
+};

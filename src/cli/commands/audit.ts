@@ -1,6 +1,5 @@
-import type { Command } from "commander";
 import { count, type Audit } from "../../internal.js";
-import type { Context } from "../context.js";
+import type { Context, DefineCommand } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { readJsonFile, writePrivately } from "../json-file.js";
 import { lines, table } from "../layout.js";
@@ -50,9 +49,9 @@ async function exportLines(context: Context, id?: string, output?: string): Prom
   });
 }
 
-export function registerAudit(program: Command, context: Context): void {
-  const audit = program.command("audit").description("Verify or export the journals");
-  audit
+export const audit: DefineCommand = (command, context) => {
+  command.description("Verify or export the journals");
+  command
     .command("verify [id]")
     .description("Check the chain, the signatures and each irreversible call's authority")
     .option(
@@ -68,9 +67,9 @@ export function registerAudit(program: Command, context: Context): void {
         exitCode: result.ok ? ExitCode.done : ExitCode.refused,
       });
     });
-  audit
+  command
     .command("export [id]")
     .description("Write every event as JSON Lines, with what is needed to verify the chain")
     .option("--output <file>", "where to write (default: standard output)")
     .action((id: string | undefined, { output }: { output?: string }) => exportLines(context, id, output));
-}
+};

@@ -1,10 +1,8 @@
-import type { Command } from "commander";
-import type { Context } from "../context.js";
+import type { DefineCommand } from "../context.js";
 import { statusReply } from "../status.js";
 
-export function registerCancel(program: Command, context: Context): void {
-  program
-    .command("cancel")
+export const cancel: DefineCommand = (command, context) =>
+  command
     .summary("Stop a plan for good, wherever it runs")
     .description(
       "Stop a plan for good, in whichever process it runs. Calls in flight finish, and its clean-up runs.",
@@ -16,4 +14,3 @@ export function registerCancel(program: Command, context: Context): void {
       const outcome = await context.interruptible(() => orchestrator.cancel(id, options));
       await context.reply(statusReply(context, outcome));
     });
-}

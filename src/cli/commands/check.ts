@@ -8,7 +8,7 @@ import {
   type Json,
   type RecordedCall,
 } from "../../internal.js";
-import { shellWord, type Context } from "../context.js";
+import { shellWord, type DefineCommand } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { lines, table } from "../layout.js";
 import { PARAM } from "../options.js";
@@ -54,9 +54,8 @@ function cellsOf({ line, verdict, kind, tool, step, message }: Row): string[] {
   return [String(line), painted, ...[tool.slice(0, 80), step ?? "", message ?? ""].map(terminalText)];
 }
 
-export function registerCheck(program: Command, context: Context): void {
-  program
-    .command("check")
+export const check: DefineCommand = (command: Command, context) =>
+  command
     .summary("Judge a transcript of calls against a plan")
     .description("Judge a transcript of calls against a plan. Nothing runs, and nothing is stored.")
     .usage("[options] <plan> <transcript>")
@@ -64,7 +63,7 @@ export function registerCheck(program: Command, context: Context): void {
     .argument("[transcript]", "JSON Lines of { tool, args, result? }, or - for standard input")
     .option("--file <plan>", "the plan's file, in place of the first argument")
     .addOption(PARAM)
-    .action(async (_plan, _transcript, options: PlanFileFlags, command: Command) => {
+    .action(async (_plan, _transcript, options: PlanFileFlags) => {
       const [plan, transcript, ...extra] = [...(options.file ? [options.file] : []), ...command.args];
       if (plan === undefined || transcript === undefined || extra.length > 0)
         command.error("check takes two files: a plan and a transcript");
@@ -90,4 +89,3 @@ export function registerCheck(program: Command, context: Context): void {
           ),
       });
     });
-}

@@ -1,8 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Command } from "commander";
 import { findConfig, InputError } from "../../internal.js";
-import { shellWord, type Context } from "../context.js";
+import { shellWord, type DefineCommand } from "../context.js";
 import { schemaComment } from "../editor-schema.js";
 import { lines } from "../layout.js";
 import { STARTER_CONFIG, STARTER_PLAN, STARTER_SCOPE, WORKSPACE } from "../starter-files.js";
@@ -28,9 +27,8 @@ function ignoreStore(file: string): boolean {
   return true;
 }
 
-export function registerInit(program: Command, context: Context): void {
-  program
-    .command("init")
+export const init: DefineCommand = (command, context) =>
+  command
     .summary("Write a configuration and an example plan")
     .description("Write a configuration, an example plan and an example scope. No file is ever overwritten.")
     .action(async () => {
@@ -64,4 +62,3 @@ export function registerInit(program: Command, context: Context): void {
         ),
       });
     });
-}

@@ -1,7 +1,6 @@
 import { userInfo } from "node:os";
-import type { Command } from "commander";
 import { InputError, type KeyInfo, type Keyring } from "../../internal.js";
-import type { Context } from "../context.js";
+import type { Context, DefineCommand } from "../context.js";
 import { lines } from "../layout.js";
 import { askHidden, isInteractive } from "../prompts.js";
 import { terminalJson, terminalText } from "../terminal-text.js";
@@ -48,10 +47,10 @@ function userName(): string {
   }
 }
 
-export function registerKeys(program: Command, context: Context): void {
-  const keys = program.command("keys").description("Make, show or protect your approver's key");
+export const keys: DefineCommand = (command, context) => {
+  command.description("Make, show or protect your approver's key");
   const nameOption = ["--name <name>", "the approver's name to print with the key", userName()] as const;
-  keys
+  command
     .command("create")
     .description("Make your key. An existing one is never replaced")
     .option("--passphrase", "protect it with a passphrase, typed or from ASPLANNED_PASSPHRASE")
@@ -68,14 +67,14 @@ export function registerKeys(program: Command, context: Context): void {
         : process.env.ASPLANNED_PASSPHRASE;
       await replyWithKey(context, "Made", keyring.create(secret), name);
     });
-  keys
+  command
     .command("show")
     .description("Print your public key, as `approvers` takes it")
     .option(...nameOption)
     .action(async ({ name }: { name: string }) =>
       replyWithKey(context, "Your key is", existingKey(await context.keyring()), name),
     );
-  keys
+  command
     .command("passphrase")
     .description("Set or change your key's passphrase, typed or from ASPLANNED_NEW_PASSPHRASE")
     .option("--remove", "leave the key with no passphrase")
@@ -87,4 +86,4 @@ export function registerKeys(program: Command, context: Context): void {
       const key = keyring.protect(current, next);
       await context.reply({ json: key, text: `Your key is ${describeKey(key)}.` });
     });
-}
+};

@@ -14,10 +14,10 @@ interface ListOptions {
 }
 
 const KINDS = {
-  plan: { statuses: Object.keys(RUN_EXIT_CODES), list: "list", about: "GOAL", start: "plan --help" },
+  plan: { statuses: Object.keys(RUN_EXIT_CODES), name: "list", about: "GOAL", start: "plan --help" },
   scope: {
     statuses: ["pending", "approved", "revoked", "rejected", "expired"],
-    list: "scope list",
+    name: "scope list",
     about: "SCOPE",
     start: "scope request FILE",
   },
@@ -36,11 +36,10 @@ function rowOf(entry: Listed): string[] {
   ];
 }
 
-/** Adds `list` to the program for plans, or to `scope` for scopes. */
-export function registerList(parent: Command, context: Context, kind: Listed["kind"] = "plan"): void {
-  const { statuses, list, about, start } = KINDS[kind];
-  parent
-    .command("list")
+/** Lists plans, or as `scope list` scopes, a page at a time. */
+export function list(command: Command, context: Context, kind: Listed["kind"] = "plan"): void {
+  const { statuses, name, about, start } = KINDS[kind];
+  command
     .description(`List ${kind}s, newest first`)
     .addOption(new Option("--status <status>", "only those with this status").choices(statuses))
     .option("--waiting", "only those that wait for a person")
@@ -57,9 +56,9 @@ export function registerList(parent: Command, context: Context, kind: Listed["ki
       const filters = [status && `--status ${status}`, waiting && "--waiting"].filter(Boolean);
       const first = page.find((entry) => entry.waiting) ?? page[0];
       const text = (): string => {
-        if (!first && (filters.length > 0 || before)) return lines(`No ${kind} matches.`, context.next(list));
+        if (!first && (filters.length > 0 || before)) return lines(`No ${kind} matches.`, context.next(name));
         if (!first) return lines(`There are no ${kind}s yet.`, context.next(start));
-        const more = next ? [[list, ...filters, `--limit ${limit} --before ${next}`].join(" ")] : [];
+        const more = next ? [[name, ...filters, `--limit ${limit} --before ${next}`].join(" ")] : [];
         return lines(
           table(page.map(rowOf), ["ID", "STATUS", "CREATED", "EXPIRES", about]),
           context.next(`show ${terminalText(first.id)}`, ...more),

@@ -1,6 +1,5 @@
-import type { Command } from "commander";
 import { count, describeLogEntry, type Log, type LogEntry } from "../../internal.js";
-import type { Context } from "../context.js";
+import type { DefineCommand } from "../context.js";
 import { wholeNumber } from "../options.js";
 import { colors } from "../output.js";
 import { terminalText } from "../terminal-text.js";
@@ -26,13 +25,12 @@ function* linesOf({ kind, id, title, status, agent, entries, omitted }: Log): Ge
   }
 }
 
-export function registerLog(program: Command, context: Context): void {
-  program
-    .command("log <id>")
+export const log: DefineCommand = (command, context) =>
+  command
+    .argument("<id>")
     .description("Tell what happened: each call, its outcome, and what allowed it")
     .option("--last <n>", "only the last entries", wholeNumber(1))
     .action(async (id: string, { last }: { last?: number }) => {
-      const log = await (await context.open()).log(id, { last });
-      await context.reply({ json: log, text: () => [...linesOf(log)].join("\n") });
+      const found = await (await context.open()).log(id, { last });
+      await context.reply({ json: found, text: () => [...linesOf(found)].join("\n") });
     });
-}

@@ -1,7 +1,6 @@
 import { once } from "node:events";
-import type { Command } from "commander";
 import { InputError } from "../../internal.js";
-import type { Context } from "../context.js";
+import type { Context, DefineCommand } from "../context.js";
 import { wholeNumber } from "../options.js";
 import { note, standardOutput } from "../output.js";
 import { terminalLines } from "../terminal-text.js";
@@ -14,7 +13,7 @@ interface McpOptions {
   port?: number;
 }
 
-async function serve(context: Context, { plan, http, port }: McpOptions): Promise<void> {
+async function serveGateway(context: Context, { plan, http, port }: McpOptions): Promise<void> {
   if (!http && port !== undefined) throw new InputError("--port goes only with --http.");
   const [orchestrator, gateways] = await Promise.all([context.open(), import("../../adapters/mcp.js")]);
   const options = { agent: context.agent, plan, warn: (message: string) => note(terminalLines(message)) };
@@ -42,9 +41,8 @@ async function serve(context: Context, { plan, http, port }: McpOptions): Promis
   });
 }
 
-export function registerMcp(program: Command, context: Context): void {
-  program
-    .command("mcp")
+export const mcp: DefineCommand = (command, context) =>
+  command
     .description("Offer the tools to an MCP client, under an approved plan")
     .option("--plan <id>", "bind the client to this approved plan")
     .option("--http", "listen on loopback, with a token (ASPLANNED_MCP_TOKEN, or a random one)")
@@ -53,5 +51,4 @@ export function registerMcp(program: Command, context: Context): void {
       `with --http; 0 takes any free port (default: ${DEFAULT_PORT})`,
       wholeNumber(0, 65_535),
     )
-    .action((options: McpOptions) => serve(context, options));
-}
+    .action((options: McpOptions) => serveGateway(context, options));

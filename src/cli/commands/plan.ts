@@ -1,6 +1,6 @@
-import { Option, type Command } from "commander";
+import { Option } from "commander";
 import type { Outcome } from "../../internal.js";
-import type { Context } from "../context.js";
+import type { Context, DefineCommand } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { examples } from "../help.js";
 import { KEY, PARAM } from "../options.js";
@@ -28,9 +28,8 @@ async function makePlan(context: Context, words: string, flags: PlanFlags): Prom
   );
 }
 
-export function registerPlan(program: Command, context: Context): void {
-  program
-    .command("plan")
+export const plan: DefineCommand = (command, context) =>
+  command
     .summary("Have the model write a plan, or store one from a file")
     .description(
       "Make a plan, validate it and store it. The model may read while it plans; nothing is changed.",
@@ -48,7 +47,7 @@ export function registerPlan(program: Command, context: Context): void {
         "plan --file refunds.yaml --param rows=@orders.csv",
       ),
     )
-    .action(async (words: string | undefined, flags: PlanFlags, command: Command) => {
+    .action(async (words: string | undefined, flags: PlanFlags) => {
       if (words === undefined && flags.revise !== undefined)
         command.error("--revise needs your feedback, in quotes.");
       if ((words === undefined) === (flags.file === undefined))
@@ -58,4 +57,3 @@ export function registerPlan(program: Command, context: Context): void {
       const exitCode = RUN_EXIT_CODES[outcome.status] === ExitCode.refused ? ExitCode.refused : ExitCode.done;
       await context.reply({ ...reviewReply(context, outcome), exitCode });
     });
-}

@@ -1,13 +1,11 @@
-import type { Command } from "commander";
-import type { Context } from "../context.js";
+import type { DefineCommand } from "../context.js";
 import { examples } from "../help.js";
 import { DIGEST } from "../options.js";
 import { consent, signedReply, unsignedReply, type SignFlags } from "../signing.js";
 import { statusReply } from "../status.js";
 
-export function registerReject(program: Command, context: Context): void {
-  program
-    .command("reject")
+export const reject: DefineCommand = (command, context) =>
+  command
     .summary("Say no, or drop only the calls that diverge")
     .description(
       "Reject a plan or scope, which ends it. With --skip, sign an amendment that drops only the diverging calls.",
@@ -20,19 +18,16 @@ export function registerReject(program: Command, context: Context): void {
       "after",
       examples('reject 7f3ak2 --reason "Wrong account"', 'reject 7f3ak2 --skip --reason "Too large"'),
     )
-    .action(
-      async (id: string, { reason, skip, digest }: SignFlags & { reason: string }, command: Command) => {
-        if (reason.trim() === "") command.error("--reason must say why.");
-        const orchestrator = await context.open();
-        if (!skip) {
-          // The plan's clean-up runs now.
-          const outcome = await context.interruptible(() => orchestrator.reject(id, { reason, digest }));
-          return context.reply(statusReply(context, outcome));
-        }
-        const signing = await consent(context, id, { digest, action: "skip", dropsCalls: true });
-        if (!signing) return context.reply(await unsignedReply(context, id));
-        const outcome = await orchestrator.reject(id, { ...signing, reason, skip });
-        await context.reply(await signedReply(context, outcome, signing.digest, skip));
-      },
-    );
-}
+    .action(async (id: string, { reason, skip, digest }: SignFlags & { reason: string }) => {
+      if (reason.trim() === "") command.error("--reason must say why.");
+      const orchestrator = await context.open();
+      if (!skip) {
+        // The plan's clean-up runs now.
+        const outcome = await context.interruptible(() => orchestrator.reject(id, { reason, digest }));
+        return context.reply(statusReply(context, outcome));
+      }
+      const signing = await consent(context, id, { digest, action: "skip", dropsCalls: true });
+      if (!signing) return context.reply(await unsignedReply(context, id));
+      const outcome = await orchestrator.reject(id, { ...signing, reason, skip });
+      await context.reply(await signedReply(context, outcome, signing.digest, skip));
+    });

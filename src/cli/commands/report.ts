@@ -1,6 +1,5 @@
-import type { Command } from "commander";
 import { count, type Report } from "../../internal.js";
-import type { Context } from "../context.js";
+import type { DefineCommand } from "../context.js";
 import { lines, table } from "../layout.js";
 import { colors } from "../output.js";
 import { terminalText } from "../terminal-text.js";
@@ -62,13 +61,11 @@ function reportText(report: Report): string {
   );
 }
 
-export function registerReport(program: Command, context: Context): void {
-  program
-    .command("report")
+export const report: DefineCommand = (command, context) =>
+  command
     .description("Show how often people were asked, how they answered, and what would save prompts")
     .option("--since <time>", "a length of time such as 24h, or an ISO date", "7d")
     .action(async ({ since }: { since: string }) => {
-      const report = await (await context.open()).report({ since });
-      await context.reply({ json: report, text: () => reportText(report) });
+      const figures = await (await context.open()).report({ since });
+      await context.reply({ json: figures, text: () => reportText(figures) });
     });
-}

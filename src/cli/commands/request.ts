@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { durationMs, ExportedRequest, type SignatureFile } from "../../internal.js";
-import { shellWord, type Context } from "../context.js";
+import { shellWord, type Context, type DefineCommand } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { readJsonFile, writePrivately } from "../json-file.js";
 import { lines } from "../layout.js";
@@ -57,10 +57,10 @@ async function sign(context: Context, file: string, flags: RequestFlags, command
   await deliver(context, signed, flags.output, { id, digest: given.digest }, "import");
 }
 
-export function registerRequest(program: Command, context: Context): void {
-  const request = program.command("request").description("Have a request signed on another machine");
+export const request: DefineCommand = (command, context) => {
+  command.description("Have a request signed on another machine");
   const outputOption = ["--output <file>", "where to write (default: standard output)"] as const;
-  request
+  command
     .command("export <id>")
     .description("Write what waits for a person, with its whole journal")
     .option(...outputOption)
@@ -68,7 +68,7 @@ export function registerRequest(program: Command, context: Context): void {
       const exported = await (await context.open()).exportRequest(id);
       await deliver(context, exported, output, { id, digest: exported.digest }, "sign");
     });
-  request
+  command
     .command("show <file>")
     .description("Verify an exported request, and show its review")
     .option("--skip", "show what sign --skip would sign")
@@ -80,7 +80,7 @@ export function registerRequest(program: Command, context: Context): void {
         text: () => lines(drawReview(review, allRows), "", `Next: asplanned request sign ${shellWord(file)}`),
       });
     });
-  request
+  command
     .command("sign <file>")
     .description("Review an exported request and sign it. Only your key is needed")
     .addOption(DIGEST)
@@ -93,8 +93,10 @@ export function registerRequest(program: Command, context: Context): void {
     .option("--expires <duration>", "how long the signature lasts, such as 2h")
     .addOption(ALL)
     .option(...outputOption)
-    .action((file: string, flags: RequestFlags, command: Command) => sign(context, file, flags, command));
-  request
+    .action((file: string, flags: RequestFlags, signCommand: Command) =>
+      sign(context, file, flags, signCommand),
+    );
+  command
     .command("import <file>")
     .description("Record a signature that request sign wrote")
     .action(async (file: string) => {
@@ -104,4 +106,4 @@ export function registerRequest(program: Command, context: Context): void {
       const skip = answer.action === "skip" && outcome.request?.type === "amendment";
       await context.reply(await signedReply(context, outcome, digest, skip));
     });
-}
+};

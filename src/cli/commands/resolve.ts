@@ -1,12 +1,10 @@
-import type { Command } from "commander";
-import type { Context } from "../context.js";
+import type { DefineCommand } from "../context.js";
 import { examples } from "../help.js";
 import { DIGEST, RESULT, wholeNumber } from "../options.js";
 import { chosenAction, consent, signedReply, unsignedReply, type SignFlags } from "../signing.js";
 
-export function registerResolve(program: Command, context: Context): void {
-  program
-    .command("resolve")
+export const resolve: DefineCommand = (command, context) =>
+  command
     .summary("Say what became of a call that failed or was cut off")
     .description(
       "Sign what became of a write that failed or whose outcome is unknown. Look in the other system first.",
@@ -22,7 +20,7 @@ export function registerResolve(program: Command, context: Context): void {
       "after",
       examples(`resolve 7f3ak2 --done --result '{"id": "re_12"}'`, "resolve 7f3ak2 --retry --call 9"),
     )
-    .action(async (id: string, flags: SignFlags, command: Command) => {
+    .action(async (id: string, flags: SignFlags) => {
       const { call, result, digest } = flags;
       const action = chosenAction(flags, command);
       const signing = await consent(context, id, { digest, action, call, result });
@@ -31,4 +29,3 @@ export function registerResolve(program: Command, context: Context): void {
       const outcome = await orchestrator.resolve(id, { ...signing, action, call, result: result?.value });
       await context.reply(await signedReply(context, outcome, signing.digest));
     });
-}

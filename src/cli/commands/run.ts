@@ -1,5 +1,5 @@
-import { Option, type Command } from "commander";
-import type { Context, Reply } from "../context.js";
+import { Option } from "commander";
+import type { Context, DefineCommand, Reply } from "../context.js";
 import { dryRunReply } from "../dry-run.js";
 import { ExitCode } from "../exit-code.js";
 import { examples } from "../help.js";
@@ -48,11 +48,10 @@ async function runFile(context: Context, flags: RunFlags): Promise<Reply> {
   return start(context, id, flags);
 }
 
-export function registerRun(program: Command, context: Context): void {
+export const run: DefineCommand = (command, context) => {
   const ownRun = ["continueOnError", "undoOnFailure"];
   const dryRun = new Option("--dry-run", "make only the reads, and show the writes that would follow");
-  program
-    .command("run")
+  command
     .summary("Run or resume a plan")
     .description(
       "Run a plan until it ends or needs a person. After a halt or Ctrl-C, the same command resumes it.",
@@ -74,7 +73,7 @@ export function registerRun(program: Command, context: Context): void {
         "run --file refunds.yaml --param rows=@orders.csv --dry-run",
       ),
     )
-    .action(async (id: string | undefined, flags: RunFlags, command: Command) => {
+    .action(async (id: string | undefined, flags: RunFlags) => {
       if ((id === undefined) === (flags.file === undefined))
         command.error("Give either a plan's id or --file.");
       if (id !== undefined && (flags.param || flags.key !== undefined))
@@ -83,4 +82,4 @@ export function registerRun(program: Command, context: Context): void {
       if (flags.dryRun) return context.reply(await dryRunReply(context, id, flags));
       await context.reply(await (id === undefined ? runFile(context, flags) : start(context, id, flags)));
     });
-}
+};

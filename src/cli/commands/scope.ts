@@ -1,18 +1,16 @@
-import type { Command } from "commander";
 import { InputError, readSource } from "../../internal.js";
-import type { Context } from "../context.js";
+import type { DefineCommand } from "../context.js";
 import { reviewReply } from "../review-reply.js";
 import { statusReply } from "../status.js";
-import { registerList } from "./list.js";
+import { list } from "./list.js";
 
-export function registerScope(program: Command, context: Context): void {
-  const scope = program
-    .command("scope")
+export const scope: DefineCommand = (command, context) => {
+  command
     .summary("Approve a kind of call once, for many runs")
     .description(
       "A scope is a standing approval. Once it is signed with approve, plans that fit it run without asking.",
     );
-  scope
+  command
     .command("request")
     .description("Store a scope, for approve to sign")
     .argument("<file>", "the scope, in YAML or JSON")
@@ -21,8 +19,8 @@ export function registerScope(program: Command, context: Context): void {
       const outcome = await (await context.open()).requestScope(source, { agent: context.agent });
       await context.reply(reviewReply(context, outcome));
     });
-  registerList(scope, context, "scope");
-  scope
+  list(command.command("list"), context, "scope");
+  command
     .command("show")
     .description("Show what a scope allows, what is used and what is left")
     .argument("<id>", "the scope")
@@ -32,7 +30,7 @@ export function registerScope(program: Command, context: Context): void {
         throw new InputError(`${id} is a plan, not a scope. \`${context.command(`show ${id}`)}\` shows it.`);
       await context.reply(reviewReply(context, outcome));
     });
-  scope
+  command
     .command("revoke")
     .description("End a scope. A plan that runs under it halts at its next write")
     .argument("<id>", "the scope")
@@ -40,4 +38,4 @@ export function registerScope(program: Command, context: Context): void {
     .action(async (id: string, options: { reason?: string }) => {
       await context.reply(statusReply(context, await (await context.open()).revokeScope(id, options)));
     });
-}
+};

@@ -1,14 +1,12 @@
 import { once } from "node:events";
-import type { Command } from "commander";
 import { INBOX_PORT } from "../../internal.js";
-import type { Context } from "../context.js";
+import type { DefineCommand } from "../context.js";
 import { lines } from "../layout.js";
 import { wholeNumber } from "../options.js";
 import { colors } from "../output.js";
 
-export function registerServe(program: Command, context: Context): void {
-  program
-    .command("serve")
+export const serve: DefineCommand = (command, context) =>
+  command
     .description("Serve the review inbox to a browser on this machine")
     .option("--port <n>", "the port; 0 picks a free one", wholeNumber(0, 65_535), INBOX_PORT)
     .action(({ port }: { port: number }) =>
@@ -30,4 +28,3 @@ export function registerServe(program: Command, context: Context): void {
         await orchestrator.close();
       }),
     );
-}

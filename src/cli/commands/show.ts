@@ -1,11 +1,9 @@
-import type { Command } from "commander";
-import type { Context } from "../context.js";
+import type { DefineCommand } from "../context.js";
 import { ALL } from "../options.js";
 import { reviewReply } from "../review-reply.js";
 
-export function registerShow(program: Command, context: Context): void {
-  program
-    .command("show")
+export const show: DefineCommand = (command, context) =>
+  command
     .description("Show a plan or scope, and where it stands")
     .argument("<id>", "the plan or scope")
     .addOption(ALL)
@@ -17,4 +15,3 @@ export function registerShow(program: Command, context: Context): void {
       const review = await orchestrator.review(id, { preview, skip, allRows: all });
       await context.reply(reviewReply(context, outcome, review, all));
     });
-}

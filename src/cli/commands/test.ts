@@ -1,6 +1,5 @@
-import type { Command } from "commander";
 import { count, InputError, type CaseResult } from "../../internal.js";
-import type { Context } from "../context.js";
+import type { DefineCommand } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { lines, table } from "../layout.js";
 import { colors } from "../output.js";
@@ -12,25 +11,21 @@ function rowOf({ agent, name, passed, expected, actual, reason }: CaseResult): s
   return [passed ? colors.green("pass") : colors.red("FAIL"), ...[agent, name, verdict].map(terminalText)];
 }
 
-export function registerTest(program: Command, context: Context): void {
-  program
-    .command("test")
-    .description("Check the agents' cases against the policy, calling no tool")
-    .action(async () => {
-      const results = await (await context.openWithoutStore()).testAgents({ agent: context.agent });
-      const { ok, cases, untested } = results;
-      if (cases.length === 0)
-        throw new InputError(
-          `There are no cases to run. Add them to the configuration, under agents.${untested[0]}.cases.`,
-        );
-      await context.reply({
-        json: results,
-        text: lines(
-          table(cases.map(rowOf)),
-          `\n${cases.filter(({ passed }) => passed).length} of ${count(cases.length, "case")} passed.`,
-          untested.length > 0 && terminalText(`Without cases: ${untested.join(", ")}.`),
-        ),
-        exitCode: ok ? ExitCode.done : ExitCode.refused,
-      });
+export const test: DefineCommand = (command, context) =>
+  command.description("Check the agents' cases against the policy, calling no tool").action(async () => {
+    const results = await (await context.openWithoutStore()).testAgents({ agent: context.agent });
+    const { ok, cases, untested } = results;
+    if (cases.length === 0)
+      throw new InputError(
+        `There are no cases to run. Add them to the configuration, under agents.${untested[0]}.cases.`,
+      );
+    await context.reply({
+      json: results,
+      text: lines(
+        table(cases.map(rowOf)),
+        `\n${cases.filter(({ passed }) => passed).length} of ${count(cases.length, "case")} passed.`,
+        untested.length > 0 && terminalText(`Without cases: ${untested.join(", ")}.`),
+      ),
+      exitCode: ok ? ExitCode.done : ExitCode.refused,
     });
-}
+  });

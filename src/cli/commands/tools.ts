@@ -1,7 +1,7 @@
 import { relative } from "node:path";
-import { Option, type Command } from "commander";
+import { Option } from "commander";
 import { InputError, type LockCheck } from "../../internal.js";
-import type { Context, Reply } from "../context.js";
+import type { Context, DefineCommand, Reply } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { inventoryText } from "../inventory-text.js";
 import { lines } from "../layout.js";
@@ -16,7 +16,7 @@ function changeLines({ changes }: LockCheck): string[] {
   );
 }
 
-async function check(context: Context, file: string | undefined): Promise<Reply> {
+async function checkLock(context: Context, file: string | undefined): Promise<Reply> {
   const result = await (await context.openWithoutStore()).checkLock({ file });
   const { ok, changes } = result;
   const verb = ok ? "allows nothing that" : colors.red("allows what");
@@ -31,7 +31,7 @@ async function check(context: Context, file: string | undefined): Promise<Reply>
   };
 }
 
-async function update(context: Context, file: string | undefined): Promise<Reply> {
+async function updateLock(context: Context, file: string | undefined): Promise<Reply> {
   const result = await (await context.openWithoutStore()).updateLock({ file });
   const name = nameOf(result.file);
   return {
@@ -48,9 +48,8 @@ async function list(context: Context): Promise<Reply> {
   return { json: inventory, text: () => inventoryText(inventory) };
 }
 
-export function registerTools(program: Command, context: Context): void {
-  program
-    .command("tools")
+export const tools: DefineCommand = (command, context) =>
+  command
     .description("List the tools, and what each agent can do with nobody watching")
     .addOption(
       new Option("--check", "fail if the lock file does not show all that is allowed").conflicts("update"),
@@ -58,11 +57,10 @@ export function registerTools(program: Command, context: Context): void {
     .option("--update", "write the lock file; more autonomy needs passing cases")
     .option("--lock <file>", "the lock file (default: asplanned.lock.json beside the configuration)")
     .action(async (options: { check?: true; update?: true; lock?: string }) => {
-      const withLock = options.check ? check : options.update ? update : undefined;
+      const withLock = options.check ? checkLock : options.update ? updateLock : undefined;
       if (withLock && context.agent !== undefined)
         throw new InputError("The lock file covers every agent. Leave out --agent.");
       if (!withLock && options.lock !== undefined)
         throw new InputError("--lock goes with --check or --update.");
       await context.reply(await (withLock ? withLock(context, options.lock) : list(context)));
     });
-}

@@ -1,6 +1,5 @@
-import type { Command } from "commander";
 import type { SignOptions, UndoOutcome } from "../../internal.js";
-import type { Context } from "../context.js";
+import type { DefineCommand } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { DIGEST } from "../options.js";
 import { withProgress } from "../progress.js";
@@ -15,9 +14,8 @@ function exitCodeOf({ request, failure, status }: UndoOutcome, wasInterrupted: b
   return wasInterrupted && status !== "undone" ? ExitCode.failed : ExitCode.done;
 }
 
-export function registerUndo(program: Command, context: Context): void {
-  program
-    .command("undo")
+export const undo: DefineCommand = (command, context) =>
+  command
     .summary("Reverse what a plan changed")
     .description(
       "Reverse a plan's undoable calls, newest first, and list what cannot be undone. It ends the run.",
@@ -28,19 +26,18 @@ export function registerUndo(program: Command, context: Context): void {
     .action(async (id: string, { step, digest }: { step?: string; digest?: string }) => {
       const orchestrator = await context.open();
       let wasInterrupted = false;
-      const undo = (signing: SignOptions | undefined): Promise<UndoOutcome> =>
+      const reverse = (signing: SignOptions | undefined): Promise<UndoOutcome> =>
         withProgress(context, (signal) =>
           orchestrator
             .undo(id, { ...signing, step, signal })
             .finally(() => (wasInterrupted = signal.aborted)),
         );
       const asking = { digest, action: "approve", question: "Undo these calls?" } as const;
-      let outcome = await undo(digest === undefined ? undefined : await consent(context, id, asking));
+      let outcome = await reverse(digest === undefined ? undefined : await consent(context, id, asking));
       if (outcome.request?.type === "undo" && digest === undefined && isInteractive() && !wasInterrupted) {
         const signing = await consent(context, id, asking);
         if (!signing) return context.reply(await unsignedReply(context, id));
-        outcome = await undo(signing);
+        outcome = await reverse(signing);
       }
       await context.reply({ ...runReply(context, outcome), exitCode: exitCodeOf(outcome, wasInterrupted) });
     });
-}

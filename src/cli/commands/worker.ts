@@ -1,6 +1,5 @@
-import type { Command } from "commander";
 import { count, type Outcome } from "../../internal.js";
-import type { Context } from "../context.js";
+import type { DefineCommand } from "../context.js";
 import { wholeNumber } from "../options.js";
 import { note } from "../output.js";
 import { terminalText } from "../terminal-text.js";
@@ -9,9 +8,8 @@ function noteOutcome({ id, status, reason }: Outcome): void {
   note(`${new Date().toISOString()}  ${id}  ${status}${reason ? `: ${terminalText(reason)}` : ""}`);
 }
 
-export function registerWorker(program: Command, context: Context): void {
-  program
-    .command("worker")
+export const worker: DefineCommand = (command, context) =>
+  command
     .description("Run queued plans from a Postgres store, until stopped")
     .option("--concurrency <n>", "how many plans run at once", wholeNumber(1), 4)
     .action(async ({ concurrency }: { concurrency: number }) => {
@@ -25,4 +23,3 @@ export function registerWorker(program: Command, context: Context): void {
         orchestrator.work({ concurrency, signal, onReady, onOutcome: noteOutcome }),
       );
     });
-}
