@@ -5,7 +5,7 @@ import { InputError } from "../util/errors.js";
 import type { Notification } from "./notification.js";
 import { slackMessage } from "./slack.js";
 
-export interface Failure {
+interface Failure {
   reason: string;
   /** From the receiver's Retry-After header. */
   retryAfterMs?: number;
@@ -18,7 +18,7 @@ export type Send = (
   signal: AbortSignal,
 ) => Promise<Failure | undefined>;
 
-type Encode = (id: string, notification: Notification) => { body: string; headers?: Record<string, string> };
+type Sign = (id: string, body: string) => Record<string, string>;
 
 function addressOf({ url }: ReceiverConfig, secrets: Secrets): string {
   if (typeof url === "string") return url;
@@ -27,7 +27,7 @@ function addressOf({ url }: ReceiverConfig, secrets: Secrets): string {
   return data;
 }
 
-async function signerOf(name: string, secrets: Secrets): Promise<Encode> {
+async function signerOf(name: string, secrets: Secrets): Promise<Sign> {
   const { Webhook } = await import("standardwebhooks");
   const secret = secrets.get(name);
   let webhook: InstanceType<typeof Webhook>;
@@ -38,16 +38,14 @@ async function signerOf(name: string, secrets: Secrets): Promise<Encode> {
       `The secret ${name} must be base64, after an optional whsec_. \`openssl rand -base64 32\` makes one.`,
     );
   }
-  return (id, notification) => {
-    const body = JSON.stringify(notification);
+  return (id, body) => {
     // The receiver compares this with its own clock, so it is the real time of each attempt.
     const now = new Date();
-    const headers = {
+    return {
       "webhook-id": id,
       "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
       "webhook-signature": webhook.sign(id, now, body),
     };
-    return { body, headers };
   };
 }
 
@@ -62,16 +60,13 @@ function failureOf({ status, headers }: Response): Failure {
 /** Throws InputError if this process lacks one of the receiver's secrets. */
 export async function connect(receiver: ReceiverConfig, secrets: Secrets): Promise<Send> {
   const address = addressOf(receiver, secrets);
-  const encode: Encode =
-    receiver.type === "webhook"
-      ? await signerOf(receiver.secret, secrets)
-      : (_, notification) => ({ body: JSON.stringify(slackMessage(notification)) });
+  const sign = receiver.type === "webhook" ? await signerOf(receiver.secret, secrets) : undefined;
   return async (id, notification, signal) => {
-    const { body, headers } = encode(id, notification);
+    const body = JSON.stringify(receiver.type === "slack" ? slackMessage(notification) : notification);
     try {
       const response = await fetch(address, {
         method: "POST",
-        headers: { "content-type": "application/json", ...headers },
+        headers: { "content-type": "application/json", ...sign?.(id, body) },
         body,
         redirect: "manual",
         signal,

@@ -1,5 +1,6 @@
 import { AIMessage, HumanMessage, ToolMessage, type BaseMessage } from "@langchain/core/messages";
 import { dataOrText, type Finding, type JsonObject } from "../../internal.js";
+import type { Origin } from "../task/agent-plans.js";
 import { Findings } from "../task/findings.js";
 import { FINISH, PROPOSE, STATUS } from "../task/function-specs.js";
 
@@ -7,10 +8,7 @@ import { FINISH, PROPOSE, STATUS } from "../task/function-specs.js";
 const PLAN_ECHOING_FUNCTIONS = new Set([PROPOSE, STATUS, FINISH]);
 
 /** What the person said and what tools answered. The messages are in the checkpoint anyway, so no copy is kept. */
-export function originOf(messages: readonly BaseMessage[]): {
-  request: string | undefined;
-  findings: Finding[];
-} {
+export function originOf(messages: readonly BaseMessage[]): Origin {
   const said: string[] = [];
   const calls = new Map<string | undefined, Finding>();
   const findings = new Findings();

@@ -5,14 +5,10 @@ import { InputError, isObject, RefusedError, type Orchestrator, type ToolProgres
 import { PROPOSE, STATUS, type FunctionSpec } from "../task/function-specs.js";
 import type { AgentReply } from "../task/reply.js";
 import { isUnderWay } from "../task/agent-plans.js";
-import { Task } from "../task/task.js";
+import { Task, type TaskOptions } from "../task/task.js";
 import { Resends } from "./resends.js";
 
-export interface GatewayOptions {
-  /** One of the configuration's `agents`. */
-  agent?: string | undefined;
-  /** Binds every client to this plan. */
-  plan?: string | undefined;
+export interface GatewayOptions extends Pick<TaskOptions, "agent" | "plan"> {
   /** Receives warnings for the operator, which the agent must not see. Default: standard error. */
   warn?: ((message: string) => void) | undefined;
 }
@@ -51,45 +47,32 @@ async function checkBoundPlan(orchestrator: Orchestrator, id: string): Promise<v
 }
 
 /** One agent's task, served to any number of connections. It holds no way to approve. */
-export class Gateway {
-  readonly warn: (message: string) => void;
-  readonly #task: Task;
-  readonly #resends = new Resends();
-  readonly #name = randomUUID();
-
-  private constructor(task: Task, warn: (message: string) => void) {
-    this.#task = task;
-    this.warn = warn;
-  }
-
-  /** Loads every tool source first, so that a fault is reported to the operator and not to a client. */
-  static async open(
-    orchestrator: Orchestrator,
-    options: GatewayOptions,
-    debounceMs: number,
-  ): Promise<Gateway> {
-    const { agent, plan, warn = (message) => void process.stderr.write(`${message}\n`) } = options;
-    if (!orchestrator.requireProtectedKey()) warn(NO_TRUSTED_KEY);
-    if (plan !== undefined) await checkBoundPlan(orchestrator, plan);
-    const task = new Task(orchestrator, { agent, plan }, { takesId: true, debounceMs, warn });
-    await task.functions();
-    return new Gateway(task, warn);
-  }
-
-  /** Waits for the calls that have been accepted. The plan stays open. */
-  close(): Promise<void> {
-    return this.#task.release();
-  }
-
+export interface Gateway {
+  warn(message: string): void;
   /** A server for one connection. `connection` names it, since request ids are unique only within a connection. */
-  server(connection: string): Server {
-    const task = this.#task;
+  server(connection: string): Server;
+  /** Waits for the calls that have been accepted. The plan stays open. */
+  close(): Promise<void>;
+}
+
+/** Loads every tool source first, so that a fault is reported to the operator and not to a client. */
+export async function openGateway(
+  orchestrator: Orchestrator,
+  options: GatewayOptions,
+  debounceMs: number,
+): Promise<Gateway> {
+  const { agent, plan, warn = (message) => void process.stderr.write(`${message}\n`) } = options;
+  if (!orchestrator.requireProtectedKey()) warn(NO_TRUSTED_KEY);
+  if (plan !== undefined) await checkBoundPlan(orchestrator, plan);
+  const task = new Task(orchestrator, { agent, plan }, { takesId: true, debounceMs, warn });
+  await task.functions();
+  const resends = new Resends();
+  const gatewayId = randomUUID();
+
+  const serverFor = (connection: string): Server => {
     const server = new Server(
       { name: "asplanned", version },
-      {
-        capabilities: { tools: { listChanged: true } },
-        instructions: `${task.rules} Start with ${STATUS}.`,
-      },
+      { capabilities: { tools: { listChanged: true } }, instructions: `${task.rules} Start with ${STATUS}.` },
     );
     server.setRequestHandler("tools/list", async () => ({ tools: (await task.functions()).map(toolOf) }));
     server.setRequestHandler("tools/call", async ({ params }, { mcpReq, http }) => {
@@ -104,20 +87,21 @@ export class Gateway {
           .notify({ method: "notifications/progress", params: { ...update, progressToken } })
           .catch(() => {});
       };
-      const request = `${this.#name} ${connection} ${id}`;
+      const request = `${gatewayId} ${connection} ${id}`;
       try {
-        const reply = await this.#resends.once([name, args], request, signal, (key) =>
+        const reply = await resends.once([name, args], request, signal, (key) =>
           // A proposal needs no key: a repeat of the current plan is recognised by its content.
           task.call(name, args, { key: name === PROPOSE ? undefined : key, onProgress, signal }),
         );
         return server.projectCallToolResult(resultOf(reply), undefined);
       } catch (error) {
-        if (!signal.aborted) this.warn(`${name} failed: ${String(error)}`);
+        if (!signal.aborted) warn(`${name} failed: ${String(error)}`);
         const text =
           "The gateway could not finish this call. Tell the person, who will find the cause in the log.";
         return resultOf({ text, isError: true });
       }
     });
     return server;
-  }
+  };
+  return { warn, server: serverFor, close: () => task.release() };
 }

@@ -1,8 +1,8 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
-import { createServer } from "node:http";
+import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import { getRequestListener } from "@hono/node-server";
+import { createAdaptorServer } from "@hono/node-server";
 import {
   createMcpHandler,
   hostHeaderValidationResponse,
@@ -12,7 +12,7 @@ import {
   originValidationResponse,
 } from "@modelcontextprotocol/server";
 import { InfrastructureError, InputError, type Orchestrator } from "../../internal.js";
-import { Gateway, type GatewayOptions } from "./gateway.js";
+import { openGateway, type GatewayOptions } from "./gateway.js";
 import { Sessions } from "./sessions.js";
 
 /** Longer than on stdio: parallel calls each open a connection, so they arrive further apart. */
@@ -62,14 +62,13 @@ export async function serveHttpGateway(
   const { port = 0, token = randomBytes(24).toString("base64url") } = options;
   if (!/^[!-~]{16,}$/.test(token))
     throw new InputError("The gateway's token must be at least 16 ASCII characters, with no spaces.");
-  const gateway = await Gateway.open(orchestrator, options, DEBOUNCE_MS);
+  const gateway = await openGateway(orchestrator, options, DEBOUNCE_MS);
   const sessions = new Sessions(gateway);
   const stateless = createMcpHandler(() => gateway.server("http"), { legacy: "reject" });
   const answer = async (request: Request): Promise<Response> =>
     refusalOf(request, token) ?? ((await isLegacyRequest(request)) ? sessions : stateless).fetch(request);
 
-  const listener = getRequestListener(answer, { overrideGlobalObjects: false });
-  const server = createServer((request, response) => void listener(request, response));
+  const server = createAdaptorServer({ fetch: answer, overrideGlobalObjects: false }) as Server;
   await once(server.listen(port, LOOPBACK), "listening").catch((cause: Error) => {
     throw new InfrastructureError(`The gateway cannot listen on port ${port}: ${cause.message}`, { cause });
   });

@@ -2,7 +2,7 @@ import type { Writable } from "node:stream";
 import type { Server } from "@modelcontextprotocol/server";
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import type { Orchestrator } from "../../internal.js";
-import { Gateway, type GatewayOptions } from "./gateway.js";
+import { openGateway, type GatewayOptions } from "./gateway.js";
 
 /** Parallel calls share one pipe, so they arrive close together. */
 const DEBOUNCE_MS = 15;
@@ -23,7 +23,7 @@ export async function serveStdioGateway(
   orchestrator: Orchestrator,
   options: StdioGatewayOptions = {},
 ): Promise<StdioGateway> {
-  const gateway = await Gateway.open(orchestrator, options, DEBOUNCE_MS);
+  const gateway = await openGateway(orchestrator, options, DEBOUNCE_MS);
   let server: Server | undefined;
   const disconnected = new Promise<void>((resolve) =>
     process.stdin.once("end", resolve).once("close", resolve),

@@ -12,26 +12,32 @@ import {
 } from "../../internal.js";
 import { UNTRUSTED } from "./words.js";
 
-export interface AgentPlansOptions {
-  agent?: string | undefined;
-  /** The plan that the agent has now. */
-  planId?: string | undefined;
+/** What is fixed for the whole of an agent's task. */
+export interface TaskSettings {
+  orchestrator: Orchestrator;
+  agent: string | undefined;
+  /** The person's own words. */
+  request: string | undefined;
   /** Whether the agent is bound to one plan. If so, its reads go through that plan too. */
   isBound: boolean;
-  warn?: ((message: string) => void) | undefined;
+  /** Whether the agent may switch to one of its earlier plans by id. */
+  takesId: boolean;
+  /** If set, an approval that is not trusted is reported here and refused, instead of throwing. */
+  warn: ((message: string) => void) | undefined;
 }
 
-export interface Proposal {
-  document: PlanInput;
-  key?: string | undefined;
-  request?: string | undefined;
+/** The person's words and the agent's reads, for the review to trace a plan's values to. */
+export interface Origin {
+  request: string | undefined;
   findings: Finding[];
 }
+
+type Proposal = Origin & { document: PlanInput; key: string | undefined };
 
 /** The agent's current plan. `untrusted` means that its approval does not count in this process. */
 export type CurrentPlan = { kind: "plan"; outcome: Outcome } | { kind: "none" | "untrusted" };
 
-export type Router = (tool: string, args: unknown, options: CallOptions) => Promise<CallResult>;
+type Router = (tool: string, args: unknown, options: CallOptions) => Promise<CallResult>;
 
 export function isUnderWay({ status, request }: Outcome): boolean {
   return request ? status !== "pending" : status === "approved" || status === "running";
@@ -51,26 +57,25 @@ export function fingerprintOf(value: unknown): string {
  */
 export class AgentPlans {
   planId: string | undefined;
-  readonly #orchestrator: Orchestrator;
-  readonly #options: AgentPlansOptions;
+  readonly #settings: TaskSettings;
   #guard: Guard | undefined;
   #proposed: string | undefined;
   #reads: { investigation: Investigation; planId: string | undefined; start: number } | undefined;
 
-  constructor(orchestrator: Orchestrator, options: AgentPlansOptions) {
-    this.planId = options.planId;
-    this.#orchestrator = orchestrator;
-    this.#options = options;
+  constructor(settings: TaskSettings, planId: string | undefined) {
+    this.#settings = settings;
+    this.planId = planId;
   }
 
   async current(): Promise<CurrentPlan> {
     if (this.planId === undefined) return { kind: "none" };
+    const { orchestrator, warn } = this.#settings;
     try {
-      this.#guard ??= await this.#orchestrator.attach(this.planId);
+      this.#guard ??= await orchestrator.attach(this.planId);
       return { kind: "plan", outcome: await this.#guard.status() };
     } catch (error) {
-      if (!(error instanceof RefusedError && error.reason === "signature" && this.#options.warn)) throw error;
-      this.#options.warn(error.message);
+      if (!(error instanceof RefusedError && error.reason === "signature" && warn)) throw error;
+      warn(error.message);
       this.#guard = undefined;
       return { kind: "untrusted" };
     }
@@ -84,12 +89,12 @@ export class AgentPlans {
   async router(): Promise<Router> {
     const current = await this.current();
     const guard = this.#guard;
-    const { agent, isBound } = this.#options;
+    const { orchestrator, agent, isBound } = this.#settings;
     const untrusted: CallResult = { status: "denied", message: UNTRUSTED };
     const planned: Router = (...call) => guard?.call(...call) ?? Promise.resolve(untrusted);
     if (isBound || (current.kind === "plan" && isUnderWay(current.outcome))) return planned;
     const investigation = await this.#investigation();
-    const tools = current.kind === "none" ? [] : await this.#orchestrator.toolsFor(agent);
+    const tools = current.kind === "none" ? [] : await orchestrator.toolsFor(agent);
     const writes = new Set(tools.flatMap((tool) => (tool.reversibility === "reversible" ? [] : tool.name)));
     // A write still goes to the plan, which refuses it with the reason: it is pending, rejected or ended.
     return (tool, args, options) =>
@@ -97,12 +102,9 @@ export class AgentPlans {
   }
 
   /** Stores the agent's next plan, unless the current one is unfinished. Throws InputError for a faulty plan. */
-  async propose({
-    document,
-    key,
-    request,
-    findings,
-  }: Proposal): Promise<{ outcome: Outcome; isAccepted: boolean }> {
+  async propose(proposal: Proposal): Promise<{ outcome: Outcome; isAccepted: boolean }> {
+    const { document, key, request, findings } = proposal;
+    const { orchestrator, agent } = this.#settings;
     const current = await this.current();
     const previous = current.kind === "plan" ? current.outcome : undefined;
     const proposed = fingerprintOf(document);
@@ -116,8 +118,8 @@ export class AgentPlans {
       if (isUnderWay(finished)) return { outcome: finished, isAccepted: false };
     }
     const { denials, spend } = await this.#investigation();
-    const outcome = await this.#orchestrator.submit(document, {
-      agent: this.#options.agent,
+    const outcome = await orchestrator.submit(document, {
+      agent,
       author: "model",
       request,
       follows: this.planId,
@@ -126,9 +128,7 @@ export class AgentPlans {
     });
     if (outcome.id === this.planId) return { outcome, isAccepted: true };
     if (previous?.status === "pending")
-      await this.#orchestrator.cancel(previous.id, {
-        reason: `the agent replaced it with plan ${outcome.id}`,
-      });
+      await orchestrator.cancel(previous.id, { reason: `the agent replaced it with plan ${outcome.id}` });
     this.#reads = undefined;
     await this.switchTo(outcome.id);
     this.#proposed = proposed;
@@ -139,12 +139,6 @@ export class AgentPlans {
     await this.release();
     this.#guard = this.#proposed = undefined;
     this.planId = planId;
-  }
-
-  /** Releases the run, so that the executor can take it. */
-  async handOver(): Promise<CurrentPlan> {
-    await this.release();
-    return this.current();
   }
 
   async finish(): Promise<CurrentPlan> {
@@ -165,10 +159,8 @@ export class AgentPlans {
     if (earlier && earlier.planId === this.planId && earlier.start === (spent ?? earlier.start))
       return earlier.investigation;
     const { planId } = this;
-    const investigation = await this.#orchestrator.investigate({
-      agent: this.#options.agent,
-      follows: planId,
-    });
+    const { orchestrator, agent } = this.#settings;
+    const investigation = await orchestrator.investigate({ agent, follows: planId });
     this.#reads = { investigation, planId, start: investigation.spend.calls };
     // Reads that were made while the plan waited have not been charged to any plan yet.
     if (earlier) investigation.spend.calls += earlier.investigation.spend.calls - earlier.start;

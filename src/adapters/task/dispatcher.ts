@@ -1,40 +1,16 @@
 import { z } from "zod";
-import {
-  InputError,
-  RefusedError,
-  type Finding,
-  type JsonObject,
-  type Orchestrator,
-  type Outcome,
-  type PlanInput,
-} from "../../internal.js";
+import { InputError, RefusedError, type JsonObject, type Outcome, type PlanInput } from "../../internal.js";
 import { Findings } from "./findings.js";
-import {
-  AMEND,
-  FINISH,
-  LONGEST_WAIT_SECONDS,
-  PROPOSE,
-  RUN,
-  STATUS,
-  type FunctionSpec,
-} from "./function-specs.js";
+import { AMEND, FINISH, LONGEST_WAIT_SECONDS, PROPOSE, RUN, STATUS } from "./function-specs.js";
 import { planReply, refusal, type AgentReply } from "./reply.js";
 import { describeCalls, runForAgent } from "./run-for-agent.js";
-import { isOpen, isUnderWay, type CurrentPlan } from "./agent-plans.js";
+import { isOpen, isUnderWay, type CurrentPlan, type Origin, type TaskSettings } from "./agent-plans.js";
 import type { QueuedCallOptions, SerialQueue } from "./serial-queue.js";
-import { BOUND_RULES, NO_PLAN, planningGuide, showPlan, stepsLeft, UNTRUSTED } from "./words.js";
-
-interface DispatcherSettings {
-  agent: string | undefined;
-  request: string | undefined;
-  isBound: boolean;
-  takesId: boolean;
-  functions(this: void): Promise<FunctionSpec[]>;
-}
+import { BOUND_RULES, NO_PLAN, showPlan, stepsLeft, UNTRUSTED } from "./words.js";
 
 export interface TaskCallOptions extends QueuedCallOptions {
   /** The request and reads behind a proposed plan, if the adapter has them. Default: what this task has recorded. */
-  origin?: () => { request: string | undefined; findings: Finding[] };
+  origin?: () => Origin;
   /** Ends a wait for a decision. A call that has started is never abandoned. */
   signal?: AbortSignal | undefined;
 }
@@ -50,16 +26,17 @@ const amendmentSchema = z.object({
 
 /** Routes each call of an agent to a tool or to a planning function. It waits for a person only if the call asks to. */
 export class Dispatcher {
-  readonly #orchestrator: Orchestrator;
+  readonly #settings: TaskSettings;
   readonly #queue: SerialQueue;
-  readonly #settings: DispatcherSettings;
+  readonly #guide: () => Promise<string>;
   readonly #findings = new Findings();
   #running: Promise<AgentReply> | undefined;
 
-  constructor(orchestrator: Orchestrator, queue: SerialQueue, settings: DispatcherSettings) {
-    this.#orchestrator = orchestrator;
-    this.#queue = queue;
+  /** `guide` says how to write a plan. */
+  constructor(settings: TaskSettings, queue: SerialQueue, guide: () => Promise<string>) {
     this.#settings = settings;
+    this.#queue = queue;
+    this.#guide = guide;
   }
 
   async answer(name: string, args: unknown, options: TaskCallOptions): Promise<AgentReply> {
@@ -70,7 +47,7 @@ export class Dispatcher {
     const parsed = (name === AMEND ? amendmentSchema : lookupSchema).safeParse(args);
     if (!parsed.success)
       return refusal(`The arguments do not fit ${name}:\n${z.prettifyError(parsed.error)}`);
-    if ("calls" in parsed.data) return this.#amend(parsed.data, options);
+    if ("calls" in parsed.data) return this.#amend(parsed.data, options.key);
     const refused = await this.#switchTo(parsed.data.id);
     if (refused) return refused;
     if (name === STATUS) return this.#status(parsed.data.waitSeconds ?? 0, options.signal);
@@ -92,14 +69,10 @@ export class Dispatcher {
     if (this.#settings.isBound) return refusal(`You cannot propose a plan. ${BOUND_RULES}`);
     // Models also send the plan's own keys as the arguments, or the plan as text.
     const document = (args.plan ?? args) as PlanInput;
-    const { request, findings } = origin?.() ?? {
-      request: this.#settings.request,
-      findings: this.#findings.all,
-    };
+    const recorded = { request: this.#settings.request, findings: this.#findings.all };
+    const proposal = { document, key, ...(origin?.() ?? recorded) };
     try {
-      const { outcome, isAccepted } = await this.#queue.exclusive((plans) =>
-        plans.propose({ document, key, request, findings }),
-      );
+      const { outcome, isAccepted } = await this.#queue.exclusive((plans) => plans.propose(proposal));
       if (isAccepted)
         return planReply(outcome, outcome.revision > 1 ? await this.#shown(outcome) : undefined);
       return outcome.request
@@ -113,10 +86,7 @@ export class Dispatcher {
     }
   }
 
-  async #amend(
-    { reason, calls }: z.output<typeof amendmentSchema>,
-    { key }: TaskCallOptions,
-  ): Promise<AgentReply> {
+  async #amend({ reason, calls }: z.output<typeof amendmentSchema>, key?: string): Promise<AgentReply> {
     const replies = await Promise.all(
       calls.map(({ tool, args }, index) => this.#callTool(tool, args, { reason, key: `${key}/${index}` })),
     );
@@ -133,31 +103,32 @@ export class Dispatcher {
     const { planId } = this.#queue;
     const timeoutMs = Math.min(waitSeconds, LONGEST_WAIT_SECONDS) * 1000;
     if (planId !== undefined && timeoutMs > 0)
-      await this.#orchestrator.waitForDecision(planId, { timeoutMs, signal });
+      await this.#settings.orchestrator.waitForDecision(planId, { timeoutMs, signal });
     const current = await this.#queue.exclusive((plans) => plans.current());
-    if (current.kind === "plan")
-      return {
-        ...planReply(current.outcome, await this.#shown(current.outcome)),
-        isError: false,
-        pause: undefined,
-      };
-    if (current.kind === "untrusted") return refusal(UNTRUSTED);
-    return { text: `${NO_PLAN}\n\n${planningGuide(await this.#settings.functions())}`, isError: false };
+    if (current.kind === "none") return { text: `${NO_PLAN}\n\n${await this.#guide()}`, isError: false };
+    if (current.kind !== "plan") return refusal(UNTRUSTED);
+    const reply = planReply(current.outcome, await this.#shown(current.outcome));
+    return { ...reply, isError: false, pause: undefined };
   }
 
   /** A person may have edited the plan, so the agent cannot go by what it proposed. */
   async #shown(outcome: Outcome): Promise<string | undefined> {
     return isUnderWay(outcome) && !outcome.request
-      ? showPlan(await this.#orchestrator.document(outcome.id))
+      ? showPlan(await this.#settings.orchestrator.document(outcome.id))
       : undefined;
   }
 
   async #run({ onProgress }: TaskCallOptions): Promise<AgentReply> {
-    const current = await this.#queue.exclusive((plans) => plans.handOver());
+    // Released first, so that the executor can take the run.
+    const current = await this.#queue.exclusive((plans) => plans.release().then(() => plans.current()));
     if (current.kind !== "plan" || current.outcome.status === "completed") return this.#describe(current);
     if (current.outcome.status === "pending") return { ...planReply(current.outcome), isError: true };
     try {
-      const { outcome, made } = await runForAgent(this.#orchestrator, current.outcome.id, onProgress);
+      const { outcome, made } = await runForAgent(
+        this.#settings.orchestrator,
+        current.outcome.id,
+        onProgress,
+      );
       for (const finding of made) this.#findings.add(finding);
       return planReply(outcome, describeCalls(made));
     } catch (error) {
@@ -171,10 +142,11 @@ export class Dispatcher {
   /** Makes the named plan the current one. Returns a reply for the agent if that is not possible. */
   async #switchTo(id: string | null | undefined): Promise<AgentReply | undefined> {
     if (!id || id === this.#queue.planId) return undefined;
+    const { orchestrator, agent: named, takesId } = this.#settings;
     const unknown = refusal(`You have no plan ${JSON.stringify(id)}.`);
-    if (!this.#settings.takesId) return unknown;
-    const other = await this.#orchestrator.show(id).catch(() => undefined);
-    const { agent } = await this.#orchestrator.investigate({ agent: this.#settings.agent });
+    if (!takesId) return unknown;
+    const other = await orchestrator.show(id).catch(() => undefined);
+    const { agent } = await orchestrator.investigate({ agent: named });
     if (other?.kind !== "plan" || other.agent !== agent) return unknown;
     // Switching to a plan that has ended would reset the spent budget to what it was at that time.
     if (!isOpen(other)) return planReply(other);

@@ -103,6 +103,6 @@ export function functionSpecs(
   isBound: boolean,
   takesId: boolean,
 ): FunctionSpec[] {
-  const own = planFunctions(takesId && !isBound).filter(({ name }) => !isBound || name !== PROPOSE);
+  const own = planFunctions(takesId).filter(({ name }) => !isBound || name !== PROPOSE);
   return [...tools.map(specOf), ...own];
 }

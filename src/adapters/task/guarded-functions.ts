@@ -1,11 +1,9 @@
-import type { JsonObject, Orchestrator, Outcome } from "../../internal.js";
+import type { Orchestrator, Outcome } from "../../internal.js";
+import type { FunctionSpec } from "./function-specs.js";
 import { Task, type TaskOptions } from "./task.js";
 
-export interface GuardedFunction {
-  name: string;
-  description: string;
-  /** A JSON Schema. It is not in the form that strict function calling needs. */
-  parameters: JsonObject;
+/** `parameters` is not in the form that strict function calling needs. */
+export interface GuardedFunction extends Omit<FunctionSpec, "onlyReads"> {
   /** Resolves with text for the model, whatever the gate decides. With one `key`, a write is made once. */
   execute(this: void, args: unknown, options?: { key?: string | undefined }): Promise<string>;
 }

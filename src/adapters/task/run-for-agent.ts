@@ -9,18 +9,12 @@ import {
 const LONGEST_RESULT = 2000;
 const LONGEST_REPORT = 20_000;
 
-export interface Run {
-  outcome: Outcome;
-  /** The calls that were made, with their results as the journal has them. */
-  made: Finding[];
-}
-
-/** Has the executor run a plan, and notes what the agent would have seen had it made the calls. */
+/** Has the executor run a plan, and lists the calls that were made, with their results as the journal has them. */
 export async function runForAgent(
   orchestrator: Orchestrator,
   id: string,
   onProgress?: (update: ToolProgress) => void,
-): Promise<Run> {
+): Promise<{ outcome: Outcome; made: Finding[] }> {
   const started = new Map<number, Finding>();
   const made: Finding[] = [];
   const stopListening = orchestrator.on((event) => {

@@ -3,7 +3,7 @@ import { getOrCreate, InputError, type Orchestrator, type Outcome } from "../../
 import { Dispatcher, type TaskCallOptions } from "./dispatcher.js";
 import { functionSpecs, type FunctionSpec } from "./function-specs.js";
 import type { Pause, AgentReply } from "./reply.js";
-import { AgentPlans } from "./agent-plans.js";
+import { AgentPlans, type TaskSettings } from "./agent-plans.js";
 import { SerialQueue } from "./serial-queue.js";
 import { BOUND_RULES, planningGuide, PLANNING_RULES, showPlan } from "./words.js";
 
@@ -19,22 +19,17 @@ export interface TaskOptions {
 }
 
 /** Options that adapters set, and that applications do not see. */
-export interface AdapterOptions {
+interface AdapterOptions extends Partial<Pick<TaskSettings, "takesId" | "warn">> {
   /** The plan to resume with, when a task is restored from a checkpoint. */
   planId?: string | undefined;
-  /** Whether the agent may switch to one of its earlier plans by id. */
-  takesId?: boolean;
   /** How long to wait for more calls of one turn. */
   debounceMs?: number;
-  /** If set, an approval that is not trusted is reported here and refused, instead of throwing. */
-  warn?: (message: string) => void;
 }
 
 /** One job of a live agent: the functions that it may call, and its instructions. Every adapter is built on this. */
 export class Task {
-  readonly #orchestrator: Orchestrator;
   readonly #options: TaskOptions;
-  readonly #takesId: boolean;
+  readonly #settings: TaskSettings;
   readonly #queue: SerialQueue;
   readonly #dispatcher: Dispatcher;
   readonly #asking = new Map<string, Promise<boolean>>();
@@ -42,24 +37,12 @@ export class Task {
 
   constructor(orchestrator: Orchestrator, options: TaskOptions, adapter: AdapterOptions = {}) {
     const { agent, plan, request } = options;
+    const { planId, takesId = false, debounceMs = 10, warn } = adapter;
     const isBound = plan !== undefined;
-    this.#orchestrator = orchestrator;
     this.#options = options;
-    this.#takesId = adapter.takesId === true && !isBound;
-    const plans = new AgentPlans(orchestrator, {
-      agent,
-      planId: plan ?? adapter.planId,
-      isBound,
-      warn: adapter.warn,
-    });
-    this.#queue = new SerialQueue(plans, adapter.debounceMs ?? 10);
-    this.#dispatcher = new Dispatcher(orchestrator, this.#queue, {
-      agent,
-      request,
-      isBound,
-      takesId: this.#takesId,
-      functions: () => this.functions(),
-    });
+    this.#settings = { orchestrator, agent, request, isBound, takesId: takesId && !isBound, warn };
+    this.#queue = new SerialQueue(new AgentPlans(this.#settings, plan ?? planId), debounceMs);
+    this.#dispatcher = new Dispatcher(this.#settings, this.#queue, () => this.#guide());
   }
 
   get planId(): string | undefined {
@@ -67,21 +50,20 @@ export class Task {
   }
 
   get rules(): string {
-    return this.#options.plan === undefined ? PLANNING_RULES : BOUND_RULES;
+    return this.#settings.isBound ? BOUND_RULES : PLANNING_RULES;
   }
 
   async functions(): Promise<FunctionSpec[]> {
-    const tools = await this.#orchestrator.toolsFor(await (this.#agent ??= this.#chooseAgent()));
-    return functionSpecs(tools, this.#options.plan !== undefined, this.#takesId);
+    const { orchestrator, isBound, takesId } = this.#settings;
+    const tools = await orchestrator.toolsFor(await (this.#agent ??= this.#chooseAgent()));
+    return functionSpecs(tools, isBound, takesId);
   }
 
   /** For a system prompt: the rules, and then the bound plan or how to write one. */
   async instructions(): Promise<string> {
     const { plan } = this.#options;
     const more =
-      plan === undefined
-        ? planningGuide(await this.functions())
-        : showPlan(await this.#orchestrator.document(plan));
+      plan === undefined ? await this.#guide() : showPlan(await this.#settings.orchestrator.document(plan));
     return `${this.rules}\n\n${more}`;
   }
 
@@ -104,9 +86,13 @@ export class Task {
     return this.#queue.exclusive((plans) => plans.release());
   }
 
+  async #guide(): Promise<string> {
+    return planningGuide(await this.functions());
+  }
+
   async #chooseAgent(): Promise<string | undefined> {
     const { agent, plan } = this.#options;
-    const owner = plan === undefined ? agent : (await this.#orchestrator.show(plan)).agent;
+    const owner = plan === undefined ? agent : (await this.#settings.orchestrator.show(plan)).agent;
     if (agent !== undefined && agent !== owner)
       throw new InputError(`Plan ${plan} is for agent ${owner}, not ${agent}.`);
     return owner;
@@ -119,7 +105,7 @@ export class Task {
     if (!onRequest) return false;
     const ask = async (): Promise<boolean> => {
       await onRequest(pause);
-      return (await this.#orchestrator.show(pause.planId)).request?.digest !== digest;
+      return (await this.#settings.orchestrator.show(pause.planId)).request?.digest !== digest;
     };
     return getOrCreate(this.#asking, digest, () => ask().finally(() => this.#asking.delete(digest)));
   }
