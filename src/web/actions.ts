@@ -1,3 +1,4 @@
+import pTimeout from "p-timeout";
 import { z } from "zod";
 import {
   InfrastructureError,
@@ -8,7 +9,9 @@ import {
   type SignOptions,
 } from "../internal.js";
 import { tighten } from "./bounds.js";
-import type { Runs } from "./runs.js";
+
+/** Long enough for a refusal to come back, and for the next page to show the run as begun. */
+const START_WAIT_MS = 300;
 
 const fieldsSchema = z.looseObject({
   // An absent digest becomes "", which matches no request, so that a form cannot answer whatever happens to wait now.
@@ -22,22 +25,23 @@ const fieldsSchema = z.looseObject({
   readMs: z.int().min(0).optional(),
 });
 
-export type Fields = z.output<typeof fieldsSchema>;
+type Fields = z.output<typeof fieldsSchema>;
 type Action = (id: string, fields: Fields) => Promise<unknown>;
 
 export function fieldsOf(body: unknown): Fields {
   const { data, error } = fieldsSchema.safeParse(body);
   if (data) return data;
-  throw new InputError(
-    "The form is not valid",
-    error.issues.map(({ path, message }) => ({ field: path.join("."), message })),
-  );
+  const problems = error.issues.map(({ path, message }) => ({ field: path.join("."), message }));
+  throw new InputError("The form is not valid", problems);
 }
 
 const signing = ({ digest, passphrase, readMs }: Fields): SignOptions => ({ digest, passphrase, readMs });
 
 /** What the inbox's forms can do, each to one plan or scope. */
-export function actionsOf(orchestrator: Orchestrator, runs: Runs): Record<string, Action> {
+export function actionsOf(
+  orchestrator: Orchestrator,
+  runProblems: Map<string, string>,
+): Record<string, Action> {
   return {
     approve: (id, fields) => orchestrator.approve(id, signing(fields)),
     reject: (id, { digest, reason }) => orchestrator.reject(id, { digest, reason }),
@@ -55,11 +59,22 @@ export function actionsOf(orchestrator: Orchestrator, runs: Runs): Record<string
     edit: (id, { document, digest }) => orchestrator.edit(id, document, { digest }),
     async tighten(id, fields) {
       const document = await orchestrator.document(id);
-      await checkCurrent(orchestrator, id, fields.digest);
+      // A form for an earlier revision names other bounds, which would give a misleading error.
+      if ((await orchestrator.show(id)).request?.digest !== fields.digest)
+        throw new RefusedError(
+          "digest",
+          `Plan ${id} has changed since this form was opened. Review it again.`,
+        );
       tighten(document, fields);
       return orchestrator.edit(id, document, { digest: fields.digest });
     },
-    run: (id) => runs.start(id),
+    // Answers once the run has ended or is under way. An error that comes later is kept for the plan's page.
+    async run(id) {
+      runProblems.delete(id);
+      const run = orchestrator.run(id);
+      await pTimeout(run, { milliseconds: START_WAIT_MS, message: false });
+      run.catch((error: Error) => runProblems.set(id, error.message));
+    },
     cancel: (id, { reason }) => orchestrator.cancel(id, { reason: reason.trim() || undefined }),
     revoke: (id, { reason }) => orchestrator.revokeScope(id, { reason: reason.trim() || undefined }),
     async undo(id) {
@@ -71,10 +86,4 @@ export function actionsOf(orchestrator: Orchestrator, runs: Runs): Record<string
       );
     },
   };
-}
-
-/** Refuses a form for an earlier revision, whose fields name other bounds and would give a misleading error. */
-async function checkCurrent(orchestrator: Orchestrator, id: string, digest: string): Promise<void> {
-  if ((await orchestrator.show(id)).request?.digest !== digest)
-    throw new RefusedError("digest", `Plan ${id} has changed since this form was opened. Review it again.`);
 }

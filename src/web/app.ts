@@ -6,14 +6,13 @@ import { InputError, LIMITS, RefusedError, visibleText, type Orchestrator } from
 import { sameSiteOnly, strictHeaders } from "./access.js";
 import { actionsOf, fieldsOf } from "./actions.js";
 import { loadAssets } from "./assets.js";
-import { html, type Content } from "./html.js";
+import { html } from "./html.js";
 import { dashboardPage } from "./pages/dashboard.js";
 import { editPage } from "./pages/edit.js";
-import { documentOf, problemPage, type Page } from "./pages/layout.js";
-import { listContent, listPage, LISTS, waitingCount, type ListName } from "./pages/lists.js";
+import { documentOf, problemPage, type Page, type Update } from "./pages/layout.js";
+import { listContent, listPage, LISTS, waitingCount } from "./pages/lists.js";
 import { reviewPage, reviewUpdate } from "./pages/review.js";
 import { reviewPath } from "./pages/words.js";
-import { Runs } from "./runs.js";
 
 const TITLES: Record<number, string> = {
   401: "Sign in",
@@ -43,55 +42,43 @@ const sizeLimit = bodyLimit({
 });
 
 export function createApp(orchestrator: Orchestrator, signedInOnly: MiddlewareHandler): Hono {
-  const runs = new Runs(orchestrator);
+  const runProblems = new Map<string, string>();
   const show = async (context: Context, page: Promise<Page>): Promise<Response> =>
     context.html(documentOf(await page, await waitingCount(orchestrator)));
-  const update = async (
-    context: Context,
-    version: string,
-    regions: Record<string, Content>,
-  ): Promise<Response> => {
+  const update = async (context: Context, { version, regions }: Update): Promise<Response> => {
     const markup = Object.entries(regions).map(([id, content]) => [id, html`${content}`.toString()] as const);
-    return context.json({
-      version,
-      regions: Object.fromEntries(markup),
-      waiting: await waitingCount(orchestrator),
-    });
+    const waiting = await waitingCount(orchestrator);
+    return context.json({ version, regions: Object.fromEntries(markup), waiting });
   };
 
   const app = new Hono().use(strictHeaders, sameSiteOnly).onError(answerError);
   app.notFound((context) =>
     answerError(new HTTPException(404, { message: "There is no such page." }), context),
   );
-  for (const [name, { type, text }] of loadAssets())
+  for (const { name, type, text } of loadAssets())
     app.get(`/assets/${name}`, (context) =>
       context.body(text, 200, { "content-type": `${type}; charset=utf-8` }),
     );
 
   app.use(signedInOnly);
-  for (const name of Object.keys(LISTS) as ListName[]) {
-    app.get(LISTS[name].path, (context) =>
-      show(context, listPage(orchestrator, name, context.req.query("before"))),
-    );
-    app.get(`/live/${name}`, async (context) =>
-      update(context, "", { list: await listContent(orchestrator, name, context.req.query("before")) }),
-    );
+  for (const list of LISTS) {
+    app.get(list.path, (context) => show(context, listPage(orchestrator, list, context.req.query("before"))));
+    app.get(`/live/${list.name}`, async (context) => {
+      const content = await listContent(orchestrator, list, context.req.query("before"));
+      return update(context, { version: "", regions: { list: content } });
+    });
   }
   app.get("/dashboard", (context) => show(context, dashboardPage(orchestrator, context.req.query("since"))));
   app.get("/review/:id", (context) => {
     const id = context.req.param("id");
-    return show(
-      context,
-      reviewPage(orchestrator, id, { view: context.req.query("view"), runProblem: runs.problemOf(id) }),
-    );
+    return show(context, reviewPage(orchestrator, id, context.req.query("view"), runProblems.get(id)));
   });
   app.get("/review/:id/edit", (context) => show(context, editPage(orchestrator, context.req.param("id"))));
   app.get("/live/review/:id", async (context) => {
     const id = context.req.param("id");
-    const { version, regions } = await reviewUpdate(orchestrator, id, runs.problemOf(id));
-    return update(context, version, regions);
+    return update(context, await reviewUpdate(orchestrator, id, runProblems.get(id)));
   });
-  for (const [verb, action] of Object.entries(actionsOf(orchestrator, runs))) {
+  for (const [verb, action] of Object.entries(actionsOf(orchestrator, runProblems))) {
     app.post(`/review/:id/${verb}`, sizeLimit, async (context) => {
       const id = context.req.param("id")!;
       await action(id, fieldsOf(await context.req.json().catch(() => undefined)));

@@ -1,3 +1,4 @@
+import { escapeToBuffer } from "hono/utils/html";
 import { visibleText } from "../internal.js";
 
 /** Markup that `html` made. Nothing else can be one, so nothing else reaches a page unescaped. */
@@ -16,25 +17,17 @@ class Html {
 export type { Html };
 export type Content = Html | string | number | false | undefined | readonly Content[];
 
-const ENTITIES: Record<string, string> = {
-  "&": "&amp;",
-  "<": "&lt;",
-  ">": "&gt;",
-  '"': "&quot;",
-  "'": "&#39;",
-};
-
 const inAttribute = (escaped: string): string => escaped;
 const inText = (escaped: string): string =>
   escaped === "\\n" ? "\n" : `<mark class="unseen" title="A hidden character">${escaped}</mark>`;
 
 function render(content: Content, mark: (escaped: string) => string): string {
   if (content === undefined || content === false) return "";
-  if (typeof content === "string")
-    return visibleText(
-      content.replace(/[&<>"']/g, (character) => ENTITIES[character]!),
-      mark,
-    );
+  if (typeof content === "string") {
+    const escaped: [string] = [""];
+    escapeToBuffer(content, escaped);
+    return visibleText(escaped[0], mark);
+  }
   if (typeof content === "number" || content instanceof Html) return content.toString();
   return content.map((each) => render(each, mark)).join("");
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import { getRequestListener } from "@hono/node-server";
+import { createAdaptorServer } from "@hono/node-server";
 import { InfrastructureError, type Orchestrator } from "../internal.js";
 import { createAccess } from "./access.js";
 import { createApp } from "./app.js";
@@ -17,11 +17,9 @@ export interface Inbox {
 /** Serves the review inbox on loopback. Port 0 picks a free one. */
 export async function startInbox(orchestrator: Orchestrator, port: number): Promise<Inbox> {
   const { token, signedInOnly } = createAccess();
+  const { fetch } = createApp(orchestrator, signedInOnly);
   // Tools run in this process too, and must keep Node's own Request and Response.
-  const listener = getRequestListener(createApp(orchestrator, signedInOnly).fetch, {
-    overrideGlobalObjects: false,
-  });
-  const server = createServer((request, response) => void listener(request, response));
+  const server = createAdaptorServer({ fetch, overrideGlobalObjects: false }) as Server;
   await once(server.listen(port, LOOPBACK), "listening").catch((cause: NodeJS.ErrnoException) => {
     const why = cause.code === "EADDRINUSE" ? "it is in use" : cause.message;
     throw new InfrastructureError(

@@ -51,9 +51,8 @@ function row(call: ReviewCall, withRemarks: boolean): Html {
 function callTable(label: string, calls: readonly ReviewCall[], pageSize: number): Html {
   const withRemarks = calls.some(({ kind, effect }) => kind !== undefined || effect !== "");
   const columns = ["Call", "Arguments", ...(withRemarks ? ["Remarks"] : [])];
-  return html`<div class="card stacking">
-    ${table({ label, columns, rows: calls.map((call) => row(call, withRemarks)), pageSize })}
-  </div>`;
+  const rows = calls.map((call) => row(call, withRemarks));
+  return html`<div class="card stacking">${table(label, columns, rows, pageSize)}</div>`;
 }
 
 /** A signature covers all of these calls, so they are never split into pages. */

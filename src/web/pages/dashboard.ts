@@ -41,33 +41,18 @@ function charts({ buckets, bucketMs, approvalsPerHour, denialsByRule, divergence
     tone: Series["tone"],
     read: (bucket: Report["totals"]) => number,
   ): Series => ({ name, tone, values: buckets.map(read) });
+  const requests = series("requests", "accent", (bucket) => bucket.requests);
+  const unsupervised = series("unsupervised", "accent", (bucket) => bucket.unsupervised);
+  const signed = series("signed for", "quiet", (bucket) => bucket.writes - bucket.unsupervised);
+  const outside = series("outside a plan", "caution", (bucket) => bucket.divergences);
+  const denied = series("denied by policy", "danger", (bucket) => bucket.denials);
   // The budget is by the hour, so it says nothing about a day's bar.
   const budget = bucketMs === HOUR_MS ? approvalsPerHour.budget : undefined;
-  const signed = series("signed for", "quiet", ({ writes, unsupervised }) => writes - unsupervised);
   return [
-    barChart({
-      title: "Approval budget",
-      starts,
-      budget,
-      series: [series("requests", "accent", ({ requests }) => requests)],
-    }),
-    barChart({
-      title: "Unsupervised writes",
-      starts,
-      series: [series("unsupervised", "accent", ({ unsupervised }) => unsupervised), signed],
-    }),
-    barChart(
-      {
-        title: "Divergences",
-        starts,
-        series: [series("outside a plan", "caution", ({ divergences }) => divergences)],
-      },
-      breakdown("By kind", divergencesByKind as Record<string, number>),
-    ),
-    barChart(
-      { title: "Denials", starts, series: [series("denied by policy", "danger", ({ denials }) => denials)] },
-      breakdown("By rule", denialsByRule),
-    ),
+    barChart({ title: "Approval budget", starts, series: [requests], budget }),
+    barChart({ title: "Unsupervised writes", starts, series: [unsupervised, signed] }),
+    barChart({ title: "Divergences", starts, series: [outside] }, breakdown("By kind", divergencesByKind)),
+    barChart({ title: "Denials", starts, series: [denied] }, breakdown("By rule", denialsByRule)),
   ];
 }
 
@@ -80,7 +65,7 @@ function approverTable({ approvers }: Report): Html {
     </tr>`;
   });
   const columns = ["Approver", "Signed", "Reading", "Too fast", "Over budget"];
-  return html`<div class="card">${table({ label: "approvers", columns, rows, pageSize: 20 })}</div>`;
+  return html`<div class="card">${table("approvers", columns, rows, 20)}</div>`;
 }
 
 export async function dashboardPage(orchestrator: Orchestrator, since = "24h"): Promise<Page> {
@@ -92,6 +77,9 @@ export async function dashboardPage(orchestrator: Orchestrator, since = "24h"): 
   const savings = report.savings.map(
     ({ advice, prompts }) => html`<li>${advice} <span>${count(prompts, "prompt")}</span></li>`,
   );
+  const savingsList = html`<ul class="card breakdown savings">
+    ${savings}
+  </ul>`;
   return {
     title: "Dashboard",
     section: "/dashboard",
@@ -104,15 +92,7 @@ export async function dashboardPage(orchestrator: Orchestrator, since = "24h"): 
       </header>
       <div class="card summary">${figures(report)}</div>
       <div class="halves">${charts(report)}</div>
-      ${
-        savings.length > 0 &&
-        block(
-          "What would save the most prompts",
-          html`<ul class="card breakdown savings">
-            ${savings}
-          </ul>`,
-        )
-      }
+      ${savings.length > 0 && block("What would save the most prompts", savingsList)}
       ${report.approvers.length > 0 && block("Approvers", approverTable(report))}`,
   };
 }

@@ -5,11 +5,7 @@ import { confirmed, form, hint, PASSPHRASE, REASON, submit } from "./forms.js";
 import { factList } from "./values.js";
 import { reviewPath } from "./words.js";
 
-const RESOLUTIONS: Partial<Record<ReviewAnswer["action"], string>> = {
-  done: "Done",
-  retry: "Retry",
-  skip: "Skip",
-};
+const RESOLUTIONS: Record<string, string> = { done: "Done", retry: "Retry", skip: "Skip" };
 
 function resolution(review: Review, unlock: Content): Html {
   const { calls, answers } = review;
@@ -121,13 +117,7 @@ export function decisionPanel(review: Review, plan: Outcome | undefined, needsPa
     <section class="card details">
       <h2>Details</h2>
       ${factList(facts, "facts")}
-      ${
-        digest &&
-        html`<dl class="facts">
-          <dt>Digest</dt>
-          <dd><code>${digest}</code></dd>
-        </dl>`
-      }
+      ${digest && factList([{ label: "Digest", text: html`<code>${digest}</code>` }], "facts")}
     </section>
   </aside>`;
 }

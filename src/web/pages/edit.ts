@@ -8,7 +8,7 @@ import {
 } from "../../internal.js";
 import { boundsOf, type Bound } from "../bounds.js";
 import { html, type Content, type Html } from "../html.js";
-import { form, hint, submit, type Subject } from "./forms.js";
+import { buttons, form, hint, submit, type Subject } from "./forms.js";
 import { block, type Page } from "./layout.js";
 import { reviewHeading } from "./review.js";
 import { value } from "./values.js";
@@ -67,10 +67,7 @@ function tightenForm(subject: Subject, bounds: readonly Bound[]): Content {
         ${inputs}
       </fieldset>`,
   );
-  return form(subject, "tighten", [
-    groups,
-    html`<div class="buttons">${submit("Review the tighter plan")}</div>`,
-  ]);
+  return form(subject, "tighten", [groups, buttons(submit("Review the tighter plan"))]);
 }
 
 export async function editPage(orchestrator: Orchestrator, id: string): Promise<Page> {
@@ -93,7 +90,7 @@ export async function editPage(orchestrator: Orchestrator, id: string): Promise<
       required
     >
 ${yamlOf(plan)}</textarea>`,
-    html`<div class="buttons">${submit("Review the edited plan")}</div>`,
+    buttons(submit("Review the edited plan")),
   ]);
   return {
     title: `Edit ${review.title.toLowerCase()}`,

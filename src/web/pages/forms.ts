@@ -1,11 +1,9 @@
+import type { Review } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { reviewPath } from "./words.js";
 
 /** What a form acts on. `digest` is that of the review on the same page. */
-export interface Subject {
-  id: string;
-  digest?: string | undefined;
-}
+export type Subject = Pick<Review, "id" | "digest">;
 
 export function form({ id, digest }: Subject, verb: string, content: Content): Html {
   return html`<form method="post" action="${reviewPath(id)}/${verb}">
@@ -16,6 +14,8 @@ export function form({ id, digest }: Subject, verb: string, content: Content): H
 
 export const submit = (label: string, look = "primary"): Html =>
   html`<button type="submit" class="${look}">${label}</button>`;
+
+export const buttons = (all: Content): Html => html`<div class="buttons">${all}</div>`;
 
 export const hint = (text: Content): Html => html`<p class="hint">${text}</p>`;
 
@@ -39,12 +39,13 @@ export interface Confirmation {
 
 /** A button that asks once more, in a dialog, before it acts. */
 export function confirmed(subject: Subject, { verb, label, text, fields }: Confirmation): Html {
-  const buttons = html`<div class="buttons">
-    <button type="button" data-closes>Back</button>${submit(label, "destructive")}
-  </div>`;
+  const choices = buttons([
+    html`<button type="button" data-closes>Back</button>`,
+    submit(label, "destructive"),
+  ]);
   return html`<button type="button" data-opens="dialog-${verb}">${label}…</button>
     <dialog id="dialog-${verb}" aria-labelledby="title-${verb}">
       <h2 id="title-${verb}">${label}</h2>
-      ${form(subject, verb, [hint(text), fields, buttons])}
+      ${form(subject, verb, [hint(text), fields, choices])}
     </dialog>`;
 }

@@ -10,6 +10,12 @@ export interface Page {
   live?: { address: string; version: string };
 }
 
+/** What has changed in a page: its version, and its content by the id of the element that it fills. */
+export interface Update {
+  version: string;
+  regions: Record<string, Content>;
+}
+
 const SECTIONS = { "/": "Inbox", "/plans": "Plans", "/scopes": "Scopes", "/dashboard": "Dashboard" };
 
 function navigation(current: Page["section"], waiting: string): Html {

@@ -14,6 +14,12 @@ const ASKS = {
   undo: badge("undo", "caution"),
 };
 
+const WHEN_EMPTY = {
+  inbox: "Plans, halts and scopes appear here as soon as they need a person.",
+  plans: html`<code>asplanned plan</code> makes one.`,
+  scopes: "A scope is a standing approval for routine work.",
+};
+
 function entryLink(entry: Listed): Html {
   const { id, agent, status, waiting, createdAt, expiresAt } = entry;
   const isPlan = entry.kind === "plan";
@@ -40,8 +46,12 @@ const entryList = (entries: readonly Listed[]): Html =>
   </ul>`;
 
 /** `entries` holds one more than a page when there are older ones. */
-function paged(entries: readonly Listed[], path: string, empty: Html): Html {
-  if (entries.length === 0) return html`<div class="empty card">${empty}</div>`;
+function paged(entries: readonly Listed[], path: string, emptyTitle: string, emptyText: Content): Html {
+  if (entries.length === 0)
+    return html`<div class="empty card">
+      <h2>${emptyTitle}</h2>
+      <p>${emptyText}</p>
+    </div>`;
   const last = entries.length > PAGE_SIZE && entries[PAGE_SIZE - 1]!;
   return html`${entryList(entries.slice(0, PAGE_SIZE))}
   ${last && html`<p class="more"><a id="older" class="button" href="${path}?before=${encodeURIComponent(last.id)}">Older</a></p>`}`;
@@ -57,53 +67,31 @@ async function inbox(orchestrator: Orchestrator, before: string | undefined): Pr
   const waiting = await orchestrator.list({ waiting: true, before, limit: PAGE_SIZE + 1 });
   const latest = await orchestrator.list({ limit: PAGE_SIZE });
   const recent = latest.filter((entry) => !entry.waiting).slice(0, RECENT);
-  const empty = html`<h2>Nothing waits for you</h2>
-    <p>Plans, halts and scopes appear here as soon as they need a person.</p>`;
-  return [paged(waiting, "/", empty), recent.length > 0 && block("Recent", entryList(recent))];
+  const asking = paged(waiting, "/", "Nothing waits for you", WHEN_EMPTY.inbox);
+  return [asking, recent.length > 0 && block("Recent", entryList(recent))];
 }
 
-async function history(
+export const LISTS = [
+  { name: "inbox", path: "/", title: "Inbox", lead: "What waits for a person, newest first." },
+  { name: "plans", path: "/plans", title: "Plans", lead: "Every plan in this store, newest first." },
+  { name: "scopes", path: "/scopes", title: "Scopes", lead: "Standing approvals, newest first." },
+] as const;
+
+type List = (typeof LISTS)[number];
+
+export async function listContent(
   orchestrator: Orchestrator,
-  kind: Listed["kind"],
-  before: string | undefined,
+  { name, path }: List,
+  before?: string,
 ): Promise<Content> {
+  if (name === "inbox") return inbox(orchestrator, before);
+  const kind = name === "plans" ? "plan" : "scope";
   const entries = await orchestrator.list({ kind, before, limit: PAGE_SIZE + 1 });
-  const hint =
-    kind === "plan"
-      ? html`<code>asplanned plan</code> makes one.`
-      : html`A scope is a standing approval for routine work.`;
-  return paged(
-    entries,
-    `/${kind}s`,
-    html`<h2>No ${kind}s</h2>
-      <p>${hint}</p>`,
-  );
+  return paged(entries, path, `No ${name}`, WHEN_EMPTY[name]);
 }
 
-export const LISTS = {
-  inbox: { path: "/", title: "Inbox", lead: "What waits for a person, newest first." },
-  plans: { path: "/plans", title: "Plans", lead: "Every plan in this store, newest first." },
-  scopes: { path: "/scopes", title: "Scopes", lead: "Standing approvals, newest first." },
-} as const;
-
-export type ListName = keyof typeof LISTS;
-
-export function listContent(
-  orchestrator: Orchestrator,
-  name: ListName,
-  before: string | undefined,
-): Promise<Content> {
-  return name === "inbox"
-    ? inbox(orchestrator, before)
-    : history(orchestrator, name === "plans" ? "plan" : "scope", before);
-}
-
-export async function listPage(
-  orchestrator: Orchestrator,
-  name: ListName,
-  before: string | undefined,
-): Promise<Page> {
-  const { path, title, lead } = LISTS[name];
+export async function listPage(orchestrator: Orchestrator, list: List, before?: string): Promise<Page> {
+  const { name, path, title, lead } = list;
   const query = before === undefined ? "" : `?before=${encodeURIComponent(before)}`;
   return {
     title,
@@ -113,7 +101,7 @@ export async function listPage(
         <h1>${title}</h1>
         <p>${lead}</p>
       </header>
-      <div id="list">${await listContent(orchestrator, name, before)}</div>
+      <div id="list">${await listContent(orchestrator, list, before)}</div>
       <p class="keys"><kbd>j</kbd> <kbd>k</kbd> move <kbd>Enter</kbd> open <kbd>i</kbd> inbox</p>`,
   };
 }

@@ -3,7 +3,7 @@ import { html, type Content, type Html } from "../html.js";
 import { activity } from "./activity.js";
 import { callList, previewSection } from "./calls.js";
 import { decisionPanel } from "./decision.js";
-import { block, type Page } from "./layout.js";
+import { block, type Page, type Update } from "./layout.js";
 import { picture } from "./picture.js";
 import { MOST_CARDS, stepSection } from "./steps.js";
 import { summary } from "./summary.js";
@@ -19,19 +19,9 @@ const CALL_TITLES: Partial<Record<Review["type"], string>> = {
   undo: "What is undone",
 };
 
-export interface ReviewView {
-  view: string | undefined;
-  /** Why a run that this server started could not go on. */
-  runProblem: string | undefined;
-}
-
 /** Changes whenever the page would offer something else to do. */
 function versionOf(status: string, digest: string | undefined, runProblem: string | undefined): string {
   return [status, status !== "expired" && digest, runProblem !== undefined].join(" ");
-}
-
-async function planOf(orchestrator: Orchestrator, { id, kind, type }: Review): Promise<Outcome | undefined> {
-  return kind === "plan" && type !== "plan" ? ((await orchestrator.show(id)) as Outcome) : undefined;
 }
 
 export function reviewHeading({ title, goal, type, status, revision }: Review): Html {
@@ -59,41 +49,32 @@ function stepsOf({ sections, status }: Review): Content {
   );
 }
 
+/** `runProblem` is why a run that this server started could not go on. */
 export async function reviewPage(
   orchestrator: Orchestrator,
   id: string,
-  { view, runProblem }: ReviewView,
+  view?: string,
+  runProblem?: string,
 ): Promise<Page> {
-  const review = await orchestrator.review(id, {
-    allRows: true,
-    skip: view === "skip",
-    preview: view === "preview",
-  });
+  const options = { allRows: true, skip: view === "skip", preview: view === "preview" };
+  const review = await orchestrator.review(id, options);
   const { kind, type, status, digest, changes, calls, preview } = review;
-  const plan = await planOf(orchestrator, review);
+  const plan = kind === "plan" && type !== "plan" ? ((await orchestrator.show(id)) as Outcome) : undefined;
   const needsPassphrase =
     orchestrator.keyring.info()?.isProtected === true && !process.env.ASPLANNED_PASSPHRASE;
   const steps = html`<div id="steps">${stepsOf(review)}</div>`;
   const log =
     type !== "plan" && type !== "scope" && html`<div id="activity">${await activity(orchestrator, id)}</div>`;
+  const changed = html`<div class="card call">${changeTable(changes, ["Before", "Now"])}</div>`;
+  const foldedLog = html`<details class="block" ${type === "none" && "open"}>
+    <summary>Activity</summary>
+    ${log}
+  </details>`;
   const sections = [
-    changes.length > 0 &&
-      block(
-        "Changed from the last revision",
-        html`<div class="card call">${changeTable(changes, ["Before", "Now"])}</div>`,
-      ),
+    changes.length > 0 && block("Changed from the last revision", changed),
     calls.length > 0 && block(CALL_TITLES[type] ?? "Calls", callList(calls)),
     preview && previewSection(preview),
-    status === "running"
-      ? [block("Activity", log), steps]
-      : [
-          steps,
-          log &&
-            html`<details class="block" ${type === "none" && "open"}>
-              <summary>Activity</summary>
-              ${log}
-            </details>`,
-        ],
+    status === "running" ? [block("Activity", log), steps] : [steps, log && foldedLog],
   ];
   return {
     title: review.title,
@@ -115,8 +96,8 @@ export async function reviewPage(
 export async function reviewUpdate(
   orchestrator: Orchestrator,
   id: string,
-  runProblem: string | undefined,
-): Promise<{ version: string; regions: Record<string, Content> }> {
+  runProblem?: string,
+): Promise<Update> {
   const outcome = await orchestrator.show(id);
   const version = versionOf(outcome.status, outcome.request?.digest, runProblem);
   if (outcome.status !== "running") return { version, regions: {} };

@@ -4,6 +4,7 @@ import {
   increment,
   type ReviewArgument,
   type ReviewBatch,
+  type ReviewCall,
   type ReviewRow,
   type ReviewSection,
   type ReviewStep,
@@ -39,12 +40,8 @@ function rowTable(label: string, columns: readonly string[], rows: readonly Revi
       ${cells}${hasNotes && html`<td>${ROW_STATES[status]} ${text}</td>`}
     </tr>`;
   };
-  const shown = table({
-    label,
-    columns: ["Row", ...columns, ...(hasNotes ? ["Note"] : [])],
-    rows: rows.slice(0, MOST_ROWS).map(rowOf),
-    pageSize: ROWS_A_PAGE,
-  });
+  const head = ["Row", ...columns, ...(hasNotes ? ["Note"] : [])];
+  const shown = table(label, head, rows.slice(0, MOST_ROWS).map(rowOf), ROWS_A_PAGE);
   const cut =
     rows.length > MOST_ROWS &&
     html`<p class="note caution">
@@ -68,10 +65,7 @@ function batchOf(id: string, { columns, summary, rows, outside, outliers }: Revi
   </div>`;
 }
 
-export function classBadge({
-  reversibility,
-  flags: own,
-}: Partial<Pick<ReviewStep, "reversibility">> & Pick<ReviewStep, "flags">): Content {
+export function classBadge({ reversibility, flags: own }: ReviewStep | ReviewCall): Content {
   return [
     reversibility === "undoable" && html`<span class="flag good">CAN BE UNDONE</span>`,
     reversibility === "reversible" && html`<span class="flag quiet">READ ONLY</span>`,
@@ -119,12 +113,7 @@ function stepCountsByTool(steps: readonly ReviewStep[]): Content {
 
 function stepList(label: string, steps: readonly ReviewStep[], withRows: boolean): Content {
   if (steps.length <= MOST_CARDS) return steps.map((step) => card(step, withRows));
-  const rows = table({
-    label,
-    columns: ["Step", "Call", "Arguments"],
-    rows: steps.map(stepRow),
-    pageSize: STEPS_A_PAGE,
-  });
+  const rows = table(label, ["Step", "Call", "Arguments"], steps.map(stepRow), STEPS_A_PAGE);
   const batches = steps.map(
     ({ id, batch }) =>
       withRows &&
@@ -140,19 +129,13 @@ function stepList(label: string, steps: readonly ReviewStep[], withRows: boolean
 }
 
 /** Reads fold to a count. A write never does. */
-export function stepSection(
-  { title, steps, folded }: ReviewSection,
-  withRows: boolean,
-  lead?: Content,
-): Html {
+export function stepSection(section: ReviewSection, withRows: boolean, lead?: Content): Html {
+  const { title, steps, folded } = section;
   const reads = steps.filter((step) => step.folded);
+  const others = steps.filter((step) => !step.folded);
   return block(title, [
     lead,
-    stepList(
-      "steps",
-      steps.filter((step) => !step.folded),
-      withRows,
-    ),
+    stepList("steps", others, withRows),
     folded &&
       html`<details class="reads">
         <summary>${folded}</summary>

@@ -1,22 +1,23 @@
 import { html, type Html } from "../html.js";
 
-export interface Table {
-  /** Names it for a screen reader, such as `rows of refund`. */
-  label: string;
-  columns: readonly string[];
-  rows: readonly Html[];
-  pageSize: number;
+export function tableHead(columns: readonly string[]): Html {
+  return html`<thead>
+    <tr>
+      ${columns.map((name) => html`<th scope="col">${name}</th>`)}
+    </tr>
+  </thead>`;
 }
 
-/** A table that can be searched once it is longer than a page. */
-export function table({ label, columns, rows, pageSize }: Table): Html {
+/** A table that can be searched once it is longer than a page. `label` names it for a screen reader. */
+export function table(
+  label: string,
+  columns: readonly string[],
+  rows: readonly Html[],
+  pageSize: number,
+): Html {
   const grid = html`<div class="scroll" tabindex="0" role="group" aria-label="${label}">
     <table class="grid">
-      <thead>
-        <tr>
-          ${columns.map((name) => html`<th scope="col">${name}</th>`)}
-        </tr>
-      </thead>
+      ${tableHead(columns)}
       <tbody>
         ${rows.slice(0, pageSize)}
       </tbody>

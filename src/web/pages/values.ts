@@ -1,5 +1,6 @@
-import type { Json, ReviewArgument, ReviewChange, ReviewFact, ReviewFlag } from "../../internal.js";
+import type { Json, ReviewArgument, ReviewChange, ReviewFlag } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
+import { tableHead } from "./table.js";
 
 const LONGEST_INLINE = 80;
 
@@ -30,15 +31,10 @@ export function argument({ value: given, text, flags: own, marks }: ReviewArgume
 }
 
 export function argumentList(all: readonly ReviewArgument[]): Content {
-  const rows = all.map(
-    (each) =>
-      html`<dt><code>${each.name}</code></dt>
-        <dd>${argument(each)}</dd>`,
-  );
-  return all.length > 0 && html`<dl class="pairs">${rows}</dl>`;
+  return factList(all.map((each) => ({ label: html`<code>${each.name}</code>`, text: argument(each) })));
 }
 
-export function factList(facts: readonly ReviewFact[], look = "pairs"): Content {
+export function factList(facts: readonly { label: Content; text: Content }[], look = "pairs"): Content {
   const rows = facts.map(
     ({ label, text }) =>
       html`<dt>${label}</dt>
@@ -47,7 +43,7 @@ export function factList(facts: readonly ReviewFact[], look = "pairs"): Content 
   return facts.length > 0 && html`<dl class="${look}">${rows}</dl>`;
 }
 
-export function changeTable(changes: readonly ReviewChange[], [was, is]: readonly [string, string]): Content {
+export function changeTable(changes: readonly ReviewChange[], sides: readonly [string, string]): Content {
   const rows = changes.map(
     ({ subject, before, after }) =>
       html`<tr>
@@ -59,13 +55,7 @@ export function changeTable(changes: readonly ReviewChange[], [was, is]: readonl
   return (
     changes.length > 0 &&
     html`<table class="changes">
-      <thead>
-        <tr>
-          <th scope="col">What</th>
-          <th scope="col">${was}</th>
-          <th scope="col">${is}</th>
-        </tr>
-      </thead>
+      ${tableHead(["What", ...sides])}
       <tbody>
         ${rows}
       </tbody>
