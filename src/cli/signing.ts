@@ -32,14 +32,12 @@ export interface Signing extends SignFlags {
   question?: string;
 }
 
-/** The one of `--done`, `--retry` and `--skip` that was given, or else `fallback`. */
-export function chosenAction<Fallback extends "approve" = never>(
-  flags: SignFlags,
-  command: Command,
-  fallback?: Fallback,
-): Resolution | Fallback {
-  const [action = fallback, another] = RESOLUTIONS.filter((each) => flags[each]);
-  if (!action || another) command.error("Choose one of --done, --retry and --skip.");
+export const CHOOSE_ONE = "Choose one of --done, --retry and --skip.";
+
+/** The one of `--done`, `--retry` and `--skip` that was given. With none, the answer is an approval. */
+export function chosenAction(flags: SignFlags, command: Command): Signing["action"] {
+  const [action = "approve", another] = RESOLUTIONS.filter((each) => flags[each]);
+  if (another) command.error(CHOOSE_ONE);
   return action;
 }
 

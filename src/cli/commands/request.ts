@@ -36,7 +36,7 @@ async function deliver(
 
 async function sign(context: Context, file: string, flags: RequestFlags, command: Command): Promise<void> {
   const { call, result, reason, expires: expiresIn, all: allRows } = flags;
-  const action = chosenAction(flags, command, "approve");
+  const action = chosenAction(flags, command);
   if (expiresIn !== undefined) durationMs(expiresIn);
   const keyring = await context.keyring();
   const exported = new ExportedRequest(await readJsonFile(file), { keyring });

@@ -1,7 +1,7 @@
 import type { DefineCommand } from "../context.js";
 import { examples } from "../help.js";
 import { DIGEST, RESULT, wholeNumber } from "../options.js";
-import { chosenAction, consent, signedReply, unsignedReply, type SignFlags } from "../signing.js";
+import { CHOOSE_ONE, chosenAction, consent, signedReply, unsignedReply, type SignFlags } from "../signing.js";
 
 export const resolve: DefineCommand = (command, context) =>
   command
@@ -23,6 +23,7 @@ export const resolve: DefineCommand = (command, context) =>
     .action(async (id: string, flags: SignFlags) => {
       const { call, result, digest } = flags;
       const action = chosenAction(flags, command);
+      if (action === "approve") return command.error(CHOOSE_ONE);
       const signing = await consent(context, id, { digest, action, call, result });
       if (!signing) return context.reply(await unsignedReply(context, id));
       const orchestrator = await context.open();
