@@ -11,7 +11,7 @@ function line(entry: LogEntry): Html {
     ${clockTime(entry.at)}
     <div>
       <p>${text}</p>
-      ${firstLines(details, MOST_DETAILS).map((detail) => html`<p class="soft">${detail}</p>`)}
+      ${firstLines(details, MOST_DETAILS).map((detail) => html`<p class="hint">${detail}</p>`)}
     </div>
   </li>`;
 }
@@ -19,7 +19,7 @@ function line(entry: LogEntry): Html {
 /** The end of the log, newest first. */
 export async function activity(orchestrator: Orchestrator, id: string): Promise<Html> {
   const { entries, omitted } = await orchestrator.log(id, { last: LAST });
-  return html`<ol class="activity card">
+  return html`<ol class="activity card small">
       ${entries.toReversed().map(line)}
     </ol>
     ${omitted > 0 && html`<p class="hint"><code>asplanned log ${id}</code> shows ${count(omitted, "earlier entry", "earlier entries")}.</p>`}`;

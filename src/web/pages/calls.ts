@@ -12,11 +12,11 @@ export const callTitle = ({ title, call }: ReviewCall): string =>
 
 function card(call: ReviewCall): Html {
   const { tool, description, reversibility, problem, differences, effect, note } = call;
-  return html`<article class="card call ${reversibility}" tabindex="-1" data-stop>
+  return html`<article class="card call stack ${reversibility}" tabindex="-1" data-stop>
     <header>
-      <h3>${callTitle(call)} <code>${tool}</code></h3>
+      <h3>${callTitle(call)} <code class="soft">${tool}</code></h3>
       <span class="flags">${classBadge(call)}</span>
-      ${description && html`<p>${description}</p>`}
+      ${description && html`<p class="soft small">${description}</p>`}
     </header>
     ${problem && html`<p class="problem">${problem}</p>`}
     ${changeTable(differences, ["Approved", "Proposed"])}

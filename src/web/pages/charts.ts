@@ -15,7 +15,7 @@ export interface Series {
   values: readonly number[];
 }
 
-export interface Chart {
+interface Chart {
   title: string;
   /** When each bar starts. */
   starts: readonly number[];
@@ -50,10 +50,10 @@ export function barChart({ title, starts, series, budget }: Chart, below?: Conte
   );
   return html`<section class="card chart">
     <h2>${title}</h2>
-    <ul class="legend">
+    <ul class="legend hint">
       ${legend}${line !== false && html`<li class="budget">budget of ${budget} an hour</li>`}
     </ul>
-    <div class="plot">
+    <div class="plot soft">
       <div class="scale"><span>${figure(top)}</span><span>0</span></div>
       <svg
         viewBox="0 0 ${starts.length} ${HEIGHT}"
@@ -74,11 +74,11 @@ export function breakdown(title: string, counts: Readonly<Record<string, number>
   const entries = Object.entries(counts);
   const rows = entries
     .slice(0, 8)
-    .map(([name, number]) => html`<li><code>${name}</code> <span>${figure(number)}</span></li>`);
+    .map(([name, number]) => html`<li><code>${name}</code> <span class="soft">${figure(number)}</span></li>`);
   return (
     entries.length > 0 &&
-    html`<h3>${title}</h3>
-      <ul class="breakdown">
+    html`<h3 class="hint">${title}</h3>
+      <ul class="divided breakdown">
         ${rows}
       </ul>`
   );

@@ -75,9 +75,9 @@ export async function dashboardPage(orchestrator: Orchestrator, since = "24h"): 
       html`<a href="/dashboard?since=${key}" aria-current="${key === since ? "page" : "false"}">${name}</a>`,
   );
   const savings = report.savings.map(
-    ({ advice, prompts }) => html`<li>${advice} <span>${count(prompts, "prompt")}</span></li>`,
+    ({ advice, prompts }) => html`<li>${advice} <span class="soft">${count(prompts, "prompt")}</span></li>`,
   );
-  const savingsList = html`<ul class="card breakdown savings">
+  const savingsList = html`<ul class="card divided breakdown savings">
     ${savings}
   </ul>`;
   return {
@@ -86,11 +86,11 @@ export async function dashboardPage(orchestrator: Orchestrator, since = "24h"): 
     body: html`<header class="heading spread">
         <div>
           <h1>Dashboard</h1>
-          <p>How much attention agents asked for, and what they did without any.</p>
+          <p class="soft">How much attention agents asked for, and what they did without any.</p>
         </div>
-        <nav class="periods" aria-label="Period">${periods}</nav>
+        <nav class="periods small" aria-label="Period">${periods}</nav>
       </header>
-      <div class="card summary">${figures(report)}</div>
+      <div class="card summary stack">${figures(report)}</div>
       <div class="halves">${charts(report)}</div>
       ${savings.length > 0 && block("What would save the most prompts", savingsList)}
       ${report.approvers.length > 0 && block("Approvers", approverTable(report))}`,

@@ -20,7 +20,7 @@ function resolution(review: Review, unlock: Content): Html {
   );
   return form(review, "resolve", [
     calls.length > 1 &&
-      html`<label class="field"
+      html`<label class="field stack"
         >Call
         <select name="call">
           ${options}
@@ -31,7 +31,7 @@ function resolution(review: Review, unlock: Content): Html {
         <legend>What became of it?</legend>
         ${choices}
       </fieldset>
-      <label class="field if-done"
+      <label class="field stack if-done"
         >Its result, as JSON, if later steps need it <textarea name="result" rows="2" class="data"></textarea>
       </label>`,
     unlock,
@@ -64,8 +64,8 @@ function answers(review: Review, unlock: Content): Content {
     others,
     type === "plan" &&
       !preview &&
-      html`<a class="aside" href="${path}?view=preview">Preview with today's data</a>`,
-    type === "skip" && html`<a class="aside" href="${path}">Back to the halt</a>`,
+      html`<a class="aside small" href="${path}?view=preview">Preview with today's data</a>`,
+    type === "skip" && html`<a class="aside small" href="${path}">Back to the halt</a>`,
   ];
 }
 
@@ -106,15 +106,15 @@ export function decisionPanel(review: Review, plan: Outcome | undefined, needsPa
     This changed after you opened it, so an answer from here is refused.
     <a href="${reviewPath(review.id)}">Show it as it is now</a>
   </p>`;
-  return html`<aside class="panel" aria-label="Decision and details">
+  return html`<aside class="panel stack" aria-label="Decision and details">
     ${
       (digest !== undefined || more.length > 0) &&
-      html`<section class="card decision" tabindex="-1" data-stop>
+      html`<section class="card decision stack" tabindex="-1" data-stop>
         <h2>${digest ? "Your decision" : "Actions"}</h2>
         ${digest && [stale, answers(review, needsPassphrase && PASSPHRASE)]} ${more}
       </section>`
     }
-    <section class="card details">
+    <section class="card details stack">
       <h2>Details</h2>
       ${factList(facts, "facts")}
       ${digest && factList([{ label: "Digest", text: html`<code>${digest}</code>` }], "facts")}

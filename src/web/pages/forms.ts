@@ -6,7 +6,7 @@ import { reviewPath } from "./words.js";
 export type Subject = Pick<Review, "id" | "digest">;
 
 export function form({ id, digest }: Subject, verb: string, content: Content): Html {
-  return html`<form method="post" action="${reviewPath(id)}/${verb}">
+  return html`<form class="stack" method="post" action="${reviewPath(id)}/${verb}">
     ${digest && html`<input type="hidden" name="digest" value="${digest}" />`} ${content}
     <p class="note danger lines" role="alert"></p>
   </form>`;
@@ -19,17 +19,17 @@ export const buttons = (all: Content): Html => html`<div class="buttons">${all}<
 
 export const hint = (text: Content): Html => html`<p class="hint">${text}</p>`;
 
-export const REASON = html`<label class="field"
+export const REASON = html`<label class="field stack"
   >Reason
   <textarea name="reason" rows="3" required placeholder="The agent and the log will show this"></textarea>
 </label>`;
 
-export const PASSPHRASE = html`<label class="field"
+export const PASSPHRASE = html`<label class="field stack"
   >Passphrase of your key
   <input type="password" name="passphrase" required autocomplete="current-password" />
 </label>`;
 
-export interface Confirmation {
+interface Confirmation {
   verb: string;
   /** Names the button that opens it, and the one that confirms. */
   label: string;

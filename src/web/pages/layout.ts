@@ -67,7 +67,7 @@ export function problemPage(title: string, message: string): Page {
     title,
     body: html`<div class="empty">
       <h1>${title}</h1>
-      <p class="lines">${message}</p>
+      <p class="soft lines">${message}</p>
     </div>`,
   };
 }
@@ -88,7 +88,7 @@ export interface Tile {
 export function tiles(all: readonly Tile[]): Html {
   const elements = all.map(
     ({ value, label, tone }) =>
-      html`<li class="${tone}"><strong>${value}</strong> <span>${label}</span></li>`,
+      html`<li class="${tone}"><strong>${value}</strong> <span class="hint">${label}</span></li>`,
   );
   return html`<ul class="tiles">
     ${elements}

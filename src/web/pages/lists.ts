@@ -29,11 +29,11 @@ function entryLink(entry: Listed): Html {
     <a id="item-${id}" href="${reviewPath(id)}" data-stop>
       ${waiting ? ASKS[isPlan ? entry.request! : "scope"] : badge(status)}
       <span class="title">${isPlan ? entry.goal : (entry.purpose ?? entry.name)}</span>
-      <span class="meta">
+      <span class="meta hint">
         <code>${id}</code> <span>agent ${agent}</span> <span>${relativeTime(createdAt)}</span>
         ${writes > 0 && html`<span>${count(writes, "write")} made</span>`}
       </span>
-      <span class="due"
+      <span class="due hint"
         >${expiresAt !== undefined && status !== "expired" && html`expires ${relativeTime(expiresAt)}`}</span
       >
     </a>
@@ -41,7 +41,7 @@ function entryLink(entry: Listed): Html {
 }
 
 const entryList = (entries: readonly Listed[]): Html =>
-  html`<ul class="items card">
+  html`<ul class="items card divided">
     ${entries.map(entryLink)}
   </ul>`;
 
@@ -50,7 +50,7 @@ function paged(entries: readonly Listed[], path: string, emptyTitle: string, emp
   if (entries.length === 0)
     return html`<div class="empty card">
       <h2>${emptyTitle}</h2>
-      <p>${emptyText}</p>
+      <p class="soft">${emptyText}</p>
     </div>`;
   const last = entries.length > PAGE_SIZE && entries[PAGE_SIZE - 1]!;
   return html`${entryList(entries.slice(0, PAGE_SIZE))}
@@ -99,9 +99,9 @@ export async function listPage(orchestrator: Orchestrator, list: List, before?: 
     live: { address: `/live/${name}${query}`, version: "" },
     body: html`<header class="heading">
         <h1>${title}</h1>
-        <p>${lead}</p>
+        <p class="soft">${lead}</p>
       </header>
       <div id="list">${await listContent(orchestrator, list, before)}</div>
-      <p class="keys"><kbd>j</kbd> <kbd>k</kbd> move <kbd>Enter</kbd> open <kbd>i</kbd> inbox</p>`,
+      <p class="keys hint"><kbd>j</kbd> <kbd>k</kbd> move <kbd>Enter</kbd> open <kbd>i</kbd> inbox</p>`,
   };
 }

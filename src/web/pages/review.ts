@@ -26,7 +26,7 @@ function versionOf(status: string, digest: string | undefined, runProblem: strin
 
 export function reviewHeading({ title, goal, type, status, revision }: Review): Html {
   return html`<header class="heading">
-    <p class="eyebrow">
+    <p class="eyebrow soft small">
       ${badge(status)} ${type === "undo" && badge("undo waits", "caution")}
       <span>${title}${revision > 1 && `, revision ${revision}`}</span>
     </p>
@@ -65,7 +65,7 @@ export async function reviewPage(
   const steps = html`<div id="steps">${stepsOf(review)}</div>`;
   const log =
     type !== "plan" && type !== "scope" && html`<div id="activity">${await activity(orchestrator, id)}</div>`;
-  const changed = html`<div class="card call">${changeTable(changes, ["Before", "Now"])}</div>`;
+  const changed = html`<div class="card call stack">${changeTable(changes, ["Before", "Now"])}</div>`;
   const foldedLog = html`<details class="block" ${type === "none" && "open"}>
     <summary>Activity</summary>
     ${log}

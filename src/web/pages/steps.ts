@@ -53,7 +53,7 @@ function rowTable(label: string, columns: readonly string[], rows: readonly Revi
 
 function batchOf(id: string, { columns, summary, rows, outside, outliers }: ReviewBatch): Html {
   const notable = [...outside, ...outliers];
-  return html`<div class="batch">
+  return html`<div class="batch stack">
     <div>${summary.map((sentence) => html`<p>${sentence}</p>`)}</div>
     ${
       notable.length > 0 &&
@@ -75,11 +75,11 @@ export function classBadge({ reversibility, flags: own }: ReviewStep | ReviewCal
 
 function card(step: ReviewStep, withRows: boolean): Html {
   const { id, tool, description, reversibility, times, why, conditions, batch } = step;
-  return html`<article id="step-${id}" class="card call ${reversibility}" tabindex="-1" data-stop>
+  return html`<article id="step-${id}" class="card call stack ${reversibility}" tabindex="-1" data-stop>
     <header>
-      <h3>${id} <code>${tool}</code></h3>
+      <h3>${id} <code class="soft">${tool}</code></h3>
       <span class="flags">${classBadge(step)}</span>
-      <p>${description} <span class="times">${times}</span></p>
+      <p class="soft small">${description} <span class="times">${times}</span></p>
     </header>
     ${argumentList(step.arguments)} ${factList(conditions, "pairs conditions")}
     ${quotation("The author says", why)} ${withRows && batch && batchOf(id, batch)}
@@ -118,7 +118,7 @@ function stepList(label: string, steps: readonly ReviewStep[], withRows: boolean
     ({ id, batch }) =>
       withRows &&
       batch &&
-      html`<div class="card call">
+      html`<div class="card call stack">
         <h3>Rows of ${id}</h3>
         ${batchOf(id, batch)}
       </div>`,
@@ -138,7 +138,7 @@ export function stepSection(section: ReviewSection, withRows: boolean, lead?: Co
     stepList("steps", others, withRows),
     folded &&
       html`<details class="reads">
-        <summary>${folded}</summary>
+        <summary class="soft small">${folded}</summary>
         ${stepList("read-only steps", reads, withRows)}
       </details>`,
   ]);

@@ -6,7 +6,7 @@ import { factList } from "./values.js";
 const MOST_SUMS = 3;
 const MOST_REASONS = 3;
 
-const upTo = (amount: string): Html => html`<small>up to</small> ${amount}`;
+const upTo = (amount: string): Html => html`<small class="hint">up to</small> ${amount}`;
 
 function totalTiles({ irreversible, seenOutside, undoable, sums }: Review["totals"]): Content {
   const calls = (number: number, what: string, tone?: Tile["tone"]): Tile[] =>
@@ -31,7 +31,7 @@ function totalTiles({ irreversible, seenOutside, undoable, sums }: Review["total
 function progressBar({ totals }: Review, { calls }: Outcome): Html {
   const made = calls.irreversible + calls.undoable;
   const left = totals.irreversible + totals.undoable;
-  return html`<label class="progress"
+  return html`<label class="hint"
     ><progress value="${made}" max="${made + left || 1}"></progress> ${count(made, "write")} started,
     ${figure(left)} more at most</label
   >`;
@@ -61,7 +61,7 @@ function reasonNote(reasons: readonly string[]): Content {
 /** Totals and the worst case, then whatever must not be missed. */
 export function summary(review: Review, plan: Outcome | undefined): Html {
   const { type, status, totals, headline, warnings, reasons, progress } = review;
-  return html`<div class="card summary">
+  return html`<div class="card summary stack">
       ${(type === "plan" || type === "scope") && totalTiles(totals)}
       <div class="headline">${headline.map((sentence) => html`<p>${sentence}</p>`)}</div>
       ${status === "running" && progressBar(review, plan!)} ${factList(progress, "pairs conditions")}

@@ -25,9 +25,9 @@ export function table(
   </div>`;
   if (rows.length <= pageSize) return grid;
   return html`<div data-paged>
-    <div class="toolbar">
+    <div class="toolbar small">
       <input type="search" placeholder="Search" aria-label="Search the ${label}" />
-      <output></output>
+      <output class="soft"></output>
       <button type="button">Previous</button>
       <button type="button">Next</button>
     </div>

@@ -24,7 +24,7 @@ export function value(given: Json): Html {
 
 export function argument({ value: given, text, flags: own, marks }: ReviewArgument): Html {
   const sources = marks.map(
-    ({ alarm, text }) => html`<span class="source ${alarm && "alarm"}">${text}</span>`,
+    ({ alarm, text }) => html`<span class="source hint ${alarm && "alarm"}">${text}</span>`,
   );
   return html`${given !== undefined && value(given)}
     <span class="${given !== undefined && "soft"}">${text}</span>${flags(own)}${sources}`;
@@ -65,5 +65,7 @@ export function changeTable(changes: readonly ReviewChange[], sides: readonly [s
 
 /** Words that a model may have written, marked as such. */
 export function quotation(who: string, text: string | undefined): Content {
-  return text !== undefined && html`<p class="quote"><span>${who}</span> <q>${text}</q></p>`;
+  return (
+    text !== undefined && html`<p class="quote small"><span class="soft">${who}</span> <q>${text}</q></p>`
+  );
 }

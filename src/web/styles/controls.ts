@@ -32,13 +32,12 @@ export const CONTROLS = css`
     background: var(--accent);
     color: var(--card);
     font-weight: 650;
+    &:hover {
+      filter: brightness(1.1);
+    }
   }
   button.destructive {
     background: var(--danger);
-  }
-  button.primary:hover,
-  button.destructive:hover {
-    filter: brightness(1.1);
   }
   button[aria-disabled="true"] {
     opacity: 0.5;
@@ -49,12 +48,8 @@ export const CONTROLS = css`
     cursor: progress;
   }
 
-  form {
-    display: grid;
-    gap: 0.6rem;
-    grid-template-columns: minmax(0, 1fr);
-  }
-  form .note {
+  form .note,
+  .decision > .note {
     margin: 0;
     font-size: 0.875rem;
   }
@@ -74,24 +69,19 @@ export const CONTROLS = css`
   textarea.data {
     font: 0.8125rem/1.55 var(--mono);
   }
-  ::placeholder {
-    color: var(--soft);
-  }
-  fieldset {
+  fieldset,
+  legend {
     min-width: 0;
     padding: 0;
     border: 0;
   }
-  legend {
-    padding: 0;
-  }
   .field {
-    display: grid;
     gap: 0.25rem;
-    grid-template-columns: minmax(0, 1fr);
   }
   .field,
-  legend {
+  .choice,
+  legend,
+  dialog .hint {
     font-size: 0.875rem;
   }
   .choice {
@@ -99,7 +89,6 @@ export const CONTROLS = css`
     align-items: baseline;
     gap: 0.5rem;
     padding: 0.3rem 0;
-    font-size: 0.875rem;
     cursor: pointer;
   }
   form:not(:has([value="done"]:checked)) .if-done {
@@ -123,9 +112,6 @@ export const CONTROLS = css`
   dialog::backdrop {
     background: rgb(10 10 14 / 0.55);
   }
-  dialog .hint {
-    font-size: 0.875rem;
-  }
 
   .toolbar {
     display: flex;
@@ -133,7 +119,6 @@ export const CONTROLS = css`
     align-items: center;
     gap: 0.5rem;
     padding: 0.6rem 0;
-    font-size: 0.875rem;
   }
   .card > [data-paged] > .toolbar {
     padding: 0.6rem 0.75rem;
@@ -146,7 +131,6 @@ export const CONTROLS = css`
   }
   .toolbar output {
     margin-left: auto;
-    color: var(--soft);
   }
   .toolbar button {
     padding: 0.3rem 0.7rem;
@@ -158,8 +142,6 @@ export const CONTROLS = css`
   .bounds > legend {
     float: left;
     width: 100%;
-    font-size: 1rem;
-    font-weight: 650;
   }
   .bound,
   .bound-list {

@@ -15,7 +15,6 @@ export const DASHBOARD = css`
     border: 1px solid var(--line);
     border-radius: 9px;
     background: var(--card);
-    font-size: 0.875rem;
   }
   .periods a {
     padding: 0.3rem 0.8rem;
@@ -33,16 +32,12 @@ export const DASHBOARD = css`
   }
   .chart h3 {
     margin-top: 0.75rem;
-    color: var(--soft);
-    font-size: 0.8125rem;
   }
   .legend {
     display: flex;
     flex-wrap: wrap;
     gap: 0 1rem;
     margin-bottom: 0.75rem;
-    color: var(--soft);
-    font-size: 0.8125rem;
   }
   .legend li::before {
     content: "";
@@ -66,7 +61,6 @@ export const DASHBOARD = css`
     display: grid;
     grid-template: "scale bars" 8rem ". axis" / auto minmax(0, 1fr);
     gap: 0.25rem 0.5rem;
-    color: var(--soft);
     font-size: 0.75rem;
   }
   .plot svg {
@@ -105,11 +99,7 @@ export const DASHBOARD = css`
     gap: 1rem;
     padding: 0.3rem 0;
   }
-  .breakdown li + li {
-    border-top: 1px solid var(--line);
-  }
   .breakdown span {
-    color: var(--soft);
     white-space: nowrap;
   }
   .savings li {

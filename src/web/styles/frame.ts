@@ -49,9 +49,6 @@ export const FRAME = css`
     font-size: 0.75rem;
     font-weight: 650;
   }
-  .count:empty {
-    display: none;
-  }
   .skip {
     position: absolute;
     top: 0.5rem;
@@ -72,20 +69,22 @@ export const FRAME = css`
     gap: 0.35rem;
     margin-bottom: 1.25rem;
   }
-  .heading p {
-    color: var(--soft);
-  }
   .eyebrow {
     display: flex;
     align-items: center;
     gap: 0.6rem;
-    font-size: 0.875rem;
   }
   .card {
     border: 1px solid var(--line);
     border-radius: 10px;
     background: var(--card);
     overflow: hidden;
+  }
+  /* One column, which wide content cannot stretch. */
+  .stack {
+    display: grid;
+    grid-template-columns: minmax(0, 1fr);
+    gap: 0.6rem;
   }
   .block {
     margin-top: 1.75rem;
@@ -107,9 +106,6 @@ export const FRAME = css`
     padding: 3.5rem 1.5rem;
     text-align: center;
   }
-  .empty p {
-    color: var(--soft);
-  }
 
   .badge,
   .flag {
@@ -124,7 +120,8 @@ export const FRAME = css`
     border-radius: 1em;
     font-size: 0.8125rem;
   }
-  .badge::first-letter {
+  .badge::first-letter,
+  .times::first-letter {
     text-transform: uppercase;
   }
   .flag {
@@ -139,9 +136,6 @@ export const FRAME = css`
     border-left: 3px solid var(--tone);
     border-radius: 6px;
     background: var(--tint);
-  }
-  .note:empty {
-    display: none;
   }
   .note ul {
     padding-left: 1.2rem;
@@ -171,7 +165,8 @@ export const FRAME = css`
   tbody th {
     font-weight: 400;
   }
-  tbody tr {
+  tbody tr,
+  .divided > li + li {
     border-top: 1px solid var(--line);
   }
   .grid thead {

@@ -5,12 +5,10 @@ export const LISTS = css`
   .items,
   .tiles,
   .legend,
-  .breakdown {
+  .breakdown,
+  .activity {
     padding: 0;
     list-style: none;
-  }
-  .items li + li {
-    border-top: 1px solid var(--line);
   }
   .items a {
     display: grid;
@@ -44,12 +42,6 @@ export const LISTS = css`
   .items .due {
     grid-area: due;
   }
-  .items .meta,
-  .items .due,
-  .keys {
-    color: var(--soft);
-    font-size: 0.8125rem;
-  }
   .more {
     margin-top: 1rem;
     text-align: center;
@@ -76,6 +68,9 @@ export const LISTS = css`
   .tiles li {
     flex: 1 1 auto;
   }
+  .tiles span {
+    display: block;
+  }
   .tiles strong {
     display: block;
     color: var(--tone, var(--ink));
@@ -85,15 +80,8 @@ export const LISTS = css`
     letter-spacing: -0.02em;
   }
   .tiles small {
-    color: var(--soft);
-    font-size: 0.8125rem;
     font-weight: 400;
     letter-spacing: 0;
-  }
-  .tiles span {
-    display: block;
-    color: var(--soft);
-    font-size: 0.8125rem;
   }
 
   @media (max-width: 36rem) {

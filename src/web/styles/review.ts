@@ -14,30 +14,21 @@ export const REVIEW = css`
   .panel {
     position: sticky;
     top: 1rem;
-    display: grid;
-    grid-template-columns: minmax(0, 1fr);
     gap: 1rem;
   }
   .decision,
   .details {
-    display: grid;
-    grid-template-columns: minmax(0, 1fr);
-    gap: 0.6rem;
     padding: 1rem;
-  }
-  .decision > .note {
-    margin: 0;
-    font-size: 0.875rem;
   }
   .aside {
     padding: 0.25rem;
-    font-size: 0.875rem;
     text-align: center;
   }
   .facts {
     font-size: 0.8125rem;
   }
-  .facts dt {
+  .facts dt,
+  .conditions dt {
     color: var(--soft);
   }
   .facts dd + dt {
@@ -45,8 +36,6 @@ export const REVIEW = css`
   }
 
   .summary {
-    display: grid;
-    grid-template-columns: minmax(0, 1fr);
     gap: 0.9rem;
     padding: 1.1rem 1.25rem;
   }
@@ -59,10 +48,6 @@ export const REVIEW = css`
     font-size: 1.0625rem;
     font-weight: 650;
   }
-  .progress {
-    color: var(--soft);
-    font-size: 0.8125rem;
-  }
   progress {
     display: block;
     width: 100%;
@@ -71,8 +56,6 @@ export const REVIEW = css`
   }
 
   .call {
-    display: grid;
-    grid-template-columns: minmax(0, 1fr);
     gap: 0.7rem;
     padding: 1rem 1.25rem;
   }
@@ -89,15 +72,14 @@ export const REVIEW = css`
   }
   .call > header p {
     flex-basis: 100%;
-    color: var(--soft);
-    font-size: 0.875rem;
   }
   .call h3 code {
     margin-left: 0.35rem;
-    color: var(--soft);
     font-weight: 400;
   }
-  .call > footer {
+  .call > footer,
+  .conditions,
+  .batch {
     padding-top: 0.7rem;
     border-top: 1px solid var(--line);
     font-size: 0.875rem;
@@ -105,9 +87,6 @@ export const REVIEW = css`
   .times {
     display: block;
     color: var(--ink);
-  }
-  .times::first-letter {
-    text-transform: uppercase;
   }
   .problem {
     font-weight: 600;
@@ -118,15 +97,9 @@ export const REVIEW = css`
     align-items: baseline;
     gap: 0.35rem 1rem;
   }
-  .conditions {
-    padding-top: 0.7rem;
-    border-top: 1px solid var(--line);
-    font-size: 0.875rem;
-  }
-  .conditions dt {
-    color: var(--soft);
-  }
-  .value {
+  .value,
+  .before,
+  .after {
     padding: 0.1rem 0.35rem;
     border-radius: 5px;
     background: var(--well);
@@ -139,25 +112,13 @@ export const REVIEW = css`
   }
   .source {
     display: block;
-    color: var(--soft);
-    font-size: 0.8125rem;
   }
   .source.alarm {
     color: var(--danger);
     font-weight: 600;
   }
-  .quote {
-    font-size: 0.875rem;
-  }
-  .quote span {
-    color: var(--soft);
-  }
   .quote q {
     font-style: italic;
-  }
-  .reads > summary {
-    color: var(--soft);
-    font-size: 0.875rem;
   }
 
   .changes {
@@ -168,11 +129,7 @@ export const REVIEW = css`
   }
   .before,
   .after {
-    padding: 0.1rem 0.4rem;
-    border-radius: 5px;
-    background: var(--well);
-    white-space: pre-wrap;
-    box-decoration-break: clone;
+    padding-inline: 0.4rem;
     unicode-bidi: isolate;
   }
   .after {
@@ -181,12 +138,7 @@ export const REVIEW = css`
     font-weight: 650;
   }
   .batch {
-    display: grid;
-    grid-template-columns: minmax(0, 1fr);
     gap: 0.4rem;
-    padding-top: 0.7rem;
-    border-top: 1px solid var(--line);
-    font-size: 0.875rem;
   }
   .batch .scroll {
     border: 1px solid var(--line);
@@ -235,8 +187,6 @@ export const REVIEW = css`
 
   .activity {
     padding: 0.4rem 0;
-    list-style: none;
-    font-size: 0.875rem;
   }
   .activity li {
     display: grid;
@@ -247,12 +197,9 @@ export const REVIEW = css`
   }
   .activity time {
     color: var(--soft);
+    font-size: 0.8125rem;
     font-variant-numeric: tabular-nums;
     white-space: nowrap;
-  }
-  .activity time,
-  .activity .soft {
-    font-size: 0.8125rem;
   }
   .activity + .hint {
     margin-top: 0.5rem;

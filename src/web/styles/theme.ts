@@ -47,7 +47,9 @@ export const THEME = css`
     box-sizing: border-box;
     margin: 0;
   }
-  [hidden] {
+  [hidden],
+  .count:empty,
+  .note:empty {
     display: none !important;
   }
   body {
@@ -74,11 +76,9 @@ export const THEME = css`
     letter-spacing: 0;
   }
   h2,
-  details.block > summary {
-    font-size: 1rem;
-    font-weight: 650;
-  }
-  h3 {
+  h3,
+  details.block > summary,
+  .bounds > legend {
     font-size: 1rem;
     font-weight: 650;
   }
@@ -110,11 +110,15 @@ export const THEME = css`
     outline-offset: 2px;
   }
   .soft,
-  .hint {
+  .hint,
+  ::placeholder {
     color: var(--soft);
   }
   .hint {
     font-size: 0.8125rem;
+  }
+  .small {
+    font-size: 0.875rem;
   }
   .lines {
     white-space: pre-wrap;
