@@ -1,9 +1,8 @@
-import type { Command } from "commander";
-import type { Audit } from "../../internal.js";
-import type { Context } from "../context.js";
+import { count, type Audit } from "../../internal.js";
+import type { Context, DefineCommand } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { readJsonFile, writePrivately } from "../json-file.js";
-import { count, lines, table } from "../layout.js";
+import { lines, table } from "../layout.js";
 import { colors, print } from "../output.js";
 import { terminalJson, terminalText } from "../terminal-text.js";
 
@@ -19,18 +18,14 @@ function auditText({ ok, store, events, signatures, faults, heads }: Audit, cont
     ok ? colors.green("No fault was found.") : colors.red(`${count(faulty, "journal")} FAILED:`),
     ok ? undefined : table(faults.map(({ id, message }) => [`  ${terminalText(id)}`, terminalText(message)])),
     rows.length > 0 && `\n${table(rows, ["ID", "EVENTS", "HEAD"])}`,
-    heads.length > rows.length && `and ${heads.length - rows.length} older ones`,
+    heads.length > rows.length && `and ${count(heads.length - rows.length, "older one")}`,
     ok &&
       rows.length > 0 &&
       `\nTo catch a later rewrite, keep the output of \`${context.command("audit verify --json")}\` elsewhere, and pass it to --against.`,
   );
 }
 
-async function exportLines(
-  context: Context,
-  id: string | undefined,
-  output: string | undefined,
-): Promise<void> {
+async function exportLines(context: Context, id?: string, output?: string): Promise<void> {
   const entries = (await context.open()).exportAudit({ id });
   // An unknown id is refused here, before a file is touched.
   let next = await entries.next();
@@ -54,9 +49,9 @@ async function exportLines(
   });
 }
 
-export function registerAudit(program: Command, context: Context): void {
-  const audit = program.command("audit").description("Verify or export the journals");
-  audit
+export const audit: DefineCommand = (command, context) => {
+  command.description("Verify or export the journals");
+  command
     .command("verify [id]")
     .description("Check the chain, the signatures and each irreversible call's authority")
     .option(
@@ -72,9 +67,9 @@ export function registerAudit(program: Command, context: Context): void {
         exitCode: result.ok ? ExitCode.done : ExitCode.refused,
       });
     });
-  audit
+  command
     .command("export [id]")
     .description("Write every event as JSON Lines, with what is needed to verify the chain")
     .option("--output <file>", "where to write (default: standard output)")
     .action((id: string | undefined, { output }: { output?: string }) => exportLines(context, id, output));
-}
+};

@@ -1,8 +1,6 @@
-import { Option, type Command } from "commander";
-import type { Outcome } from "../../internal.js";
-import type { Context } from "../context.js";
-import { count } from "../layout.js";
-import { wholeNumber } from "../option-values.js";
+import { count, type Outcome } from "../../internal.js";
+import type { DefineCommand } from "../context.js";
+import { wholeNumber } from "../options.js";
 import { note } from "../output.js";
 import { terminalText } from "../terminal-text.js";
 
@@ -10,13 +8,10 @@ function noteOutcome({ id, status, reason }: Outcome): void {
   note(`${new Date().toISOString()}  ${id}  ${status}${reason ? `: ${terminalText(reason)}` : ""}`);
 }
 
-export function registerWorker(program: Command, context: Context): void {
-  program
-    .command("worker")
+export const worker: DefineCommand = (command, context) =>
+  command
     .description("Run queued plans from a Postgres store, until stopped")
-    .addOption(
-      new Option("--concurrency <n>", "how many plans run at once").argParser(wholeNumber(1)).default(4),
-    )
+    .option("--concurrency <n>", "how many plans run at once", wholeNumber(1), 4)
     .action(async ({ concurrency }: { concurrency: number }) => {
       const orchestrator = await context.open();
       const onReady = (): void =>
@@ -28,4 +23,3 @@ export function registerWorker(program: Command, context: Context): void {
         orchestrator.work({ concurrency, signal, onReady, onOutcome: noteOutcome }),
       );
     });
-}

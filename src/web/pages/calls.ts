@@ -12,11 +12,11 @@ export const callTitle = ({ title, call }: ReviewCall): string =>
 
 function card(call: ReviewCall): Html {
   const { tool, description, reversibility, problem, differences, effect, note } = call;
-  return html`<article class="card call ${reversibility}" tabindex="-1" data-stop>
+  return html`<article class="card call stack ${reversibility}" tabindex="-1" data-stop>
     <header>
-      <h3>${callTitle(call)} <code>${tool}</code></h3>
+      <h3>${callTitle(call)} <code class="soft">${tool}</code></h3>
       <span class="flags">${classBadge(call)}</span>
-      ${description && html`<p>${description}</p>`}
+      ${description && html`<p class="soft small">${description}</p>`}
     </header>
     ${problem && html`<p class="problem">${problem}</p>`}
     ${changeTable(differences, ["Approved", "Proposed"])}
@@ -51,9 +51,8 @@ function row(call: ReviewCall, withRemarks: boolean): Html {
 function callTable(label: string, calls: readonly ReviewCall[], pageSize: number): Html {
   const withRemarks = calls.some(({ kind, effect }) => kind !== undefined || effect !== "");
   const columns = ["Call", "Arguments", ...(withRemarks ? ["Remarks"] : [])];
-  return html`<div class="card stacking">
-    ${table({ label, columns, rows: calls.map((call) => row(call, withRemarks)), pageSize })}
-  </div>`;
+  const rows = calls.map((call) => row(call, withRemarks));
+  return html`<div class="card stacking">${table(label, columns, rows, pageSize)}</div>`;
 }
 
 /** A signature covers all of these calls, so they are never split into pages. */

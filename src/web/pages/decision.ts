@@ -5,11 +5,7 @@ import { confirmed, form, hint, PASSPHRASE, REASON, submit } from "./forms.js";
 import { factList } from "./values.js";
 import { reviewPath } from "./words.js";
 
-const RESOLUTIONS: Partial<Record<ReviewAnswer["action"], string>> = {
-  done: "Done",
-  retry: "Retry",
-  skip: "Skip",
-};
+const RESOLUTIONS: Record<string, string> = { done: "Done", retry: "Retry", skip: "Skip" };
 
 function resolution(review: Review, unlock: Content): Html {
   const { calls, answers } = review;
@@ -24,7 +20,7 @@ function resolution(review: Review, unlock: Content): Html {
   );
   return form(review, "resolve", [
     calls.length > 1 &&
-      html`<label class="field"
+      html`<label class="field stack"
         >Call
         <select name="call">
           ${options}
@@ -35,7 +31,7 @@ function resolution(review: Review, unlock: Content): Html {
         <legend>What became of it?</legend>
         ${choices}
       </fieldset>
-      <label class="field if-done"
+      <label class="field stack if-done"
         >Its result, as JSON, if later steps need it <textarea name="result" rows="2" class="data"></textarea>
       </label>`,
     unlock,
@@ -68,8 +64,8 @@ function answers(review: Review, unlock: Content): Content {
     others,
     type === "plan" &&
       !preview &&
-      html`<a class="aside" href="${path}?view=preview">Preview with today's data</a>`,
-    type === "skip" && html`<a class="aside" href="${path}">Back to the halt</a>`,
+      html`<a class="aside small" href="${path}?view=preview">Preview with today's data</a>`,
+    type === "skip" && html`<a class="aside small" href="${path}">Back to the halt</a>`,
   ];
 }
 
@@ -110,24 +106,18 @@ export function decisionPanel(review: Review, plan: Outcome | undefined, needsPa
     This changed after you opened it, so an answer from here is refused.
     <a href="${reviewPath(review.id)}">Show it as it is now</a>
   </p>`;
-  return html`<aside class="panel" aria-label="Decision and details">
+  return html`<aside class="panel stack" aria-label="Decision and details">
     ${
       (digest !== undefined || more.length > 0) &&
-      html`<section class="card decision" tabindex="-1" data-stop>
+      html`<section class="card decision stack" tabindex="-1" data-stop>
         <h2>${digest ? "Your decision" : "Actions"}</h2>
         ${digest && [stale, answers(review, needsPassphrase && PASSPHRASE)]} ${more}
       </section>`
     }
-    <section class="card details">
+    <section class="card details stack">
       <h2>Details</h2>
       ${factList(facts, "facts")}
-      ${
-        digest &&
-        html`<dl class="facts">
-          <dt>Digest</dt>
-          <dd><code>${digest}</code></dd>
-        </dl>`
-      }
+      ${digest && factList([{ label: "Digest", text: html`<code>${digest}</code>` }], "facts")}
     </section>
   </aside>`;
 }

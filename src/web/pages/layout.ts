@@ -10,6 +10,12 @@ export interface Page {
   live?: { address: string; version: string };
 }
 
+/** What has changed in a page: its version, and its content by the id of the element that it fills. */
+export interface Update {
+  version: string;
+  regions: Record<string, Content>;
+}
+
 const SECTIONS = { "/": "Inbox", "/plans": "Plans", "/scopes": "Scopes", "/dashboard": "Dashboard" };
 
 function navigation(current: Page["section"], waiting: string): Html {
@@ -61,7 +67,7 @@ export function problemPage(title: string, message: string): Page {
     title,
     body: html`<div class="empty">
       <h1>${title}</h1>
-      <p class="lines">${message}</p>
+      <p class="soft lines">${message}</p>
     </div>`,
   };
 }
@@ -82,7 +88,7 @@ export interface Tile {
 export function tiles(all: readonly Tile[]): Html {
   const elements = all.map(
     ({ value, label, tone }) =>
-      html`<li class="${tone}"><strong>${value}</strong> <span>${label}</span></li>`,
+      html`<li class="${tone}"><strong>${value}</strong> <span class="hint">${label}</span></li>`,
   );
   return html`<ul class="tiles">
     ${elements}

@@ -4,6 +4,7 @@ import {
   increment,
   type ReviewArgument,
   type ReviewBatch,
+  type ReviewCall,
   type ReviewRow,
   type ReviewSection,
   type ReviewStep,
@@ -39,12 +40,8 @@ function rowTable(label: string, columns: readonly string[], rows: readonly Revi
       ${cells}${hasNotes && html`<td>${ROW_STATES[status]} ${text}</td>`}
     </tr>`;
   };
-  const shown = table({
-    label,
-    columns: ["Row", ...columns, ...(hasNotes ? ["Note"] : [])],
-    rows: rows.slice(0, MOST_ROWS).map(rowOf),
-    pageSize: ROWS_A_PAGE,
-  });
+  const head = ["Row", ...columns, ...(hasNotes ? ["Note"] : [])];
+  const shown = table(label, head, rows.slice(0, MOST_ROWS).map(rowOf), ROWS_A_PAGE);
   const cut =
     rows.length > MOST_ROWS &&
     html`<p class="note caution">
@@ -56,7 +53,7 @@ function rowTable(label: string, columns: readonly string[], rows: readonly Revi
 
 function batchOf(id: string, { columns, summary, rows, outside, outliers }: ReviewBatch): Html {
   const notable = [...outside, ...outliers];
-  return html`<div class="batch">
+  return html`<div class="batch stack">
     <div>${summary.map((sentence) => html`<p>${sentence}</p>`)}</div>
     ${
       notable.length > 0 &&
@@ -68,10 +65,7 @@ function batchOf(id: string, { columns, summary, rows, outside, outliers }: Revi
   </div>`;
 }
 
-export function classBadge({
-  reversibility,
-  flags: own,
-}: Partial<Pick<ReviewStep, "reversibility">> & Pick<ReviewStep, "flags">): Content {
+export function classBadge({ reversibility, flags: own }: ReviewStep | ReviewCall): Content {
   return [
     reversibility === "undoable" && html`<span class="flag good">CAN BE UNDONE</span>`,
     reversibility === "reversible" && html`<span class="flag quiet">READ ONLY</span>`,
@@ -81,11 +75,11 @@ export function classBadge({
 
 function card(step: ReviewStep, withRows: boolean): Html {
   const { id, tool, description, reversibility, times, why, conditions, batch } = step;
-  return html`<article id="step-${id}" class="card call ${reversibility}" tabindex="-1" data-stop>
+  return html`<article id="step-${id}" class="card call stack ${reversibility}" tabindex="-1" data-stop>
     <header>
-      <h3>${id} <code>${tool}</code></h3>
+      <h3>${id} <code class="soft">${tool}</code></h3>
       <span class="flags">${classBadge(step)}</span>
-      <p>${description} <span class="times">${times}</span></p>
+      <p class="soft small">${description} <span class="times">${times}</span></p>
     </header>
     ${argumentList(step.arguments)} ${factList(conditions, "pairs conditions")}
     ${quotation("The author says", why)} ${withRows && batch && batchOf(id, batch)}
@@ -119,17 +113,12 @@ function stepCountsByTool(steps: readonly ReviewStep[]): Content {
 
 function stepList(label: string, steps: readonly ReviewStep[], withRows: boolean): Content {
   if (steps.length <= MOST_CARDS) return steps.map((step) => card(step, withRows));
-  const rows = table({
-    label,
-    columns: ["Step", "Call", "Arguments"],
-    rows: steps.map(stepRow),
-    pageSize: STEPS_A_PAGE,
-  });
+  const rows = table(label, ["Step", "Call", "Arguments"], steps.map(stepRow), STEPS_A_PAGE);
   const batches = steps.map(
     ({ id, batch }) =>
       withRows &&
       batch &&
-      html`<div class="card call">
+      html`<div class="card call stack">
         <h3>Rows of ${id}</h3>
         ${batchOf(id, batch)}
       </div>`,
@@ -140,22 +129,16 @@ function stepList(label: string, steps: readonly ReviewStep[], withRows: boolean
 }
 
 /** Reads fold to a count. A write never does. */
-export function stepSection(
-  { title, steps, folded }: ReviewSection,
-  withRows: boolean,
-  lead?: Content,
-): Html {
+export function stepSection(section: ReviewSection, withRows: boolean, lead?: Content): Html {
+  const { title, steps, folded } = section;
   const reads = steps.filter((step) => step.folded);
+  const others = steps.filter((step) => !step.folded);
   return block(title, [
     lead,
-    stepList(
-      "steps",
-      steps.filter((step) => !step.folded),
-      withRows,
-    ),
+    stepList("steps", others, withRows),
     folded &&
       html`<details class="reads">
-        <summary>${folded}</summary>
+        <summary class="soft small">${folded}</summary>
         ${stepList("read-only steps", reads, withRows)}
       </details>`,
   ]);

@@ -1,5 +1,6 @@
-import type { Json, ReviewArgument, ReviewChange, ReviewFact, ReviewFlag } from "../../internal.js";
+import type { Json, ReviewArgument, ReviewChange, ReviewFlag } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
+import { tableHead } from "./table.js";
 
 const LONGEST_INLINE = 80;
 
@@ -23,22 +24,17 @@ export function value(given: Json): Html {
 
 export function argument({ value: given, text, flags: own, marks }: ReviewArgument): Html {
   const sources = marks.map(
-    ({ alarm, text }) => html`<span class="source ${alarm && "alarm"}">${text}</span>`,
+    ({ alarm, text }) => html`<span class="source hint ${alarm && "alarm"}">${text}</span>`,
   );
   return html`${given !== undefined && value(given)}
     <span class="${given !== undefined && "soft"}">${text}</span>${flags(own)}${sources}`;
 }
 
 export function argumentList(all: readonly ReviewArgument[]): Content {
-  const rows = all.map(
-    (each) =>
-      html`<dt><code>${each.name}</code></dt>
-        <dd>${argument(each)}</dd>`,
-  );
-  return all.length > 0 && html`<dl class="pairs">${rows}</dl>`;
+  return factList(all.map((each) => ({ label: html`<code>${each.name}</code>`, text: argument(each) })));
 }
 
-export function factList(facts: readonly ReviewFact[], look = "pairs"): Content {
+export function factList(facts: readonly { label: Content; text: Content }[], look = "pairs"): Content {
   const rows = facts.map(
     ({ label, text }) =>
       html`<dt>${label}</dt>
@@ -47,7 +43,7 @@ export function factList(facts: readonly ReviewFact[], look = "pairs"): Content 
   return facts.length > 0 && html`<dl class="${look}">${rows}</dl>`;
 }
 
-export function changeTable(changes: readonly ReviewChange[], [was, is]: readonly [string, string]): Content {
+export function changeTable(changes: readonly ReviewChange[], sides: readonly [string, string]): Content {
   const rows = changes.map(
     ({ subject, before, after }) =>
       html`<tr>
@@ -59,13 +55,7 @@ export function changeTable(changes: readonly ReviewChange[], [was, is]: readonl
   return (
     changes.length > 0 &&
     html`<table class="changes">
-      <thead>
-        <tr>
-          <th scope="col">What</th>
-          <th scope="col">${was}</th>
-          <th scope="col">${is}</th>
-        </tr>
-      </thead>
+      ${tableHead(["What", ...sides])}
       <tbody>
         ${rows}
       </tbody>
@@ -75,5 +65,7 @@ export function changeTable(changes: readonly ReviewChange[], [was, is]: readonl
 
 /** Words that a model may have written, marked as such. */
 export function quotation(who: string, text: string | undefined): Content {
-  return text !== undefined && html`<p class="quote"><span>${who}</span> <q>${text}</q></p>`;
+  return (
+    text !== undefined && html`<p class="quote small"><span class="soft">${who}</span> <q>${text}</q></p>`
+  );
 }
