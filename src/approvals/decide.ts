@@ -218,11 +218,11 @@ export async function stop(
         reason,
       });
     }
-    // A second stop also ends the rollback and clean-up that the first one let run.
+    // A person's second stop, or a no to what the rollback asks, also ends the rollback and clean-up.
     const hasCleanUp =
       state.hasStarted &&
       state.approval !== undefined &&
-      !state.stopping &&
+      (!state.stopping || (state.stopping.by === undefined && !state.request)) &&
       [...state.plan.steps.values()].some((step) => step.isCompensation);
     transaction.append(state, {
       type: hasCleanUp && current !== "expired" ? "stopping" : "ended",

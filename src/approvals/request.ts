@@ -84,7 +84,7 @@ export function raiseRequest(
   exhausted: readonly CallRecord[] = [],
 ): boolean {
   const troubled = [...state.calls.unsettled.values()];
-  const inDoubt = [...state.inDoubt, ...exhausted];
+  const inDoubt = [...new Map([...state.inDoubt, ...exhausted].map((call) => [call.number, call])).values()];
   let draft: Draft;
   if (inDoubt.length > 0) draft = { type: "outcome", divergences: inDoubt.map(divergenceOfCall), patch: [] };
   else {

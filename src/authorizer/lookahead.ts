@@ -149,7 +149,13 @@ export function* lookahead(
   if (isLost(block, progress)) return;
   let size: number | undefined;
   try {
-    if (block.when?.isKnown(progress.bindings) && !block.when.test(progress.bindings)) return;
+    const { when } = block;
+    const status = progress.statusOf(block);
+    if (
+      status === "finished" ||
+      (status === "waiting" && when?.isKnown(progress.bindings) && !when.test(progress.bindings))
+    )
+      return;
     size = progress.itemsOf(block)?.length;
   } catch (error) {
     yield failed(error, block);

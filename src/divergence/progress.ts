@@ -1,4 +1,4 @@
-import { ExpressionError, type Bindings, type Expression } from "../plan/expression.js";
+import { ExpressionError, type Bindings } from "../plan/expression.js";
 import { excerpt, type Json, type JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 import type { ReadOnly } from "../util/read-only.js";
@@ -32,6 +32,8 @@ interface BlockProgress {
   status: "waiting" | "open" | "finished";
   /** Why all of its slots are passed over, if they are. */
   passed: "skipped" | "dropped" | "lost" | undefined;
+  /** Its `when` is false, but it has made calls, and so still owes their rollback and clean-up. */
+  isOff: boolean;
   unfinishedDependencies: number;
   items: Json[] | undefined;
   /** By member, then by element. */
@@ -91,6 +93,7 @@ export class ProgressTracker {
     this.#blocks = plan.blocks.map((block) => ({
       status: "waiting",
       passed: undefined,
+      isOff: false,
       unfinishedDependencies: block.phase === "steps" ? new Set([...block.after, ...block.reads]).size : 0,
       items: block.forEach ? undefined : ONE_ELEMENT,
       derived: block.members.map(() => []),
@@ -113,7 +116,8 @@ export class ProgressTracker {
 
   /** Whether none of the block's calls applies, as when its `when` is false. */
   isPassedOver(block: Block): boolean {
-    return this.#blocks[block.index]!.passed !== undefined;
+    const { passed, isOff } = this.#blocks[block.index]!;
+    return passed !== undefined || isOff;
   }
 
   /** Elements that have had a call, and are not finished. */
@@ -136,9 +140,15 @@ export class ProgressTracker {
     return this.#blocks[block.index]!.settled.length;
   }
 
+  hasStarted({ members }: Block): boolean {
+    return members.some(({ id }) => this.stepStates.of(id).started);
+  }
+
   /** Whether a block is dropped as a whole, or relies on a step that was. */
   willBePassedOver(block: Block): boolean {
     if (isDroppedWhole(block)) return true;
+    // Once the run has stopped, a block that has started goes on for its rollback and clean-up, whatever came before.
+    if (this.stepStates.stopped) return block.phase === "steps" && !this.hasStarted(block);
     const lacksPrecondition = block.inOrder
       ? block.index > this.#firstUnmetPrecondition
       : block.after.some((other) => this.#isUnmetPrecondition(other));
@@ -276,9 +286,11 @@ export class ProgressTracker {
   #begin(block: Block, progress: BlockProgress): void {
     progress.status = "open";
     this.open.add(block);
-    const hasStarted = block.members.some((member) => this.stepStates.of(member.id).started);
     try {
-      progress.passed = this.#reasonToPass(block, hasStarted);
+      progress.passed = this.#reasonToPass(block);
+      progress.isOff =
+        progress.passed === "skipped" && block.members.at(-1)!.phase !== "steps" && this.hasStarted(block);
+      if (progress.isOff) progress.passed = undefined;
       progress.unsettled = progress.passed ? 0 : this.itemsOf(block)!.length;
     } catch (error) {
       if (!(error instanceof ExpressionError)) throw error;
@@ -294,10 +306,10 @@ export class ProgressTracker {
       this.#settle(block, element);
   }
 
-  #reasonToPass(block: Block, hasStarted: boolean): BlockProgress["passed"] {
+  #reasonToPass(block: Block): BlockProgress["passed"] {
     const { stopped } = this.stepStates;
     if (isDroppedWhole(block)) return "dropped";
-    if (this.willBePassedOver(block) || (block.phase === "steps" && stopped && !hasStarted)) return "lost";
+    if (this.willBePassedOver(block)) return "lost";
     if (block.phase === "onFailure" && stopped !== "failed") return "skipped";
     if (block.phase === "onFailure" && this.#rollbackFailed) return "lost";
     return block.when?.test(this.bindings) === false ? "skipped" : undefined;
@@ -368,8 +380,11 @@ export class ProgressTracker {
     if (step.exceptionsOf(element).some(([, { action }]) => action === "drop")) return "dropped";
     if (!step.waitsFor.every((other) => this.#isOver(this.stateOf(other, element)))) return undefined;
     if (!isNeeded) return "skipped";
-    const conditions = [step.block.elementWhen, step.when].filter(
-      (when): when is Expression => when !== undefined,
+    // The group's `when` picks the elements to work on. It does not take away the clean-up of one that has begun.
+    const isMain = step.phase === "steps";
+    if (isMain && this.#blocks[step.block.index]!.isOff) return "skipped";
+    const conditions = [isMain ? step.block.elementWhen : undefined, step.when].filter(
+      (when) => when !== undefined,
     );
     try {
       if (!conditions.every((when) => when.test(this.bindingsOf(step.block, element)))) return "skipped";
@@ -396,3 +411,6 @@ export function stuckDivergence({ block, step, element, message }: Stuck): Diver
     element,
   };
 }
+
+export const isStuckRequired = ({ block, step }: Stuck): boolean =>
+  block.required && step?.required !== false;

@@ -57,8 +57,13 @@ export function readinessOf(
       !replacementOf(slot, progress);
   if (!isFree) return "unavailable";
 
+  return isCrowded(slot, progress, setAside) ? "crowded" : "ready";
+}
+
+/** Whether the slot's element may not begin, because its block has as many under way as it may. */
+export function isCrowded({ step: { block }, element }: Slot, progress: Progress, setAside = 0): boolean {
   const { concurrency } = block.source;
-  if (concurrency === undefined) return "ready";
+  if (concurrency === undefined) return false;
   const underWay = progress.underWay(block);
-  return underWay.size - setAside < concurrency || underWay.has(element) ? "ready" : "crowded";
+  return underWay.size - setAside >= concurrency && !underWay.has(element);
 }

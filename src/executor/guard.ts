@@ -7,6 +7,7 @@ import type { Session } from "./session.js";
 import { decideProposed } from "./sources/attempts.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
 import { LiveAgent, owesEnd } from "./sources/live-agent.js";
+import { hasFailedWithChanges, undoIfFailed } from "./undo-run.js";
 
 /** Puts a live agent's calls through the gate. Any number of guards, in any process, may share one plan. */
 export class Guard {
@@ -22,7 +23,7 @@ export class Guard {
   constructor(session: Session, onOpen: (isOpen: boolean) => void) {
     this.id = session.state.id;
     this.#session = session;
-    this.#agent = new LiveAgent(session);
+    this.#agent = new LiveAgent(session, () => this.#isEnding);
     this.#onOpen = onOpen;
   }
 
@@ -62,7 +63,7 @@ export class Guard {
         const next = await session.commit((transaction) =>
           this.#agent.prepareToFinish(transaction, isFirstTry),
         );
-        if (next === "end") await execute(session);
+        if (next === "end") await this.#end(true);
         if (next !== "read") return;
         await this.#runLoop();
       }
@@ -78,12 +79,27 @@ export class Guard {
     this.#onOpen(false);
   }
 
+  get #isEnding(): boolean {
+    const { state, deps } = this.#session;
+    return (
+      owesEnd(state) ||
+      (deps.config.undoOnFailure === true && !state.ended && hasFailedWithChanges(this.#session))
+    );
+  }
+
+  /** The executor runs the rollback and clean-up, and ends the run. */
+  async #end(isFinished: boolean): Promise<void> {
+    const session = this.#session;
+    if (isFinished || owesEnd(session.state)) await execute(session);
+    if (session.deps.config.undoOnFailure) await undoIfFailed(session, {});
+  }
+
   #serve(): void {
     if (this.#busy || !this.#agent.hasProposals) return;
     // A fault has reached the calls that it concerns. If the clean-up cannot run now, `finish` tries again and says why.
     void this.#occupy(async () => {
       await this.#runLoop().catch(() => {});
-      if (owesEnd(this.#session.state)) await execute(this.#session).catch(() => {});
+      if (this.#isEnding) await this.#end(false).catch(() => {});
     });
   }
 

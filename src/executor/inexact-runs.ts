@@ -1,30 +1,38 @@
 import type { Facts } from "../authorizer/decision.js";
 import { isLost, lookahead, type View } from "../authorizer/lookahead.js";
 import { admits, replacementOf } from "../divergence/admission.js";
-import type { Block, CallStep, Slot } from "../divergence/compiled-plan.js";
+import type { CallStep, Slot } from "../divergence/compiled-plan.js";
 import { divergenceOf, type Divergence } from "../divergence/divergence.js";
 import { placeOf, type Placement } from "../divergence/placement.js";
 import { ownCall } from "../divergence/planned-call.js";
 import type { Progress } from "../divergence/progress.js";
 import { callOf } from "../plan/call.js";
 import type { JsonObject } from "../util/json.js";
+import { toPointer } from "../util/pointer.js";
 
 // Version 0.1.0 miscalculated some expressions. A run's progress is worked out from its expressions, so a run
 // that 0.1.0 left open goes on only where the right values agree with what has happened.
 
 const CAUSE = "version 0.1.0 worked out its expressions differently";
 
+/** Division, a parenthesis after an operator, a long number or a conversion. */
+const MAY_BE_MISCALCULATED = /[/%]|[-+*=]\s*\(|\.\d{10}|\d{16}|\de-\d|\b(u?int|round|sum|double)\(/i;
+
 /** Calls are tied to elements by position, so a list that has changed would repeat some elements and miss others. */
 function hasShifted(step: CallStep, { state: { progress }, tools }: Facts): boolean {
   const { block, id, envelope, source } = step;
   const tool = tools.get(step.tool);
   if (!tool || !block.forEach || block.forEach.path) return false;
+  // A calculated argument may differ by itself, so it tells the element only where nothing else does.
+  const fromItem = envelope.leaves.filter(({ from }) => from?.variables.has("item"));
+  const copied = fromItem.filter(({ from }) => from!.path);
+  const telling = copied.length > 0 || !MAY_BE_MISCALCULATED.test(block.forEach.source) ? copied : fromItem;
   const differs = (args: JsonObject | undefined, element: number): boolean =>
     args !== undefined &&
     (element >= progress.knownSizeOf(block) ||
       envelope
         .faults(callOf(tool, args), progress.bindingsOf(block, element), true)
-        .some(({ foreign }) => foreign));
+        .some(({ foreign, path }) => foreign && telling.some((leaf) => toPointer(leaf.path) === path)));
   return (
     (progress.stepStates.of(id).sentArgs ?? []).some(differs) ||
     (source.exceptions ?? []).some(
@@ -60,15 +68,17 @@ function outdatedAdmission(slot: Slot, { state: { progress }, tools }: Facts): D
 export function inexactRunDivergences(facts: Facts): Divergence[] {
   const { plan, progress, ending } = facts.state;
   const view: View = { progress, toolOf: ({ tool }) => facts.tools.get(tool) };
-  const hasStarted = ({ members }: Block): boolean =>
-    members.some(({ id }) => progress.stepStates.of(id).started);
-  const lastStarted = plan.blocks.findLastIndex((block) => block.inOrder && hasStarted(block));
+  const lastStarted = plan.blocks.findLastIndex((block) => block.inOrder && progress.hasStarted(block));
 
   return plan.blocks.flatMap((block): Divergence[] => {
     const steps = block.members.filter((step) => step.calculates && step.isRequired);
     if (steps.length === 0 || isLost(block, progress)) return [];
+    const isOwing = block.members.at(-1)!.phase !== "steps" && progress.underWay(block).size > 0;
+    const owed = isOwing
+      ? ". Its own rollback and clean-up will NOT run: see the log, and make those calls by hand"
+      : "";
     const stop = (message: string): Divergence[] => [
-      { kind: "order", tool: steps[0]!.tool, step: block.id, message: `${message}, since ${CAUSE}` },
+      { kind: "order", tool: steps[0]!.tool, step: block.id, message: `${message}, since ${CAUSE}${owed}` },
     ];
     const upcoming = [...lookahead(view, steps)].filter(({ element }) => element !== undefined) as Slot[];
     // If a later block has started, this one was finished, and only calls that would be added to it matter.

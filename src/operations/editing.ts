@@ -38,7 +38,7 @@ export function carryOver(state: PlanState, edited: PlanDocument): Problem[] {
   const named = new Set([...after.values()].flatMap(({ step }) => namedBy(step)));
   for (const { step, phase } of walkSteps(state.resolved.document)) {
     const block = state.plan.blockOf.get(step.id)!;
-    const hasStarted = block.members.some(({ id }) => state.calls.stepStates.of(id).started);
+    const hasStarted = state.progress.hasStarted(block);
     const next = after.get(step.id);
     const isSame = next?.phase === phase && identityOf(next.step) === identityOf(step);
     if (hasStarted && !isSame) {

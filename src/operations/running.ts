@@ -1,13 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { enqueuePlan } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
-import { execute, runAlone } from "../executor/execute.js";
-import { busyError, isBusyElsewhere } from "../executor/recovery.js";
+import { execute } from "../executor/execute.js";
 import type { LoopOptions } from "../executor/run-loop.js";
 import { Session } from "../executor/session.js";
-import { UndoCalls } from "../executor/sources/undo.js";
+import { endAndUndo, undoIfFailed } from "../executor/undo-run.js";
 import { outcomeOf, type Outcome } from "../review/outcome.js";
-import { undoOutcomeOf, type UndoOutcome } from "../review/undo-outcome.js";
+import type { UndoOutcome } from "../review/undo-outcome.js";
 import { loadPlan } from "../state/load.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import { answer, type SignOptions } from "./answers.js";
@@ -38,32 +37,6 @@ function refuseReplay({ state }: Session): void {
   }
 }
 
-/** Ends the run if it has not ended, with its clean-up, and then reverses it. */
-async function endAndUndo(
-  session: Session,
-  status: "failed" | "cancelled",
-  reason: string,
-  { step, signal }: UndoOptions,
-): Promise<UndoOutcome> {
-  if (!session.state.ended) {
-    await session.commit((transaction) => {
-      if (isBusyElsewhere(transaction, session)) throw busyError(session.state);
-      const { state } = session;
-      // The clean-up of an edit that nobody signed may not run.
-      if (!state.ending)
-        transaction.append(state, { type: state.approval ? "stopping" : "ended", status, reason });
-    });
-    await execute(session, { signal });
-  }
-  const source = new UndoCalls(session, { step, signal });
-  await runAlone(session, "undo", source, { signal });
-  const outcome = undoOutcomeOf(session.state, source.failure, session.deps.clock());
-  // These lists are a record of what was done, so they hide what the log hides.
-  for (const call of [...outcome.undone, ...outcome.notUndone])
-    call.args = session.deps.maskOf(call.tool).value(call.args);
-  return outcome;
-}
-
 export async function run(deps: Deps, id: string, options: RunOptions): Promise<Outcome> {
   return runSession(deps, await Session.open(deps, id), options);
 }
@@ -84,15 +57,7 @@ export async function runSession(deps: Deps, session: Session, options: RunOptio
   // The run may have ended in another process between loading it and asking for it.
   if (!hasRun && !owesUndo && session.state.seq > seq) refuseReplay(session);
 
-  const outcome = outcomeOf(session.state, deps.clock());
-  if (outcome.status !== "failed" || !undoes || session.state.calls.undoable.size === 0) return outcome;
-  const undone = await endAndUndo(session, "failed", outcome.reason ?? "it failed", options);
-  return {
-    ...undone,
-    reason: [outcome.reason, undone.reason]
-      .filter((each, index, all) => each && all.indexOf(each) === index)
-      .join("; "),
-  };
+  return (undoes && (await undoIfFailed(session, options))) || outcomeOf(session.state, deps.clock());
 }
 
 export async function undo(deps: Deps, id: string, options: UndoOptions): Promise<UndoOutcome> {

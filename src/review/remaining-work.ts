@@ -8,7 +8,6 @@ import { ExpressionError } from "../plan/expression.js";
 import { ToolContract, type Contracts } from "../plan/tool-contract.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Json } from "../util/json.js";
-import type { ReviewContext } from "./context.js";
 
 /** The result of some work, or undefined if an expression in it fails. */
 export function unlessFaulty<T>(work: () => T): T | undefined {
@@ -34,7 +33,10 @@ export function progressUnder(state: PlanState, plan: CompiledPlan, abandoned: r
   return new ProgressTracker(plan, stepStates);
 }
 
-export function remainingWorkOf(state: PlanState, { now, tools }: ReviewContext): RemainingWork {
+export function remainingWorkOf(
+  state: PlanState,
+  { now, tools }: { now: number; tools?: Contracts | undefined },
+): RemainingWork {
   return new RemainingWork(state.progress, tools, state.ended !== undefined || state.isExpired(now));
 }
 

@@ -1,8 +1,9 @@
 // Where the executor and a live agent must agree. test/laws/handover.test.ts generates many more cases.
+import { setTimeout as sleep } from "node:timers/promises";
 import { NothingHappenedError, OutcomeUnknownError } from "asplanned";
 import { describe, expect, test } from "vitest";
 import { approve } from "../support/shop.js";
-import { failing, kindsOf, perItem, planOf, ready, step } from "../support/toolkit.js";
+import { failing, HOUR, kindsOf, perItem, planOf, ready, step } from "../support/toolkit.js";
 
 const group = (steps, rest) => ({ id: "g", forEach: "[1, 2]", steps, ...rest });
 
@@ -137,4 +138,117 @@ test("a denied clean-up waits for a person, whoever drives", async () => {
   const guard = await attach();
   await guard.call("pay", { name: "a", id: 1 });
   expect([(await guard.finish()).status, (await run()).status]).toEqual(["denied", "denied"]);
+});
+
+test("a read that ends one element, and one that begins the next, are run for an agent in turn", async () => {
+  const steps = [perItem("before", "read"), perItem("a"), perItem("after", "read", { expect: "result.ok" })];
+  const { attach, trace } = await ready(planOf(group(steps, { concurrency: 1 })));
+  const guard = await attach();
+  for (const id of [1, 2]) expect(await guard.call("pay", { name: "a", id })).toMatchObject({ status: "ok" });
+  expect(trace()).toBe("before:1 a:1 after:1 before:2 a:2");
+});
+
+test("a read that fails for one element refuses only the calls that wait for it", async () => {
+  const steps = [perItem("r", "read"), perItem("a"), perItem("b", "send")];
+  const { attach } = await ready(planOf(group(steps)), { tools: { read: failing(({ id }) => id === 2) } });
+  const guard = await attach();
+  const calls = [1, 2].flatMap((id) => [
+    ["pay", { name: "a", id }],
+    ["send", { name: "b", id }],
+  ]);
+  const answers = await Promise.all(
+    calls.map(([tool, args]) => guard.call(tool, args, { waitForSiblings: true })),
+  );
+  expect(answers.map(({ status }) => status)).toEqual(["ok", "ok", "failed", "failed"]);
+});
+
+test("a failed call is answered after the rollback, which waits for its sibling", async () => {
+  const pay = { execute: ({ id }) => (id === 1 ? Promise.reject(new Error("no")) : sleep(20)) };
+  const document = planOf(perItem("a", "pay", { forEach: "[1, 2]" }), { onFailure: [step("back", "send")] });
+  const { attach, trace } = await ready(document, { tools: { pay } });
+  const guard = await attach();
+  const [first, second] = [1, 2].map((id) => guard.call("pay", { name: "a", id }));
+  await first;
+  expect(trace()).toBe("a:1 a:2 back");
+  await second;
+});
+
+/** The agent makes the calls that it is given, and finishes. */
+const DRIVERS = {
+  "the executor": ({ run }) => run(),
+  "a live agent": async ({ attach }, calls) => {
+    const guard = await attach();
+    for (const args of calls) await guard.call(args.name === "e" ? "edit" : "pay", args);
+    return guard.finish();
+  },
+};
+
+describe.each(Object.entries(DRIVERS))("with %s", (_, drive) => {
+  const handlers = { onFailure: [perItem("back", "send")], finally: [perItem("tidy", "send")] };
+
+  test("an element that a precondition passed over does not cost a later group its rollback", async () => {
+    const check = perItem("r", "read", { forEach: "[1, 2]", when: "item == 1", expect: "result.ok" });
+    const set = await ready(planOf([check, group([perItem("a")], handlers)]), { tools: { pay: failing() } });
+    await drive(set, [{ name: "a", id: 1 }]);
+    expect(set.trace()).toBe("r:1 a:1 back:1 tidy:1");
+  });
+
+  test("a first cancel during the rollback leaves the clean-up to run", async () => {
+    const send = { execute: ({ name }) => name === "back" && set.orchestrator.cancel(set.id) };
+    const document = planOf(step("a"), {
+      onFailure: [step("back", "send")],
+      finally: [step("tidy", "send")],
+    });
+    const set = await ready(document, { tools: { pay: failing(), send } });
+    expect(await drive(set, [{ name: "a" }])).toMatchObject({ reason: expect.stringContaining("it broke") });
+    expect(set.trace()).toBe("a back tidy");
+  });
+
+  test("a clean-up whose when fails is asked about, and the run then completes", async () => {
+    const tidy = perItem("tidy", "send", { when: "steps.a.missing" });
+    const set = await ready(planOf(group([perItem("a")], { forEach: "[1]", finally: [tidy] })));
+    expect(kindsOf(await drive(set, [{ name: "a", id: 1 }]))).toEqual(["expectation"]);
+    await approve(set.orchestrator, set.id);
+    expect(await drive(set, [])).toMatchObject({ status: "completed" });
+  });
+
+  test("an approval that runs out during the last call leaves the run completed", async () => {
+    const set = await ready(planOf(step("a")), {
+      tools: { pay: { execute: () => (set.time.now += 25 * HOUR) } },
+    });
+    expect(await drive(set, [{ name: "a" }])).toMatchObject({ status: "completed" });
+  });
+
+  test("undoOnFailure undoes a run that fails", async () => {
+    const set = await ready(planOf([step("e", "edit"), step("a")]), {
+      tools: { pay: failing() },
+      undoOnFailure: true,
+    });
+    expect(await drive(set, [{ name: "e" }, { name: "a" }])).toMatchObject({ status: "undone" });
+  });
+});
+
+test("a group keeps the clean-up of an element that has begun, when an edit makes its when false", async () => {
+  const steps = [perItem("a"), perItem("b", "pay", { where: "!steps.a.ok" })];
+  const { run, trace, orchestrator, id } = await ready(
+    planOf(group(steps, { finally: [perItem("tidy", "send")] })),
+  );
+  const { request } = await run();
+  const document = await orchestrator.document(id);
+  document.steps[0].when = "false";
+  await orchestrator.edit(id, document, { digest: request.digest });
+  await approve(orchestrator, id);
+  expect([(await run()).status, trace()]).toEqual(["completed", "a:1 tidy:1"]);
+});
+
+test("a request names a call in doubt once", async () => {
+  const execute = async ({ id }) => {
+    await (id === 1 ? set.orchestrator.cancel(set.id) : sleep(20));
+    throw id === 1 ? new OutcomeUnknownError("lost") : new Error("no");
+  };
+  const document = planOf(perItem("a", "pay", { forEach: "[1, 2]", concurrency: 2 }), {
+    finally: [step("tidy", "send")],
+  });
+  const set = await ready(document, { tools: { pay: { execute, idempotent: true } } });
+  expect((await set.run()).request.divergences.map(({ args }) => args.id)).toEqual([1]);
 });

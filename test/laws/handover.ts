@@ -23,10 +23,12 @@ const block = fc.record({
   isList: fc.boolean(),
   isOff: sometimes(true, 8),
   check: fc.constantFrom(undefined, undefined, "result.ok", "result.ok", "!result.ok"),
+  endsWithRead: fc.boolean(),
   writes: fc.array(write, { minLength: 1, maxLength: 2 }),
   hasRollback: fc.boolean(),
   hasCleanUp: fc.boolean(),
-  concurrency: sometimes(1, 3),
+  concurrency: sometimes(1, 2),
+  cleanUpFault: sometimes("unknown", 4),
 });
 
 export const scenarios = fc.record({
@@ -40,6 +42,7 @@ export const scenarios = fc.record({
 /** The plan, and each write that it may make, in order. A write is named `step:element`. */
 function planOf({ blocks, hasRollback, hasCleanUp }) {
   const writes = [];
+  const faults = new Map();
   const steps = blocks.flatMap((shape, index) => {
     const rows = (shape.isList ? shape.amounts : shape.amounts.slice(0, 1)).map((n, id) => ({ id, n }));
     const row = shape.isList ? "item" : `steps.rows${index}[0]`;
@@ -70,7 +73,9 @@ function planOf({ blocks, hasRollback, hasCleanUp }) {
         });
       }
     }
+    faults.set(`tidy${index}:0`, shape.cleanUpFault);
     if (shape.check) members.unshift(stepOf(`check${index}`, "read", { expect: shape.check }));
+    if (shape.endsWithRead) members.push(stepOf(`health${index}`, "read", { expect: "result.ok" }));
     const list = { id: `rows${index}`, tool: "read", args: { gives: rows } };
     const when = shape.isOff && { when: `size(steps.rows${index}) > 9` };
     if (!shape.isList) return [list, ...members.map((member) => ({ ...member, ...when }))];
@@ -92,7 +97,7 @@ function planOf({ blocks, hasRollback, hasCleanUp }) {
     ...(hasRollback && { onFailure: last("back") }),
     ...(hasCleanUp && { finally: last("tidy") }),
   };
-  return { document, writes };
+  return { document, writes, faults };
 }
 
 const nameOf = ({ name, id }) => `${name}:${id}`;
@@ -102,7 +107,7 @@ const nameOf = ({ name, id }) => `${name}:${id}`;
  * the number of writes after which it lets go. The agent makes those of the plan's writes that are in `script`.
  */
 export async function play(scenario, turns, script = new Set()) {
-  const { document, writes } = planOf(scenario);
+  const { document, writes, faults } = planOf(scenario);
   const received = [];
   const asked = [];
   const settled = new Set();
@@ -110,7 +115,7 @@ export async function play(scenario, turns, script = new Set()) {
   let onWrite: () => unknown;
   const execute = async (args) => {
     const name = nameOf(args);
-    const { fault } = writes.find((each) => each.name === name) ?? {};
+    const fault = faults.get(name) ?? writes.find((each) => each.name === name)?.fault;
     const attempt = attempts.set(name, (attempts.get(name) ?? 0) + 1).get(name);
     // Three attempts are what one run makes.
     if (fault === "nothing-happened" && attempt <= 3) throw new NothingHappenedError("it is busy");

@@ -2,7 +2,7 @@ import type { Call } from "../../plan/call.js";
 import type { Slot } from "../compiled-plan.js";
 import { checkLimits, type Misfit, type Placement } from "../placement.js";
 import { stuckDivergence, type Progress } from "../progress.js";
-import { readinessOf, type Readiness } from "../readiness.js";
+import { isCrowded, readinessOf } from "../readiness.js";
 import { blockerOf, blockerWithin } from "./blockers.js";
 
 /** A call that fits no place that is ready. `reads` could run now, and may change the answer. */
@@ -14,13 +14,9 @@ export type Miss =
 export type Match = { kind: "step"; placement: Placement } | { kind: "read" } | Miss;
 
 /** Says what a call that is early, or crowded, waits for. */
-export function tooEarly(
-  { step, element }: Placement,
-  readiness: Readiness,
-  progress: Progress,
-): Miss & { reads: Slot[] } {
+export function tooEarly({ step, element }: Placement, progress: Progress): Miss & { reads: Slot[] } {
   const { block } = step;
-  if (readiness === "crowded") {
+  if (element !== undefined && isCrowded({ step, element }, progress)) {
     const blockers = Array.from(progress.underWay(block), (other) => blockerWithin(progress, block, other));
     const message = `Too early: ${block.id} allows ${block.source.concurrency} at a time. Finish step ${blockers[0]!.step} of what is under way first.`;
     return { kind: "early", step: step.id, message, reads: blockers.flatMap(({ reads }) => reads) };
@@ -37,7 +33,7 @@ export function tooEarly(
 export function matchAt(placement: Placement, call: Call, progress: Progress): Match | undefined {
   const readiness = readinessOf(placement, call, progress);
   if (readiness === "unavailable") return undefined;
-  if (readiness !== "ready") return tooEarly(placement, readiness, progress);
+  if (readiness !== "ready") return tooEarly(placement, progress);
   const misfit = placement.exception === undefined ? checkLimits(placement, call, progress) : undefined;
   return misfit ?? { kind: "step", placement };
 }

@@ -40,7 +40,7 @@ export class MissExplainer {
       const unindexed = this.#near.unindexed(call.tool.name).map((slot) => this.#compareSlot(slot, call));
       fitting = unindexed.filter(isFitting).slice(0, 1);
     }
-    const misses = fitting.map((place) => tooEarly(place, "early", this.#progress));
+    const misses = fitting.map((place) => tooEarly(place, this.#progress));
     return misses.find(({ reads }) => reads.length > 0) ?? misses[0];
   }
 
@@ -69,7 +69,7 @@ export class MissExplainer {
     return {
       kind: "diverge",
       divergence: argumentsDivergence({ step, element: isOpen ? element : undefined }, call, faults),
-      reads: state === "waiting" ? tooEarly(nearest, "early", progress).reads : undefined,
+      reads: state === "waiting" ? tooEarly(nearest, progress).reads : undefined,
     };
   }
 

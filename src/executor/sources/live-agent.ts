@@ -1,6 +1,7 @@
 import { definitionChanges } from "../../authorizer/definitions.js";
 import type { Slot } from "../../divergence/compiled-plan.js";
 import { blockerBefore } from "../../divergence/match/blockers.js";
+import { isStuckRequired, stuckDivergence } from "../../divergence/progress.js";
 import { remainingSteps } from "../../review/outcome.js";
 import type { PlanState } from "../../state/plan-state.js";
 import type { Transaction } from "../../store/journal.js";
@@ -15,12 +16,17 @@ import { takeRun } from "../take-run.js";
 import { authorizeBatch, type Proposal } from "./authorize-batch.js";
 import { PlannedCalls } from "./planned-calls.js";
 import { PrerequisiteCalls } from "./prerequisite-calls.js";
+import { isDeferred } from "./set-aside.js";
 
 /** Proposes a live agent's calls, and between them the plan's own calls that they wait for or set off. */
 export class LiveAgent implements Source {
   readonly #session: Session;
+  /** Whether the run is to be rolled back, cleaned up or undone as soon as nothing is in flight. */
+  readonly #isEnding: () => boolean;
   readonly #prerequisites = new PrerequisiteCalls();
   #planned: PlannedCalls | undefined;
+  /** The proposal that they run for, if any. */
+  #preparing: Proposal | undefined;
   #queue: Proposal[] = [];
   /** To be decided again once a call in flight has finished. */
   readonly #waiting: Proposal[] = [];
@@ -31,8 +37,9 @@ export class LiveAgent implements Source {
   /** How the plan's own calls last stopped, if they failed or could not start. */
   #obstacle: Stop | undefined;
 
-  constructor(session: Session) {
+  constructor(session: Session, isEnding: () => boolean) {
     this.#session = session;
+    this.#isEnding = isEnding;
   }
 
   get hasProposals(): boolean {
@@ -53,16 +60,17 @@ export class LiveAgent implements Source {
   propose(turn: Turn): void {
     const { state } = this.#session;
     for (let mayPrepare = true; ;) {
+      const hasRun = this.#planned !== undefined;
       if (this.#planned) {
         this.#planned.propose(turn);
         if (this.#planned.isBusy) return;
         mayPrepare = this.#endPlannedCalls(turn);
       }
-      const hasWork = (): boolean =>
-        mayPrepare && state.hasStarted && !state.ending && this.#prerequisites.hasWork(state.progress);
-      if (this.#queue.length === 0 && !hasWork()) return;
+      const hasWork = (): boolean => mayPrepare && this.#hasPlannedWork();
+      if (this.#queue.length === 0 && (state.request || !hasWork())) return;
       if (this.expectsWrite && !turn.mayWrite()) return;
-      const refusal = this.#join(turn.transaction);
+      // A request that was made just now stands, even if trying again would clear it.
+      const refusal = (hasRun && closedResult(state, turn.transaction.now)) || this.#join(turn.transaction);
       if (refusal) {
         for (const proposal of this.#queue.splice(0)) this.#answer(turn, proposal, () => refusal);
         return;
@@ -84,7 +92,7 @@ export class LiveAgent implements Source {
     this.#unanswered.clear();
     this.#queue = [];
     this.#waiting.length = this.#inFlight = 0;
-    this.#planned = undefined;
+    this.#planned = this.#preparing = undefined;
     this.#prerequisites.dropReads();
   }
 
@@ -93,18 +101,27 @@ export class LiveAgent implements Source {
     const session = this.#session;
     const { state } = session;
     if (isFirstTry) this.#obstacle = undefined;
-    if (state.request || this.#join(transaction) || isBusyElsewhere(transaction, session))
-      return owesEnd(state) ? "end" : "stay";
+    if (state.request || this.#join(transaction, true) || isBusyElsewhere(transaction, session))
+      return owesEnd(state) || (state.isExpired(transaction.now) && !state.request) ? "end" : "stay";
     const { progress } = state;
     if (!this.#obstacle) {
       if (progress.frontier?.phase === "steps")
         this.#prerequisites.add(blockerBefore(progress, progress.frontier).reads, progress);
-      if (this.#prerequisites.hasWork(progress)) return "read";
+      if (this.#hasPlannedWork()) return "read";
     }
     const left = remainingSteps(state);
     const reason = this.#obstacle?.failure ?? `the agent finished without ${left.slice(0, 10).join(", ")}`;
     if (left.length > 0) transaction.append(state, { type: "stopping", status: "failed", reason });
     return "end";
+  }
+
+  #hasPlannedWork(): boolean {
+    const { hasStarted, ending, calls, progress } = this.#session.state;
+    if (!hasStarted || ending) return false;
+    return (
+      this.#prerequisites.hasWork(progress) ||
+      calls.retryable.some((call) => calls.stepOf(call)?.isCompensation)
+    );
   }
 
   #mayWrite({ tool }: Proposal): boolean {
@@ -113,12 +130,16 @@ export class LiveAgent implements Source {
   }
 
   /** Returns why no call may start, if none may. */
-  #join(transaction: Transaction): CallResult | undefined {
+  #join(transaction: Transaction, isFinishing = false): CallResult | undefined {
     const session = this.#session;
     const taken = takeRun(transaction, session, "agent");
     if (taken === "busy") return { status: "denied", message: "The plan is being run by another process." };
     if (taken === "taken") {
-      const divergences = definitionChanges(session.facts(transaction.now));
+      const stuck = session.state.progress.stuck.filter(isStuckRequired).map(stuckDivergence);
+      const divergences = [
+        ...definitionChanges(session.facts(transaction.now)),
+        ...stuck.filter((each) => isFinishing || !isDeferred(each, session.state.plan)),
+      ];
       // A process may have died between storing a result that breaks an `expect` and asking about it.
       const isUnasked = [...session.state.calls.unsettled.values()].some(
         ({ status }) => status === "unexpected",
@@ -143,13 +164,15 @@ export class LiveAgent implements Source {
     this.#prerequisites.dropReads();
     this.#obstacle = stop.failure !== undefined || started === 0 ? stop : undefined;
     this.#halt(turn.transaction, stop);
-    const proposal = stop.failure === undefined ? undefined : this.#queue.shift();
+    const proposal = stop.failure === undefined ? undefined : this.#preparing;
+    this.#preparing = undefined;
+    if (proposal) this.#queue = this.#queue.filter((each) => each !== proposal);
     if (proposal)
       this.#answer(turn, proposal, () => ({
         status: "failed",
         message: `The call was not made, because ${stop.failure}`,
       }));
-    if (!this.#session.state.stopping) turn.after(() => this.releaseAnswers());
+    if (!this.#isEnding()) turn.after(() => this.releaseAnswers());
     return !this.#obstacle || (proposal !== undefined && this.#queue.length > 0);
   }
 
@@ -164,6 +187,7 @@ export class LiveAgent implements Source {
     const prepare = (proposal: Proposal, reads: readonly Slot[]): void => {
       if (reads.length > 0) this.#prerequisites.add(reads, this.#session.state.progress);
       this.#queue.push(proposal);
+      this.#preparing ??= proposal;
       this.#startPlannedCalls();
     };
     authorizeBatch(this.#queue.splice(0), turn.transaction, this.#session, {
@@ -200,8 +224,7 @@ export class LiveAgent implements Source {
   #answer(turn: Turn, proposal: Proposal, resultOf: () => CallResult, setsOffCalls = false): void {
     turn.after(() => {
       this.#unanswered.delete(proposal);
-      const isDelayed =
-        (setsOffCalls && this.#planned) || (this.#inFlight === 0 && owesEnd(this.#session.state));
+      const isDelayed = (setsOffCalls && this.#planned) || this.#isEnding();
       if (isDelayed) this.#delayed.push([proposal, resultOf()]);
       else proposal.resolve(resultOf());
     });

@@ -6,7 +6,7 @@ import { closureOf } from "../../authorizer/open-run.js";
 import type { CallStep, Slot } from "../../divergence/compiled-plan.js";
 import type { Divergence } from "../../divergence/divergence.js";
 import { needsValues } from "../../divergence/planned-call.js";
-import { stuckDivergence, type Progress } from "../../divergence/progress.js";
+import { isStuckRequired, stuckDivergence, type Progress } from "../../divergence/progress.js";
 import type { CallRecord } from "../../state/call-record.js";
 import type { ArgumentGenerator } from "../argument-generator.js";
 import type { FinishedCall } from "../call-outcome.js";
@@ -16,7 +16,7 @@ import type { LoopOptions, Source, Turn } from "../run-loop.js";
 import type { Session } from "../session.js";
 import { AdvanceCheck } from "./advance-check.js";
 import { plannedAttempt } from "./attempts.js";
-import { SetAside } from "./set-aside.js";
+import { isDeferred, SetAside } from "./set-aside.js";
 import type { SlotOrder } from "./slot-order.js";
 
 const MOST_REPEATS_AT_ONCE = 8;
@@ -89,7 +89,7 @@ export class PlannedCalls implements Source {
     if (this.#isHalting || !this.#isExecutor || seen === progress.stuck.length) return;
     this.#stuckSeen.set(progress, progress.stuck.length);
     for (const stuck of progress.stuck.slice(seen)) {
-      if (stuck.block.required && stuck.step?.required !== false) this.#deferOrHalt(stuckDivergence(stuck));
+      if (isStuckRequired(stuck)) this.#deferOrHalt(stuckDivergence(stuck));
     }
   }
 
@@ -196,14 +196,10 @@ export class PlannedCalls implements Source {
   }
 
   #deferOrHalt(divergence: Divergence): void {
-    const { plan, resolved, progress } = this.#session.state;
-    const { element, kind } = divergence;
-    const step = plan.steps.get(divergence.step ?? "");
-    const defers = resolved.document.onDivergence === "defer" && this.#isExecutor && kind !== "budget";
-    if (!defers || element === undefined || !step?.block.forEach || step.isCompensation)
-      return this.#haltOn(divergence);
-    this.#deferred.set(`${step.id} ${element}`, divergence);
-    this.#setAside.add(step.block, element, progress);
+    const { plan, progress } = this.#session.state;
+    if (!this.#isExecutor || !isDeferred(divergence, plan)) return this.#haltOn(divergence);
+    this.#deferred.set(`${divergence.step} ${divergence.element}`, divergence);
+    this.#setAside.add(plan.blockOf.get(divergence.step!)!, divergence.element!, progress);
   }
 
   #releaseHeld(): void {

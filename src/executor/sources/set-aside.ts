@@ -1,4 +1,5 @@
-import type { Block, Slot } from "../../divergence/compiled-plan.js";
+import type { Block, CompiledPlan, Slot } from "../../divergence/compiled-plan.js";
+import type { Divergence } from "../../divergence/divergence.js";
 import type { Progress } from "../../divergence/progress.js";
 import { getOrCreate } from "../../util/maps.js";
 
@@ -27,4 +28,14 @@ export class SetAside {
     !step.isCompensation && this.#blocks.get(step.block.id)?.all.has(element) === true;
 
   readonly countUnderWay = ({ id }: Block): number => this.#blocks.get(id)?.underWay.size ?? 0;
+}
+
+/** Whether the plan lets the other elements go on before a person is asked about this one. */
+export function isDeferred(
+  { kind, step: id = "", element }: Divergence,
+  { document, steps }: CompiledPlan,
+): boolean {
+  const step = steps.get(id);
+  const isElement = element !== undefined && step?.block.forEach !== undefined && !step.isCompensation;
+  return document.onDivergence === "defer" && kind !== "budget" && isElement;
 }

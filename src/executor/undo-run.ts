@@ -1,0 +1,48 @@
+import { outcomeOf } from "../review/outcome.js";
+import { undoOutcomeOf, type UndoOutcome } from "../review/undo-outcome.js";
+import { execute, runAlone } from "./execute.js";
+import { busyError, isBusyElsewhere } from "./recovery.js";
+import type { LoopOptions } from "./run-loop.js";
+import type { Session } from "./session.js";
+import { UndoCalls } from "./sources/undo.js";
+
+/** Ends the run if it has not ended, with its clean-up, and then reverses it. */
+export async function endAndUndo(
+  session: Session,
+  status: "failed" | "cancelled",
+  reason: string,
+  { step, signal }: { step?: string | undefined; signal?: AbortSignal | undefined },
+): Promise<UndoOutcome> {
+  if (!session.state.ended) {
+    await session.commit((transaction) => {
+      if (isBusyElsewhere(transaction, session)) throw busyError(session.state);
+      const { state } = session;
+      // The clean-up of an edit that nobody signed may not run.
+      if (!state.ending)
+        transaction.append(state, { type: state.approval ? "stopping" : "ended", status, reason });
+    });
+    await execute(session, { signal });
+  }
+  const source = new UndoCalls(session, { step, signal });
+  await runAlone(session, "undo", source, { signal });
+  const outcome = undoOutcomeOf(session.state, source.failure, session.deps.clock());
+  // These lists are a record of what was done, so they hide what the log hides.
+  for (const call of [...outcome.undone, ...outcome.notUndone])
+    call.args = session.deps.maskOf(call.tool).value(call.args);
+  return outcome;
+}
+
+export function hasFailedWithChanges({ state, deps }: Session): boolean {
+  return state.calls.undoable.size > 0 && state.statusAt(deps.clock()) === "failed";
+}
+
+/** For `undoOnFailure`. Undefined if the run has not failed, or has nothing to undo. */
+export async function undoIfFailed(
+  session: Session,
+  { signal }: LoopOptions,
+): Promise<UndoOutcome | undefined> {
+  if (!hasFailedWithChanges(session)) return undefined;
+  const { reason } = outcomeOf(session.state, session.deps.clock());
+  const undone = await endAndUndo(session, "failed", reason ?? "it failed", { signal });
+  return { ...undone, reason: [...new Set([reason, undone.reason])].filter(Boolean).join("; ") };
+}
