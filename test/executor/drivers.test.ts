@@ -221,7 +221,7 @@ describe.each(Object.entries(DRIVERS))("with %s", (_, drive) => {
 
   test("undoOnFailure undoes a run that fails", async () => {
     const set = await ready(planOf([step("e", "edit"), step("a")]), {
-      tools: { pay: failing() },
+      tools: { pay: failing(undefined, NothingHappenedError) },
       undoOnFailure: true,
     });
     expect(await drive(set, [{ name: "e" }, { name: "a" }])).toMatchObject({ status: "undone" });
