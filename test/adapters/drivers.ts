@@ -89,7 +89,9 @@ export const DRIVERS = [
   ["the guard", guardDriver],
   ["guarded functions", functionsDriver],
   ["the LangChain middleware", middlewareDriver],
-  ["the gateway, with the current client", gatewayDriver("current")],
-  // Each call over a socket waits for its siblings, so the older client is left to the slower run.
-  ...(inject("isSlow") ? [["the gateway, with the previous client", gatewayDriver("previous")]] : []),
+  // Hundreds of calls over a socket are left to the slower run.
+  ...(inject("isSlow") ? ["current", "previous"] : []).map((client) => [
+    `the gateway, with the ${client} client`,
+    gatewayDriver(client),
+  ]),
 ];

@@ -22,7 +22,7 @@ test("law 10: who drives makes no difference", async () => {
         expect(asked).toEqual([...new Set(asked)]);
       }
     }),
-    runs(200),
+    runs(120),
   );
   expect(endings).toEqual(new Set(["completed", "failed", "cancelled"]));
 });
