@@ -1,10 +1,11 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
 import { diverge, placeOf, type Placement } from "../divergence/placement.js";
-import type { Projection } from "../divergence/usage.js";
+import { Projection } from "../divergence/usage.js";
 import type { Call } from "../plan/call.js";
 import type { PolicyResult } from "../policy/policy.js";
+import type { AuthorizedBy } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
-import { ScopeState } from "../state/scope-state.js";
+import type { ScopeState } from "../state/scope-state.js";
 import { own } from "../util/json.js";
 import type { Decision, Facts } from "./decision.js";
 import { fitScope, scopeMismatch } from "./scope-fit.js";
@@ -40,22 +41,11 @@ export function findApproval(
     const mismatch = scopeMismatch(scope, state, call.tool.name);
     if (mismatch)
       return diverge("scope", call, `scope ${scope.id} does not apply: ${mismatch}`, placeOf(placement));
-    const fit = fitScope(
-      scope,
-      call,
-      now,
-      (entry) => projection?.of(entry.usageAt(now)) ?? entry.usageAt(now),
-    );
-    if (fit.kind === "fit")
-      return {
-        kind: "allow",
-        call,
-        placement,
-        authorizedBy: { by: "scope", scope: scope.id },
-        allowance: fit.allowance,
-        masked,
-      };
-    return diverge("scope", call, fit.message, { ...placeOf(placement), mismatches: fit.mismatches });
+    const fit = fitScope(scope, call, now, projection ?? Projection.FROZEN);
+    if (fit.kind === "misfit")
+      return diverge("scope", call, fit.message, { ...placeOf(placement), mismatches: fit.mismatches });
+    const authorizedBy: AuthorizedBy = { by: "scope", scope: scope.id };
+    return { kind: "allow", call, placement, authorizedBy, allowance: fit.allowance, masked };
   }
   if (call.reversibility === "irreversible")
     return diverge(

@@ -6,7 +6,7 @@ import { decideReconcile, decideRepeat, decideUndo } from "./recorded-call.js";
 
 const ISSUER = Symbol("authorize");
 
-/** Leave to enter one handler, once. Only `authorize` can make one, and the invoker takes nothing else. */
+/** Permission to enter one handler, once. Only `authorize` can make one, and the invoker takes nothing else. */
 export class Permit {
   readonly kind = "permit";
   readonly attempt: Attempt;

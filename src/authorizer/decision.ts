@@ -9,11 +9,11 @@ import type { Policy } from "../policy/policy.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { AuthorizedBy, RunMode } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
-import { ScopeState, type Allowance } from "../state/scope-state.js";
+import type { Allowance, ScopeState } from "../state/scope-state.js";
 
 // What the authorizer is asked, what it knows, and what it answers.
 
-/** A wish to enter one of a tool's handlers. There is no other kind. */
+/** Every reason for which a tool's handler may be entered. */
 export type Attempt =
   /** A call of one of the plan's steps, at the place that the scheduler or the matcher proposes. */
   | { kind: "step"; call: Call; placement: Placement }

@@ -6,15 +6,13 @@ import { excerpt, own, type Json } from "../util/json.js";
 import { differences, toPointer } from "../util/pointer.js";
 import type { Facts } from "./decision.js";
 
-function changed(tool: string, before: unknown, after: unknown): Divergence | undefined {
-  const mismatches = Array.from(
-    differences(before as Json, after as Json),
-    ({ path, before: approved, after: proposed }) => ({
-      path: toPointer(path),
-      approved,
-      proposed,
-    }),
-  );
+function changed(tool: string, approved: unknown, current: unknown): Divergence | undefined {
+  const found = [...differences(approved as Json, current as Json)];
+  const mismatches = found.map(({ path, before, after }) => ({
+    path: toPointer(path),
+    approved: before,
+    proposed: after,
+  }));
   const [first] = mismatches;
   if (!first) return undefined;
   const where = mismatches.find(({ path }) => path.startsWith("/target")) ?? first;

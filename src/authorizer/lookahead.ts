@@ -65,7 +65,7 @@ const lostBlocksOf = memoFor((progress: Progress): ReadonlySet<Block> => {
     const lacksInput = block.phase === "steps" && block.reads.some((other) => withoutResult.has(other));
     if (lacksInput || progress.willBePassedOver(block)) lost.add(block);
     const first = block.members[0]!;
-    const isDropped = !block.forEach && isDroppedAt(first, 0) && progress.stateOf(first, 0) !== "done";
+    const isDropped = !block.forEach && first.isDroppedAt(0) && progress.stateOf(first, 0) !== "done";
     if (lost.has(block) || isDropped) withoutResult.add(block);
   }
   return lost;
@@ -76,17 +76,13 @@ export function isLost(block: Block, progress: Progress): boolean {
   return lostBlocksOf(progress).has(block) || progress.willBePassedOver(block);
 }
 
-function isDroppedAt(step: CallStep, element: number): boolean {
-  return step.exceptionsOf(element).some(([, { action }]) => action === "drop");
-}
-
 /** Undefined while a `when` cannot be told. Throws ExpressionError. */
 function willBeCalled({ step, element }: Slot, progress: Progress): boolean | undefined {
   const state = progress.stateOf(step, element);
   if (state !== "waiting") return state === "ready";
   const { block } = step;
   for (const member of block.members) {
-    if (member.required && isDroppedAt(member, element)) return false;
+    if (member.required && member.isDroppedAt(element)) return false;
     if (member === step) break;
   }
   const bindings = progress.bindingsOf(block, element);
@@ -150,12 +146,10 @@ export function* lookahead(
   let size: number | undefined;
   try {
     const { when } = block;
+    const { bindings } = progress;
     const status = progress.statusOf(block);
-    if (
-      status === "finished" ||
-      (status === "waiting" && when?.isKnown(progress.bindings) && !when.test(progress.bindings))
-    )
-      return;
+    if (status === "finished") return;
+    if (status === "waiting" && when?.isKnown(bindings) && !when.test(bindings)) return;
     size = progress.itemsOf(block)?.length;
   } catch (error) {
     yield failed(error, block);

@@ -1,10 +1,10 @@
 import { admits } from "../divergence/admission.js";
-import type { CallStep } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
 import type { Placement } from "../divergence/placement.js";
 import { callOf, NO_ARGS, type Call } from "../plan/call.js";
 import { isAbove, type ToolContract } from "../plan/tool-contract.js";
 import { awaitsUndo, type CallRecord } from "../state/call-record.js";
+import type { PlanState } from "../state/plan-state.js";
 import { scopeFor, signedRevision } from "./approval.js";
 import type { Attempt, Decision, Facts } from "./decision.js";
 import { definitionChange, missingTool, settingChange } from "./definitions.js";
@@ -13,12 +13,18 @@ import { entryFor } from "./scope-fit.js";
 
 // Decisions on calls that are in the journal: a retry, a recheck, an undo and a reconciliation.
 
-function placementOf({ element, exception }: CallRecord, step: CallStep | undefined): Placement | undefined {
-  return step && { step, element, exception };
+type Repeat = Attempt & { kind: "retry" | "recheck" };
+
+const NOT_IN_PLAN = "it is not a call that the plan allows as it now stands";
+
+function placementOf(record: CallRecord, { calls }: PlanState): Placement | undefined {
+  const step = calls.stepOf(record);
+  return step && { step, element: record.element, exception: record.exception };
 }
 
-/** Whether a journalled write is one that the approved plan allows. The chain alone does not show that. */
-function isApproved(record: CallRecord, call: Call, facts: Facts): boolean {
+/** Whether a journalled write is one that the approved plan allows. Being in the journal does not prove that. */
+function isApproved(record: CallRecord, tool: ToolContract, facts: Facts): boolean {
+  const call = recordedCall(record, tool);
   const { state, now } = facts;
   const { authority, exception, element = 0 } = record;
   const step = state.calls.stepOf(record);
@@ -27,7 +33,7 @@ function isApproved(record: CallRecord, call: Call, facts: Facts): boolean {
   const fits =
     exception === undefined
       ? !isAbove(call.reversibility, step.reversibility) &&
-        step.envelope.faults(call, state.progress.bindingsOf(step.block, element)).length === 0
+        state.progress.faultsAt(step, element, call).length === 0
       : admission !== undefined && admits(admission, { step, element }, call, state.progress);
   if (!fits) return false;
   if (authority.by !== "scope") {
@@ -44,11 +50,7 @@ function recordedCall({ args, reversibility }: CallRecord, tool: ToolContract): 
   return { tool, args, reversibility, unknownArgs: NO_ARGS };
 }
 
-function isSafeToRepeat(
-  attempt: Attempt & { kind: "retry" | "recheck" },
-  tool: ToolContract,
-  { state, holder }: Facts,
-): boolean {
+function isSafeToRepeat(attempt: Repeat, tool: ToolContract, { state, holder }: Facts): boolean {
   const { record } = attempt;
   if (attempt.kind === "recheck") return state.calls.stale.has(record);
   if (state.calls.unsettled.get(record.number) !== record || record.undoes !== undefined) return false;
@@ -60,7 +62,7 @@ function isSafeToRepeat(
 }
 
 /** The call has its place in the plan already, and is sent again as it is. */
-export function decideRepeat(attempt: Attempt & { kind: "retry" | "recheck" }, facts: Facts): Decision {
+export function decideRepeat(attempt: Repeat, facts: Facts): Decision {
   const { state, policy, scopes, now } = facts;
   const { record } = attempt;
   const { authority } = record;
@@ -74,18 +76,14 @@ export function decideRepeat(attempt: Attempt & { kind: "retry" | "recheck" }, f
 
   const scopeStatus = authority.by === "scope" ? scopes.get(authority.scope)?.statusAt(now) : "approved";
   const reason =
-    (record.reversibility !== "reversible" &&
-      !isApproved(record, recordedCall(record, tool), facts) &&
-      NOT_IN_PLAN) ||
+    (record.reversibility !== "reversible" && !isApproved(record, tool, facts) && NOT_IN_PLAN) ||
     (isAbove(call.reversibility, record.reversibility) && `it is now ${call.reversibility}`) ||
     (scopeStatus !== "approved" && `its scope is ${scopeStatus}`) ||
     (authority.by === "policy" && result.effect === "require_approval" && result.reason);
   if (reason && !record.isSigned) return { kind: "unsigned", reason };
-  const placement = placementOf(record, state.calls.stepOf(record));
+  const placement = placementOf(record, state);
   return { kind: "allow", call, placement, authorizedBy: authority, masked: result.masked };
 }
-
-const NOT_IN_PLAN = "it is not a call that the plan allows as it now stands";
 
 /** What a person must be shown before this call is undone, if anything. */
 export function undoWarning(record: CallRecord, facts: Facts): Divergence | undefined {
@@ -96,7 +94,7 @@ export function undoWarning(record: CallRecord, facts: Facts): Divergence | unde
   const reasons = [
     number < state.calls.lastIrreversible &&
       "it came before a call that cannot be undone, which may rely on it",
-    change ? change.message : !(tool && isApproved(record, recordedCall(record, tool), facts)) && NOT_IN_PLAN,
+    change ? change.message : !(tool && isApproved(record, tool, facts)) && NOT_IN_PLAN,
   ];
   const message = reasons.filter(Boolean).join("; ");
   const kind = change ? "definition" : "reversibility";
@@ -127,7 +125,7 @@ export function decideUndo(record: CallRecord, facts: Facts): Decision {
   return {
     kind: "allow",
     call,
-    placement: placementOf({ ...record, exception: undefined }, state.calls.stepOf(record)),
+    placement: placementOf({ ...record, exception: undefined }, state),
     authorizedBy: warning
       ? { by: "signature", revision: state.revision }
       : { by: "policy", rule: result.rule },
@@ -148,7 +146,7 @@ export function decideReconcile(record: CallRecord, { state, tools, policy, now 
   return {
     kind: "allow",
     call,
-    placement: placementOf(record, state.calls.stepOf(record)),
+    placement: placementOf(record, state),
     authorizedBy: record.authority,
     masked,
   };

@@ -1,20 +1,18 @@
 import type { Mismatch } from "../divergence/divergence.js";
 import { mismatchesOf } from "../divergence/envelope.js";
-import type { Usage } from "../divergence/usage.js";
+import type { Projection } from "../divergence/usage.js";
 import type { Call } from "../plan/call.js";
 import { NO_BINDINGS } from "../plan/expression.js";
 import { sameContent, type ResolvedPlan } from "../plan/resolved-plan.js";
 import { isAbove } from "../plan/tool-contract.js";
 import type { PlanState } from "../state/plan-state.js";
-import { ScopeState, type Allowance } from "../state/scope-state.js";
+import type { Allowance, ScopeState } from "../state/scope-state.js";
 import { jsonEqual, own, type Json } from "../util/json.js";
 import { getOrCreate, memoFor } from "../util/maps.js";
 
 export type ScopeFit =
   | { kind: "fit"; allowance: Allowance }
   | { kind: "misfit"; message: string; mismatches?: Mismatch[] | undefined };
-
-type UsageOf = (allowance: Allowance) => Usage;
 
 const sameData = (one: unknown, other: unknown): boolean => jsonEqual(one as Json, other as Json);
 
@@ -43,29 +41,26 @@ export function scopeMismatch(scope: ScopeState, plan: PlanState, tool: string):
 }
 
 /** The entry of an active scope that takes a call. */
-export function fitScope(scope: ScopeState, call: Call, now: number, usageOf?: UsageOf): ScopeFit {
+export function fitScope(scope: ScopeState, call: Call, now: number, counting?: Projection): ScopeFit {
   const status = scope.statusAt(now);
-  if (status === "approved") return entryFor(scope, call, now, usageOf);
+  if (status === "approved") return entryFor(scope, call, now, counting);
   return { kind: "misfit", message: `${scopeName(scope)} is ${status}` };
 }
 
-/** Without `usageOf`, limits are not looked at. */
-export function entryFor(scope: ScopeState, call: Call, now: number, usageOf?: UsageOf): ScopeFit {
+/** Limits are checked against the usage so far and the calls in `counting`. Without it, they are not checked. */
+export function entryFor(scope: ScopeState, call: Call, now: number, counting?: Projection): ScopeFit {
   const misses: { distance: number; reason: string; mismatches?: Mismatch[] }[] = [];
+  const bindings = { ...NO_BINDINGS, now: new Date(now) };
   for (const allowance of scope.allowances) {
     if (allowance.source.tool !== call.tool.name) continue;
-    const faults = allowance.envelope.faults(
-      call,
-      { ...NO_BINDINGS, now: new Date(now) },
-      call.unknownArgs.length > 0,
-    );
+    const faults = allowance.envelope.faults(call, bindings, call.unknownArgs.length > 0);
     if (faults.length > 0) {
       const reason = faults.map(({ message }) => message).join("; ");
       misses.push({ distance: faults.length, reason, mismatches: mismatchesOf(faults) });
     } else if (isAbove(call.reversibility, allowance.reversibility))
       misses.push({ distance: 0, reason: `it allows no ${call.reversibility} call here` });
     else {
-      const excess = usageOf?.(allowance).excess(allowance.bounds, call);
+      const excess = counting?.of(allowance.usageAt(now)).excess(allowance.bounds, call);
       if (!excess) return { kind: "fit", allowance };
       const { per } = allowance.source.limits ?? {};
       misses.push({ distance: 0, reason: `${excess.message}${per ? ` (per ${per})` : ""}` });

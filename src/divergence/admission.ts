@@ -42,8 +42,5 @@ export function admits(
     return false;
   const notShown = { ...call, unknownArgs: [...call.unknownArgs, ...Object.keys(args)] };
   const checksWhere = later.some((name) => step.envelope.where?.fields.has(name));
-  return (
-    step.envelope.faults(notShown, progress.bindingsOf(step.block, element), isAhead, checksWhere).length ===
-    0
-  );
+  return progress.faultsAt(step, element, notShown, isAhead, checksWhere).length === 0;
 }

@@ -26,7 +26,7 @@ export class CallStep {
   readonly pin: ToolPin;
   /** The arguments that the executor starts from. */
   readonly written: JsonObject;
-  /** False for a group's member that is only a permission. A block carries this for any other step. */
+  /** False for a group's member that is only a permission. For a step outside a group, see its block's `required`. */
   readonly required: boolean;
   readonly when: Expression | undefined;
   readonly expect: Expression | undefined;
@@ -91,12 +91,12 @@ export class CallStep {
 
   /** The results that a model sees when it supplies this step's open values. */
   get shownResults(): string[] {
-    return [
-      ...new Set([
-        ...this.names.filter((id) => !this.block.forEach?.steps.includes(id)),
-        ...(this.source.after ?? []),
-      ]),
-    ];
+    const named = this.names.filter((id) => !this.block.forEach?.steps.includes(id));
+    return [...new Set([...named, ...(this.source.after ?? [])])];
+  }
+
+  isDroppedAt(element: number): boolean {
+    return this.exceptionsOf(element).some(([, { action }]) => action === "drop");
   }
 
   exceptionsOf(element: number | undefined): readonly [index: number, exception: Exception][] {

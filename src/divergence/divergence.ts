@@ -36,7 +36,7 @@ export interface Divergence extends Partial<Mismatch> {
   step?: string;
   /** The element whose call this would be: 0 for a step without `forEach`. */
   element?: number;
-  /** False when the call differs from the element's own in a fixed value, so that dropping it leaves that one due. */
+  /** False when the call differs from the element's own in a fixed value, so dropping it does not drop that one. */
   planned?: boolean;
   /** For a step without `forEach`: it takes the place of the approved call. */
   replaces?: true;

@@ -40,6 +40,9 @@ export interface Intended {
   unknownArgs: string[];
 }
 
+/** A value at some place in the arguments, where there may be none. */
+type Value = Json | undefined;
+
 interface Comparison {
   call: Call;
   bindings: Bindings;
@@ -126,53 +129,42 @@ export class Envelope {
   /** Where a call lies outside. When looking ahead, bounds that need a missing result are passed over. */
   faults(call: Call, bindings: Bindings, isAhead = false, withWhere = true): Fault[] {
     const comparison: Comparison = { call, bindings, isAhead, faults: [] };
-    this.#compareMembers(this.#root, this.args, call.args, [], comparison);
+    this.#compareMembers(this.#root, this.args, call.args, comparison);
     if (withWhere) this.#testWhere(comparison);
     return comparison.faults;
   }
 
-  #compareMembers(
-    branch: Branch,
-    approved: Json | undefined,
-    proposed: Json | undefined,
-    path: Path,
-    comparison: Comparison,
-  ): void {
+  #compareMembers(branch: Branch, approved: Value, proposed: Value, comparison: Comparison): void {
+    const { path } = branch;
     const unknownArgs = path.length === 0 ? comparison.call.unknownArgs : NO_ARGS;
     for (const child of branch.children.values()) {
       const key = child.path.at(-1)!;
       if (!unknownArgs.includes(key))
-        this.#compare(child, childOf(approved, key), childOf(proposed, key), child.path, comparison);
+        this.#compare(child, childOf(approved, key), childOf(proposed, key), comparison);
     }
     for (const key in approved as object) {
       if (branch.children.has(key) || unknownArgs.includes(key)) continue;
       const before = childOf(approved, key);
       const after = childOf(proposed, key);
-      if (!jsonEqual(before, after)) this.#compareClosed(before, after, [...path, key], comparison);
+      if (!jsonEqual(before, after)) this.#compareFixed(before, after, [...path, key], comparison);
     }
     for (const key in proposed as object) {
       if (branch.children.has(key) || childOf(approved, key) !== undefined) continue;
-      this.#compareClosed(undefined, childOf(proposed, key), [...path, key], comparison);
+      this.#compareFixed(undefined, childOf(proposed, key), [...path, key], comparison);
     }
   }
 
-  #compare(
-    branch: Branch,
-    approved: Json | undefined,
-    proposed: Json | undefined,
-    path: Path,
-    comparison: Comparison,
-  ): void {
-    const { leaf } = branch;
+  #compare(branch: Branch, approved: Value, proposed: Value, comparison: Comparison): void {
+    const { leaf, path } = branch;
     if (leaf) return this.#testLeaf(leaf, proposed, comparison);
     const isContainer = typeof proposed === "object" && proposed !== null;
     const keepsKind = approved == null || Array.isArray(approved) === Array.isArray(proposed);
     if (isContainer ? keepsKind : proposed == null && approved == null) {
-      this.#compareMembers(branch, approved, proposed, path, comparison);
-    } else this.#compareClosed(approved ?? {}, proposed, path, comparison);
+      this.#compareMembers(branch, approved, proposed, comparison);
+    } else this.#compareFixed(approved ?? {}, proposed, path, comparison);
   }
 
-  #testLeaf(leaf: Leaf, proposed: Json | undefined, { call, bindings, isAhead, faults }: Comparison): void {
+  #testLeaf(leaf: Leaf, proposed: Value, { call, bindings, isAhead, faults }: Comparison): void {
     const normalize = leaf.from && ((value: Json) => normalized(call, leaf.path, value));
     const failure = leaf.test(proposed, { bindings, isAhead, normalize });
     if (!failure) return;
@@ -189,12 +181,7 @@ export class Envelope {
     });
   }
 
-  #compareClosed(
-    approved: Json | undefined,
-    proposed: Json | undefined,
-    root: Path,
-    { faults }: Comparison,
-  ): void {
+  #compareFixed(approved: Value, proposed: Value, root: Path, { faults }: Comparison): void {
     for (const { path, before, after } of differences(approved, proposed, root)) {
       if (before === undefined && jsonEqual(after, defaultAt(this.#schema, path))) continue;
       if (faults.length >= MOST_FAULTS) return;

@@ -24,12 +24,9 @@ export type Misfit =
   /** It repeats the irreversible call with this number. */
   | { kind: "resend"; call: number; divergence: Divergence };
 
-export const diverge = (
-  ...parts: Parameters<typeof divergenceOf>
-): { kind: "diverge"; divergence: Divergence } => ({
-  kind: "diverge",
-  divergence: divergenceOf(...parts),
-});
+export function diverge(...parts: Parameters<typeof divergenceOf>): Misfit & { kind: "diverge" } {
+  return { kind: "diverge", divergence: divergenceOf(...parts) };
+}
 
 /** What a call takes from its step's limits. */
 export function useOf({ step, exception }: Placement, call: Omit<Call, "tool">): Use {
@@ -45,9 +42,9 @@ export function useOf({ step, exception }: Placement, call: Omit<Call, "tool">):
   };
 }
 
-/** The place of a call whose arguments fit its step, for a divergence of another kind. */
+/** The fields that tell where a divergence is, for a call whose arguments fit its step. */
 export function placeOf(
-  placement: Placement | undefined,
+  placement?: Placement,
 ): Pick<Divergence, "step" | "element" | "planned" | "replaces"> {
   const { step, element } = placement ?? {};
   const planned = element !== undefined;
@@ -145,11 +142,7 @@ export function checkFit(
     if (isAdmitted(placement, call, progress, projection)) return undefined;
     return diverge("limit", call, "no unused amendment admits this call", placeOf(placement));
   }
-  const faults = step.envelope.faults(
-    call,
-    progress.bindingsOf(step.block, element ?? 0),
-    projection !== undefined,
-  );
+  const faults = progress.faultsAt(step, element ?? 0, call, projection !== undefined);
   if (faults.length === 0) return checkLimits(placement, call, progress, projection);
   const divergence = { ...argumentsDivergence(placement, call, faults), planned: element !== undefined };
   if (usageOf(step, progress, projection).repeats(useOf(placement, call)))

@@ -41,11 +41,8 @@ export function ownCall(place: Placement, tool: ToolContract, progress: Progress
   }
   const call = parseCall(tool, intended.args, intended.unknownArgs, place.step.envelope.secrets);
   if (!("problems" in call)) return { kind: "call", call };
-  const divergence = cannotBeMade(
-    place,
-    describeProblems(call.problems),
-    toPointer(call.problems[0]!.path ?? []),
-  );
+  const { problems } = call;
+  const divergence = cannotBeMade(place, describeProblems(problems), toPointer(problems[0]!.path ?? []));
   return { kind: "unbuildable", divergence, args: intended.args };
 }
 

@@ -1,9 +1,11 @@
-import { ExpressionError, type Bindings } from "../plan/expression.js";
+import type { Call } from "../plan/call.js";
+import { ExpressionError, type Bindings, type Expression } from "../plan/expression.js";
 import { excerpt, type Json, type JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 import type { ReadOnly } from "../util/read-only.js";
 import type { Block, CallStep, CompiledPlan, Slot } from "./compiled-plan.js";
 import type { Divergence } from "./divergence.js";
+import type { Fault } from "./envelope.js";
 import type { Recorded, StepStates } from "./step-states.js";
 
 /** What follows for a slot that has had no call. */
@@ -32,7 +34,7 @@ interface BlockProgress {
   status: "waiting" | "open" | "finished";
   /** Why all of its slots are passed over, if they are. */
   passed: "skipped" | "dropped" | "lost" | undefined;
-  /** Its `when` is false, but it has made calls, and so still owes their rollback and clean-up. */
+  /** Its `when` is false, but it has made calls, so their rollback and clean-up still run. */
   isOff: boolean;
   unfinishedDependencies: number;
   items: Json[] | undefined;
@@ -44,15 +46,8 @@ interface BlockProgress {
   results: Map<string, Json> | undefined;
 }
 
-const OVER: ReadonlySet<SlotState> = new Set([
-  "done",
-  "skipped",
-  "dropped",
-  "lost",
-  "failedFinal",
-  "abandoned",
-]);
 const BREAKS: ReadonlySet<SlotState> = new Set(["dropped", "lost", "failedFinal", "abandoned"]);
+const OVER: ReadonlySet<SlotState> = new Set([...BREAKS, "done", "skipped"]);
 const FAILURES: ReadonlySet<SlotState> = new Set(["failedFinal", "failed", "unexpected"]);
 const ONE_ELEMENT: Json[] = [null];
 
@@ -203,6 +198,11 @@ export class ProgressTracker {
     return { params, now, item: this.#blocks[block.index]!.items?.[element], resultOf };
   }
 
+  /** Where a call lies outside its step's envelope, for this element. */
+  faultsAt(step: CallStep, element: number, call: Call, isAhead = false, withWhere = true): Fault[] {
+    return step.envelope.faults(call, this.bindingsOf(step.block, element), isAhead, withWhere);
+  }
+
   /** A step that this one names in `after`, and that will never run. */
   missingBefore({ block }: CallStep): string | undefined {
     return block.phase === "steps" ? block.after.find((other) => this.#isBroken(other))?.id : undefined;
@@ -322,11 +322,8 @@ export class ProgressTracker {
     this.finished.push(block);
     if (this.#isUnmetPrecondition(block))
       this.#firstUnmetPrecondition = Math.min(this.#firstUnmetPrecondition, block.index);
-    if (block.phase === "onFailure") {
-      this.#rollbackFailed ||= block.members.some((member) =>
-        this.stepStates.of(member.id).states.includes("failedFinal"),
-      );
-    }
+    const hasFailed = ({ id }: CallStep): boolean => this.stepStates.of(id).states.includes("failedFinal");
+    if (block.phase === "onFailure") this.#rollbackFailed ||= block.members.some(hasFailed);
     return block.dependents.filter(
       (dependent) =>
         dependent.phase === "steps" && --this.#blocks[dependent.index]!.unfinishedDependencies === 0,
@@ -377,17 +374,16 @@ export class ProgressTracker {
   }
 
   #derive(step: CallStep, element: number, isNeeded: boolean): Derived | undefined {
-    if (step.exceptionsOf(element).some(([, { action }]) => action === "drop")) return "dropped";
+    if (step.isDroppedAt(element)) return "dropped";
     if (!step.waitsFor.every((other) => this.#isOver(this.stateOf(other, element)))) return undefined;
     if (!isNeeded) return "skipped";
     // The group's `when` picks the elements to work on. It does not take away the clean-up of one that has begun.
     const isMain = step.phase === "steps";
     if (isMain && this.#blocks[step.block.index]!.isOff) return "skipped";
-    const conditions = [isMain ? step.block.elementWhen : undefined, step.when].filter(
-      (when) => when !== undefined,
-    );
+    const holds = (when: Expression | undefined): boolean =>
+      when?.test(this.bindingsOf(step.block, element)) ?? true;
     try {
-      if (!conditions.every((when) => when.test(this.bindingsOf(step.block, element)))) return "skipped";
+      if ((isMain && !holds(step.block.elementWhen)) || !holds(step.when)) return "skipped";
       if (this.#cleansUpAfterNothing(step, element))
         step.envelope.intended(step.written, this.bindingsOf(step.block, element), undefined);
       return "ready";

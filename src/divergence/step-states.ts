@@ -8,7 +8,7 @@ export type Recorded =
   | "done"
   /** It ran, and its `expect` is false. */
   | "unexpected"
-  /** It threw, and may yet be resolved or tried again. */
+  /** A write threw, and may have done part of its work. It may yet be resolved or tried again. */
   | "failed"
   | "unknown"
   /** It failed, and the plan has moved on to its rollback. */

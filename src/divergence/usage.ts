@@ -91,7 +91,7 @@ export class UsageCounter {
   /** The limit that one more call would break, with `reserved` calls still to come. */
   excess(bounds: Bounds, use: Use, reserved = 0): Excess | undefined {
     if (!use.only) {
-      if (this.repeats(use)) return { message: REPEATED };
+      if (this.repeats(use)) return { message: "the identical call is already in this step" };
       if (this.calls + reserved >= bounds.calls)
         return { message: `the limit of ${count(bounds.calls, "call")} is used up` };
     }
@@ -106,13 +106,10 @@ export class UsageCounter {
       return { message, path: toPointer(path), allowed: `${most.toFixed()} in all`, proposed: value };
     }
     const values = distinctValues(bounds, use);
-    if (values && this.#seen?.has(keyOf(values))) {
-      const names = bounds.distinct.map((path) => path.join("/")).join(" and ");
-      return {
-        message: `${names} may not repeat, and ${values.map((value) => excerpt(value)).join(" and ")} was already used`,
-      };
-    }
-    return undefined;
+    if (!values || !this.#seen?.has(keyOf(values))) return undefined;
+    const names = bounds.distinct.map((path) => path.join("/")).join(" and ");
+    const used = values.map((value) => excerpt(value)).join(" and ");
+    return { message: `${names} may not repeat, and ${used} was already used` };
   }
 
   /** Takes a call's share, or with a `sign` of -1 gives it back. */
@@ -153,8 +150,6 @@ export class Projection {
     if (this !== Projection.FROZEN) getOrCreate(this.#copies, usage, () => usage.clone()).add(bounds, use);
   }
 }
-
-const REPEATED = "the identical call is already in this step";
 
 function counts([name]: readonly string[], { unknownArgs, only }: Use): boolean {
   return !unknownArgs?.includes(name!) && (only?.includes(name!) ?? true);

@@ -1,7 +1,7 @@
 import { pinsFor, raiseRequest } from "../approvals/request.js";
 import type { Divergence } from "../divergence/divergence.js";
 import type { CallRecord } from "../state/call-record.js";
-import type { PlanEvent } from "../state/events.js";
+import type { EventOf, PlanEvent } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Transaction } from "../store/journal.js";
 import type { Session } from "./session.js";
@@ -42,13 +42,7 @@ export function halt(
   );
 }
 
-export function denialOf({
-  tool,
-  args,
-  step,
-  rule,
-  message,
-}: Divergence): Extract<PlanEvent, { type: "denied" }> {
+export function denialOf({ tool, args, step, rule, message }: Divergence): EventOf<"denied"> {
   return { type: "denied", tool, args, step, rule: rule!, reason: message };
 }
 

@@ -23,16 +23,17 @@ function hasShifted(step: CallStep, { state: { progress }, tools }: Facts): bool
   const { block, id, envelope, source } = step;
   const tool = tools.get(step.tool);
   if (!tool || !block.forEach || block.forEach.path) return false;
-  // A calculated argument may differ by itself, so it tells the element only where nothing else does.
+  // A calculated argument may differ by itself, so it identifies the element only where nothing else does.
   const fromItem = envelope.leaves.filter(({ from }) => from?.variables.has("item"));
   const copied = fromItem.filter(({ from }) => from!.path);
-  const telling = copied.length > 0 || !MAY_BE_MISCALCULATED.test(block.forEach.source) ? copied : fromItem;
+  const identifying =
+    copied.length > 0 || !MAY_BE_MISCALCULATED.test(block.forEach.source) ? copied : fromItem;
   const differs = (args: JsonObject | undefined, element: number): boolean =>
     args !== undefined &&
     (element >= progress.knownSizeOf(block) ||
-      envelope
-        .faults(callOf(tool, args), progress.bindingsOf(block, element), true)
-        .some(({ foreign, path }) => foreign && telling.some((leaf) => toPointer(leaf.path) === path)));
+      progress
+        .faultsAt(step, element, callOf(tool, args), true)
+        .some(({ foreign, path }) => foreign && identifying.some((leaf) => toPointer(leaf.path) === path)));
   return (
     (progress.stepStates.of(id).sentArgs ?? []).some(differs) ||
     (source.exceptions ?? []).some(
@@ -73,12 +74,17 @@ export function inexactRunDivergences(facts: Facts): Divergence[] {
   return plan.blocks.flatMap((block): Divergence[] => {
     const steps = block.members.filter((step) => step.calculates && step.isRequired);
     if (steps.length === 0 || isLost(block, progress)) return [];
-    const isOwing = block.members.at(-1)!.phase !== "steps" && progress.underWay(block).size > 0;
-    const owed = isOwing
+    const hasOpenCleanUp = block.members.at(-1)!.phase !== "steps" && progress.underWay(block).size > 0;
+    const warning = hasOpenCleanUp
       ? ". Its own rollback and clean-up will NOT run: see the log, and make those calls by hand"
       : "";
     const stop = (message: string): Divergence[] => [
-      { kind: "order", tool: steps[0]!.tool, step: block.id, message: `${message}, since ${CAUSE}${owed}` },
+      {
+        kind: "order",
+        tool: steps[0]!.tool,
+        step: block.id,
+        message: `${message}, since ${CAUSE}${warning}`,
+      },
     ];
     const upcoming = [...lookahead(view, steps)].filter(({ element }) => element !== undefined) as Slot[];
     // If a later block has started, this one was finished, and only calls that would be added to it matter.

@@ -4,7 +4,7 @@ import type { Attempt, Refusal } from "../authorizer/decision.js";
 import type { Deps } from "../deps.js";
 import { DEFAULT_LIMITS, type Spend } from "../policy/budget.js";
 import type { Policy } from "../policy/policy.js";
-import type { Finding, PlanEvent } from "../state/events.js";
+import type { EventOf, Finding } from "../state/events.js";
 import { excerpt, type Json } from "../util/json.js";
 import { deniedResult, snapshotArguments, type CallResult } from "./call-result.js";
 import { denialOf } from "./end-run.js";
@@ -72,7 +72,7 @@ export function readResult(read: ToolResult | Refusal): CallResult {
 export class Investigation {
   readonly agent: string;
   readonly findings: Finding[] = [];
-  readonly denials: Extract<PlanEvent, { type: "denied" }>[] = [];
+  readonly denials: EventOf<"denied">[] = [];
   /** What this investigation has spent, and what earlier plans for the same task did. */
   readonly spend: Spend;
   readonly #deps: Deps;

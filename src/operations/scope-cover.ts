@@ -1,5 +1,6 @@
 import { possibleCalls } from "../authorizer/lookahead.js";
 import { fitScope, scopeMismatch, scopeName } from "../authorizer/scope-fit.js";
+import { Projection } from "../divergence/usage.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { ScopeState } from "../state/scope-state.js";
@@ -28,7 +29,7 @@ export function coverPlan(
       const mismatch = scopeMismatch(scope, state, step.tool);
       if (mismatch) return `${scopeName(scope)} does not apply: ${mismatch}`;
       for (const call of possibleCalls(state.progress, step, tools)) {
-        const fit = fitScope(scope, call, now, needsRoom ? (entry) => entry.usageAt(now) : undefined);
+        const fit = fitScope(scope, call, now, needsRoom ? Projection.FROZEN : undefined);
         if (fit.kind === "misfit") return fit.message;
       }
       return undefined;

@@ -14,18 +14,11 @@ export interface Spend {
   costUsd: number;
 }
 
-/** The lower of two budgets, key by key. */
-export function lowerBudget(one: Budget, other: Budget = {}): Budget {
-  const lower = { ...one };
-  for (const [key, limit] of Object.entries(other) as [BudgetKey, number | undefined][]) {
-    if (limit !== undefined) lower[key] = Math.min(limit, one[key] ?? Infinity);
-  }
-  return lower;
-}
-
 /** A run's budget: the agent's, lowered by the plan's, and raised by what a person has signed. */
 export function runBudget(agent: Budget, plan: Budget | undefined, raised: Budget): Budget {
-  const limits = lowerBudget(agent, plan);
+  const limits = { ...agent };
+  for (const [key, limit] of Object.entries(plan ?? {}) as [BudgetKey, number | undefined][])
+    if (limit !== undefined) limits[key] = Math.min(limit, agent[key] ?? Infinity);
   for (const [key, limit] of Object.entries(raised) as [BudgetKey, number][])
     limits[key] = Math.max(limit, limits[key] ?? 0);
   return limits;

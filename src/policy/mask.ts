@@ -25,15 +25,14 @@ export function maskFields(value: Json, fields: ReadonlySet<string>): Json {
 
 /** Masks JSON inside text: a whole document, one record a line, or a fragment within prose. */
 function maskJsonText(text: string, fields: ReadonlySet<string>): string {
-  const cut = (): string => maskQuoted(text, fields);
-  if (!/^\s*[[{]/.test(text)) return cut();
+  if (!/^\s*[[{]/.test(text)) return maskQuoted(text, fields);
   let parsed: Json;
   try {
     parsed = JSON.parse(text) as Json;
   } catch {
     const lines = text.split("\n");
     const isRecords = lines.length > 1 && lines.every((line) => /^(\{.*\})?\s*$/.test(line));
-    return isRecords ? lines.map((line) => maskJsonText(line, fields)).join("\n") : cut();
+    return isRecords ? lines.map((line) => maskJsonText(line, fields)).join("\n") : maskQuoted(text, fields);
   }
   const masked = maskFields(parsed, fields);
   return masked === parsed ? text : JSON.stringify(masked);
@@ -44,9 +43,8 @@ function maskJsonText(text: string, fields: ReadonlySet<string>): string {
  * dropped.
  */
 export function maskQuoted(text: string, fields: ReadonlySet<string>): string {
-  for (const { 0: whole, 1: key, index } of fields.size > 0
-    ? text.matchAll(/["']([^"'\\]+)\\*["']\s*:/g)
-    : []) {
+  if (fields.size === 0) return text;
+  for (const { 0: whole, 1: key, index } of text.matchAll(/["']([^"'\\]+)\\*["']\s*:/g)) {
     if (fields.has(key!.toLowerCase())) return `${text.slice(0, index + whole.length)} ${MASKED}`;
   }
   return text;

@@ -57,18 +57,14 @@ export class Meter {
     const full = this.#spendOf(wanted);
     const least = Math.min(LEAST_OUTPUT_TOKENS, wanted.outputTokens);
 
-    const byTokens = maxTokens - this.#committed.tokens - input.tokens;
-    if (byTokens < least) throw new BudgetError("maxTokens", maxTokens, this.#committed.tokens + full.tokens);
-    const dollarsLeft = maxCostUsd - this.#committed.costUsd - input.costUsd;
+    const { tokens, costUsd } = this.#committed;
+    const byTokens = maxTokens - tokens - input.tokens;
+    if (byTokens < least) throw new BudgetError("maxTokens", maxTokens, tokens + full.tokens);
+    const dollarsLeft = maxCostUsd - costUsd - input.costUsd;
     const byCost =
       dollarsLeft < 0 ? 0 : this.#price.output === 0 ? Infinity : (dollarsLeft * 1e6) / this.#price.output;
-    if (byCost < least) {
-      throw new BudgetError(
-        "maxCostUsd",
-        maxCostUsd,
-        Math.ceil((this.#committed.costUsd + full.costUsd) * 100) / 100,
-      );
-    }
+    if (byCost < least)
+      throw new BudgetError("maxCostUsd", maxCostUsd, Math.ceil((costUsd + full.costUsd) * 100) / 100);
 
     const outputTokens = Math.floor(Math.min(wanted.outputTokens, byTokens, byCost));
     const held = this.#spendOf({ inputTokens: wanted.inputTokens, outputTokens });

@@ -2,6 +2,7 @@ import type { Call } from "../plan/call.js";
 import { NO_BINDINGS, type Expression } from "../plan/expression.js";
 import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
 import { messageOf } from "../util/errors.js";
+import { memoFor } from "../util/maps.js";
 import type { Agent } from "./agent.js";
 import type { CompiledRule } from "./compile-rules.js";
 import { fieldsMaskedBy } from "./mask.js";
@@ -34,7 +35,6 @@ export class Policy {
   readonly agent: Agent;
   readonly masksAnything: boolean;
   readonly #rules: readonly CompiledRule[];
-  readonly #byTool = new WeakMap<ToolContract, ToolRules>();
 
   constructor(agent: Agent, rules: readonly CompiledRule[]) {
     this.agent = agent;
@@ -100,7 +100,7 @@ export class Policy {
     if (writes && level === "read-only") return denial("level:read-only", `agent ${name} is read-only`);
 
     let decider: Rule | undefined;
-    // A higher rule that cannot tell yet may still ask where a lower one would deny.
+    // A `require_approval` rule that cannot tell yet wins over a lower rule that denies.
     let mayAsk: Rule | undefined;
     let masked = NOTHING_MASKED;
     for (const candidate of rules) {
@@ -134,19 +134,13 @@ export class Policy {
     return { effect, rule: decider.id, reason, masked };
   }
 
-  #for(tool: ToolContract): ToolRules {
-    let found = this.#byTool.get(tool);
-    if (!found) {
-      const needed = tool.capability ?? tool.name;
-      const granted = this.agent.capabilities?.includes(needed) ?? true;
-      const refusal = granted
-        ? undefined
-        : denial("capabilities", `agent ${this.agent.name} lacks the capability ${needed}`);
-      this.#byTool.set(
-        tool,
-        (found = { rules: this.#rules.filter((rule) => rule.coversTool(tool)), refusal }),
-      );
-    }
-    return found;
-  }
+  readonly #for = memoFor((tool: ToolContract): ToolRules => {
+    const { name, capabilities } = this.agent;
+    const needed = tool.capability ?? tool.name;
+    const isGranted = capabilities?.includes(needed) ?? true;
+    return {
+      rules: this.#rules.filter((rule) => rule.coversTool(tool)),
+      refusal: isGranted ? undefined : denial("capabilities", `agent ${name} lacks the capability ${needed}`),
+    };
+  });
 }

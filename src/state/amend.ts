@@ -10,13 +10,10 @@ import type { Request } from "./request.js";
 /** The next revision of a plan, once a request is approved or its calls are skipped. */
 export function amendedPlan(plan: CompiledPlan, request: Request, action: "approve" | "skip"): ResolvedPlan {
   const { resolved } = plan;
-  if (action === "skip")
-    return {
-      ...resolved,
-      document: applyAmendment(resolved.document, amendmentFor(plan, request.divergences, "drop")),
-    };
+  const patch = action === "skip" ? amendmentFor(plan, request.divergences, "drop") : request.patch;
+  const document = applyAmendment(resolved.document, patch);
+  if (action === "skip") return { ...resolved, document };
 
-  const document = applyAmendment(resolved.document, request.patch);
   const pins = request.tools ?? {};
   const amended = {
     ...resolved,
@@ -44,7 +41,7 @@ export function amendedPlan(plan: CompiledPlan, request: Request, action: "appro
 
 /** Whether an edit has left a step's calls, and what a model is told about them, as they were. */
 export function isSameCall(before: CallStep, after: CallStep | undefined): boolean {
-  const callOf = ({ source: { tool, why, args, envelope, where, after }, block }: CallStep): Json =>
+  const contentOf = ({ source: { tool, why, args, envelope, where, after }, block }: CallStep): Json =>
     [tool, why, args, envelope, where, after, block.source.forEach] as Json;
-  return after !== undefined && jsonEqual(callOf(before), callOf(after));
+  return after !== undefined && jsonEqual(contentOf(before), contentOf(after));
 }

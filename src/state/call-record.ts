@@ -1,22 +1,13 @@
+import type { Recorded } from "../divergence/step-states.js";
 import type { Json } from "../util/json.js";
 import type { IntentEvent, OutcomeEvent } from "./events.js";
 
 export type CallStatus =
-  | "running"
+  | Recorded
   /** It may be sent again as it is, under the same idempotency key. */
   | "retryable"
-  /** A write threw, and may have done part of its work. */
-  | "failed"
-  | "unknown"
-  /** It ran, and its step's `expect` is false. */
-  | "unexpected"
-  | "done"
   /** It changed nothing, and has given back what it reserved. */
-  | "released"
-  /** It failed, and the plan has moved on to its rollback. */
-  | "failedFinal"
-  /** A person chose to go on without it. */
-  | "abandoned";
+  | "released";
 
 /** A call's intent, and what has become of it. */
 export interface WritableCallRecord extends Omit<IntentEvent, "type"> {

@@ -4,8 +4,8 @@ import { preconditionTest } from "../divergence/preconditions.js";
 import { ProgressTracker, type Progress } from "../divergence/progress.js";
 import { StepStatesWriter, type Recorded, type StepStates } from "../divergence/step-states.js";
 import { NO_ARGS } from "../plan/call.js";
-import type { Json } from "../util/json.js";
-import type { CallRecord, WritableCallRecord } from "./call-record.js";
+import { own, type Json } from "../util/json.js";
+import type { CallRecord, CallStatus, WritableCallRecord } from "./call-record.js";
 import type { IntentEvent, OutcomeEvent } from "./events.js";
 import type { Answer } from "./statement.js";
 
@@ -73,37 +73,25 @@ export class CallTableWriter {
   }
 
   start(number: number, intent: IntentEvent): void {
-    const {
-      tool,
-      args,
-      reversibility,
-      step: stepId,
-      element,
-      exception,
-      authority,
-      holder,
-      rechecks,
-      undoes,
-    } = intent;
     const call: WritableCallRecord = {
       number,
       status: "running",
       attempts: 1,
-      tool,
-      args,
-      reversibility,
-      step: stepId,
-      element,
-      exception,
-      authority,
-      holder,
-      rechecks,
-      undoes,
+      tool: intent.tool,
+      args: intent.args,
+      reversibility: intent.reversibility,
+      step: intent.step,
+      element: intent.element,
+      exception: intent.exception,
+      authority: intent.authority,
+      holder: intent.holder,
+      rechecks: intent.rechecks,
+      undoes: intent.undoes,
     };
     this.unsettled.set(number, call);
     if (intent.attempt !== undefined) this.byAttempt.set((call.attempt = intent.attempt), number);
-    if (undoes !== undefined) {
-      this.undoable.get(undoes)!.undoneBy = call;
+    if (call.undoes !== undefined) {
+      this.undoable.get(call.undoes)!.undoneBy = call;
       return;
     }
     this.#count(call, 1);
@@ -122,7 +110,7 @@ export class CallTableWriter {
     this.#get(number).saved ??= saved;
   }
 
-  settle(outcome: OutcomeEvent, isIdempotent: boolean): void {
+  settle(outcome: OutcomeEvent): void {
     const call = this.#get(outcome.call);
     const { status, result, unexpected, final } = outcome;
     call.problem = unexpected ?? outcome.error;
@@ -143,11 +131,10 @@ export class CallTableWriter {
       if (outcome.reconciled || call.doubt) this.#hold(call, "retryable", call.doubt ?? "failed");
       else this.release(call);
     } else {
-      Object.assign(call, {
-        doubt: status,
-        isSigned: false,
-        mayStillArrive: call.mayStillArrive ?? outcome.mayStillArrive,
-      });
+      call.doubt = status;
+      call.isSigned = false;
+      call.mayStillArrive ??= outcome.mayStillArrive;
+      const isIdempotent = own(this.#plan().resolved.tools, call.tool)?.idempotent;
       this.#hold(call, isIdempotent && call.undoes === undefined ? "retryable" : status, status);
     }
   }
@@ -258,10 +245,9 @@ export class CallTableWriter {
     if (call.exception !== undefined)
       (stepState.spent ??= new Set())[sign > 0 ? "add" : "delete"](call.exception);
     if (use.identity === undefined) return;
-    if (sign > 0 && !this.stepStates.sent.has(use.identity))
-      this.stepStates.sent.set(use.identity, call.number);
-    if (sign < 0 && this.stepStates.sent.get(use.identity) === call.number)
-      this.stepStates.sent.delete(use.identity);
+    const { sent } = this.stepStates;
+    if (sign > 0 && !sent.has(use.identity)) sent.set(use.identity, call.number);
+    if (sign < 0 && sent.get(use.identity) === call.number) sent.delete(use.identity);
   }
 
   #mark(call: WritableCallRecord, state: Recorded | undefined): void {
@@ -271,13 +257,13 @@ export class CallTableWriter {
     const isFinal = state === "failedFinal" || state === "abandoned";
     if (call.rechecks !== undefined && !isFinal) return;
     const slot = { step, element };
-    // Giving a call up can pass over later blocks, which the look ahead works out once for each progress.
+    // An abandoned call can make later blocks lost. The look ahead caches those by progress, so it needs a new one.
     if (state === "abandoned" || !this.#progress?.isOpen(slot)) this.forgetProgress();
     this.stepStates.of(step.id).states[element] = state;
     this.#progress?.update(slot);
   }
 
-  #hold(call: WritableCallRecord, status: WritableCallRecord["status"], state: Recorded): void {
+  #hold(call: WritableCallRecord, status: CallStatus, state: Recorded): void {
     call.status = status;
     if (status === "retryable") this.#retryable.add(call);
     this.#mark(call, state);

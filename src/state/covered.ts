@@ -26,10 +26,10 @@ export function coveredBy(request: Request, plan: CompiledPlan): Covered[] {
   ) {
     for (const step of plan.steps.values()) calls.push(step);
   }
-  const kinds = new Map(
-    calls.map(({ tool, reversibility }) => [`${reversibility} ${tool}`, { tool, reversibility }]),
-  );
-  return [...kinds.values()].flatMap(({ tool, reversibility }) =>
-    reversibility ? [{ name: tool, capability: pinOf(tool)?.capability, reversibility }] : [],
-  );
+  const kinds = new Map<string, Covered>();
+  for (const { tool: name, reversibility } of calls) {
+    if (reversibility)
+      kinds.set(`${reversibility} ${name}`, { name, capability: pinOf(name)?.capability, reversibility });
+  }
+  return [...kinds.values()];
 }

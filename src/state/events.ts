@@ -109,3 +109,5 @@ export type PlanEvent =
   /** From here on only rollback and clean-up may start. */
   | { type: "stopping"; status: "failed" | "rejected" | "cancelled"; reason: string; by?: string }
   | { type: "ended"; status: EndStatus | "undone"; reason?: string; by?: string };
+
+export type EventOf<Type extends PlanEvent["type"]> = Extract<PlanEvent, { type: Type }>;

@@ -12,7 +12,7 @@ import { amendedPlan, isSameCall } from "./amend.js";
 import type { CallRecord } from "./call-record.js";
 import { CallTableWriter, type CallCounts, type CallTable } from "./call-table.js";
 import { coveredBy, type Covered } from "./covered.js";
-import type { EndStatus, Origin, PlanEvent } from "./events.js";
+import type { EndStatus, EventOf, Origin, PlanEvent } from "./events.js";
 import { ANSWERS, isDenied, type Draft, type Request } from "./request.js";
 import { SignedState, type Grant } from "./signed-state.js";
 
@@ -64,10 +64,10 @@ class PlanFold extends SignedState<PlanEvent> {
   runner: string | undefined;
   isQueued = false;
   /** Set once only rollback and clean-up may start. */
-  stopping: Extract<PlanEvent, { type: "stopping" }> | undefined;
-  ended: Extract<PlanEvent, { type: "ended" }> | undefined;
+  stopping: EventOf<"stopping"> | undefined;
+  ended: EventOf<"ended"> | undefined;
   /** Why the executor last let go. */
-  pause: Extract<PlanEvent, { type: "paused" }> | undefined;
+  pause: EventOf<"paused"> | undefined;
   #isAttached = false;
   #approvalExpiresAt: number | undefined;
   #plan: CompiledPlan | undefined;
@@ -90,7 +90,7 @@ class PlanFold extends SignedState<PlanEvent> {
     return this.calls.stepStates.now !== undefined;
   }
 
-  /** Whether its main steps are over, one way or another. */
+  /** Whether it is stopping or has ended, so that no main step may start. */
   get ending(): boolean {
     return (this.stopping ?? this.ended) !== undefined;
   }
@@ -115,12 +115,8 @@ class PlanFold extends SignedState<PlanEvent> {
     if (this.ended) return this.ended.status;
     if (stopping?.status === "cancelled" || stopping?.status === "rejected") return stopping.status;
     if (this.isExpired(now)) return "expired";
-    if (!request)
-      return this.runner !== undefined || this.#isAttached
-        ? "running"
-        : this.pause?.failed
-          ? "failed"
-          : "approved";
+    if (!request && (this.runner !== undefined || this.#isAttached)) return "running";
+    if (!request) return this.pause?.failed ? "failed" : "approved";
     if (request.type === "plan") return "pending";
     if (isDenied(request)) return "denied";
     const isFailure = request.divergences.every(({ call }) => {
@@ -199,10 +195,7 @@ class PlanFold extends SignedState<PlanEvent> {
         return calls.start(this.seq + 1, event);
       case "outcome":
         if (event.reconciled && this.request?.type === "outcome") this.closeRequest();
-        return calls.settle(
-          event,
-          own(this.resolved.tools, calls.unsettled.get(event.call)?.tool ?? "")?.idempotent ?? false,
-        );
+        return calls.settle(event);
       case "late":
         return calls.noteLateSuccess(event.outcome);
       case "retried":
@@ -223,9 +216,8 @@ class PlanFold extends SignedState<PlanEvent> {
           this.request ||
           this.hasStarted ||
           [...walkSteps(this.resolved.document)].some(({ step }) => step.exceptions)
-        ) {
+        )
           throw new Error("only a person can approve this plan");
-        }
         this.approval = event.by === "scope" ? { by: "scope", scopes: event.scopes! } : { by: "policy" };
         return;
       case "requested":
@@ -290,11 +282,8 @@ class PlanFold extends SignedState<PlanEvent> {
     this.#replace(amendedPlan(before, request, action));
     for (const { step } of walkSteps(this.resolved.document)) {
       const known = this.exceptionRevisions.get(step.id) ?? [];
-      if (step.exceptions)
-        this.exceptionRevisions.set(
-          step.id,
-          step.exceptions.map((_, index) => known[index] ?? this.revision),
-        );
+      const revisions = step.exceptions?.map((_, index) => known[index] ?? this.revision);
+      if (revisions) this.exceptionRevisions.set(step.id, revisions);
     }
     for (const { kind, tool, args, path, proposed } of request.divergences) {
       if (action === "skip") {
@@ -313,12 +302,7 @@ class PlanFold extends SignedState<PlanEvent> {
     this.calls.forgetProgress();
   }
 
-  #submit({
-    sealed: resolved,
-    requester,
-    origin,
-    at,
-  }: Timed<Extract<PlanEvent, { type: "submitted" }>>): void {
+  #submit({ sealed: resolved, requester, origin, at }: Timed<EventOf<"submitted">>): void {
     if (resolved.store !== this.storeId) throw new Error("the plan belongs to another store");
     if (this.revision === 0) Object.assign(this, { createdAt: at, requester, original: resolved });
     else this.previous = this.resolved.document;
@@ -333,12 +317,12 @@ class PlanFold extends SignedState<PlanEvent> {
     this.origin = origin;
     this.approval = this.#approvalExpiresAt = undefined;
     this.signedSteps.clear();
-    // What other grants did outlives the revision, so those must still hold.
+    // Only the approval of the plan is replaced. Other grants have lasting effects, so they are still verified.
     for (const grant of this.grants) grant.isReplaced = grant.type === "plan";
     this.closeRequest();
   }
 
-  #start({ holder, mode, arithmetic, at }: Timed<Extract<PlanEvent, { type: "started" }>>): void {
+  #start({ holder, mode, arithmetic, at }: Timed<EventOf<"started">>): void {
     const { calls } = this;
     // An edit that nobody signed does not keep what has run from being undone.
     if (!this.approval && !(mode === "undo" && this.hasStarted)) throw new Error("the plan is not approved");
@@ -360,7 +344,7 @@ class PlanFold extends SignedState<PlanEvent> {
     if (!this.ending) calls.dropNeedlessRechecks();
   }
 
-  /** Whatever else ends, somebody should still say what became of a write. */
+  /** Closes the request, unless somebody has yet to say what became of a write. */
   #dropRequest(): void {
     if (this.calls.inDoubt(true).length === 0) this.closeRequest();
   }

@@ -6,7 +6,7 @@ import type { Answer } from "./statement.js";
 
 /** What waits for a person. */
 export interface Request {
-  /** `outcome` asks what became of a write, and `undo` for leave to undo one. */
+  /** `outcome` asks what became of a write, and `undo` for permission to undo one. */
   type: "plan" | "scope" | "amendment" | "outcome" | "undo";
   /** What an answer must name. */
   digest: string;

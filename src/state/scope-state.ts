@@ -62,11 +62,9 @@ class AllowanceWriter {
 
   /** What still counts at this time. Time must not go back between calls. */
   usageAt(now: number): Usage {
-    for (
-      let use = this.#uses[this.#oldest];
-      use && use.at + this.#windowMs! <= now;
-      use = this.#uses[++this.#oldest]
-    ) {
+    for (; this.#oldest < this.#uses.length; this.#oldest++) {
+      const use = this.#uses[this.#oldest]!;
+      if (use.at + this.#windowMs! > now) break;
       this.#usage.add(this.bounds, use, -1);
     }
     return this.#usage;
@@ -106,10 +104,8 @@ class ScopeFold extends SignedState<ScopeEvent> {
   }
 
   statusAt(now: number): ScopeStatus {
-    return (
-      this.ended?.status ??
-      (this.isExpired(now) ? "expired" : this.grants.length > 0 ? "approved" : "pending")
-    );
+    if (this.ended) return this.ended.status;
+    return this.isExpired(now) ? "expired" : this.grants.length > 0 ? "approved" : "pending";
   }
 
   covered(): Covered[] {
@@ -144,13 +140,11 @@ class ScopeFold extends SignedState<ScopeEvent> {
         const { sealed: resolved } = event;
         if (this.revision > 0 || resolved.store !== this.storeId)
           throw new Error("the scope belongs elsewhere");
-        Object.assign(this, {
-          resolved,
-          digest: digestOf(resolved),
-          revision: 1,
-          requester: event.requester,
-          createdAt: event.at,
-        });
+        this.resolved = resolved;
+        this.digest = digestOf(resolved);
+        this.revision = 1;
+        this.requester = event.requester;
+        this.createdAt = event.at;
         this.allowances = resolved.document.allow.map(
           (entry, index) =>
             new AllowanceWriter(index, entry, resolved.classes[index]!, own(resolved.tools, entry.tool)!),

@@ -17,6 +17,10 @@ function isRunnableRead(progress: Progress, step: CallStep, element: number): bo
   );
 }
 
+function isDoneOrSkipped(progress: Progress, step: CallStep, element: number): boolean {
+  return ["done", "skipped"].includes(progress.stateOf(step, element));
+}
+
 /** What must happen next for a block to finish. */
 export function blockerBefore(progress: Progress, waiting: Block): Blocker {
   let block = waiting;
@@ -45,9 +49,7 @@ export function blockerOf(progress: Progress, step: CallStep, element: number | 
     return blockerBefore(progress, step.block);
   let first = step;
   while (progress.stateOf(first, element) === "waiting") {
-    const next = first.waitsFor.find(
-      (other) => !["done", "skipped"].includes(progress.stateOf(other, element)),
-    );
+    const next = first.waitsFor.find((other) => !isDoneOrSkipped(progress, other, element));
     if (!next) break;
     first = next;
   }
@@ -59,8 +61,6 @@ export function blockerOf(progress: Progress, step: CallStep, element: number | 
 
 /** What an element that is under way needs next. */
 export function blockerWithin(progress: Progress, block: Block, element: number): Blocker {
-  const next = block.members.find(
-    (member) => member.required && !["done", "skipped"].includes(progress.stateOf(member, element)),
-  );
+  const next = block.members.find((member) => member.required && !isDoneOrSkipped(progress, member, element));
   return next ? blockerOf(progress, next, element) : { step: block.id, reads: [] };
 }

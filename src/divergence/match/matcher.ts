@@ -51,11 +51,8 @@ class Matcher {
       return undefined;
     const { step, elements, first } = buckets[0]![0]!;
     if (elements.length - first !== 1) return undefined;
-    return {
-      step,
-      element: takesExtraCalls(step, this.#progress) ? undefined : elements[first],
-      exception: undefined,
-    };
+    const element = takesExtraCalls(step, this.#progress) ? undefined : elements[first];
+    return { step, element, exception: undefined };
   }
 
   match(call: Call): Match {
@@ -119,7 +116,7 @@ class Matcher {
         if (position === candidates.first) candidates.first++;
         continue;
       }
-      if (step.envelope.faults(call, progress.bindingsOf(step.block, element)).length > 0) continue;
+      if (progress.faultsAt(step, element, call).length > 0) continue;
       const placement = { step, element: isExtra ? undefined : element, exception: undefined };
       if (crowded && !progress.underWay(step.block).has(element)) continue;
       const match = matchAt(placement, call, progress);

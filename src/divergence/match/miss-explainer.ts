@@ -76,36 +76,33 @@ export class MissExplainer {
   /** The arguments fit, so the state of the slot is the reason. */
   #explainFitting({ step, element, state }: Comparison, call: Call): Match {
     const progress = this.#progress;
-    const place = { step: step.id, element };
+    const { id } = step;
+    const place = { step: id, element };
     // The comparison passed over what was not known, which is too lenient for a call that is to be made.
-    const fits =
-      element !== undefined &&
-      step.envelope.faults(call, progress.bindingsOf(step.block, element)).length === 0;
+    const fits = element !== undefined && progress.faultsAt(step, element, call).length === 0;
     const match = fits ? matchAt({ step, element }, call, progress) : undefined;
     if (match) return match;
     switch (state) {
       case "ready":
-        return diverge("limit", call, `an amendment has replaced this call of step ${step.id}`, {
-          step: step.id,
-        });
+        return diverge("limit", call, `an amendment has replaced this call of step ${id}`, { step: id });
       case "dropped":
         return diverge("order", call, "this call was dropped from the plan", place);
       case "lost":
-        return diverge("order", call, `what must come before step ${step.id} failed or was dropped`, place);
+        return diverge("order", call, `what must come before step ${id} failed or was dropped`, place);
       case "skipped":
         return diverge(
           "tool",
           call,
-          `step ${step.id} does not apply: its when is false, or its list is empty`,
+          `step ${id} does not apply: its when is false, or its list is empty`,
           place,
         );
       case "faulty":
-        return diverge("expectation", call, `the when of step ${step.id} cannot be evaluated`, place);
+        return diverge("expectation", call, `the when of step ${id} cannot be evaluated`, place);
       default: {
         const subject = step.block.forEach
           ? "this element has had its call"
           : `the limit of ${step.bounds.calls} is used up`;
-        return diverge("limit", call, `${subject} in step ${step.id}`, { step: step.id });
+        return diverge("limit", call, `${subject} in step ${id}`, { step: id });
       }
     }
   }
@@ -131,11 +128,7 @@ export class MissExplainer {
 
   #compareSlot({ step, element }: Slot, call: Call): Comparison {
     const state = this.#progress.stateOf(step, element);
-    const faults = step.envelope.faults(
-      call,
-      this.#progress.bindingsOf(step.block, element),
-      state !== "ready",
-    );
+    const faults = this.#progress.faultsAt(step, element, call, state !== "ready");
     return { step, element, state, faults };
   }
 }

@@ -23,38 +23,52 @@ function addTo<T>({ byValue }: Column<T>, value: Json | undefined, thing: T): vo
   getOrCreate(byValue, keyOf(value), () => []).push(thing);
 }
 
-/** What shares a value with the call, the rarest values first. */
-function sharing<T>(columns: Iterable<Column<T>>, args: JsonObject): T[][] {
+/** The first few things that share a value with the call, the rarest values first. */
+function sharing<T>(columns: Iterable<Column<T>>, args: JsonObject): T[] {
   return Array.from(columns, ({ path, byValue }) => byValue.get(keyOf(valueAt(args, path))) ?? [])
-    .filter((things) => things.length > 0)
-    .sort((one, other) => one.length - other.length);
+    .sort((one, other) => one.length - other.length)
+    .flatMap((things) => things.slice(0, MOST_CANDIDATES))
+    .slice(0, MOST_CANDIDATES);
 }
 
+/** The arguments that each element fixes to a value of its own. */
+function leavesFromItem({ envelope }: CallStep): Leaf[] {
+  return envelope.leaves.filter((leaf) => isPinned(leaf) && leaf.from!.variables.has("item"));
+}
+
+/** The steps whose calls no fixed or listed value tells apart. */
 function lookAlikes(steps: readonly CallStep[]): CallStep[] {
-  const byValues: Column<CallStep> = { path: [], byValue: new Map() };
+  const byValues = new Map<string, CallStep[]>();
   const lists: CallStep[] = [];
   for (const step of steps) {
     if (step.isCompensation) continue;
     const { args = {}, envelope = {} } = step.source;
-    if (!step.block.forEach)
-      addTo(
-        byValues,
-        [
-          args,
-          Object.values(envelope).map((constraint) => (Array.isArray(constraint.in) ? constraint.in : null)),
-        ],
-        step,
-      );
-    else if (!step.envelope.leaves.some((leaf) => isPinned(leaf) && leaf.from!.variables.has("item")))
-      lists.push(step);
+    const listed = Object.values(envelope).map((each) => (Array.isArray(each.in) ? each.in : null));
+    if (!step.block.forEach) getOrCreate(byValues, keyOf([args, listed]), () => []).push(step);
+    else if (leavesFromItem(step).length === 0) lists.push(step);
   }
-  return [...lists, ...[...byValues.byValue.values()].filter((alike) => alike.length > 1).flat()];
+  return [...lists, ...[...byValues.values()].filter((alike) => alike.length > 1).flat()];
+}
+
+/** The steps by each value that they fix or list. */
+function stepColumns(steps: readonly CallStep[]): Column<CallStep>[] {
+  const columns = new Map<string, Column<CallStep>>();
+  const columnOf = (name: string): Column<CallStep> =>
+    getOrCreate(columns, name, () => ({ path: [name], byValue: new Map() }));
+  for (const step of steps) {
+    const { args = {}, envelope = {} } = step.source;
+    for (const [name, value] of Object.entries(args)) addTo(columnOf(name), value, step);
+    for (const [name, constraint] of Object.entries(envelope)) {
+      if (Array.isArray(constraint.in)) for (const value of constraint.in) addTo(columnOf(name), value, step);
+    }
+  }
+  return [...columns.values()];
 }
 
 /** Finds the few steps and elements that are nearest to a call, whether they are ready or not. */
 export class NearIndex {
   readonly #progress: Progress;
-  readonly #steps = new Map<string, Map<string, Column<CallStep>>>();
+  readonly #steps = new Map<string, Column<CallStep>[]>();
   readonly #elements = new Map<CallStep, Map<Leaf, Column<number>>>();
   readonly #unindexed = new Map<string, CallStep[]>();
   readonly #lists = new Map<string, CallStep[]>();
@@ -67,16 +81,12 @@ export class NearIndex {
   steps(tool: string, args: JsonObject): CallStep[] {
     const steps = this.#progress.plan.byTool.get(tool) ?? [];
     if (steps.length <= MOST_CANDIDATES) return steps.filter((step) => !step.isCompensation);
-    const alike = sharing(this.#stepColumns(tool, steps).values(), args).flatMap((list) =>
-      list.slice(0, MOST_CANDIDATES),
-    );
-    const open = this.#skipUsed(
-      tool,
-      steps.length,
-      (index) => this.#progress.statusOf(steps[index]!.block) === "finished",
-    );
+    const columns = getOrCreate(this.#steps, tool, () => stepColumns(steps));
+    const isFinished = (index: number): boolean =>
+      this.#progress.statusOf(steps[index]!.block) === "finished";
+    const open = this.#skipUsed(tool, steps.length, isFinished);
     const candidates = [
-      ...alike.slice(0, MOST_CANDIDATES),
+      ...sharing(columns, args),
       ...steps.slice(open, open + MOST_CANDIDATES),
       ...this.#listSteps(tool, steps),
       steps.at(-1)!,
@@ -86,15 +96,11 @@ export class NearIndex {
 
   /** Elements of a list of `count` that are worth comparing: those that share a value, and the first that is open. */
   elements(step: CallStep, count: number, args: JsonObject): number[] {
-    const alike = sharing(this.#elementColumns(step, count).values(), args).flatMap((list) =>
-      list.slice(0, MOST_CANDIDATES),
-    );
-    const open = this.#skipUsed(
-      step,
-      count,
-      (element) => !["ready", "waiting"].includes(this.#progress.stateOf(step, element)),
-    );
-    return [...new Set([...alike.slice(0, MOST_CANDIDATES), Math.min(open, count - 1)])];
+    const columns = getOrCreate(this.#elements, step, () => this.#elementColumns(step, count));
+    const isUsed = (element: number): boolean =>
+      !["ready", "waiting"].includes(this.#progress.stateOf(step, element));
+    const open = this.#skipUsed(step, count, isUsed);
+    return [...new Set([...sharing(columns.values(), args), Math.min(open, count - 1)])];
   }
 
   /** Waiting slots that no value can look up, because only a range, a pattern or a `where` tells them apart. */
@@ -141,30 +147,9 @@ export class NearIndex {
     return index;
   }
 
-  #stepColumns(tool: string, steps: readonly CallStep[]): Map<string, Column<CallStep>> {
-    const known = this.#steps.get(tool);
-    if (known) return known;
-    const columns = new Map<string, Column<CallStep>>();
-    const columnOf = (name: string): Column<CallStep> =>
-      getOrCreate(columns, name, () => ({ path: [name], byValue: new Map() }));
-    for (const step of steps) {
-      const { args = {}, envelope = {} } = step.source;
-      for (const [name, value] of Object.entries(args)) addTo(columnOf(name), value, step);
-      for (const [name, constraint] of Object.entries(envelope)) {
-        if (Array.isArray(constraint.in))
-          for (const value of constraint.in) addTo(columnOf(name), value, step);
-      }
-    }
-    this.#steps.set(tool, columns);
-    return columns;
-  }
-
   #elementColumns(step: CallStep, count: number): Map<Leaf, Column<number>> {
-    const known = this.#elements.get(step);
-    if (known) return known;
-    const leaves = step.envelope.leaves.filter((leaf) => isPinned(leaf) && leaf.from!.variables.has("item"));
     const columns = new Map(
-      leaves.map((leaf) => [leaf, { path: leaf.path, byValue: new Map<string, number[]>() }]),
+      leavesFromItem(step).map((leaf) => [leaf, { path: leaf.path, byValue: new Map<string, number[]>() }]),
     );
     for (let element = 0; element < count; element++) {
       const bindings = this.#progress.bindingsOf(step.block, element);
@@ -176,7 +161,6 @@ export class NearIndex {
         }
       }
     }
-    this.#elements.set(step, columns);
     return columns;
   }
 }

@@ -97,7 +97,8 @@ export class ReadyIndex {
 
   #add(step: CallStep, element: number): void {
     if (step.isCompensation) return;
-    const { group, prefix, computed, endings } = this.#keyOfStep(step);
+    const stepKey = getOrCreate(this.#stepKeys, step, () => this.#keyOf(step));
+    const { group, prefix, computed, endings } = stepKey;
     const input = this.#tools.get(step.tool)?.input;
     let key = prefix;
     try {
@@ -120,9 +121,7 @@ export class ReadyIndex {
     }
   }
 
-  #keyOfStep(step: CallStep): StepKey {
-    let stepKey = this.#stepKeys.get(step);
-    if (stepKey) return stepKey;
+  #keyOf(step: CallStep): StepKey {
     const { args, leaves } = step.envelope;
     const fixed = step.envelope.fixed.toSorted();
     const computed = leaves.filter(
@@ -134,13 +133,6 @@ export class ReadyIndex {
     const groups = getOrCreate(this.#groups, step.tool, () => new Map());
     const group = getOrCreate(groups, paths.map(toPointer).join("\n"), () => ({ paths, buckets: new Map() }));
     const prefix = fixed.reduce((hash, name) => hashed(hash, args[name]), 0);
-    stepKey = {
-      group,
-      prefix,
-      computed,
-      endings,
-    };
-    this.#stepKeys.set(step, stepKey);
-    return stepKey;
+    return { group, prefix, computed, endings };
   }
 }
