@@ -8,19 +8,16 @@ import { ToolInvoker } from "./executor/invoker.js";
 import { Vault } from "./executor/vault.js";
 import type { Setting } from "./plan/resolved-plan.js";
 import type { Contracts } from "./plan/tool-contract.js";
-import type { ValueSupplier } from "./plan/value-request.js";
 import type { PlannerModel } from "./planner/model.js";
 import { DEFAULT_AGENT, resolveAgent, type Agent } from "./policy/agent.js";
-import type { Budget, Spend } from "./policy/budget.js";
 import { compileRules } from "./policy/compile-rules.js";
-import { Meter } from "./policy/meter.js";
+import { Meter, type Account } from "./policy/meter.js";
 import { Policy } from "./policy/policy.js";
 import { maskLookup, type MaskLookup } from "./policy/tool-mask.js";
 import { Emitter } from "./state/emitter.js";
 import type { Driver } from "./store/driver.js";
 import { Journal } from "./store/journal.js";
 import { migrate } from "./store/migrations.js";
-import type { ToolProgress } from "./tools/define-tool.js";
 import { Secrets } from "./tools/secrets.js";
 import { sourcesOf } from "./tools/sources.js";
 import { Toolbox } from "./tools/toolbox.js";
@@ -60,24 +57,11 @@ export interface Deps {
   policyOf(this: void, agent: string): Policy;
   maskOf: MaskLookup;
   settingOf(this: void, agent: string): Setting;
-  onProgress(this: void, update: ToolProgress & { id: string; call: number }): void;
-  /** Throws InputError if no model is configured. */
-  supplier(
-    this: void,
-    budget: Budget,
-    spent: Spend,
-    onSpend: (spend: Partial<Spend>) => void,
-  ): Promise<ValueSupplier>;
   /** The agent's name, or the only one there is. Throws InputError. */
   chooseAgent(this: void, name: string | undefined): string;
+  /** Throws InputError if no model is configured. */
   model(this: void): Promise<PlannerModel>;
-  meter(
-    this: void,
-    model: PlannerModel,
-    budget: Budget,
-    spent: Spend,
-    onSpend: (spend: Partial<Spend>) => void,
-  ): Meter;
+  meter(this: void, model: PlannerModel, account: Account): Meter;
 }
 
 /** No letter that is mistaken for a digit, and no dash that a command line would read as an option. */
@@ -100,8 +84,8 @@ function agentsOf({ agents = {}, capabilities, level, budget }: ParsedConfig): A
 
 export async function createDeps(given: Config): Promise<Deps> {
   const config = parseConfig(given);
-  const { clock: tell } = config;
-  const clock = (): number => (tell ? Math.floor(tell()) : Date.now());
+  const { clock: configuredClock } = config;
+  const clock = (): number => (configuredClock ? Math.floor(configuredClock()) : Date.now());
   const { newId = randomId, approval = {} } = config;
   const baseDir = config.file === undefined ? process.cwd() : dirname(config.file);
   const { store: place = ".asplanned/store.db" } = config;
@@ -120,10 +104,10 @@ export async function createDeps(given: Config): Promise<Deps> {
   const policies = new Map(agents.map((agent) => [agent.name, new Policy(agent, rules)]));
   const storeFiles = isFile ? ["", "-wal", "-shm", "-journal"].map((suffix) => store + suffix) : [];
   const protectedPaths = [keyring.home, ...storeFiles, ...(config.file === undefined ? [] : [config.file])];
-  const sourceContext = { baseDir, protectedPaths, warn: (message: string) => logger.warn({}, message) };
-  const toolbox = new Toolbox(config.tools, sourcesOf(config), sourceContext, secrets, () =>
-    emitter.emit({ type: "tools-changed" }),
-  );
+  const warn = (message: string): void => logger.warn({}, message);
+  const onToolsChanged = (): void => emitter.emit({ type: "tools-changed" });
+  const sourceContext = { baseDir, protectedPaths, warn };
+  const toolbox = new Toolbox(config.tools, sourcesOf(config), sourceContext, secrets, onToolsChanged);
 
   const driver = await openDriver(store);
   const storeId = await migrate(driver, randomId()).catch(async (error: unknown) => {
@@ -138,12 +122,6 @@ export async function createDeps(given: Config): Promise<Deps> {
       `There is no agent ${name} in the configuration${didYouMean(name, policies.keys()) || `. It has: ${[...policies.keys()].join(", ")}.`}`,
     );
   };
-  const model: Deps["model"] = async () =>
-    (await import("./planner/model.js")).resolveModel(config.model, process.env, (notice) =>
-      logger.warn({}, notice),
-    );
-  const meter: Deps["meter"] = ({ name }, budget, spent, onSpend) =>
-    new Meter({ budget, model: name, price: own(config.prices, name), spent, onSpend });
 
   return {
     config,
@@ -157,8 +135,6 @@ export async function createDeps(given: Config): Promise<Deps> {
     toolbox,
     agents,
     policyOf,
-    model,
-    meter,
     journal: new Journal(driver, storeId, clock, emitter.stored),
     trust: new Trust(config.approvers, config.quorum ?? [], keyring),
     invoker: new ToolInvoker(toolbox, secrets, vault),
@@ -170,11 +146,10 @@ export async function createDeps(given: Config): Promise<Deps> {
     leaseMs: durationMs(config.lease ?? "10s"),
     tools: () => toolbox.contracts,
     maskOf: maskLookup(config.policy ?? [], (tool) => toolbox.contracts.get(tool)),
-    onProgress: (update) => emitter.emit({ type: "progress", ...update }),
     chooseAgent(name) {
       if (name !== undefined) return policyOf(name).agent.name;
-      if (agents.length === 1 || policies.has(DEFAULT_AGENT))
-        return policies.has(DEFAULT_AGENT) ? DEFAULT_AGENT : agents[0]!.name;
+      if (policies.has(DEFAULT_AGENT)) return DEFAULT_AGENT;
+      if (agents.length === 1) return agents[0]!.name;
       throw new InputError(`Choose an agent with --agent: ${[...policies.keys()].join(", ")}.`);
     },
     settingOf: (name) => ({
@@ -182,10 +157,10 @@ export async function createDeps(given: Config): Promise<Deps> {
       environment: config.environment ?? "default",
       store: storeId,
     }),
-    async supplier(budget, spent, onSpend) {
-      const [chosen, { fillValues }] = await Promise.all([model(), import("./planner/fill-values.js")]);
-      const shared = meter(chosen, budget, spent, onSpend);
-      return (request) => fillValues(chosen, { ...request, meter: shared });
+    async model() {
+      const { resolveModel } = await import("./planner/model.js");
+      return resolveModel(config.model, process.env, warn);
     },
+    meter: ({ name }, account) => new Meter({ ...account, model: name, price: own(config.prices, name) }),
   };
 }

@@ -1,5 +1,6 @@
 // What the command, the inbox and the adapters share. It is not among the package's exports.
 export * from "./index.js";
+export type { SignOptions } from "./approvals/decide.js";
 export { Keyring, type KeyInfo } from "./approvals/keys.js";
 export type { Audit } from "./audit/audit.js";
 export type { Log, LogEntry } from "./audit/log-entry.js";
@@ -14,7 +15,6 @@ export type { CallOptions } from "./executor/sources/authorize-batch.js";
 export type { CaseResult } from "./inventory/cases.js";
 export type { AgentReach, Inventory, ListedTool } from "./inventory/inventory.js";
 export type { LockCheck } from "./inventory/lock-file.js";
-export type { SignOptions } from "./operations/answers.js";
 export type { SignatureFile } from "./operations/request-file.js";
 export { parseParamText, readJsonLines } from "./plan/data-file.js";
 export { walkSteps, type Constraint } from "./plan/document.js";

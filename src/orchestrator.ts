@@ -1,3 +1,4 @@
+import { stop, type SignOptions } from "./approvals/decide.js";
 import type { Keyring } from "./approvals/keys.js";
 import type { Audit, AuditOptions, ExportedEntry } from "./audit/audit.js";
 import { events } from "./audit/history.js";
@@ -19,14 +20,7 @@ import type { CaseResults } from "./inventory/cases.js";
 import type { Inventory } from "./inventory/inventory.js";
 import type { LockCheck, LockOptions, LockUpdate } from "./inventory/lock-file.js";
 import { startNotifier, type Notifier } from "./notify/notifier.js";
-import {
-  answer,
-  currentState,
-  resolve,
-  stopAndCleanUp,
-  type ResolveOptions,
-  type SignOptions,
-} from "./operations/answers.js";
+import { answer, currentState, resolve, stopAndCleanUp, type ResolveOptions } from "./operations/answers.js";
 import {
   resolveContext,
   resolveInput,
@@ -171,10 +165,8 @@ export class Orchestrator {
   async dryRun(plan: PlanInput, options: DocumentOptions = {}): Promise<Preview> {
     const deps = this.#deps;
     await deps.toolbox.load();
-    return dryRun(
-      deps,
-      typeof plan === "string" ? await loadPlan(deps, plan) : await resolveInput(deps, plan, options),
-    );
+    const source = typeof plan === "string" ? loadPlan(deps, plan) : resolveInput(deps, plan, options);
+    return dryRun(deps, await source);
   }
 
   /** Hands a plan to the workers, now and after each later approval. */
@@ -195,11 +187,8 @@ export class Orchestrator {
   /** Stops a run, in whichever process. Calls in flight finish, and the plan's clean-up runs. */
   async cancel(id: string, options: { reason?: string } = {}): Promise<Outcome> {
     await loadPlan(this.#deps, id);
-    return this.#outcome(
-      (await this.#track(
-        stopAndCleanUp(this.#deps, id, "cancelled", options.reason ?? "it was cancelled"),
-      )) as PlanState,
-    );
+    const stopped = stopAndCleanUp(this.#deps, id, "cancelled", options.reason ?? "it was cancelled");
+    return this.#outcome((await this.#track(stopped)) as PlanState);
   }
 
   /** Reverses the undoable calls, newest first. `digest` signs an undo that has asked for it. */
@@ -226,7 +215,7 @@ export class Orchestrator {
     return new Investigation(deps, deps.chooseAgent(options.agent), await spentBefore(deps, options.follows));
   }
 
-  /** Judges a transcript against a plan. It runs and stores nothing. */
+  /** Checks a transcript against a plan. It runs and stores nothing. */
   async check(
     document: PlanInput,
     calls: readonly RecordedCall[],
@@ -329,10 +318,9 @@ export class Orchestrator {
 
   /** Ends a scope. A plan that runs under it halts at its next write. */
   async revokeScope(id: string, options: { reason?: string } = {}): Promise<ScopeOutcome> {
-    await loadScope(this.#deps, id);
-    return this.#anyOutcome(
-      await stopAndCleanUp(this.#deps, id, "cancelled", options.reason ?? "it was revoked"),
-    ) as ScopeOutcome;
+    const scope = await loadScope(this.#deps, id);
+    await stop(this.#deps, scope, "cancelled", options.reason ?? "it was revoked");
+    return scopeOutcomeOf(scope, this.#deps.clock());
   }
 
   /** Calls `listener` for each event that this orchestrator stores, once it is stored. Returns a function that stops it. */

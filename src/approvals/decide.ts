@@ -9,13 +9,12 @@ import { query } from "../store/driver.js";
 import type { Transaction } from "../store/journal.js";
 import { countEvents } from "../store/listings.js";
 import type { Stream } from "../store/stream.js";
+import { durationMs, HOUR_MS } from "../util/duration.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import type { Signer } from "./keys.js";
 import { isAsShown, raiseRequest } from "./request.js";
 import { isAuthentic, signStatement } from "./signature.js";
 import { isMet } from "./trust.js";
-
-const HOUR_MS = 3_600_000;
 
 const HOW_TO_ANSWER: Record<Request["type"], string> = {
   plan: "waits to be approved or rejected as a whole",
@@ -25,13 +24,22 @@ const HOW_TO_ANSWER: Record<Request["type"], string> = {
   undo: "has an undo to approve",
 };
 
+export function checkDigest({ request, kind, id }: AnyState, digest: string): void {
+  if (digest !== request?.digest)
+    throw new RefusedError(
+      "digest",
+      `That digest is not the one that ${kind} ${id} waits on. Review it again.`,
+    );
+}
+
 /** Throws unless this answer, to this digest, is one that could be given now. */
 export function checkAnswer(state: AnyState, digest: string, answer: Answer, now: number): Request {
   const { request, kind, id } = state;
-  const isForTheRecord = request?.type === "outcome" && answer.action !== "retry";
+  const { action, call, result } = answer;
+  const makesNoCall = request?.type === "outcome" && action !== "retry";
   if (typeof digest !== "string" || digest === "")
     throw new InputError("A decision needs the digest of what was reviewed.");
-  if (state.isExpired(now) && !isForTheRecord && request?.type !== "undo") {
+  if (state.isExpired(now) && !makesNoCall && request?.type !== "undo") {
     throw new RefusedError("expired", `The ${kind} ${id} has expired. Submit it again.`);
   }
   if (!request)
@@ -45,29 +53,21 @@ export function checkAnswer(state: AnyState, digest: string, answer: Answer, now
       `That digest is not the one that ${kind} ${id} waits on, so what was reviewed is not what would be signed. Review it again.`,
     );
   }
-  if (!ANSWERS[request.type].includes(answer.action))
+  if (!ANSWERS[request.type].includes(action))
     throw new RefusedError("state", `The ${kind} ${id} ${HOW_TO_ANSWER[request.type]}.`);
   if (state.kind === "plan" && !isAsShown(state, request))
     throw state.tampered("its request would change more than it shows");
-  const denied =
-    answer.action === "approve" ? request.divergences.find((divergence) => divergence.denied) : undefined;
+  const { divergences, type } = request;
+  const denied = action === "approve" && divergences.find((each) => each.denied);
   if (denied) throw new RefusedError("denied", `No approval lifts a deny: ${denied.message}.`);
-  if (
-    answer.action === "skip" &&
-    request.divergences.some(({ kind }) => kind === "definition" || kind === "budget")
-  ) {
+  if (action === "skip" && divergences.some((each) => each.kind === "definition" || each.kind === "budget"))
     throw new RefusedError("state", "This request is not about single calls, so there is nothing to skip.");
-  }
-  if (
-    answer.call !== undefined &&
-    (request.type !== "outcome" || !request.divergences.some(({ call }) => call === answer.call))
-  ) {
-    throw new InputError(`Call ${answer.call} is not in the request.`);
-  }
-  if (answer.action === "retry" && state.kind === "plan") checkRetry(state, request, answer);
-  if (answer.result !== undefined && answer.call === undefined && request.divergences.length > 1) {
+  if (call !== undefined && (type !== "outcome" || !divergences.some((each) => each.call === call)))
+    throw new InputError(`Call ${call} is not in the request.`);
+  if (action === "retry" && state.kind === "plan") checkRetry(state, request, answer);
+  if (result !== undefined && call === undefined && divergences.length > 1) {
     throw new InputError(
-      `The request holds ${request.divergences.length} calls. Name the one that the result belongs to.`,
+      `The request holds ${divergences.length} calls. Name the one that the result belongs to.`,
     );
   }
   return request;
@@ -90,31 +90,42 @@ function checkRetry({ calls, ending, ended, id }: PlanState, { divergences }: Re
   }
 }
 
-export interface Signing {
+export interface SignOptions {
+  /** The digest of what was reviewed. */
   digest: string;
-  answer: Answer;
-  signer: Signer;
-  approver: string;
-  /** How long the signature lasts. A scope says so itself. */
-  lastsMs: number;
-  now: number;
+  /** Default: the local key. */
+  signer?: Signer;
+  /** Unlocks the local key. Default: ASPLANNED_PASSPHRASE. */
+  passphrase?: string;
+  /** How long the signature lasts, such as `2h`. A scope says so itself. */
+  expiresIn?: string;
+  /** How long the review was on the screen, for the approval report. */
+  readMs?: number;
 }
 
-/** Signs an answer to the open request. It needs no store, so it can be done on another machine. */
+/** What signing needs. The store is not among it, so it can be done on another machine. */
+export type SigningDeps = Pick<Deps, "keyring" | "trust" | "approvalMs">;
+
+/** Signs an answer to the open request. */
 export function signAnswer(
+  { keyring, trust, approvalMs }: SigningDeps,
   state: AnyState,
-  { digest, answer, signer, approver, lastsMs, now }: Signing,
+  answer: Answer,
+  options: SignOptions,
+  now: number,
 ): Promise<Signature> {
-  checkAnswer(state, digest, answer, now);
+  const signer = options.signer ?? keyring.signer(options.passphrase);
+  const { publicKey } = signer;
+  const approver = trust.approverOf(publicKey)?.name ?? "";
+  const lastsMs = options.expiresIn === undefined ? approvalMs : durationMs(options.expiresIn);
+  checkAnswer(state, options.digest, answer, now);
   const expiresAt = state.kind === "scope" ? scopeExpiry(state.resolved.document, now)! : now + lastsMs;
-  return signStatement(
-    { ...state.subject(), answer, approver, publicKey: signer.publicKey, expiresAt },
-    signer,
-  );
+  return signStatement({ ...state.subject(), answer, approver, publicKey, expiresAt }, signer);
 }
 
-export function requestsInLastHour({ journal, clock }: Deps): Promise<number> {
-  return journal.driver.read(countEvents("requested", clock() - HOUR_MS));
+export async function requestRate(deps: Deps): Promise<{ lastHour: number; perHour: number }> {
+  const lastHour = await deps.journal.driver.read(countEvents("requested", deps.clock() - HOUR_MS));
+  return { lastHour, perHour: deps.requestsPerHour };
 }
 
 export function enqueuePlan(transaction: Transaction, { journal }: Deps, { id }: PlanState): void {
@@ -132,14 +143,14 @@ export async function addSignature(
   deps: Deps,
   state: AnyState,
   signature: Signature,
-  notes: { reason?: string; readMs?: number } = {},
+  { reason, readMs }: { reason?: string; readMs?: number },
 ): Promise<void> {
   const { statement } = signature;
   const approver = deps.trust.approverOf(statement.publicKey);
   if (!isAuthentic(signature)) throw new RefusedError("signature", "The signature is not valid.");
   if (!approver)
     throw new RefusedError("signature", `The key ${statement.publicKey} is not one of the approvers'.`);
-  const isOverBudget = (await requestsInLastHour(deps)) > deps.requestsPerHour;
+  const { lastHour, perHour } = await requestRate(deps);
 
   await deps.journal.commit([state], (transaction) => {
     const { now } = transaction;
@@ -154,13 +165,12 @@ export async function addSignature(
     if (statement.expiresAt <= now) throw new RefusedError("expired", "The signature has expired.");
 
     const earlier = state.signaturesFor(answer, now);
-    const [before, after] = [earlier, [...earlier, signature]].map((signatures) =>
-      deps.trust.quorumOf(state.covered(), signatures, state.requester),
+    const before = deps.trust.quorumOf(state.covered(), earlier, state.requester);
+    const after = deps.trust.quorumOf(state.covered(), [...earlier, signature], state.requester);
+    const addsNobody = after.every(
+      ({ signedBy }, index) => signedBy.length === before[index]!.signedBy.length,
     );
-    if (
-      !after!.every(isMet) &&
-      after!.every(({ signedBy }, index) => signedBy.length === before![index]!.signedBy.length)
-    ) {
+    if (!after.every(isMet) && addsNobody) {
       const hasSigned = earlier.some(
         (other) => deps.trust.approverOf(other.statement.publicKey)?.name === approver.name,
       );
@@ -173,11 +183,11 @@ export async function addSignature(
     transaction.append(signed, {
       type: "signed",
       signature,
-      readMs: notes.readMs,
-      ...(isOverBudget && { overBudget: true }),
+      readMs,
+      ...(lastHour > perHour && { overBudget: true }),
     });
-    if (!after!.every(isMet)) return;
-    transaction.append(signed, { type: "granted", answer, reason: notes.reason });
+    if (!after.every(isMet)) return;
+    transaction.append(signed, { type: "granted", answer, reason: reason && deps.secrets.hideIn(reason) });
     if (state.kind === "scope") return;
     raiseRequest(transaction, state, { divergences: [], expiresAt: now + deps.requestMs });
     enqueueIfRunnable(transaction, deps, state);
@@ -189,18 +199,14 @@ export async function stop(
   deps: Deps,
   state: AnyState,
   status: "rejected" | "cancelled",
-  reason: string,
+  why: string,
   digest?: string,
 ): Promise<void> {
+  const reason = deps.secrets.hideIn(why);
   const by = deps.trust.localRequester().name;
   await deps.journal.commit([state], (transaction) => {
     const current = state.statusAt(transaction.now);
-    if (digest !== undefined && digest !== state.request?.digest) {
-      throw new RefusedError(
-        "digest",
-        `That digest is not the one that ${state.kind} ${state.id} waits on. Review it again.`,
-      );
-    }
+    if (digest !== undefined) checkDigest(state, digest);
     if (state.kind === "plan" && state.request?.type === "undo") {
       return transaction.append(state, {
         type: "ended",
@@ -211,12 +217,8 @@ export async function stop(
     }
     if (state.ended) throw new RefusedError("state", `The ${state.kind} ${state.id} is already ${current}.`);
     if (state.kind === "scope") {
-      return transaction.append(state, {
-        type: "ended",
-        status: current === "pending" ? "rejected" : "revoked",
-        by,
-        reason,
-      });
+      const ending = current === "pending" ? "rejected" : "revoked";
+      return transaction.append(state, { type: "ended", status: ending, by, reason });
     }
     // A person's second stop, or a no to what the rollback asks, also ends the rollback and clean-up.
     const hasCleanUp =
@@ -224,12 +226,8 @@ export async function stop(
       state.approval !== undefined &&
       (!state.stopping || (state.stopping.by === undefined && !state.request)) &&
       [...state.plan.steps.values()].some((step) => step.isCompensation);
-    transaction.append(state, {
-      type: hasCleanUp && current !== "expired" ? "stopping" : "ended",
-      status,
-      reason,
-      by,
-    });
+    const type = hasCleanUp && current !== "expired" ? "stopping" : "ended";
+    transaction.append(state, { type, status, reason, by });
     enqueueIfRunnable(transaction, deps, state);
   });
 }

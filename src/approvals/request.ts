@@ -15,7 +15,7 @@ function stored<T>(value: T): T {
   ) as T;
 }
 
-/** Asking the same thing again must not void the digest that somebody is reading, so that changes nothing. */
+/** Does nothing if the open request asks the same, since a new digest would void the one that somebody is reviewing. */
 export function appendRequest(transaction: Transaction, state: PlanState, draft: Draft): void {
   const contentOf = ({ divergences, tools }: Draft): string =>
     keyOf(stored([divergences, tools ?? null]) as Json);
@@ -41,11 +41,8 @@ function divergenceOfCall(call: CallRecord): Divergence {
 }
 
 function patchFor({ plan }: PlanState, divergences: readonly Divergence[]): Patch {
-  return amendmentFor(
-    plan,
-    divergences.filter(({ denied }) => !denied),
-    "admit",
-  );
+  const admissible = divergences.filter(({ denied }) => !denied);
+  return amendmentFor(plan, admissible, "admit");
 }
 
 /** The review shows a request's divergences, so what a signature applies must follow from those alone. */
@@ -63,14 +60,11 @@ export function isAsShown(
 }
 
 /** Whether approving it pins a definition: one that has changed, or that of a tool that gets a step. */
-export function needsPin({ kind, step, args }: Divergence): boolean {
+function needsPin({ kind, step, args }: Divergence): boolean {
   return kind === "definition" || (args !== undefined && step === undefined);
 }
 
-export interface Halt extends Pick<Request, "tools" | "setting"> {
-  divergences: Divergence[];
-  expiresAt: number;
-}
+type Halt = Pick<Draft, "divergences" | "tools" | "setting" | "expiresAt">;
 
 /**
  * Stores the request for a halt, together with every call that needs a person. Unsettled writes come
@@ -83,12 +77,11 @@ export function raiseRequest(
   halt: Halt,
   exhausted: readonly CallRecord[] = [],
 ): boolean {
-  const troubled = [...state.calls.unsettled.values()];
   const inDoubt = [...new Map([...state.inDoubt, ...exhausted].map((call) => [call.number, call])).values()];
   let draft: Draft;
   if (inDoubt.length > 0) draft = { type: "outcome", divergences: inDoubt.map(divergenceOfCall), patch: [] };
   else {
-    const unexpected = state.ending ? [] : troubled.filter(({ status }) => status === "unexpected");
+    const unexpected = state.ending ? [] : state.calls.withStatus("unexpected");
     const divergences = [...unexpected.map(divergenceOfCall), ...halt.divergences];
     if (divergences.length === 0) return false;
     draft = { type: "amendment", ...halt, divergences, patch: patchFor(state, divergences) };

@@ -112,19 +112,15 @@ export class Trust {
     if (forged) return `the signature of ${forged.statement.approver} is not valid`;
     const unmet = this.quorumOf(covered, signatures, requester).find((status) => !isMet(status));
     if (!unmet) return undefined;
-    const stranger = signatures.find(({ statement }) => !this.approverOf(statement.publicKey));
-    return stranger
-      ? `it is signed by a key that is not trusted (${stranger.statement.publicKey}, named ${stranger.statement.approver})`
+    const untrusted = signatures.find(({ statement }) => !this.approverOf(statement.publicKey));
+    return untrusted
+      ? `it is signed by a key that is not trusted (${untrusted.statement.publicKey}, named ${untrusted.statement.approver})`
       : `it has ${unmet.signedBy.length} of the ${unmet.approvals} signatures that it needs`;
   }
 
   /** Throws RefusedError unless every grant that the state rests on holds. Each is checked once. */
   verify(state: AnyState): void {
-    for (
-      let index = this.#verified.get(state) ?? 0;
-      index < state.grants.length;
-      this.#verified.set(state, ++index)
-    ) {
+    for (let index = this.#verified.get(state) ?? 0; index < state.grants.length; index++) {
       const grant = state.grants[index]!;
       const fault = grant.isReplaced ? undefined : this.faultOf(grant);
       if (fault)
@@ -132,6 +128,7 @@ export class Trust {
           "signature",
           `The approval of ${state.kind} ${state.id} does not count: ${fault}.`,
         );
+      this.#verified.set(state, index + 1);
     }
   }
 }

@@ -72,11 +72,11 @@ export class ArgumentGenerator {
       this.#spending.push(stored);
     };
     try {
-      return await session.deps.supplier(
-        budgetOf(session.facts(session.deps.clock())),
-        session.state.spend,
-        onSpend,
-      );
+      const { deps, state } = session;
+      const budget = budgetOf(session.facts(deps.clock()));
+      const [model, { fillValues }] = await Promise.all([deps.model(), import("../planner/fill-values.js")]);
+      const meter = deps.meter(model, { budget, spent: state.spend, onSpend });
+      return (request) => fillValues(model, { ...request, meter });
     } catch (cause) {
       if (!(cause instanceof InputError)) throw cause;
       if (neededBy === undefined) return undefined;
@@ -107,6 +107,7 @@ export class ArgumentGenerator {
     const tool = deps.tools().get(step.tool)!;
     const bindings = state.progress.bindingsOf(step.block, element);
     const masked = deps.policyOf(state.resolved.agent.name).maskedFields(tool);
+    const open = envelope.leaves.filter(({ source }) => source === "open");
     let known: JsonObject;
     try {
       known = intendedArgs(slot, state.progress).args;
@@ -121,9 +122,7 @@ export class ArgumentGenerator {
       now: bindings.now!,
       tool,
       known: maskFields(known, masked) as JsonObject,
-      open: envelope.leaves
-        .filter(({ source }) => source === "open")
-        .map(({ name, path, constraint }) => ({ name, path, constraint })),
+      open: open.map(({ name, path, constraint }) => ({ name, path, constraint })),
       where: step.source.where,
       item: bindings.item === undefined ? undefined : maskFields(bindings.item, masked),
       results: Object.fromEntries(step.shownResults.map((id) => [id, bindings.resultOf(id) ?? null])),
@@ -131,12 +130,9 @@ export class ArgumentGenerator {
         const { args, unknownArgs } = envelope.intended(step.written, bindings, values);
         const call = parseCall(tool, args, unknownArgs, envelope.secrets);
         if ("problems" in call) return [describeProblems(call.problems)];
-        const isOpen = (path: string): boolean =>
-          path === "" ||
-          envelope.leaves.some((leaf) => leaf.source === "open" && path.startsWith(`/${leaf.path[0]}`));
         return envelope
           .faults(call, bindings)
-          .filter(({ path }) => isOpen(path))
+          .filter(({ path }) => path === "" || open.some((leaf) => path.startsWith(`/${leaf.path[0]}`)))
           .map(({ message }) => message);
       },
     });

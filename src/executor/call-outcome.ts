@@ -19,17 +19,13 @@ export interface FinishedCall {
 /** Why a result breaks its step's `expect`, if it does. */
 export function unmetExpectation(state: PlanState, record: CallRecord, result: Json): string | undefined {
   const step = state.calls.stepOf(record);
-  if (!step?.expect || record.undoes !== undefined) return undefined;
-  if (
-    record.rechecks !== undefined &&
-    jsonEqual(state.calls.preconditions.get(record.rechecks)?.accepted, result)
-  )
+  const { undoes, rechecks, element } = record;
+  if (!step?.expect || undoes !== undefined) return undefined;
+  if (rechecks !== undefined && jsonEqual(state.calls.preconditions.get(rechecks)?.accepted, result))
     return undefined;
   try {
-    const bindings =
-      record.element === undefined
-        ? state.progress.bindings
-        : state.progress.bindingsOf(step.block, record.element);
+    const { progress } = state;
+    const bindings = element === undefined ? progress.bindings : progress.bindingsOf(step.block, element);
     return step.expect.test(bindings, result) ? undefined : `\`${step.expect.source}\` is false`;
   } catch (error) {
     if (error instanceof ExpressionError) return error.message;

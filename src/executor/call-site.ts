@@ -41,7 +41,7 @@ export function callSiteOf(
     save: maySave ? (data) => saveForUndo(session, record, data, allowed.masked) : undefined,
     progress: (update) => {
       onProgress?.(update);
-      session.deps.onProgress({ ...update, id, call: record.number });
+      session.deps.emitter.emit({ type: "progress", ...update, id, call: record.number });
     },
   };
 }

@@ -4,8 +4,8 @@ import type { Slot } from "../divergence/compiled-plan.js";
 import type { DivergenceKind, Mismatch } from "../divergence/divergence.js";
 import { maskFields } from "../policy/mask.js";
 import { invalidMessage } from "./refusal-words.js";
-import { decideSlot, simulateCall } from "./simulation.js";
-import { decideProposed } from "./sources/attempts.js";
+import { simulateCall } from "./simulation.js";
+import { decidePlanned, decideProposed } from "./sources/attempts.js";
 import { asStored } from "./tool-result.js";
 
 export interface RecordedCall {
@@ -22,9 +22,12 @@ export interface CheckedCall extends Partial<Mismatch> {
   message?: string;
 }
 
-/** Plays a read that a guard would run for the agent. False if the plan uses its result, which is not at hand. */
+/** The parts of a divergence that a checked call shows. */
+const SHOWN = ["step", "path", "approved", "allowed", "proposed", "rule", "message"] as const;
+
+/** Simulates a read that a guard would run for the agent. False if the plan uses its result, which is not at hand. */
 function assumeRead(slot: Slot, facts: Facts): boolean {
-  const decision = slot.step.isNamed || slot.step.expect ? undefined : decideSlot(slot, facts);
+  const decision = slot.step.isNamed || slot.step.expect ? undefined : decidePlanned(slot, facts, decide);
   if (decision?.kind === "allow") simulateCall(decision, null, facts);
   return decision?.kind === "allow";
 }
@@ -52,21 +55,10 @@ function checkCall(call: RecordedCall, facts: Facts): CheckedCall {
       decision.kind === "early" ? decision.step : decision.kind === "resend" && decision.divergence.step;
     return { verdict: "invalid", ...(step && { step }), message: invalidMessage(decision as Refusal) };
   }
-  const { kind, step, path, approved, allowed, proposed: value, rule, message } = decision.divergence;
-  const details = {
-    ...(decision.kind === "diverge" && { kind }),
-    step,
-    path,
-    approved,
-    allowed,
-    proposed: value,
-    rule,
-    message,
-  };
-  return {
-    verdict: decision.kind,
-    ...Object.fromEntries(Object.entries(details).filter(([, each]) => each !== undefined)),
-  };
+  const { divergence } = decision;
+  const shown = SHOWN.filter((key) => divergence[key] !== undefined).map((key) => [key, divergence[key]]);
+  const kind = decision.kind === "diverge" && { kind: divergence.kind };
+  return { verdict: decision.kind, ...kind, ...Object.fromEntries(shown) };
 }
 
 /** Decides on a transcript as a guard would, call by call. Only an allowed call uses anything up. */

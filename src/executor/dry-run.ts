@@ -1,3 +1,4 @@
+import { decide } from "../authorizer/authorize.js";
 import type { Facts } from "../authorizer/decision.js";
 import { divergencesAhead, lookahead, type View } from "../authorizer/lookahead.js";
 import type { Deps } from "../deps.js";
@@ -6,7 +7,8 @@ import type { Preview } from "../divergence/preview.js";
 import { walkSteps } from "../plan/document.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import { readResult, readWithoutPlan } from "./investigation.js";
-import { decideSlot, simulateCall, simulatedFacts } from "./simulation.js";
+import { simulateCall, simulatedFacts } from "./simulation.js";
+import { decidePlanned } from "./sources/attempts.js";
 
 /** Makes the reads that come before the first write, and those whose results the plan uses. */
 async function makeReads(deps: Deps, facts: Facts, preview: Preview): Promise<void> {
@@ -24,12 +26,11 @@ async function makeReads(deps: Deps, facts: Facts, preview: Preview): Promise<vo
   const tried = new Set<string>();
   for (let next = 0; next < progress.readySteps.length; next++) {
     const [step, element] = [progress.readySteps[next]!, progress.readyElements[next]!];
-    const decision =
-      isWorthReading(step) && !tried.has(`${step.id} ${element}`)
-        ? decideSlot({ step, element }, facts)
-        : undefined;
-    if (decision?.kind !== "allow") continue;
-    tried.add(`${step.id} ${element}`);
+    const key = `${step.id} ${element}`;
+    if (!isWorthReading(step) || tried.has(key)) continue;
+    const decision = decidePlanned({ step, element }, facts, decide);
+    if (decision.kind !== "allow") continue;
+    tried.add(key);
     const read = readResult(
       await readWithoutPlan(deps, { kind: "preview", call: decision.call, step }, account),
     );

@@ -27,19 +27,15 @@ export function halt(
   exhausted?: readonly CallRecord[],
 ): boolean {
   const { state, deps } = session;
-  // A message reaches the agent. The person who decides sees the values beside it.
+  // Only the message is masked, since it reaches the agent. The person who decides needs the values.
   const divergences = found.map((divergence) => {
     const mask = deps.maskOf(divergence.tool);
     return mask.isEmpty ? divergence : { ...divergence, message: mask.divergence(divergence).message };
   });
   const pins =
     divergences.length > 0 && pinsFor(divergences, deps.tools(), deps.settingOf(state.resolved.agent.name));
-  return raiseRequest(
-    transaction,
-    state,
-    { divergences, ...pins, expiresAt: transaction.now + deps.requestMs },
-    exhausted,
-  );
+  const expiresAt = transaction.now + deps.requestMs;
+  return raiseRequest(transaction, state, { divergences, ...pins, expiresAt }, exhausted);
 }
 
 export function denialOf({ tool, args, step, rule, message }: Divergence): EventOf<"denied"> {
@@ -70,7 +66,7 @@ function finalEvent({ state, mode }: Session, now: number): PlanEvent | undefine
   return isFinished || state.isExpired(now) ? endOf(state) : undefined;
 }
 
-/** Stores what a stop comes to. A live agent's run stays open: it ends when the executor runs its clean-up. */
+/** Stores the final status, pause or request that follows from a stop. A live agent's run stays open: it ends when the executor runs its clean-up. */
 export function endRun(
   transaction: Transaction,
   session: Session,

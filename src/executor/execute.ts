@@ -1,6 +1,5 @@
 import { secretOf } from "../plan/secret-reference.js";
 import { RefusedError } from "../util/errors.js";
-import { ArgumentGenerator } from "./argument-generator.js";
 import { endRun, type Stop } from "./end-run.js";
 import { busyError, recover } from "./recovery.js";
 import { RunLoop, type LoopOptions, type Source } from "./run-loop.js";
@@ -18,10 +17,8 @@ export function preflight({ state, deps }: Session): void {
     if (tool.pin.undo && (deps.secrets.areKnown || policy.maskedFields(tool).size > 0)) deps.vault.prepare();
     for (const { source, block } of tool.sensitive ? steps : []) {
       if (state.progress.statusOf(block) === "finished") continue;
-      for (const secret of Object.values(source.envelope ?? {}).flatMap(
-        (constraint) => secretOf(constraint) ?? [],
-      ))
-        deps.secrets.get(secret);
+      const names = Object.values(source.envelope ?? {}).flatMap((each) => secretOf(each) ?? []);
+      for (const secret of names) deps.secrets.get(secret);
     }
   }
 }
@@ -60,15 +57,10 @@ export async function runAlone(
 export async function execute(session: Session, options: LoopOptions = {}): Promise<boolean> {
   if (!(await recover(session, true))) throw busyError(session.state);
   const { state } = session;
-  const generator = new ArgumentGenerator(session);
+  const source = new PlannedCalls(session, new Scheduler(), options);
   if (state.approval && !state.ended && !state.isExpired(session.deps.clock())) {
     preflight(session);
-    if (!state.stopping && !state.request) await generator.prepare();
+    if (!state.stopping && !state.request) await source.generator.prepare();
   }
-  return runAlone(
-    session,
-    "executor",
-    new PlannedCalls(session, new Scheduler(), generator, options),
-    options,
-  );
+  return runAlone(session, "executor", source, options);
 }

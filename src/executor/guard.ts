@@ -6,7 +6,7 @@ import { RunLoop } from "./run-loop.js";
 import type { Session } from "./session.js";
 import { decideProposed } from "./sources/attempts.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
-import { LiveAgent, owesEnd } from "./sources/live-agent.js";
+import { awaitsEnd, LiveAgent } from "./sources/live-agent.js";
 import { hasFailedWithChanges, undoIfFailed } from "./undo-run.js";
 
 /** Puts a live agent's calls through the gate. Any number of guards, in any process, may share one plan. */
@@ -44,9 +44,8 @@ export class Guard {
   fits(tool: string, args: unknown = {}): boolean {
     const { state, deps } = this.#session;
     if (state.needsReload || state.request) return false;
-    return ["allow", "stale"].includes(
-      decideProposed({ tool, args }, this.#session.facts(deps.clock()), decide).kind,
-    );
+    const { kind } = decideProposed({ tool, args }, this.#session.facts(deps.clock()), decide);
+    return kind === "allow" || kind === "stale";
   }
 
   /** Where the plan stands, with what other processes have done. */
@@ -58,7 +57,7 @@ export class Guard {
   async finish(): Promise<Outcome> {
     const session = this.#session;
     while (this.#busy) await this.#busy;
-    await this.#occupy(async () => {
+    await this.#whileBusy(async () => {
       for (let isFirstTry = true; ; isFirstTry = false) {
         const next = await session.commit((transaction) =>
           this.#agent.prepareToFinish(transaction, isFirstTry),
@@ -82,7 +81,7 @@ export class Guard {
   get #isEnding(): boolean {
     const { state, deps } = this.#session;
     return (
-      owesEnd(state) ||
+      awaitsEnd(state) ||
       (deps.config.undoOnFailure === true && !state.ended && hasFailedWithChanges(this.#session))
     );
   }
@@ -90,14 +89,15 @@ export class Guard {
   /** The executor runs the rollback and clean-up, and ends the run. */
   async #end(isFinished: boolean): Promise<void> {
     const session = this.#session;
-    if (isFinished || owesEnd(session.state)) await execute(session);
+    if (isFinished || awaitsEnd(session.state)) await execute(session);
     if (session.deps.config.undoOnFailure) await undoIfFailed(session, {});
   }
 
   #serve(): void {
     if (this.#busy || !this.#agent.hasProposals) return;
-    // A fault has reached the calls that it concerns. If the clean-up cannot run now, `finish` tries again and says why.
-    void this.#occupy(async () => {
+    // `#runLoop` has already rejected the calls that an error affects.
+    // If the clean-up cannot run now, `finish` tries again and says why.
+    void this.#whileBusy(async () => {
       await this.#runLoop().catch(() => {});
       if (this.#isEnding) await this.#end(false).catch(() => {});
     });
@@ -115,7 +115,7 @@ export class Guard {
   }
 
   /** The guard does one thing at a time, since it has one hold on the run. */
-  #occupy(work: () => Promise<void>): Promise<void> {
+  #whileBusy(work: () => Promise<void>): Promise<void> {
     const done = work().finally(() => {
       this.#busy = undefined;
       this.#agent.releaseAnswers();

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { authorize } from "../authorizer/authorize.js";
-import type { Attempt, Refusal } from "../authorizer/decision.js";
+import type { Attempt, NoPlanFacts, Refusal } from "../authorizer/decision.js";
 import type { Deps } from "../deps.js";
 import { DEFAULT_LIMITS, type Spend } from "../policy/budget.js";
 import type { Policy } from "../policy/policy.js";
@@ -14,11 +14,11 @@ import { parseProposed } from "./sources/attempts.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
 import type { ToolResult } from "./tool-result.js";
 
-/** A finding is kept to show where a plan's values came from, which the start of a long result will do. */
+/** A finding only shows where a plan's values came from, so a long result is cut. */
 const LONGEST_FINDING = 200_000;
 const MOST_DENIALS = 1000;
 
-function shortened(result: Json): Json {
+function asFinding(result: Json): Json {
   const text = JSON.stringify(result);
   return text.length > LONGEST_FINDING ? text.slice(0, LONGEST_FINDING) : (JSON.parse(text) as Json);
 }
@@ -34,14 +34,14 @@ export async function readWithoutPlan(
   let result: ToolResult | undefined;
   for (const delayMs of [0, ...deps.retryDelaysMs]) {
     if (delayMs > 0) await sleep(delayMs);
-    const facts = {
+    const facts: NoPlanFacts = {
       kind: "no-plan",
       now: deps.clock(),
       tools: deps.tools(),
       policy,
       calls: spend.calls,
       maxCalls,
-    } as const;
+    };
     const permit = authorize(attempt, facts);
     if (permit.kind !== "permit") return result ?? permit;
     spend.calls++;
@@ -104,7 +104,7 @@ export class Investigation {
     const account = { policy: this.#policy, spend: this.spend, maxCalls: this.#maxCalls };
     const read = await readWithoutPlan(deps, { kind: "read", call }, account, options.onProgress);
     if ("status" in read) {
-      const found = read.status === "done" ? { result: shortened(read.result) } : { error: read.error };
+      const found = read.status === "done" ? { result: asFinding(read.result) } : { error: read.error };
       this.findings.push({ tool: name, args: call.args, ...found });
     } else if (read.kind === "deny" && this.denials.length < MOST_DENIALS)
       this.denials.push(denialOf(read.divergence));

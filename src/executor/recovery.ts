@@ -28,10 +28,10 @@ export function hasOtherRunner(transaction: Transaction, session: Session): bool
 
 /** Whether another living process has the run to itself, or has a call in flight. */
 export function isBusyElsewhere(transaction: Transaction, session: Session): boolean {
-  const calls = [...session.state.calls.unsettled.values()];
+  const running = session.state.calls.withStatus("running");
   return (
     hasOtherRunner(transaction, session) ||
-    calls.some(({ status, holder }) => status === "running" && isOtherAlive(transaction, session, holder))
+    running.some(({ holder }) => isOtherAlive(transaction, session, holder))
   );
 }
 
@@ -82,9 +82,9 @@ async function askTool(session: Session, record: CallRecord): Promise<OutcomeEve
   return isSettled ? finishedCall(session, record, found).outcome : undefined;
 }
 
-/** Whether a process may have died with the run in its hands. Only a commit can tell. */
+/** Whether a process may have died while it held the run or had a call in flight. Only a commit can tell. */
 export function mayNeedRecovery({ runner, calls }: PlanState): boolean {
-  return runner !== undefined || [...calls.unsettled.values()].some(({ status }) => status === "running");
+  return runner !== undefined || calls.withStatus("running").length > 0;
 }
 
 /** Settles what dead processes left, asking the tools if they are loaded. False while a living process has the run. */

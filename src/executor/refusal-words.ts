@@ -2,7 +2,7 @@ import type { Refusal } from "../authorizer/decision.js";
 import type { Miss } from "../divergence/match/match.js";
 import type { CallRecord } from "../state/call-record.js";
 
-export const ALREADY_MADE = "This exact call was already made, and was not sent again.";
+const ALREADY_MADE = "This exact call was already made, and was not sent again.";
 
 /** Why a call was refused, as a clause. */
 export function reasonOf(refusal: Refusal): string {
@@ -11,7 +11,7 @@ export function reasonOf(refusal: Refusal): string {
   return refusal.kind === "closed" ? "the run takes no calls now" : "its step is not ready for it";
 }
 
-/** What a live agent is told about a call that asks nobody, and was not made. */
+/** What a live agent is told about a call that was not made, and that needs no person. */
 export function invalidMessage(refusal: Refusal | Miss | Malformed): string {
   if ("message" in refusal) return refusal.message;
   return refusal.kind === "resend" ? ALREADY_MADE : `The call was not made: ${reasonOf(refusal)}.`;

@@ -17,18 +17,21 @@ export interface Source {
 export interface CallListener {
   onProgress?: RetryOptions["onProgress"];
   /** Called in the commit that stores the outcome. It is not `isRecorded` if another process took the call over. */
-  onOutcome(finished: FinishedCall, isRecorded: boolean, turn: Turn): void;
+  onOutcome(finished: FinishedCall, isRecorded: boolean, commit: Commit): void;
 }
 
-/** What a source may do in one commit. */
-export interface Turn {
+export interface Commit {
   readonly transaction: Transaction;
+  /** Does this once the commit is stored. If it gives a promise, the loop takes a turn when that has settled. */
+  after(work: () => Promise<void> | void): void;
+}
+
+/** A commit in which a source may start calls. */
+export interface Turn extends Commit {
   /** False if this commit does not sync. The loop then takes another turn that does. */
   mayWrite(): boolean;
   /** Appends the call's intent. It is sent once the commit is stored. */
   start(permit: Permit, listener: CallListener): void;
-  /** Does this once the commit is stored. If it gives a promise, the loop takes a turn when that has settled. */
-  after(work: () => Promise<void> | void): void;
 }
 
 export interface LoopOptions {
@@ -119,17 +122,13 @@ export class RunLoop {
     for (const work of afterwards) this.#track(work());
   }
 
-  #record(finished: readonly Finished[], turn: Turn): void {
+  #record(finished: readonly Finished[], commit: Commit): void {
+    const { continueOnError } = this.#options;
     for (const each of finished) {
       // A commit that seemed to fail may have stored the outcome already.
-      const isRecordedNow = recordOutcome(
-        turn.transaction,
-        this.#session,
-        each.call,
-        this.#options.continueOnError,
-      );
-      each.isRecorded ||= isRecordedNow;
-      each.listener?.onOutcome(each.call, each.isRecorded, turn);
+      if (recordOutcome(commit.transaction, this.#session, each.call, continueOnError))
+        each.isRecorded = true;
+      each.listener?.onOutcome(each.call, each.isRecorded, commit);
     }
   }
 
@@ -140,13 +139,7 @@ export class RunLoop {
     if (finished.length === 0) return;
     const record = (transaction: Transaction): (() => unknown)[] => {
       const afterwards: (() => unknown)[] = [];
-      const start = (): void => {};
-      this.#record(finished, {
-        transaction,
-        mayWrite: () => false,
-        start,
-        after: (work) => void afterwards.push(work),
-      });
+      this.#record(finished, { transaction, after: (work) => void afterwards.push(work) });
       return afterwards;
     };
     // The first fault is the one to report. What cannot be stored is found in doubt by the next run.

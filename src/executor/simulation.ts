@@ -1,13 +1,10 @@
-import { decide } from "../authorizer/authorize.js";
-import type { Allowed, Decision, Facts } from "../authorizer/decision.js";
+import type { Allowed, Facts } from "../authorizer/decision.js";
 import type { Deps } from "../deps.js";
-import type { Slot } from "../divergence/compiled-plan.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import { PlanState } from "../state/plan-state.js";
 import type { Json } from "../util/json.js";
 import { unmetExpectation } from "./call-outcome.js";
 import { intentOf } from "./intent.js";
-import { plannedAttempt } from "./sources/attempts.js";
 
 // A run that is stored nowhere, for `check` and for a dry run.
 
@@ -30,13 +27,7 @@ export function simulatedFacts(
   };
 }
 
-/** What would be decided on the plan's own call for a slot. */
-export function decideSlot(slot: Slot, facts: Facts): Decision {
-  const attempt = plannedAttempt(slot, facts);
-  return attempt.kind === "step" ? decide(attempt, facts) : attempt;
-}
-
-/** Plays an allowed call and its result. If that breaks a read's `expect`, nothing is used up. Returns why it does. */
+/** Folds in an allowed call and its result. Returns why that breaks the `expect`, if it does; such a read uses nothing up. */
 export function simulateCall(allowed: Allowed, result: Json, { state, now }: Facts): string | undefined {
   state.simulate(intentOf(allowed, ""), now);
   const record = state.calls.unsettled.get(state.seq)!;

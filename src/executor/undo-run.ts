@@ -4,14 +4,14 @@ import { execute, runAlone } from "./execute.js";
 import { busyError, isBusyElsewhere } from "./recovery.js";
 import type { LoopOptions } from "./run-loop.js";
 import type { Session } from "./session.js";
-import { UndoCalls } from "./sources/undo.js";
+import { UndoCalls, type UndoRunOptions } from "./sources/undo.js";
 
 /** Ends the run if it has not ended, with its clean-up, and then reverses it. */
 export async function endAndUndo(
   session: Session,
   status: "failed" | "cancelled",
   reason: string,
-  { step, signal }: { step?: string | undefined; signal?: AbortSignal | undefined },
+  { step, signal }: UndoRunOptions,
 ): Promise<UndoOutcome> {
   if (!session.state.ended) {
     await session.commit((transaction) => {

@@ -1,5 +1,4 @@
-import { addSignature, checkAnswer, signAnswer, stop } from "../approvals/decide.js";
-import type { Signer } from "../approvals/keys.js";
+import { addSignature, checkAnswer, signAnswer, stop, type SignOptions } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
 import { execute } from "../executor/execute.js";
 import { mayNeedRecovery, recover } from "../executor/recovery.js";
@@ -7,22 +6,8 @@ import { Session } from "../executor/session.js";
 import { maskFields } from "../policy/mask.js";
 import { loadState, type AnyState } from "../state/load.js";
 import type { Answer } from "../state/statement.js";
-import { durationMs } from "../util/duration.js";
 import { InputError, messageOf, RefusedError } from "../util/errors.js";
-import { copyJson } from "../util/json.js";
-
-export interface SignOptions {
-  /** The digest of what was reviewed. */
-  digest: string;
-  /** Default: the local key. */
-  signer?: Signer;
-  /** Unlocks the local key. Default: ASPLANNED_PASSPHRASE. */
-  passphrase?: string;
-  /** How long the signature lasts, such as `2h`. */
-  expiresIn?: string;
-  /** How long the review was on the screen, for the approval report. */
-  readMs?: number;
-}
+import { copyJson, type Json } from "../util/json.js";
 
 export interface ResolveOptions extends SignOptions {
   action: "done" | "retry" | "skip";
@@ -41,7 +26,7 @@ export async function currentState(deps: Deps, id: string): Promise<AnyState> {
   return session.state;
 }
 
-/** A caller cannot know beforehand whether a plan will need a person, so a yes to one that did not is no fault. */
+/** A caller cannot know beforehand whether a plan will need a person, so approving one that did not is no error. */
 function neededNobody(state: AnyState, now: number): boolean {
   return state.kind === "plan" && state.statusAt(now) === "approved" && state.grants.length === 0;
 }
@@ -54,19 +39,22 @@ export async function answer(
   reason?: string,
 ): Promise<AnyState> {
   const state = await currentState(deps, id);
-  const { digest, expiresIn, readMs } = options ?? {};
+  const { digest, readMs } = options ?? {};
   const now = deps.clock();
   if (given.action === "approve" && neededNobody(state, now) && digest === state.digest) return state;
   checkAnswer(state, digest, given, now);
-  const signer = options.signer ?? deps.keyring.signer(options.passphrase);
-  const approver = deps.trust.approverOf(signer.publicKey)?.name ?? "";
-  const lastsMs = expiresIn === undefined ? deps.approvalMs : durationMs(expiresIn);
-  const signature = await signAnswer(state, { digest, answer: given, signer, approver, lastsMs, now });
-  await addSignature(deps, state, signature, {
-    reason: reason && deps.secrets.hideIn(reason),
-    readMs,
-  });
+  const signature = await signAnswer(deps, state, given, options, now);
+  await addSignature(deps, state, signature, { reason, readMs });
   return state;
+}
+
+/** The result that a person gives for a call, as JSON. Throws InputError. */
+export function copyResult(result: unknown): Json {
+  try {
+    return copyJson(result);
+  } catch (cause) {
+    throw new InputError(`The result ${messageOf(cause)}.`, [], { cause });
+  }
 }
 
 export async function resolve(deps: Deps, id: string, options: ResolveOptions): Promise<AnyState> {
@@ -83,11 +71,7 @@ export async function resolve(deps: Deps, id: string, options: ResolveOptions): 
       state.request?.divergences.find((each) => each.call === (call ?? each.call))?.tool ?? "",
     );
     const masked = tool ? deps.policyOf(state.resolved.agent.name).maskedFields(tool) : new Set<string>();
-    try {
-      given.result = deps.secrets.hide(maskFields(copyJson(result), masked));
-    } catch (cause) {
-      throw new InputError(`The result ${messageOf(cause)}.`, [], { cause });
-    }
+    given.result = deps.secrets.hide(maskFields(copyResult(result), masked));
   }
   return answer(deps, id, given, options);
 }
@@ -102,7 +86,7 @@ export async function stopAndCleanUp(
 ): Promise<AnyState> {
   // Stopping must work even where a signature no longer verifies, so recovery waits for the clean-up.
   const state = await loadState(deps, id);
-  await stop(deps, state, status, deps.secrets.hideIn(reason), digest);
+  await stop(deps, state, status, reason, digest);
   if (state.kind === "scope" || state.ended || state.isQueued) return state;
   await deps.toolbox.load();
   const session = await Session.open(deps, id, state);

@@ -32,25 +32,17 @@ export function invalid(
   source: SourceFile,
   problems: readonly Problem[],
 ): InputError {
-  const hidden = problems.map((problem) => ({
-    ...problem,
-    message: deps.secrets.hideIn(problem.message),
-  }));
+  const hidden = problems.map((problem) => ({ ...problem, message: deps.secrets.hideIn(problem.message) }));
   return new InputError(`The ${what} is not valid`, source.locate(hidden));
 }
 
 /** A secret that is written out would be stored, shown and signed. */
 export function secretProblems({ secrets }: Deps, value: unknown): Problem[] {
-  const text = secrets.areKnown
-    ? [...stringsIn(value as Json)].find((each) => secrets.hideIn(each) !== each)
-    : undefined;
-  return text === undefined
-    ? []
-    : [
-        {
-          message: `it holds the value of a secret, in "${secrets.hideIn(text).slice(0, 80)}"; use from: secrets.<NAME>`,
-        },
-      ];
+  if (!secrets.areKnown) return [];
+  const text = [...stringsIn(value as Json)].find((each) => secrets.hideIn(each) !== each);
+  if (text === undefined) return [];
+  const shown = secrets.hideIn(text).slice(0, 80);
+  return [{ message: `it holds the value of a secret, in "${shown}"; use from: secrets.<NAME>` }];
 }
 
 export function tryResolve(deps: Deps, document: unknown, context: ResolveContext): Resolution {

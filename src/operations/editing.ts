@@ -15,8 +15,8 @@ export function editableDocument({ resolved }: PlanState): PlanDocument {
   return document;
 }
 
-/** What gives a started step's record its meaning: its tool, its list, its place in a group, and what its limits count. */
-function identityOf({ tool, forEach, limits, steps, onFailure, finally: cleanUp }: Step): string {
+/** What a started step must keep: its tool, its list, its members, and what its limits count. */
+function structureOf({ tool, forEach, limits, steps, onFailure, finally: cleanUp }: Step): string {
   const members = [steps, onFailure, cleanUp].map((list) => list?.map(({ id }) => id) ?? null);
   return keyOf([
     tool ?? null,
@@ -27,7 +27,7 @@ function identityOf({ tool, forEach, limits, steps, onFailure, finally: cleanUp 
   ] as Json);
 }
 
-function callOf({ args, envelope, where, when }: Step): string {
+function callTermsOf({ args, envelope, where, when }: Step): string {
   return keyOf([args ?? {}, envelope ?? {}, where ?? null, when ?? null] as Json);
 }
 
@@ -39,37 +39,21 @@ export function carryOver(state: PlanState, edited: PlanDocument): Problem[] {
   for (const { step, phase } of walkSteps(state.resolved.document)) {
     const block = state.plan.blockOf.get(step.id)!;
     const hasStarted = state.progress.hasStarted(block);
+    const isFinished = state.progress.statusOf(block) === "finished";
     const next = after.get(step.id);
-    const isSame = next?.phase === phase && identityOf(next.step) === identityOf(step);
-    if (hasStarted && !isSame) {
-      problems.push({
-        step: step.id,
-        path: next?.path,
-        message:
-          "has started, so it must keep its id, tool, forEach, members, and the arguments that its limits count",
-      });
-    } else if (
-      hasStarted &&
-      state.progress.statusOf(block) === "finished" &&
-      callOf(next!.step) !== callOf(step)
-    ) {
-      problems.push({
-        step: step.id,
-        path: next?.path,
-        message: "has finished, so its call can no longer be changed",
-      });
-    } else if (
-      hasStarted &&
-      block.forEach &&
-      named.has(step.id) &&
-      !block.members.every((member) => member.isNamed || (member.id !== step.id && !step.steps))
-    ) {
-      problems.push({
-        step: step.id,
-        path: next?.path,
-        message: "has started, and its results were not kept for other steps to read",
-      });
-    }
+    const isSame = next?.phase === phase && structureOf(next.step) === structureOf(step);
+    const report = (message: string): number => problems.push({ step: step.id, path: next?.path, message });
+    const keptResults = block.members.every(
+      (member) => member.isNamed || (member.id !== step.id && !step.steps),
+    );
+    if (hasStarted && !isSame)
+      report(
+        "has started, so it must keep its id, tool, forEach, members, and the arguments that its limits count",
+      );
+    else if (hasStarted && isFinished && callTermsOf(next!.step) !== callTermsOf(step))
+      report("has finished, so its call can no longer be changed");
+    else if (hasStarted && block.forEach && named.has(step.id) && !keptResults)
+      report("has started, and its results were not kept for other steps to read");
     if (isSame && step.exceptions) next.step.exceptions = step.exceptions;
   }
   return problems;

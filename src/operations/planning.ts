@@ -2,13 +2,17 @@ import type { Deps } from "../deps.js";
 import { Investigation } from "../executor/investigation.js";
 import type { PlanDocument } from "../plan/document.js";
 import { BudgetError, DEFAULT_LIMITS, type Spend } from "../policy/budget.js";
+import type { Account } from "../policy/meter.js";
+import type { Origin } from "../state/events.js";
 import { loadPlan } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import { resolveContext, resolveSource, sourceOf, tryResolve, type ValidResolution } from "./documents.js";
 import { editableDocument } from "./editing.js";
 import { usableTools } from "./resolve-plan.js";
-import { findByKey, spentBefore, storePlan, storeRevision, type TaskOptions } from "./submit.js";
+import { findByKey, keyInUse, spentBefore, storePlan, storeRevision, type TaskOptions } from "./submit.js";
+
+const { planningCalls, planningTokens } = DEFAULT_LIMITS;
 
 /** The model needs to know something before it can plan. Nothing was stored. */
 export class QuestionError extends InputError {
@@ -36,11 +40,12 @@ async function draft(deps: Deps, { goal, investigation, revise, signal }: Brief)
   const context = { ...(await resolveContext(deps, investigation.agent)), byModel: true };
   const { spend } = investigation;
   const budget = { ...context.policy.agent.budget };
-  budget.maxTokens ??= spend.tokens + DEFAULT_LIMITS.planningTokens;
-  const meter = deps.meter(model, budget, spend, ({ tokens = 0, costUsd = 0 }) => {
+  budget.maxTokens ??= spend.tokens + planningTokens;
+  const onSpend: Account["onSpend"] = ({ tokens, costUsd }) => {
     spend.tokens += tokens;
     spend.costUsd += costUsd;
-  });
+  };
+  const meter = deps.meter(model, { budget, spent: spend, onSpend });
 
   let denied: ValidResolution | undefined;
   try {
@@ -68,7 +73,7 @@ async function draft(deps: Deps, { goal, investigation, revise, signal }: Brief)
     return resolveSource(deps, await sourceOf(drafted.document), context);
   } catch (error) {
     if (error instanceof BudgetError) throw new RefusedError("denied", `Planning stopped: ${error.message}.`);
-    // A model that insists on a denied step has made a denied plan, not a faulty one.
+    // If the last draft was valid and only the policy refused it, it is stored as denied.
     if (denied && error instanceof InputError && !(error instanceof QuestionError)) return denied;
     throw error;
   }
@@ -89,28 +94,21 @@ export async function plan(
   await deps.toolbox.load();
   checkWords(deps, goal, "goal");
   const existing = await findByKey(deps, key);
-  if (
-    existing &&
-    (existing.original.document.goal !== goal || existing.original.agent.name !== deps.chooseAgent(agent))
-  ) {
-    throw new InputError(
-      `The key ${JSON.stringify(key)} belongs to plan ${existing.id}, which has another goal or agent. Use another key for other work.`,
-    );
+  if (existing) {
+    const { original } = existing;
+    if (original.document.goal === goal && original.agent.name === deps.chooseAgent(agent)) return existing;
+    throw keyInUse(key, existing, "another goal or agent");
   }
-  if (existing) return existing;
   const investigation = new Investigation(
     deps,
     deps.chooseAgent(agent),
     await spentBefore(deps, follows),
-    DEFAULT_LIMITS.planningCalls,
+    planningCalls,
   );
   const resolution = await draft(deps, { goal, investigation, signal });
   const { findings, denials, spend } = investigation;
-  return storePlan(
-    deps,
-    { resolution, origin: { author: "model", request: goal, findings, follows }, spend, denials },
-    key,
-  );
+  const origin: Origin = { author: "model", request: goal, findings, follows };
+  return storePlan(deps, { resolution, origin, spend, denials }, key);
 }
 
 /** Plans again with a person's feedback. The result is the plan's next revision. */
@@ -129,12 +127,7 @@ export async function revise(
     );
   }
   await deps.toolbox.load();
-  const investigation = new Investigation(
-    deps,
-    resolved.agent.name,
-    state.spend,
-    DEFAULT_LIMITS.planningCalls,
-  );
+  const investigation = new Investigation(deps, resolved.agent.name, state.spend, planningCalls);
   const spentSince = (): Spend => {
     const [now, then] = [investigation.spend, state.spend];
     return {

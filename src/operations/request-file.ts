@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { addSignature, requestsInLastHour, signAnswer } from "../approvals/decide.js";
+import { addSignature, requestRate, signAnswer, type SigningDeps } from "../approvals/decide.js";
 import { Keyring } from "../approvals/keys.js";
 import { approverSchema, quorumSchema, Trust } from "../approvals/trust.js";
 import { historyOf } from "../audit/history.js";
@@ -13,9 +13,9 @@ import type { PlanState } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
 import { signatureSchema, type Answer } from "../state/statement.js";
 import { durationMs } from "../util/duration.js";
-import { InputError, messageOf, RefusedError } from "../util/errors.js";
-import { copyJson, jsonEqual } from "../util/json.js";
-import { currentState, type SignOptions } from "./answers.js";
+import { InputError, RefusedError } from "../util/errors.js";
+import { jsonEqual } from "../util/json.js";
+import { copyResult, currentState, type ResolveOptions } from "./answers.js";
 
 /** A file cannot make a signature last longer than this unless the signer says so. */
 const LONGEST_DEFAULT_MS = durationMs("24h");
@@ -49,12 +49,9 @@ const signatureFileSchema = z.strictObject({
 export type RequestFile = z.infer<typeof requestFileSchema>;
 export type SignatureFile = z.infer<typeof signatureFileSchema>;
 
-export interface RemoteSignOptions extends SignOptions {
+export interface RemoteSignOptions extends Omit<ResolveOptions, "action"> {
   /** Default `approve`. */
   action?: Answer["action"];
-  /** For a call in doubt, as in `resolve`. */
-  call?: number;
-  result?: unknown;
   /** With `skip`: why, for the agent. */
   reason?: string;
 }
@@ -91,10 +88,6 @@ export async function exportRequest(deps: Deps, id: string): Promise<RequestFile
   for await (const { entry } of events) journal.push(entry);
   deps.trust.verify(state);
   const { digest } = waitingRequest(state, deps.clock());
-  const { approvers, quorum = [] } = structuredClone({
-    approvers: deps.config.approvers,
-    quorum: deps.config.quorum,
-  });
   const { kind, storeId: store } = state;
   return {
     format: "asplanned request 1",
@@ -102,11 +95,11 @@ export async function exportRequest(deps: Deps, id: string): Promise<RequestFile
     id,
     kind,
     digest,
-    approvers,
-    quorum,
+    approvers: structuredClone(deps.config.approvers),
+    quorum: structuredClone(deps.config.quorum ?? []),
     approvalMs: deps.approvalMs,
     budget: structuredClone(deps.agents.find(({ name }) => name === state.resolved.agent.name)?.budget),
-    requests: { lastHour: await requestsInLastHour(deps), perHour: deps.requestsPerHour },
+    requests: await requestRate(deps),
     journal,
   };
 }
@@ -115,10 +108,8 @@ export async function exportRequest(deps: Deps, id: string): Promise<RequestFile
 export class ExportedRequest {
   readonly request: Request;
   readonly #state: AnyState;
-  readonly #trust: Trust;
-  readonly #keyring: Keyring;
+  readonly #deps: SigningDeps;
   readonly #clock: () => number;
-  readonly #lastsMs: number;
   readonly #exporter: Pick<ReviewContext, "budget" | "requests">;
 
   /** Replays the journal, so that the digest is computed from what will be shown. Throws RefusedError if it was changed. */
@@ -139,12 +130,11 @@ export class ExportedRequest {
     if (state.kind === "plan" && state.request.type === "plan" && state.revision === 1 && hasCalls(state))
       throw state.tampered("it has calls, and was never approved");
     this.request = structuredClone(waitingRequest(state, clock()));
-    this.#trust = new Trust(approvers, quorum, keyring);
-    if (approvers) this.#trust.verify(state);
-    this.#keyring = keyring;
+    const trust = new Trust(approvers, quorum, keyring);
+    if (approvers) trust.verify(state);
+    this.#deps = { keyring, trust, approvalMs: Math.min(approvalMs, LONGEST_DEFAULT_MS) };
     this.#clock = clock;
     this.#exporter = { budget, requests };
-    this.#lastsMs = Math.min(approvalMs, LONGEST_DEFAULT_MS);
   }
 
   get id(): string {
@@ -154,30 +144,18 @@ export class ExportedRequest {
   /** What `Orchestrator.review` gave when it was exported. */
   async review({ skip, allRows }: Pick<ReviewContext, "skip" | "allRows"> = {}): Promise<Review> {
     const { reviewOf } = await import("../review/review-of.js");
-    const context = { ...this.#exporter, now: this.#clock(), trust: this.#trust, approvalMs: this.#lastsMs };
-    return reviewOf(this.#state, { ...context, skip, allRows });
+    const { trust, approvalMs } = this.#deps;
+    return reviewOf(this.#state, { ...this.#exporter, now: this.#clock(), trust, approvalMs, skip, allRows });
   }
 
   async sign(options: RemoteSignOptions): Promise<SignatureFile> {
-    const { digest, action = "approve", call, result, reason, readMs, expiresIn } = options;
+    const { action = "approve", call, result, reason, readMs } = options;
     if (result !== undefined && action !== "done") throw new InputError("A result goes only with done.");
     if (action === "skip" && this.request.type === "amendment" && !reason?.trim())
       throw new InputError("Skipping calls needs a reason, which reaches the agent.");
     const answer: Answer = { action, ...(call !== undefined && { call }) };
-    try {
-      if (result !== undefined) answer.result = copyJson(result);
-    } catch (cause) {
-      throw new InputError(`The result ${messageOf(cause)}.`, [], { cause });
-    }
-    const signer = options.signer ?? this.#keyring.signer(options.passphrase);
-    const signature = await signAnswer(this.#state, {
-      digest,
-      answer,
-      signer,
-      approver: this.#trust.approverOf(signer.publicKey)?.name ?? "",
-      lastsMs: expiresIn === undefined ? this.#lastsMs : durationMs(expiresIn),
-      now: this.#clock(),
-    });
+    if (result !== undefined) answer.result = copyResult(result);
+    const signature = await signAnswer(this.#deps, this.#state, answer, options, this.#clock());
     return { format: "asplanned signature 1", signature, reason, readMs };
   }
 }
@@ -201,9 +179,6 @@ export async function importSignature(deps: Deps, file: unknown): Promise<AnySta
         "The signed result holds a masked field or a secret, which may not be stored. Sign it again without.",
       );
   }
-  await addSignature(deps, state, signature, {
-    reason: reason && deps.secrets.hideIn(reason),
-    readMs,
-  });
+  await addSignature(deps, state, signature, { reason, readMs });
   return state;
 }

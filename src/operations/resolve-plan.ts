@@ -8,6 +8,7 @@ import { isAbove, type Contracts, type ToolContract } from "../plan/tool-contrac
 import { validatePlan } from "../plan/validate-plan.js";
 import type { Policy, PolicyResult } from "../policy/policy.js";
 import type { Problem } from "../util/errors.js";
+import { memoFor } from "../util/maps.js";
 
 export interface ResolveContext {
   tools: Contracts;
@@ -70,12 +71,9 @@ export function usableTools({ tools, policy }: ResolveContext): ToolContract[] {
 /** Validates a document, pins what it relies on, and applies the policy to it. */
 export function resolvePlan(input: unknown, context: ResolveContext): Resolution {
   const { tools, policy, setting } = context;
-  const masks = new Map<ToolContract, ReadonlySet<string>>();
-  const maskedFields = (tool: ToolContract): ReadonlySet<string> =>
-    masks.get(tool) ?? masks.set(tool, policy.maskedFields(tool)).get(tool)!;
   const { plan, problems } = validatePlan(input, {
     ...context,
-    maskedFields,
+    maskedFields: memoFor((tool: ToolContract) => policy.maskedFields(tool)),
     usable: usableTools(context).map(({ name }) => name),
   });
   if (!plan) return { problems, denials: [], asks: [] };

@@ -31,10 +31,10 @@ export function resolveScope(
     const report: Report = (path, message) => problems.push({ path: ["allow", index, ...path], message });
     for (const { path, source } of expressionsOfStep(entry)) {
       try {
-        const stranger = [...expressionOf(source).variables].find(
+        const forbidden = [...expressionOf(source).variables].find(
           (name) => name !== "now" && !(name === "args" && path[0] === "where"),
         );
-        if (stranger) report(path, `a scope serves many plans, so it cannot read ${stranger}`);
+        if (forbidden) report(path, `a scope serves many plans, so it cannot read ${forbidden}`);
       } catch (error) {
         report(path, messageOf(error));
       }
@@ -49,9 +49,8 @@ export function resolveScope(
       );
       continue;
     }
-    const known = problems.length;
     entry.args = validateCall(entry, tool, report);
-    if (problems.length > known || known > 0) continue;
+    if (problems.length > 0) continue;
     const varying = new Envelope(entry, tool.pin.input).leaves.map(({ path }) => path[0]!);
     resolved.tools[tool.name] = tool.pin;
     resolved.classes[index] = tool.classOf(entry.args, varying);

@@ -1,4 +1,4 @@
-import { requestsInLastHour } from "../approvals/decide.js";
+import { requestRate } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
 import type { Preview } from "../divergence/preview.js";
 import { dryRun } from "../executor/dry-run.js";
@@ -10,8 +10,7 @@ import { loadState, type AnyState } from "../state/load.js";
 import { PlanState } from "../state/plan-state.js";
 import { describeProblem, InputError, RefusedError } from "../util/errors.js";
 import { currentState } from "./answers.js";
-import { resolveContext, resolveSource, sourceOf, type DocumentInput } from "./documents.js";
-import type { SubmitOptions } from "./submit.js";
+import { resolveInput, type DocumentInput, type DocumentOptions } from "./documents.js";
 
 export interface ReviewOptions {
   /** Makes the plan's reads, and adds the writes that would follow. */
@@ -46,7 +45,7 @@ export async function review(deps: Deps, id: string, options: ReviewOptions = {}
     ...(await contextFor(deps, state, options)),
     trust: deps.trust,
     approvalMs: deps.approvalMs,
-    requests: { lastHour: await requestsInLastHour(deps), perHour: deps.requestsPerHour },
+    requests: await requestRate(deps),
   });
 }
 
@@ -54,13 +53,9 @@ export async function review(deps: Deps, id: string, options: ReviewOptions = {}
 export async function reviewDocument(
   deps: Deps,
   document: DocumentInput,
-  options: Omit<ReviewOptions, "skip"> & Pick<SubmitOptions, "params" | "agent"> = {},
+  options: Omit<ReviewOptions, "skip"> & DocumentOptions = {},
 ): Promise<Review> {
-  const context = await resolveContext(deps, deps.chooseAgent(options.agent));
-  const { resolved, asks, denials } = resolveSource(deps, await sourceOf(document), {
-    ...context,
-    params: options.params,
-  });
+  const { resolved, asks, denials } = await resolveInput(deps, document, options);
   if (denials.length > 0)
     throw new RefusedError("denied", `The plan is denied: ${denials.map(describeProblem).join("; ")}.`);
   const state = PlanState.inMemory(resolved, deps.clock(), "pending", asks);
@@ -70,8 +65,5 @@ export async function reviewDocument(
 
 /** One page of the rows of a batch. */
 export async function reviewRows(deps: Deps, id: string, query: RowQuery = {}): Promise<ReviewRows> {
-  return reviewRowsOf(await loadState(deps, id), query, {
-    now: deps.clock(),
-    tools: deps.tools(),
-  });
+  return reviewRowsOf(await loadState(deps, id), query, { now: deps.clock(), tools: deps.tools() });
 }

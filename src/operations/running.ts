@@ -1,26 +1,23 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { enqueuePlan } from "../approvals/decide.js";
+import { enqueuePlan, type SignOptions } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
 import { execute } from "../executor/execute.js";
 import type { LoopOptions } from "../executor/run-loop.js";
 import { Session } from "../executor/session.js";
+import type { UndoRunOptions } from "../executor/sources/undo.js";
 import { endAndUndo, undoIfFailed } from "../executor/undo-run.js";
 import { outcomeOf, type Outcome } from "../review/outcome.js";
 import type { UndoOutcome } from "../review/undo-outcome.js";
 import { loadPlan } from "../state/load.js";
 import { InputError, RefusedError } from "../util/errors.js";
-import { answer, type SignOptions } from "./answers.js";
+import { answer } from "./answers.js";
 
 export interface RunOptions extends LoopOptions {
   /** Undoes the run if it fails. Default: the configuration's. */
   undoOnFailure?: boolean;
 }
 
-export interface UndoOptions extends Partial<SignOptions> {
-  /** Only this step's, or this group's, calls. */
-  step?: string;
-  signal?: AbortSignal;
-}
+export type UndoOptions = UndoRunOptions & Partial<SignOptions>;
 
 export interface WaitOptions {
   /** Past it, the plan is returned as it stands. Default: until the request expires. */
@@ -38,24 +35,24 @@ function refuseReplay({ state }: Session): void {
 }
 
 export async function run(deps: Deps, id: string, options: RunOptions): Promise<Outcome> {
-  return runSession(deps, await Session.open(deps, id), options);
+  return runSession(await Session.open(deps, id), options);
 }
 
-export async function runSession(deps: Deps, session: Session, options: RunOptions): Promise<Outcome> {
-  const { state } = session;
+export async function runSession(session: Session, options: RunOptions): Promise<Outcome> {
+  const { state, deps } = session;
   const undoes = options.undoOnFailure ?? deps.config.undoOnFailure;
   // A crash may have come between the failure and the end of its undo.
-  const owesUndo =
+  const needsUndo =
     undoes &&
     state.ended?.status === "failed" &&
     !state.ended.by &&
     [...state.calls.undoable.values()].some((call) => call.undoneBy?.status !== "done");
-  if (!owesUndo) refuseReplay(session);
-  if (state.approval && (!state.ended || owesUndo || state.request)) await deps.toolbox.load();
+  if (!needsUndo) refuseReplay(session);
+  if (state.approval && (!state.ended || needsUndo || state.request)) await deps.toolbox.load();
   const { seq } = state;
   const hasRun = await execute(session, options);
   // The run may have ended in another process between loading it and asking for it.
-  if (!hasRun && !owesUndo && session.state.seq > seq) refuseReplay(session);
+  if (!hasRun && !needsUndo && session.state.seq > seq) refuseReplay(session);
 
   return (undoes && (await undoIfFailed(session, options))) || outcomeOf(session.state, deps.clock());
 }

@@ -1,6 +1,7 @@
 import { dirname, resolve } from "node:path";
 import type { Deps } from "../deps.js";
 import { readSource } from "../plan/source-file.js";
+import { wholeRequest } from "../state/request.js";
 import { ScopeState } from "../state/scope-state.js";
 import {
   invalid,
@@ -39,13 +40,7 @@ export async function requestScope(
       sealed: resolved,
       requester: deps.trust.localRequester(),
     });
-    const request = {
-      type: "scope" as const,
-      digest: state.digest,
-      divergences: [],
-      patch: [],
-      expiresAt: transaction.now + deps.requestMs,
-    };
+    const request = { ...wholeRequest(state), expiresAt: transaction.now + deps.requestMs };
     transaction.append(state, { type: "requested", request });
   });
   return state;

@@ -1,4 +1,5 @@
 import { activeScopes } from "../approvals/active-scopes.js";
+import { checkDigest } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
 import type { Investigation } from "../executor/investigation.js";
 import { sameContent } from "../plan/resolved-plan.js";
@@ -6,6 +7,7 @@ import type { Spend } from "../policy/budget.js";
 import type { Origin } from "../state/events.js";
 import { loadPlan } from "../state/load.js";
 import { PlanState } from "../state/plan-state.js";
+import { wholeRequest } from "../state/request.js";
 import type { ScopeState } from "../state/scope-state.js";
 import type { Transaction } from "../store/journal.js";
 import { describeProblem, InputError, messageOf, RefusedError } from "../util/errors.js";
@@ -99,14 +101,7 @@ function appendRevision(
   if (cover.kind === "covered")
     return transaction.append(state, { type: "approved", by: "scope", scopes: cover.scopes });
   const reasons = [...asks, ...cover.misfits.slice(0, 50)];
-  const request = {
-    type: "plan" as const,
-    digest: state.digest,
-    divergences: [],
-    patch: [],
-    reasons,
-    expiresAt: transaction.now + deps.requestMs,
-  };
+  const request = { ...wholeRequest(state), reasons, expiresAt: transaction.now + deps.requestMs };
   transaction.append(state, { type: "requested", request });
 }
 
@@ -136,6 +131,12 @@ export async function storeRevision(deps: Deps, state: PlanState, revision: Revi
   });
 }
 
+export function keyInUse(key: string | undefined, { id }: PlanState, difference: string): InputError {
+  return new InputError(
+    `The key ${JSON.stringify(key)} belongs to plan ${id}, which has ${difference}. Use another key for other work.`,
+  );
+}
+
 export async function submit(deps: Deps, input: DocumentInput, options: SubmitOptions): Promise<PlanState> {
   const { author = "person", request, investigation, follows, key } = options;
   const resolution = await resolveInput(deps, input, options, author === "model");
@@ -152,18 +153,12 @@ export async function submit(deps: Deps, input: DocumentInput, options: SubmitOp
 
   const { original } = state;
   const { resolved } = resolution;
-  if (
-    original !== resolved &&
-    !(
-      original.agent.name === resolved.agent.name &&
-      sameContent(original.document, resolved.document) &&
-      jsonEqual(original.params, resolved.params)
-    )
-  ) {
-    throw new InputError(
-      `The key ${JSON.stringify(key)} belongs to plan ${state.id}, which has other steps, parameters or another agent. Use another key for other work.`,
-    );
-  }
+  if (original === resolved) return state;
+  const isSame =
+    original.agent.name === resolved.agent.name &&
+    sameContent(original.document, resolved.document) &&
+    jsonEqual(original.params, resolved.params);
+  if (!isSame) throw keyInUse(key, state, "other steps, parameters or another agent");
   return state;
 }
 
@@ -179,14 +174,11 @@ export async function edit(deps: Deps, id: string, input: DocumentInput, digest:
       `Plan ${id} is ${state.statusAt(deps.clock())}. Only a plan that waits for approval can be edited.`,
     );
   }
-  if (request.digest !== digest)
-    throw new RefusedError("digest", `That digest is not the one that plan ${id} waits on. Review it again.`);
+  checkDigest(state, digest);
 
   const source = await sourceOf(input);
-  const resolution = resolveSource(deps, source, {
-    ...(await resolveContext(deps, resolved.agent.name)),
-    params: resolved.params,
-  });
+  const context = await resolveContext(deps, resolved.agent.name);
+  const resolution = resolveSource(deps, source, { ...context, params: resolved.params });
   const problems = carryOver(state, resolution.resolved.document);
   if (problems.length > 0) throw invalid(deps, "edit", source, problems);
   if (resolution.denials.length > 0)

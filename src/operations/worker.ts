@@ -26,7 +26,7 @@ const SOON: JobTerms = { delayMs: 1000, isUrgent: true };
 /** How long a worker passes over a plan that it could not run. A tool server may come back meanwhile. */
 const PASS_OVER_MS = 30_000;
 
-/** Decides what each job comes to. The journal, never the job, says what a plan needs. */
+/** Runs the plan that a job names, and says whether to queue it again. What a plan needs is read from its journal. */
 class Worker {
   readonly #deps: Deps;
   readonly #options: WorkOptions;
@@ -44,7 +44,7 @@ class Worker {
   readonly handle = async (id: string, flags: string[]): Promise<JobTerms | undefined> => {
     const { logger } = this.#deps;
     try {
-      return await this.#attend(id);
+      return await this.#runPlan(id);
     } catch (error) {
       if (error instanceof RefusedError && error.reason === "state") return undefined;
       if (error instanceof RefusedError && error.reason === "busy") return SOON;
@@ -60,7 +60,7 @@ class Worker {
     }
   };
 
-  async #attend(id: string): Promise<JobTerms | undefined> {
+  async #runPlan(id: string): Promise<JobTerms | undefined> {
     const deps = this.#deps;
     const { signal, onOutcome } = this.#options;
     if (signal?.aborted) return { isUrgent: true };
@@ -71,7 +71,7 @@ class Worker {
     });
     if (!session) return undefined;
 
-    const outcome = await runSession(deps, session, { signal });
+    const outcome = await runSession(session, { signal });
     onOutcome?.(outcome);
     const { request, ended, pause } = session.state;
     // Whoever answers the request adds a job.

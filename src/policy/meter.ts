@@ -21,6 +21,13 @@ export interface Reservation {
 
 type ModelSpend = Pick<Spend, "tokens" | "costUsd">;
 
+/** The budget that a meter keeps to, what was spent before, and where it reports more. */
+export interface Account {
+  budget: Budget;
+  spent: ModelSpend;
+  onSpend: (spend: ModelSpend) => void;
+}
+
 /** No reply shorter than this is of any use. */
 const LEAST_OUTPUT_TOKENS = 64;
 
@@ -31,13 +38,7 @@ export class Meter {
   readonly #onSpend: (spend: ModelSpend) => void;
   readonly #committed: ModelSpend;
 
-  constructor(options: {
-    budget: Budget;
-    model: string;
-    price: Price | undefined;
-    spent: ModelSpend;
-    onSpend: (spend: ModelSpend) => void;
-  }) {
+  constructor(options: Account & { model: string; price: Price | undefined }) {
     if (options.budget.maxCostUsd !== undefined && !options.price) {
       throw new InputError(
         `The budget has maxCostUsd, and the price of the model "${options.model}" is not known. ` +

@@ -203,6 +203,11 @@ export class CallTableWriter {
     });
   }
 
+  /** The unsettled calls that have this status. */
+  withStatus(status: CallStatus): CallRecord[] {
+    return [...this.unsettled.values()].filter((call) => call.status === status);
+  }
+
   stepOf(call: CallRecord): CallStep | undefined {
     return call.step === undefined ? undefined : this.#plan().steps.get(call.step);
   }
@@ -304,7 +309,7 @@ export class CallTableWriter {
 }
 
 /** What the rest of the program sees. Only the fold holds the writer. */
-export interface CallTable extends Pick<CallTableWriter, "stepOf"> {
+export interface CallTable extends Pick<CallTableWriter, "stepOf" | "withStatus"> {
   readonly stepStates: StepStates;
   readonly unsettled: ReadonlyMap<number, CallRecord>;
   readonly undoable: ReadonlyMap<number, CallRecord>;

@@ -1,8 +1,11 @@
-import type { Deps } from "../deps.js";
-import type { Head } from "../store/journal.js";
+import type { Head, Journal } from "../store/journal.js";
 import { InputError } from "../util/errors.js";
 import { PlanState } from "./plan-state.js";
 import { ScopeState } from "./scope-state.js";
+
+interface Store {
+  journal: Journal;
+}
 
 export type AnyState = PlanState | ScopeState;
 
@@ -10,7 +13,7 @@ export function emptyState(storeId: string, { kind, id }: Pick<Head, "kind" | "i
   return kind === "scope" ? ScopeState.empty(storeId, id) : PlanState.empty(storeId, id);
 }
 
-export async function findHead({ journal }: Pick<Deps, "journal">, id: string): Promise<Head> {
+export async function findHead({ journal }: Store, id: string): Promise<Head> {
   const head = typeof id === "string" ? await journal.head({ id }) : undefined;
   if (!head)
     throw new InputError(
@@ -20,20 +23,20 @@ export async function findHead({ journal }: Pick<Deps, "journal">, id: string): 
 }
 
 /** Folds a journal, checking its chain. Signatures are checked by `Trust.verify`. */
-export async function loadState(deps: Pick<Deps, "journal">, id: string): Promise<AnyState> {
+export async function loadState(deps: Store, id: string): Promise<AnyState> {
   const head = await findHead(deps, id);
   const state = emptyState(deps.journal.id, head);
   await deps.journal.load(state, head);
   return state;
 }
 
-export async function loadPlan(deps: Pick<Deps, "journal">, id: string): Promise<PlanState> {
+export async function loadPlan(deps: Store, id: string): Promise<PlanState> {
   const state = await loadState(deps, id);
   if (state.kind === "scope") throw new InputError(`${id} is a scope, not a plan.`);
   return state;
 }
 
-export async function loadScope(deps: Pick<Deps, "journal">, id: string): Promise<ScopeState> {
+export async function loadScope(deps: Store, id: string): Promise<ScopeState> {
   const state = await loadState(deps, id);
   if (state.kind === "plan") throw new InputError(`${id} is a plan, not a scope.`);
   return state;

@@ -13,7 +13,7 @@ import type { CallRecord } from "./call-record.js";
 import { CallTableWriter, type CallCounts, type CallTable } from "./call-table.js";
 import { coveredBy, type Covered } from "./covered.js";
 import type { EndStatus, EventOf, Origin, PlanEvent } from "./events.js";
-import { ANSWERS, isDenied, type Draft, type Request } from "./request.js";
+import { ANSWERS, isDenied, wholeRequest, type Draft, type Request } from "./request.js";
 import { SignedState, type Grant } from "./signed-state.js";
 
 export type PlanStatus = "pending" | "approved" | "running" | "halted" | "undone" | EndStatus;
@@ -216,8 +216,9 @@ class PlanFold extends SignedState<PlanEvent> {
           this.request ||
           this.hasStarted ||
           [...walkSteps(this.resolved.document)].some(({ step }) => step.exceptions)
-        )
+        ) {
           throw new Error("only a person can approve this plan");
+        }
         this.approval = event.by === "scope" ? { by: "scope", scopes: event.scopes! } : { by: "policy" };
         return;
       case "requested":
@@ -373,8 +374,7 @@ export const PlanState = {
       { type: "submitted", sealed: resolved, requester: { name: "" }, origin: { author: "person" } },
       now,
     );
-    if (as === "pending")
-      state.request = { type: "plan", digest: state.digest, divergences: [], patch: [], reasons };
+    if (as === "pending") state.request = { ...wholeRequest(state), reasons };
     else {
       state.approval = { by: "signature", revision: 1 };
       state.simulate({ type: "started", holder: "", mode: "executor", arithmetic: "exact" }, now);

@@ -33,6 +33,11 @@ export const ANSWERS: Record<Request["type"], readonly Answer["action"][]> = {
 
 export type Draft = Omit<Request, "digest">;
 
+/** The request for a plan or scope as a whole. */
+export function wholeRequest({ kind, digest }: { kind: "plan" | "scope"; digest: string }): Request {
+  return { type: kind, digest, divergences: [], patch: [] };
+}
+
 /** Whether the request holds a call that no approval can lift. */
 export function isDenied({ divergences }: Request): boolean {
   return divergences.some(({ denied }) => denied);

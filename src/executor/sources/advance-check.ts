@@ -7,7 +7,7 @@ import { needsValues } from "../../divergence/planned-call.js";
 import type { Progress } from "../../divergence/progress.js";
 import { Projection } from "../../divergence/usage.js";
 
-export interface Findings {
+export interface AdvanceResult {
   divergences: Divergence[];
   /** Calls that lack only the values that a model supplies. */
   open: Slot[];
@@ -48,31 +48,31 @@ export class AdvanceCheck {
   }
 
   /** `tool` is that of the write that waits. */
-  run(facts: Facts, tool: string): Findings {
+  run(facts: Facts, tool: string): AdvanceResult {
     const [view, projection] = [runView(facts), new Projection()];
-    const findings: Findings = { divergences: [], open: [] };
+    const result: AdvanceResult = { divergences: [], open: [] };
     for (const block of this.isStale ? [...this.#stale].sort((one, other) => one.index - other.index) : []) {
       let calls = 0;
       for (const upcoming of lookahead(view, block.members, projection)) {
         const { step, element } = upcoming;
         const divergence = haltingDivergence(upcoming);
-        if (divergence) findings.divergences.push(divergence);
+        if (divergence) result.divergences.push(divergence);
         if (element === undefined) continue;
         if (!step.isRollback) calls++;
         if (!upcoming.divergence && isReadyForValues({ step, element }, this.progress))
-          findings.open.push({ step, element });
+          result.open.push({ step, element });
       }
       this.#callsAhead.set(block, calls);
     }
     this.#stale.clear();
 
     const { maxCalls } = budgetOf(facts);
-    if (maxCalls === undefined) return findings;
+    if (maxCalls === undefined) return result;
     let needed = facts.state.spend.calls;
     for (const [block, calls] of this.#callsAhead)
       if (this.progress.underWay(block).size === 0) needed += calls;
-    if (needed > maxCalls) findings.divergences.push(budgetDivergence("maxCalls", maxCalls, needed, tool));
-    return findings;
+    if (needed > maxCalls) result.divergences.push(budgetDivergence("maxCalls", maxCalls, needed, tool));
+    return result;
   }
 
   /** Checks the later calls of one element, which may have become known through its own results. */

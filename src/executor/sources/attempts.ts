@@ -1,4 +1,4 @@
-import { Permit } from "../../authorizer/authorize.js";
+import type { Permit } from "../../authorizer/authorize.js";
 import type { Allowed, Attempt, Facts, Refusal } from "../../authorizer/decision.js";
 import { missingTool } from "../../authorizer/definitions.js";
 import { screen } from "../../authorizer/new-call.js";
@@ -21,15 +21,18 @@ import { needingSignature, type Malformed } from "../refusal-words.js";
 
 // Turns a slot, or a live agent's call, into something to put to the authorizer.
 
-type StepAttempt = Attempt & { kind: "step" };
+/** `authorize`, or `decide` where no permit is wanted. */
+type Ask<Granted> = (attempt: Attempt, facts: Facts) => Granted | Refusal;
 
-/** The attempt at the plan's own call for a slot. */
-export function plannedAttempt(slot: Slot, { state, tools }: Facts): StepAttempt | Misfit {
-  const tool = tools.get(slot.step.tool);
+/** Puts the plan's own call for a slot to `ask`. */
+export function decidePlanned<Granted>(slot: Slot, facts: Facts, ask: Ask<Granted>): Granted | Refusal {
+  const { progress } = facts.state;
+  const tool = facts.tools.get(slot.step.tool);
   if (!tool) return { kind: "diverge", divergence: missingTool(slot.step.tool) };
-  const planned = plannedCall(slot, tool, state.progress);
+  const planned = plannedCall(slot, tool, progress);
   if (planned.kind === "unbuildable") return { kind: "diverge", divergence: planned.divergence };
-  return { kind: "step", call: planned.call, placement: placementIn(slot, planned.call, state.progress) };
+  const { call } = planned;
+  return ask({ kind: "step", call, placement: placementIn(slot, call, progress) }, facts);
 }
 
 export function parseProposed(tool: ToolContract, given: unknown, secretArgs = NO_ARGS): Call | Malformed {
@@ -81,7 +84,7 @@ function lacksGeneratedValue(
   return { kind: "malformed", message: `Give ${name} a value${hint}.` };
 }
 
-/** A call that may be sent again, if only a person would sign that. */
+/** A call that may be sent again only once a person has signed the retry. */
 interface UnsignedRetry {
   kind: "unsigned-retry";
   record: CallRecord;
@@ -91,7 +94,7 @@ interface UnsignedRetry {
 export function decideProposed<Granted extends Permit | Allowed>(
   { tool: name, args: given }: { tool: string; args?: unknown },
   facts: Facts,
-  ask: (attempt: Attempt, facts: Facts) => Granted | Refusal,
+  ask: Ask<Granted>,
   key?: string,
 ): Granted | Refusal | Miss | Malformed | UnsignedRetry {
   const { state, tools, policy, now } = facts;

@@ -37,7 +37,7 @@ export interface BatchTarget {
   answer(proposal: Proposal, result: CallResult): void;
   /** It is decided again once a call in flight has finished. */
   wait(proposal: Proposal): void;
-  /** It is decided again once these reads, and any rechecks, have run. Absent if running them has led nowhere. */
+  /** It is decided again once these reads, and any rechecks, have run. Absent if they have just failed to run. */
   prepare: ((proposal: Proposal, reads: readonly Slot[]) => void) | undefined;
 }
 
@@ -55,8 +55,9 @@ export function authorizeBatch(
   const divergences = new Map<string, Divergence>();
   const exhausted: CallRecord[] = [];
   const claimedSlots = new Set<string>();
-  /** Held by the halt, or waiting for a call in flight. An early one has the answer that it gets if there is none. */
+  /** Answered with the halt. */
   const held: Proposal[] = [];
+  /** Waiting for a call in flight, each with the answer that it gets if none is. */
   const waiting: [Proposal, CallResult][] = [];
   let isPreparing = false;
   const isHalting = (): boolean => divergences.size + exhausted.length > 0;

@@ -5,12 +5,11 @@ import { isStuckRequired, stuckDivergence } from "../../divergence/progress.js";
 import { remainingSteps } from "../../review/outcome.js";
 import type { PlanState } from "../../state/plan-state.js";
 import type { Transaction } from "../../store/journal.js";
-import { ArgumentGenerator } from "../argument-generator.js";
 import type { FinishedCall } from "../call-outcome.js";
 import { closedResult, finishedResult, type CallResult } from "../call-result.js";
 import { endRun, type Stop } from "../end-run.js";
 import { isBusyElsewhere } from "../recovery.js";
-import type { Source, Turn } from "../run-loop.js";
+import type { Commit, Source, Turn } from "../run-loop.js";
 import type { Session } from "../session.js";
 import { takeRun } from "../take-run.js";
 import { authorizeBatch, type Proposal } from "./authorize-batch.js";
@@ -25,7 +24,7 @@ export class LiveAgent implements Source {
   readonly #isEnding: () => boolean;
   readonly #prerequisites = new PrerequisiteCalls();
   #planned: PlannedCalls | undefined;
-  /** The proposal that they run for, if any. */
+  /** The proposal that the planned calls run for, if any. */
   #preparing: Proposal | undefined;
   #queue: Proposal[] = [];
   /** To be decided again once a call in flight has finished. */
@@ -47,9 +46,7 @@ export class LiveAgent implements Source {
   }
 
   get expectsWrite(): boolean {
-    return this.#planned
-      ? this.#planned.expectsWrite
-      : this.#queue.some((proposal) => this.#mayWrite(proposal));
+    return this.#planned?.expectsWrite ?? this.#queue.some((proposal) => this.#mayWrite(proposal));
   }
 
   add(proposal: Proposal): void {
@@ -81,12 +78,12 @@ export class LiveAgent implements Source {
     }
   }
 
-  /** Gives the answers that waited. */
+  /** Gives the answers that waited for a rollback or clean-up. */
   releaseAnswers(): void {
     for (const [proposal, result] of this.#delayed.splice(0)) proposal.resolve(result);
   }
 
-  /** After a fault of the store. Whatever has no answer by now has had no call that could be stored. */
+  /** After a fault of the store. Rejects each proposal that has no answer yet: no outcome could be stored for it. */
   fail(error: unknown): void {
     for (const proposal of this.#unanswered) proposal.reject(error);
     this.#unanswered.clear();
@@ -102,7 +99,7 @@ export class LiveAgent implements Source {
     const { state } = session;
     if (isFirstTry) this.#obstacle = undefined;
     if (state.request || this.#join(transaction, true) || isBusyElsewhere(transaction, session))
-      return owesEnd(state) || (state.isExpired(transaction.now) && !state.request) ? "end" : "stay";
+      return awaitsEnd(state) || (state.isExpired(transaction.now) && !state.request) ? "end" : "stay";
     const { progress } = state;
     if (!this.#obstacle) {
       if (progress.frontier?.phase === "steps")
@@ -141,23 +138,17 @@ export class LiveAgent implements Source {
         ...stuck.filter((each) => isFinishing || !isDeferred(each, session.state.plan)),
       ];
       // A process may have died between storing a result that breaks an `expect` and asking about it.
-      const isUnasked = [...session.state.calls.unsettled.values()].some(
-        ({ status }) => status === "unexpected",
-      );
+      const isUnasked = session.state.calls.withStatus("unexpected").length > 0;
       if (divergences.length > 0 || isUnasked) endRun(transaction, session, { divergences });
     }
     return closedResult(session.state, transaction.now);
   }
 
   #startPlannedCalls(): void {
-    this.#planned ??= new PlannedCalls(
-      this.#session,
-      this.#prerequisites,
-      new ArgumentGenerator(this.#session),
-    );
+    this.#planned ??= new PlannedCalls(this.#session, this.#prerequisites);
   }
 
-  /** False if trying them again would lead nowhere. */
+  /** False if starting the planned calls again would only stop in the same way. */
   #endPlannedCalls(turn: Turn): boolean {
     const { stop, started } = this.#planned!;
     this.#planned = undefined;
@@ -166,12 +157,11 @@ export class LiveAgent implements Source {
     this.#halt(turn.transaction, stop);
     const proposal = stop.failure === undefined ? undefined : this.#preparing;
     this.#preparing = undefined;
-    if (proposal) this.#queue = this.#queue.filter((each) => each !== proposal);
-    if (proposal)
-      this.#answer(turn, proposal, () => ({
-        status: "failed",
-        message: `The call was not made, because ${stop.failure}`,
-      }));
+    if (proposal) {
+      this.#queue = this.#queue.filter((each) => each !== proposal);
+      const message = `The call was not made, because ${stop.failure}`;
+      this.#answer(turn, proposal, () => ({ status: "failed", message }));
+    }
     if (!this.#isEnding()) turn.after(() => this.releaseAnswers());
     return !this.#obstacle || (proposal !== undefined && this.#queue.length > 0);
   }
@@ -203,7 +193,7 @@ export class LiveAgent implements Source {
     });
   }
 
-  #onOutcome(proposal: Proposal, finished: FinishedCall, isRecorded: boolean, turn: Turn): void {
+  #onOutcome(proposal: Proposal, finished: FinishedCall, isRecorded: boolean, turn: Commit): void {
     const session = this.#session;
     const { calls } = session.state;
     this.#inFlight--;
@@ -212,16 +202,12 @@ export class LiveAgent implements Source {
     if (isRecorded && status !== undefined && status !== "retryable") this.#halt(turn.transaction, {});
     const setsOffCalls = calls.stepOf(finished.record)?.block.members.at(-1)!.isCompensation;
     const { now } = turn.transaction;
-    this.#answer(
-      turn,
-      proposal,
-      () => finishedResult(finished, isRecorded, session.state, now),
-      setsOffCalls,
-    );
+    const resultOf = (): CallResult => finishedResult(finished, isRecorded, session.state, now);
+    this.#answer(turn, proposal, resultOf, setsOffCalls);
   }
 
   /** An agent may exit as soon as it has its answer, so that waits for any rollback or clean-up that is about to run. */
-  #answer(turn: Turn, proposal: Proposal, resultOf: () => CallResult, setsOffCalls = false): void {
+  #answer(turn: Commit, proposal: Proposal, resultOf: () => CallResult, setsOffCalls = false): void {
     turn.after(() => {
       this.#unanswered.delete(proposal);
       const isDelayed = (setsOffCalls && this.#planned) || this.#isEnding();
@@ -232,6 +218,6 @@ export class LiveAgent implements Source {
 }
 
 /** Whether the run has been stopped, and its rollback, clean-up and end are yet to come. */
-export function owesEnd({ stopping, ended, request }: PlanState): boolean {
+export function awaitsEnd({ stopping, ended, request }: PlanState): boolean {
   return stopping !== undefined && !ended && !request;
 }

@@ -8,14 +8,14 @@ import type { Divergence } from "../../divergence/divergence.js";
 import { needsValues } from "../../divergence/planned-call.js";
 import { isStuckRequired, stuckDivergence, type Progress } from "../../divergence/progress.js";
 import type { CallRecord } from "../../state/call-record.js";
-import type { ArgumentGenerator } from "../argument-generator.js";
+import { ArgumentGenerator } from "../argument-generator.js";
 import type { FinishedCall } from "../call-outcome.js";
 import type { Stop } from "../end-run.js";
 import { needingSignature, reasonOf } from "../refusal-words.js";
 import type { LoopOptions, Source, Turn } from "../run-loop.js";
 import type { Session } from "../session.js";
 import { AdvanceCheck } from "./advance-check.js";
-import { plannedAttempt } from "./attempts.js";
+import { decidePlanned } from "./attempts.js";
 import { isDeferred, SetAside } from "./set-aside.js";
 import type { SlotOrder } from "./slot-order.js";
 
@@ -25,9 +25,9 @@ const MOST_REPEATS_AT_ONCE = 8;
 export class PlannedCalls implements Source {
   /** How many calls it has started. */
   started = 0;
+  readonly generator: ArgumentGenerator;
   readonly #session: Session;
   readonly #order: SlotOrder;
-  readonly #generator: ArgumentGenerator;
   readonly #options: LoopOptions;
   readonly #setAside = new SetAside();
   /** Why it is halting. The divergences of elements that are set aside are kept apart, by slot. */
@@ -47,10 +47,10 @@ export class PlannedCalls implements Source {
   #advanceCheck: AdvanceCheck | undefined;
   readonly #stuckSeen = new WeakMap<Progress, number>();
 
-  constructor(session: Session, order: SlotOrder, generator: ArgumentGenerator, options: LoopOptions = {}) {
+  constructor(session: Session, order: SlotOrder, options: LoopOptions = {}) {
     this.#session = session;
     this.#order = order;
-    this.#generator = generator;
+    this.generator = new ArgumentGenerator(session);
     this.#options = options;
   }
 
@@ -149,8 +149,7 @@ export class PlannedCalls implements Source {
     const { progress } = facts.state;
     const looksWithin = step.reversibility === "irreversible" && step.block.members.length > 1;
     const divergences = (looksWithin && this.#currentCheck()?.within(slot, facts)) || [];
-    const attempt = plannedAttempt(slot, facts);
-    const decision = attempt.kind === "step" ? authorize(attempt, facts) : attempt;
+    const decision = decidePlanned(slot, facts, authorize);
     if (decision.kind === "permit" && divergences.length === 0) return this.#start(turn, decision, slot);
 
     this.#order.release(slot);
@@ -218,7 +217,7 @@ export class PlannedCalls implements Source {
   /** It may take long, so it runs outside the commit and its lock. */
   #lookAhead(turn: Turn, check: AdvanceCheck, { tool }: CallStep): void {
     const session = this.#session;
-    // The write that waited for this goes back, since its element may be among those that are set aside.
+    // The held write is released, since its element may be among those that are set aside.
     this.#releaseHeld();
     this.#isLookingAhead = true;
     this.#inBackground(turn, async () => {
@@ -236,7 +235,7 @@ export class PlannedCalls implements Source {
   }
 
   async #fill(slots: readonly Slot[]): Promise<void> {
-    const stop = await this.#generator.fill(slots, this.#options.signal);
+    const stop = await this.generator.fill(slots, this.#options.signal);
     if (!stop || this.#isHalting) return;
     this.#isHalting = true;
     this.#failure ??= stop.failure;

@@ -42,7 +42,7 @@ export class PrerequisiteCalls implements SlotOrder {
     this.#slots.push(slot);
   }
 
-  /** Forgets the reads that were asked for. Rollback and clean-up stay owed. */
+  /** Forgets the reads that were asked for. Rollback and clean-up stay queued. */
   dropReads(): void {
     this.#slots = this.#slots.slice(this.#first).filter(({ step }) => step.isCompensation);
     this.#first = this.#busy = 0;

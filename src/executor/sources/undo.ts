@@ -1,12 +1,18 @@
 import { appendRequest } from "../../approvals/request.js";
 import { authorize } from "../../authorizer/authorize.js";
 import { undoWarning } from "../../authorizer/recorded-call.js";
-import { awaitsUndo } from "../../state/call-record.js";
+import { awaitsUndo, type CallRecord } from "../../state/call-record.js";
 import type { PlanState } from "../../state/plan-state.js";
 import type { FinishedCall } from "../call-outcome.js";
 import { denialOf, type Stop } from "../end-run.js";
 import type { Source, Turn } from "../run-loop.js";
 import type { Session } from "../session.js";
+
+export interface UndoRunOptions {
+  /** Only this step's, or this group's, calls. */
+  step?: string;
+  signal?: AbortSignal;
+}
 
 /** Proposes the undo of a plan's undoable calls, newest first and one at a time. */
 export class UndoCalls implements Source {
@@ -15,11 +21,11 @@ export class UndoCalls implements Source {
   /** Why it stopped, if a call could not be reversed. */
   failure: { status: "failed" | "denied"; reason: string } | undefined;
   readonly #session: Session;
-  readonly #options: { step?: string | undefined; signal?: AbortSignal | undefined };
+  readonly #options: UndoRunOptions;
   /** The numbers of the calls that are left, oldest first. */
   #left: number[] | undefined;
 
-  constructor(session: Session, options: { step?: string | undefined; signal?: AbortSignal | undefined }) {
+  constructor(session: Session, options: UndoRunOptions) {
     this.#session = session;
     this.#options = options;
   }
@@ -49,12 +55,10 @@ export class UndoCalls implements Source {
 
   #chosen({ calls }: PlanState): number[] {
     const { step } = this.#options;
+    const isChosen = (call: CallRecord): boolean =>
+      step === undefined || call.step === step || calls.stepOf(call)?.block.id === step;
     return [...calls.undoable.values()]
-      .filter(
-        (call) =>
-          awaitsUndo(call) &&
-          (step === undefined || call.step === step || calls.stepOf(call)?.block.id === step),
-      )
+      .filter((call) => awaitsUndo(call) && isChosen(call))
       .map(({ number }) => number)
       .sort((one, other) => one - other);
   }
