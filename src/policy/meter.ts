@@ -21,6 +21,13 @@ export interface Reservation {
 
 type ModelSpend = Pick<Spend, "tokens" | "costUsd">;
 
+/** The budget that a meter keeps to, what was spent before, and where it reports more. */
+export interface Account {
+  budget: Budget;
+  spent: ModelSpend;
+  onSpend: (spend: ModelSpend) => void;
+}
+
 /** No reply shorter than this is of any use. */
 const LEAST_OUTPUT_TOKENS = 64;
 
@@ -31,13 +38,7 @@ export class Meter {
   readonly #onSpend: (spend: ModelSpend) => void;
   readonly #committed: ModelSpend;
 
-  constructor(options: {
-    budget: Budget;
-    model: string;
-    price: Price | undefined;
-    spent: ModelSpend;
-    onSpend: (spend: ModelSpend) => void;
-  }) {
+  constructor(options: Account & { model: string; price: Price | undefined }) {
     if (options.budget.maxCostUsd !== undefined && !options.price) {
       throw new InputError(
         `The budget has maxCostUsd, and the price of the model "${options.model}" is not known. ` +
@@ -57,18 +58,14 @@ export class Meter {
     const full = this.#spendOf(wanted);
     const least = Math.min(LEAST_OUTPUT_TOKENS, wanted.outputTokens);
 
-    const byTokens = maxTokens - this.#committed.tokens - input.tokens;
-    if (byTokens < least) throw new BudgetError("maxTokens", maxTokens, this.#committed.tokens + full.tokens);
-    const dollarsLeft = maxCostUsd - this.#committed.costUsd - input.costUsd;
+    const { tokens, costUsd } = this.#committed;
+    const byTokens = maxTokens - tokens - input.tokens;
+    if (byTokens < least) throw new BudgetError("maxTokens", maxTokens, tokens + full.tokens);
+    const dollarsLeft = maxCostUsd - costUsd - input.costUsd;
     const byCost =
       dollarsLeft < 0 ? 0 : this.#price.output === 0 ? Infinity : (dollarsLeft * 1e6) / this.#price.output;
-    if (byCost < least) {
-      throw new BudgetError(
-        "maxCostUsd",
-        maxCostUsd,
-        Math.ceil((this.#committed.costUsd + full.costUsd) * 100) / 100,
-      );
-    }
+    if (byCost < least)
+      throw new BudgetError("maxCostUsd", maxCostUsd, Math.ceil((costUsd + full.costUsd) * 100) / 100);
 
     const outputTokens = Math.floor(Math.min(wanted.outputTokens, byTokens, byCost));
     const held = this.#spendOf({ inputTokens: wanted.inputTokens, outputTokens });

@@ -6,7 +6,7 @@ import type { Answer } from "./statement.js";
 
 /** What waits for a person. */
 export interface Request {
-  /** `outcome` asks what became of a write, and `undo` for leave to undo one. */
+  /** `outcome` asks what became of a write, and `undo` for permission to undo one. */
   type: "plan" | "scope" | "amendment" | "outcome" | "undo";
   /** What an answer must name. */
   digest: string;
@@ -32,6 +32,11 @@ export const ANSWERS: Record<Request["type"], readonly Answer["action"][]> = {
 };
 
 export type Draft = Omit<Request, "digest">;
+
+/** The request for a plan or scope as a whole. */
+export function wholeRequest({ kind, digest }: { kind: "plan" | "scope"; digest: string }): Request {
+  return { type: kind, digest, divergences: [], patch: [] };
+}
 
 /** Whether the request holds a call that no approval can lift. */
 export function isDenied({ divergences }: Request): boolean {
