@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { createInterface, type ReadLineOptions } from "node:readline";
 import { Writable } from "node:stream";
 import { InputError } from "../internal.js";
@@ -8,24 +9,17 @@ export function isInteractive(): boolean {
 }
 
 /** Undefined when the input ends first. */
-function readLine(question: string, options: Partial<ReadLineOptions>): Promise<string | undefined> {
+async function readLine(question: string, options: Partial<ReadLineOptions>): Promise<string | undefined> {
   const reader = createInterface({ input: process.stdin, ...options });
-  process.stderr.write(question);
-  return new Promise((resolve) => {
-    let typed: string | undefined;
-    reader.once("line", (line) => {
-      typed = line;
-      reader.close();
-    });
-    reader.once("SIGINT", () => {
-      reader.close();
-      process.kill(process.pid, "SIGINT");
-    });
-    reader.once("close", () => {
-      if (typed === undefined || options.terminal) process.stderr.write("\n");
-      resolve(typed);
-    });
+  reader.once("SIGINT", () => {
+    reader.close();
+    process.kill(process.pid, "SIGINT");
   });
+  process.stderr.write(question);
+  const [typed] = (await Promise.race([once(reader, "line"), once(reader, "close")])) as [string?];
+  reader.close();
+  if (typed === undefined || options.terminal) process.stderr.write("\n");
+  return typed;
 }
 
 /** Only y or yes is a yes. Enter and the end of input are a no, and anything else asks again. */
