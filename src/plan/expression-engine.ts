@@ -13,8 +13,6 @@ import {
 import { childrenOf, environments, parseChecked, VARIABLES } from "./expression-types.js";
 import { LIMITS } from "../util/limits.js";
 
-export { childrenOf };
-
 /** Enough digits that sums of JSON numbers are never rounded. */
 export const Exact = Decimal.clone({ precision: 1000 });
 

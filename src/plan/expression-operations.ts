@@ -1,5 +1,6 @@
 import { Optional, type DefinitionsResult } from "@marcbachmann/cel-js";
 import { UnsignedInt } from "@marcbachmann/cel-js/evaluator";
+import { getOrCreate } from "../util/maps.js";
 import { Fraction } from "./expression-fraction.js";
 import { environments } from "./expression-types.js";
 
@@ -11,10 +12,11 @@ export function fail(message: string): never {
   throw new Error(message);
 }
 
-/** One of the library's operations, written over the variables a, b and c. */
-function library(form: string): Operation {
-  let parsed: ((variables: object) => unknown) | undefined;
-  return (a, b, c) => (parsed ??= environments().library.parse(form))({ a, b, c });
+const parsedForms = new Map<string, (variables: object) => unknown>();
+
+/** Applies one of the library's operations, written over the variables a, b and c. */
+function library(form: string, a: unknown, b?: unknown, c?: unknown): unknown {
+  return getOrCreate(parsedForms, form, () => environments().library.parse(form))({ a, b, c });
 }
 
 export function isMap(value: unknown): value is Record<string, unknown> {
@@ -60,21 +62,12 @@ function compare(left: Numeric, right: Numeric): number {
   return Number(exact(a).minus(exact(b)).top);
 }
 
-const [sameObject, hasKey, negate, index, optionalIndex, toDouble] = [
-  library("a == b"),
-  library("a in b"),
-  library("-a"),
-  library("a[b]"),
-  library("a[?b]"),
-  library("double(a)"),
-];
-
 function equal(a: unknown, b: unknown): boolean {
   if (isNumeric(a) && isNumeric(b)) return compare(a, b) === 0;
   if (a === b || typeof a !== "object" || typeof b !== "object") return a === b;
   if (Array.isArray(a) && Array.isArray(b))
     return a.length === b.length && a.every((element, at) => equal(element, b[at]));
-  if (!isMap(a) || !isMap(b)) return sameObject(a, b) === true;
+  if (!isMap(a) || !isMap(b)) return library("a == b", a, b) === true;
   const keys = Object.keys(a);
   return keys.length === Object.keys(b).length && keys.every((key) => equal(a[key], member(b, key)));
 }
@@ -83,57 +76,56 @@ function member(target: unknown, key: unknown): unknown {
   return typeof key === "string" && isMap(target) && Object.hasOwn(target, key) ? target[key] : undefined;
 }
 
-function arithmetic(operator: string, method: "plus" | "minus" | "times" | "over" | "remainder"): Operation {
-  const other = library(`a ${operator} b`);
+function arithmetic(form: string, method: "plus" | "minus" | "times" | "over" | "remainder"): Operation {
   return (a, b) => {
-    if (!isNumeric(a) || !isNumeric(b)) return other(asDouble(a), asDouble(b));
+    if (!isNumeric(a) || !isNumeric(b)) return library(form, asDouble(a), asDouble(b));
     const result = exact(a)[method](exact(b));
     const areInts = typeof a === "bigint" ? typeof b === "bigint" : isUnsigned(a) && isUnsigned(b);
     // The library keeps an integer's type and checks its range, but would cut a quotient short.
-    return areInts && result.top % result.bottom === 0n ? other(a, b) : result;
+    return areInts && result.top % result.bottom === 0n ? library(form, a, b) : result;
   };
 }
 
-function ordering(operator: string, holds: (difference: number) => boolean): Operation {
-  const other = library(`a ${operator} b`);
-  return (a, b) => (isNumeric(a) && isNumeric(b) ? holds(compare(a, b)) : other(asDouble(a), asDouble(b)));
+function ordering(form: string, holds: (difference: number) => boolean): Operation {
+  return (a, b) =>
+    isNumeric(a) && isNumeric(b) ? holds(compare(a, b)) : library(form, asDouble(a), asDouble(b));
 }
 
 export const OPERATORS = {
-  "+": arithmetic("+", "plus"),
-  "-": arithmetic("-", "minus"),
-  "*": arithmetic("*", "times"),
-  "/": arithmetic("/", "over"),
-  "%": arithmetic("%", "remainder"),
-  "<": ordering("<", (difference) => difference < 0),
-  "<=": ordering("<=", (difference) => difference <= 0),
-  ">": ordering(">", (difference) => difference > 0),
-  ">=": ordering(">=", (difference) => difference >= 0),
+  "+": arithmetic("a + b", "plus"),
+  "-": arithmetic("a - b", "minus"),
+  "*": arithmetic("a * b", "times"),
+  "/": arithmetic("a / b", "over"),
+  "%": arithmetic("a % b", "remainder"),
+  "<": ordering("a < b", (difference) => difference < 0),
+  "<=": ordering("a <= b", (difference) => difference <= 0),
+  ">": ordering("a > b", (difference) => difference > 0),
+  ">=": ordering("a >= b", (difference) => difference >= 0),
   "==": equal,
   "!=": (a, b) => !equal(a, b),
-  in: (a, b) => (Array.isArray(b) ? b.some((element) => equal(a, element)) : hasKey(asInt(a), b)),
-  "-_": (a) => (a instanceof Fraction ? new Fraction(-a.top, a.bottom) : negate(a)),
-  "!_": library("!a"),
-  "[]": (a, b) => member(a, b) ?? index(a, asInt(b)),
-  "[?]": (a, b) => optionalIndex(a, asInt(b)),
+  in: (a, b) => (Array.isArray(b) ? b.some((element) => equal(a, element)) : library("a in b", asInt(a), b)),
+  "-_": (a) => (a instanceof Fraction ? new Fraction(-a.top, a.bottom) : library("-a", a)),
+  "!_": (a) => library("!a", a),
+  "[]": (a, b) => member(a, b) ?? library("a[b]", a, asInt(b)),
+  "[?]": (a, b) => library("a[?b]", a, asInt(b)),
 } satisfies Record<string, Operation>;
 
 /** The library's own conversions go through binary, and read "" as 0. */
-function truncating(convert: Operation): Operation {
+function truncating(form: string): Operation {
   return (a) => {
     if (typeof a === "string" && !/^[-+]?\d+$/.test(a)) fail("a text of digits is needed");
-    return convert(isNumeric(a) ? String(exact(a).truncated()) : a);
+    return library(form, isNumeric(a) ? String(exact(a).truncated()) : a);
   };
 }
 
-/** The functions that are worked out here. functionOf adds the library's as they are needed. */
+/** The functions that are worked out here, and not by the library. */
 const FUNCTIONS: Record<string, Operation> = {
-  "int(a)": truncating(library("int(a)")),
-  "uint(a)": truncating(library("uint(a)")),
+  "int(a)": truncating("int(a)"),
+  "uint(a)": truncating("uint(a)"),
   // "NaN" is refused, since it would pass every comparison in a deny rule.
   "double(a)": (a) => {
     if (typeof a === "string") return Fraction.parse(a);
-    return typeof a !== "number" && isNumeric(a) ? exact(a) : toDouble(a);
+    return typeof a !== "number" && isNumeric(a) ? exact(a) : library("double(a)", a);
   },
   "round(a, b)": (a, b) => {
     const places = asInt(b);
@@ -168,6 +160,5 @@ export function functionOf(name: string, isMethod: boolean, count: number): Oper
     const takes = (type: string): boolean => overloads.some((types) => types[at] === type);
     return takes("double") ? asDouble : takes("int") ? asInt : (value) => value;
   });
-  const call = library(form);
-  return (FUNCTIONS[form] ??= (a, b, c) => call(first!(a), second!(b), third!(c)));
+  return FUNCTIONS[form] ?? ((a, b, c) => library(form, first!(a), second!(b), third!(c)));
 }

@@ -1,7 +1,7 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { expressionsIn } from "../plan/constraint.js";
 import { walkSteps, type Constraint, type PlanDocument } from "../plan/document.js";
-import { childrenOf, compileProgram } from "../plan/expression-engine.js";
+import { childrenOf, parseChecked } from "../plan/expression-types.js";
 import { expressionOf, NO_BINDINGS } from "../plan/expression.js";
 import { findLinks, type Link } from "../plan/links.js";
 import { looksLikeDate } from "../util/iso-time.js";
@@ -49,7 +49,7 @@ function* stringConstants(node: ASTNode): Generator<string> {
 export function constantsIn(source: string): (string | number)[] {
   const isConstant = expressionOf(source).variables.size === 0;
   if (isConstant) return [...scalarsIn(knownValue(source, NO_BINDINGS))];
-  return [...stringConstants(compileProgram(source).ast)];
+  return [...stringConstants(parseChecked(source))];
 }
 
 /** The values that a constraint names. A bound such as `max` only limits a call, so it is not traced. */
