@@ -6,7 +6,7 @@ import { expressionsIn } from "../plan/constraint.js";
 import { expressionOf, type Bindings } from "../plan/expression.js";
 import type { AnyState } from "../state/load.js";
 import { InputError } from "../util/errors.js";
-import type { Json, JsonObject } from "../util/json.js";
+import { textOf, type Json, type JsonObject } from "../util/json.js";
 import { parseArgumentPath, valueAt } from "../util/pointer.js";
 import { didYouMean } from "../util/suggest.js";
 import { boundWords, knownBounds } from "./bounds.js";
@@ -153,9 +153,7 @@ export function reviewRowsOf(
   const { columns, show } = tableOf(work, step);
   const needle = search.trim().toLowerCase();
   const holdsNeedle = ({ values }: ReviewRow): boolean =>
-    Object.values(values).some((value) =>
-      (typeof value === "string" ? value : JSON.stringify(value)).toLowerCase().includes(needle),
-    );
+    Object.values(values).some((value) => textOf(value).toLowerCase().includes(needle));
   const isFiltered = needle !== "" || status !== undefined;
 
   const rows: ReviewRow[] = [];

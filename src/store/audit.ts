@@ -1,5 +1,5 @@
 import { query, type Driver, type Row, type Script } from "./driver.js";
-import type { Head } from "./journal.js";
+import { entriesAfter, placeOf, type Head } from "./journal.js";
 import type { Entry } from "./stream.js";
 
 const PAGE = 500;
@@ -29,15 +29,7 @@ export function allStreams(driver: Driver): AsyncGenerator<Pick<Head, "number" |
 
 /** A stream's entries as they are stored, whether or not they verify. */
 export function storedEntries(driver: Driver, number: number): AsyncGenerator<Entry[]> {
-  const first = BigInt(number) << 32n;
-  return paged(driver, (last) =>
-    select(
-      (row) => ({ seq: Number(row.seq), body: String(row.body), hash: String(row.hash) }),
-      `SELECT place % 4294967296 AS seq, body, hash FROM events WHERE place > ? AND place < ? ORDER BY place LIMIT ${PAGE}`,
-      first + BigInt(last?.seq ?? 0),
-      first + (1n << 32n),
-    ),
-  );
+  return paged(driver, (last) => entriesAfter(number, last?.seq ?? 0, PAGE));
 }
 
 /** The numbers of the streams that have events and no row. */
@@ -79,19 +71,18 @@ export function eventsOfTopic(
       last?.at ?? since,
       until,
       last?.at ?? since,
-      last ? (BigInt(last.stream) << 32n) + BigInt(last.seq) : 0n,
+      last ? placeOf(last.stream, last.seq) : 0n,
     ),
   );
 }
 
 /** The revision that a stream had when its event `seq` was appended. */
 export function* submissionBefore(stream: number, seq: number): Script<string | undefined> {
-  const first = BigInt(stream) << 32n;
   // `topic || ''` stops the database from using the topic index, so that it uses the primary key.
   const [row] = yield* query(
     "SELECT body FROM events WHERE place > ? AND place < ? AND topic || '' = 'submitted' ORDER BY place DESC LIMIT 1",
-    first,
-    first + BigInt(seq),
+    placeOf(stream, 0),
+    placeOf(stream, seq),
   );
   return row && String(row.body);
 }

@@ -46,13 +46,14 @@ const INSERTS = Array.from(
 );
 const NOBODY: ReadonlyMap<string, Liveness> = new Map();
 
-function placeOf(number: number, seq: number): bigint {
+/** An event's key in the table of events. */
+export function placeOf(number: number, seq: number): bigint {
   return (BigInt(number) << 32n) + BigInt(seq);
 }
 
-function* entriesAfter(number: number, seq: number): Script<Entry[]> {
+export function* entriesAfter(number: number, seq: number, most = PAGE): Script<Entry[]> {
   const rows = yield* query(
-    `SELECT place % 4294967296 AS seq, body, hash FROM events WHERE place > ? AND place < ? ORDER BY place LIMIT ${PAGE}`,
+    `SELECT place % 4294967296 AS seq, body, hash FROM events WHERE place > ? AND place < ? ORDER BY place LIMIT ${most}`,
     placeOf(number, seq),
     placeOf(number + 1, 0),
   );

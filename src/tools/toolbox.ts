@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { problemsOf } from "../plan/schema-problems.js";
-import { CLASSES, ToolContract, type Contracts } from "../plan/tool-contract.js";
+import { ToolContract, type Contracts } from "../plan/tool-contract.js";
 import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { isObject } from "../util/json.js";
 import { allFinished } from "../util/promises.js";
 import { didYouMean } from "../util/suggest.js";
+import { factsShape } from "./declared-facts.js";
 import type { AnyTool } from "./define-tool.js";
 import type { Secrets } from "./secrets.js";
 import type { LeftOut, LoadedSource, SourceContext, ToolSource } from "./tool-source.js";
@@ -17,14 +18,9 @@ const handler = z.custom((value) => typeof value === "function", "must be a func
 const toolSchema = z
   .strictObject({
     name: z.string().regex(/^[^\s\p{C}]{1,128}$/u, "must be 1 to 128 characters, with no spaces"),
-    description: z.string().optional(),
     input: z.unknown(),
-    reversibility: z.enum(CLASSES).optional(),
-    externallyVisible: z.boolean().optional(),
+    ...factsShape,
     escalate: handler.optional(),
-    idempotent: z.boolean().optional(),
-    capability: z.string().min(1).optional(),
-    sensitive: z.record(z.string(), z.array(z.string())).optional(),
     timeoutMs: z
       .number()
       .positive()

@@ -1,6 +1,7 @@
 import { mkdir, rename, unlink } from "node:fs/promises";
 import { dirname } from "node:path";
 import { z } from "zod";
+import { sha256 } from "../../util/digest.js";
 import { messageOf, NothingHappenedError } from "../../util/errors.js";
 import { excerpt, type Json } from "../../util/json.js";
 import { oneAtATime } from "../../util/promises.js";
@@ -10,7 +11,6 @@ import type { Root } from "./root.js";
 import {
   hashAt,
   hashIn,
-  hashOf,
   MAX_FILE_BYTES,
   missingFolders,
   removeFolders,
@@ -50,7 +50,7 @@ async function replace(
 ): Promise<void> {
   const before = await takeSnapshot(location);
   if (!before && !content) throw new Error(`${excerpt(path)} does not exist`);
-  const saved: Replaced = { before, after: content && hashOf(content), folders: missingFolders(location) };
+  const saved: Replaced = { before, after: content && sha256(content), folders: missingFolders(location) };
   await context.saveForUndo(saved);
   if ((await hashAt(location)) !== hashIn(before))
     throw new Error(`${excerpt(path)} changed during the call`);

@@ -2,6 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { createReadStream, existsSync, type Stats } from "node:fs";
 import { lstat, mkdir, open, readFile, rename, rm, rmdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { sha256 } from "../../util/digest.js";
 import { LIMITS } from "../../util/limits.js";
 import { unlessMissing } from "./root.js";
 
@@ -28,12 +29,8 @@ export async function takeSnapshot(location: string): Promise<Snapshot | null> {
   return { base64: await readFile(location, "base64"), mode: mode & 0o7777, uid, gid, modified: mtimeMs };
 }
 
-export function hashOf(content: Buffer): string {
-  return createHash("sha256").update(content).digest("hex");
-}
-
 export function hashIn(snapshot: Snapshot | null): string | null {
-  return snapshot && hashOf(Buffer.from(snapshot.base64, "base64"));
+  return snapshot && sha256(Buffer.from(snapshot.base64, "base64"));
 }
 
 /** Null where there is no file. */
