@@ -376,6 +376,12 @@ export class ProgressTracker {
   #derive(step: CallStep, element: number, isNeeded: boolean): Derived | undefined {
     if (step.isDroppedAt(element)) return "dropped";
     if (!step.waitsFor.every((other) => this.#isOver(this.stateOf(other, element)))) return undefined;
+    // An optional call that is under way holds up the clean-up too.
+    const isUnderWay = ({ id }: CallStep): boolean => {
+      const state = this.stepStates.of(id).states[element];
+      return state !== undefined && !this.#isOver(state);
+    };
+    if (step.phase !== "steps" && step.block.members.some(isUnderWay)) return undefined;
     if (!isNeeded) return "skipped";
     // The group's `when` picks the elements to work on. It does not take away the clean-up of one that has begun.
     const isMain = step.phase === "steps";

@@ -55,7 +55,9 @@ export function readinessOf(
     ? admission.element === element && ADMISSIBLE.has(state)
     : (state === "ready" || (state === "dropped" && mayRefill(slot, call, progress))) &&
       !replacementOf(slot, progress);
-  if (!isFree) return "unavailable";
+  const isCleanedUp = (other: CallStep): boolean =>
+    other.phase !== "steps" && progress.stepStates.of(other.id).states[element] !== undefined;
+  if (!isFree || (!step.required && !admission && block.members.some(isCleanedUp))) return "unavailable";
 
   return isCrowded(slot, progress, setAside) ? "crowded" : "ready";
 }

@@ -62,19 +62,17 @@ export function finishedCall(session: Session, record: CallRecord, returned: Too
   };
 }
 
+/** A call that changed nothing fails the plan only if the plan needs it. */
+export function isDefiniteFailure({ outcome, record }: FinishedCall, step: CallStep | undefined): boolean {
+  const isNeeded = step?.isRequired === true && record.element !== undefined;
+  const hadNoEffect = outcome.status === "not-done" && !outcome.interrupted && !record.doubt;
+  return outcome.status === "failed" || (hadNoEffect && isNeeded);
+}
+
 /** Whether the plan answers this failure with its own rollback or clean-up, and so needs no person. */
-function isHandled(
-  step: CallStep,
-  { outcome, record }: FinishedCall,
-  state: PlanState,
-  isContained: boolean,
-): boolean {
-  // A call that changed nothing fails the plan only if the plan needs it.
-  const isNeeded = step.isRequired && record.element !== undefined;
-  const isDefinite =
-    outcome.status === "failed" ||
-    (outcome.status === "not-done" && isNeeded && !outcome.interrupted && !record.doubt);
-  if (outcome.unexpected === undefined && !isDefinite) return false;
+function isHandled(step: CallStep, finished: FinishedCall, state: PlanState, isContained: boolean): boolean {
+  const isDefinite = isDefiniteFailure(finished, step);
+  if (finished.outcome.unexpected === undefined && !isDefinite) return false;
   const owners = isContained ? [step.block.source] : [step.block.source, state.resolved.document];
   return (
     step.isCompensation ||

@@ -2,6 +2,7 @@ import { decide } from "../authorizer/authorize.js";
 import type { Facts, Refusal } from "../authorizer/decision.js";
 import type { Slot } from "../divergence/compiled-plan.js";
 import type { DivergenceKind, Mismatch } from "../divergence/divergence.js";
+import type { Placement } from "../divergence/placement.js";
 import { maskFields } from "../policy/mask.js";
 import { invalidMessage } from "./refusal-words.js";
 import { simulateCall } from "./simulation.js";
@@ -28,8 +29,19 @@ const SHOWN = ["step", "path", "approved", "allowed", "proposed", "rule", "messa
 /** Simulates a read that a guard would run for the agent. False if the plan uses its result, which is not at hand. */
 function assumeRead(slot: Slot, facts: Facts): boolean {
   const decision = slot.step.isNamed || slot.step.expect ? undefined : decidePlanned(slot, facts, decide);
-  if (decision?.kind === "allow") simulateCall(decision, null, facts);
-  return decision?.kind === "allow";
+  if (decision?.kind !== "allow") return false;
+  simulateCall(decision, null, facts);
+  assumeCleanUp(slot, facts);
+  return true;
+}
+
+/** Plays the clean-up that a guard would run once an element's calls are made. */
+function assumeCleanUp({ step: { block }, element }: Placement, facts: Facts): void {
+  for (const step of block.members) {
+    if (element === undefined || step.phase === "steps") continue;
+    const decision = decidePlanned({ step, element }, facts, decide);
+    if (decision.kind === "allow") simulateCall(decision, null, facts);
+  }
 }
 
 function checkCall(call: RecordedCall, facts: Facts): CheckedCall {
@@ -46,6 +58,7 @@ function checkCall(call: RecordedCall, facts: Facts): CheckedCall {
       step && (step.isNamed || step.expect) ? maskFields(asStored(call.result), decision.masked) : null;
     const message = simulateCall(decision, seen, facts);
     if (!step) return { verdict: "allow" };
+    assumeCleanUp(decision.placement!, facts);
     return message
       ? { verdict: "diverge", kind: "expectation", step: step.id, message }
       : { verdict: "allow", step: step.id };

@@ -7,7 +7,7 @@ import type { Session } from "./session.js";
 import { decideProposed } from "./sources/attempts.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
 import { awaitsEnd, LiveAgent } from "./sources/live-agent.js";
-import { hasFailedWithChanges, undoIfFailed } from "./undo-run.js";
+import { undoIfFailed } from "./undo-run.js";
 
 /** Puts a live agent's calls through the gate. Any number of guards, in any process, may share one plan. */
 export class Guard {
@@ -23,7 +23,7 @@ export class Guard {
   constructor(session: Session, onOpen: (isOpen: boolean) => void) {
     this.id = session.state.id;
     this.#session = session;
-    this.#agent = new LiveAgent(session, () => this.#isEnding);
+    this.#agent = new LiveAgent(session);
     this.#onOpen = onOpen;
   }
 
@@ -62,7 +62,7 @@ export class Guard {
         const next = await session.commit((transaction) =>
           this.#agent.prepareToFinish(transaction, isFirstTry),
         );
-        if (next === "end") await this.#end(true);
+        if (next === "end") await this.#end();
         if (next !== "read") return;
         await this.#runLoop();
       }
@@ -78,18 +78,10 @@ export class Guard {
     this.#onOpen(false);
   }
 
-  get #isEnding(): boolean {
-    const { state, deps } = this.#session;
-    return (
-      awaitsEnd(state) ||
-      (deps.config.undoOnFailure === true && !state.ended && hasFailedWithChanges(this.#session))
-    );
-  }
-
   /** The executor runs the rollback and clean-up, and ends the run. */
-  async #end(isFinished: boolean): Promise<void> {
+  async #end(): Promise<void> {
     const session = this.#session;
-    if (isFinished || awaitsEnd(session.state)) await execute(session);
+    await execute(session);
     if (session.deps.config.undoOnFailure) await undoIfFailed(session, {});
   }
 
@@ -99,7 +91,7 @@ export class Guard {
     // If the clean-up cannot run now, `finish` tries again and says why.
     void this.#whileBusy(async () => {
       await this.#runLoop().catch(() => {});
-      if (this.#isEnding) await this.#end(false).catch(() => {});
+      if (awaitsEnd(this.#session.state)) await this.#end().catch(() => {});
     });
   }
 

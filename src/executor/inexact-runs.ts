@@ -1,7 +1,7 @@
 import type { Facts } from "../authorizer/decision.js";
 import { isLost, lookahead, type View } from "../authorizer/lookahead.js";
 import { admits, replacementOf } from "../divergence/admission.js";
-import type { CallStep, Slot } from "../divergence/compiled-plan.js";
+import type { Block, CallStep, Slot } from "../divergence/compiled-plan.js";
 import { divergenceOf, type Divergence } from "../divergence/divergence.js";
 import { placeOf, type Placement } from "../divergence/placement.js";
 import { ownCall } from "../divergence/planned-call.js";
@@ -65,6 +65,20 @@ function outdatedAdmission(slot: Slot, { state: { progress }, tools }: Facts): D
   );
 }
 
+/** The next call of each element that was begun, and that its group's `when` now leaves out. */
+function abandonedElements(block: Block, progress: Progress): Divergence[] {
+  const mains = block.members.filter((step) => step.phase === "steps" && step.required);
+  const { states } = progress.stepStates.of(mains[0]?.id ?? "");
+  return states.flatMap((state, element): Divergence[] => {
+    const next = mains.find(({ id }) => progress.stepStates.of(id).states[element] === undefined);
+    if (!state || !next || next.isDroppedAt(element) || progress.stateOf(next, element) !== "skipped")
+      return [];
+    if (next.when && !progress.isPassedOver(block) && !block.elementWhen) return [];
+    const message = `this element was begun and is now left out, since ${CAUSE}. See the log, and finish it by hand if need be`;
+    return [{ kind: "order", tool: next.tool, step: next.id, element, message }];
+  });
+}
+
 /** What a person must settle before such a run goes on. Approving drops what is left of a step, or admits the right call. */
 export function inexactRunDivergences(facts: Facts): Divergence[] {
   const { plan, progress, ending } = facts.state;
@@ -93,6 +107,7 @@ export function inexactRunDivergences(facts: Facts): Divergence[] {
       return stop("its list is not the one that its calls were made for");
     if (upcoming.some((slot) => !slot.step.isRollback && isOvertaken(slot, lastStarted, progress)))
       return stop("it was passed over, and later steps have run");
-    return upcoming.flatMap((slot) => outdatedAdmission(slot, facts) ?? []);
+    const abandoned = !ending && block.index >= lastStarted ? abandonedElements(block, progress) : [];
+    return [...abandoned, ...upcoming.flatMap((slot) => outdatedAdmission(slot, facts) ?? [])];
   });
 }

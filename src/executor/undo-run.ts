@@ -32,17 +32,13 @@ export async function endAndUndo(
   return outcome;
 }
 
-export function hasFailedWithChanges({ state, deps }: Session): boolean {
-  return state.calls.undoable.size > 0 && state.statusAt(deps.clock()) === "failed";
-}
-
 /** For `undoOnFailure`. Undefined if the run has not failed, or has nothing to undo. */
 export async function undoIfFailed(
   session: Session,
   { signal }: LoopOptions,
 ): Promise<UndoOutcome | undefined> {
-  if (!hasFailedWithChanges(session)) return undefined;
-  const { reason } = outcomeOf(session.state, session.deps.clock());
+  const { status, reason } = outcomeOf(session.state, session.deps.clock());
+  if (status !== "failed" || session.state.calls.undoable.size === 0) return undefined;
   const undone = await endAndUndo(session, "failed", reason ?? "it failed", { signal });
   return { ...undone, reason: [...new Set([reason, undone.reason])].filter(Boolean).join("; ") };
 }

@@ -3,7 +3,6 @@ import type { Deps } from "../deps.js";
 import { execute } from "../executor/execute.js";
 import { mayNeedRecovery, recover } from "../executor/recovery.js";
 import { Session } from "../executor/session.js";
-import { maskFields } from "../policy/mask.js";
 import { loadState, type AnyState } from "../state/load.js";
 import type { Answer } from "../state/statement.js";
 import { InputError, messageOf, RefusedError } from "../util/errors.js";
@@ -67,11 +66,8 @@ export async function resolve(deps: Deps, id: string, options: ResolveOptions): 
     throw new RefusedError("state", `No call of ${state.kind} ${id} has an outcome in doubt.`);
   if (result !== undefined) {
     if (action !== "done") throw new InputError("A result goes only with done.");
-    const tool = (await deps.toolbox.load()).get(
-      state.request?.divergences.find((each) => each.call === (call ?? each.call))?.tool ?? "",
-    );
-    const masked = tool ? deps.policyOf(state.resolved.agent.name).maskedFields(tool) : new Set<string>();
-    given.result = deps.secrets.hide(maskFields(copyResult(result), masked));
+    const { tool = "" } = state.request?.divergences.find((each) => each.call === (call ?? each.call)) ?? {};
+    given.result = deps.secrets.hide(deps.maskOf(tool, state.resolved.tools).value(copyResult(result)));
   }
   return answer(deps, id, given, options);
 }

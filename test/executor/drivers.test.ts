@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { NothingHappenedError, OutcomeUnknownError } from "asplanned";
 import { describe, expect, test } from "vitest";
 import { approve } from "../support/shop.js";
-import { failing, HOUR, kindsOf, perItem, planOf, ready, step } from "../support/toolkit.js";
+import { bench, failing, HOUR, kindsOf, perItem, planOf, ready, step } from "../support/toolkit.js";
 
 const group = (steps, rest) => ({ id: "g", forEach: "[1, 2]", steps, ...rest });
 
@@ -251,4 +251,68 @@ test("a request names a call in doubt once", async () => {
   });
   const set = await ready(document, { tools: { pay: { execute, idempotent: true } } });
   expect((await set.run()).request.divergences.map(({ args }) => args.id)).toEqual([1]);
+});
+
+test("a clean-up that cannot run refuses an agent's further calls", async () => {
+  const tidy = perItem("tidy", "send", { envelope: { note: { maxLength: 20 } } });
+  const { attach, trace } = await ready(planOf(group([perItem("a")], { finally: [tidy] })));
+  const guard = await attach();
+  await guard.call("pay", { name: "a", id: 1 });
+  expect([(await guard.call("pay", { name: "a", id: 2 })).status, trace()]).toEqual(["failed", "a:1"]);
+});
+
+test("an element's optional call ends before its clean-up, and cannot follow it", async () => {
+  const order = [];
+  const edit = { execute: () => sleep(20).then(() => order.push("optional")) };
+  const send = { execute: () => order.push("tidy") };
+  const steps = [perItem("e", "edit", { required: false }), perItem("a")];
+  const { attach } = await ready(planOf(group(steps, { finally: [perItem("tidy", "send")] })), {
+    tools: { edit, send },
+  });
+  const guard = await attach();
+  await Promise.all([guard.call("edit", { name: "e", id: 1 }), guard.call("pay", { name: "a", id: 1 })]);
+  await guard.call("pay", { name: "a", id: 2 });
+  expect(kindsOf(await guard.call("edit", { name: "e", id: 2 }))).toEqual(["order"]);
+  expect(order).toEqual(["optional", "tidy", "tidy"]);
+});
+
+test("an idempotent call in doubt is sent again before an agent's next write, and halts it", async () => {
+  const pay = { ...failing(({ id }) => id === 1, OutcomeUnknownError), idempotent: true };
+  const { attach, trace } = await ready(planOf(perItem("a", "pay", { forEach: "[1, 2]" })), {
+    tools: { pay },
+  });
+  const guard = await attach();
+  await guard.call("pay", { name: "a", id: 1 });
+  expect([kindsOf(await guard.call("pay", { name: "a", id: 2 })), trace().includes("a:2")]).toEqual([
+    ["unknown"],
+    false,
+  ]);
+});
+
+test("an agent's refused call does not undo a run that was left to be resolved", async () => {
+  const set = await ready(planOf([step("e", "edit"), step("a")]), {
+    tools: { pay: failing() },
+    undoOnFailure: true,
+  });
+  const { request } = await set.run({ undoOnFailure: false });
+  const guard = await set.attach();
+  await guard.call("read", {});
+  expect(await guard.finish()).toMatchObject({ status: "failed", request });
+});
+
+test("check takes a group's clean-up as run, as a guard runs it", async () => {
+  const { orchestrator } = await bench();
+  const document = planOf([
+    group([perItem("a")], { concurrency: 1, finally: [perItem("tidy", "send")] }),
+    step("z"),
+  ]);
+  const calls = [{ name: "a", id: 1 }, { name: "a", id: 2 }, { name: "z" }].map((args) => ({
+    tool: "pay",
+    args,
+  }));
+  expect((await orchestrator.check(document, calls)).map(({ verdict }) => verdict)).toEqual([
+    "allow",
+    "allow",
+    "allow",
+  ]);
 });

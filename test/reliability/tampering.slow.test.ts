@@ -56,7 +56,10 @@ describe.each(databases)("on $name", (kind) => {
         const outcome = { type: "outcome", call: events.length, status: "not-done", reconciled: true };
         if (more.tool) events.push({ ...outcome, at: intent.at });
       });
-      await expect(orchestrator.run(id)).rejects.toMatchObject({ name: "RefusedError", reason: "tampered" });
+      const { request } = await orchestrator.run(id);
+      expect(request.divergences).toMatchObject([
+        { message: expect.stringContaining("not a call that the plan allows") },
+      ]);
       expect(world.lines("sent").map(({ args }) => args.amount)).toEqual([40]);
     });
   });

@@ -84,6 +84,8 @@ export class MissExplainer {
     if (match) return match;
     switch (state) {
       case "ready":
+        if (!step.required)
+          return diverge("order", call, `step ${id} comes before a clean-up that has run`, { step: id });
         return diverge("limit", call, `an amendment has replaced this call of step ${id}`, { step: id });
       case "dropped":
         return diverge("order", call, "this call was dropped from the plan", place);

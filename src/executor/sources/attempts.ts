@@ -1,4 +1,4 @@
-import type { Permit } from "../../authorizer/authorize.js";
+import { Permit } from "../../authorizer/authorize.js";
 import type { Allowed, Attempt, Facts, Refusal } from "../../authorizer/decision.js";
 import { missingTool } from "../../authorizer/definitions.js";
 import { screen } from "../../authorizer/new-call.js";

@@ -92,12 +92,19 @@ export function authorizeBatch(
     const decision = decideProposed(proposal, facts, authorize, proposal.options.key);
     const reads = ("reads" in decision && decision.reads) || [];
 
-    if (decision.kind === "permit") {
-      if (isHalting()) held.push(proposal);
-      else target.start(proposal, decision);
-    } else if ((reads.length > 0 || decision.kind === "stale") && target.prepare && !isHalting()) {
+    // As for the executor, what may be sent again goes before a new write.
+    const isNewWrite =
+      decision.kind === "permit" &&
+      decision.attempt.kind === "step" &&
+      decision.allowed.call.reversibility !== "reversible";
+    const waitsForRetry = (isNewWrite || decision.kind === "early") && state.calls.retryable.length > 0;
+
+    if ((reads.length > 0 || decision.kind === "stale" || waitsForRetry) && target.prepare && !isHalting()) {
       isPreparing = true;
       target.prepare(proposal, reads);
+    } else if (decision.kind === "permit") {
+      if (isHalting()) held.push(proposal);
+      else target.start(proposal, decision);
     } else if (decision.kind === "deny") {
       transaction.append(state, denialOf(decision.divergence));
       target.answer(proposal, deniedResult(decision.divergence));

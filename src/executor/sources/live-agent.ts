@@ -5,7 +5,7 @@ import { isStuckRequired, stuckDivergence } from "../../divergence/progress.js";
 import { remainingSteps } from "../../review/outcome.js";
 import type { PlanState } from "../../state/plan-state.js";
 import type { Transaction } from "../../store/journal.js";
-import type { FinishedCall } from "../call-outcome.js";
+import { isDefiniteFailure, type FinishedCall } from "../call-outcome.js";
 import { closedResult, finishedResult, type CallResult } from "../call-result.js";
 import { endRun, type Stop } from "../end-run.js";
 import { isBusyElsewhere } from "../recovery.js";
@@ -20,8 +20,6 @@ import { isDeferred } from "./set-aside.js";
 /** Proposes a live agent's calls, and between them the plan's own calls that they wait for or set off. */
 export class LiveAgent implements Source {
   readonly #session: Session;
-  /** Whether the run is to be rolled back, cleaned up or undone as soon as nothing is in flight. */
-  readonly #isEnding: () => boolean;
   readonly #prerequisites = new PrerequisiteCalls();
   #planned: PlannedCalls | undefined;
   /** The proposal that the planned calls run for, if any. */
@@ -31,14 +29,13 @@ export class LiveAgent implements Source {
   readonly #waiting: Proposal[] = [];
   readonly #unanswered = new Set<Proposal>();
   /** Answers that wait for the rollback or clean-up that their call set off. */
-  readonly #delayed: [Proposal, CallResult][] = [];
+  readonly #delayed: (() => void)[] = [];
   #inFlight = 0;
   /** How the plan's own calls last stopped, if they failed or could not start. */
   #obstacle: Stop | undefined;
 
-  constructor(session: Session, isEnding: () => boolean) {
+  constructor(session: Session) {
     this.#session = session;
-    this.#isEnding = isEnding;
   }
 
   get hasProposals(): boolean {
@@ -80,7 +77,7 @@ export class LiveAgent implements Source {
 
   /** Gives the answers that waited for a rollback or clean-up. */
   releaseAnswers(): void {
-    for (const [proposal, result] of this.#delayed.splice(0)) proposal.resolve(result);
+    for (const answer of this.#delayed.splice(0)) answer();
   }
 
   /** After a fault of the store. Rejects each proposal that has no answer yet: no outcome could be stored for it. */
@@ -104,7 +101,10 @@ export class LiveAgent implements Source {
     if (!this.#obstacle) {
       if (progress.frontier?.phase === "steps")
         this.#prerequisites.add(blockerBefore(progress, progress.frontier).reads, progress);
-      if (this.#hasPlannedWork()) return "read";
+      if (this.#hasPlannedWork() || state.calls.retryable.length > 0) {
+        this.#startPlannedCalls();
+        return "read";
+      }
     }
     const left = remainingSteps(state);
     const reason = this.#obstacle?.failure ?? `the agent finished without ${left.slice(0, 10).join(", ")}`;
@@ -154,16 +154,27 @@ export class LiveAgent implements Source {
     this.#planned = undefined;
     this.#prerequisites.dropReads();
     this.#obstacle = stop.failure !== undefined || started === 0 ? stop : undefined;
+    if (stop.failure !== undefined) this.#stopToUndo(turn.transaction, stop.failure);
     this.#halt(turn.transaction, stop);
-    const proposal = stop.failure === undefined ? undefined : this.#preparing;
+    // A failed read refuses the call that it ran for. A clean-up that cannot run refuses every call.
+    const refused = stop.failure === undefined ? [] : this.#preparing ? [this.#preparing] : this.#queue;
+    const result: CallResult = {
+      status: "failed",
+      message: `The call was not made, because ${stop.failure}`,
+    };
+    for (const proposal of refused) this.#answer(turn, proposal, () => result);
+    if (refused.length > 0)
+      this.#queue = this.#preparing ? this.#queue.filter((each) => each !== this.#preparing) : [];
     this.#preparing = undefined;
-    if (proposal) {
-      this.#queue = this.#queue.filter((each) => each !== proposal);
-      const message = `The call was not made, because ${stop.failure}`;
-      this.#answer(turn, proposal, () => ({ status: "failed", message }));
-    }
-    if (!this.#isEnding()) turn.after(() => this.releaseAnswers());
-    return !this.#obstacle || (proposal !== undefined && this.#queue.length > 0);
+    if (!awaitsEnd(this.#session.state)) turn.after(() => this.releaseAnswers());
+    return !this.#obstacle || (refused.length > 0 && this.#queue.length > 0);
+  }
+
+  /** With `undoOnFailure`, a failure ends the run as it would the executor's, so that its changes can be undone. */
+  #stopToUndo(transaction: Transaction, reason: string): void {
+    const { state, deps } = this.#session;
+    if (deps.config.undoOnFailure && !state.ending && state.calls.undoable.size > 0)
+      transaction.append(state, { type: "stopping", status: "failed", reason });
   }
 
   /** Asks about what has stopped, without dropping the calls that an open request holds. */
@@ -198,9 +209,12 @@ export class LiveAgent implements Source {
     const { calls } = session.state;
     this.#inFlight--;
     if (this.#waiting.length > 0) this.#queue.unshift(...this.#waiting.splice(0));
-    const status = calls.unsettled.get(finished.record.number)?.status;
+    const { record, outcome } = finished;
+    if (isRecorded && isDefiniteFailure(finished, calls.stepOf(record)))
+      this.#stopToUndo(turn.transaction, `step ${record.step} failed: ${outcome.error}`);
+    const status = calls.unsettled.get(record.number)?.status;
     if (isRecorded && status !== undefined && status !== "retryable") this.#halt(turn.transaction, {});
-    const setsOffCalls = calls.stepOf(finished.record)?.block.members.at(-1)!.isCompensation;
+    const setsOffCalls = calls.stepOf(record)?.block.members.at(-1)!.isCompensation;
     const { now } = turn.transaction;
     const resultOf = (): CallResult => finishedResult(finished, isRecorded, session.state, now);
     this.#answer(turn, proposal, resultOf, setsOffCalls);
@@ -210,9 +224,9 @@ export class LiveAgent implements Source {
   #answer(turn: Commit, proposal: Proposal, resultOf: () => CallResult, setsOffCalls = false): void {
     turn.after(() => {
       this.#unanswered.delete(proposal);
-      const isDelayed = (setsOffCalls && this.#planned) || this.#isEnding();
-      if (isDelayed) this.#delayed.push([proposal, resultOf()]);
-      else proposal.resolve(resultOf());
+      const answer = (): void => proposal.resolve(resultOf());
+      if ((setsOffCalls && this.#planned) || awaitsEnd(this.#session.state)) this.#delayed.push(answer);
+      else answer();
     });
   }
 }

@@ -68,7 +68,7 @@ export class PlannedCalls implements Source {
     return this.#pending + this.#repeating > 0 || waitsForSync;
   }
 
-  /** The executor has the run to itself, so it looks ahead, defers and retries. Calls for a live agent do not. */
+  /** The executor has the run to itself, so it looks ahead and defers. Calls for a live agent do not. */
   get #isExecutor(): boolean {
     return this.#session.mode === "executor";
   }
@@ -100,11 +100,12 @@ export class PlannedCalls implements Source {
     const isToRetry = (record: CallRecord): boolean =>
       record.status === "retryable" &&
       record.undoes === undefined &&
-      (calls.stepOf(record)?.isCompensation || (this.#isExecutor && !state.ending));
+      (calls.stepOf(record)?.isCompensation || !state.ending);
     this.#repeats ??= [...calls.retryable.filter(isToRetry), ...calls.stale].reverse();
     if (this.#repeats.length > 0 && !turn.mayWrite()) return false;
-    while (this.#repeats.length > 0 && this.#repeating < MOST_REPEATS_AT_ONCE && !this.#isHalting) {
-      const record = this.#repeats.pop()!;
+    for (let record: CallRecord | undefined; !this.#isHalting && (record = this.#repeats.at(-1));) {
+      if (this.#repeating >= (calls.stepOf(record)?.block.source.concurrency ?? MOST_REPEATS_AT_ONCE)) break;
+      this.#repeats.pop();
       const kind = record.status === "done" ? "recheck" : "retry";
       if (kind === "recheck" ? state.ending || !calls.stale.has(record) : !isToRetry(record)) continue;
       const decision = authorize({ kind, record }, facts);
