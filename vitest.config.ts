@@ -5,8 +5,9 @@ import { defineConfig } from "vitest/config";
 const SLOW = [
   "test/**/*.slow.test.ts",
   "test/{examples,fleet}/*.test.ts",
-  "test/adapters/{command,examples}.test.ts",
-  "test/cli/terminal.test.ts",
+  "test/adapters/{command,examples,gateway}.test.ts",
+  "test/cli/{process,terminal}.test.ts",
+  "test/notify/delivery.test.ts",
   "test/oversight/example.test.ts",
   "test/package.test.ts",
   "test/reliability/{commands,kills,races}.test.ts",
