@@ -8,18 +8,16 @@ import { startTelemetry } from "./audit/telemetry.js";
 import type { Config } from "./config/config.js";
 import { createDeps, type Deps } from "./deps.js";
 import type { Preview } from "./divergence/preview.js";
-import { checkCalls, type CheckedCall, type RecordedCall } from "./executor/check-calls.js";
-import { dryRun } from "./executor/dry-run.js";
+import type { CheckedCall, RecordedCall } from "./executor/check-calls.js";
 import { preflight } from "./executor/execute.js";
-import { Guard } from "./executor/guard.js";
+import type { Guard } from "./executor/guard.js";
 import { Investigation } from "./executor/investigation.js";
 import { recover } from "./executor/recovery.js";
 import { Session } from "./executor/session.js";
-import { simulatedFacts } from "./executor/simulation.js";
 import type { CaseResults } from "./inventory/cases.js";
 import type { Inventory } from "./inventory/inventory.js";
 import type { LockCheck, LockOptions, LockUpdate } from "./inventory/lock-file.js";
-import { startNotifier, type Notifier } from "./notify/notifier.js";
+import type { Notifier } from "./notify/notifier.js";
 import { answer, currentState, resolve, stopAndCleanUp, type ResolveOptions } from "./operations/answers.js";
 import {
   resolveContext,
@@ -44,7 +42,7 @@ import {
 } from "./operations/running.js";
 import { requestScope } from "./operations/scopes.js";
 import { edit, spentBefore, submit, type SubmitOptions, type TaskOptions } from "./operations/submit.js";
-import { work, type WorkOptions } from "./operations/worker.js";
+import type { WorkOptions } from "./operations/worker.js";
 import type { PlanDocument } from "./plan/document.js";
 import type { ToolContract } from "./plan/tool-contract.js";
 import { outcomeOf, scopeOutcomeOf, type Outcome, type ScopeOutcome } from "./review/outcome.js";
@@ -80,10 +78,10 @@ export class Orchestrator {
   readonly #closing = new AbortController();
   #closed: Promise<void> | undefined;
 
-  constructor(deps: Deps, stopTelemetry: () => Promise<void>) {
+  constructor(deps: Deps, stopTelemetry: () => Promise<void>, notifier?: Notifier) {
     this.#stopTelemetry = stopTelemetry;
     this.#deps = deps;
-    this.#notifier = startNotifier(deps);
+    this.#notifier = notifier;
   }
 
   /** The local user's keys. */
@@ -166,7 +164,8 @@ export class Orchestrator {
     const deps = this.#deps;
     await deps.toolbox.load();
     const source = typeof plan === "string" ? loadPlan(deps, plan) : resolveInput(deps, plan, options);
-    return dryRun(deps, await source);
+    const [loaded, { dryRun }] = await Promise.all([source, import("./executor/dry-run.js")]);
+    return dryRun(deps, loaded);
   }
 
   /** Hands a plan to the workers, now and after each later approval. */
@@ -176,7 +175,8 @@ export class Orchestrator {
 
   /** Runs queued plans until the signal is aborted or the orchestrator is closed. Calls in flight finish first. */
   work(options: WorkOptions = {}): Promise<void> {
-    return this.#track(work(this.#deps, { ...options, signal: this.#signal(options.signal) }));
+    const withSignal = { ...options, signal: this.#signal(options.signal) };
+    return this.#track(import("./operations/worker.js").then(({ work }) => work(this.#deps, withSignal)));
   }
 
   /** Resolves once the plan no longer waits for a person, or the time is up. */
@@ -202,6 +202,7 @@ export class Orchestrator {
     await this.#deps.toolbox.load();
     await recover(session, true);
     if (!session.state.ending) preflight(session);
+    const { Guard } = await import("./executor/guard.js");
     const guard: Guard = new Guard(session, (isOpen) =>
       isOpen ? this.#guards.add(guard) : this.#guards.delete(guard),
     );
@@ -222,8 +223,8 @@ export class Orchestrator {
     options: DocumentOptions = {},
   ): Promise<CheckedCall[]> {
     if (!Array.isArray(calls)) throw new InputError("The calls must be a list of { tool, args, result? }.");
-    const deps = this.#deps;
-    return checkCalls(calls, simulatedFacts((await resolveInput(deps, document, options)).resolved, deps));
+    const { resolved } = await resolveInput(this.#deps, document, options);
+    return (await import("./executor/check-calls.js")).checkCalls(this.#deps, resolved, calls);
   }
 
   /** The tools that an agent may use, without their handlers. */
@@ -365,5 +366,6 @@ export class Orchestrator {
 
 export async function createOrchestrator(config: Config = {}): Promise<Orchestrator> {
   const deps = await createDeps(config);
-  return new Orchestrator(deps, await startTelemetry(deps.emitter));
+  const notifier = deps.config.notifications && (await import("./notify/notifier.js")).startNotifier(deps);
+  return new Orchestrator(deps, await startTelemetry(deps.emitter), notifier);
 }

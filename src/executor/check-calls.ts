@@ -1,12 +1,15 @@
 import { decide } from "../authorizer/authorize.js";
 import type { Facts, Refusal } from "../authorizer/decision.js";
+import type { Deps } from "../deps.js";
 import type { Slot } from "../divergence/compiled-plan.js";
 import type { DivergenceKind, Mismatch } from "../divergence/divergence.js";
 import type { Placement } from "../divergence/placement.js";
+import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import { maskFields } from "../policy/mask.js";
 import { invalidMessage } from "./refusal-words.js";
-import { simulateCall } from "./simulation.js";
-import { decidePlanned, decideProposed } from "./sources/attempts.js";
+import { simulateCall, simulatedFacts } from "./simulation.js";
+import { decidePlanned } from "./sources/planned-attempt.js";
+import { decideProposed } from "./sources/proposed-attempt.js";
 import { asStored } from "./tool-result.js";
 
 export interface RecordedCall {
@@ -75,7 +78,12 @@ function checkCall(call: RecordedCall, facts: Facts): CheckedCall {
 }
 
 /** Decides on a transcript as a guard would, call by call. Only an allowed call uses anything up. */
-export function checkCalls(calls: readonly RecordedCall[], facts: Facts): CheckedCall[] {
+export function checkCalls(
+  deps: Deps,
+  resolved: ResolvedPlan,
+  calls: readonly RecordedCall[],
+): CheckedCall[] {
+  const facts = simulatedFacts(resolved, deps);
   return calls.map((call) =>
     typeof call?.tool === "string"
       ? checkCall(call, facts)

@@ -8,7 +8,7 @@ import { walkSteps } from "../plan/document.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import { readResult, readWithoutPlan } from "./investigation.js";
 import { simulateCall, simulatedFacts } from "./simulation.js";
-import { decidePlanned } from "./sources/attempts.js";
+import { decidePlanned } from "./sources/planned-attempt.js";
 
 /** Makes the reads that come before the first write, and those whose results the plan uses. */
 async function makeReads(deps: Deps, facts: Facts, preview: Preview): Promise<void> {

@@ -4,9 +4,9 @@ import { snapshotArguments, type CallResult } from "./call-result.js";
 import { execute } from "./execute.js";
 import { RunLoop } from "./run-loop.js";
 import type { Session } from "./session.js";
-import { decideProposed } from "./sources/attempts.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
 import { awaitsEnd, LiveAgent } from "./sources/live-agent.js";
+import { decideProposed } from "./sources/proposed-attempt.js";
 import { undoIfFailed } from "./undo-run.js";
 
 /** Puts a live agent's calls through the gate. Any number of guards, in any process, may share one plan. */

@@ -9,8 +9,7 @@ import { excerpt, type Json } from "../util/json.js";
 import { deniedResult, snapshotArguments, type CallResult } from "./call-result.js";
 import { denialOf } from "./end-run.js";
 import type { CallSite } from "./invoker.js";
-import { invalidMessage } from "./refusal-words.js";
-import { parseProposed } from "./sources/attempts.js";
+import { invalidMessage, parseProposed } from "./refusal-words.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
 import type { ToolResult } from "./tool-result.js";
 

@@ -1,5 +1,8 @@
 import type { Refusal } from "../authorizer/decision.js";
 import type { Miss } from "../divergence/match/match.js";
+import { NO_ARGS, parseCall, type Call } from "../plan/call.js";
+import { describeProblems } from "../plan/schema-problems.js";
+import type { ToolContract } from "../plan/tool-contract.js";
 import type { CallRecord } from "../state/call-record.js";
 
 const ALREADY_MADE = "This exact call was already made, and was not sent again.";
@@ -26,4 +29,13 @@ export function needingSignature(record: CallRecord, refusal: Refusal): CallReco
 export interface Malformed {
   kind: "malformed";
   message: string;
+}
+
+export function parseProposed(tool: ToolContract, given: unknown, secretArgs = NO_ARGS): Call | Malformed {
+  const call = parseCall(tool, given, NO_ARGS, secretArgs);
+  if (!("problems" in call)) return call;
+  return {
+    kind: "malformed",
+    message: `The arguments do not fit ${tool.name}: ${describeProblems(call.problems)}.`,
+  };
 }

@@ -9,7 +9,7 @@ import { deniedResult, haltedResult, type CallResult } from "../call-result.js";
 import { denialOf, endRun } from "../end-run.js";
 import { invalidMessage } from "../refusal-words.js";
 import type { Session } from "../session.js";
-import { decideProposed } from "./attempts.js";
+import { decideProposed } from "./proposed-attempt.js";
 
 export interface CallOptions {
   /** For parallel calls of one turn: a call that is early waits for those in flight, instead of being invalid. */

@@ -15,7 +15,7 @@ import { needingSignature, reasonOf } from "../refusal-words.js";
 import type { LoopOptions, Source, Turn } from "../run-loop.js";
 import type { Session } from "../session.js";
 import { AdvanceCheck } from "./advance-check.js";
-import { decidePlanned } from "./attempts.js";
+import { decidePlanned } from "./planned-attempt.js";
 import { isDeferred, SetAside } from "./set-aside.js";
 import type { SlotOrder } from "./slot-order.js";
 

@@ -1,48 +1,21 @@
 import { Permit } from "../../authorizer/authorize.js";
-import type { Allowed, Attempt, Facts, Refusal } from "../../authorizer/decision.js";
-import { missingTool } from "../../authorizer/definitions.js";
+import type { Allowed, Facts, Refusal } from "../../authorizer/decision.js";
 import { screen } from "../../authorizer/new-call.js";
-import type { CompiledPlan, Slot } from "../../divergence/compiled-plan.js";
+import type { CompiledPlan } from "../../divergence/compiled-plan.js";
 import type { Divergence } from "../../divergence/divergence.js";
 import type { Miss } from "../../divergence/match/match.js";
 import { matcherOf } from "../../divergence/match/matcher.js";
 import type { Misfit } from "../../divergence/placement.js";
-import { placementIn, plannedCall } from "../../divergence/planned-call.js";
 import { identityOf } from "../../divergence/usage.js";
-import { NO_ARGS, parseCall, type Call } from "../../plan/call.js";
-import { describeProblems } from "../../plan/schema-problems.js";
+import type { Call } from "../../plan/call.js";
 import { secretOf, secretPlaceholder } from "../../plan/secret-reference.js";
 import type { ToolContract } from "../../plan/tool-contract.js";
 import type { CallRecord } from "../../state/call-record.js";
 import { sha256 } from "../../util/digest.js";
 import { copyJson, isObject, jsonEqual, own, type Json, type JsonObject } from "../../util/json.js";
 import { toPointer } from "../../util/pointer.js";
-import { needingSignature, type Malformed } from "../refusal-words.js";
-
-// Turns a slot, or a live agent's call, into something to put to the authorizer.
-
-/** `authorize`, or `decide` where no permit is wanted. */
-type Ask<Granted> = (attempt: Attempt, facts: Facts) => Granted | Refusal;
-
-/** Puts the plan's own call for a slot to `ask`. */
-export function decidePlanned<Granted>(slot: Slot, facts: Facts, ask: Ask<Granted>): Granted | Refusal {
-  const { progress } = facts.state;
-  const tool = facts.tools.get(slot.step.tool);
-  if (!tool) return { kind: "diverge", divergence: missingTool(slot.step.tool) };
-  const planned = plannedCall(slot, tool, progress);
-  if (planned.kind === "unbuildable") return { kind: "diverge", divergence: planned.divergence };
-  const { call } = planned;
-  return ask({ kind: "step", call, placement: placementIn(slot, call, progress) }, facts);
-}
-
-export function parseProposed(tool: ToolContract, given: unknown, secretArgs = NO_ARGS): Call | Malformed {
-  const call = parseCall(tool, given, NO_ARGS, secretArgs);
-  if (!("problems" in call)) return call;
-  return {
-    kind: "malformed",
-    message: `The arguments do not fit ${tool.name}: ${describeProblems(call.problems)}.`,
-  };
-}
+import { needingSignature, parseProposed, type Malformed } from "../refusal-words.js";
+import type { Ask } from "./planned-attempt.js";
 
 /** An agent never holds a secret. It leaves the argument out, or passes the placeholder. */
 function parseWithSecrets(tool: ToolContract, given: JsonObject, plan: CompiledPlan): Call | Malformed {
