@@ -56,8 +56,8 @@ function cellsOf({ line, verdict, kind, tool, step, message }: Row): string[] {
 
 export const check: DefineCommand = (command: Command, context) =>
   command
-    .summary("Judge a transcript of calls against a plan")
-    .description("Judge a transcript of calls against a plan. Nothing runs, and nothing is stored.")
+    .summary("Check a transcript of calls against a plan")
+    .description("Check a transcript of calls against a plan. Nothing runs, and nothing is stored.")
     .usage("[options] <plan> <transcript>")
     .argument("[plan]", "the plan's file")
     .argument("[transcript]", "JSON Lines of { tool, args, result? }, or - for standard input")
