@@ -22,7 +22,7 @@ export type Attempt =
   /** A step's read in a dry run, which needs no approval. */
   | { kind: "preview"; call: Call; step: CallStep }
   /** A journalled call, again. `hadNoEffect` tells how the last attempt ended, of a call that is still running. */
-  | { kind: "retry"; record: CallRecord; hadNoEffect?: boolean }
+  | { kind: "retry"; record: CallRecord; hadNoEffect?: boolean; attemptId?: string | undefined }
   /** A precondition's read, again after a pause. */
   | { kind: "recheck"; record: CallRecord }
   | { kind: "undo"; record: CallRecord }

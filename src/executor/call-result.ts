@@ -63,9 +63,10 @@ export function finishedResult(
 ): CallResult {
   if (!isRecorded)
     return closedResult(state, now) ?? { status: "failed", message: "Another process took this call over." };
-  const request = state.request?.divergences.some(({ call }) => call === record.number)
-    ? state.request
-    : undefined;
+  const request =
+    state.request?.type !== "undo" && state.request?.divergences.some(({ call }) => call === record.number)
+      ? state.request
+      : undefined;
   if (request && outcome.status !== "failed") return haltedResult(request);
   const message = outcome.unexpected ?? outcome.error;
   if (message !== undefined)

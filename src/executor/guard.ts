@@ -62,7 +62,9 @@ export class Guard {
         const next = await session.commit((transaction) =>
           this.#agent.prepareToFinish(transaction, isFirstTry),
         );
-        if (next === "end") await this.#end();
+        // An undo that was left waiting goes on once it is signed.
+        if (next === "end" || (session.state.signedUndos.size > 0 && !session.state.request))
+          await this.#end();
         if (next !== "read") return;
         await this.#runLoop();
       }

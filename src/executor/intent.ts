@@ -42,7 +42,8 @@ export function recordIntent(
     attempt.kind === "retry" ? attempt.record : attempt.kind === "undo" ? attempt.record.undoneBy : undefined;
   if (repeated) {
     reason ??= attempt.kind === "undo" ? "a person signed the retry" : (repeated.problem ?? "");
-    transaction.append(state, { type: "retried", call: repeated.number, holder, reason });
+    const attemptId = attempt.kind === "retry" ? attempt.attemptId : undefined;
+    transaction.append(state, { type: "retried", call: repeated.number, holder, reason, attempt: attemptId });
     return { record: repeated, permit, ownedAt };
   }
 

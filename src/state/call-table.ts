@@ -6,7 +6,7 @@ import { StepStatesWriter, type Recorded, type StepStates } from "../divergence/
 import { NO_ARGS } from "../plan/call.js";
 import { own, type Json } from "../util/json.js";
 import type { CallRecord, CallStatus, WritableCallRecord } from "./call-record.js";
-import type { IntentEvent, OutcomeEvent } from "./events.js";
+import type { EventOf, IntentEvent, OutcomeEvent } from "./events.js";
 import type { Answer } from "./statement.js";
 
 export interface CallCounts {
@@ -99,8 +99,9 @@ export class CallTableWriter {
     this.#mark(call, "running");
   }
 
-  resend(number: number, holder: string): void {
+  resend({ call: number, holder, attempt }: EventOf<"retried">): void {
     const call = this.#get(number);
+    if (attempt !== undefined) this.byAttempt.set((call.attempt = attempt), number);
     Object.assign(call, { status: "running", holder, attempts: call.attempts + 1 });
     this.#mark(call, "running");
   }

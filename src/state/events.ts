@@ -104,7 +104,7 @@ export type PlanEvent =
   | ({ type: "spent" } & Partial<Spend>)
   | { type: "saved"; call: number; data?: Json; vaulted?: string }
   /** The call is sent again, with the same arguments and key. */
-  | { type: "retried"; call: number; holder: string; reason: string }
+  | { type: "retried"; call: number; holder: string; reason: string; attempt?: string | undefined }
   | { type: "denied"; tool: string; args?: JsonObject; step?: string; rule: string; reason: string }
   /** From here on only rollback and clean-up may start. */
   | { type: "stopping"; status: "failed" | "rejected" | "cancelled"; reason: string; by?: string }

@@ -200,7 +200,7 @@ class PlanFold extends SignedState<PlanEvent> {
         return calls.noteLateSuccess(event.outcome);
       case "retried":
         spend.calls++;
-        return calls.resend(event.call, event.holder);
+        return calls.resend(event);
       case "saved":
         return calls.save(event.call, { data: event.data, vaulted: event.vaulted });
       case "filled":

@@ -276,17 +276,33 @@ test("an element's optional call ends before its clean-up, and cannot follow it"
   expect(order).toEqual(["optional", "tidy", "tidy"]);
 });
 
-test("an idempotent call in doubt is sent again before an agent's next write, and halts it", async () => {
-  const pay = { ...failing(({ id }) => id === 1, OutcomeUnknownError), idempotent: true };
-  const { attach, trace } = await ready(planOf(perItem("a", "pay", { forEach: "[1, 2]" })), {
-    tools: { pay },
-  });
+test("an agent must repeat an idempotent call in doubt before its next write, and it is never sent behind its back", async () => {
+  let left = 3;
+  const pay = { ...failing(() => left-- > 0, OutcomeUnknownError), idempotent: true };
+  const steps = [step("a", "pay", { limits: { calls: 2, repeat: true } }), step("z", "send", { after: [] })];
+  const { attach, calls } = await ready(planOf(steps), { tools: { pay } });
   const guard = await attach();
-  await guard.call("pay", { name: "a", id: 1 });
-  expect([kindsOf(await guard.call("pay", { name: "a", id: 2 })), trace().includes("a:2")]).toEqual([
-    ["unknown"],
-    false,
-  ]);
+  const statuses = [];
+  for (const [tool, name, key] of [
+    ["pay", "a", "1"],
+    ["send", "z", "2"],
+    ["pay", "a", "3"],
+    ["pay", "a", "3"],
+    ["send", "z", "4"],
+  ])
+    statuses.push((await guard.call(tool, { name }, { key })).status);
+  expect(statuses).toEqual(["failed", "invalid", "ok", "invalid", "ok"]);
+  expect(new Set(calls.filter(({ tool }) => tool === "pay").map(({ key }) => key)).size).toBe(1);
+});
+
+test("elements that an earlier run began are finished one at a time", async () => {
+  const steps = [perItem("r", "read"), perItem("a", "pay", { where: "!steps.r.ok" }), perItem("b", "send")];
+  const { run, trace, orchestrator, id } = await ready(
+    planOf(group(steps, { concurrency: 1 }), { onDivergence: "defer" }),
+  );
+  await run();
+  await approve(orchestrator, id);
+  expect([(await run()).status, trace()]).toEqual(["completed", "r:1 r:2 a:1 b:1 a:2 b:2"]);
 });
 
 test("an agent's refused call does not undo a run that was left to be resolved", async () => {

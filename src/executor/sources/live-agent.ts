@@ -95,14 +95,15 @@ export class LiveAgent implements Source {
     const session = this.#session;
     const { state } = session;
     if (isFirstTry) this.#obstacle = undefined;
-    if (state.request || this.#join(transaction, true) || isBusyElsewhere(transaction, session))
+    if (isBusyElsewhere(transaction, session)) return "stay";
+    if (state.request || this.#join(transaction, true))
       return awaitsEnd(state) || (state.isExpired(transaction.now) && !state.request) ? "end" : "stay";
     const { progress } = state;
     if (!this.#obstacle) {
       if (progress.frontier?.phase === "steps")
         this.#prerequisites.add(blockerBefore(progress, progress.frontier).reads, progress);
       if (this.#hasPlannedWork() || state.calls.retryable.length > 0) {
-        this.#startPlannedCalls();
+        this.#startPlannedCalls(true);
         return "read";
       }
     }
@@ -144,8 +145,8 @@ export class LiveAgent implements Source {
     return closedResult(session.state, transaction.now);
   }
 
-  #startPlannedCalls(): void {
-    this.#planned ??= new PlannedCalls(this.#session, this.#prerequisites);
+  #startPlannedCalls(isFinishing = false): void {
+    this.#planned ??= new PlannedCalls(this.#session, this.#prerequisites, {}, isFinishing);
   }
 
   /** False if starting the planned calls again would only stop in the same way. */
@@ -173,7 +174,11 @@ export class LiveAgent implements Source {
   /** With `undoOnFailure`, a failure ends the run as it would the executor's, so that its changes can be undone. */
   #stopToUndo(transaction: Transaction, reason: string): void {
     const { state, deps } = this.#session;
-    if (deps.config.undoOnFailure && !state.ending && state.calls.undoable.size > 0)
+    if (!deps.config.undoOnFailure || state.ending) return;
+    const isChanging = state.calls
+      .withStatus("running")
+      .some(({ reversibility }) => reversibility === "undoable");
+    if (isChanging || state.calls.undoable.size > 0)
       transaction.append(state, { type: "stopping", status: "failed", reason });
   }
 

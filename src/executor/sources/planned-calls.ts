@@ -19,7 +19,7 @@ import { decidePlanned } from "./planned-attempt.js";
 import { isDeferred, SetAside } from "./set-aside.js";
 import type { SlotOrder } from "./slot-order.js";
 
-const MOST_REPEATS_AT_ONCE = 8;
+const MOST_RECHECKS_AT_ONCE = 8;
 
 /** Proposes the plan's own calls: all of them for the executor, and the prerequisites for a live agent. */
 export class PlannedCalls implements Source {
@@ -29,6 +29,7 @@ export class PlannedCalls implements Source {
   readonly #session: Session;
   readonly #order: SlotOrder;
   readonly #options: LoopOptions;
+  readonly #retriesAll: boolean;
   readonly #setAside = new SetAside();
   /** Why it is halting. The divergences of elements that are set aside are kept apart, by slot. */
   readonly #divergences: Divergence[] = [];
@@ -47,7 +48,9 @@ export class PlannedCalls implements Source {
   #advanceCheck: AdvanceCheck | undefined;
   readonly #stuckSeen = new WeakMap<Progress, number>();
 
-  constructor(session: Session, order: SlotOrder, options: LoopOptions = {}) {
+  /** Without `retriesAll`, only a rollback or clean-up is sent again, since a live agent repeats its own calls. */
+  constructor(session: Session, order: SlotOrder, options: LoopOptions, retriesAll = true) {
+    this.#retriesAll = retriesAll;
     this.#session = session;
     this.#order = order;
     this.generator = new ArgumentGenerator(session);
@@ -100,11 +103,12 @@ export class PlannedCalls implements Source {
     const isToRetry = (record: CallRecord): boolean =>
       record.status === "retryable" &&
       record.undoes === undefined &&
-      (calls.stepOf(record)?.isCompensation || !state.ending);
+      (calls.stepOf(record)?.isCompensation || (this.#retriesAll && !state.ending));
     this.#repeats ??= [...calls.retryable.filter(isToRetry), ...calls.stale].reverse();
     if (this.#repeats.length > 0 && !turn.mayWrite()) return false;
     for (let record: CallRecord | undefined; !this.#isHalting && (record = this.#repeats.at(-1));) {
-      if (this.#repeating >= (calls.stepOf(record)?.block.source.concurrency ?? MOST_REPEATS_AT_ONCE)) break;
+      const most = record.reversibility === "reversible" ? MOST_RECHECKS_AT_ONCE : 1;
+      if (this.#repeating >= (calls.stepOf(record)?.block.source.concurrency ?? most)) break;
       this.#repeats.pop();
       const kind = record.status === "done" ? "recheck" : "retry";
       if (kind === "recheck" ? state.ending || !calls.stale.has(record) : !isToRetry(record)) continue;

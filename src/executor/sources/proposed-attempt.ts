@@ -78,16 +78,16 @@ export function decideProposed<Granted extends Permit | Allowed>(
       ? parseWithSecrets(tool, given, state.plan)
       : parseProposed(tool, given);
   if ("kind" in call) return call;
+  if (key !== undefined && call.reversibility !== "reversible")
+    call.attemptId = sha256(`${key}\n${identityOf(name, call.args)}`).slice(0, 32);
   // A call that may be sent again keeps its idempotency key, even if its step has room for a new one.
   const record = state.calls.retryable.find((each) => each.tool === name && jsonEqual(each.args, call.args));
   if (record) {
-    const decision = ask({ kind: "retry", record }, facts);
+    const decision = ask({ kind: "retry", record, attemptId: call.attemptId }, facts);
     return decision.kind === "unsigned"
       ? { kind: "unsigned-retry", record: needingSignature(record, decision) }
       : decision;
   }
-  if (key !== undefined && call.reversibility !== "reversible")
-    call.attemptId = sha256(`${key}\n${identityOf(name, call.args)}`).slice(0, 32);
 
   const matcher = matcherOf(state.progress, tools);
   const placement = matcher.guess(call);

@@ -8,6 +8,8 @@ interface BlockQueue {
   cursor: number;
   /** Elements that are under way and between two calls. */
   idle: number[];
+  /** Elements that an earlier run left halfway, the last first. Each is finished before another begins. */
+  resumed: number[];
   busy: Set<number>;
 }
 
@@ -60,22 +62,20 @@ export class Scheduler implements SlotOrder {
     this.#ahead = new Set();
     this.#cursor = 0;
     for (const queue of this.#queues.values()) queue.cursor = 0;
-    // An element that an earlier run left halfway is finished before another begins.
-    for (const block of progress.open) {
-      const queue = this.#queueOf(block);
-      queue.idle = [...progress.underWay(block)].sort((one, other) => one - other);
-    }
+    for (const block of progress.open)
+      this.#queueOf(block).resumed = [...progress.underWay(block)].sort((one, other) => other - one);
   }
 
   #queueOf({ id }: Block): BlockQueue {
-    return getOrCreate(this.#queues, id, () => ({ cursor: 0, idle: [], busy: new Set() }));
+    return getOrCreate(this.#queues, id, () => ({ cursor: 0, idle: [], resumed: [], busy: new Set() }));
   }
 
   #nextIn(block: Block, progress: Progress, isSetAside: (slot: Slot) => boolean): Slot | undefined {
     const queue = this.#queueOf(block);
     const count = progress.sizeOf(block);
     while (queue.busy.size < (block.source.concurrency ?? 1)) {
-      const element = queue.idle.shift() ?? (queue.cursor < count ? queue.cursor++ : undefined);
+      const element =
+        queue.idle.shift() ?? queue.resumed.pop() ?? (queue.cursor < count ? queue.cursor++ : undefined);
       if (element === undefined) return undefined;
       if (queue.busy.has(element)) continue;
       const step = block.members.find(
