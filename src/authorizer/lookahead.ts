@@ -123,8 +123,8 @@ export function upcomingAt(slot: Slot, view: View, projection: Projection): Upco
   const { divergence, scope } = view.check(call, placement, projection);
   upcoming.exception = placement.exception;
   upcoming.divergence = divergence;
-  // Only a failure sets off a rollback, so its calls do not add up.
-  if (step.isRollback) return upcoming;
+  // Only a failure sets off a rollback, so its calls may add up, but are not sure to.
+  if (step.isRollback && view.isCertainOnly) return upcoming;
   // A refused call uses up no limit. But if a person admits it, a later copy of it is a duplicate.
   const use = divergence ? { ...useOf(slot, call), only: [] } : useOf(placement, call);
   const { usage } = view.progress.stepStates.of(step.id);

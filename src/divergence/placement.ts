@@ -121,7 +121,12 @@ export function checkLimits(
   const excess = usageOf(step, progress, projection).excess(step.bounds, use, reserved);
   if (excess) {
     const { message, ...mismatch } = excess;
-    return diverge("limit", call, message, { ...placeOf(placement), ...mismatch });
+    // If only the replacement stands in its way, a person is asked to put this call in that one's place.
+    const isInTheWay = reserved > 0 && !usageOf(step, progress, projection).excess(step.bounds, use);
+    return diverge("limit", call, message, {
+      ...placeOf(isInTheWay ? { step, element: 0 } : placement),
+      ...mismatch,
+    });
   }
   // A resend must not pass as the call of another step that has room for it.
   const first = use.identity === undefined ? undefined : progress.stepStates.sent.get(use.identity);

@@ -40,3 +40,6 @@ export type CallRecord = Readonly<WritableCallRecord>;
 export function awaitsUndo({ undoneBy }: CallRecord): boolean {
   return undoneBy === undefined || undoneBy.status === "retryable";
 }
+
+export const isInDoubtUnsigned = ({ doubt, isSigned }: CallRecord): boolean =>
+  doubt === "unknown" && !isSigned;

@@ -42,8 +42,10 @@ describe("a call that an amendment replaced", () => {
   });
 
   test("needs a person again if the agent wants it after all", async () => {
-    const { guard, made } = await replaced(single(1), { n: 5 });
+    const { guard, made, run, orchestrator, id } = await replaced(single(1), { n: 5 });
     expect([kindsOf(await guard.call("pay", { n: 40 })), made("pay")]).toEqual([["limit"], []]);
+    await approve(orchestrator, id);
+    expect([(await run()).status, made("pay")]).toEqual(["completed", [{ n: 40 }]]);
   });
 
   test("leaves the step's other calls, and room for the admitted one", async () => {
@@ -331,4 +333,16 @@ test("check takes a group's clean-up as run, as a guard runs it", async () => {
     "allow",
     "allow",
   ]);
+});
+
+test.each([
+  [Error, "failed"],
+  [OutcomeUnknownError, "halted"],
+])("finish does not send an idempotent call that threw %o and that the agent left", async (Kind, status) => {
+  const { attach, calls } = await ready(planOf(step("a")), {
+    tools: { pay: { ...failing(undefined, Kind), idempotent: true } },
+  });
+  const guard = await attach();
+  await guard.call("pay", { name: "a" });
+  expect([(await guard.finish()).status, calls.length]).toEqual([status, 3]);
 });

@@ -2,7 +2,7 @@ import type { Call } from "../../plan/call.js";
 import { own } from "../../util/json.js";
 import type { CallStep, Slot } from "../compiled-plan.js";
 import type { Fault } from "../envelope.js";
-import { argumentsDivergence, diverge, type Placement } from "../placement.js";
+import { argumentsDivergence, diverge, placeOf, type Placement } from "../placement.js";
 import type { Progress, SlotState } from "../progress.js";
 import { matchAt, tooEarly, type Match, type Miss } from "./match.js";
 import { NearIndex } from "./near-index.js";
@@ -86,7 +86,12 @@ export class MissExplainer {
       case "ready":
         if (!step.required)
           return diverge("order", call, `step ${id} comes before a clean-up that has run`, { step: id });
-        return diverge("limit", call, `an amendment has replaced this call of step ${id}`, { step: id });
+        return diverge(
+          "limit",
+          call,
+          `an amendment has replaced this call of step ${id}`,
+          placeOf({ step, element }),
+        );
       case "dropped":
         return diverge("order", call, "this call was dropped from the plan", place);
       case "lost":

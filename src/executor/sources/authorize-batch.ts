@@ -3,7 +3,6 @@ import type { Slot } from "../../divergence/compiled-plan.js";
 import type { Divergence } from "../../divergence/divergence.js";
 import { identityOf } from "../../divergence/usage.js";
 import type { CallRecord } from "../../state/call-record.js";
-import { PlanState } from "../../state/plan-state.js";
 import type { Transaction } from "../../store/journal.js";
 import type { ToolProgress } from "../../tools/define-tool.js";
 import { deniedResult, haltedResult, type CallResult } from "../call-result.js";
@@ -43,21 +42,6 @@ export interface BatchTarget {
 }
 
 const LONGEST_NOTE = 1000;
-
-type Proposed = ReturnType<typeof decideProposed<Permit>>;
-
-/**
- * As for the executor, no new write starts while an idempotent call is in doubt. The agent must send that one again
- * itself: if it were sent unannounced, the agent's own repeat could pass for a second call.
- */
-function afterCallsInDoubt(decision: Proposed, { calls }: PlanState): Proposed {
-  if (decision.kind !== "permit" || decision.attempt.kind !== "step") return decision;
-  if (decision.allowed.call.reversibility === "reversible") return decision;
-  const inDoubt = calls.retryable.find(({ doubt, isSigned }) => doubt === "unknown" && !isSigned);
-  if (!inDoubt) return decision;
-  const message = `Too early: the last call of step ${inDoubt.step} may or may not have happened. Repeat it first, which is safe.`;
-  return { kind: "early", step: decision.attempt.placement.step.id, message, reads: [] };
-}
 
 /** Decides on the calls of one turn. Those before the first that diverges start, and the rest make one request. */
 export function authorizeBatch(
@@ -105,10 +89,7 @@ export function authorizeBatch(
       target.prepare!(proposal, []);
       continue;
     }
-    const decision = afterCallsInDoubt(
-      decideProposed(proposal, facts, authorize, proposal.options.key),
-      state,
-    );
+    const decision = decideProposed(proposal, facts, authorize, proposal.options.key);
     const reads = ("reads" in decision && decision.reads) || [];
 
     if ((reads.length > 0 || decision.kind === "stale") && target.prepare && !isHalting()) {

@@ -3,6 +3,7 @@ import type { Slot } from "../../divergence/compiled-plan.js";
 import { blockerBefore } from "../../divergence/match/blockers.js";
 import { isStuckRequired, stuckDivergence } from "../../divergence/progress.js";
 import { remainingSteps } from "../../review/outcome.js";
+import { isInDoubtUnsigned } from "../../state/call-record.js";
 import type { PlanState } from "../../state/plan-state.js";
 import type { Transaction } from "../../store/journal.js";
 import { isDefiniteFailure, type FinishedCall } from "../call-outcome.js";
@@ -102,10 +103,16 @@ export class LiveAgent implements Source {
     if (!this.#obstacle) {
       if (progress.frontier?.phase === "steps")
         this.#prerequisites.add(blockerBefore(progress, progress.frontier).reads, progress);
-      if (this.#hasPlannedWork() || state.calls.retryable.length > 0) {
+      if (this.#hasPlannedWork() || state.calls.retryable.some(({ isSigned }) => isSigned)) {
         this.#startPlannedCalls(true);
         return "read";
       }
+    }
+    // Whether the run has failed depends on what became of these.
+    const exhausted = state.calls.retryable.filter(isInDoubtUnsigned);
+    if (exhausted.length > 0) {
+      endRun(transaction, session, { exhausted });
+      return "stay";
     }
     const left = remainingSteps(state);
     const reason = this.#obstacle?.failure ?? `the agent finished without ${left.slice(0, 10).join(", ")}`;

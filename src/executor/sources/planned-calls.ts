@@ -29,7 +29,7 @@ export class PlannedCalls implements Source {
   readonly #session: Session;
   readonly #order: SlotOrder;
   readonly #options: LoopOptions;
-  readonly #retriesAll: boolean;
+  readonly #isFinishing: boolean;
   readonly #setAside = new SetAside();
   /** Why it is halting. The divergences of elements that are set aside are kept apart, by slot. */
   readonly #divergences: Divergence[] = [];
@@ -48,9 +48,9 @@ export class PlannedCalls implements Source {
   #advanceCheck: AdvanceCheck | undefined;
   readonly #stuckSeen = new WeakMap<Progress, number>();
 
-  /** Without `retriesAll`, only a rollback or clean-up is sent again, since a live agent repeats its own calls. */
-  constructor(session: Session, order: SlotOrder, options: LoopOptions, retriesAll = true) {
-    this.#retriesAll = retriesAll;
+  /** A live agent repeats its own calls. Only once it `isFinishing` are the retries that a person signed sent for it. */
+  constructor(session: Session, order: SlotOrder, options: LoopOptions, isFinishing = false) {
+    this.#isFinishing = isFinishing;
     this.#session = session;
     this.#order = order;
     this.generator = new ArgumentGenerator(session);
@@ -103,7 +103,8 @@ export class PlannedCalls implements Source {
     const isToRetry = (record: CallRecord): boolean =>
       record.status === "retryable" &&
       record.undoes === undefined &&
-      (calls.stepOf(record)?.isCompensation || (this.#retriesAll && !state.ending));
+      (calls.stepOf(record)?.isCompensation ||
+        (!state.ending && (this.#isExecutor || (this.#isFinishing && record.isSigned === true))));
     this.#repeats ??= [...calls.retryable.filter(isToRetry), ...calls.stale].reverse();
     if (this.#repeats.length > 0 && !turn.mayWrite()) return false;
     for (let record: CallRecord | undefined; !this.#isHalting && (record = this.#repeats.at(-1));) {

@@ -10,7 +10,7 @@ import { identityOf } from "../../divergence/usage.js";
 import type { Call } from "../../plan/call.js";
 import { secretOf, secretPlaceholder } from "../../plan/secret-reference.js";
 import type { ToolContract } from "../../plan/tool-contract.js";
-import type { CallRecord } from "../../state/call-record.js";
+import { isInDoubtUnsigned, type CallRecord } from "../../state/call-record.js";
 import { sha256 } from "../../util/digest.js";
 import { copyJson, isObject, jsonEqual, own, type Json, type JsonObject } from "../../util/json.js";
 import { toPointer } from "../../util/pointer.js";
@@ -87,6 +87,21 @@ export function decideProposed<Granted extends Permit | Allowed>(
     return decision.kind === "unsigned"
       ? { kind: "unsigned-retry", record: needingSignature(record, decision) }
       : decision;
+  }
+
+  // As for the executor, no new write starts while an idempotent call is in doubt. The agent must repeat that one
+  // itself: if it were sent unannounced, the agent's own repeat could pass for a second call.
+  const inDoubt = call.reversibility !== "reversible" && state.calls.retryable.find(isInDoubtUnsigned);
+  if (inDoubt) {
+    const message = `Too early: the last call of step ${inDoubt.step} may or may not have happened. Repeat it first, which is safe.`;
+    return (
+      screen(call, policy.decide(call, now), facts) ?? {
+        kind: "early",
+        step: inDoubt.step!,
+        message,
+        reads: [],
+      }
+    );
   }
 
   const matcher = matcherOf(state.progress, tools);
