@@ -70,6 +70,7 @@ export class LiveAgent implements Source {
         for (const proposal of this.#queue.splice(0)) this.#answer(turn, proposal, () => refusal);
         return;
       }
+      if (this.expectsWrite) this.#prerequisites.addClosingReads(state.progress);
       if (hasWork()) this.#startPlannedCalls();
       else this.#authorizeQueue(turn, mayPrepare);
       if (!this.#planned) return;

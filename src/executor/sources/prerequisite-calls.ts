@@ -1,6 +1,22 @@
-import type { Slot } from "../../divergence/compiled-plan.js";
+import type { CallStep, Slot } from "../../divergence/compiled-plan.js";
 import type { Progress } from "../../divergence/progress.js";
 import type { SlotOrder } from "./slot-order.js";
+
+/** Whether it is a read that follows a group's last write, and comes before the group's clean-up. */
+function isClosingRead(step: CallStep): boolean {
+  const { members } = step.block;
+  if (
+    members.at(-1)!.phase === "steps" ||
+    step.phase !== "steps" ||
+    !step.isRequired ||
+    step.hasOpenArguments
+  )
+    return false;
+  const lastWrite = members.findLastIndex(
+    (each) => each.phase === "steps" && each.required && each.reversibility !== "reversible",
+  );
+  return lastWrite >= 0 && members.indexOf(step) > lastWrite;
+}
 
 /** The slots that are run for a live agent: the reads that its calls wait for, and an element's rollback or clean-up. */
 export class PrerequisiteCalls implements SlotOrder {
@@ -9,11 +25,18 @@ export class PrerequisiteCalls implements SlotOrder {
   #busy = 0;
   #progress: Progress | undefined;
   #cursor = 0;
+  #closingReads: Slot[] = [];
 
   add(reads: readonly Slot[], progress: Progress): void {
     this.#catchUp(progress);
     this.#slots = [...this.#slots.slice(this.#first), ...reads];
     this.#first = 0;
+  }
+
+  /** An agent may make such reads itself. Once it moves on to another write, they are run for it. */
+  addClosingReads(progress: Progress): void {
+    this.#catchUp(progress);
+    if (this.#closingReads.length > 0) this.add(this.#closingReads.splice(0), progress);
   }
 
   hasWork(progress: Progress): boolean {
@@ -50,12 +73,18 @@ export class PrerequisiteCalls implements SlotOrder {
 
   /** The plan's own rollback and clean-up are left for the end of the run. */
   #catchUp(progress: Progress): void {
-    if (progress !== this.#progress)
-      [this.#progress, this.#cursor, this.#slots, this.#first] = [progress, 0, [], 0];
+    if (progress !== this.#progress) {
+      [this.#progress, this.#cursor, this.#first] = [progress, 0, 0];
+      [this.#slots, this.#closingReads] = [[], []];
+    }
     for (; this.#cursor < progress.readySteps.length; this.#cursor++) {
-      const step = progress.readySteps[this.#cursor]!;
-      if (step.phase !== "steps" && step.isRequired && step.block.phase === "steps")
-        this.#slots.push({ step, element: progress.readyElements[this.#cursor]! });
+      const slot = {
+        step: progress.readySteps[this.#cursor]!,
+        element: progress.readyElements[this.#cursor]!,
+      };
+      const { phase, isRequired, block } = slot.step;
+      if (phase !== "steps" && isRequired && block.phase === "steps") this.#slots.push(slot);
+      else if (isClosingRead(slot.step)) this.#closingReads.push(slot);
     }
   }
 }
