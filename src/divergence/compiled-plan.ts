@@ -133,6 +133,11 @@ export interface Block {
   dependents: Block[];
 }
 
+/** Whether it is a group with an `onFailure` or `finally` of its own. Those members come last. */
+export function hasOwnCompensation({ members }: Block): boolean {
+  return members.at(-1)!.phase !== "steps";
+}
+
 /** The place of one call: a step and an element. */
 export interface Slot {
   step: CallStep;

@@ -3,7 +3,13 @@ import { ExpressionError, type Bindings, type Expression } from "../plan/express
 import { excerpt, type Json, type JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 import type { ReadOnly } from "../util/read-only.js";
-import type { Block, CallStep, CompiledPlan, Slot } from "./compiled-plan.js";
+import {
+  hasOwnCompensation,
+  type Block,
+  type CallStep,
+  type CompiledPlan,
+  type Slot,
+} from "./compiled-plan.js";
 import type { Divergence } from "./divergence.js";
 import type { Fault } from "./envelope.js";
 import type { Recorded, StepStates } from "./step-states.js";
@@ -288,8 +294,7 @@ export class ProgressTracker {
     this.open.add(block);
     try {
       progress.passed = this.#reasonToPass(block);
-      progress.isOff =
-        progress.passed === "skipped" && block.members.at(-1)!.phase !== "steps" && this.hasStarted(block);
+      progress.isOff = progress.passed === "skipped" && hasOwnCompensation(block) && this.hasStarted(block);
       if (progress.isOff) progress.passed = undefined;
       progress.unsettled = progress.passed ? 0 : this.itemsOf(block)!.length;
     } catch (error) {

@@ -1,7 +1,7 @@
 import type { Facts } from "../authorizer/decision.js";
 import { isLost, lookahead, type View } from "../authorizer/lookahead.js";
 import { admits, replacementOf } from "../divergence/admission.js";
-import type { Block, CallStep, Slot } from "../divergence/compiled-plan.js";
+import { hasOwnCompensation, type Block, type CallStep, type Slot } from "../divergence/compiled-plan.js";
 import { divergenceOf, type Divergence } from "../divergence/divergence.js";
 import { placeOf, type Placement } from "../divergence/placement.js";
 import { ownCall } from "../divergence/planned-call.js";
@@ -88,7 +88,7 @@ export function inexactRunDivergences(facts: Facts): Divergence[] {
   return plan.blocks.flatMap((block): Divergence[] => {
     const steps = block.members.filter((step) => step.calculates && step.isRequired);
     if (steps.length === 0 || isLost(block, progress)) return [];
-    const hasOpenCleanUp = block.members.at(-1)!.phase !== "steps" && progress.underWay(block).size > 0;
+    const hasOpenCleanUp = hasOwnCompensation(block) && progress.underWay(block).size > 0;
     const warning = hasOpenCleanUp
       ? ". Its own rollback and clean-up will NOT run: see the log, and make those calls by hand"
       : "";

@@ -1,16 +1,11 @@
-import type { CallStep, Slot } from "../../divergence/compiled-plan.js";
+import { hasOwnCompensation, type CallStep, type Slot } from "../../divergence/compiled-plan.js";
 import type { Progress } from "../../divergence/progress.js";
 import type { SlotOrder } from "./slot-order.js";
 
 /** Whether it is a read that follows a group's last write, and comes before the group's clean-up. */
 function isClosingRead(step: CallStep): boolean {
   const { members } = step.block;
-  if (
-    members.at(-1)!.phase === "steps" ||
-    step.phase !== "steps" ||
-    !step.isRequired ||
-    step.hasOpenArguments
-  )
+  if (!hasOwnCompensation(step.block) || step.phase !== "steps" || !step.isRequired || step.hasOpenArguments)
     return false;
   const lastWrite = members.findLastIndex(
     (each) => each.phase === "steps" && each.required && each.reversibility !== "reversible",
