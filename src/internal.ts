@@ -34,7 +34,7 @@ export type {
   ReviewSection,
   ReviewStep,
 } from "./review/review.js";
-export type { Finding } from "./state/events.js";
+export { cutFinding, type Finding } from "./state/events.js";
 export type { PlanStatus } from "./state/plan-state.js";
 export type { Request } from "./state/request.js";
 export type { ToolProgress } from "./tools/define-tool.js";

@@ -25,11 +25,15 @@ const HOW_TO_ANSWER: Record<Request["type"], string> = {
 };
 
 export function checkDigest({ request, kind, id }: AnyState, digest: string): void {
-  if (digest !== request?.digest)
-    throw new RefusedError(
-      "digest",
-      `That digest is not the one that ${kind} ${id} waits on. Review it again.`,
-    );
+  if (digest === request?.digest) return;
+  const why = `That digest is not the one that ${kind} ${id} waits on, so what was reviewed is not what waits.`;
+  throw new RefusedError("digest", `${why} Review it again.`);
+}
+
+export function nothingWaits(state: AnyState, now: number): RefusedError {
+  const status = state.statusAt(now);
+  const message = `The ${state.kind} ${state.id} is ${status}, and nothing in it waits for a decision.`;
+  return new RefusedError(status === "expired" ? "expired" : "state", message);
 }
 
 /** Throws unless this answer, to this digest, is one that could be given now. */
@@ -42,17 +46,8 @@ export function checkAnswer(state: AnyState, digest: string, answer: Answer, now
   if (state.isExpired(now) && !makesNoCall && request?.type !== "undo") {
     throw new RefusedError("expired", `The ${kind} ${id} has expired. Submit it again.`);
   }
-  if (!request)
-    throw new RefusedError(
-      "state",
-      `The ${kind} ${id} is ${state.statusAt(now)}, and nothing in it waits for a decision.`,
-    );
-  if (digest !== request.digest) {
-    throw new RefusedError(
-      "digest",
-      `That digest is not the one that ${kind} ${id} waits on, so what was reviewed is not what would be signed. Review it again.`,
-    );
-  }
+  if (!request) throw nothingWaits(state, now);
+  checkDigest(state, digest);
   if (!ANSWERS[request.type].includes(action))
     throw new RefusedError("state", `The ${kind} ${id} ${HOW_TO_ANSWER[request.type]}.`);
   if (state.kind === "plan" && !isAsShown(state, request))

@@ -79,6 +79,8 @@ export type Refusal =
   | { kind: "not-ready"; readiness: Exclude<Readiness, "ready"> }
   /** A precondition must be read again first. */
   | { kind: "stale" }
+  /** An idempotent call may or may not have happened, and must be sent again first. */
+  | { kind: "in-doubt"; record: CallRecord }
   | { kind: "closed"; closure: Closure }
   /** Only a person may have this call made, or made again. */
   | { kind: "unsigned"; reason: string };

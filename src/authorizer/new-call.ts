@@ -1,3 +1,4 @@
+import { CallStep } from "../divergence/compiled-plan.js";
 import { divergenceOf } from "../divergence/divergence.js";
 import { checkFit, diverge, type Placement } from "../divergence/placement.js";
 import { readinessOf } from "../divergence/readiness.js";
@@ -6,6 +7,7 @@ import type { Call } from "../plan/call.js";
 import { secretPlaceholder } from "../plan/secret-reference.js";
 import { MASKED } from "../policy/mask.js";
 import type { PolicyResult } from "../policy/policy.js";
+import { isInDoubtUnsigned } from "../state/call-record.js";
 import { own, stringsIn } from "../util/json.js";
 import { findApproval } from "./approval.js";
 import { budgetDivergence } from "./budget.js";
@@ -30,7 +32,7 @@ export function screen(
   placement?: Placement,
 ): Refusal | undefined {
   const { tool, args, reversibility, attemptId } = call;
-  if (policy.masksAnything && reversibility !== "reversible" && [...stringsIn(args)].includes(MASKED))
+  if (policy.masksAnything && reversibility !== "reversible" && stringsIn(args).includes(MASKED))
     return { kind: "invalid", reason: `a value is ${MASKED}, which only stands for what the policy hides` };
   if (result.effect === "deny") return denial(call, result, placement);
   if (tools.get(tool.name) !== tool)
@@ -44,6 +46,13 @@ export function screen(
     call: first,
     divergence: divergenceOf("limit", call, "this attempt was already made"),
   };
+}
+
+/** No new write starts while an idempotent call is in doubt. Clean-up does not wait for it. */
+export function doubtBefore(call: Call, { state }: Facts, step?: CallStep): Refusal | undefined {
+  if (call.reversibility === "reversible" || step?.isCompensation) return undefined;
+  const record = state.calls.retryable.find(isInDoubtUnsigned);
+  return record && { kind: "in-doubt", record };
 }
 
 /** With a `projection` the call lies ahead, so it is checked as far as it is known, and need not be ready. */
@@ -61,7 +70,9 @@ export function decideStep(
     return { kind: "invalid", reason: `${call.unknownArgs.join(" and ")} has no value` };
   const result = policy.decide(call, now);
   const refusal =
-    screen(call, result, facts, placement) ?? checkFit(placement, call, state.progress, projection);
+    screen(call, result, facts, placement) ??
+    (projection ? undefined : doubtBefore(call, facts, step)) ??
+    checkFit(placement, call, state.progress, projection);
   if (refusal) return refusal;
   const decision = findApproval(call, placement, result, facts, projection);
   if (projection || decision.kind !== "allow") return decision;

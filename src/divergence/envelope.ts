@@ -2,7 +2,7 @@ import { NO_ARGS, type Call } from "../plan/call.js";
 import { describeConstraint } from "../plan/constraint-words.js";
 import { compileConstraint, type ConstraintTest } from "../plan/constraint.js";
 import type { Constraint, Step } from "../plan/document.js";
-import { ExpressionError, expressionOf, type Bindings, type Expression } from "../plan/expression.js";
+import { expressionOf, type Bindings, type Expression } from "../plan/expression.js";
 import { defaultAt } from "../plan/json-schema.js";
 import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
 import { excerpt, jsonEqual, type Json, type JsonObject, type Path } from "../util/json.js";
@@ -195,14 +195,8 @@ export class Envelope {
     if (!where) return;
     if (isAhead && (!where.isKnown(bindings) || call.unknownArgs.some((name) => where.fields.has(name))))
       return;
-    let message = `\`${where.source}\` is false`;
-    try {
-      if (where.test(bindings, call.args)) return;
-    } catch (error) {
-      if (!(error instanceof ExpressionError)) throw error;
-      message = error.message;
-    }
-    faults.push({ path: "", allowed: where.source, message, foreign: false });
+    const message = where.faultIn(bindings, call.args);
+    if (message) faults.push({ path: "", allowed: where.source, message, foreign: false });
   }
 }
 

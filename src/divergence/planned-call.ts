@@ -1,5 +1,5 @@
 import { callOf, parseCall, type Call } from "../plan/call.js";
-import { ExpressionError } from "../plan/expression.js";
+import { unlessFaulty } from "../plan/expression.js";
 import { describeProblems } from "../plan/schema-problems.js";
 import type { ToolContract } from "../plan/tool-contract.js";
 import type { JsonObject } from "../util/json.js";
@@ -32,13 +32,9 @@ export function intendedArgs({ step, element }: Placement, progress: Progress): 
 }
 
 export function ownCall(place: Placement, tool: ToolContract, progress: Progress): PlannedCall {
-  let intended: Intended;
-  try {
-    intended = intendedArgs(place, progress);
-  } catch (error) {
-    if (!(error instanceof ExpressionError)) throw error;
-    return { kind: "unbuildable", divergence: cannotBeMade(place, error.message), args: {} };
-  }
+  const intended = unlessFaulty(() => intendedArgs(place, progress), String);
+  if (typeof intended === "string")
+    return { kind: "unbuildable", divergence: cannotBeMade(place, intended), args: {} };
   const call = parseCall(tool, intended.args, intended.unknownArgs, place.step.envelope.secrets);
   if (!("problems" in call)) return { kind: "call", call };
   const { problems } = call;

@@ -1,5 +1,5 @@
 import type { Call } from "../plan/call.js";
-import { ExpressionError, type Bindings, type Expression } from "../plan/expression.js";
+import { ExpressionError, unlessFaulty, type Bindings, type Expression } from "../plan/expression.js";
 import { excerpt, type Json, type JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 import type { ReadOnly } from "../util/read-only.js";
@@ -183,12 +183,7 @@ export class ProgressTracker {
 
   /** The length of the block's list, or 0 while that cannot be told. */
   knownSizeOf(block: Block): number {
-    try {
-      return this.itemsOf(block)?.length ?? 0;
-    } catch (error) {
-      if (error instanceof ExpressionError) return 0;
-      throw error;
-    }
+    return unlessFaulty(() => this.itemsOf(block))?.length ?? 0;
   }
 
   /** What an expression sees inside one element. */

@@ -2,7 +2,7 @@ import { budgetDivergence, budgetOf } from "../authorizer/budget.js";
 import type { Slot } from "../divergence/compiled-plan.js";
 import { intendedArgs, needsValues } from "../divergence/planned-call.js";
 import { parseCall } from "../plan/call.js";
-import { ExpressionError } from "../plan/expression.js";
+import { unlessFaulty } from "../plan/expression.js";
 import { describeProblems } from "../plan/schema-problems.js";
 import type { ValueSupplier } from "../plan/value-request.js";
 import { BudgetError } from "../policy/budget.js";
@@ -108,14 +108,9 @@ export class ArgumentGenerator {
     const bindings = state.progress.bindingsOf(step.block, element);
     const masked = deps.policyOf(state.resolved.agent.name).maskedFields(tool);
     const open = envelope.leaves.filter(({ source }) => source === "open");
-    let known: JsonObject;
-    try {
-      known = intendedArgs(slot, state.progress).args;
-    } catch (error) {
-      // The call then diverges as one that cannot be made. No model can help.
-      if (error instanceof ExpressionError) return {};
-      throw error;
-    }
+    const known = unlessFaulty(() => intendedArgs(slot, state.progress).args);
+    // The call then diverges as one that cannot be made. No model can help.
+    if (!known) return {};
     return supply({
       goal: state.resolved.document.goal,
       why: step.source.why,

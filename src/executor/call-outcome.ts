@@ -1,5 +1,4 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
-import { ExpressionError } from "../plan/expression.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { OutcomeEvent } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
@@ -23,14 +22,9 @@ export function unmetExpectation(state: PlanState, record: CallRecord, result: J
   if (!step?.expect || undoes !== undefined) return undefined;
   if (rechecks !== undefined && jsonEqual(state.calls.preconditions.get(rechecks)?.accepted, result))
     return undefined;
-  try {
-    const { progress } = state;
-    const bindings = element === undefined ? progress.bindings : progress.bindingsOf(step.block, element);
-    return step.expect.test(bindings, result) ? undefined : `\`${step.expect.source}\` is false`;
-  } catch (error) {
-    if (error instanceof ExpressionError) return error.message;
-    throw error;
-  }
+  const { progress } = state;
+  const bindings = element === undefined ? progress.bindings : progress.bindingsOf(step.block, element);
+  return step.expect.faultIn(bindings, result);
 }
 
 /** For a call that was given up because the run was stopping. It has not failed, and sets off no rollback. */

@@ -4,6 +4,7 @@ import type { Request } from "../state/request.js";
 import type { Secrets } from "../tools/secrets.js";
 import { messageOf } from "../util/errors.js";
 import { copyJson, NotJsonError, type Json, type JsonObject } from "../util/json.js";
+import { firstLines } from "../util/words.js";
 import type { FinishedCall } from "./call-outcome.js";
 
 /** What a live agent is told. Each `message` is written for the agent, and none says how to approve. */
@@ -21,18 +22,15 @@ const MOST_LISTED = 10;
 
 export function haltedResult(request: Request): CallResult {
   const { divergences, type } = request;
-  const listed = divergences
-    .slice(0, MOST_LISTED)
-    .map(({ tool, message }) => `\n- ${tool ? `${tool}: ` : ""}${message}`);
-  if (divergences.length > MOST_LISTED) listed.push(`\n- and ${divergences.length - MOST_LISTED} more`);
-  const why = type === "plan" ? "The plan is not approved yet." : `The run is halted.${listed.join("")}\n`;
+  const causes = firstLines(
+    divergences.map(({ tool, message }) => `${tool && `${tool}: `}${message}`),
+    MOST_LISTED,
+  );
+  const why =
+    type === "plan" ? "The plan is not approved yet. " : `The run is halted.\n- ${causes.join("\n- ")}\n`;
   const next =
     "A person must decide. Do not look for another way to do it. After the decision, repeat any call that was not made.";
-  return {
-    status: "halted",
-    message: `${why}${type === "plan" ? " " : ""}${next}`,
-    request: structuredClone(request),
-  };
+  return { status: "halted", message: why + next, request: structuredClone(request) };
 }
 
 /** Why no call at all may start, if none may. */

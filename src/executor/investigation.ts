@@ -2,25 +2,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { authorize } from "../authorizer/authorize.js";
 import type { Attempt, NoPlanFacts, Refusal } from "../authorizer/decision.js";
 import type { Deps } from "../deps.js";
+import { parseCall } from "../plan/call.js";
 import { DEFAULT_LIMITS, type Spend } from "../policy/budget.js";
 import type { Policy } from "../policy/policy.js";
-import type { EventOf, Finding } from "../state/events.js";
-import { excerpt, type Json } from "../util/json.js";
+import { cutFinding, type EventOf, type Finding } from "../state/events.js";
+import { excerpt } from "../util/json.js";
 import { deniedResult, snapshotArguments, type CallResult } from "./call-result.js";
 import { denialOf } from "./end-run.js";
 import type { CallSite } from "./invoker.js";
-import { invalidMessage, parseProposed } from "./refusal-words.js";
+import { invalidMessage } from "./refusal-words.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
 import type { ToolResult } from "./tool-result.js";
 
-/** A finding only shows where a plan's values came from, so a long result is cut. */
-const LONGEST_FINDING = 200_000;
 const MOST_DENIALS = 1000;
-
-function asFinding(result: Json): Json {
-  const text = JSON.stringify(result);
-  return text.length > LONGEST_FINDING ? text.slice(0, LONGEST_FINDING) : (JSON.parse(text) as Json);
-}
 
 /** Makes a read outside any run, again if it fails. `spend` is charged for each attempt. */
 export async function readWithoutPlan(
@@ -97,13 +91,13 @@ export class Investigation {
     if (!tool) return { status: "invalid", message: `There is no tool ${name}.` };
     const snapshot = snapshotArguments(given, deps.secrets);
     if ("status" in snapshot) return snapshot;
-    const call = parseProposed(tool, snapshot.args);
+    const call = parseCall(tool, snapshot.args);
     if ("kind" in call) return { status: "invalid", message: call.message };
 
     const account = { policy: this.#policy, spend: this.spend, maxCalls: this.#maxCalls };
     const read = await readWithoutPlan(deps, { kind: "read", call }, account, options.onProgress);
     if ("status" in read) {
-      const found = read.status === "done" ? { result: asFinding(read.result) } : { error: read.error };
+      const found = read.status === "done" ? { result: cutFinding(read.result) } : { error: read.error };
       this.findings.push({ tool: name, args: call.args, ...found });
     } else if (read.kind === "deny" && this.denials.length < MOST_DENIALS)
       this.denials.push(denialOf(read.divergence));

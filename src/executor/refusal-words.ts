@@ -1,8 +1,6 @@
 import type { Refusal } from "../authorizer/decision.js";
 import type { Miss } from "../divergence/match/match.js";
-import { NO_ARGS, parseCall, type Call } from "../plan/call.js";
-import { describeProblems } from "../plan/schema-problems.js";
-import type { ToolContract } from "../plan/tool-contract.js";
+import type { Malformed } from "../plan/call.js";
 import type { CallRecord } from "../state/call-record.js";
 
 const ALREADY_MADE = "This exact call was already made, and was not sent again.";
@@ -17,25 +15,13 @@ export function reasonOf(refusal: Refusal): string {
 /** What a live agent is told about a call that was not made, and that needs no person. */
 export function invalidMessage(refusal: Refusal | Miss | Malformed): string {
   if ("message" in refusal) return refusal.message;
+  // The agent must repeat that call itself. If it were sent unannounced, the agent's repeat could pass for a second call.
+  if (refusal.kind === "in-doubt")
+    return `Too early: the last call of step ${refusal.record.step} may or may not have happened. Repeat it first, which is safe.`;
   return refusal.kind === "resend" ? ALREADY_MADE : `The call was not made: ${reasonOf(refusal)}.`;
 }
 
 /** A retryable call as its request shows it, when only a person may have it sent again. */
 export function needingSignature(record: CallRecord, refusal: Refusal): CallRecord {
   return { ...record, problem: `${record.problem}; it cannot be sent again unasked: ${reasonOf(refusal)}` };
-}
-
-/** The agent can put this right by itself, so no person is asked. */
-export interface Malformed {
-  kind: "malformed";
-  message: string;
-}
-
-export function parseProposed(tool: ToolContract, given: unknown, secretArgs = NO_ARGS): Call | Malformed {
-  const call = parseCall(tool, given, NO_ARGS, secretArgs);
-  if (!("problems" in call)) return call;
-  return {
-    kind: "malformed",
-    message: `The arguments do not fit ${tool.name}: ${describeProblems(call.problems)}.`,
-  };
 }

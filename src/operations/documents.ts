@@ -39,7 +39,7 @@ export function invalid(
 /** A secret that is written out would be stored, shown and signed. */
 export function secretProblems({ secrets }: Deps, value: unknown): Problem[] {
   if (!secrets.areKnown) return [];
-  const text = [...stringsIn(value as Json)].find((each) => secrets.hideIn(each) !== each);
+  const text = stringsIn(value as Json).find((each) => secrets.hideIn(each) !== each);
   if (text === undefined) return [];
   const shown = secrets.hideIn(text).slice(0, 80);
   return [{ message: `it holds the value of a secret, in "${shown}"; use from: secrets.<NAME>` }];

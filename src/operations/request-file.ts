@@ -1,5 +1,11 @@
 import { z } from "zod";
-import { addSignature, requestRate, signAnswer, type SigningDeps } from "../approvals/decide.js";
+import {
+  addSignature,
+  nothingWaits,
+  requestRate,
+  signAnswer,
+  type SigningDeps,
+} from "../approvals/decide.js";
 import { Keyring } from "../approvals/keys.js";
 import { approverSchema, quorumSchema, Trust } from "../approvals/trust.js";
 import { historyOf } from "../audit/history.js";
@@ -67,13 +73,9 @@ function parseFile<T>(schema: z.ZodType<T>, file: unknown, what: string): T {
 }
 
 function waitingRequest(state: AnyState, now: number): Request {
-  const { request, kind, id } = state;
-  const status = state.statusAt(now);
-  if (request && (status !== "expired" || request.type === "outcome")) return request;
-  throw new RefusedError(
-    status === "expired" ? "expired" : "state",
-    `The ${kind} ${id} is ${status}, and nothing in it waits for a decision.`,
-  );
+  const { request } = state;
+  if (request && (state.statusAt(now) !== "expired" || request.type === "outcome")) return request;
+  throw nothingWaits(state, now);
 }
 
 function hasCalls({ calls }: PlanState): boolean {

@@ -1,12 +1,12 @@
 import { Envelope } from "../divergence/envelope.js";
-import { expressionOf } from "../plan/expression.js";
+import { expressionOf, unlessFaulty } from "../plan/expression.js";
 import { parseDocument } from "../plan/parse-document.js";
 import { withFields } from "../plan/schema-problems.js";
 import { scopeExpiry, scopeSchema } from "../plan/scope-document.js";
 import { expressionsOfStep } from "../plan/step-expressions.js";
 import { validateCall, type Report } from "../plan/validate-call.js";
 import type { ResolvedScope } from "../state/scope-state.js";
-import { messageOf, type Problem } from "../util/errors.js";
+import type { Problem } from "../util/errors.js";
 import { didYouMean } from "../util/suggest.js";
 import type { ResolveContext } from "./resolve-plan.js";
 
@@ -30,13 +30,13 @@ export function resolveScope(
   for (const [index, entry] of document.allow.entries()) {
     const report: Report = (path, message) => problems.push({ path: ["allow", index, ...path], message });
     for (const { path, source } of expressionsOfStep(entry)) {
-      try {
-        const forbidden = [...expressionOf(source).variables].find(
-          (name) => name !== "now" && !(name === "args" && path[0] === "where"),
-        );
-        if (forbidden) report(path, `a scope serves many plans, so it cannot read ${forbidden}`);
-      } catch (error) {
-        report(path, messageOf(error));
+      const expression = unlessFaulty(
+        () => expressionOf(source),
+        (message) => report(path, message),
+      );
+      for (const name of expression?.variables ?? []) {
+        if (name !== "now" && !(name === "args" && path[0] === "where"))
+          report(path, `a scope serves many plans, so it cannot read ${name}`);
       }
     }
     const tool = tools.get(entry.tool);

@@ -1,5 +1,6 @@
 import type { Problem } from "../util/errors.js";
 import type { JsonObject } from "../util/json.js";
+import { describeProblems } from "./schema-problems.js";
 import type { Reversibility, ToolContract } from "./tool-contract.js";
 
 /** A call whose arguments the tool's schema has accepted. The same object is checked, stored and sent. */
@@ -15,18 +16,31 @@ export interface Call {
 
 export const NO_ARGS: readonly string[] = [];
 
+/** Arguments that the tool's schema refuses. An agent can put that right by itself, so no person is asked. */
+export interface Malformed {
+  kind: "malformed";
+  message: string;
+  problems: Problem[];
+}
+
 /** The arguments in `secretArgs` hold placeholders, so the schema does not check them. */
 export function parseCall(
   tool: ToolContract,
   args: unknown,
   unknownArgs = NO_ARGS,
   secretArgs = NO_ARGS,
-): Call | { problems: Problem[] } {
+): Call | Malformed {
   const parsed = tool.input.parse(
     args,
     secretArgs.length > 0 ? [...unknownArgs, ...secretArgs] : unknownArgs,
   );
-  if (parsed.problems) return parsed;
+  const { problems } = parsed;
+  if (problems)
+    return {
+      kind: "malformed",
+      message: `The arguments do not fit ${tool.name}: ${describeProblems(problems)}.`,
+      problems,
+    };
   for (const name of secretArgs) parsed.args[name] = (args as JsonObject)[name]!;
   return callOf(tool, parsed.args, unknownArgs);
 }

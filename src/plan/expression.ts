@@ -22,6 +22,19 @@ export class ExpressionError extends Error {
   override readonly name = "ExpressionError";
 }
 
+/** The result of some work, or what `onFault` makes of the message if an expression in it fails. */
+export function unlessFaulty<T, Fallback = undefined>(
+  work: () => T,
+  onFault?: (message: string) => Fallback,
+): T | Fallback {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof ExpressionError) return onFault?.(error.message) as Fallback;
+    throw error;
+  }
+}
+
 function summaryOf(error: unknown): string {
   return (error as { summary?: string }).summary ?? messageOf(error);
 }
@@ -143,6 +156,14 @@ export class Expression {
     const value = this.evaluate(bindings, subject);
     if (typeof value === "boolean") return value;
     throw new ExpressionError(`\`${this.source}\` must give true or false`);
+  }
+
+  /** Why it does not hold, if it is false or fails. */
+  faultIn(bindings: Bindings, subject: Json): string | undefined {
+    return unlessFaulty(
+      () => (this.test(bindings, subject) ? undefined : `\`${this.source}\` is false`),
+      String,
+    );
   }
 }
 

@@ -4,7 +4,7 @@ import { differences, parseArgumentPath, toPointer, valueAt } from "../util/poin
 import { didYouMean } from "../util/suggest.js";
 import { compileConstraint } from "./constraint.js";
 import type { Constraint, Step } from "./document.js";
-import { ExpressionError, expressionOf, NO_BINDINGS } from "./expression.js";
+import { ExpressionError, expressionOf, NO_BINDINGS, unlessFaulty } from "./expression.js";
 import { propertiesOf, schemasAt } from "./json-schema.js";
 import { wrongType } from "./schema-problems.js";
 import { secretOf } from "./secret-reference.js";
@@ -148,16 +148,9 @@ function normalizeArguments(call: CallShape, tool: ToolContract, report: Report)
 
 function whereFails({ where, envelope }: CallShape, args: JsonObject): boolean {
   if (where === undefined || envelope) return false;
-  try {
-    const expression = expressionOf(where);
-    return (
-      expression.variables.size === 1 &&
-      expression.variables.has("args") &&
-      !expression.test(NO_BINDINGS, args)
-    );
-  } catch {
-    return false;
-  }
+  const expression = unlessFaulty(() => expressionOf(where));
+  const readsOnlyArgs = expression?.variables.size === 1 && expression.variables.has("args");
+  return readsOnlyArgs && unlessFaulty(() => expression.test(NO_BINDINGS, args)) === false;
 }
 
 /** Checks the arguments, envelope and limits of a step or scope entry. Returns its arguments as the schema gives them. */

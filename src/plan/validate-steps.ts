@@ -1,22 +1,15 @@
-import { messageOf } from "../util/errors.js";
 import { parseArgumentPath, valueAt } from "../util/pointer.js";
 import { didYouMean } from "../util/suggest.js";
 import { expressionsIn, hasLiteralBound, isUnbounded } from "./constraint.js";
 import type { PlacedStep, Step } from "./document.js";
-import { expressionOf, type Expression } from "./expression.js";
+import { expressionOf, unlessFaulty, type Expression } from "./expression.js";
 import { expressionsOfStep } from "./step-expressions.js";
 import type { Report } from "./validate-call.js";
 
 const CALL_KEYS = ["args", "envelope", "limits", "expect", "wait", "where"] as const;
 const KEYWORDS = new Set(["true", "false", "null", "in", "__proto__"]);
 
-function compiled(source: string): Expression | undefined {
-  try {
-    return expressionOf(source);
-  } catch {
-    return undefined;
-  }
-}
+const compiled = (source: string): Expression | undefined => unlessFaulty(() => expressionOf(source));
 
 /** Which keys may stand together, and where. */
 export function validateShape({ step, group }: PlacedStep, report: Report): void {
@@ -68,13 +61,11 @@ export function validateReferences(
   }
 
   for (const { path, source } of expressionsOfStep(step)) {
-    let expression: Expression;
-    try {
-      expression = expressionOf(source);
-    } catch (error) {
-      report(path, messageOf(error));
-      continue;
-    }
+    const expression = unlessFaulty(
+      () => expressionOf(source),
+      (message) => report(path, message),
+    );
+    if (!expression) continue;
     const { variables } = expression;
     const hasItem = group !== undefined || (step.forEach !== undefined && path[0] !== "forEach");
     if (variables.has("item") && !hasItem) report(path, "item exists only under forEach");

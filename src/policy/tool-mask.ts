@@ -1,5 +1,5 @@
 import QuickLRU from "quick-lru";
-import { own, type Json } from "../util/json.js";
+import { own, scalarsIn, type Json } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";
 import { differences, parseArgumentPath } from "../util/pointer.js";
 import { fieldsMaskedBy, MASKED, maskFields } from "./mask.js";
@@ -30,11 +30,6 @@ interface KnownTool {
   capability?: string | undefined;
 }
 
-function leavesOf(value: Json | undefined): string[] {
-  if (value === undefined || value === null) return [];
-  return typeof value === "object" ? Object.values(value).flatMap(leavesOf) : [String(value)];
-}
-
 /** Hides one tool's masked fields in the arguments, results and messages that are shown for its calls. */
 export class ToolMask {
   readonly #fields: ReadonlySet<string>;
@@ -51,7 +46,7 @@ export class ToolMask {
   text<T extends string | undefined>(text: T, args: Json | undefined): T {
     if (text === undefined) return text;
     const hidden = [...differences(args, this.value(args))]
-      .flatMap(({ before }) => leavesOf(before))
+      .flatMap(({ before }) => Array.from(scalarsIn(before), String))
       .filter((leaf) => leaf.length >= SHORTEST_ECHO);
     return hidden.reduce<string>((shown, leaf) => shown.replaceAll(leaf, MASKED), text) as T;
   }

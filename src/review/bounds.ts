@@ -1,11 +1,10 @@
 import { describeConstraint } from "../plan/constraint-words.js";
 import { expressionsIn, hasLiteralBound } from "../plan/constraint.js";
 import type { Constraint } from "../plan/document.js";
-import { expressionOf, type Bindings } from "../plan/expression.js";
+import { expressionOf, unlessFaulty, type Bindings } from "../plan/expression.js";
 import { looksLikeDate } from "../util/iso-time.js";
 import { isObject, type Json } from "../util/json.js";
 import { re2 } from "../util/re2.js";
-import { unlessFaulty } from "./remaining-work.js";
 import { expressionWords } from "./sources.js";
 
 const LONGEST_KNOWN_LIST = 200;

@@ -5,8 +5,8 @@ import { childrenOf, parseChecked } from "../plan/expression-types.js";
 import { expressionOf, NO_BINDINGS } from "../plan/expression.js";
 import { findLinks, type Link } from "../plan/links.js";
 import { looksLikeDate } from "../util/iso-time.js";
+import { scalarsIn } from "../util/json.js";
 import { knownValue } from "./bounds.js";
-import { scalarsIn } from "./mentions.js";
 
 /** A value worth tracing, and what a person would call it. */
 export interface Literal {

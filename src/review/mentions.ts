@@ -1,5 +1,4 @@
 import { findLinks, type Link } from "../plan/links.js";
-import { isObject, type Json } from "../util/json.js";
 
 const WORD = /[\p{L}\p{N}]/u;
 const NUMBER = /(?<![\p{L}\p{N}]|\d[.,:/-])\d+(?:[.,]\d+)*(?![\p{N}]|[:/-]\d)/gu;
@@ -64,14 +63,5 @@ export class SearchableText {
         return true;
     }
     return false;
-  }
-}
-
-/** Every string and number in a value. With `keys`, the names of its members too. */
-export function* scalarsIn(value: Json | undefined, keys = false): Generator<string | number> {
-  if (typeof value === "string" || typeof value === "number") yield value;
-  else if (typeof value === "object" && value !== null) {
-    if (keys && isObject(value)) yield* Object.keys(value);
-    for (const member of Object.values(value)) yield* scalarsIn(member, keys);
   }
 }

@@ -5,11 +5,11 @@ import { defaultAt, schemasAt } from "../plan/json-schema.js";
 import { findLinks } from "../plan/links.js";
 import type { Finding } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
-import { excerpt, jsonEqual, own, type JsonObject } from "../util/json.js";
+import { excerpt, jsonEqual, own, scalarsIn, type JsonObject } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";
 import { parseArgumentPath } from "../util/pointer.js";
 import { constantsIn, literalsOf, valuesIn, writtenValues, type Literal } from "./literals.js";
-import { normalizeText, SearchableText, scalarsIn } from "./mentions.js";
+import { normalizeText, SearchableText } from "./mentions.js";
 import type { ReviewArgument, ReviewMark } from "./review.js";
 import { readWords } from "./words.js";
 

@@ -4,20 +4,10 @@ import { checkFit } from "../divergence/placement.js";
 import { ProgressTracker, type Progress } from "../divergence/progress.js";
 import { StepStatesWriter } from "../divergence/step-states.js";
 import type { Exception } from "../plan/document.js";
-import { ExpressionError } from "../plan/expression.js";
+import { unlessFaulty } from "../plan/expression.js";
 import { ToolContract, type Contracts } from "../plan/tool-contract.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Json } from "../util/json.js";
-
-/** The result of some work, or undefined if an expression in it fails. */
-export function unlessFaulty<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof ExpressionError) return undefined;
-    throw error;
-  }
-}
 
 /** The progress of a run under another revision of its plan, with the calls in `abandoned` given up. */
 export function progressUnder(state: PlanState, plan: CompiledPlan, abandoned: readonly number[]): Progress {

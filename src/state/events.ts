@@ -14,6 +14,12 @@ export interface Finding {
   error?: string;
 }
 
+/** A copy of a result to keep as a finding. That only shows where a plan's values came from, so a long one is cut. */
+export function cutFinding(result: Json): Json {
+  const text = JSON.stringify(result);
+  return text.length > 200_000 ? text.slice(0, 200_000) : (JSON.parse(text) as Json);
+}
+
 /** Where a plan came from. It informs the review and decides nothing. */
 export interface Origin {
   author: "person" | "model";

@@ -106,11 +106,17 @@ export function canonicalJson(value: object): string {
   return canonicalize(value) as string;
 }
 
-export function* stringsIn(value: Json | undefined): Generator<string> {
-  if (typeof value === "string") yield value;
+/** Every string and number in a value. With `keys`, the names of its members too. */
+export function* scalarsIn(value: Json | undefined, keys = false): Generator<string | number> {
+  if (typeof value === "string" || typeof value === "number") yield value;
   else if (typeof value === "object" && value !== null) {
-    for (const member of Object.values(value)) yield* stringsIn(member);
+    if (keys && isObject(value)) yield* Object.keys(value);
+    for (const member of Object.values(value)) yield* scalarsIn(member, keys);
   }
+}
+
+export function stringsIn(value: Json | undefined): string[] {
+  return [...scalarsIn(value)].filter((scalar) => typeof scalar === "string");
 }
 
 /** A value as it is quoted in a one-line message. */

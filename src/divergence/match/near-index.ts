@@ -1,4 +1,4 @@
-import { ExpressionError } from "../../plan/expression.js";
+import { unlessFaulty } from "../../plan/expression.js";
 import { keyOf, type Json, type JsonObject } from "../../util/json.js";
 import { getOrCreate } from "../../util/maps.js";
 import { valueAt } from "../../util/pointer.js";
@@ -154,11 +154,7 @@ export class NearIndex {
     for (let element = 0; element < count; element++) {
       const bindings = this.#progress.bindingsOf(step.block, element);
       for (const [{ from }, column] of columns) {
-        try {
-          if (from!.isKnown(bindings)) addTo(column, from!.evaluate(bindings), element);
-        } catch (error) {
-          if (!(error instanceof ExpressionError)) throw error;
-        }
+        if (from!.isKnown(bindings)) unlessFaulty(() => addTo(column, from!.evaluate(bindings), element));
       }
     }
     return columns;

@@ -1,5 +1,5 @@
 import type { Call } from "../../plan/call.js";
-import { ExpressionError } from "../../plan/expression.js";
+import { unlessFaulty } from "../../plan/expression.js";
 import type { Contracts } from "../../plan/tool-contract.js";
 import { keyOf, type Json } from "../../util/json.js";
 import { getOrCreate } from "../../util/maps.js";
@@ -100,17 +100,13 @@ export class ReadyIndex {
     const stepKey = getOrCreate(this.#stepKeys, step, () => this.#keyOf(step));
     const { group, prefix, computed, endings } = stepKey;
     const input = this.#tools.get(step.tool)?.input;
-    let key = prefix;
-    try {
-      for (const { from, path } of computed) {
-        const value = from!.evaluate(this.#progress.bindingsOf(step.block, element));
-        const mayChange = input && path.length === 1 && (input.transforms || typeof value === "object");
-        key = hashed(key, mayChange ? input.normalize(path[0]!, value) : value);
-      }
-    } catch (error) {
-      if (error instanceof ExpressionError) return;
-      throw error;
-    }
+    const withValue = (hash: number, { from, path }: Leaf): number => {
+      const value = from!.evaluate(this.#progress.bindingsOf(step.block, element));
+      const mayChange = input && path.length === 1 && (input.transforms || typeof value === "object");
+      return hashed(hash, mayChange ? input.normalize(path[0]!, value) : value);
+    };
+    const key = unlessFaulty(() => computed.reduce(withValue, prefix));
+    if (key === undefined) return;
     for (const ending of endings) {
       const whole = ending.reduce(hashed, key);
       const bucket = group.buckets.get(whole);

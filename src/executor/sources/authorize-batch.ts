@@ -107,7 +107,7 @@ export function authorizeBatch(
       held.push(proposal);
     } else {
       const invalid: CallResult = { status: "invalid", message: invalidMessage(decision) };
-      const isEarly = decision.kind === "early" || decision.kind === "stale";
+      const isEarly = ["early", "stale", "in-doubt"].includes(decision.kind);
       if (decision.kind === "resend")
         invalid.result = structuredClone(state.calls.answers.get(decision.call));
       const repeatsOwnCall =

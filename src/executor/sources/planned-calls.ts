@@ -17,9 +17,15 @@ import type { Session } from "../session.js";
 import { AdvanceCheck } from "./advance-check.js";
 import { decidePlanned } from "./planned-attempt.js";
 import { isDeferred, SetAside } from "./set-aside.js";
-import type { SlotOrder } from "./slot-order.js";
 
 const MOST_RECHECKS_AT_ONCE = 8;
+
+/** Proposes which of the plan's own slots to start, and in what order. */
+export interface SlotOrder {
+  /** A slot that may start now. Its element is then busy until `release`. */
+  next(progress: Progress, isSetAside: (slot: Slot) => boolean): Slot | undefined;
+  release(slot: Slot): void;
+}
 
 /** Proposes the plan's own calls: all of them for the executor, and the prerequisites for a live agent. */
 export class PlannedCalls implements Source {

@@ -1,6 +1,6 @@
 import { hasOwnCompensation, type CallStep, type Slot } from "../../divergence/compiled-plan.js";
 import type { Progress } from "../../divergence/progress.js";
-import type { SlotOrder } from "./slot-order.js";
+import type { SlotOrder } from "./planned-calls.js";
 
 /** Whether it is a read that follows a group's last write, and comes before the group's clean-up. */
 function isClosingRead(step: CallStep): boolean {

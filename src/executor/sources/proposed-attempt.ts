@@ -1,20 +1,20 @@
 import { Permit } from "../../authorizer/authorize.js";
 import type { Allowed, Facts, Refusal } from "../../authorizer/decision.js";
-import { screen } from "../../authorizer/new-call.js";
+import { doubtBefore, screen } from "../../authorizer/new-call.js";
 import type { CompiledPlan } from "../../divergence/compiled-plan.js";
 import type { Divergence } from "../../divergence/divergence.js";
 import type { Miss } from "../../divergence/match/match.js";
 import { matcherOf } from "../../divergence/match/matcher.js";
 import type { Misfit } from "../../divergence/placement.js";
 import { identityOf } from "../../divergence/usage.js";
-import type { Call } from "../../plan/call.js";
+import { NO_ARGS, parseCall, type Call, type Malformed } from "../../plan/call.js";
 import { secretOf, secretPlaceholder } from "../../plan/secret-reference.js";
 import type { ToolContract } from "../../plan/tool-contract.js";
-import { isInDoubtUnsigned, type CallRecord } from "../../state/call-record.js";
+import type { CallRecord } from "../../state/call-record.js";
 import { sha256 } from "../../util/digest.js";
 import { copyJson, isObject, jsonEqual, own, type Json, type JsonObject } from "../../util/json.js";
 import { toPointer } from "../../util/pointer.js";
-import { needingSignature, parseProposed, type Malformed } from "../refusal-words.js";
+import { needingSignature } from "../refusal-words.js";
 import type { Ask } from "./planned-attempt.js";
 
 /** An agent never holds a secret. It leaves the argument out, or passes the placeholder. */
@@ -29,7 +29,7 @@ function parseWithSecrets(tool: ToolContract, given: JsonObject, plan: CompiledP
     if (own(args, argument) === undefined && placeholders.length === 1) args[argument] = placeholders[0]!;
     return placeholders.includes(args[argument] as string);
   });
-  return parseProposed(tool, args, secretArgs);
+  return parseCall(tool, args, NO_ARGS, secretArgs);
 }
 
 function unknownTool(name: string, given: unknown): Misfit {
@@ -54,7 +54,7 @@ function lacksGeneratedValue(
   if (name === undefined) return undefined;
   const approved = mismatches?.find(({ path }) => path === toPointer([name]))?.approved;
   const hint = approved === undefined ? "" : `. The plan has ${JSON.stringify(approved)}`;
-  return { kind: "malformed", message: `Give ${name} a value${hint}.` };
+  return { kind: "malformed", message: `Give ${name} a value${hint}.`, problems: [] };
 }
 
 /** A call that may be sent again only once a person has signed the retry. */
@@ -74,9 +74,7 @@ export function decideProposed<Granted extends Permit | Allowed>(
   const tool = tools.get(name);
   if (!tool) return unknownTool(name, given);
   const call =
-    tool.sensitive && isObject(given)
-      ? parseWithSecrets(tool, given, state.plan)
-      : parseProposed(tool, given);
+    tool.sensitive && isObject(given) ? parseWithSecrets(tool, given, state.plan) : parseCall(tool, given);
   if ("kind" in call) return call;
   if (key !== undefined && call.reversibility !== "reversible")
     call.attemptId = sha256(`${key}\n${identityOf(name, call.args)}`).slice(0, 32);
@@ -89,21 +87,6 @@ export function decideProposed<Granted extends Permit | Allowed>(
       : decision;
   }
 
-  // As for the executor, no new write starts while an idempotent call is in doubt. The agent must repeat that one
-  // itself: if it were sent unannounced, the agent's own repeat could pass for a second call.
-  const inDoubt = call.reversibility !== "reversible" && state.calls.retryable.find(isInDoubtUnsigned);
-  if (inDoubt) {
-    const message = `Too early: the last call of step ${inDoubt.step} may or may not have happened. Repeat it first, which is safe.`;
-    return (
-      screen(call, policy.decide(call, now), facts) ?? {
-        kind: "early",
-        step: inDoubt.step!,
-        message,
-        reads: [],
-      }
-    );
-  }
-
   const matcher = matcherOf(state.progress, tools);
   const placement = matcher.guess(call);
   const guessed = placement && ask({ kind: "step", call, placement }, facts);
@@ -113,6 +96,7 @@ export function decideProposed<Granted extends Permit | Allowed>(
   if (match.kind === "read") return ask({ kind: "read", call }, facts);
   return (
     screen(call, policy.decide(call, now), facts) ??
+    doubtBefore(call, facts) ??
     (match.kind === "diverge" ? lacksGeneratedValue(tool, given, match.divergence) : undefined) ??
     match
   );

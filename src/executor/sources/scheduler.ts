@@ -1,7 +1,7 @@
 import type { Block, Slot } from "../../divergence/compiled-plan.js";
 import type { Progress } from "../../divergence/progress.js";
 import { getOrCreate } from "../../util/maps.js";
-import type { SlotOrder } from "./slot-order.js";
+import type { SlotOrder } from "./planned-calls.js";
 
 interface BlockQueue {
   /** The next element that has not been looked at. */
