@@ -2,13 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ToolDefinition } from "@langchain/core/language_models/base";
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import { raceWithSignal } from "@langchain/core/runnables";
-import pRetry from "p-retry";
-import type { Meter, TokenUsage } from "../policy/meter.js";
+import { NO_USAGE, type Meter, type TokenUsage } from "../policy/meter.js";
 import { diagnose, ModelError, quoted, timedOut, type Diagnosis } from "./model-error.js";
 import { withOutputLimit, wantedOutput } from "./output-limit.js";
 import type { PlannerModel } from "./model.js";
 import { isTruncated, refusalOf } from "./reply.js";
-import { NO_USAGE, reserveTokens } from "./reserve-tokens.js";
 
 export interface ModelRequest {
   messages: readonly BaseMessage[];
@@ -33,23 +31,18 @@ function contentOf(message: BaseMessage): unknown {
   return [content, tool_calls, invalid_tool_calls];
 }
 
-class RequestFailure extends Error {
-  readonly diagnosis: Diagnosis;
-
-  constructor(diagnosis: Diagnosis) {
-    super(diagnosis.cause);
-    this.diagnosis = diagnosis;
-  }
-}
+/** A reply, with the output limit that it was written under. */
+type Answer = { reply: AIMessage; allowed: number };
 
 async function attempt(
   model: PlannerModel,
   request: ModelRequest,
   wanted: TokenUsage,
-): Promise<{ reply: AIMessage; allowed: number }> {
-  const reservation = await reserveTokens(request.meter, wanted);
-  if (request.signal?.aborted) reservation.settle(NO_USAGE);
+): Promise<Answer | Diagnosis> {
+  const { meter } = request;
+  while (meter.mustWait(wanted)) await meter.nextSettled();
   request.signal?.throwIfAborted();
+  const reservation = meter.reserve(wanted);
   const deadline = AbortSignal.timeout(model.timeoutMs);
   const signal = request.signal ? AbortSignal.any([request.signal, deadline]) : deadline;
   let usage = NO_USAGE;
@@ -70,7 +63,7 @@ async function attempt(
       : diagnose(error, model.endpoint);
     // A request that was given up on has probably been read, and billed.
     if (signal.aborted || diagnosis.fault === "timeout") usage = { ...wanted, outputTokens: 0 };
-    throw new RequestFailure(diagnosis);
+    return diagnosis;
   } finally {
     reservation.settle(usage);
   }
@@ -83,26 +76,21 @@ export async function askModel(model: PlannerModel, request: ModelRequest): Prom
     inputTokens: estimateTokens([request.messages.map(contentOf), request.tools]),
     outputTokens: wantedOutput(model, request.outputTokens),
   };
-  const { reply, allowed } = await pRetry(() => attempt(model, request, wanted), {
-    retries: ATTEMPTS - 1,
-    // p-retry cannot take its delay from a server's Retry-After, so the waiting is done below.
-    minTimeout: 0,
-    async onFailedAttempt({ error, attemptNumber, retriesLeft }) {
-      request.signal?.throwIfAborted();
-      if (!(error instanceof RequestFailure)) throw error;
-      const { fault, cause, advice, retry } = error.diagnosis;
-      const waitMs = retry?.afterMs ?? FIRST_WAIT_MS * 2 ** (attemptNumber - 1);
-      if (!retry || retriesLeft === 0 || waitMs > LONGEST_WAIT_MS) {
-        const attempts = attemptNumber > 1 ? `, after ${attemptNumber} attempts` : "";
-        throw new ModelError(fault, `${subject} ${cause}${attempts}. ${advice}`.trim());
-      }
-      model.onRetry(
-        `${subject} ${cause}. Attempt ${attemptNumber + 1} of ${ATTEMPTS} follows in ${waitMs} ms.`,
-      );
-      await sleep(waitMs, undefined, { signal: request.signal });
-    },
-  });
+  let answer = await attempt(model, request, wanted);
+  for (let count = 1; "fault" in answer; count++) {
+    request.signal?.throwIfAborted();
+    const { fault, cause, advice, retry } = answer;
+    const waitMs = retry?.afterMs ?? FIRST_WAIT_MS * 2 ** (count - 1);
+    if (!retry || count === ATTEMPTS || waitMs > LONGEST_WAIT_MS) {
+      const attempts = count > 1 ? `, after ${count} attempts` : "";
+      throw new ModelError(fault, `${subject} ${cause}${attempts}. ${advice}`.trim());
+    }
+    model.onRetry(`${subject} ${cause}. Attempt ${count + 1} of ${ATTEMPTS} follows in ${waitMs} ms.`);
+    await sleep(waitMs, undefined, { signal: request.signal });
+    answer = await attempt(model, request, wanted);
+  }
 
+  const { reply, allowed } = answer;
   const refusal = refusalOf(reply);
   if (refusal !== undefined) {
     throw new ModelError("refusal", `${subject} refused: ${quoted(refusal, model.endpoint.key)}`);

@@ -12,6 +12,8 @@ export interface TokenUsage {
   outputTokens: number;
 }
 
+export const NO_USAGE: TokenUsage = { inputTokens: 0, outputTokens: 0 };
+
 export interface Reservation {
   /** The most that the model may write. */
   outputTokens: number;
@@ -37,6 +39,8 @@ export class Meter {
   readonly #price: Price;
   readonly #onSpend: (spend: ModelSpend) => void;
   readonly #committed: ModelSpend;
+  #inFlight = 0;
+  readonly #waiting: (() => void)[] = [];
 
   constructor(options: Account & { model: string; price: Price | undefined }) {
     if (options.budget.maxCostUsd !== undefined && !options.price) {
@@ -51,34 +55,55 @@ export class Meter {
     this.#onSpend = options.onSpend;
   }
 
+  /**
+   * Requests reserve far more than they use, so one that does not fit waits for the others to settle. It is
+   * shortened or refused only when no other is in flight.
+   */
+  mustWait(wanted: TokenUsage): boolean {
+    const { byTokens, byCost } = this.#roomAfter(wanted.inputTokens);
+    return this.#inFlight > 0 && Math.min(byTokens, byCost) < wanted.outputTokens;
+  }
+
+  nextSettled(): Promise<void> {
+    return new Promise((resolve) => this.#waiting.push(resolve));
+  }
+
   /** Sets aside a request's estimated input and as much of its wanted output as fits. Throws BudgetError. */
   reserve(wanted: TokenUsage): Reservation {
     const { maxTokens = Infinity, maxCostUsd = Infinity } = this.#budget;
-    const input = this.#spendOf({ inputTokens: wanted.inputTokens, outputTokens: 0 });
+    const { tokens, costUsd } = this.#committed;
+    const { byTokens, byCost } = this.#roomAfter(wanted.inputTokens);
     const full = this.#spendOf(wanted);
     const least = Math.min(LEAST_OUTPUT_TOKENS, wanted.outputTokens);
-
-    const { tokens, costUsd } = this.#committed;
-    const byTokens = maxTokens - tokens - input.tokens;
     if (byTokens < least) throw new BudgetError("maxTokens", maxTokens, tokens + full.tokens);
-    const dollarsLeft = maxCostUsd - costUsd - input.costUsd;
-    const byCost =
-      dollarsLeft < 0 ? 0 : this.#price.output === 0 ? Infinity : (dollarsLeft * 1e6) / this.#price.output;
     if (byCost < least)
       throw new BudgetError("maxCostUsd", maxCostUsd, Math.ceil((costUsd + full.costUsd) * 100) / 100);
 
     const outputTokens = Math.floor(Math.min(wanted.outputTokens, byTokens, byCost));
     const held = this.#spendOf({ inputTokens: wanted.inputTokens, outputTokens });
     this.#add(held, 1);
+    this.#inFlight++;
     return {
       outputTokens,
       settle: (usage) => {
         const used = this.#spendOf(usage);
         this.#add(held, -1);
         this.#add(used, 1);
+        this.#inFlight--;
+        for (const wake of this.#waiting.splice(0)) wake();
         if (used.tokens > 0) this.#onSpend(used);
       },
     };
+  }
+
+  /** The output tokens that each limit leaves once a request's input is paid for. */
+  #roomAfter(inputTokens: number): { byTokens: number; byCost: number } {
+    const { maxTokens = Infinity, maxCostUsd = Infinity } = this.#budget;
+    const input = this.#spendOf({ inputTokens, outputTokens: 0 });
+    const dollarsLeft = maxCostUsd - this.#committed.costUsd - input.costUsd;
+    const byCost =
+      dollarsLeft < 0 ? 0 : this.#price.output === 0 ? Infinity : (dollarsLeft * 1e6) / this.#price.output;
+    return { byTokens: maxTokens - this.#committed.tokens - inputTokens, byCost };
   }
 
   #spendOf({ inputTokens, outputTokens }: TokenUsage): ModelSpend {
