@@ -3,10 +3,9 @@ import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { parseExactJson } from "../util/exact-json.js";
 import { copyJson, excerpt, NotJsonError, type Json, type JsonObject, type Path } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
-import { unusableFile } from "./data-file-error.js";
 import { compileJsonSchema, schemasAt } from "./json-schema.js";
-import { parseSource, readText } from "./source-file.js";
-import { TextReader, typesIn, AmbiguousNumber } from "./typed-text.js";
+import { parseSource, readText, unusableFile } from "./source-file.js";
+import { TextReader, typesIn } from "./typed-text.js";
 
 /** A file's value and, where it is a list of rows, the line of each. */
 interface Data {
@@ -62,7 +61,7 @@ export async function readJsonLines(file: string): Promise<{ line: number; value
 
 function readValue(reader: TextReader, text: string): Json {
   const value = reader.read(text);
-  return value instanceof AmbiguousNumber ? reader.disambiguate(value) : value;
+  return typeof value === "function" ? value() : value;
 }
 
 function listOf(entries: { line: number; value: Json }[]): Data {
@@ -100,8 +99,7 @@ async function parseData(file: string, text: string, schema: JsonObject): Promis
       "a table gives objects, and this list holds plain values; use a .txt file, one value a line";
     throw unusableFile(file, [{ message }]);
   }
-  const { rows, lines } = (await import("./table.js")).readTable(file, text, schema);
-  return { value: rows, lines };
+  return (await import("./table.js")).readTable(file, text, schema);
 }
 
 async function locate(

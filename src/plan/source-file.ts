@@ -23,6 +23,13 @@ export class SourceFile {
   }
 }
 
+export function unusableFile(file: string, problems: Problem[]): InputError {
+  return new InputError(
+    `${file} cannot be used`,
+    problems.map((problem) => ({ file, ...problem })),
+  );
+}
+
 /** `-` is standard input. */
 export async function readText(file: string, maxBytes: number = LIMITS.documentBytes): Promise<string> {
   try {

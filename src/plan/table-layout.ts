@@ -1,5 +1,6 @@
 import { CsvError, parse } from "csv-parse/sync";
-import { unusableFile } from "./data-file-error.js";
+import type { Problem } from "../util/errors.js";
+import { unusableFile } from "./source-file.js";
 
 export interface Row {
   line: number;
@@ -24,22 +25,18 @@ export function columnKey(name: string): string {
     .replace(/[^\p{L}\p{N}]/gu, "");
 }
 
-/** A row whose quote was left open runs on into the next rows. */
-export class OpenQuoteError extends Error {
-  readonly line: number;
-
-  constructor(line: number) {
-    super('a quote opens here and is not closed; inside a quoted cell, write " as ""');
-    this.line = line;
-  }
-}
-
-/** Visits each row that is not empty, with the line that it starts on. */
-export function forEachRow(data: Buffer, delimiter: string, visit: (row: Row) => void, to = -1): void {
+/** Visits each row that is not empty, with the line that it starts on. Stops at an open quote, and gives that problem. */
+export function forEachRow(
+  data: Buffer,
+  delimiter: string,
+  visit: (row: Row) => void,
+  to = -1,
+): Problem | undefined {
   let line = 1;
   const onRecord = (cells: string[], { lines }: { lines: number }): null => {
+    // A row whose quote was left open runs on into the next rows.
     if (lines > line && cells.some((cell) => cell.startsWith('"') && cell.includes("\n"))) {
-      throw new OpenQuoteError(line);
+      throw new CsvError("CSV_QUOTE_NOT_CLOSED", "a cell runs on");
     }
     if (cells.some((cell) => cell.trim() !== "")) visit({ line, cells });
     line = lines + 1;
@@ -56,19 +53,9 @@ export function forEachRow(data: Buffer, delimiter: string, visit: (row: Row) =>
       on_record: onRecord,
     });
   } catch (error) {
-    throw error instanceof CsvError ? new OpenQuoteError(line) : error;
+    if (!(error instanceof CsvError)) throw error;
+    return { line, message: 'a quote opens here and is not closed; inside a quoted cell, write " as ""' };
   }
-}
-
-function sample(data: Buffer, delimiter: string): Row[] {
-  const rows: Row[] = [];
-  try {
-    forEachRow(data, delimiter, (row) => rows.push(row), SAMPLE_ROWS);
-  } catch (error) {
-    // Quotes look wrong under the wrong delimiter. Under the right one, reading the rows reports them.
-    if (!(error instanceof OpenQuoteError)) throw error;
-  }
-  return rows;
 }
 
 function filled({ cells }: Row): number {
@@ -83,7 +70,9 @@ export function findLayout(file: string, data: Buffer, known: string[], stated?:
   const keys = new Set(known.map(columnKey));
   const named = ({ cells }: Row): number => new Set(cells.map(columnKey).filter((key) => keys.has(key))).size;
   const candidates = (stated ? [stated] : DELIMITERS).flatMap((delimiter) => {
-    const rows = sample(data, delimiter);
+    const rows: Row[] = [];
+    // Quotes look wrong under the wrong delimiter. Under the right one, reading the rows reports them.
+    forEachRow(data, delimiter, (row) => rows.push(row), SAMPLE_ROWS);
     const most = Math.max(0, ...rows.map(named));
     const header = rows.find((row) => (most > 0 ? named(row) === most : filled(row) > 1)) ?? rows[0];
     if (!header) return [];

@@ -1,12 +1,6 @@
 import { parseExactJson } from "../util/exact-json.js";
 import { copyJson, own, type Json, type JsonObject } from "../util/json.js";
-import {
-  readWrittenNumber,
-  SHORTENED,
-  SHORTENED_HINT,
-  type DecimalMark,
-  type WrittenNumber,
-} from "./written-number.js";
+import { readWrittenNumber, SHORTENED, SHORTENED_HINT, type DecimalMark } from "./written-number.js";
 
 const BOOLEANS: Record<string, boolean> = {
   true: true,
@@ -38,14 +32,11 @@ export function decimalMarkIn(schemas: readonly JsonObject[]): DecimalMark | und
   return schemas.map(({ decimalMark }) => decimalMark).find((mark) => mark === "." || mark === ",");
 }
 
-/** A number such as 1.234, whose value depends on the decimal mark. */
-export class AmbiguousNumber {
-  readonly readings: WrittenNumber["readings"];
-
-  constructor(readings: WrittenNumber["readings"]) {
-    this.readings = readings;
-  }
-}
+/**
+ * A number such as 1.234, whose value depends on the decimal mark. Call it once every text has been read: the
+ * other numbers may show which mark is the decimal one.
+ */
+type AmbiguousNumber = () => number;
 
 /**
  * Turns the texts of one column or parameter into values of its schema's type. Text with no type stays text.
@@ -100,16 +91,15 @@ export class TextReader {
       if (value === undefined) throw new Error(`is not a number with the decimal mark "${this.#stated}"`);
       return value;
     }
-    if (withPoint !== undefined && withComma !== undefined) return new AmbiguousNumber(readings);
+    if (withPoint !== undefined && withComma !== undefined) return () => this.#choose(withPoint, withComma);
     this.#marksSeen.add(withPoint === undefined ? "," : ".");
     return (withPoint ?? withComma)!;
   }
 
-  /** Call it once every text has been read: the other numbers may show which mark is the decimal one. */
-  disambiguate({ readings }: AmbiguousNumber): number {
+  #choose(withPoint: number, withComma: number): number {
     const [mark, other] = this.#marksSeen;
-    if (mark && !other) return readings[mark]!;
-    const [small, large] = Object.values(readings).sort((one, two) => Math.abs(one) - Math.abs(two));
+    if (mark && !other) return mark === "." ? withPoint : withComma;
+    const [small, large] = [withPoint, withComma].sort((one, two) => Math.abs(one) - Math.abs(two));
     throw new Error(
       `may be ${large} or ${small}; write ${large} or ${small!.toFixed(4)}, ` +
         `or give the parameter's schema a decimalMark of "." or ","`,

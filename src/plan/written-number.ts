@@ -2,7 +2,7 @@ import { Exact } from "./expression-engine.js";
 
 export type DecimalMark = "." | ",";
 
-export interface WrittenNumber {
+interface WrittenNumber {
   /** Its value under each decimal mark with which it is well formed. */
   readings: Partial<Record<DecimalMark, number>>;
   currency?: string;
