@@ -14,8 +14,6 @@ const MOST_BUCKETS = 200;
 /** An approval in less time counts as too fast: even a one-step review takes longer to read. */
 export const TOO_FAST_MS = 5000;
 
-type ReportDeps = Pick<Deps, "journal" | "trust" | "requestsPerHour" | "clock">;
-
 export interface ReportOptions {
   /** A length of time such as `24h`, an ISO date or date-time, or milliseconds since 1970. Default `7d`. */
   since?: string | number | undefined;
@@ -88,9 +86,9 @@ class Period {
   readonly buckets: Report["buckets"];
   readonly since: number;
   readonly until: number;
-  readonly #deps: ReportDeps;
+  readonly #deps: Deps;
 
-  constructor(deps: ReportDeps, since: number, until: number) {
+  constructor(deps: Deps, since: number, until: number) {
     this.#deps = deps;
     this.since = since;
     this.until = until;
@@ -119,7 +117,7 @@ class Period {
 }
 
 async function countApprovals(
-  { trust, requestsPerHour }: ReportDeps,
+  { trust, requestsPerHour }: Deps,
   period: Period,
   prompts: ReadonlyMap<string, Prompt>,
 ): Promise<Pick<Report, "approvalsPerHour" | "reading" | "approvers">> {
@@ -171,7 +169,7 @@ async function countApprovals(
 }
 
 /** How much attention was asked for and given. It reads only indexed events and summaries, never single calls. */
-export async function report(deps: ReportDeps, { since = "7d" }: ReportOptions = {}): Promise<Report> {
+export async function report(deps: Deps, { since = "7d" }: ReportOptions = {}): Promise<Report> {
   const until = deps.clock();
   const period = new Period(deps, startOf(since, until), until);
   const prompts = new Map<string, Prompt>();

@@ -7,8 +7,6 @@ import type { Policy, PolicyResult } from "../policy/policy.js";
 import { own } from "../util/json.js";
 import { didYouMean } from "../util/suggest.js";
 
-type CaseDeps = Pick<Deps, "clock" | "toolbox" | "agents" | "policyOf">;
-
 export interface CaseResult {
   agent: string;
   name: string;
@@ -56,7 +54,7 @@ function decideCall(policy: Policy, tool: ToolContract, args: AgentCase["args"],
 
 /** A misspelt name is `invalid`, or a case that expects `deny` would pass for the wrong reason. */
 function decideCase(
-  { toolbox, clock }: CaseDeps,
+  { toolbox, clock }: Deps,
   policy: Policy,
   { tool: name, args, without = [] }: AgentCase,
 ): CaseDecision {
@@ -75,7 +73,7 @@ function decideCase(
 
 /** Checks each case against the policy, as a planned call with no scope. No tool is called. */
 export async function testAgents(
-  deps: CaseDeps,
+  deps: Deps,
   options: { agent?: string | undefined } = {},
 ): Promise<CaseResults> {
   const agents = options.agent === undefined ? deps.agents : [deps.policyOf(options.agent).agent];

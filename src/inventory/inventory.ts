@@ -12,20 +12,6 @@ import { digestOf } from "../util/digest.js";
 import { messageOf } from "../util/errors.js";
 import { possibleClasses, ruleLookup, type RuleLookup } from "./reach.js";
 
-type InventoryDeps = Pick<
-  Deps,
-  | "config"
-  | "toolbox"
-  | "tools"
-  | "agents"
-  | "policyOf"
-  | "settingOf"
-  | "journal"
-  | "trust"
-  | "clock"
-  | "logger"
->;
-
 export type ListedTool = Pick<
   ToolContract,
   "name" | "description" | "reversibility" | "classed" | "externallyVisible" | "escalates" | "capability"
@@ -85,7 +71,7 @@ function conditionsOf(tool: ToolContract, reversibility: Reversibility, deciders
   return conditions;
 }
 
-function scopedUses(deps: InventoryDeps, policy: Policy, scope: ScopeState): ScopedUse[] {
+function scopedUses(deps: Deps, policy: Policy, scope: ScopeState): ScopedUse[] {
   const { agent, environment } = deps.settingOf(policy.agent.name);
   const { resolved, id, expiresAt } = scope;
   if (environment !== resolved.environment || digestOf(agent) !== digestOf(resolved.agent)) return [];
@@ -133,12 +119,7 @@ function answerOf(name: string, uses: readonly UnattendedUse[]): string {
 }
 
 /** What one agent can do. A condition that depends on arguments is assumed to allow the call. */
-function reachOf(
-  deps: InventoryDeps,
-  policy: Policy,
-  rulesOf: RuleLookup,
-  scopes: readonly ScopeState[],
-): AgentReach {
+function reachOf(deps: Deps, policy: Policy, rulesOf: RuleLookup, scopes: readonly ScopeState[]): AgentReach {
   const { cases: _cases, ...agent } = policy.agent;
   const reach: Pick<AgentReach, "unattended" | "needsPerson" | "denied"> = {
     unattended: [],
@@ -172,7 +153,7 @@ function reachOf(
 
 /** Every tool, and what each agent may do with it. */
 export async function inventory(
-  deps: InventoryDeps,
+  deps: Deps,
   options: { agent?: string | undefined } = {},
 ): Promise<Inventory> {
   const { toolbox, config, agents, policyOf, logger } = deps;

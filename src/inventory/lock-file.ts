@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
+import type { Deps } from "../deps.js";
 import { problemsOf, withFields } from "../plan/schema-problems.js";
 import { readSource } from "../plan/source-file.js";
 import { InputError } from "../util/errors.js";
 import { testAgents, type CaseResult } from "./cases.js";
 import { lockChanges, type LockChange } from "./lock-changes.js";
-import { currentLock, lockSchema, type Lock, type LockDeps } from "./lock.js";
+import { currentLock, lockSchema, type Lock } from "./lock.js";
 
 export interface LockOptions {
   /** Default: asplanned.lock.json, beside the configuration. */
@@ -36,7 +37,7 @@ async function readLock(file: string): Promise<Lock> {
   );
 }
 
-function unsafeSettings({ toolbox, agents }: LockDeps): LockChange[] {
+function unsafeSettings({ toolbox, agents }: Deps): LockChange[] {
   const unclassed = [...toolbox.contracts.values()].filter(({ classed }) => !classed);
   const unlisted = agents.filter(({ capabilities }) => capabilities === undefined);
   return [
@@ -52,7 +53,7 @@ function unsafeSettings({ toolbox, agents }: LockDeps): LockChange[] {
 }
 
 async function compare(
-  deps: LockDeps,
+  deps: Deps,
   options: LockOptions,
 ): Promise<{ file: string; lock: Lock; isFirst: boolean; changes: LockChange[] }> {
   const file =
@@ -64,7 +65,7 @@ async function compare(
 }
 
 /** Fails when the configuration allows anything that the lock file does not show. */
-export async function checkLock(deps: LockDeps, options: LockOptions = {}): Promise<LockCheck> {
+export async function checkLock(deps: Deps, options: LockOptions = {}): Promise<LockCheck> {
   const { file, isFirst, changes } = await compare(deps, options);
   if (isFirst)
     throw new InputError(`There is no ${file}. \`asplanned tools --update\` writes it, for you to commit.`);
@@ -72,7 +73,7 @@ export async function checkLock(deps: LockDeps, options: LockOptions = {}): Prom
 }
 
 /** Writes the lock file, unless an agent would gain autonomy that its cases do not back. The first lock needs no cases, but none may fail. */
-export async function updateLock(deps: LockDeps, options: LockOptions = {}): Promise<LockUpdate> {
+export async function updateLock(deps: Deps, options: LockOptions = {}): Promise<LockUpdate> {
   const { file, lock, isFirst, changes } = await compare(deps, options);
   const refusals = changes.filter(({ kind }) => kind === "unsafe").map(({ message }) => message);
   const cases: CaseResult[] = [];

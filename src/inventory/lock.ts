@@ -9,8 +9,6 @@ import { ruleSchema } from "../policy/rule.js";
 import { digestOf } from "../util/digest.js";
 import type { JsonObject } from "../util/json.js";
 
-export type LockDeps = Pick<Deps, "clock" | "config" | "baseDir" | "toolbox" | "agents" | "policyOf">;
-
 const lockedToolSchema = z.looseObject({
   reversibility: z.enum(CLASSES),
   escalates: z.boolean(),
@@ -39,7 +37,7 @@ function sortedRecord<T>(entries: (readonly [string, T])[]): Record<string, T> {
  * The folders whose absolute path differs between checkouts, each with its path relative to the configuration,
  * longest first.
  */
-function movingFolders({ baseDir, config }: LockDeps): [folder: string, name: string][] {
+function movingFolders({ baseDir, config }: Deps): [folder: string, name: string][] {
   const runners = [...Object.values(config.mcpServers ?? {}), ...config.declared];
   const written = [".", config.files?.root, ...runners.map((each) => ("cwd" in each ? each.cwd : undefined))];
   return written
@@ -65,7 +63,7 @@ function portableDigest(target: JsonObject, folders: readonly [string, string][]
 }
 
 /** The configuration as it would be locked. It reads the same in every checkout. */
-export async function currentLock(deps: LockDeps): Promise<Lock> {
+export async function currentLock(deps: Deps): Promise<Lock> {
   const tools = [...(await deps.toolbox.load()).values()];
   const folders = movingFolders(deps);
   const agents = deps.agents.map(({ name, level, budget }) => {

@@ -5,8 +5,6 @@ import type { Request } from "../state/request.js";
 import type { ScopeSummary } from "../state/scope-state.js";
 import type { Delivery, PendingRequest } from "../store/deliveries.js";
 
-export type NotifyDeps = Pick<Deps, "config" | "secrets" | "clock" | "requestsPerHour">;
-
 const MOST_LISTED = 20;
 
 /** What a receiver is told of a request. It holds no argument, result or digest: those are for the review. */
@@ -32,12 +30,12 @@ export type Notification = { timestamp: string } & (
 );
 
 /** Drops the query, so that a sign-in link given as `inboxUrl` is never passed on. */
-function inboxOf({ config }: NotifyDeps): string {
+function inboxOf({ config }: Deps): string {
   const { origin, pathname } = new URL(config.notifications?.inboxUrl ?? `http://127.0.0.1:${INBOX_PORT}`);
   return `${origin}${pathname.replace(/\/?$/, "/")}`;
 }
 
-function describe(deps: NotifyDeps, { id, expiresAt, ...pending }: PendingRequest): WaitingRequest {
+function describe(deps: Deps, { id, expiresAt, ...pending }: PendingRequest): WaitingRequest {
   const summary = pending.summary as PlanSummary | ScopeSummary;
   const isPlan = "goal" in summary;
   return {
@@ -50,7 +48,7 @@ function describe(deps: NotifyDeps, { id, expiresAt, ...pending }: PendingReques
   };
 }
 
-export function notificationOf(deps: NotifyDeps, delivery: Delivery): Notification {
+export function notificationOf(deps: Deps, delivery: Delivery): Notification {
   const timestamp = new Date(deps.clock()).toISOString();
   const environment = deps.config.environment ?? "default";
   const requests = delivery.requests.slice(0, MOST_LISTED).map((pending) => describe(deps, pending));

@@ -1,6 +1,6 @@
 import type { Deps } from "../deps.js";
 import { settlesWithin } from "../util/promises.js";
-import { OutboxSender, type SenderDeps } from "./outbox-sender.js";
+import { OutboxSender } from "./outbox-sender.js";
 
 /** How often to look for due retries, grouped messages, and messages that a dead process had claimed. */
 const POLL_MS = 1000;
@@ -13,7 +13,7 @@ export interface Notifier {
 }
 
 /** Sends each new request to the configured receivers in the background, without delaying any run. */
-export function startNotifier(deps: SenderDeps & Pick<Deps, "emitter">): Notifier | undefined {
+export function startNotifier(deps: Deps): Notifier | undefined {
   const receivers = deps.config.notifications?.receivers ?? [];
   if (receivers.length === 0) return undefined;
   const senders = receivers.map((receiver, index) => new OutboxSender(deps, receiver, index));

@@ -4,10 +4,8 @@ import { claim, hasDue, record, type Delivery, type DeliveryResult } from "../st
 import { digestOf } from "../util/digest.js";
 import { messageOf } from "../util/errors.js";
 import { allFinished } from "../util/promises.js";
-import { notificationOf, type NotifyDeps } from "./notification.js";
+import { notificationOf } from "./notification.js";
 import { connect, type Send } from "./receiver.js";
-
-export type SenderDeps = NotifyDeps & Pick<Deps, "journal" | "logger">;
 
 const TIMEOUT_MS = 15_000;
 /** Longer than any attempt, so that a claim expires only if its process has died. */
@@ -18,7 +16,7 @@ const BETWEEN_GROUPS_MS = 600_000;
 
 /** Sends due notifications to one receiver. Each receiver has its own sender, so that a slow one delays no other. */
 export class OutboxSender {
-  readonly #deps: SenderDeps;
+  readonly #deps: Deps;
   readonly #receiver: ReceiverConfig;
   readonly #name: string;
   /** Names the receiver in the store without giving its address away. */
@@ -28,7 +26,7 @@ export class OutboxSender {
   #hasNewWork = false;
   #lastWarning: string | undefined;
 
-  constructor(deps: SenderDeps, receiver: ReceiverConfig, index: number) {
+  constructor(deps: Deps, receiver: ReceiverConfig, index: number) {
     this.#deps = deps;
     this.#receiver = receiver;
     this.#name = `notifications.receivers[${index}] (${receiver.type})`;
