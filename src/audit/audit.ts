@@ -34,9 +34,7 @@ const earlierSchema = z.object({
 /** Each head is read just before its events, so that a plan that runs during the audit is not reported as faulty. */
 async function* headsOf(deps: AuditDeps, id: string | undefined): AsyncGenerator<Head> {
   if (id !== undefined) yield await findHead(deps, id);
-  else
-    for await (const page of allStreams(deps.journal.driver))
-      for (const each of page) yield await findHead(deps, each.id);
+  else for await (const each of allStreams(deps.journal.driver)) yield await findHead(deps, each.id);
 }
 
 function keptHeads({ id, against }: AuditOptions): Map<string, KeptHead> {
@@ -70,9 +68,9 @@ export async function verifyAudit(deps: AuditDeps, options: AuditOptions = {}): 
   }
   for (const id of kept.keys())
     audit.faults.push({ id, message: "it was in the earlier audit, and is not in this store" });
-  for (const number of options.id === undefined ? await journal.driver.read(orphanedStreams()) : [])
+  for (const { orphan } of options.id === undefined ? await journal.driver.read(orphanedStreams()) : [])
     audit.faults.push({
-      id: `#${number}`,
+      id: `#${orphan}`,
       message: "its events are stored, and its row in streams was deleted",
     });
   return { ...audit, ok: audit.faults.length === 0 };
@@ -85,7 +83,7 @@ export async function* exportAudit(
 ): AsyncGenerator<ExportedEntry> {
   const { driver, id: store } = deps.journal;
   for await (const { number, id, kind } of headsOf(deps, options.id)) {
-    for await (const page of storedEntries(driver, number))
-      for (const { seq, hash, body } of page) yield { store, id, kind, seq, hash, body };
+    for await (const { seq, hash, body } of storedEntries(driver, number))
+      yield { store, id, kind, seq, hash, body };
   }
 }

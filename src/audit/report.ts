@@ -111,8 +111,8 @@ class Period {
     type: Type,
     take: (event: Extract<StoredEvent, { type: Type }>, place: TopicEvent) => void,
   ): Promise<void> {
-    for await (const page of eventsOfTopic(this.#deps.journal.driver, type, this.since, this.until))
-      for (const place of page) take(JSON.parse(place.body) as Parameters<typeof take>[0], place);
+    for await (const place of eventsOfTopic(this.#deps.journal.driver, type, this.since, this.until))
+      take(JSON.parse(place.body) as Parameters<typeof take>[0], place);
   }
 }
 
@@ -209,11 +209,9 @@ export async function report(deps: Deps, { since = "7d" }: ReportOptions = {}): 
       period.count(at, { rejections: 1 });
     });
   }
-  for await (const page of planSummaries(deps.journal.driver, period.since, until)) {
-    for (const { at, summary } of page) {
-      const { undoable, irreversible, unsupervised } = (JSON.parse(summary) as PlanSummary).calls;
-      period.count(at, { plans: 1, writes: undoable + irreversible, unsupervised });
-    }
+  for await (const { at, summary } of planSummaries(deps.journal.driver, period.since, until)) {
+    const { undoable, irreversible, unsupervised } = (JSON.parse(summary) as PlanSummary).calls;
+    period.count(at, { plans: 1, writes: undoable + irreversible, unsupervised });
   }
 
   const { totals, bucketMs, buckets } = period;

@@ -1,41 +1,32 @@
-import { query, type Driver, type Row, type Script } from "./driver.js";
+import { query, type Driver, type Script } from "./driver.js";
 import { entriesAfter, placeOf, type Head } from "./journal.js";
 import type { Entry } from "./stream.js";
 
 const PAGE = 500;
 
 /** Reads page by page, so that no query blocks the store for long or loads all of its rows at once. */
-async function* paged<T>(driver: Driver, after: (last: T | undefined) => Script<T[]>): AsyncGenerator<T[]> {
+async function* paged<T>(driver: Driver, after: (last: T | undefined) => Script<T[]>): AsyncGenerator<T> {
   for (let page = await driver.read(after(undefined)); page.length > 0;) {
-    yield page;
+    yield* page;
     page = page.length < PAGE ? [] : await driver.read(after(page.at(-1)));
   }
 }
 
-function* select<T>(read: (row: Row) => T, ...statement: Parameters<typeof query>): Script<T[]> {
-  return (yield* query(...statement)).map(read);
-}
-
 /** The id of every plan and scope, oldest first. */
-export function allStreams(driver: Driver): AsyncGenerator<Pick<Head, "number" | "id">[]> {
+export function allStreams(driver: Driver): AsyncGenerator<Pick<Head, "number" | "id">> {
   return paged(driver, (last) =>
-    select(
-      (row) => ({ number: Number(row.number), id: String(row.id) }),
-      `SELECT number, id FROM streams WHERE number > ? ORDER BY number LIMIT ${PAGE}`,
-      last?.number ?? 0,
-    ),
+    query(`SELECT number, id FROM streams WHERE number > ? ORDER BY number LIMIT ${PAGE}`, last?.number ?? 0),
   );
 }
 
 /** A stream's entries as they are stored, whether or not they verify. */
-export function storedEntries(driver: Driver, number: number): AsyncGenerator<Entry[]> {
+export function storedEntries(driver: Driver, number: number): AsyncGenerator<Entry> {
   return paged(driver, (last) => entriesAfter(number, last?.seq ?? 0, PAGE));
 }
 
 /** The numbers of the streams that have events and no row. */
-export function orphanedStreams(): Script<number[]> {
-  return select(
-    (row) => Number(row.orphan),
+export function orphanedStreams(): Script<{ orphan: number }[]> {
+  return query(
     `SELECT DISTINCT place / 4294967296 AS orphan FROM events WHERE topic IS NOT NULL
      AND NOT EXISTS (SELECT 1 FROM streams WHERE number = place / 4294967296)`,
   );
@@ -55,16 +46,10 @@ export function eventsOfTopic(
   topic: string,
   since: number,
   until: number,
-): AsyncGenerator<TopicEvent[]> {
+): AsyncGenerator<TopicEvent> {
   return paged(driver, (last) =>
-    select(
-      (row) => ({
-        stream: Number(row.stream),
-        seq: Number(row.seq),
-        at: Number(row.topic_at),
-        body: String(row.body),
-      }),
-      `SELECT place / 4294967296 AS stream, place % 4294967296 AS seq, topic_at, body FROM events
+    query(
+      `SELECT place / 4294967296 AS stream, place % 4294967296 AS seq, topic_at AS at, body FROM events
        WHERE topic = ? AND topic_at >= ? AND topic_at <= ? AND (topic_at > ? OR place > ?)
        ORDER BY topic_at, place LIMIT ${PAGE}`,
       topic,
@@ -79,12 +64,12 @@ export function eventsOfTopic(
 /** The revision that a stream had when its event `seq` was appended. */
 export function* submissionBefore(stream: number, seq: number): Script<string | undefined> {
   // `topic || ''` stops the database from using the topic index, so that it uses the primary key.
-  const [row] = yield* query(
+  const [row] = yield* query<{ body: string }>(
     "SELECT body FROM events WHERE place > ? AND place < ? AND topic || '' = 'submitted' ORDER BY place DESC LIMIT 1",
     placeOf(stream, 0),
     placeOf(stream, seq),
   );
-  return row && String(row.body);
+  return row?.body;
 }
 
 /** The stored summaries of the plans that were submitted in a period. */
@@ -92,11 +77,10 @@ export function planSummaries(
   driver: Driver,
   since: number,
   until: number,
-): AsyncGenerator<{ number: number; at: number; summary: string }[]> {
+): AsyncGenerator<{ number: number; at: number; summary: string }> {
   return paged(driver, (last) =>
-    select(
-      (row) => ({ number: Number(row.number), at: Number(row.created_at), summary: String(row.summary) }),
-      `SELECT number, created_at, summary FROM streams
+    query(
+      `SELECT number, created_at AS at, summary FROM streams
        WHERE kind = 'plan' AND number > ? AND created_at >= ? AND created_at <= ? ORDER BY number LIMIT ${PAGE}`,
       last?.number ?? 0,
       since,

@@ -10,7 +10,7 @@ const SAME_REQUEST = "deliveries.stream_id = streams.id AND deliveries.digest = 
 const ONE_ROW = "stream_id = ? AND digest = ? AND target = ?";
 
 /** A request that has not been delivered to a receiver yet. */
-export interface PendingRequest extends Pick<ListedStream, "id" | "kind" | "expiresAt" | "summary"> {
+export interface PendingRequest extends Pick<ListedStream, "id" | "expiresAt" | "summary"> {
   digest: string;
   attempts: number;
 }
@@ -32,7 +32,7 @@ export interface ClaimOptions {
 /** The waiting requests that have no row for the receiver, or one that is due. A group is due as a whole. */
 function dueRows(target: string, now: number): Script<Row[]> {
   return query(
-    `SELECT id, kind, waiting, expires_at, summary, attempts, grouped FROM streams
+    `SELECT id, waiting, expires_at, summary, attempts, grouped FROM streams
      LEFT JOIN deliveries ON ${SAME_REQUEST} AND target = ?
      WHERE ${WAITS} AND delivered_at IS NULL AND (grouped IS NULL OR ? >=
        CASE WHEN grouped = 0 THEN due_at ELSE (SELECT MAX(due_at) FROM deliveries WHERE target = ? AND grouped = 1) END)
@@ -90,7 +90,6 @@ export function* claim(dialect: Dialect, target: string, options: ClaimOptions):
     if (row.grouped === null) continue;
     const request: PendingRequest = {
       id: String(row.id),
-      kind: row.kind as PendingRequest["kind"],
       digest: String(row.waiting),
       expiresAt: row.expires_at === null ? undefined : Number(row.expires_at),
       summary: JSON.parse(String(row.summary)),
@@ -103,7 +102,7 @@ export function* claim(dialect: Dialect, target: string, options: ClaimOptions):
       request.digest,
       target,
     );
-    if (Number(row.grouped) === 1) group.push(request);
+    if (row.grouped === 1) group.push(request);
     else singles.push({ isGroup: false, requests: [request] });
   }
   return group.length > 0 ? [...singles, { isGroup: true, requests: group }] : singles;

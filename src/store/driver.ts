@@ -14,8 +14,9 @@ export interface Query {
  */
 export type Script<T> = Generator<Query, T, Row[]>;
 
-export function* query(sql: string, ...params: SqlValue[]): Script<Row[]> {
-  return yield { sql, params };
+/** `Selected` is the shape of a row. On both drivers, an integer of any width comes as a number. */
+export function* query<Selected = Row>(sql: string, ...params: SqlValue[]): Script<Selected[]> {
+  return (yield { sql, params }) as Selected[];
 }
 
 /** The few pieces of SQL that differ between the databases. */

@@ -1,6 +1,6 @@
 import { sha256 } from "../util/digest.js";
 import { InfrastructureError } from "../util/errors.js";
-import { query, type Driver, type Row, type Script, type SqlValue } from "./driver.js";
+import { query, type Driver, type Script, type SqlValue } from "./driver.js";
 import { livenessOf, type Liveness } from "./leases.js";
 import type { Entry, JournalEvent, Stream, Timed } from "./stream.js";
 
@@ -51,25 +51,12 @@ export function placeOf(number: number, seq: number): bigint {
   return (BigInt(number) << 32n) + BigInt(seq);
 }
 
-export function* entriesAfter(number: number, seq: number, most = PAGE): Script<Entry[]> {
-  const rows = yield* query(
+export function entriesAfter(number: number, seq: number, most = PAGE): Script<Entry[]> {
+  return query<Entry>(
     `SELECT place % 4294967296 AS seq, body, hash FROM events WHERE place > ? AND place < ? ORDER BY place LIMIT ${most}`,
     placeOf(number, seq),
     placeOf(number + 1, 0),
   );
-  return rows.map(({ seq, body, hash }) => ({ seq: Number(seq), body: String(body), hash: String(hash) }));
-}
-
-function headOf(row: Row | undefined): Head | undefined {
-  if (!row) return undefined;
-  const { number, id, kind, head_seq: seq, head_hash: hash } = row;
-  return {
-    number: Number(number),
-    id: String(id),
-    kind: kind as Head["kind"],
-    seq: Number(seq),
-    hash: String(hash),
-  };
 }
 
 function listingColumns(stream: Stream): SqlValue[] {
@@ -98,8 +85,8 @@ export class Journal {
 
   async head(by: { id: string } | { key: string }): Promise<Head | undefined> {
     const [column, value] = "id" in by ? ["id", by.id.replaceAll("\0", " ")] : ["caller_key", sha256(by.key)];
-    const sql = `SELECT number, id, kind, head_seq, head_hash FROM streams WHERE ${column} = ?`;
-    return headOf((await this.driver.read(query(sql, value)))[0]);
+    const sql = `SELECT number, id, kind, head_seq AS seq, head_hash AS hash FROM streams WHERE ${column} = ?`;
+    return (await this.driver.read(query<Head>(sql, value)))[0];
   }
 
   /** Folds a stream's whole journal into it, and checks that none of it is missing. */
@@ -142,7 +129,7 @@ export class Journal {
     const transaction = this.#transaction(appended, scripts, NOBODY);
     write(transaction);
     const insert = function* (journal: Journal): Script<boolean> {
-      const [row] = yield* query(
+      const [row] = yield* query<Pick<Head, "number">>(
         `INSERT INTO streams (id, kind, caller_key, created_at, status, waiting, expires_at, head_seq, head_hash, summary)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (caller_key) DO NOTHING RETURNING number`,
         stream.id,
@@ -152,7 +139,7 @@ export class Journal {
         ...listingColumns(stream),
       );
       if (!row) return false;
-      stream.number = Number(row.number);
+      stream.number = row.number;
       yield* journal.#insert(appended);
       for (const script of scripts) yield* script;
       return true;

@@ -62,10 +62,7 @@ export function* listStreams(filter: ListFilter, now: number): Script<ListedStre
 
 /** How many events of a type, in any stream, are newer than `since`. */
 export function* countEvents(type: string, since: number): Script<number> {
-  const [row] = yield* query(
-    "SELECT COUNT(*) AS total FROM events WHERE topic = ? AND topic_at > ?",
-    type,
-    since,
-  );
-  return Number(row!.total);
+  const sql = "SELECT COUNT(*) AS total FROM events WHERE topic = ? AND topic_at > ?";
+  const [row] = yield* query<{ total: number }>(sql, type, since);
+  return row!.total;
 }

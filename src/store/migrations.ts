@@ -42,15 +42,10 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
   ],
 ];
 
-interface Meta {
-  version: number;
-  id: string | undefined;
-}
-
-function* readMeta(dialect: Dialect): Script<Meta> {
-  if ((yield* query(dialect.hasSchema)).length === 0) return { version: 0, id: undefined };
-  const rows = yield* query("SELECT name, value FROM meta");
-  const meta = Object.fromEntries(rows.map(({ name, value }) => [name, value])) as Record<string, string>;
+function* readMeta(dialect: Dialect): Script<{ version: number; id?: string }> {
+  if ((yield* query(dialect.hasSchema)).length === 0) return { version: 0 };
+  const rows = yield* query<{ name: string; value: string }>("SELECT name, value FROM meta");
+  const meta = Object.fromEntries(rows.map(({ name, value }) => [name, value]));
   const version = Number(meta.version);
   if (!(version <= MIGRATIONS.length)) {
     throw new InputError(

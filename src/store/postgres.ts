@@ -1,4 +1,4 @@
-import type pg from "pg";
+import pg from "pg";
 import { InputError } from "../util/errors.js";
 import { getOrCreate } from "../util/maps.js";
 import type { Driver, Row, Script, SqlValue } from "./driver.js";
@@ -14,6 +14,10 @@ const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commi
   SET LOCAL idle_in_transaction_session_timeout = ${SILENCE_MS}; SET LOCAL tcp_user_timeout = ${SILENCE_MS}`;
 
 const GIVES_NOTHING = /^(?:INSERT|UPDATE|DELETE|CREATE|SELECT FROM)\b(?!.*\bRETURNING\b)/s;
+
+// pg gives a BIGINT as text. This is set for our statements only, since graphile-worker relies on that.
+const types = new pg.TypeOverrides();
+types.setTypeParser(pg.types.builtins.INT8, Number);
 
 interface Statement {
   name: string;
@@ -84,7 +88,7 @@ class PostgresDriver implements Driver {
       const { sql, params } = step.value;
       const { name, text, givesRows } = this.#statementOf(sql);
       const isAwaited = givesRows || !willCommit;
-      const statement = { name, text, values: [...params] };
+      const statement = { name, text, types, values: [...params] };
       if (sql === LOCK) await this.#queueForLock(connection, params[0]!);
       if (!isAwaited) connection.unsent.push(statement);
       step = script.next(isAwaited ? await this.#send(connection, statement) : []);
