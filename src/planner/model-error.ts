@@ -1,4 +1,4 @@
-import { InfrastructureError, messageOf } from "../util/errors.js";
+import { causesOf, InfrastructureError, messageOf } from "../util/errors.js";
 import { truncate } from "../util/words.js";
 
 export type ModelFault =
@@ -50,7 +50,6 @@ interface ClientError {
   statusCode?: number;
   retryAfterMs?: number;
   rateLimitType?: string;
-  cause?: unknown;
 }
 
 const NETWORK_CODE = /^(ECONN|ENOTFOUND|EAI_AGAIN|E\w+UNREACH|ETIMEDOUT|EPIPE|UND_ERR_)/;
@@ -65,20 +64,13 @@ export function quoted(text: string, key?: string): string {
   return truncate(line, 400);
 }
 
-function causesOf(error: unknown): ClientError[] {
-  const causes: ClientError[] = [];
-  for (let at = error; at instanceof Object && causes.length < 8; at = (at as ClientError).cause)
-    causes.push(at);
-  return causes;
-}
-
 export function timedOut(cause: string): Diagnosis {
   return { fault: "timeout", cause, advice: "Try again, or raise model.timeoutMs in the configuration." };
 }
 
 /** Names the cause of an error from a chat model's client. */
 export function diagnose(error: unknown, { address, keyVariable, key }: Endpoint): Diagnosis {
-  const causes = causesOf(error);
+  const causes = causesOf(error) as (ClientError | undefined)[];
   const { name, retryAfterMs, rateLimitType, statusCode, status = statusCode } = causes[0] ?? {};
   const said = quoted(messageOf(error), key);
   const at = address === undefined ? "" : ` at ${address}`;
@@ -122,7 +114,7 @@ export function diagnose(error: unknown, { address, keyVariable, key }: Endpoint
   if (status !== undefined && status >= 500) {
     return { fault: "server", cause: `had a server error${at} (${said})`, advice: "Try again later.", retry };
   }
-  const code = causes.map((cause) => String(cause.code)).find((text) => NETWORK_CODE.test(text));
+  const code = causes.map((cause) => String(cause?.code)).find((text) => NETWORK_CODE.test(text));
   if (code !== undefined || /^(Connection error|fetch failed)/.test(said)) {
     return {
       fault: "unreachable",

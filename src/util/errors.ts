@@ -59,3 +59,9 @@ export class OutcomeUnknownError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** An error and what led to it, outermost first. Of several failed addresses, the first stands for all. */
+export function causesOf(error: unknown, most = 8): unknown[] {
+  const cause: unknown = error instanceof AggregateError ? error.errors[0] : (error as Error | null)?.cause;
+  return cause && most > 1 ? [error, ...causesOf(cause, most - 1)] : [error];
+}

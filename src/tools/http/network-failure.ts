@@ -1,15 +1,10 @@
-import { messageOf } from "../../util/errors.js";
+import { causesOf, messageOf } from "../../util/errors.js";
 
 const BEFORE_SENDING = /^(UND_ERR_CONNECT_TIMEOUT|ERR_SSL_WRONG_VERSION_NUMBER)$|CERT|^UNABLE_TO_VERIFY/;
 
-function rootCause(error: unknown): unknown {
-  const cause: unknown = error instanceof AggregateError ? error.errors[0] : (error as Error | null)?.cause;
-  return cause ? rootCause(cause) : error;
-}
-
 /** Whether fetch failed before it had a connection, so that the server saw nothing. */
 export function neverConnected(error: unknown): boolean {
-  const { syscall, code, message } = (rootCause(error) ?? {}) as Partial<NodeJS.ErrnoException>;
+  const { syscall, code, message } = (causesOf(error).at(-1) ?? {}) as Partial<NodeJS.ErrnoException>;
   return (
     syscall === "connect" ||
     syscall === "getaddrinfo" ||
@@ -20,5 +15,5 @@ export function neverConnected(error: unknown): boolean {
 
 /** fetch says only "fetch failed"; the reason is in its cause. */
 export function reasonOf(error: unknown): string {
-  return messageOf(rootCause(error));
+  return messageOf(causesOf(error).at(-1));
 }
