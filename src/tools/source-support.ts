@@ -1,4 +1,5 @@
 import { expressionOf, NO_BINDINGS } from "../plan/expression.js";
+import { inputSchemaOf } from "../plan/input-schema.js";
 import type { ToolFacts } from "../plan/tool-contract.js";
 import { sha256 } from "../util/digest.js";
 import { InputError, messageOf } from "../util/errors.js";
@@ -6,6 +7,21 @@ import { parseExactJson } from "../util/exact-json.js";
 import type { Json, JsonObject } from "../util/json.js";
 import type { DeclaredFacts, Setting, Settings } from "./declared-facts.js";
 import type { SourceContext } from "./tool-source.js";
+
+const NO_ARGUMENTS = { type: "object", properties: {}, additionalProperties: false };
+
+/** A declared tool's schema as it was given, and as JSON Schema. */
+export function declaredInput(tool: { name: string; input?: object }): {
+  input: object;
+  described: JsonObject;
+} {
+  const input = tool.input ?? NO_ARGUMENTS;
+  try {
+    return { input, described: inputSchemaOf(input).jsonSchema };
+  } catch (cause) {
+    throw new InputError(`Tool ${tool.name}: input ${messageOf(cause)}`, [], { cause });
+  }
+}
 
 function escalationOf(name: string, source: string): ToolFacts["escalate"] {
   try {

@@ -73,7 +73,7 @@ export class Toolbox {
   readonly #definitions = new WeakMap<ToolContract, AnyTool>();
   readonly #own: ToolContract[];
   readonly #sources: readonly ToolSource[];
-  readonly #context: Omit<SourceContext, "changed" | "secret">;
+  readonly #context: Omit<SourceContext, "changed">;
   readonly #secrets: Secrets;
   readonly #onChange: () => void;
   readonly #loaded: LoadedSource[] = [];
@@ -89,7 +89,7 @@ export class Toolbox {
     onChange: () => void,
   ) {
     this.#sources = sources;
-    this.#context = context;
+    this.#context = { ...context, secret: (name) => secrets.get(name) };
     this.#secrets = secrets;
     this.#onChange = onChange;
     this.#own = this.#contractsOf(tools);
@@ -120,13 +120,8 @@ export class Toolbox {
   }
 
   async #loadSources(): Promise<void> {
-    const secret = (name: string): string => this.#secrets.get(name);
     const loading = this.#sources.map(async (source, index) => {
-      const loaded = await source({
-        ...this.#context,
-        secret,
-        changed: (tools) => this.#replace(index, tools),
-      });
+      const loaded = await source({ ...this.#context, changed: (tools) => this.#replace(index, tools) });
       this.#loaded.push(loaded);
       return this.#contractsOf(loaded.tools);
     });
@@ -179,11 +174,8 @@ export class Toolbox {
         report(path.join("."), message);
       if (error) return [];
       try {
-        const contract = new ToolContract(
-          tool,
-          isZod3(tool.input) ? fromZod3(tool.input) : tool.input,
-          tool.undo !== undefined,
-        );
+        const input = isZod3(tool.input) ? fromZod3(tool.input) : tool.input;
+        const contract = new ToolContract(tool, input, tool.undo !== undefined);
         this.#definitions.set(contract, handlersOf(tool));
         for (const name of Object.values(tool.sensitive ?? {}).flat()) this.#secrets.find(name);
         return [contract];

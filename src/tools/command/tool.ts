@@ -1,9 +1,8 @@
 import { resolve } from "node:path";
 import { textOf, type Json, type JsonObject } from "../../util/json.js";
-import { declaredInput } from "../declared-input.js";
 import type { AnyTool, ToolContext } from "../define-tool.js";
 import { onlyReads } from "../output.js";
-import { pinnedSettings, toolFacts } from "../source-support.js";
+import { declaredInput, pinnedSettings, toolFacts } from "../source-support.js";
 import {
   fillJson,
   fillSettings,

@@ -1,8 +1,7 @@
 import type { Json, JsonObject } from "../../util/json.js";
-import { declaredInput } from "../declared-input.js";
 import type { AnyTool, ToolContext } from "../define-tool.js";
 import { onlyReads } from "../output.js";
-import { pinnedSettings, toolFacts } from "../source-support.js";
+import { declaredInput, pinnedSettings, toolFacts } from "../source-support.js";
 import { Placeholders, usesResult, type Values } from "../template.js";
 import type { SourceContext } from "../tool-source.js";
 import type { HttpToolConfig, RequestConfig } from "./config.js";
