@@ -85,14 +85,8 @@ export async function testAgents(
       const name = each.name ?? `${tool}${without ? ` without ${without.join(", ")}` : ""}`;
       const isOtherRule = decision.actual === expected && rule !== undefined && rule !== decision.rule;
       const reason = isOtherRule ? `rule ${rule} was to decide, but ${decision.reason}` : decision.reason;
-      return {
-        agent,
-        name,
-        passed: decision.actual === expected && !isOtherRule,
-        expected,
-        ...decision,
-        reason,
-      };
+      const passed = decision.actual === expected && !isOtherRule;
+      return { agent, name, passed, expected, ...decision, reason };
     }),
   );
   const untested = agents.filter((agent) => agent.cases.length === 0).map(({ name }) => name);

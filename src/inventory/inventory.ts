@@ -121,11 +121,9 @@ function answerOf(name: string, uses: readonly UnattendedUse[]): string {
 /** What one agent can do. A condition that depends on arguments is assumed to allow the call. */
 function reachOf(deps: Deps, policy: Policy, rulesOf: RuleLookup, scopes: readonly ScopeState[]): AgentReach {
   const { cases: _cases, ...agent } = policy.agent;
-  const reach: Pick<AgentReach, "unattended" | "needsPerson" | "denied"> = {
-    unattended: [],
-    needsPerson: [],
-    denied: [],
-  };
+  const unattended: UnattendedUse[] = [];
+  const needsPerson: AgentReach["needsPerson"] = [];
+  const denied: AgentReach["denied"] = [];
   for (const tool of deps.tools().values()) {
     const decisions = possibleClasses(tool.pin).map((reversibility) => ({
       reversibility,
@@ -136,19 +134,18 @@ function reachOf(deps: Deps, policy: Policy, rulesOf: RuleLookup, scopes: readon
     );
     for (const { reversibility } of free) {
       const conditions = conditionsOf(tool, reversibility, rulesOf(tool, reversibility).deciders);
-      reach.unattended.push({ tool: tool.name, reversibility, conditions });
+      unattended.push({ tool: tool.name, reversibility, conditions });
     }
     if (free.length > 0) continue;
     const asked = decisions.find(({ effect }) => effect !== "deny");
-    if (asked)
-      reach.needsPerson.push({
-        tool: tool.name,
-        reason: asked.reversibility === "irreversible" ? "it cannot be undone" : asked.reason!,
-      });
-    else reach.denied.push({ tool: tool.name, reason: decisions[0]!.reason! });
+    if (!asked) denied.push({ tool: tool.name, reason: decisions[0]!.reason! });
+    else if (asked.reversibility !== "irreversible")
+      needsPerson.push({ tool: tool.name, reason: asked.reason! });
+    else needsPerson.push({ tool: tool.name, reason: "it cannot be undone" });
   }
   const scoped = scopes.flatMap((scope) => scopedUses(deps, policy, scope));
-  return { ...agent, answer: answerOf(agent.name, [...reach.unattended, ...scoped]), ...reach, scoped };
+  const answer = answerOf(agent.name, [...unattended, ...scoped]);
+  return { ...agent, answer, unattended, needsPerson, denied, scoped };
 }
 
 /** Every tool, and what each agent may do with it. */
