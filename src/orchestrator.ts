@@ -91,17 +91,17 @@ export class Orchestrator {
 
   /** Has the model investigate and write a plan. Throws QuestionError if it needs to know more. */
   async plan(goal: string, options: PlanOptions = {}): Promise<Outcome> {
-    return this.#outcome(await plan(this.#deps, goal, options));
+    return this.#outcomeAfter(plan(this.#deps, goal, options));
   }
 
   /** Has the model plan again, with a person's feedback. */
   async revise(id: string, feedback: string, options: { signal?: AbortSignal } = {}): Promise<Outcome> {
-    return this.#outcome(await revise(this.#deps, id, feedback, options.signal));
+    return this.#outcomeAfter(revise(this.#deps, id, feedback, options.signal));
   }
 
   /** Validates and stores a written plan. Throws InputError with all of its problems. */
-  async submit(document: PlanInput, options: SubmitOptions = {}): Promise<Outcome> {
-    return this.#outcome(await submit(this.#deps, document, options));
+  submit(document: PlanInput, options: SubmitOptions = {}): Promise<Outcome> {
+    return this.#outcomeAfter(submit(this.#deps, document, options));
   }
 
   /** The plan in the form that `edit` takes. */
@@ -111,7 +111,7 @@ export class Orchestrator {
 
   /** Replaces a plan that waits for approval. The result is validated and classed again, and is pending. */
   async edit(id: string, document: PlanInput, options: { digest: string }): Promise<Outcome> {
-    return this.#outcome(await edit(this.#deps, id, document, options.digest));
+    return this.#outcomeAfter(edit(this.#deps, id, document, options.digest));
   }
 
   /** What a person reads before deciding, with the digest to sign. */
@@ -133,8 +133,8 @@ export class Orchestrator {
   }
 
   /** Signs what waits: a plan, an amendment, an undo or a scope. */
-  async approve(id: string, options: SignOptions): Promise<Outcome | ScopeOutcome> {
-    return this.#anyOutcome(await answer(this.#deps, id, { action: "approve" }, options));
+  approve(id: string, options: SignOptions): Promise<Outcome | ScopeOutcome> {
+    return this.#outcomeAfter(this.#track(answer(this.#deps, id, { action: "approve" }, options)));
   }
 
   async reject(id: string, options: RejectOptions): Promise<Outcome | ScopeOutcome> {
@@ -142,16 +142,18 @@ export class Orchestrator {
     if (typeof reason !== "string" || reason.trim() === "")
       throw new InputError("A rejection needs a reason, which reaches the agent.");
     if (!skip)
-      return this.#anyOutcome(await this.#track(stopAndCleanUp(this.#deps, id, "rejected", reason, digest)));
+      return this.#outcomeAfter(this.#track(stopAndCleanUp(this.#deps, id, "rejected", reason, digest)));
     const { request } = await currentState(this.#deps, id);
     if (request?.type === "outcome")
       throw new InputError(`Plan ${id} has a call whose outcome is in doubt. Resolve that instead.`);
-    return this.#anyOutcome(await answer(this.#deps, id, { action: "skip" }, options as SignOptions, reason));
+    return this.#outcomeAfter(
+      this.#track(answer(this.#deps, id, { action: "skip" }, options as SignOptions, reason)),
+    );
   }
 
   /** Signs what became of a write that failed or whose outcome is unknown. */
-  async resolve(id: string, options: ResolveOptions): Promise<Outcome> {
-    return this.#outcome((await resolve(this.#deps, id, options)) as PlanState);
+  resolve(id: string, options: ResolveOptions): Promise<Outcome> {
+    return this.#outcomeAfter(this.#track(resolve(this.#deps, id, options)) as Promise<PlanState>);
   }
 
   /** Runs or resumes a plan until it ends or needs a person. Throws RefusedError if it has run, or is running. */
@@ -188,7 +190,7 @@ export class Orchestrator {
   async cancel(id: string, options: { reason?: string } = {}): Promise<Outcome> {
     await loadPlan(this.#deps, id);
     const stopped = stopAndCleanUp(this.#deps, id, "cancelled", options.reason ?? "it was cancelled");
-    return this.#outcome((await this.#track(stopped)) as PlanState);
+    return this.#outcomeAfter(this.#track(stopped) as Promise<PlanState>);
   }
 
   /** Reverses the undoable calls, newest first. `digest` signs an undo that has asked for it. */
@@ -248,8 +250,8 @@ export class Orchestrator {
   }
 
   /** Where a plan or scope stands. */
-  async show(id: string): Promise<Outcome | ScopeOutcome> {
-    return this.#anyOutcome(await currentState(this.#deps, id));
+  show(id: string): Promise<Outcome | ScopeOutcome> {
+    return this.#outcomeAfter(currentState(this.#deps, id));
   }
 
   /** One page, newest first. */
@@ -308,8 +310,8 @@ export class Orchestrator {
     return exportRequest(this.#deps, id);
   }
 
-  async importSignature(file: unknown): Promise<Outcome | ScopeOutcome> {
-    return this.#anyOutcome(await importSignature(this.#deps, file));
+  importSignature(file: unknown): Promise<Outcome | ScopeOutcome> {
+    return this.#outcomeAfter(this.#track(importSignature(this.#deps, file)));
   }
 
   /** Stores a standing approval, for `approve` to sign. */
@@ -355,12 +357,11 @@ export class Orchestrator {
     }
   }
 
-  #outcome(state: PlanState): Outcome {
-    return outcomeOf(state, this.#deps.clock());
-  }
-
-  #anyOutcome(state: AnyState): Outcome | ScopeOutcome {
-    return state.kind === "plan" ? this.#outcome(state) : scopeOutcomeOf(state, this.#deps.clock());
+  #outcomeAfter(work: Promise<PlanState>): Promise<Outcome>;
+  #outcomeAfter(work: Promise<AnyState>): Promise<Outcome | ScopeOutcome>;
+  async #outcomeAfter(work: Promise<AnyState>): Promise<Outcome | ScopeOutcome> {
+    const [state, now] = [await work, this.#deps.clock()];
+    return state.kind === "plan" ? outcomeOf(state, now) : scopeOutcomeOf(state, now);
   }
 }
 

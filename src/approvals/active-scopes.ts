@@ -2,12 +2,10 @@ import type { Deps } from "../deps.js";
 import { loadScope } from "../state/load.js";
 import type { ScopeState } from "../state/scope-state.js";
 import { listStreams } from "../store/listings.js";
+import { messageOf } from "../util/errors.js";
 
-/** The scopes that are signed and current. One that does not verify is passed to `onFault`, and grants nothing. */
-export async function activeScopes(
-  deps: Pick<Deps, "journal" | "trust" | "clock">,
-  onFault: (error: unknown) => void,
-): Promise<ScopeState[]> {
+/** The scopes that are signed and current. One that does not verify is logged, and grants nothing. */
+export async function activeScopes(deps: Deps): Promise<ScopeState[]> {
   const listed = await deps.journal.driver.read(
     listStreams({ kind: "scope", status: "approved", limit: 10_000 }, deps.clock()),
   );
@@ -18,7 +16,7 @@ export async function activeScopes(
       deps.trust.verify(scope);
       scopes.push(scope);
     } catch (error) {
-      onFault(error);
+      deps.logger.warn({}, `A scope is passed over: ${messageOf(error)}`);
     }
   }
   return scopes;

@@ -1,4 +1,5 @@
 import type { Deps } from "../deps.js";
+import { compensationIn } from "../divergence/divergence.js";
 import { scopeExpiry } from "../plan/scope-document.js";
 import type { SigningEvent } from "../state/events.js";
 import type { AnyState } from "../state/load.js";
@@ -215,12 +216,16 @@ export async function stop(
       const ending = current === "pending" ? "rejected" : "revoked";
       return transaction.append(state, { type: "ended", status: ending, by, reason });
     }
-    // A person's second stop, or a no to what the rollback asks, also ends the rollback and clean-up.
+    // A no to calls of the rollback or clean-up drops those calls. Any other second stop ends both.
+    const { stopping, request, plan } = state;
+    const dropsCalls =
+      request?.type === "amendment" && request.divergences.every((each) => compensationIn(each, plan));
+    const goesOn = !stopping || (request?.type === "amendment" ? dropsCalls : stopping.by === undefined);
     const hasCleanUp =
       state.hasStarted &&
       state.approval !== undefined &&
-      (!state.stopping || (state.stopping.by === undefined && !state.request)) &&
-      [...state.plan.steps.values()].some((step) => step.isCompensation);
+      goesOn &&
+      [...plan.steps.values()].some((step) => step.isCompensation);
     const type = hasCleanUp && current !== "expired" ? "stopping" : "ended";
     transaction.append(state, { type, status, reason, by });
     enqueueIfRunnable(transaction, deps, state);

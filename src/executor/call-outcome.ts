@@ -59,8 +59,8 @@ export function finishedCall(session: Session, record: CallRecord, returned: Too
 /** A call that changed nothing fails the plan only if the plan needs it. */
 export function isDefiniteFailure({ outcome, record }: FinishedCall, step: CallStep | undefined): boolean {
   const isNeeded = step?.isRequired === true && record.element !== undefined;
-  const hadNoEffect = outcome.status === "not-done" && !outcome.interrupted && !record.doubt;
-  return outcome.status === "failed" || (hadNoEffect && isNeeded);
+  const hadNoEffect = outcome.status === "not-done" && !record.doubt;
+  return !outcome.interrupted && (outcome.status === "failed" || (hadNoEffect && isNeeded));
 }
 
 /** Whether the plan answers this failure with its own rollback or clean-up, and so needs no person. */

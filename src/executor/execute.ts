@@ -53,6 +53,13 @@ export async function runAlone(
   }
 }
 
+/** Runs what a stopped plan owes, and ends it. If a living process has the run, that one does. */
+export async function executeUnlessBusy(session: Session): Promise<void> {
+  await execute(session).catch((error: unknown) => {
+    if (!(error instanceof RefusedError && error.reason === "busy")) throw error;
+  });
+}
+
 /** Runs a plan until it ends, halts, fails or is interrupted. False if it could not start. */
 export async function execute(session: Session, options: LoopOptions = {}): Promise<boolean> {
   if (!(await recover(session, true))) throw busyError(session.state);

@@ -1,7 +1,7 @@
 import { decide } from "../authorizer/authorize.js";
 import { outcomeOf, type Outcome } from "../review/outcome.js";
 import { snapshotArguments, type CallResult } from "./call-result.js";
-import { execute } from "./execute.js";
+import { executeUnlessBusy } from "./execute.js";
 import { RunLoop } from "./run-loop.js";
 import type { Session } from "./session.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
@@ -83,7 +83,7 @@ export class Guard {
   /** The executor runs the rollback and clean-up, and ends the run. */
   async #end(): Promise<void> {
     const session = this.#session;
-    await execute(session);
+    await executeUnlessBusy(session);
     if (session.deps.config.undoOnFailure) await undoIfFailed(session, {});
   }
 

@@ -69,12 +69,14 @@ export async function invokeWithRetry(
     const timeLeft = deadline - performance.now();
     if (isPolling ? timeLeft <= 0 : !isRepeatable || attempt === retryDelaysMs.length) return finished;
     const delayMs = isPolling ? Math.min(durationMs(wait.every), timeLeft) : retryDelaysMs[attempt]!;
-    // If the run is interrupted, or the store fails, the last attempt's outcome stands.
-    const next = await prepareRetry(session, record, { reason, hadNoEffect, delayMs }, options.signal).catch(
-      () => {},
+    const retry = { reason, hadNoEffect, delayMs };
+    const next = await prepareRetry(session, record, retry, options.signal).catch(
+      () => "interrupted" as const,
     );
-    if (!next) return isPolling ? interrupted(record, reason) : finished;
-    call = next;
+    if (typeof next === "object") call = next;
+    else if (isPolling) return interrupted(record, reason);
+    // With attempts left, it has not failed for good, and must not set off a rollback.
+    else return next ? { ...finished, outcome: { ...finished.outcome, interrupted: true } } : finished;
   }
 }
 

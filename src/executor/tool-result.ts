@@ -1,6 +1,6 @@
 import { maskFields, maskQuoted } from "../policy/mask.js";
 import type { Secrets } from "../tools/secrets.js";
-import { messageOf } from "../util/errors.js";
+import { causesOf, messageOf } from "../util/errors.js";
 import type { Json, JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 
@@ -76,13 +76,11 @@ export function successOf(
   }
 }
 
-function isAnswerLost(error: unknown, depth = 0): boolean {
-  if (!(error instanceof Error) || depth > 4) return false;
-  const { name, code, cause } = error as NodeJS.ErrnoException;
-  return (
-    ["OutcomeUnknownError", "TimeoutError", "AbortError"].includes(name) ||
-    LOST_CONNECTION.has(code ?? "") ||
-    isAnswerLost(cause, depth + 1)
+function isAnswerLost(error: unknown): boolean {
+  return (causesOf(error) as Partial<NodeJS.ErrnoException>[]).some(
+    (cause) =>
+      ["OutcomeUnknownError", "TimeoutError", "AbortError"].includes(cause?.name ?? "") ||
+      LOST_CONNECTION.has(cause?.code ?? ""),
   );
 }
 

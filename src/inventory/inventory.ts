@@ -9,7 +9,6 @@ import { scopeOutcomeOf, type ScopeOutcome } from "../review/outcome.js";
 import type { ScopeState } from "../state/scope-state.js";
 import type { LeftOut } from "../tools/tool-source.js";
 import { digestOf } from "../util/digest.js";
-import { messageOf } from "../util/errors.js";
 import { possibleClasses, ruleLookup, type RuleLookup } from "./reach.js";
 
 export type ListedTool = Pick<
@@ -153,7 +152,7 @@ export async function inventory(
   deps: Deps,
   options: { agent?: string | undefined } = {},
 ): Promise<Inventory> {
-  const { toolbox, config, agents, policyOf, logger } = deps;
+  const { toolbox, config, agents, policyOf } = deps;
   const policies = (options.agent === undefined ? agents.map(({ name }) => name) : [options.agent]).map(
     policyOf,
   );
@@ -164,9 +163,7 @@ export async function inventory(
   });
   const rules = config.policy ?? [];
   const used = new Set(tools.flatMap((tool) => tool.rules));
-  const scopes = await activeScopes(deps, (error) =>
-    logger.warn({}, `A scope is passed over: ${messageOf(error)}`),
-  );
+  const scopes = await activeScopes(deps);
   const rulesOf = ruleLookup(rules);
   return {
     tools,

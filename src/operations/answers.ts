@@ -1,6 +1,6 @@
 import { addSignature, checkAnswer, signAnswer, stop, type SignOptions } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
-import { execute } from "../executor/execute.js";
+import { executeUnlessBusy } from "../executor/execute.js";
 import { mayNeedRecovery, recover } from "../executor/recovery.js";
 import { Session } from "../executor/session.js";
 import { loadState, type AnyState } from "../state/load.js";
@@ -44,7 +44,23 @@ export async function answer(
   checkAnswer(state, digest, given, now);
   const signature = await signAnswer(deps, state, given, options, now);
   await addSignature(deps, state, signature, { reason, readMs });
-  return state;
+  return cleanUpIfStopped(deps, state);
+}
+
+/** Nobody runs a plan that a person has stopped, so its clean-up runs now, unless a worker will run it. */
+export async function cleanUpIfStopped(deps: Deps, state: AnyState): Promise<AnyState> {
+  if (
+    state.kind === "scope" ||
+    !state.stopping ||
+    state.stopping.status === "failed" ||
+    state.ended ||
+    state.isQueued
+  )
+    return state;
+  await deps.toolbox.load();
+  const session = await Session.open(deps, state.id, state);
+  await executeUnlessBusy(session);
+  return session.state;
 }
 
 /** The result that a person gives for a call, as JSON. Throws InputError. */
@@ -83,11 +99,5 @@ export async function stopAndCleanUp(
   // Stopping must work even where a signature no longer verifies, so recovery waits for the clean-up.
   const state = await loadState(deps, id);
   await stop(deps, state, status, reason, digest);
-  if (state.kind === "scope" || state.ended || state.isQueued) return state;
-  await deps.toolbox.load();
-  const session = await Session.open(deps, id, state);
-  await execute(session).catch((error: unknown) => {
-    if (!(error instanceof RefusedError && error.reason === "busy")) throw error;
-  });
-  return session.state;
+  return cleanUpIfStopped(deps, state);
 }

@@ -21,7 +21,7 @@ import { signatureSchema, type Answer } from "../state/statement.js";
 import { durationMs } from "../util/duration.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import { jsonEqual } from "../util/json.js";
-import { copyResult, currentState, type ResolveOptions } from "./answers.js";
+import { cleanUpIfStopped, copyResult, currentState, type ResolveOptions } from "./answers.js";
 
 /** A file cannot make a signature last longer than this unless the signer says so. */
 const LONGEST_DEFAULT_MS = durationMs("24h");
@@ -182,5 +182,5 @@ export async function importSignature(deps: Deps, file: unknown): Promise<AnySta
       );
   }
   await addSignature(deps, state, signature, { reason, readMs });
-  return state;
+  return cleanUpIfStopped(deps, state);
 }

@@ -10,7 +10,7 @@ import { PlanState } from "../state/plan-state.js";
 import { wholeRequest } from "../state/request.js";
 import type { ScopeState } from "../state/scope-state.js";
 import type { Transaction } from "../store/journal.js";
-import { describeProblem, InputError, messageOf, RefusedError } from "../util/errors.js";
+import { describeProblem, InputError, RefusedError } from "../util/errors.js";
 import { jsonEqual } from "../util/json.js";
 import {
   invalid,
@@ -63,8 +63,7 @@ function needsApproval({ resolved, asks }: ValidResolution): boolean {
 }
 
 async function scopesFor(deps: Deps, { resolution, needsPerson }: Revision): Promise<ScopeState[]> {
-  if (needsPerson || !needsApproval(resolution)) return [];
-  return activeScopes(deps, (error) => deps.logger.warn({}, `A scope is passed over: ${messageOf(error)}`));
+  return needsPerson || !needsApproval(resolution) ? [] : activeScopes(deps);
 }
 
 /** Appends a revision and what follows from it: a denial, an approval that needs nobody, or a request. */

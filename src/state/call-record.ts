@@ -43,3 +43,6 @@ export function awaitsUndo({ undoneBy }: CallRecord): boolean {
 
 export const isInDoubtUnsigned = ({ doubt, isSigned }: CallRecord): boolean =>
   doubt === "unknown" && !isSigned;
+
+/** Whether a person has signed its retry, or its tool has found that it did not happen. */
+export const isDueAgain = ({ doubt, isSigned }: CallRecord): boolean => isSigned === true || !doubt;

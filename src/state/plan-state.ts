@@ -1,4 +1,5 @@
 import { CompiledPlan } from "../divergence/compiled-plan.js";
+import { compensationIn } from "../divergence/divergence.js";
 import type { Progress } from "../divergence/progress.js";
 import { identityOf } from "../divergence/usage.js";
 import { walkSteps, type PlanDocument } from "../plan/document.js";
@@ -238,10 +239,7 @@ class PlanFold extends SignedState<PlanEvent> {
         this.isQueued = true;
         return;
       case "stopping":
-        this.stopping = event;
-        calls.stepStates.stopped ??= event.status === "failed" ? "failed" : "ended";
-        calls.forgetProgress();
-        return this.#dropRequest();
+        return this.#stop(event);
       case "ended":
         this.ended = event;
         this.runner = undefined;
@@ -343,6 +341,20 @@ class PlanFold extends SignedState<PlanEvent> {
     }
     if (this.inDoubt.length === 0) this.closeRequest();
     if (!this.ending) calls.dropNeedlessRechecks();
+  }
+
+  #stop(event: EventOf<"stopping">): void {
+    const { stepStates } = this.calls;
+    const refused = this.stopping && this.request ? this.request.divergences : [];
+    for (const { step, element } of refused.flatMap((each) => compensationIn(each, this.plan) ?? [])) {
+      stepStates.of(step.id).states[element] = "abandoned";
+      // The rest of a rollback may rely on the call that was refused.
+      if (step.block.phase === "onFailure") stepStates.stopped = "ended";
+    }
+    this.stopping = event;
+    stepStates.stopped ??= event.status === "failed" ? "failed" : "ended";
+    this.calls.forgetProgress();
+    this.#dropRequest();
   }
 
   /** Closes the request, unless somebody has yet to say what became of a write. */

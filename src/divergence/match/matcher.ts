@@ -65,9 +65,10 @@ class Matcher {
 
     // A step that is used up may hide a later one, for which the call is merely early.
     const miss = found ? (this.#explainer.earlyForAnother(call) ?? found) : this.#explainer.explain(call);
-    if (miss.kind !== "diverge" || call.reversibility !== "irreversible") return miss;
+    if (miss.kind !== "diverge") return miss;
     const first = stepStates.sent.get(identityOf(call.tool.name, call.args));
-    return first === undefined ? miss : { kind: "resend", call: first, divergence: miss.divergence };
+    if (first === undefined) return this.#explainer.leftToCleanUp(call) ?? miss;
+    return { kind: "resend", call: first, divergence: miss.divergence };
   }
 
   #admitted(call: Call): Match | undefined {

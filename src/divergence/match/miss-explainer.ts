@@ -32,6 +32,27 @@ export class MissExplainer {
     this.#near = new NearIndex(progress);
   }
 
+  /** Set if the plan's clean-up has yet to make this very call. Admitting it would have it made twice. */
+  leftToCleanUp(call: Call): Miss | undefined {
+    const progress = this.#progress;
+    const isDue = (step: CallStep, element: number): boolean =>
+      ["ready", "waiting"].includes(progress.stateOf(step, element)) &&
+      progress.faultsAt(step, element, call, true).length === 0;
+    const step = progress.plan.byTool
+      .get(call.tool.name)
+      ?.find(
+        (each) =>
+          each.isCompensation &&
+          !each.isRollback &&
+          each.isRequired &&
+          [...(each.phase === "steps" ? [0] : progress.underWay(each.block))].some((element) =>
+            isDue(each, element),
+          ),
+      );
+    const message = `Step ${step?.id} is the plan's clean-up, and makes this call for you when its time comes.`;
+    return step && { kind: "early", step: step.id, message, reads: [] };
+  }
+
   /** Set if the call may fit a slot that is not ready yet. */
   earlyForAnother(call: Call, near: readonly Comparison[] = this.#nearTo(call)): Miss | undefined {
     const isFitting = ({ state, faults }: Comparison): boolean => state === "waiting" && faults.length === 0;
@@ -52,8 +73,9 @@ export class MissExplainer {
       undefined,
     );
     if (!nearest) {
+      const kind = progress.plan.byTool.has(call.tool.name) ? "main " : "";
       return own(progress.plan.resolved.reads, call.tool.name) === undefined
-        ? diverge("tool", call, `no step of the plan calls ${call.tool.name}`)
+        ? diverge("tool", call, `no ${kind}step of the plan calls ${call.tool.name}`)
         : diverge("reversibility", call, `this call is ${call.reversibility}, and only reads were approved`);
     }
 

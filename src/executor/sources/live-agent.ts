@@ -3,7 +3,7 @@ import type { Slot } from "../../divergence/compiled-plan.js";
 import { blockerBefore } from "../../divergence/match/blockers.js";
 import { isStuckRequired, stuckDivergence } from "../../divergence/progress.js";
 import { remainingSteps } from "../../review/outcome.js";
-import { isInDoubtUnsigned } from "../../state/call-record.js";
+import { isDueAgain, isInDoubtUnsigned } from "../../state/call-record.js";
 import type { PlanState } from "../../state/plan-state.js";
 import type { Transaction } from "../../store/journal.js";
 import { isDefiniteFailure, type FinishedCall } from "../call-outcome.js";
@@ -104,7 +104,7 @@ export class LiveAgent implements Source {
     if (!this.#obstacle) {
       if (progress.frontier?.phase === "steps")
         this.#prerequisites.add(blockerBefore(progress, progress.frontier).reads, progress);
-      if (this.#hasPlannedWork() || state.calls.retryable.some(({ isSigned }) => isSigned)) {
+      if (this.#hasPlannedWork() || state.calls.retryable.some(isDueAgain)) {
         this.#startPlannedCalls(true);
         return "read";
       }

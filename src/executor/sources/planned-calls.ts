@@ -7,7 +7,7 @@ import type { CallStep, Slot } from "../../divergence/compiled-plan.js";
 import type { Divergence } from "../../divergence/divergence.js";
 import { needsValues } from "../../divergence/planned-call.js";
 import { isStuckRequired, stuckDivergence, type Progress } from "../../divergence/progress.js";
-import type { CallRecord } from "../../state/call-record.js";
+import { isDueAgain, type CallRecord } from "../../state/call-record.js";
 import { ArgumentGenerator } from "../argument-generator.js";
 import type { FinishedCall } from "../call-outcome.js";
 import type { Stop } from "../end-run.js";
@@ -54,7 +54,7 @@ export class PlannedCalls implements Source {
   #advanceCheck: AdvanceCheck | undefined;
   readonly #stuckSeen = new WeakMap<Progress, number>();
 
-  /** A live agent repeats its own calls. Only once it `isFinishing` are the retries that a person signed sent for it. */
+  /** A live agent repeats its own calls. Only once it `isFinishing` are the retries that are due sent for it. */
   constructor(session: Session, order: SlotOrder, options: LoopOptions, isFinishing = false) {
     this.#isFinishing = isFinishing;
     this.#session = session;
@@ -110,7 +110,7 @@ export class PlannedCalls implements Source {
       record.status === "retryable" &&
       record.undoes === undefined &&
       (calls.stepOf(record)?.isCompensation ||
-        (!state.ending && (this.#isExecutor || (this.#isFinishing && record.isSigned === true))));
+        (!state.ending && (this.#isExecutor || (this.#isFinishing && isDueAgain(record)))));
     this.#repeats ??= [...calls.retryable.filter(isToRetry), ...calls.stale].reverse();
     if (this.#repeats.length > 0 && !turn.mayWrite()) return false;
     for (let record: CallRecord | undefined; !this.#isHalting && (record = this.#repeats.at(-1));) {

@@ -2,15 +2,19 @@ import { hasOwnCompensation, type CallStep, type Slot } from "../../divergence/c
 import type { Progress } from "../../divergence/progress.js";
 import type { SlotOrder } from "./planned-calls.js";
 
-/** Whether it is a read that follows a group's last write, and comes before the group's clean-up. */
+/** Whether it is a read that may be the last call after a group's writes, and so come before its clean-up. */
 function isClosingRead(step: CallStep): boolean {
   const { members } = step.block;
   if (!hasOwnCompensation(step.block) || step.phase !== "steps" || !step.isRequired || step.hasOpenArguments)
     return false;
-  const lastWrite = members.findLastIndex(
-    (each) => each.phase === "steps" && each.required && each.reversibility !== "reversible",
+  const isWrite = (each: CallStep): boolean =>
+    each.phase === "steps" && each.required && each.reversibility !== "reversible";
+  const at = members.indexOf(step);
+  return (
+    !isWrite(step) &&
+    members.slice(0, at).some(isWrite) &&
+    members.slice(at).every((each) => !isWrite(each) || each.when)
   );
-  return lastWrite >= 0 && members.indexOf(step) > lastWrite;
 }
 
 /** The slots that are run for a live agent: the reads that its calls wait for, and an element's rollback or clean-up. */
