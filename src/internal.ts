@@ -45,6 +45,7 @@ export { parseExactJson } from "./util/exact-json.js";
 export { LIMITS } from "./util/limits.js";
 export { visibleText } from "./util/visible-text.js";
 export { count, figure, firstLines, shortened, truncate } from "./util/words.js";
+export { relativeTime, shortSpan, tenths, utcMinute } from "./util/words.js";
 export { getOrCreate, increment } from "./util/maps.js";
 export { oneAtATime } from "./util/promises.js";
 export { isObject, textOf } from "./util/json.js";

@@ -1,5 +1,5 @@
-import type { AgentReach, Inventory, ListedTool } from "../internal.js";
-import { lines, relativeTime, table } from "./layout.js";
+import { relativeTime, type AgentReach, type Inventory, type ListedTool } from "../internal.js";
+import { lines, table } from "./layout.js";
 import { colors } from "./output.js";
 import { terminalText } from "./terminal-text.js";
 

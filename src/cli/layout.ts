@@ -17,18 +17,3 @@ export function table(rows: readonly (readonly string[])[], header?: readonly st
 export function lines(...parts: (string | false | undefined)[]): string {
   return parts.filter((part) => typeof part === "string").join("\n");
 }
-
-const UNITS = [
-  ["d", 86_400_000],
-  ["h", 3_600_000],
-  ["m", 60_000],
-  ["s", 1000],
-] as const;
-
-/** "5m ago", "in 2h". */
-export function relativeTime(at: number, now = Date.now()): string {
-  const distance = Math.abs(at - now);
-  const [unit, size] = UNITS.find(([, ms]) => distance >= 2 * ms) ?? UNITS[3];
-  const span = `${Math.round(distance / size)}${unit}`;
-  return at > now ? `in ${span}` : `${span} ago`;
-}

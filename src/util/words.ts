@@ -36,7 +36,19 @@ export function span(ms: number): string {
     : count(Math.round(minutes / 1440), "day");
 }
 
-export function moment(at: number, now: number): string {
-  const time = new Date(at).toISOString().replace(/T(\d\d:\d\d).*/, " $1 UTC");
-  return `${time} (${at > now ? `in ${span(at - now)}` : `${span(now - at)} ago`})`;
+/** "5 minutes ago", "in 2 hours". */
+export function relativeTime(at: number, now = Date.now()): string {
+  if (Math.abs(at - now) < 30_000) return at > now ? "within a minute" : "just now";
+  return at > now ? `in ${span(at - now)}` : `${span(now - at)} ago`;
+}
+
+export const utcMinute = (at: number): string => new Date(at).toISOString().slice(0, -8).replace("T", " ");
+
+export const moment = (at: number, now: number): string => `${utcMinute(at)} UTC (${relativeTime(at, now)})`;
+
+export const tenths = (value: number): number => Math.round(value * 10) / 10;
+
+/** A time that is too short for `span`, such as the time spent reading. */
+export function shortSpan(ms: number): string {
+  return ms < 120_000 ? `${tenths(ms / 1000)} s` : `${tenths(ms / 60_000)} min`;
 }

@@ -1,7 +1,7 @@
 import { Option, type Command } from "commander";
-import { shortened, type Listed } from "../../internal.js";
+import { relativeTime, shortened, type Listed } from "../../internal.js";
 import type { Context } from "../context.js";
-import { lines, relativeTime, table } from "../layout.js";
+import { lines, table } from "../layout.js";
 import { wholeNumber } from "../options.js";
 import { paintStatus, RUN_EXIT_CODES } from "../status.js";
 import { terminalText } from "../terminal-text.js";

@@ -1,12 +1,8 @@
-import { count, type Report } from "../../internal.js";
+import { count, shortSpan, tenths, utcMinute, type Report } from "../../internal.js";
 import type { DefineCommand } from "../context.js";
 import { lines, table } from "../layout.js";
 import { colors } from "../output.js";
 import { terminalText } from "../terminal-text.js";
-
-const minuteOf = (at: number): string => new Date(at).toISOString().slice(0, 16).replace("T", " ");
-const tenths = (value: number): number => Math.round(value * 10) / 10;
-const span = (ms: number): string => (ms < 120_000 ? `${tenths(ms / 1000)} s` : `${tenths(ms / 60_000)} min`);
 
 function breakdown(total: number, parts: Partial<Record<string, number>>): string {
   const named = Object.entries(parts).map(([name, amount]) => `${terminalText(name)} ${amount}`);
@@ -27,9 +23,9 @@ function figuresOf(report: Report): string[][] {
       "Time spent reading",
       reading.medianMs === undefined
         ? "not measured"
-        : `${span(totals.readMs)} over ${count(reading.measured, "approval")}, median ${span(reading.medianMs)}`,
+        : `${shortSpan(totals.readMs)} over ${count(reading.measured, "approval")}, median ${shortSpan(reading.medianMs)}`,
     ],
-    ["Too fast to have been read", warn(totals.tooFast, `signed in under ${span(reading.tooFastMs)}`)],
+    ["Too fast to have been read", warn(totals.tooFast, `signed in under ${shortSpan(reading.tooFastMs)}`)],
     ["Denials", breakdown(totals.denials, report.denialsByRule)],
     ["Divergences", breakdown(totals.divergences, report.divergencesByKind)],
     [
@@ -46,14 +42,14 @@ function reportText(report: Report): string {
   const people = approvers.map(({ name, approvals, tooFast, overBudget, readMs }) => [
     terminalText(name),
     ...[approvals, tooFast, overBudget].map(String),
-    span(readMs),
+    shortSpan(readMs),
   ]);
   const advice = savings.map(({ prompts, advice }) => [
     `  ${count(prompts, "prompt")}`,
     terminalText(advice),
   ]);
   return lines(
-    colors.bold(`From ${minuteOf(since)} to ${minuteOf(until)} UTC\n`),
+    colors.bold(`From ${utcMinute(since)} to ${utcMinute(until)} UTC\n`),
     table(figuresOf(report)),
     people.length > 0 &&
       `\n${table(people, ["APPROVER", "APPROVALS", "TOO FAST", "OVER BUDGET", "READING"])}`,

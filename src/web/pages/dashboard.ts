@@ -1,12 +1,10 @@
-import { count, figure, HOUR_MS, type Orchestrator, type Report } from "../../internal.js";
+import { count, figure, HOUR_MS, shortSpan, type Orchestrator, type Report } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { barChart, breakdown, type Series } from "./charts.js";
 import { block, tiles, type Page } from "./layout.js";
 import { table } from "./table.js";
 
 const PERIODS = { "24h": "24 hours", "7d": "7 days", "30d": "30 days" };
-
-const seconds = (ms: number): string => `${figure(Math.round(ms / 1000))} s`;
 
 function figures({ totals, approvalsPerHour, reading, unsupervisedRate }: Report): Html {
   const { peak, budget } = approvalsPerHour;
@@ -19,12 +17,12 @@ function figures({ totals, approvalsPerHour, reading, unsupervisedRate }: Report
       tone: alarm(peak > budget),
     },
     {
-      value: reading.medianMs === undefined ? "–" : seconds(reading.medianMs),
+      value: reading.medianMs === undefined ? "–" : shortSpan(reading.medianMs),
       label: "median time spent reading",
     },
     {
       value: figure(totals.tooFast),
-      label: `signed in under ${seconds(reading.tooFastMs)}`,
+      label: `signed in under ${shortSpan(reading.tooFastMs)}`,
       tone: alarm(totals.tooFast > 0),
     },
     {
@@ -58,7 +56,7 @@ function charts({ buckets, bucketMs, approvalsPerHour, denialsByRule, divergence
 
 function approverTable({ approvers }: Report): Html {
   const rows = approvers.map(({ name, approvals, tooFast, overBudget, readMs }) => {
-    const cells = [figure(approvals), seconds(readMs), figure(tooFast), figure(overBudget)];
+    const cells = [figure(approvals), shortSpan(readMs), figure(tooFast), figure(overBudget)];
     return html`<tr>
       <th scope="row">${name}</th>
       ${cells.map((cell) => html`<td>${cell}</td>`)}

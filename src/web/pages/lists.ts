@@ -1,7 +1,7 @@
 import { count, type Listed, type Orchestrator } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { block, type Page } from "./layout.js";
-import { badge, relativeTime, reviewPath } from "./words.js";
+import { badge, reviewPath, timeFromNow } from "./words.js";
 
 const PAGE_SIZE = 50;
 const RECENT = 8;
@@ -30,11 +30,11 @@ function entryLink(entry: Listed): Html {
       ${waiting ? ASKS[isPlan ? entry.request! : "scope"] : badge(status)}
       <span class="title">${isPlan ? entry.goal : (entry.purpose ?? entry.name)}</span>
       <span class="meta hint">
-        <code>${id}</code> <span>agent ${agent}</span> <span>${relativeTime(createdAt)}</span>
+        <code>${id}</code> <span>agent ${agent}</span> <span>${timeFromNow(createdAt)}</span>
         ${writes > 0 && html`<span>${count(writes, "write")} made</span>`}
       </span>
       <span class="due hint"
-        >${expiresAt !== undefined && status !== "expired" && html`expires ${relativeTime(expiresAt)}`}</span
+        >${expiresAt !== undefined && status !== "expired" && html`expires ${timeFromNow(expiresAt)}`}</span
       >
     </a>
   </li>`;
