@@ -9,7 +9,7 @@ function classWords({ reversibility, classed, externallyVisible, escalates }: Li
 }
 
 function section(title: string, rows: string[][]): string | false {
-  const indented = rows.map((row) => ["  ", ...row.map(terminalText)]);
+  const indented = rows.map((row) => ["  ", ...row]);
   return rows.length > 0 && `  ${title}\n${table(indented)}`;
 }
 
@@ -51,18 +51,16 @@ function agentText(agent: AgentReach): string {
 
 export function inventoryText({ tools, leftOut, rules, idleRules, agents }: Inventory): string {
   const effects = new Map(rules.map(({ id, effect }) => [id, effect]));
-  const rows = tools.map((tool) =>
-    [
-      tool.name,
-      classWords(tool),
-      tool.capability ?? "(its name)",
-      tool.rules.map((id) => `${id} (${effects.get(id)})`).join(", "),
-    ].map(terminalText),
-  );
+  const rows = tools.map((tool) => [
+    tool.name,
+    classWords(tool),
+    tool.capability ?? "(its name)",
+    tool.rules.map((id) => `${id} (${effects.get(id)})`).join(", "),
+  ]);
   return lines(
     rows.length > 0 ? table(rows, ["TOOL", "CLASS", "CAPABILITY", "RULES"]) : "No tools are configured.",
     leftOut.length > 0 &&
-      `\nLeft out of their sources\n${table(leftOut.map(({ name, reason }) => [`  ${name}`, reason].map(terminalText)))}`,
+      `\nLeft out of their sources\n${table(leftOut.map(({ name, reason }) => [`  ${name}`, reason]))}`,
     idleRules.length > 0 &&
       `\n${colors.yellow("Rules that match no tool:")} ${terminalText(idleRules.join(", "))}`,
     ...agents.map(agentText),

@@ -12,11 +12,11 @@ const CHUNK_LENGTH = 65_536;
 function auditText({ ok, store, events, signatures, faults, heads }: Audit, context: Context): string {
   const faulty = new Set(faults.map(({ id }) => id)).size;
   const checked = `${count(heads.length + faulty, "journal")}, ${count(events, "event")} and ${count(signatures, "signature")}`;
-  const rows = heads.slice(-HEADS_SHOWN).map(({ id, seq, hash }) => [terminalText(id), String(seq), hash]);
+  const rows = heads.slice(-HEADS_SHOWN).map(({ id, seq, hash }) => [id, String(seq), hash]);
   return lines(
     `Checked ${checked} in store ${terminalText(store)}.`,
     ok ? colors.green("No fault was found.") : colors.red(`${count(faulty, "journal")} FAILED:`),
-    ok ? undefined : table(faults.map(({ id, message }) => [`  ${terminalText(id)}`, terminalText(message)])),
+    ok ? undefined : table(faults.map(({ id, message }) => [`  ${id}`, message])),
     rows.length > 0 && `\n${table(rows, ["ID", "EVENTS", "HEAD"])}`,
     heads.length > rows.length && `and ${count(heads.length - rows.length, "older one")}`,
     ok &&

@@ -10,11 +10,10 @@ import {
 } from "../../internal.js";
 import { shellWord, type DefineCommand } from "../context.js";
 import { ExitCode } from "../exit-code.js";
-import { lines, table } from "../layout.js";
+import { lines, table, type Span } from "../layout.js";
 import { PARAM } from "../options.js";
 import { colors } from "../output.js";
 import { readPlanFile, type PlanFileFlags } from "../plan-file.js";
-import { terminalText } from "../terminal-text.js";
 
 type Row = CheckedCall & { line: number; tool: string };
 
@@ -48,10 +47,10 @@ async function readTranscript(file: string): Promise<(RecordedCall & { line: num
   return entries.map(({ line, value }) => ({ ...(value as unknown as RecordedCall), line }));
 }
 
-function cellsOf({ line, verdict, kind, tool, step, message }: Row): string[] {
+function cellsOf({ line, verdict, kind, tool, step, message }: Row): Span[] {
   const label = kind ? `${verdict} (${kind})` : verdict;
-  const painted = verdict === "allow" ? colors.green(label) : colors.red(label);
-  return [String(line), painted, ...[tool.slice(0, 80), step ?? "", message ?? ""].map(terminalText)];
+  const paint = verdict === "allow" ? colors.green : colors.red;
+  return [String(line), [label, paint], tool.slice(0, 80), step ?? "", message ?? ""];
 }
 
 export const check: DefineCommand = (command: Command, context) =>

@@ -1,7 +1,7 @@
 import { Option, type Command } from "commander";
 import { relativeTime, shortened, type Listed } from "../../internal.js";
 import type { Context } from "../context.js";
-import { lines, table } from "../layout.js";
+import { lines, table, type Span } from "../layout.js";
 import { wholeNumber } from "../options.js";
 import { paintStatus, RUN_EXIT_CODES } from "../status.js";
 import { terminalText } from "../terminal-text.js";
@@ -25,14 +25,14 @@ const KINDS = {
 
 const MOST_CHARACTERS = 80;
 
-function rowOf(entry: Listed): string[] {
+function rowOf(entry: Listed): Span[] {
   const about = entry.kind === "plan" ? entry.goal : [entry.name, entry.purpose].filter(Boolean).join(": ");
   return [
-    terminalText(entry.id),
-    paintStatus(terminalText(entry.status)),
+    entry.id,
+    [entry.status, paintStatus],
     relativeTime(entry.createdAt),
     entry.expiresAt === undefined ? "" : relativeTime(entry.expiresAt),
-    terminalText(shortened(about, MOST_CHARACTERS)),
+    shortened(about, MOST_CHARACTERS),
   ];
 }
 

@@ -1,19 +1,20 @@
 import { count, shortSpan, tenths, utcMinute, type Report } from "../../internal.js";
 import type { DefineCommand } from "../context.js";
-import { lines, table } from "../layout.js";
+import { lines, table, type Span } from "../layout.js";
 import { colors } from "../output.js";
-import { terminalText } from "../terminal-text.js";
 
 function breakdown(total: number, parts: Partial<Record<string, number>>): string {
-  const named = Object.entries(parts).map(([name, amount]) => `${terminalText(name)} ${amount}`);
+  const named = Object.entries(parts).map(([name, amount]) => `${name} ${amount}`);
   return total === 0 ? "0" : `${total}: ${named.join(", ")}`;
 }
 
-function figuresOf(report: Report): string[][] {
+function figuresOf(report: Report): Span[][] {
   const { totals, approvalsPerHour, reading, unsupervisedRate } = report;
   const { mean, peak, budget } = approvalsPerHour;
-  const warn = (amount: number, words: string): string =>
-    (amount > 0 ? colors.yellow : String)(`${amount} ${words}`);
+  const warn = (amount: number, words: string): Span => [
+    `${amount} ${words}`,
+    amount > 0 ? colors.yellow : String,
+  ];
   return [
     ["Requests", `${totals.requests}, for ${count(totals.plans, "plan")}`],
     ["Approvals", `${totals.approvals}, and ${count(totals.rejections, "rejection")}`],
@@ -40,14 +41,11 @@ function figuresOf(report: Report): string[][] {
 function reportText(report: Report): string {
   const { since, until, approvers, savings } = report;
   const people = approvers.map(({ name, approvals, tooFast, overBudget, readMs }) => [
-    terminalText(name),
+    name,
     ...[approvals, tooFast, overBudget].map(String),
     shortSpan(readMs),
   ]);
-  const advice = savings.map(({ prompts, advice }) => [
-    `  ${count(prompts, "prompt")}`,
-    terminalText(advice),
-  ]);
+  const advice = savings.map(({ prompts, advice }) => [`  ${count(prompts, "prompt")}`, advice]);
   return lines(
     colors.bold(`From ${utcMinute(since)} to ${utcMinute(until)} UTC\n`),
     table(figuresOf(report)),

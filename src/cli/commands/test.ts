@@ -1,14 +1,14 @@
 import { count, InputError, type CaseResult } from "../../internal.js";
 import type { DefineCommand } from "../context.js";
 import { ExitCode } from "../exit-code.js";
-import { lines, table } from "../layout.js";
+import { lines, table, type Span } from "../layout.js";
 import { colors } from "../output.js";
 import { terminalText } from "../terminal-text.js";
 
-function rowOf({ agent, name, passed, expected, actual, reason }: CaseResult): string[] {
+function rowOf({ agent, name, passed, expected, actual, reason }: CaseResult): Span[] {
   const verdict =
     expected === actual ? `${actual}: ${reason}` : `expected ${expected}, and is ${actual}: ${reason}`;
-  return [passed ? colors.green("pass") : colors.red("FAIL"), ...[agent, name, verdict].map(terminalText)];
+  return [passed ? ["pass", colors.green] : ["FAIL", colors.red], agent, name, verdict];
 }
 
 export const test: DefineCommand = (command, context) =>

@@ -1,6 +1,7 @@
 import { count, type ReviewBatch, type ReviewRow } from "../../internal.js";
+import { aligned, type Span } from "../layout.js";
 import { labelOf } from "./draw-values.js";
-import { columnWidth, padded, type Page, type Span } from "./page.js";
+import type { Page } from "./page.js";
 
 /** A batch this short is shown whole. Of a longer one, only a sample is shown. */
 const SHORT = 20;
@@ -15,13 +16,7 @@ function drawTable(page: Page, indent: number, columns: readonly string[], rows:
     ["row", ...columns.map(labelOf)],
     ...rows.map((row) => [String(row.row), ...columns.map((column) => cellOf(row, column))]),
   ];
-  const widths = table[0]!.map((_, index) => {
-    const column = table.map((cells) => cells[index]!);
-    return columnWidth(column, 40);
-  });
-  const [head, ...body] = table.map((cells) =>
-    cells.map((cell, index) => padded(cell, widths[index]!)).join("  "),
-  );
+  const [head, ...body] = aligned(table, 40);
   page.aside(indent, head!.trimEnd());
   for (const [index, { status, text }] of rows.entries()) {
     const words = text ?? (status === "due" ? undefined : status);

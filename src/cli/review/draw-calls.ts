@@ -6,9 +6,10 @@ import {
   type ReviewSection,
   type ReviewStep,
 } from "../../internal.js";
+import { columnWidth, padding, type Span } from "../layout.js";
 import { drawBatch } from "./draw-batch.js";
 import { drawChanges, drawDetails, labelOf, quotedWords, toolWords } from "./draw-values.js";
-import { columnWidth, padded, type Page, type Span } from "./page.js";
+import type { Page } from "./page.js";
 
 const DETAILS = 6;
 const FIRST_WRITES = 20;
@@ -26,8 +27,8 @@ function drawStep(page: Page, step: ReviewStep, idWidth: number, toolWidth: numb
   const classNote: Span[] = isIrreversible ? [] : ["  ", [classWords, dim]];
   page.line(2, [
     symbolOf(page, step.reversibility),
-    [padded(step.id, idWidth), bold],
-    `  ${padded(step.tool, toolWidth)}  ${step.times}`,
+    [step.id + padding(step.id, idWidth), bold],
+    `  ${step.tool}${padding(step.tool, toolWidth)}  ${step.times}`,
     ...page.flags(step.flags),
     ...classNote,
   ]);

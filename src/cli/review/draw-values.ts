@@ -6,7 +6,8 @@ import {
   type ReviewChange,
   type ReviewFact,
 } from "../../internal.js";
-import { columnWidth, type Page, type Span } from "./page.js";
+import { columnWidth, type Span } from "../layout.js";
+import type { Page } from "./page.js";
 
 const LONGEST_DESCRIPTION = 120;
 /** Limits only the notes on where values came from. The values, and every alarm, are always shown. */

@@ -1,22 +1,11 @@
 import picocolors from "picocolors";
 import type { ReviewFlag } from "../../internal.js";
+import { padding, widthOf, type Span } from "../layout.js";
 import { terminalText } from "../terminal-text.js";
-
-/** A piece of a line, in one colour. */
-export type Span = string | [text: string, paint: (text: string) => string];
 
 /** Starts every wrapped line, so that no text can be mistaken for a line of the review itself. */
 const GUTTER = "│ ";
 const NARROWEST = 40;
-const WIDE =
-  /[\p{sc=Han}\p{sc=Hangul}\p{sc=Hiragana}\p{sc=Katakana}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/u;
-
-function widthOf(text: string): number {
-  if (/^[ -~]*$/.test(text)) return text.length;
-  let width = 0;
-  for (const character of text) width += WIDE.test(character) ? 2 : 1;
-  return width;
-}
 
 export interface PageOptions {
   color?: boolean | undefined;
@@ -86,9 +75,7 @@ export class Page {
 
   /** A label and its text, with the text at a fixed column. */
   labelled(indent: number, label: Span, labelWidth: number, spans: readonly Span[]): void {
-    const name = terminalText(typeof label === "string" ? label : label[0]);
-    const gap = " ".repeat(Math.max(labelWidth - widthOf(name), 0) + 2);
-    this.line(indent, [label, gap, ...spans], indent + labelWidth + 2);
+    this.line(indent, [label, `${padding(label, labelWidth)}  `, ...spans], indent + labelWidth + 2);
   }
 
   flags(flags: readonly ReviewFlag[]): Span[] {
@@ -111,13 +98,4 @@ export class Page {
   toString(): string {
     return this.#lines.join("\n").trimEnd();
   }
-}
-
-/** The width of a column of labels. One long label does not push the others out. */
-export function columnWidth(labels: readonly string[], most = 20): number {
-  return labels.reduce((widest, label) => Math.max(widest, Math.min(widthOf(terminalText(label)), most)), 0);
-}
-
-export function padded(text: string, width: number): string {
-  return text + " ".repeat(Math.max(width - widthOf(terminalText(text)), 0));
 }
