@@ -6,18 +6,19 @@ import {
   findConfig,
   Keyring,
   loadConfig,
+  visibleText,
   type Config,
   type Orchestrator,
 } from "../internal.js";
 import { ExitCode } from "./exit-code.js";
 import { colors, note, print } from "./output.js";
 import { askHidden, isInteractive } from "./prompts.js";
-import { terminalJson, terminalText } from "./terminal-text.js";
+import { terminalJson } from "./terminal-text.js";
 
 export interface Reply {
   /** What `--json` prints. */
   json: object;
-  /** What a person reads. Whatever a model, a tool or a file wrote must have been through `terminalText`. */
+  /** What a person reads. Whatever a model, a tool or a file wrote must have been through `visibleText`. */
   text: string | (() => string | Promise<string>);
   /** Default 0. */
   exitCode?: ExitCode;
@@ -33,7 +34,7 @@ const ECHO_MS = 250;
 
 /** A word as it can be pasted into a shell. */
 export function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${terminalText(word).replaceAll("'", `'\\''`)}'`;
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${visibleText(word).replaceAll("'", `'\\''`)}'`;
 }
 
 /** What a command works with: the global options, the orchestrator and the one reply. */

@@ -1,7 +1,6 @@
-import { relativeTime, type AgentReach, type Inventory, type ListedTool } from "../internal.js";
+import { relativeTime, visibleText, type AgentReach, type Inventory, type ListedTool } from "../internal.js";
 import { lines, table } from "./layout.js";
 import { colors } from "./output.js";
-import { terminalText } from "./terminal-text.js";
 
 function classWords({ reversibility, classed, externallyVisible, escalates }: ListedTool): string {
   if (!classed) return "irreversible (NO CLASS)";
@@ -39,9 +38,9 @@ function agentText(agent: AgentReach): string {
     conditions.join("; ") || "with any arguments",
   ]);
   return lines(
-    `\n${colors.bold(terminalText(`Agent ${name}`))}${terminalText(`, version ${version}, ${level}`)}`,
-    `  ${colors.bold(terminalText(answer))}`,
-    terminalText(`  Capabilities: ${granted}. Budget: ${limits.join(", ") || "none set"}.`),
+    `\n${colors.bold(visibleText(`Agent ${name}`))}${visibleText(`, version ${version}, ${level}`)}`,
+    `  ${colors.bold(visibleText(answer))}`,
+    visibleText(`  Capabilities: ${granted}. Budget: ${limits.join(", ") || "none set"}.`),
     section("Asks nobody", free),
     section("Signed in advance", scoped.flatMap(scopedRows)),
     section("Needs a person", needsPerson.map(reasonRow)),
@@ -62,7 +61,7 @@ export function inventoryText({ tools, leftOut, rules, idleRules, agents }: Inve
     leftOut.length > 0 &&
       `\nLeft out of their sources\n${table(leftOut.map(({ name, reason }) => [`  ${name}`, reason]))}`,
     idleRules.length > 0 &&
-      `\n${colors.yellow("Rules that match no tool:")} ${terminalText(idleRules.join(", "))}`,
+      `\n${colors.yellow("Rules that match no tool:")} ${visibleText(idleRules.join(", "))}`,
     ...agents.map(agentText),
   );
 }

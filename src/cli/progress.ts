@@ -1,7 +1,6 @@
-import { count, type OrchestratorEvent } from "../internal.js";
+import { count, visibleText, type OrchestratorEvent } from "../internal.js";
 import type { Context } from "./context.js";
 import { colors } from "./output.js";
-import { terminalText } from "./terminal-text.js";
 
 const REDRAW_MS = 100;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -25,7 +24,7 @@ export async function withActivity<T>(
     if (frame === (frame = Math.floor(elapsed / REDRAW_MS))) return;
     const spinner = colors.cyan(SPINNER[frame % SPINNER.length]);
     process.stderr.write(
-      ERASE + unwrapped(`${spinner} ${Math.floor(elapsed / 1000)}s · ${terminalText(describe())}`),
+      ERASE + unwrapped(`${spinner} ${Math.floor(elapsed / 1000)}s · ${visibleText(describe())}`),
     );
   };
   const timer = setInterval(tick, REDRAW_MS).unref();

@@ -1,9 +1,8 @@
-import { count, shortened, type Outcome, type UndoOutcome } from "../internal.js";
+import { count, shortened, visibleText, type Outcome, type UndoOutcome } from "../internal.js";
 import type { Context, Reply } from "./context.js";
 import { lines } from "./layout.js";
 import { drawReview } from "./review-reply.js";
 import { abridged, describeStatus, nextLine, RUN_EXIT_CODES } from "./status.js";
-import { terminalText } from "./terminal-text.js";
 
 const MOST_LISTED = 20;
 
@@ -11,13 +10,13 @@ function section(title: string, calls: (UndoOutcome["undone"][number] & { reason
   if (calls.length === 0) return [];
   const shown = calls.map(({ call, tool, args, reason }) => {
     const text = `  call ${call}  ${tool} ${shortened(JSON.stringify(args), 100)}`;
-    return terminalText(reason ? `${text}: ${reason}` : text);
+    return visibleText(reason ? `${text}: ${reason}` : text);
   });
   return [`${title}: ${count(calls.length, "call")}`, ...abridged(shown, MOST_LISTED)];
 }
 
 function describeUndo({ undone, notUndone, irreversible }: UndoOutcome): string {
-  const lasting = irreversible.map(({ tool, calls }) => `${count(calls, "call")} of ${terminalText(tool)}`);
+  const lasting = irreversible.map(({ tool, calls }) => `${count(calls, "call")} of ${visibleText(tool)}`);
   return lines(
     undone.length === 0 && "Nothing has been undone.",
     ...section("Undone", undone),

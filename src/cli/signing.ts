@@ -1,5 +1,13 @@
 import type { Command } from "commander";
-import { count, InputError, RefusedError, type Json, type Review, type SignOptions } from "../internal.js";
+import {
+  count,
+  InputError,
+  RefusedError,
+  visibleText,
+  type Json,
+  type Review,
+  type SignOptions,
+} from "../internal.js";
 import { shellWord, type Context, type Reply } from "./context.js";
 import { ExitCode } from "./exit-code.js";
 import { lines } from "./layout.js";
@@ -7,7 +15,7 @@ import { note } from "./output.js";
 import { confirm, isInteractive } from "./prompts.js";
 import { drawReview } from "./review-reply.js";
 import { statusText, type AnyOutcome } from "./status.js";
-import { terminalJson, terminalText } from "./terminal-text.js";
+import { terminalJson } from "./terminal-text.js";
 
 const RESOLUTIONS = ["done", "retry", "skip"] as const;
 type Resolution = (typeof RESOLUTIONS)[number];
@@ -111,7 +119,7 @@ async function stillNeeded(context: Context, quorum: Review["quorum"]): Promise<
         .map(({ name }) => name);
       const wanted =
         count(approvals - signedBy.length, "more signature") + (role ? ` with the role ${role}` : "");
-      return terminalText(
+      return visibleText(
         `Still needed: ${wanted}, from ${[...new Set(names)].join(", ")}. The requester does not count.`,
       );
     });

@@ -1,9 +1,8 @@
-import { count, type Outcome, type ScopeOutcome } from "../internal.js";
+import { count, visibleText, type Outcome, type ScopeOutcome } from "../internal.js";
 import type { Context, Reply } from "./context.js";
 import { ExitCode } from "./exit-code.js";
 import { lines } from "./layout.js";
 import { colors } from "./output.js";
-import { terminalText } from "./terminal-text.js";
 
 export type AnyOutcome = Outcome | ScopeOutcome;
 
@@ -53,7 +52,7 @@ function failureLines({ failures = [], reason }: Outcome): readonly string[] {
   const others = failures.length === 1 && reason?.includes(failures[0]!.error) ? [] : failures;
   const shown = others.map(({ call, tool, step, element, error }) => {
     const place = [`call ${call}`, step && `step ${step}`, element && `element ${element + 1}`, tool];
-    return `  ${terminalText(`${place.filter(Boolean).join(", ")}: ${error}`)}`;
+    return `  ${visibleText(`${place.filter(Boolean).join(", ")}: ${error}`)}`;
   });
   return abridged(shown, MOST_FAILURES);
 }
@@ -74,7 +73,7 @@ export function describeStatus(outcome: AnyOutcome): string {
   const how = status === "approved" && approvedBy && !hasStarted ? APPROVED_BY[approvedBy] : "";
   const why = reason === undefined ? "" : `${status === "approved" ? ", and paused" : ""}: ${reason}`;
   return lines(
-    `Plan ${id} ${verb} ${paintStatus(status)}${terminalText(why || how).replace(/\.$/, "")}.`,
+    `Plan ${id} ${verb} ${paintStatus(status)}${visibleText(why || how).replace(/\.$/, "")}.`,
     ...failureLines(outcome),
     callsLine(outcome),
     hasStarted &&

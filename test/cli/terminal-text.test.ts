@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { terminalJson, terminalLines, terminalText } from "../../dist/cli/terminal-text.js";
+import { terminalJson, terminalLines } from "../../dist/cli/terminal-text.js";
+import { visibleText } from "../../dist/util/visible-text.js";
 
 test.each([
   ["\u001b[31mred", "\\u001b[31mred"],
@@ -11,7 +12,7 @@ test.each([
   ["\u{e0041}\ud800", "\\udb40\\udc41\\ud800"],
   ["Müller 東京 שלום 🙂 12,50 €", "Müller 東京 שלום 🙂 12,50 €"],
 ])("%j is shown as %s", (text, shown) => {
-  expect(terminalText(text)).toBe(shown);
+  expect(visibleText(text)).toBe(shown);
 });
 
 test("lines keep their breaks, and nothing else", () => {

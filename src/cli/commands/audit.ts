@@ -1,10 +1,10 @@
-import { count, type Audit } from "../../internal.js";
+import { count, visibleText, type Audit } from "../../internal.js";
 import type { Context, DefineCommand } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { readJsonFile, writePrivately } from "../json-file.js";
 import { lines, table } from "../layout.js";
 import { colors, print } from "../output.js";
-import { terminalJson, terminalText } from "../terminal-text.js";
+import { terminalJson } from "../terminal-text.js";
 
 const HEADS_SHOWN = 20;
 const CHUNK_LENGTH = 65_536;
@@ -14,7 +14,7 @@ function auditText({ ok, store, events, signatures, faults, heads }: Audit, cont
   const checked = `${count(heads.length + faulty, "journal")}, ${count(events, "event")} and ${count(signatures, "signature")}`;
   const rows = heads.slice(-HEADS_SHOWN).map(({ id, seq, hash }) => [id, String(seq), hash]);
   return lines(
-    `Checked ${checked} in store ${terminalText(store)}.`,
+    `Checked ${checked} in store ${visibleText(store)}.`,
     ok ? colors.green("No fault was found.") : colors.red(`${count(faulty, "journal")} FAILED:`),
     ok ? undefined : table(faults.map(({ id, message }) => [`  ${id}`, message])),
     rows.length > 0 && `\n${table(rows, ["ID", "EVENTS", "HEAD"])}`,
@@ -45,7 +45,7 @@ async function exportLines(context: Context, id?: string, output?: string): Prom
   await writePrivately(output, chunks());
   await context.reply({
     json: { file: output, events },
-    text: `Wrote ${count(events, "event")} to ${terminalText(output)}.`,
+    text: `Wrote ${count(events, "event")} to ${visibleText(output)}.`,
   });
 }
 

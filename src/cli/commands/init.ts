@@ -1,11 +1,10 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { findConfig, InputError } from "../../internal.js";
+import { findConfig, InputError, visibleText } from "../../internal.js";
 import { shellWord, type DefineCommand } from "../context.js";
 import { schemaComment } from "../editor-schema.js";
 import { lines } from "../layout.js";
 import { STARTER_CONFIG, STARTER_PLAN, STARTER_SCOPE, WORKSPACE } from "../starter-files.js";
-import { terminalText } from "../terminal-text.js";
 
 /** False if the file is already there. */
 function writeNew(file: string, text: string): boolean {
@@ -55,9 +54,9 @@ export const init: DefineCommand = (command, context) =>
       await context.reply({
         json: { written: isIgnoredNow ? [...written, gitignore] : written, kept },
         text: lines(
-          ...written.map((file) => `Wrote ${terminalText(file)}`),
-          ...kept.map((file) => `Kept ${terminalText(file)}, which was already there`),
-          isIgnoredNow && `Added the store, .asplanned/, to ${terminalText(gitignore)}`,
+          ...written.map((file) => `Wrote ${visibleText(file)}`),
+          ...kept.map((file) => `Kept ${visibleText(file)}, which was already there`),
+          isIgnoredNow && `Added the store, .asplanned/, to ${visibleText(gitignore)}`,
           context.next(written.includes(plan) ? `run --file ${shellWord(plan)}` : "tools"),
         ),
       });

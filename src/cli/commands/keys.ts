@@ -1,9 +1,9 @@
 import { userInfo } from "node:os";
-import { InputError, type KeyInfo, type Keyring } from "../../internal.js";
+import { InputError, visibleText, type KeyInfo, type Keyring } from "../../internal.js";
 import type { Context, DefineCommand } from "../context.js";
 import { lines } from "../layout.js";
 import { askHidden, isInteractive } from "../prompts.js";
-import { terminalJson, terminalText } from "../terminal-text.js";
+import { terminalJson } from "../terminal-text.js";
 
 /** A passphrase is never an option's value, which other users of the machine could see. */
 async function newPassphrase(variable: string): Promise<string> {
@@ -25,7 +25,7 @@ function existingKey(keyring: Keyring): KeyInfo {
 }
 
 function describeKey({ file, isProtected }: KeyInfo): string {
-  return `${terminalText(file)}, ${isProtected ? "protected by a passphrase" : "with no passphrase"}`;
+  return `${visibleText(file)}, ${isProtected ? "protected by a passphrase" : "with no passphrase"}`;
 }
 
 function replyWithKey(context: Context, lead: string, key: KeyInfo, name: string): Promise<void> {

@@ -1,10 +1,9 @@
 import { Option, type Command } from "commander";
-import { relativeTime, shortened, type Listed } from "../../internal.js";
+import { relativeTime, shortened, visibleText, type Listed } from "../../internal.js";
 import type { Context } from "../context.js";
 import { lines, table, type Span } from "../layout.js";
 import { wholeNumber } from "../options.js";
 import { paintStatus, RUN_EXIT_CODES } from "../status.js";
-import { terminalText } from "../terminal-text.js";
 
 interface ListOptions {
   status?: Listed["status"];
@@ -61,7 +60,7 @@ export function list(command: Command, context: Context, kind: Listed["kind"] = 
         const more = next ? [[name, ...filters, `--limit ${limit} --before ${next}`].join(" ")] : [];
         return lines(
           table(page.map(rowOf), ["ID", "STATUS", "CREATED", "EXPIRES", about]),
-          context.next(`show ${terminalText(first.id)}`, ...more),
+          context.next(`show ${visibleText(first.id)}`, ...more),
         );
       };
       await context.reply({ json: { [`${kind}s`]: page, next }, text });

@@ -1,8 +1,7 @@
-import { count, describeLogEntry, type Log, type LogEntry } from "../../internal.js";
+import { count, describeLogEntry, visibleText, type Log, type LogEntry } from "../../internal.js";
 import type { DefineCommand } from "../context.js";
 import { wholeNumber } from "../options.js";
 import { colors } from "../output.js";
-import { terminalText } from "../terminal-text.js";
 
 const INDENT = " ".repeat(14);
 
@@ -12,16 +11,16 @@ function markOf(entry: LogEntry): string {
 }
 
 function* linesOf({ kind, id, title, status, agent, entries, omitted }: Log): Generator<string> {
-  yield colors.bold(terminalText(`${kind === "plan" ? "Plan" : "Scope"} ${id}: ${title}`));
-  yield terminalText(`It is ${status}. Agent ${agent}. Times are UTC.`);
+  yield colors.bold(visibleText(`${kind === "plan" ? "Plan" : "Scope"} ${id}: ${title}`));
+  yield visibleText(`It is ${status}. Agent ${agent}. Times are UTC.`);
   if (omitted > 0) yield colors.dim(`Left out: ${count(omitted, "earlier line")}.`);
   let day: string | undefined;
   for (const entry of entries) {
     const [date, time] = new Date(entry.at).toISOString().split("T") as [string, string];
     if (date !== day) yield `\n${(day = date)}`;
     const { text, details } = describeLogEntry(entry);
-    yield `${colors.dim(time.slice(0, 8))}  ${markOf(entry)} ${terminalText(text)}`;
-    for (const detail of details) yield INDENT + terminalText(detail);
+    yield `${colors.dim(time.slice(0, 8))}  ${markOf(entry)} ${visibleText(text)}`;
+    for (const detail of details) yield INDENT + visibleText(detail);
   }
 }
 

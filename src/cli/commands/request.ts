@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { durationMs, ExportedRequest, type SignatureFile } from "../../internal.js";
+import { durationMs, ExportedRequest, visibleText, type SignatureFile } from "../../internal.js";
 import { shellWord, type Context, type DefineCommand } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { readJsonFile, writePrivately } from "../json-file.js";
@@ -13,7 +13,7 @@ import {
   signedReply,
   type SignFlags,
 } from "../signing.js";
-import { terminalJson, terminalText } from "../terminal-text.js";
+import { terminalJson } from "../terminal-text.js";
 
 type RequestFlags = SignFlags & { reason?: string; output?: string };
 
@@ -28,7 +28,7 @@ async function deliver(
   if (output === undefined) return context.reply({ json: content, text: () => terminalJson(content, 2) });
   await writePrivately(output, `${terminalJson(content, 2)}\n`);
   const text = lines(
-    `Wrote ${terminalText(output)}.`,
+    `Wrote ${visibleText(output)}.`,
     `Next, on the other machine: asplanned request ${next} ${shellWord(output)}`,
   );
   await context.reply({ json: { ...about, file: output }, text });

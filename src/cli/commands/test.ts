@@ -1,9 +1,8 @@
-import { count, InputError, type CaseResult } from "../../internal.js";
+import { count, InputError, visibleText, type CaseResult } from "../../internal.js";
 import type { DefineCommand } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { lines, table, type Span } from "../layout.js";
 import { colors } from "../output.js";
-import { terminalText } from "../terminal-text.js";
 
 function rowOf({ agent, name, passed, expected, actual, reason }: CaseResult): Span[] {
   const verdict =
@@ -24,7 +23,7 @@ export const test: DefineCommand = (command, context) =>
       text: lines(
         table(cases.map(rowOf)),
         `\n${cases.filter(({ passed }) => passed).length} of ${count(cases.length, "case")} passed.`,
-        untested.length > 0 && terminalText(`Without cases: ${untested.join(", ")}.`),
+        untested.length > 0 && visibleText(`Without cases: ${untested.join(", ")}.`),
       ),
       exitCode: ok ? ExitCode.done : ExitCode.refused,
     });

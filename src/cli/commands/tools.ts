@@ -1,18 +1,17 @@
 import { relative } from "node:path";
 import { Option } from "commander";
-import { InputError, type LockCheck } from "../../internal.js";
+import { InputError, visibleText, type LockCheck } from "../../internal.js";
 import type { Context, DefineCommand, Reply } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { inventoryText } from "../inventory-text.js";
 import { lines } from "../layout.js";
 import { colors } from "../output.js";
-import { terminalText } from "../terminal-text.js";
 
-const nameOf = (file: string): string => terminalText(relative(".", file));
+const nameOf = (file: string): string => visibleText(relative(".", file));
 
 function changeLines({ changes }: LockCheck): string[] {
   return changes.map(
-    ({ kind, message }) => `  ${kind === "narrower" ? "-" : colors.red("!")} ${terminalText(message)}`,
+    ({ kind, message }) => `  ${kind === "narrower" ? "-" : colors.red("!")} ${visibleText(message)}`,
   );
 }
 
@@ -38,7 +37,7 @@ async function updateLock(context: Context, file: string | undefined): Promise<R
     json: result,
     text: result.ok
       ? lines(`Wrote ${name}. Review it, and commit it.`, ...changeLines(result))
-      : lines(`${name} was not written:`, ...result.refusals.map((refusal) => `  ${terminalText(refusal)}`)),
+      : lines(`${name} was not written:`, ...result.refusals.map((refusal) => `  ${visibleText(refusal)}`)),
     exitCode: result.ok ? ExitCode.done : ExitCode.refused,
   };
 }

@@ -1,11 +1,10 @@
-import { count, type Outcome } from "../../internal.js";
+import { count, visibleText, type Outcome } from "../../internal.js";
 import type { DefineCommand } from "../context.js";
 import { wholeNumber } from "../options.js";
 import { note } from "../output.js";
-import { terminalText } from "../terminal-text.js";
 
 function noteOutcome({ id, status, reason }: Outcome): void {
-  note(`${new Date().toISOString()}  ${id}  ${status}${reason ? `: ${terminalText(reason)}` : ""}`);
+  note(`${new Date().toISOString()}  ${id}  ${status}${reason ? `: ${visibleText(reason)}` : ""}`);
 }
 
 export const worker: DefineCommand = (command, context) =>

@@ -1,7 +1,6 @@
 import picocolors from "picocolors";
-import type { ReviewFlag } from "../../internal.js";
+import { visibleText, type ReviewFlag } from "../../internal.js";
 import { padding, widthOf, type Span } from "../layout.js";
-import { terminalText } from "../terminal-text.js";
 
 /** Starts every wrapped line, so that no text can be mistaken for a line of the review itself. */
 const GUTTER = "│ ";
@@ -41,7 +40,7 @@ export class Page {
         run = "";
       };
       // A flag is kept in one piece, so that it reads, and can be searched for, as the same words.
-      for (const word of terminalText(text).match(/(?:[A-Z]{2,} )+[A-Z]{2,}[.,:]? ?|\S+ ?|\s/g) ?? []) {
+      for (const word of visibleText(text).match(/(?:[A-Z]{2,} )+[A-Z]{2,}[.,:]? ?|\S+ ?|\s/g) ?? []) {
         const fitsOnALine = widthOf(word) <= this.width - margin - GUTTER.length;
         for (const piece of fitsOnALine ? [word] : word) {
           if (used + widthOf(piece) > this.width) {
