@@ -1,6 +1,6 @@
 import { Option } from "commander";
 import type { Context, DefineCommand, Reply } from "../context.js";
-import { dryRunReply } from "../dry-run.js";
+import { dryRunFile, dryRunStored } from "../dry-run.js";
 import { ExitCode } from "../exit-code.js";
 import { examples } from "../help.js";
 import { lines } from "../layout.js";
@@ -78,8 +78,8 @@ export const run: DefineCommand = (command, context) => {
         command.error("Give either a plan's id or --file.");
       if (id !== undefined && (flags.param || flags.key !== undefined))
         command.error("--param and --key go with --file.");
-      if (id !== undefined) refuseFileName(id, "run");
-      if (flags.dryRun) return context.reply(await dryRunReply(context, id, flags));
-      await context.reply(await (id === undefined ? runFile(context, flags) : start(context, id, flags)));
+      if (id === undefined) return context.reply(await (flags.dryRun ? dryRunFile : runFile)(context, flags));
+      refuseFileName(id, "run");
+      await context.reply(await (flags.dryRun ? dryRunStored : start)(context, id, flags));
     });
 };
