@@ -43,6 +43,7 @@ export { durationMs, HOUR_MS } from "./util/duration.js";
 export { messageOf, type Problem } from "./util/errors.js";
 export { parseExactJson } from "./util/exact-json.js";
 export { LIMITS } from "./util/limits.js";
+export { serveOnLoopback } from "./util/loopback.js";
 export { visibleText } from "./util/visible-text.js";
 export { count, figure, firstLines, shortened, truncate } from "./util/words.js";
 export { relativeTime, shortSpan, tenths, utcMinute } from "./util/words.js";

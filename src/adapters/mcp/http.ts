@@ -1,8 +1,4 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
-import { once } from "node:events";
-import type { Server } from "node:http";
-import type { AddressInfo } from "node:net";
-import { createAdaptorServer } from "@hono/node-server";
 import {
   createMcpHandler,
   hostHeaderValidationResponse,
@@ -11,13 +7,12 @@ import {
   localhostAllowedOrigins,
   originValidationResponse,
 } from "@modelcontextprotocol/server";
-import { InfrastructureError, InputError, type Orchestrator } from "../../internal.js";
+import { InputError, serveOnLoopback, type Orchestrator } from "../../internal.js";
 import { openGateway, type GatewayOptions } from "./gateway.js";
 import { Sessions } from "./sessions.js";
 
 /** Longer than on stdio: parallel calls each open a connection, so they arrive further apart. */
 const DEBOUNCE_MS = 50;
-const LOOPBACK = "127.0.0.1";
 
 export interface HttpGatewayOptions extends GatewayOptions {
   /** Default: any free port. */
@@ -68,22 +63,19 @@ export async function serveHttpGateway(
   const answer = async (request: Request): Promise<Response> =>
     refusalOf(request, token) ?? ((await isLegacyRequest(request)) ? sessions : stateless).fetch(request);
 
-  const server = createAdaptorServer({ fetch: answer, overrideGlobalObjects: false }) as Server;
-  await once(server.listen(port, LOOPBACK), "listening").catch((cause: Error) => {
-    throw new InfrastructureError(`The gateway cannot listen on port ${port}: ${cause.message}`, { cause });
-  });
+  const server = await serveOnLoopback("The gateway", port, answer);
   const stopListening = orchestrator.on(async (event) => {
     if (event.type !== "tools-changed") return;
     stateless.notify.toolsChanged();
     await sessions.toolsChanged();
   });
   return {
-    url: `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/mcp`,
+    url: `${server.origin}/mcp`,
     token,
     async close() {
       stopListening();
       await Promise.all([stateless.close(), sessions.close()]);
-      await new Promise((resolve) => server.close(resolve).closeAllConnections());
+      await server.close();
       await gateway.close();
     },
   };
