@@ -2,6 +2,7 @@
 export * from "./index.js";
 export type { SignOptions } from "./approvals/decide.js";
 export { Keyring, type KeyInfo } from "./approvals/keys.js";
+export { userName } from "./approvals/trust.js";
 export type { Audit } from "./audit/audit.js";
 export type { Log, LogEntry } from "./audit/log-entry.js";
 export { describeLogEntry } from "./audit/log-words.js";

@@ -33,7 +33,7 @@ export interface QuorumStatus {
   signedBy: string[];
 }
 
-function userName(): string {
+export function userName(): string {
   try {
     return userInfo().username;
   } catch {

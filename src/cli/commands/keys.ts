@@ -1,5 +1,4 @@
-import { userInfo } from "node:os";
-import { InputError, visibleText, type KeyInfo, type Keyring } from "../../internal.js";
+import { InputError, userName, visibleText, type KeyInfo, type Keyring } from "../../internal.js";
 import type { Context, DefineCommand } from "../context.js";
 import { lines } from "../layout.js";
 import { askHidden, isInteractive } from "../prompts.js";
@@ -37,14 +36,6 @@ function replyWithKey(context: Context, lead: string, key: KeyInfo, name: string
       `  { name: ${terminalJson(name)}, publicKey: "${key.publicKey}" }`,
     ),
   });
-}
-
-function userName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    return "approver";
-  }
 }
 
 export const keys: DefineCommand = (command, context) => {
