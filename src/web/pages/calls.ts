@@ -2,8 +2,8 @@ import type { ReviewCall, ReviewPreview } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { block } from "./layout.js";
 import { argumentLines, classBadge } from "./steps.js";
-import { table } from "./table.js";
-import { argumentList, changeTable, quotation } from "./values.js";
+import { table, tableRow } from "./table.js";
+import { argumentList, changeTable, newValue, oldValue, quotation } from "./values.js";
 
 const MOST_CARDS = 5;
 
@@ -28,24 +28,14 @@ function card(call: ReviewCall): Html {
 function row(call: ReviewCall, withRemarks: boolean): Html {
   const differences = call.differences.map(
     ({ subject, before, after }) =>
-      html`<div>
-        <code>${subject}</code> approved <span class="before">${before}</span> proposed
-        <span class="after">${after}</span>
-      </div>`,
+      html`<div><code>${subject}</code> approved ${oldValue(before)} proposed ${newValue(after)}</div>`,
   );
-  const remarks = html`<td>
-    ${call.problem}${differences}${quotation("The agent says", call.note)}
-    <div class="soft">${call.effect}</div>
-  </td>`;
-  return html`<tr>
-    <th scope="row">
-      ${callTitle(call)}
-      <div><code>${call.tool}</code></div>
-      <div>${classBadge(call)}</div>
-    </th>
-    <td>${argumentLines(call.arguments)}</td>
-    ${withRemarks && remarks}
-  </tr>`;
+  const head = html`${callTitle(call)}
+    <div><code>${call.tool}</code></div>
+    <div>${classBadge(call)}</div>`;
+  const effect = html`<div class="soft">${call.effect}</div>`;
+  const remarks = [call.problem, differences, quotation("The agent says", call.note), effect];
+  return tableRow(head, argumentLines(call.arguments), withRemarks && remarks);
 }
 
 function callTable(label: string, calls: readonly ReviewCall[], pageSize: number): Html {

@@ -1,5 +1,6 @@
 import { figure } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
+import { itemList } from "./layout.js";
 
 const HEIGHT = 100;
 const instants = new Intl.DateTimeFormat("en-GB", {
@@ -71,15 +72,8 @@ export function barChart({ title, starts, series, budget }: Chart, below?: Conte
 
 /** Counts by name, the largest first. */
 export function breakdown(title: string, counts: Readonly<Record<string, number>>): Content {
-  const entries = Object.entries(counts);
-  const rows = entries
+  const items = Object.entries(counts)
     .slice(0, 8)
-    .map(([name, number]) => html`<li><code>${name}</code> <span class="soft">${figure(number)}</span></li>`);
-  return (
-    entries.length > 0 &&
-    html`<h3 class="hint">${title}</h3>
-      <ul class="divided breakdown">
-        ${rows}
-      </ul>`
-  );
+    .map(([name, number]) => html`<code>${name}</code> <span class="soft">${figure(number)}</span>`);
+  return items.length > 0 && [html`<h3 class="hint">${title}</h3>`, itemList(items, "divided breakdown")];
 }

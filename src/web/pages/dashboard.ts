@@ -1,8 +1,8 @@
 import { count, figure, HOUR_MS, shortSpan, type Orchestrator, type Report } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { barChart, breakdown, type Series } from "./charts.js";
-import { block, tiles, type Page } from "./layout.js";
-import { table } from "./table.js";
+import { block, itemList, navLink, tiles, type Page } from "./layout.js";
+import { table, tableRow } from "./table.js";
 
 const PERIODS = { "24h": "24 hours", "7d": "7 days", "30d": "30 days" };
 
@@ -55,29 +55,22 @@ function charts({ buckets, bucketMs, approvalsPerHour, denialsByRule, divergence
 }
 
 function approverTable({ approvers }: Report): Html {
-  const rows = approvers.map(({ name, approvals, tooFast, overBudget, readMs }) => {
-    const cells = [figure(approvals), shortSpan(readMs), figure(tooFast), figure(overBudget)];
-    return html`<tr>
-      <th scope="row">${name}</th>
-      ${cells.map((cell) => html`<td>${cell}</td>`)}
-    </tr>`;
-  });
+  const rows = approvers.map(({ name, approvals, tooFast, overBudget, readMs }) =>
+    tableRow(name, figure(approvals), shortSpan(readMs), figure(tooFast), figure(overBudget)),
+  );
   const columns = ["Approver", "Signed", "Reading", "Too fast", "Over budget"];
   return html`<div class="card">${table("approvers", columns, rows, 20)}</div>`;
 }
 
 export async function dashboardPage(orchestrator: Orchestrator, since = "24h"): Promise<Page> {
   const report = await orchestrator.report({ since });
-  const periods = Object.entries(PERIODS).map(
-    ([key, name]) =>
-      html`<a href="/dashboard?since=${key}" aria-current="${key === since ? "page" : "false"}">${name}</a>`,
+  const periods = Object.entries(PERIODS).map(([key, name]) =>
+    navLink(`/dashboard?since=${key}`, key === since, name),
   );
   const savings = report.savings.map(
-    ({ advice, prompts }) => html`<li>${advice} <span class="soft">${count(prompts, "prompt")}</span></li>`,
+    ({ advice, prompts }) => html`${advice} <span class="soft">${count(prompts, "prompt")}</span>`,
   );
-  const savingsList = html`<ul class="card divided breakdown savings">
-    ${savings}
-  </ul>`;
+  const savingsList = itemList(savings, "card divided breakdown savings");
   return {
     title: "Dashboard",
     section: "/dashboard",

@@ -18,12 +18,13 @@ export interface Update {
 
 const SECTIONS = { "/": "Inbox", "/plans": "Plans", "/scopes": "Scopes", "/dashboard": "Dashboard" };
 
+export const navLink = (path: string, isCurrent: boolean, name: Content): Html =>
+  html`<a href="${path}" aria-current="${isCurrent ? "page" : "false"}">${name}</a>`;
+
 function navigation(current: Page["section"], waiting: string): Html {
-  const links = Object.entries(SECTIONS).map(
-    ([path, name]) =>
-      html`<a href="${path}" aria-current="${path === current ? "page" : "false"}"
-        >${name}${path === "/" && html` <span id="waiting" class="count">${waiting}</span>`}</a
-      >`,
+  const number = html` <span id="waiting" class="count">${waiting}</span>`;
+  const links = Object.entries(SECTIONS).map(([path, name]) =>
+    navLink(path, path === current, [name, path === "/" && number]),
   );
   return html`<nav aria-label="Sections">${links}</nav>`;
 }
@@ -77,6 +78,12 @@ export function block(title: string, content: Content): Html {
     <h2>${title}</h2>
     ${content}
   </section>`;
+}
+
+export function itemList(items: readonly Content[], look?: string): Html {
+  return html`<ul class="${look}">
+    ${items.map((item) => html`<li>${item}</li>`)}
+  </ul>`;
 }
 
 export interface Tile {

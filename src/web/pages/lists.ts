@@ -1,6 +1,6 @@
 import { count, type Listed, type Orchestrator } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
-import { block, type Page } from "./layout.js";
+import { block, itemList, type Page } from "./layout.js";
 import { badge, reviewPath, timeFromNow } from "./words.js";
 
 const PAGE_SIZE = 50;
@@ -24,26 +24,21 @@ function entryLink(entry: Listed): Html {
   const { id, agent, status, waiting, createdAt, expiresAt } = entry;
   const isPlan = entry.kind === "plan";
   const writes = isPlan ? entry.calls.irreversible + entry.calls.undoable : 0;
-
-  return html`<li>
-    <a id="item-${id}" href="${reviewPath(id)}" data-stop>
-      ${waiting ? ASKS[isPlan ? entry.request! : "scope"] : badge(status)}
-      <span class="title">${isPlan ? entry.goal : (entry.purpose ?? entry.name)}</span>
-      <span class="meta hint">
-        <code>${id}</code> <span>agent ${agent}</span> <span>${timeFromNow(createdAt)}</span>
-        ${writes > 0 && html`<span>${count(writes, "write")} made</span>`}
-      </span>
-      <span class="due hint"
-        >${expiresAt !== undefined && status !== "expired" && html`expires ${timeFromNow(expiresAt)}`}</span
-      >
-    </a>
-  </li>`;
+  return html`<a id="item-${id}" href="${reviewPath(id)}" data-stop>
+    ${waiting ? ASKS[isPlan ? entry.request! : "scope"] : badge(status)}
+    <span class="title">${isPlan ? entry.goal : (entry.purpose ?? entry.name)}</span>
+    <span class="meta hint">
+      <code>${id}</code> <span>agent ${agent}</span> <span>${timeFromNow(createdAt)}</span>
+      ${writes > 0 && html`<span>${count(writes, "write")} made</span>`}
+    </span>
+    <span class="due hint"
+      >${expiresAt !== undefined && status !== "expired" && html`expires ${timeFromNow(expiresAt)}`}</span
+    >
+  </a>`;
 }
 
 const entryList = (entries: readonly Listed[]): Html =>
-  html`<ul class="items card divided">
-    ${entries.map(entryLink)}
-  </ul>`;
+  itemList(entries.map(entryLink), "items card divided");
 
 /** `entries` holds one more than a page when there are older ones. */
 function paged(entries: readonly Listed[], path: string, emptyTitle: string, emptyText: Content): Html {

@@ -11,7 +11,7 @@ import {
 } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { block } from "./layout.js";
-import { table } from "./table.js";
+import { table, tableRow } from "./table.js";
 import { argument, argumentList, factList, flags, quotation } from "./values.js";
 import { badge } from "./words.js";
 
@@ -94,14 +94,10 @@ function stepRow(step: ReviewStep): Html {
   const conditions = step.conditions.map(
     ({ label, text }) => html`<div class="soft">${label}: ${text}</div>`,
   );
-  return html`<tr>
-    <th scope="row">${step.id}</th>
-    <td>
-      <code>${step.tool}</code> ${step.times}
-      <div>${classBadge(step)}</div>
-    </td>
-    <td>${argumentLines(step.arguments)}${conditions}${quotation("The author says", step.why)}</td>
-  </tr>`;
+  const call = html`<code>${step.tool}</code> ${step.times}
+    <div>${classBadge(step)}</div>`;
+  const details = [argumentLines(step.arguments), conditions, quotation("The author says", step.why)];
+  return tableRow(step.id, call, details);
 }
 
 /** Names every tool, so that none is found only on a later page. */

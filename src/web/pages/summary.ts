@@ -1,6 +1,6 @@
 import { count, figure, type Outcome, type Review } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
-import { tiles, type Tile } from "./layout.js";
+import { itemList, tiles, type Tile } from "./layout.js";
 import { factList } from "./values.js";
 
 const MOST_SUMS = 3;
@@ -38,24 +38,16 @@ function progressBar({ totals }: Review, { calls }: Outcome): Html {
 }
 
 function reasonNote(reasons: readonly string[]): Content {
-  const list = (some: readonly string[]): Html =>
-    html`<ul>
-      ${some.map((reason) => html`<li>${reason}</li>`)}
-    </ul>`;
+  if (reasons.length === 0) return undefined;
   const rest = reasons.slice(MOST_REASONS);
-  return (
-    reasons.length > 0 &&
-    html`<div class="note">
-      <strong>Why you are asked</strong> ${list(reasons.slice(0, MOST_REASONS))}
-      ${
-        rest.length > 0 &&
-        html`<details>
-          <summary>${count(rest.length, "more reason")}</summary>
-          ${list(rest)}
-        </details>`
-      }
-    </div>`
-  );
+  const folded = html`<details>
+    <summary>${count(rest.length, "more reason")}</summary>
+    ${itemList(rest)}
+  </details>`;
+  return html`<div class="note">
+    <strong>Why you are asked</strong> ${itemList(reasons.slice(0, MOST_REASONS))}
+    ${rest.length > 0 && folded}
+  </div>`;
 }
 
 /** Totals and the worst case, then whatever must not be missed. */

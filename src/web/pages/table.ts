@@ -1,11 +1,24 @@
-import { html, type Html } from "../html.js";
+import { html, type Content, type Html } from "../html.js";
 
-export function tableHead(columns: readonly string[]): Html {
-  return html`<thead>
-    <tr>
-      ${columns.map((name) => html`<th scope="col">${name}</th>`)}
-    </tr>
-  </thead>`;
+/** `head` names the row. A cell that is `false` is left out, with its column. */
+export function tableRow(head: Content, ...cells: Content[]): Html {
+  return html`<tr>
+    <th scope="row">${head}</th>
+    ${cells.map((cell) => cell !== false && html`<td>${cell}</td>`)}
+  </tr>`;
+}
+
+export function plainTable(look: string, columns: readonly string[], rows: readonly Html[]): Html {
+  return html`<table class="${look}">
+    <thead>
+      <tr>
+        ${columns.map((name) => html`<th scope="col">${name}</th>`)}
+      </tr>
+    </thead>
+    <tbody>
+      ${rows}
+    </tbody>
+  </table>`;
 }
 
 /** A table that can be searched once it is longer than a page. `label` names it for a screen reader. */
@@ -16,12 +29,7 @@ export function table(
   pageSize: number,
 ): Html {
   const grid = html`<div class="scroll" tabindex="0" role="group" aria-label="${label}">
-    <table class="grid">
-      ${tableHead(columns)}
-      <tbody>
-        ${rows.slice(0, pageSize)}
-      </tbody>
-    </table>
+    ${plainTable("grid", columns, rows.slice(0, pageSize))}
   </div>`;
   if (rows.length <= pageSize) return grid;
   return html`<div data-paged>

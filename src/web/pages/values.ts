@@ -1,6 +1,6 @@
 import type { Json, ReviewArgument, ReviewChange, ReviewFlag } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
-import { tableHead } from "./table.js";
+import { plainTable, tableRow } from "./table.js";
 
 const LONGEST_INLINE = 80;
 
@@ -43,24 +43,14 @@ export function factList(facts: readonly { label: Content; text: Content }[], lo
   return facts.length > 0 && html`<dl class="${look}">${rows}</dl>`;
 }
 
+export const oldValue = (text: string): Html => html`<span class="before">${text}</span>`;
+export const newValue = (text: string): Html => html`<span class="after">${text}</span>`;
+
 export function changeTable(changes: readonly ReviewChange[], sides: readonly [string, string]): Content {
-  const rows = changes.map(
-    ({ subject, before, after }) =>
-      html`<tr>
-        <th scope="row"><code>${subject}</code></th>
-        <td><span class="before">${before}</span></td>
-        <td><span class="after">${after}</span></td>
-      </tr>`,
+  const rows = changes.map(({ subject, before, after }) =>
+    tableRow(html`<code>${subject}</code>`, oldValue(before), newValue(after)),
   );
-  return (
-    changes.length > 0 &&
-    html`<table class="changes">
-      ${tableHead(["What", ...sides])}
-      <tbody>
-        ${rows}
-      </tbody>
-    </table>`
-  );
+  return changes.length > 0 && plainTable("changes", ["What", ...sides], rows);
 }
 
 /** Words that a model may have written, marked as such. */
