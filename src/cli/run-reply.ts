@@ -9,8 +9,8 @@ const MOST_LISTED = 20;
 function section(title: string, calls: (UndoOutcome["undone"][number] & { reason?: string })[]): string[] {
   if (calls.length === 0) return [];
   const shown = calls.map(({ call, tool, args, reason }) => {
-    const text = `  call ${call}  ${tool} ${shortened(JSON.stringify(args), 100)}`;
-    return visibleText(reason ? `${text}: ${reason}` : text);
+    const text = `call ${call}  ${tool} ${shortened(JSON.stringify(args), 100)}`;
+    return reason ? `${text}: ${reason}` : text;
   });
   return [`${title}: ${count(calls.length, "call")}`, ...abridged(shown, MOST_LISTED)];
 }

@@ -1,4 +1,4 @@
-import { count, visibleText, type Outcome, type ScopeOutcome } from "../internal.js";
+import { count, firstLines, visibleText, type Outcome, type ScopeOutcome } from "../internal.js";
 import type { Context, Reply } from "./context.js";
 import { ExitCode } from "./exit-code.js";
 import { lines } from "./layout.js";
@@ -40,11 +40,9 @@ function callsLine({ calls: { reads, undoable, irreversible }, request, failures
   return made.length > 0 && `Calls ${verb}: ${made.join(", ")}.`;
 }
 
-/** The first `most` lines of a list that `--json` has in full. */
-export function abridged(all: readonly string[], most: number): readonly string[] {
-  return all.length > most
-    ? [...all.slice(0, most), `  and ${all.length - most} more, which --json lists`]
-    : all;
+/** The first `most` lines of a list that `--json` has in full, escaped and indented. */
+export function abridged(all: readonly string[], most: number): string[] {
+  return firstLines(all, most, ", which --json lists").map((line) => `  ${visibleText(line)}`);
 }
 
 function failureLines({ failures = [], reason }: Outcome): readonly string[] {
@@ -52,7 +50,7 @@ function failureLines({ failures = [], reason }: Outcome): readonly string[] {
   const others = failures.length === 1 && reason?.includes(failures[0]!.error) ? [] : failures;
   const shown = others.map(({ call, tool, step, element, error }) => {
     const place = [`call ${call}`, step && `step ${step}`, element && `element ${element + 1}`, tool];
-    return `  ${visibleText(`${place.filter(Boolean).join(", ")}: ${error}`)}`;
+    return `${place.filter(Boolean).join(", ")}: ${error}`;
   });
   return abridged(shown, MOST_FAILURES);
 }

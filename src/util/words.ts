@@ -14,8 +14,9 @@ export function listed(names: readonly string[], most = Infinity): string {
 }
 
 /** The first `most` lines, followed by one that counts the rest. */
-export function firstLines(lines: readonly string[], most: number): readonly string[] {
-  return lines.length > most ? [...lines.slice(0, most), `and ${figure(lines.length - most)} more`] : lines;
+export function firstLines(lines: readonly string[], most: number, hint = ""): readonly string[] {
+  const rest = lines.length - most;
+  return rest > 0 ? [...lines.slice(0, most), `and ${figure(rest)} more${hint}`] : lines;
 }
 
 /** The first `length` characters, followed by `mark` if there were more. */
