@@ -45,19 +45,19 @@ export function userName(): string {
 /** Whose signatures count, and how many are needed. */
 export class Trust {
   #approvers: readonly Approver[] | undefined;
-  readonly #quorum: readonly QuorumRule[];
-  readonly #keyring: Keyring;
   readonly #verified = new WeakMap<AnyState, number>();
 
-  constructor(approvers: readonly Approver[] | undefined, quorum: readonly QuorumRule[], keyring: Keyring) {
+  constructor(
+    approvers: readonly Approver[] | undefined,
+    private readonly quorum: readonly QuorumRule[],
+    private readonly keyring: Keyring,
+  ) {
     this.#approvers = approvers;
-    this.#quorum = quorum;
-    this.#keyring = keyring;
   }
 
   /** From now on the local key counts only as it is now, and only if it has a passphrase. */
   pinProtectedKey(): void {
-    const key = this.#keyring.info();
+    const key = this.keyring.info();
     this.#approvers ??= key?.isProtected ? [{ name: userName(), publicKey: key.publicKey }] : [];
   }
 
@@ -68,14 +68,14 @@ export class Trust {
   /** Undefined for a key that is not trusted. */
   approverOf(publicKey: string | undefined): Approver | undefined {
     if (this.#approvers) return this.#approvers.find((approver) => approver.publicKey === publicKey);
-    return publicKey !== undefined && publicKey === this.#keyring.info()?.publicKey
+    return publicKey !== undefined && publicKey === this.keyring.info()?.publicKey
       ? { name: userName(), publicKey }
       : undefined;
   }
 
   /** The local user, as the author of a request. */
   localRequester(): Requester {
-    const publicKey = this.#keyring.info()?.publicKey;
+    const publicKey = this.keyring.info()?.publicKey;
     return {
       name: this.approverOf(publicKey)?.name ?? userName(),
       ...(publicKey !== undefined && { publicKey }),
@@ -92,7 +92,7 @@ export class Trust {
       .filter(isAuthentic)
       .flatMap(({ statement }) => this.approverOf(statement.publicKey) ?? []);
     const namesOf = (approvers: Approver[]): string[] => [...new Set(approvers.map(({ name }) => name))];
-    const rules = this.#quorum.filter((rule) => {
+    const rules = this.quorum.filter((rule) => {
       const selector = compileSelector(rule);
       return covered.some((call) => selector.coversTool(call) && selector.coversClass(call.reversibility));
     });

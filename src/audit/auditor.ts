@@ -19,20 +19,18 @@ const MOST_FAULTS = 20;
 
 /** What one pass over a journal finds. */
 class Inspection {
-  readonly state: AnyState;
   readonly faults: string[] = [];
   signatures = 0;
   /** In a plan, the calls made under each scope. In a scope, the calls made by each plan. */
   readonly scopeUses = new Map<string, number>();
-  readonly #deps: AuditDeps;
   readonly #grants: Grant[] = [];
   readonly #faulted = new Set<string>();
   #classes: string[] = [];
 
-  constructor(deps: AuditDeps, state: AnyState) {
-    this.#deps = deps;
-    this.state = state;
-  }
+  constructor(
+    private readonly deps: AuditDeps,
+    readonly state: AnyState,
+  ) {}
 
   report(fault: string): void {
     if (this.faults.length < MOST_FAULTS) this.faults.push(fault);
@@ -58,7 +56,7 @@ class Inspection {
         const grant = this.state.grants[this.#grants.length]!;
         this.#grants.push(grant);
         const isReported = grant.signatures.some(({ signature }) => this.#faulted.has(signature));
-        const fault = isReported ? undefined : this.#deps.trust.faultOf(grant);
+        const fault = isReported ? undefined : this.deps.trust.faultOf(grant);
         return fault && `the approval does not count: ${fault}`;
       }
       case "used":
@@ -74,7 +72,7 @@ class Inspection {
     const { approver, publicKey } = signature.statement;
     const isValid = isAuthentic(signature);
     this.signatures++;
-    if (isValid && this.#deps.trust.approverOf(publicKey)) return undefined;
+    if (isValid && this.deps.trust.approverOf(publicKey)) return undefined;
     this.#faulted.add(signature.signature);
     return isValid
       ? `it is signed by a key that is not trusted (${publicKey}, named ${approver})`

@@ -23,8 +23,6 @@ function titleOf({ document }: AnyState["resolved"]): string {
 /** Turns a journal's events into log entries, and updates each call's entry when its outcome arrives. */
 class LogBuilder {
   readonly entries: LogEntry[] = [];
-  readonly #deps: LogDeps;
-  readonly #state: AnyState;
   readonly #calls = new Map<number, { entry: LoggedCall; args: JsonObject }>();
   /** Who signed each revision, and who signed the undo of each call. */
   readonly #signers = new Map<number, string[]>();
@@ -33,10 +31,10 @@ class LogBuilder {
   #grants = 0;
   #request: Request | undefined;
 
-  constructor(deps: LogDeps, state: AnyState) {
-    this.#deps = deps;
-    this.#state = state;
-  }
+  constructor(
+    private readonly deps: LogDeps,
+    private readonly state: AnyState,
+  ) {}
 
   async add(event: StoredEvent): Promise<void> {
     const { seq, at } = event;
@@ -67,7 +65,7 @@ class LogBuilder {
         return [{ type, by: this.#nameOf(signature), publicKey, action: answer.action, readMs, overBudget }];
       }
       case "granted":
-        return [this.#decision(this.#state.grants[this.#grants++]!, event.reason)];
+        return [this.#decision(this.state.grants[this.#grants++]!, event.reason)];
       case "late":
         return [{ type, call: event.outcome.call }];
       case "queued":
@@ -87,7 +85,7 @@ class LogBuilder {
         return [{ type, tool, args: mask.value(args), step, rule, reason: mask.text(reason, args) }];
       }
       case "used": {
-        const { document } = this.#state.resolved;
+        const { document } = this.state.resolved;
         return "allow" in document
           ? [{ type, plan: event.plan, tool: document.allow[event.entry]!.tool }]
           : [];
@@ -173,7 +171,7 @@ class LogBuilder {
     }
     if (!this.#scopes.has(authority.scope)) {
       // A missing or broken scope is for the audit to report. The plan's log can be shown without it.
-      const scope = await loadScope(this.#deps, authority.scope).catch((error: unknown) => {
+      const scope = await loadScope(this.deps, authority.scope).catch((error: unknown) => {
         if (!(error instanceof InputError || error instanceof RefusedError)) throw error;
       });
       const signers = this.#namesOf(scope?.grants[0]?.signatures ?? []);
@@ -189,7 +187,7 @@ class LogBuilder {
   #maskScopeReason(reason: string): string {
     const [, step] = /^step (\S+): /.exec(reason) ?? [];
     const tool =
-      step !== undefined && this.#state.kind === "plan" ? this.#state.plan.steps.get(step)?.tool : undefined;
+      step !== undefined && this.state.kind === "plan" ? this.state.plan.steps.get(step)?.tool : undefined;
     return tool !== undefined && this.#maskOf(tool).isNamedIn(reason)
       ? `step ${step}: a value that is masked is outside a scope`
       : reason;
@@ -207,7 +205,7 @@ class LogBuilder {
   #nameOf(signature: Signature): string {
     const { publicKey, approver } = signature.statement;
     if (!isAuthentic(signature)) return `${approver} (signature not valid)`;
-    return this.#deps.trust.approverOf(publicKey)?.name ?? `${approver} (key not trusted)`;
+    return this.deps.trust.approverOf(publicKey)?.name ?? `${approver} (key not trusted)`;
   }
 
   #namesOf(signatures: readonly Signature[]): string[] {
@@ -215,7 +213,7 @@ class LogBuilder {
   }
 
   #maskOf(tool: string): ToolMask {
-    return this.#deps.maskOf(tool, this.#state.resolved.tools);
+    return this.deps.maskOf(tool, this.state.resolved.tools);
   }
 }
 

@@ -84,14 +84,12 @@ class Period {
   readonly totals = { ...NO_COUNTS };
   readonly bucketMs: number;
   readonly buckets: Report["buckets"];
-  readonly since: number;
-  readonly until: number;
-  readonly #deps: Deps;
 
-  constructor(deps: Deps, since: number, until: number) {
-    this.#deps = deps;
-    this.since = since;
-    this.until = until;
+  constructor(
+    private readonly deps: Deps,
+    readonly since: number,
+    readonly until: number,
+  ) {
     const span = until - since;
     const size = (this.bucketMs =
       span <= MOST_BUCKETS * HOUR_MS ? HOUR_MS : Math.ceil(span / MOST_BUCKETS / DAY_MS) * DAY_MS);
@@ -111,7 +109,7 @@ class Period {
     type: Type,
     take: (event: Extract<StoredEvent, { type: Type }>, place: TopicEvent) => void,
   ): Promise<void> {
-    for await (const place of eventsOfTopic(this.#deps.journal.driver, type, this.since, this.until))
+    for await (const place of eventsOfTopic(this.deps.journal.driver, type, this.since, this.until))
       take(JSON.parse(place.body) as Parameters<typeof take>[0], place);
   }
 }

@@ -14,7 +14,6 @@ const CUT_SHORT =
 
 /** Runs one command line. It always prints one answer and gives an exit code, even after an error. */
 export class Cli {
-  readonly #words: string[];
   readonly #context: Context;
   readonly #program: Command;
   /** The command's names, as far as they were recognised. */
@@ -22,8 +21,10 @@ export class Cli {
   #help = "";
   #isFinished = false;
 
-  constructor(words: string[], load?: typeof loadConfig) {
-    this.#words = words;
+  constructor(
+    private readonly words: string[],
+    load?: typeof loadConfig,
+  ) {
     // Parsing stops at the first fault, which may come before --json.
     const json = words.slice(0, words.includes("--") ? words.indexOf("--") : undefined).includes("--json");
     this.#context = new Context(json, load);
@@ -57,7 +58,7 @@ export class Cli {
 
   async #answer(): Promise<void> {
     try {
-      await this.#program.parseAsync(this.#words, { from: "user" });
+      await this.#program.parseAsync(this.words, { from: "user" });
     } catch (error) {
       if (!(error instanceof CommanderError) || error.exitCode !== 0) throw error;
       const text = this.#help.trimEnd();
@@ -103,7 +104,7 @@ export class Cli {
     if (subject !== undefined && (type === "refused" || type === "failed"))
       return context.next(`show ${shellWord(subject)}`);
     if (type === "failed" || problems?.length)
-      return `Next: fix that, then run ${colors.bold(["asplanned", ...this.#words.map(shellWord)].join(" "))}`;
+      return `Next: fix that, then run ${colors.bold(["asplanned", ...this.words.map(shellWord)].join(" "))}`;
     return `Next: ${colors.bold(["asplanned", ...this.#path, "--help"].join(" "))}`;
   }
 }

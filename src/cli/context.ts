@@ -39,7 +39,6 @@ export function shellWord(word: string): string {
 
 /** What a command works with: the global options, the orchestrator and the one reply. */
 export class Context {
-  readonly json: boolean;
   /** From `--agent` and `--config`, once they are parsed. */
   agent: string | undefined;
   configFile: string | undefined;
@@ -51,8 +50,10 @@ export class Context {
   #config: Promise<Config> | undefined;
   #orchestrator: Promise<Orchestrator> | undefined;
 
-  constructor(json: boolean, load = loadConfig) {
-    this.json = json;
+  constructor(
+    readonly json: boolean,
+    load = loadConfig,
+  ) {
     this.#load = load;
   }
 

@@ -16,8 +16,6 @@ const optional = (source: string | undefined): Expression | undefined =>
 export class CallStep {
   readonly id: string;
   readonly tool: string;
-  readonly source: Step;
-  readonly block: Block;
   /** Keys from the document's root to the step. */
   readonly path: (string | number)[];
   /** Its list within a group; `steps` outside one. */
@@ -42,12 +40,16 @@ export class CallStep {
   #calculates: boolean | undefined;
   #exceptions: Map<number | undefined, [index: number, exception: Exception][]> | undefined;
 
-  constructor(source: Step, block: Block, path: (string | number)[], phase: Phase, resolved: ResolvedPlan) {
+  constructor(
+    readonly source: Step,
+    readonly block: Block,
+    path: (string | number)[],
+    phase: Phase,
+    resolved: ResolvedPlan,
+  ) {
     const isMember = source !== block.source;
     this.id = source.id;
     this.tool = source.tool!;
-    this.source = source;
-    this.block = block;
     this.path = path;
     this.phase = phase;
     this.reversibility = own(resolved.classes, source.id)!;
@@ -151,15 +153,13 @@ export function namedBy(step: Step): string[] {
 
 /** A resolved plan with its steps linked up. Envelopes are compiled when a call first meets them. */
 export class CompiledPlan {
-  readonly resolved: ResolvedPlan;
   readonly blocks: Block[] = [];
   readonly steps = new Map<string, CallStep>();
   /** By the id of the block or of any member. */
   readonly blockOf = new Map<string, Block>();
   readonly byTool = new Map<string, CallStep[]>();
 
-  constructor(resolved: ResolvedPlan) {
-    this.resolved = resolved;
+  constructor(readonly resolved: ResolvedPlan) {
     for (const phase of PHASES) {
       for (const [index, source] of (resolved.document[phase] ?? []).entries())
         this.#addBlock(source, phase, index);

@@ -73,14 +73,12 @@ export class Envelope {
   /** Names of the arguments that take a secret. */
   readonly secrets: string[];
   readonly #root: Branch = { path: [], children: new Map() };
-  readonly #schema: JsonObject;
 
   constructor(
     { args = {}, envelope = {}, where }: Pick<Step, "args" | "envelope" | "where">,
-    schema: JsonObject,
+    private readonly schema: JsonObject,
   ) {
     this.args = args;
-    this.#schema = schema;
     this.where = where === undefined ? undefined : expressionOf(where);
     // Sorted, since the order of keys is not under the digest and so must decide nothing.
     for (const name of Object.keys(envelope).sort()) {
@@ -183,7 +181,7 @@ export class Envelope {
 
   #compareFixed(approved: Value, proposed: Value, root: Path, { faults }: Comparison): void {
     for (const { path, before, after } of differences(approved, proposed, root)) {
-      if (before === undefined && jsonEqual(after, defaultAt(this.#schema, path))) continue;
+      if (before === undefined && jsonEqual(after, defaultAt(this.schema, path))) continue;
       if (faults.length >= MOST_FAULTS) return;
       const message = `${nameOf(path)} is ${excerpt(after)}, and was approved as ${excerpt(before)}`;
       faults.push({ path: toPointer(path), approved: before, proposed: after, message, foreign: true });

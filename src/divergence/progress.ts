@@ -65,8 +65,6 @@ function isDroppedWhole({ source }: Block): boolean {
 
 /** Which slots are ready, given the plan and the step states. An update visits only the slots that it affects. */
 export class ProgressTracker {
-  readonly plan: CompiledPlan;
-  readonly stepStates: StepStates;
   /** What an expression outside any element sees. */
   readonly bindings: Bindings;
   /** Blocks that have begun and are not finished. */
@@ -83,9 +81,10 @@ export class ProgressTracker {
   #firstUnmetPrecondition = Infinity;
   readonly #blocks: BlockProgress[];
 
-  constructor(plan: CompiledPlan, stepStates: StepStates) {
-    this.plan = plan;
-    this.stepStates = stepStates;
+  constructor(
+    readonly plan: CompiledPlan,
+    readonly stepStates: StepStates,
+  ) {
     this.bindings = {
       params: plan.resolved.params,
       now: stepStates.now,

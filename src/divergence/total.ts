@@ -13,26 +13,23 @@ function millionthsOf(value: number): number | undefined {
 /** An exact decimal sum. It counts in whole millionths while it can, which is many times faster. */
 export class Total {
   static readonly ZERO = new Total(0);
-  readonly #value: number | Decimal;
 
-  private constructor(value: number | Decimal) {
-    this.#value = value;
-  }
+  private constructor(private readonly value: number | Decimal) {}
 
   get exact(): Decimal {
-    return typeof this.#value === "number" ? new Exact(this.#value).div(SCALE) : this.#value;
+    return typeof this.value === "number" ? new Exact(this.value).div(SCALE) : this.value;
   }
 
   plus(amount: number): Total {
-    const sum = typeof this.#value === "number" ? this.#value + (millionthsOf(amount) ?? Infinity) : Infinity;
+    const sum = typeof this.value === "number" ? this.value + (millionthsOf(amount) ?? Infinity) : Infinity;
     return new Total(Math.abs(sum) < LARGEST ? sum : this.exact.plus(amount));
   }
 
   isOver(limit: number): boolean {
-    if (typeof this.#value === "number" && limit * SCALE >= LARGEST) return false;
+    if (typeof this.value === "number" && limit * SCALE >= LARGEST) return false;
     const scaled = millionthsOf(limit);
-    return typeof this.#value === "number" && scaled !== undefined
-      ? this.#value > scaled
+    return typeof this.value === "number" && scaled !== undefined
+      ? this.value > scaled
       : this.exact.gt(limit);
   }
 }

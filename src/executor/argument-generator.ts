@@ -16,17 +16,14 @@ const AT_ONCE = 16;
 
 /** Has a model supply open values, and journals them so that a resumed run sends the same ones. */
 export class ArgumentGenerator {
-  readonly #session: Session;
   readonly #spending: Promise<unknown>[] = [];
   #supplier: Promise<ValueSupplier | undefined> | undefined;
 
-  constructor(session: Session) {
-    this.#session = session;
-  }
+  constructor(private readonly session: Session) {}
 
   /** Throws InputError, before anything has run, if the plan needs a model and none is configured. */
   async prepare(): Promise<void> {
-    const { plan, progress } = this.#session.state;
+    const { plan, progress } = this.session.state;
     const open = [...plan.steps.values()].filter(
       (step) =>
         step.isRequired &&
@@ -43,7 +40,7 @@ export class ArgumentGenerator {
   async fill(slots: readonly Slot[], signal?: AbortSignal): Promise<Stop | undefined> {
     const errors: unknown[] = [];
     const note = (error: unknown): void => void errors.push(error);
-    const isWanted = (): boolean => errors.length === 0 && !signal?.aborted && !this.#session.state.ended;
+    const isWanted = (): boolean => errors.length === 0 && !signal?.aborted && !this.session.state.ended;
     const { default: pMap } = await import("p-map");
     await pMap(slots, (slot) => (isWanted() ? this.#fillOne(slot).catch(note) : undefined), {
       concurrency: AT_ONCE,
@@ -53,7 +50,7 @@ export class ArgumentGenerator {
     const [error] = errors;
     if (!(error instanceof BudgetError))
       return {
-        failure: `an open value could not be written: ${this.#session.deps.secrets.hideIn(messageOf(error))}`,
+        failure: `an open value could not be written: ${this.session.deps.secrets.hideIn(messageOf(error))}`,
       };
     // It asks for enough to write all of the values, so that one answer settles it.
     const { key, limit, needed } = error;
@@ -62,7 +59,7 @@ export class ArgumentGenerator {
   }
 
   async #findSupplier(neededBy: string | undefined): Promise<ValueSupplier | undefined> {
-    const session = this.#session;
+    const session = this.session;
     const onSpend = (spend: object): void => {
       const stored = session.commit((transaction) =>
         transaction.append(session.state, { type: "spent", ...spend }),
@@ -89,7 +86,7 @@ export class ArgumentGenerator {
   }
 
   async #fillOne(slot: Slot): Promise<void> {
-    const session = this.#session;
+    const session = this.session;
     const supply = await (this.#supplier ??= this.#findSupplier(slot.step.id));
     const answer = supply ? await this.#ask(supply, slot) : {};
     const values = session.deps.secrets.hide(copyJson(answer)) as JsonObject;
@@ -101,7 +98,7 @@ export class ArgumentGenerator {
   }
 
   async #ask(supply: ValueSupplier, slot: Slot): Promise<Record<string, Json>> {
-    const { state, deps } = this.#session;
+    const { state, deps } = this.session;
     const { step, element } = slot;
     const { envelope } = step;
     const tool = deps.tools().get(step.tool)!;

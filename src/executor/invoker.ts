@@ -23,28 +23,26 @@ export interface CallSite {
 class CallContext implements ToolContext {
   readonly idempotencyKey: string;
   readonly planId: string | undefined;
-  readonly step: string | undefined;
   content: JsonObject[] | undefined;
   #controller: AbortController | undefined;
-  readonly #site: CallSite;
-  readonly #secrets: Secrets;
 
-  constructor(site: CallSite, step: string | undefined, secrets: Secrets) {
+  constructor(
+    private readonly site: CallSite,
+    readonly step: string | undefined,
+    private readonly secrets: Secrets,
+  ) {
     this.idempotencyKey = site.idempotencyKey;
     this.planId = site.planId;
-    this.step = step;
-    this.#site = site;
-    this.#secrets = secrets;
   }
 
   get signal(): AbortSignal {
     return (this.#controller ??= new AbortController()).signal;
   }
 
-  readonly saveForUndo = async (data: Json): Promise<void> => this.#site.save?.(asStored(data));
+  readonly saveForUndo = async (data: Json): Promise<void> => this.site.save?.(asStored(data));
 
   readonly progress = ({ progress, total, message }: ToolProgress): void =>
-    this.#site.progress?.({ progress, total, message: message && this.#secrets.hideIn(message) });
+    this.site.progress?.({ progress, total, message: message && this.secrets.hideIn(message) });
 
   readonly present = (content: JsonObject[]): void => {
     this.content = content;
@@ -67,24 +65,20 @@ class CallContext implements ToolContext {
 
 /** The one place where a tool's handlers are entered. */
 export class ToolInvoker {
-  readonly #toolbox: Toolbox;
-  readonly #secrets: Secrets;
-  readonly #vault: Vault;
-
-  constructor(toolbox: Toolbox, secrets: Secrets, vault: Vault) {
-    this.#toolbox = toolbox;
-    this.#secrets = secrets;
-    this.#vault = vault;
-  }
+  constructor(
+    private readonly toolbox: Toolbox,
+    private readonly secrets: Secrets,
+    private readonly vault: Vault,
+  ) {}
 
   /** Enters the handler that the permit is for, with the arguments that it holds. A handler's fault is a result. */
   async invoke(permit: Permit, site: CallSite): Promise<ToolResult> {
     Permit.redeem(permit);
     const { attempt, allowed } = permit;
     const { call, placement, masked } = allowed;
-    const context = new CallContext(site, placement?.step.id, this.#secrets);
+    const context = new CallContext(site, placement?.step.id, this.secrets);
     try {
-      const tool = this.#toolbox.definitionOf(call.tool);
+      const tool = this.toolbox.definitionOf(call.tool);
       let value = this.#enter(tool, attempt, this.#argsFor(allowed), context);
       if (typeof (value as PromiseLike<unknown> | undefined)?.then === "function")
         value = await CallContext.withTimeout(
@@ -92,14 +86,14 @@ export class ToolInvoker {
           value as PromiseLike<unknown>,
           tool.timeoutMs ?? DEFAULT_TIMEOUT_MS,
         );
-      if (attempt.kind !== "reconcile") return successOf(value, masked, this.#secrets, context.content);
+      if (attempt.kind !== "reconcile") return successOf(value, masked, this.secrets, context.content);
       const found = value as Reconciliation | undefined;
-      if (found?.outcome === "done") return successOf(found.result, masked, this.#secrets);
+      if (found?.outcome === "done") return successOf(found.result, masked, this.secrets);
       return found?.outcome === "not-done" ? NOT_FOUND : CANNOT_TELL;
     } catch (error) {
       if (attempt.kind === "reconcile") return CANNOT_TELL;
       const { reversibility } = "record" in attempt ? attempt.record : call;
-      return failureOf(error, reversibility !== "reversible", masked, this.#secrets);
+      return failureOf(error, reversibility !== "reversible", masked, this.secrets);
     }
   }
 
@@ -116,7 +110,7 @@ export class ToolInvoker {
 
   #reveal<Plain extends Json | undefined>(plain: Plain, vaulted: string | undefined): Plain | Json {
     if (vaulted === undefined) return structuredClone(plain);
-    const value = this.#vault.decrypt(vaulted);
+    const value = this.vault.decrypt(vaulted);
     if (value !== undefined) return value;
     throw new NothingHappenedError(
       "what it needs is encrypted under another vault.key; undo it where the plan ran",
@@ -135,7 +129,7 @@ export class ToolInvoker {
         args[argument] !== secretPlaceholder(name)
       )
         continue;
-      const value = this.#secrets.find(name);
+      const value = this.secrets.find(name);
       if (value === undefined) throw new NothingHappenedError(`the secret ${name} is not set`);
       args[argument] = value;
     }

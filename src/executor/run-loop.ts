@@ -51,9 +51,6 @@ const isWrite = ({ reversibility }: CallRecord): boolean => reversibility !== "r
 
 /** Makes a source's calls. One commit holds the last outcomes and the next intents, and no call is sent before it. */
 export class RunLoop {
-  readonly #session: Session;
-  readonly #source: Source;
-  readonly #options: LoopOptions;
   #finished: Finished[] = [];
   /** Calls in flight, and other work that the source has started. */
   #pending = 0;
@@ -63,11 +60,11 @@ export class RunLoop {
   #failure: { error: unknown } | undefined;
   #resume: (() => void) | undefined;
 
-  constructor(session: Session, source: Source, options: LoopOptions = {}) {
-    this.#session = session;
-    this.#source = source;
-    this.#options = options;
-  }
+  constructor(
+    private readonly session: Session,
+    private readonly source: Source,
+    private readonly options: LoopOptions = {},
+  ) {}
 
   /** Resolves once nothing is in flight and the source starts nothing. After a fault nothing starts, and it is thrown then. */
   async run(): Promise<void> {
@@ -86,8 +83,8 @@ export class RunLoop {
   }
 
   async #takeTurn(): Promise<void> {
-    const session = this.#session;
-    const isDurable = this.#needsSync || this.#unrecordedWrites > 0 || this.#source.expectsWrite;
+    const session = this.session;
+    const isDurable = this.#needsSync || this.#unrecordedWrites > 0 || this.source.expectsWrite;
     const started: [InFlightCall, CallListener][] = [];
     const afterwards: (() => Promise<void> | void)[] = [];
     let finished: Finished[] = [];
@@ -107,7 +104,7 @@ export class RunLoop {
           after: (work) => void afterwards.push(work),
         };
         this.#record(finished, turn);
-        this.#source.propose(turn);
+        this.source.propose(turn);
       }, isDurable);
     } catch (error) {
       this.#failure = { error };
@@ -123,11 +120,10 @@ export class RunLoop {
   }
 
   #record(finished: readonly Finished[], commit: Commit): void {
-    const { continueOnError } = this.#options;
+    const { continueOnError } = this.options;
     for (const each of finished) {
       // A commit that seemed to fail may have stored the outcome already.
-      if (recordOutcome(commit.transaction, this.#session, each.call, continueOnError))
-        each.isRecorded = true;
+      if (recordOutcome(commit.transaction, this.session, each.call, continueOnError)) each.isRecorded = true;
       each.listener?.onOutcome(each.call, each.isRecorded, commit);
     }
   }
@@ -143,14 +139,14 @@ export class RunLoop {
       return afterwards;
     };
     // The first fault is the one to report. What cannot be stored is found in doubt by the next run.
-    for (const work of await this.#session.commitWithRetry(record).catch(() => [])) work();
+    for (const work of await this.session.commitWithRetry(record).catch(() => [])) work();
   }
 
   #send(call: InFlightCall, listener: CallListener): void {
     if (isWrite(call.record)) this.#unrecordedWrites++;
-    const options = { signal: this.#options.signal, onProgress: listener.onProgress };
+    const options = { signal: this.options.signal, onProgress: listener.onProgress };
     this.#track(
-      invokeWithRetry(this.#session, call, options).then((finished) => {
+      invokeWithRetry(this.session, call, options).then((finished) => {
         this.#finished.push({ call: finished, listener, isRecorded: false });
       }),
     );

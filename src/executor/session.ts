@@ -29,7 +29,6 @@ const STORE_RETRIES: Options = {
 
 /** One process's connection to one plan: its verified state, its lease and its commits. Decisions queued in the same tick share a commit. */
 export class Session {
-  readonly deps: Deps;
   readonly lease: Lease;
   /** Replaced when it has to be loaded again, after a commit that failed. */
   state!: PlanState;
@@ -43,8 +42,7 @@ export class Session {
   #isFlushing = false;
   #setting: Setting | undefined;
 
-  private constructor(deps: Deps) {
-    this.deps = deps;
+  private constructor(readonly deps: Deps) {
     this.lease = new Lease(deps.journal.driver, deps.newId(), deps.leaseMs);
   }
 

@@ -16,8 +16,6 @@ const BETWEEN_GROUPS_MS = 600_000;
 
 /** Sends due notifications to one receiver. Each receiver has its own sender, so that a slow one delays no other. */
 export class OutboxSender {
-  readonly #deps: Deps;
-  readonly #receiver: ReceiverConfig;
   readonly #name: string;
   /** Names the receiver in the store without giving its address away. */
   readonly #target: string;
@@ -26,9 +24,11 @@ export class OutboxSender {
   #hasNewWork = false;
   #lastWarning: string | undefined;
 
-  constructor(deps: Deps, receiver: ReceiverConfig, index: number) {
-    this.#deps = deps;
-    this.#receiver = receiver;
+  constructor(
+    private readonly deps: Deps,
+    private readonly receiver: ReceiverConfig,
+    index: number,
+  ) {
     this.#name = `notifications.receivers[${index}] (${receiver.type})`;
     this.#target = digestOf([receiver.type, receiver.url]).slice(0, 32);
   }
@@ -49,7 +49,7 @@ export class OutboxSender {
       this.#hasNewWork = false;
       await this.#deliverDue().catch((error: unknown) => {
         const warning = `Nothing can be sent to ${this.#name}: ${messageOf(error)}`;
-        if (warning !== this.#lastWarning) this.#deps.logger.warn({}, warning);
+        if (warning !== this.#lastWarning) this.deps.logger.warn({}, warning);
         this.#lastWarning = warning;
       });
     } while (this.#hasNewWork && !this.#gaveUp.signal.aborted);
@@ -57,11 +57,11 @@ export class OutboxSender {
   }
 
   async #deliverDue(): Promise<void> {
-    const { journal, clock, secrets, requestsPerHour: perHour } = this.#deps;
+    const { journal, clock, secrets, requestsPerHour: perHour } = this.deps;
     const { driver } = journal;
     if (!(await driver.read(hasDue(this.#target, clock())))) return;
     // Connect before claiming, so that a process that lacks the secrets leaves the message to one that has them.
-    const send = await connect(this.#receiver, secrets);
+    const send = await connect(this.receiver, secrets);
     const now = clock();
     const options = { now, perHour, until: now + CLAIM_MS };
     const deliveries = await driver.write(claim(driver.dialect, this.#target, options), false);
@@ -73,12 +73,12 @@ export class OutboxSender {
   }
 
   async #attempt(send: Send, delivery: Delivery): Promise<DeliveryResult> {
-    const { journal, clock, logger } = this.#deps;
+    const { journal, clock, logger } = this.deps;
     const { requests } = delivery;
     const messageId = digestOf([journal.id, this.#target, ...requests.map(({ id, digest }) => [id, digest])]);
     const timeout = AbortSignal.timeout(TIMEOUT_MS);
     const signal = AbortSignal.any([timeout, this.#gaveUp.signal]);
-    const failure = await send(`msg_${messageId.slice(0, 32)}`, notificationOf(this.#deps, delivery), signal);
+    const failure = await send(`msg_${messageId.slice(0, 32)}`, notificationOf(this.deps, delivery), signal);
 
     const now = clock();
     if (!failure) return { kind: "delivered", at: now, dueAt: now + BETWEEN_GROUPS_MS };

@@ -16,11 +16,8 @@ const { planningCalls, planningTokens } = DEFAULT_LIMITS;
 
 /** The model needs to know something before it can plan. Nothing was stored. */
 export class QuestionError extends InputError {
-  readonly question: string;
-
-  constructor(question: string) {
+  constructor(readonly question: string) {
     super(`The planner needs to know more: ${question}`);
-    this.question = question;
   }
 }
 

@@ -28,13 +28,12 @@ const PASS_OVER_MS = 30_000;
 
 /** Runs the plan that a job names, and says whether to queue it again. What a plan needs is read from its journal. */
 class Worker {
-  readonly #deps: Deps;
-  readonly #options: WorkOptions;
   readonly #name: string;
 
-  constructor(deps: Deps, options: WorkOptions) {
-    this.#deps = deps;
-    this.#options = options;
+  constructor(
+    private readonly deps: Deps,
+    private readonly options: WorkOptions,
+  ) {
     this.#name = deps.newId();
   }
 
@@ -42,7 +41,7 @@ class Worker {
   readonly flag = (): string => `${this.#name}:${Math.floor(performance.now() / PASS_OVER_MS)}`;
 
   readonly handle = async (id: string, flags: string[]): Promise<JobTerms | undefined> => {
-    const { logger } = this.#deps;
+    const { logger } = this.deps;
     try {
       return await this.#runPlan(id);
     } catch (error) {
@@ -61,8 +60,8 @@ class Worker {
   };
 
   async #runPlan(id: string): Promise<JobTerms | undefined> {
-    const deps = this.#deps;
-    const { signal, onOutcome } = this.#options;
+    const deps = this.deps;
+    const { signal, onOutcome } = this.options;
     if (signal?.aborted) return { isUrgent: true };
     const state = await loadPlan(deps, id);
     const session = await this.#openIfFit(state).catch((error: unknown) => {
@@ -83,9 +82,9 @@ class Worker {
 
   /** Throws where running would halt the plan, or fail it, for a reason that lies with this worker. */
   async #openIfFit(state: PlanState): Promise<Session> {
-    const session = await Session.open(this.#deps, state.id, state);
-    await this.#deps.toolbox.load();
-    const changes = definitionChanges(session.facts(this.#deps.clock()));
+    const session = await Session.open(this.deps, state.id, state);
+    await this.deps.toolbox.load();
+    const changes = definitionChanges(session.facts(this.deps.clock()));
     if (changes.length > 0) throw new Error(`Here, ${changes.map(({ message }) => message).join("; ")}.`);
     return session;
   }

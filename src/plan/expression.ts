@@ -76,7 +76,6 @@ function toJson(given: unknown): Json {
 
 /** A compiled CEL expression, and the names that it uses. */
 export class Expression {
-  readonly source: string;
   /** Such as `item` and `now`. */
   readonly variables = new Set<string>();
   readonly steps: string[] = [];
@@ -89,8 +88,7 @@ export class Expression {
   readonly #itemField: string | undefined;
 
   /** Throws ExpressionError. */
-  constructor(source: string) {
-    this.source = source;
+  constructor(readonly source: string) {
     try {
       this.#program = compileProgram(source);
       this.#collect(this.#program.ast, []);

@@ -6,19 +6,15 @@ import { LIMITS } from "../util/limits.js";
 
 /** A parsed JSON or YAML text that can map a path back to its line. */
 export class SourceFile {
-  readonly value: unknown;
-  readonly file: string | undefined;
-  readonly #lineOf: (path: Path) => number | undefined;
-
-  constructor(value: unknown, file: string | undefined, lineOf: (path: Path) => number | undefined) {
-    this.value = value;
-    this.file = file;
-    this.#lineOf = lineOf;
-  }
+  constructor(
+    readonly value: unknown,
+    readonly file: string | undefined,
+    private readonly lineOf: (path: Path) => number | undefined,
+  ) {}
 
   locate(problems: readonly Problem[]): Problem[] {
     return problems
-      .map((problem) => ({ file: this.file, line: problem.path && this.#lineOf(problem.path), ...problem }))
+      .map((problem) => ({ file: this.file, line: problem.path && this.lineOf(problem.path), ...problem }))
       .sort((one, other) => (one.line ?? 0) - (other.line ?? 0));
   }
 }

@@ -18,11 +18,12 @@ export type ModelFault =
 /** The model gave no answer that could be used. It has no `cause`, since a client's error may hold the key. */
 export class ModelError extends InfrastructureError {
   override readonly name = "ModelError";
-  readonly fault: ModelFault;
 
-  constructor(fault: ModelFault, message: string) {
+  constructor(
+    readonly fault: ModelFault,
+    message: string,
+  ) {
     super(message);
-    this.fault = fault;
   }
 }
 

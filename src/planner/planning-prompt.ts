@@ -35,11 +35,7 @@ const ASK = functionTool(ASK_PERSON, "Ends planning without a plan, and tells th
 const READ = functionTool(
   INVESTIGATE,
   "Calls a read-only tool from the list of tools now, by its exact name.",
-  {
-    type: "object",
-    properties: { tool: text, args: anyObject },
-    required: ["tool", "args"],
-  },
+  { type: "object", properties: { tool: text, args: anyObject }, required: ["tool", "args"] },
 );
 
 const OWN_NAMES = [SUBMIT_PLAN, ASK_PERSON, INVESTIGATE];

@@ -30,15 +30,15 @@ export function describeShortfall(key: BudgetKey, limit: number, needed: number)
 
 export class BudgetError extends Error {
   override readonly name = "BudgetError";
-  readonly key: BudgetKey;
-  readonly limit: number;
   /** The limit that would let the work go on. */
   readonly needed: number;
 
-  constructor(key: BudgetKey, limit: number, needed: number) {
+  constructor(
+    readonly key: BudgetKey,
+    readonly limit: number,
+    needed: number,
+  ) {
     super(describeShortfall(key, limit, needed));
-    this.key = key;
-    this.limit = limit;
     this.needed = needed;
   }
 }

@@ -32,21 +32,20 @@ function denial(rule: string, reason: string): PolicyResult {
 
 /** What one agent may do: its capabilities, its level and the rules. */
 export class Policy {
-  readonly agent: Agent;
   readonly masksAnything: boolean;
-  readonly #rules: readonly CompiledRule[];
 
-  constructor(agent: Agent, rules: readonly CompiledRule[]) {
-    this.agent = agent;
+  constructor(
+    readonly agent: Agent,
+    private readonly rules: readonly CompiledRule[],
+  ) {
     this.masksAnything = rules.some(({ rule }) => rule.effect === "mask");
-    this.#rules = rules;
   }
 
   /** The same policy with some capabilities taken away. */
   without(capabilities: readonly string[], tools: Iterable<ToolContract>): Policy {
     const granted = this.agent.capabilities ?? Array.from(tools, (tool) => tool.capability ?? tool.name);
     const agent = { ...this.agent, capabilities: granted.filter((name) => !capabilities.includes(name)) };
-    return new Policy(agent, this.#rules);
+    return new Policy(agent, this.rules);
   }
 
   /** The rules that can apply to a tool, in the order in which they decide. */
@@ -139,7 +138,7 @@ export class Policy {
     const needed = tool.capability ?? tool.name;
     const isGranted = capabilities?.includes(needed) ?? true;
     return {
-      rules: this.#rules.filter((rule) => rule.coversTool(tool)),
+      rules: this.rules.filter((rule) => rule.coversTool(tool)),
       refusal: isGranted ? undefined : denial("capabilities", `agent ${name} lacks the capability ${needed}`),
     };
   });

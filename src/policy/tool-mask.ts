@@ -32,14 +32,10 @@ interface KnownTool {
 
 /** Hides one tool's masked fields in the arguments, results and messages that are shown for its calls. */
 export class ToolMask {
-  readonly #fields: ReadonlySet<string>;
-
-  constructor(fields: ReadonlySet<string>) {
-    this.#fields = fields;
-  }
+  constructor(private readonly fields: ReadonlySet<string>) {}
 
   value<T extends Json | undefined>(value: T): T {
-    return (value === undefined ? value : maskFields(value, this.#fields)) as T;
+    return (value === undefined ? value : maskFields(value, this.fields)) as T;
   }
 
   /** A message, without the masked arguments that it may quote. */
@@ -52,11 +48,11 @@ export class ToolMask {
   }
 
   get isEmpty(): boolean {
-    return this.#fields.size === 0;
+    return this.fields.size === 0;
   }
 
   isNamedIn(text: string): boolean {
-    return [...this.#fields].some((field) => text.toLowerCase().includes(field));
+    return [...this.fields].some((field) => text.toLowerCase().includes(field));
   }
 
   divergence<T extends QuotingDivergence>({ mismatches, ...divergence }: T): T {
@@ -74,7 +70,7 @@ export class ToolMask {
   }
 
   #isMasked(path = ""): boolean {
-    return parseArgumentPath(path).some((key) => this.#fields.has(key.toLowerCase()));
+    return parseArgumentPath(path).some((key) => this.fields.has(key.toLowerCase()));
   }
 
   #hides({ path, approved, proposed }: QuotedValues): boolean {

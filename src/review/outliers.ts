@@ -11,19 +11,20 @@ const USUAL_SHARE = 0.9;
 /** Watches one column for values unlike the rest: a number far from the others, or a rare currency or domain. */
 export class OutlierWatch {
   readonly #name: string;
-  readonly #isQuantity: boolean;
   readonly #rows: number[] = [];
   readonly #numbers: number[] = [];
   /** The rows by value, or by an address's domain. Dropped once there is no usual one. */
   #kinds: Map<string, number[]> | undefined = new Map();
 
-  constructor(name: string, isQuantity: boolean) {
+  constructor(
+    name: string,
+    private readonly isQuantity: boolean,
+  ) {
     this.#name = plainName(name);
-    this.#isQuantity = isQuantity;
   }
 
   see(row: number, value: Json | undefined): void {
-    if (typeof value === "number" && this.#isQuantity) {
+    if (typeof value === "number" && this.isQuantity) {
       this.#rows.push(row);
       this.#numbers.push(value);
     } else if (this.#kinds && value !== undefined) {

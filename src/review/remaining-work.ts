@@ -32,17 +32,17 @@ export function remainingWorkOf(
 
 /** What a plan may still do, as far as its journal tells. */
 export class RemainingWork {
-  readonly progress: Progress;
-  readonly #tools: Contracts | undefined;
   readonly #contracts = new Map<string, ToolContract>();
   readonly #isOver: boolean;
   /** A review may be made where no tool or policy is at hand, so calls are checked against the plan alone. */
   readonly #view: View;
 
   /** A plan that `isOver` makes no more calls. */
-  constructor(progress: Progress, tools: Contracts | undefined, isOver = false) {
-    this.progress = progress;
-    this.#tools = tools;
+  constructor(
+    readonly progress: Progress,
+    private readonly tools: Contracts | undefined,
+    isOver = false,
+  ) {
     this.#isOver = isOver;
     this.#view = {
       progress,
@@ -68,7 +68,7 @@ export class RemainingWork {
   contractOf({ tool: name, pin }: CallStep): ToolContract {
     let contract = this.#contracts.get(name);
     if (!contract) {
-      const live = this.#tools?.get(name);
+      const live = this.tools?.get(name);
       const isSame = live && JSON.stringify(live.pin.input) === JSON.stringify(pin.input);
       contract = isSame
         ? live

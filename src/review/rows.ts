@@ -164,11 +164,5 @@ export function reviewRowsOf(
       continue;
     if (matches++ >= offset && rows.length < limit) rows.push(show(checked));
   }
-  return {
-    step: step.id,
-    columns,
-    total: isFiltered ? matches : work.itemsOf(step)!.length,
-    offset,
-    rows,
-  };
+  return { step: step.id, columns, total: isFiltered ? matches : work.itemsOf(step)!.length, offset, rows };
 }

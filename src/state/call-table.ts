@@ -45,16 +45,13 @@ export class CallTableWriter {
   readonly #irreversible: number[] = [];
   /** Calls that have been retryable. Those that no longer are drop out when next looked at. */
   readonly #retryable = new Set<WritableCallRecord>();
-  readonly #plan: () => CompiledPlan;
   #progress: ProgressTracker | undefined;
 
-  constructor(plan: () => CompiledPlan) {
-    this.#plan = plan;
-  }
+  constructor(private readonly plan: () => CompiledPlan) {}
 
   /** Worked out from the step states when first needed, and kept up to date from then on. */
   get progress(): Progress {
-    return (this.#progress ??= new ProgressTracker(this.#plan(), this.stepStates));
+    return (this.#progress ??= new ProgressTracker(this.plan(), this.stepStates));
   }
 
   get lastIrreversible(): number {
@@ -135,7 +132,7 @@ export class CallTableWriter {
       call.doubt = status;
       call.isSigned = false;
       call.mayStillArrive ??= outcome.mayStillArrive;
-      const isIdempotent = own(this.#plan().resolved.tools, call.tool)?.idempotent;
+      const isIdempotent = own(this.plan().resolved.tools, call.tool)?.idempotent;
       this.#hold(call, isIdempotent && call.undoes === undefined ? "retryable" : status, status);
     }
   }
@@ -210,7 +207,7 @@ export class CallTableWriter {
   }
 
   stepOf(call: CallRecord): CallStep | undefined {
-    return call.step === undefined ? undefined : this.#plan().steps.get(call.step);
+    return call.step === undefined ? undefined : this.plan().steps.get(call.step);
   }
 
   #get(number: number): WritableCallRecord {

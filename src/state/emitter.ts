@@ -24,11 +24,8 @@ export type Listener = (event: OrchestratorEvent) => unknown;
 /** Tells listeners what this process has stored, once it is stored. */
 export class Emitter {
   readonly #listeners = new Set<Listener>();
-  readonly #logger: Logger;
 
-  constructor(logger: Logger) {
-    this.#logger = logger;
-  }
+  constructor(private readonly logger: Logger) {}
 
   on(listener: Listener): () => void {
     this.#listeners.add(listener);
@@ -37,7 +34,7 @@ export class Emitter {
 
   emit(event: OrchestratorEvent): void {
     const report = (error: unknown): void =>
-      this.#logger.warn({ event: event.type }, `A listener failed: ${messageOf(error)}`);
+      this.logger.warn({ event: event.type }, `A listener failed: ${messageOf(error)}`);
     for (const listener of this.#listeners) {
       try {
         const returned = listener(event);

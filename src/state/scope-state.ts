@@ -41,9 +41,6 @@ export interface ScopeSummary {
 
 /** One entry of a scope, and how much of it is used. */
 class AllowanceWriter {
-  readonly index: number;
-  readonly source: ScopeEntry;
-  readonly reversibility: Reversibility;
   readonly envelope: Envelope;
   readonly bounds: Bounds;
   readonly #usage = new UsageCounter();
@@ -51,10 +48,12 @@ class AllowanceWriter {
   readonly #uses: { at: number; args: JsonObject }[] = [];
   #oldest = 0;
 
-  constructor(index: number, source: ScopeEntry, reversibility: Reversibility, pin: ToolPin) {
-    this.index = index;
-    this.source = source;
-    this.reversibility = reversibility;
+  constructor(
+    readonly index: number,
+    readonly source: ScopeEntry,
+    readonly reversibility: Reversibility,
+    pin: ToolPin,
+  ) {
     this.envelope = new Envelope(source, pin.input);
     this.bounds = new Bounds(source.limits);
     this.#windowMs = source.limits?.per === undefined ? undefined : durationMs(source.limits.per);

@@ -66,22 +66,12 @@ function listingColumns(stream: Stream): SqlValue[] {
 
 /** Append-only, hash-chained streams of events. Every change is decided and written under one lock. */
 export class Journal {
-  readonly driver: Driver;
-  readonly id: string;
-  readonly #clock: () => number;
-  readonly #onCommit: (appended: readonly Appended[]) => void;
-
   constructor(
-    driver: Driver,
-    id: string,
-    clock: () => number,
-    onCommit: (appended: readonly Appended[]) => void,
-  ) {
-    this.driver = driver;
-    this.id = id;
-    this.#clock = clock;
-    this.#onCommit = onCommit;
-  }
+    readonly driver: Driver,
+    readonly id: string,
+    private readonly clock: () => number,
+    private readonly onCommit: (appended: readonly Appended[]) => void,
+  ) {}
 
   async head(by: { id: string } | { key: string }): Promise<Head | undefined> {
     const [column, value] = "id" in by ? ["id", by.id.replaceAll("\0", " ")] : ["caller_key", sha256(by.key)];
@@ -145,7 +135,7 @@ export class Journal {
       return true;
     };
     const isCreated = await this.driver.write(insert(this));
-    if (isCreated) this.#onCommit(appended);
+    if (isCreated) this.onCommit(appended);
     return isCreated;
   }
 
@@ -163,7 +153,7 @@ export class Journal {
       for (const { stream } of appended) stream.needsReload = true;
       throw error;
     }
-    if (appended.length > 0) this.#onCommit(appended);
+    if (appended.length > 0) this.onCommit(appended);
     return result;
   }
 
@@ -214,7 +204,7 @@ export class Journal {
     scripts: Script<unknown>[],
     living: ReadonlyMap<string, Liveness>,
   ): Transaction {
-    const now = this.#clock();
+    const now = this.clock();
     return {
       now,
       append(stream, event) {

@@ -49,17 +49,14 @@ export function* livenessOf({ nowMs }: Dialect, holders: Iterable<string>): Scri
 
 /** A row that is renewed on a timer, to show other processes that the holder is alive. */
 export class Lease {
-  readonly holder: string;
-  readonly durationMs: number;
-  readonly #driver: Driver;
   #renewedAt = 0;
   #heartbeat: NodeJS.Timeout | undefined;
 
-  constructor(driver: Driver, holder: string, durationMs: number) {
-    this.#driver = driver;
-    this.holder = holder;
-    this.durationMs = durationMs;
-  }
+  constructor(
+    private readonly driver: Driver,
+    readonly holder: string,
+    readonly durationMs: number,
+  ) {}
 
   get isHeld(): boolean {
     return this.#heartbeat !== undefined;
@@ -73,7 +70,7 @@ export class Lease {
   /** Takes or renews it, inside a transaction that names the holder. */
   *take(): Script<void> {
     this.#renewedAt = Date.now();
-    const { nowMs } = this.#driver.dialect;
+    const { nowMs } = this.driver.dialect;
     yield* query(
       `INSERT INTO leases (holder, machine, pid, expires_at) VALUES (?, ?, ?, ${nowMs} + ?)
        ON CONFLICT (holder) DO UPDATE SET expires_at = excluded.expires_at`,
@@ -87,9 +84,9 @@ export class Lease {
 
   async #renew(): Promise<void> {
     const startedAt = Date.now();
-    const sql = `UPDATE leases SET expires_at = ${this.#driver.dialect.nowMs} + ? WHERE holder = ?`;
+    const sql = `UPDATE leases SET expires_at = ${this.driver.dialect.nowMs} + ? WHERE holder = ?`;
     try {
-      await this.#driver.write(query(sql, this.durationMs, this.holder), false);
+      await this.driver.write(query(sql, this.durationMs, this.holder), false);
       this.#renewedAt = startedAt;
     } catch {
       // The run's own next write meets the same fault, and reports it.

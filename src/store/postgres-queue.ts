@@ -44,7 +44,6 @@ export interface ConsumerOptions {
 
 /** Takes jobs from graphile-worker, and frees those that dead workers hold, which it would keep for hours. */
 export class Consumer {
-  readonly #options: ConsumerOptions;
   readonly #task: string;
   readonly #connections: PostgresPool;
   readonly #ended = new AbortController();
@@ -55,8 +54,7 @@ export class Consumer {
   /** Since when the store has answered without a break. */
   #reachableSince: number | undefined = performance.now();
 
-  constructor(options: ConsumerOptions) {
-    this.#options = options;
+  constructor(private readonly options: ConsumerOptions) {
     this.#task = TASK_PREFIX + options.journal.id;
     this.#stopping = AbortSignal.any([options.signal, this.#ended.signal]);
     // Each concurrent job may add a listener.
@@ -76,7 +74,7 @@ export class Consumer {
   }
 
   async #serve(): Promise<void> {
-    const { journal, concurrency, leaseMs, signal, avoids, onReady } = this.#options;
+    const { journal, concurrency, leaseMs, signal, avoids, onReady } = this.options;
     const pool = runTaskList(
       {
         ...QUIET,
@@ -143,7 +141,7 @@ export class Consumer {
       shouldRetry: () => this.#tick(),
       onFailedAttempt: ({ error }) => {
         if (this.#reachableSince !== undefined && !this.#stopping.aborted)
-          this.#options.warn(`${error.message}. The worker keeps trying.`);
+          this.options.warn(`${error.message}. The worker keeps trying.`);
         this.#reachableSince = undefined;
       },
     }).catch(() => undefined);
@@ -162,7 +160,7 @@ export class Consumer {
 
   /** A job is finished only once the next one, if any is needed, is stored. So no plan is ever without one. */
   async #handle({ payload, flags }: Job): Promise<void> {
-    const { handle, journal } = this.#options;
+    const { handle, journal } = this.options;
     const { id } = payload as { id: string };
     const next = await handle(id, Object.keys(flags ?? {}));
     if (!next) return;
@@ -172,7 +170,7 @@ export class Consumer {
   }
 
   async #freeJobs(self: string): Promise<void> {
-    const { journal, leaseMs, warn } = this.#options;
+    const { journal, leaseMs, warn } = this.options;
     // Leases also expire during an outage, so live workers get time to renew theirs before their jobs are freed.
     const mayExpire = performance.now() - (this.#reachableSince ?? Infinity) > leaseMs / 3;
     const dead = await journal.driver.write(this.#sweep(self, mayExpire));

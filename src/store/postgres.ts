@@ -38,14 +38,11 @@ interface Connection {
 /** A commit takes two round trips: one locks and reads, and one writes and commits. */
 class PostgresDriver implements Driver {
   readonly dialect = dialect;
-  readonly #pool: PostgresPool;
   readonly #statements = new Map<string, Statement>();
   readonly #lockQueues = new Map<SqlValue, Promise<void>>();
   #closed: Promise<void> | undefined;
 
-  constructor(pool: PostgresPool) {
-    this.#pool = pool;
-  }
+  constructor(private readonly pool: PostgresPool) {}
 
   read<T>(script: Script<T>): Promise<T> {
     return this.#withConnection((connection) => this.#run(connection, script, false));
@@ -67,12 +64,12 @@ class PostgresDriver implements Driver {
   }
 
   close(): Promise<void> {
-    return (this.#closed ??= this.#pool.end());
+    return (this.#closed ??= this.pool.end());
   }
 
   /** A connection that has failed is closed, which also rolls its transaction back. */
   async #withConnection<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
-    const client = await this.#pool.wrapErrors(this.#pool.connect());
+    const client = await this.pool.wrapErrors(this.pool.connect());
     const connection: Connection = { client, unsent: [], isBroken: false, lockReleases: [] };
     try {
       return await work(connection);
@@ -105,7 +102,7 @@ class PostgresDriver implements Driver {
     const answers = [...connection.unsent.splice(0), last].map((statement) => client.query<Row>(statement));
     stream.uncork();
     try {
-      return (await this.#pool.wrapErrors(Promise.all(answers))).at(-1)!.rows;
+      return (await this.pool.wrapErrors(Promise.all(answers))).at(-1)!.rows;
     } catch (error) {
       connection.isBroken = true;
       throw error;

@@ -28,8 +28,6 @@ export interface Listing {
 /** The state of one plan or scope: a fold over its hash-chained events. */
 export abstract class Stream<Event extends JournalEvent = JournalEvent> {
   abstract readonly kind: "plan" | "scope";
-  readonly storeId: string;
-  readonly id: string;
   /** Its row in the store. 0 until it has one. */
   number = 0;
   seq = 0;
@@ -37,9 +35,10 @@ export abstract class Stream<Event extends JournalEvent = JournalEvent> {
   /** Set when it holds events that the store did not take. It must then be loaded again. */
   needsReload = false;
 
-  constructor(storeId: string, id: string) {
-    this.storeId = storeId;
-    this.id = id;
+  constructor(
+    readonly storeId: string,
+    readonly id: string,
+  ) {
     this.hash = sha256(`${storeId}/${id}`);
   }
 

@@ -74,9 +74,7 @@ export const declaredToolShape = {
   input: z
     .union(
       [z.record(z.string(), z.unknown()), z.custom<z.core.$ZodType>((value) => value instanceof z.ZodType)],
-      {
-        error: "must be a JSON Schema or a zod schema",
-      },
+      { error: "must be a JSON Schema or a zod schema" },
     )
     .optional()
     .describe("The arguments, as a JSON Schema. Left out: none."),

@@ -23,12 +23,10 @@ function formsOf(value: string): string[] {
 
 /** Looks secrets up, and keeps the value of each one it has seen out of everything else. */
 export class Secrets {
-  readonly #given: Readonly<Record<string, string | undefined>>;
   readonly #names = new Map<string, string>();
   #pattern: RegExp | undefined;
 
-  constructor(given: Readonly<Record<string, string | undefined>> = {}) {
-    this.#given = given;
+  constructor(private readonly given: Readonly<Record<string, string | undefined>> = {}) {
     for (const name of Object.keys(given)) this.find(name);
   }
 
@@ -38,7 +36,7 @@ export class Secrets {
 
   /** From the configuration's `secrets`, else from the environment. */
   find(name: string): string | undefined {
-    const value = own(this.#given, name) ?? own(process.env, name);
+    const value = own(this.given, name) ?? own(process.env, name);
     if (!value) return undefined;
     if (!this.#names.has(value) && value.length >= SHORTEST_HIDDEN) {
       for (const form of formsOf(value)) if (form.length >= SHORTEST_HIDDEN) this.#names.set(form, name);

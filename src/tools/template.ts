@@ -93,24 +93,24 @@ export function fillSettings(
 
 /** The placeholders that one tool's templates may use. */
 export class Placeholders {
-  readonly #tool: string;
-  readonly #input: JsonObject;
   readonly #isUndo: boolean;
 
-  constructor(tool: string, input: JsonObject, isUndo = false) {
-    this.#tool = tool;
-    this.#input = input;
+  constructor(
+    private readonly tool: string,
+    private readonly input: JsonObject,
+    isUndo = false,
+  ) {
     this.#isUndo = isUndo;
   }
 
   fault(message: string): InputError {
-    return new InputError(`Tool ${this.#tool}${this.#isUndo ? ", undo" : ""}: ${message}`);
+    return new InputError(`Tool ${this.tool}${this.#isUndo ? ", undo" : ""}: ${message}`);
   }
 
   check(template: Json | undefined): void {
     for (const name of placeholdersIn(template)) {
       const [root, argument] = pathOf(name);
-      if (root === "result" ? this.#isUndo : schemasAt(this.#input, [argument!]).length > 0) continue;
+      if (root === "result" ? this.#isUndo : schemasAt(this.input, [argument!]).length > 0) continue;
       throw this.fault(
         root === "result"
           ? `only an undo can use {${name}}; an argument of that name is {args.${name}}`
@@ -123,7 +123,7 @@ export class Placeholders {
   isOptional(name: string): boolean {
     const [root, argument] = pathOf(name);
     if (root === "result") return false;
-    return !schemasAt(this.#input, []).some(
+    return !schemasAt(this.input, []).some(
       ({ required, properties }) =>
         (Array.isArray(required) && required.includes(argument!)) ||
         valueAt(properties, [argument!, "default"]) !== undefined,
@@ -133,7 +133,7 @@ export class Placeholders {
   /** Whether the schema itself limits the value to a list, a pattern or a number. */
   isConfined(name: string): boolean {
     const [root, ...path] = pathOf(name);
-    const [schema] = root === "args" ? schemasAt(this.#input, path) : [];
+    const [schema] = root === "args" ? schemasAt(this.input, path) : [];
     const { type, pattern } = schema ?? {};
     return (
       own(schema, "enum") !== undefined ||

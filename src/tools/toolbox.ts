@@ -72,10 +72,7 @@ export class Toolbox {
   contracts: Contracts = new Map();
   readonly #definitions = new WeakMap<ToolContract, AnyTool>();
   readonly #own: ToolContract[];
-  readonly #sources: readonly ToolSource[];
   readonly #context: Omit<SourceContext, "changed">;
-  readonly #secrets: Secrets;
-  readonly #onChange: () => void;
   readonly #loaded: LoadedSource[] = [];
   #bySource: ToolContract[][] = [];
   #loading: Promise<void> | undefined;
@@ -83,15 +80,12 @@ export class Toolbox {
   /** Throws InputError for a faulty tool. */
   constructor(
     tools: readonly AnyTool[],
-    sources: readonly ToolSource[],
+    private readonly sources: readonly ToolSource[],
     context: Omit<SourceContext, "changed" | "secret">,
-    secrets: Secrets,
-    onChange: () => void,
+    private readonly secrets: Secrets,
+    private readonly onChange: () => void,
   ) {
-    this.#sources = sources;
     this.#context = { ...context, secret: (name) => secrets.get(name) };
-    this.#secrets = secrets;
-    this.#onChange = onChange;
     this.#own = this.#contractsOf(tools);
     this.#index();
   }
@@ -120,7 +114,7 @@ export class Toolbox {
   }
 
   async #loadSources(): Promise<void> {
-    const loading = this.#sources.map(async (source, index) => {
+    const loading = this.sources.map(async (source, index) => {
       const loaded = await source({ ...this.#context, changed: (tools) => this.#replace(index, tools) });
       this.#loaded.push(loaded);
       return this.#contractsOf(loaded.tools);
@@ -131,7 +125,7 @@ export class Toolbox {
     } catch (error) {
       this.#loading = undefined;
       await this.#closeSources();
-      if (error instanceof Error) error.message = this.#secrets.hideIn(error.message);
+      if (error instanceof Error) error.message = this.secrets.hideIn(error.message);
       throw error;
     }
   }
@@ -146,7 +140,7 @@ export class Toolbox {
       this.#bySource[index] = [];
       this.#index();
     }
-    this.#onChange();
+    this.onChange();
   }
 
   #index(): void {
@@ -177,7 +171,7 @@ export class Toolbox {
         const input = isZod3(tool.input) ? fromZod3(tool.input) : tool.input;
         const contract = new ToolContract(tool, input, tool.undo !== undefined);
         this.#definitions.set(contract, handlersOf(tool));
-        for (const name of Object.values(tool.sensitive ?? {}).flat()) this.#secrets.find(name);
+        for (const name of Object.values(tool.sensitive ?? {}).flat()) this.secrets.find(name);
         return [contract];
       } catch (cause) {
         report("input", messageOf(cause));

@@ -20,11 +20,13 @@ export function describeProblem({ file, line, step, field, message }: Problem): 
 /** The caller's input, usage or configuration is wrong. Exit code 2. */
 export class InputError extends Error {
   override readonly name = "InputError";
-  readonly problems: readonly Problem[];
 
-  constructor(title: string, problems: readonly Problem[] = [], options?: ErrorOptions) {
+  constructor(
+    title: string,
+    readonly problems: readonly Problem[] = [],
+    options?: ErrorOptions,
+  ) {
     super([title, ...firstLines(problems.map(describeProblem), 50)].join("\n  "), options);
-    this.problems = problems;
   }
 }
 
@@ -33,11 +35,12 @@ export type RefusedReason = "digest" | "signature" | "tampered" | "expired" | "s
 /** The request is well formed, and may not be carried out. Exit code 4. */
 export class RefusedError extends Error {
   override readonly name = "RefusedError";
-  readonly reason: RefusedReason;
 
-  constructor(reason: RefusedReason, message: string) {
+  constructor(
+    readonly reason: RefusedReason,
+    message: string,
+  ) {
     super(message);
-    this.reason = reason;
   }
 }
 

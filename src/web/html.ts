@@ -3,14 +3,10 @@ import { visibleText } from "../internal.js";
 
 /** Markup that `html` made. Nothing else can be one, so nothing else reaches a page unescaped. */
 class Html {
-  readonly #markup: string;
-
-  constructor(markup: string) {
-    this.#markup = markup;
-  }
+  constructor(private readonly markup: string) {}
 
   toString(): string {
-    return this.#markup;
+    return this.markup;
   }
 }
 

@@ -10,16 +10,13 @@ interface Session {
 
 /** Serves the revisions of MCP before 2026, whose clients need a session to hear that the tools have changed. */
 export class Sessions {
-  readonly #gateway: Gateway;
   /** Clients seldom end their sessions, so the least recently used are closed. */
   readonly #sessions = new QuickLRU<string, Session>({
     maxSize: 100,
     onEviction: (_, { server }) => void server.close(),
   });
 
-  constructor(gateway: Gateway) {
-    this.#gateway = gateway;
-  }
+  constructor(private readonly gateway: Gateway) {}
 
   async fetch(request: Request): Promise<Response> {
     const id = request.headers.get("mcp-session-id");
@@ -45,7 +42,7 @@ export class Sessions {
 
   async #open(): Promise<Session["transport"]> {
     const id = randomUUID();
-    const server = this.#gateway.server(id);
+    const server = this.gateway.server(id);
     const transport = new WebStandardStreamableHTTPServerTransport({
       sessionIdGenerator: () => id,
       onsessioninitialized: () => void this.#sessions.set(id, { server, transport }),

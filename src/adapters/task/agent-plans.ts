@@ -57,19 +57,20 @@ export function fingerprintOf(value: unknown): string {
  */
 export class AgentPlans {
   planId: string | undefined;
-  readonly #settings: TaskSettings;
   #guard: Guard | undefined;
   #proposed: string | undefined;
   #reads: { investigation: Investigation; planId: string | undefined; start: number } | undefined;
 
-  constructor(settings: TaskSettings, planId: string | undefined) {
-    this.#settings = settings;
+  constructor(
+    private readonly settings: TaskSettings,
+    planId: string | undefined,
+  ) {
     this.planId = planId;
   }
 
   async current(): Promise<CurrentPlan> {
     if (this.planId === undefined) return { kind: "none" };
-    const { orchestrator, warn } = this.#settings;
+    const { orchestrator, warn } = this.settings;
     try {
       this.#guard ??= await orchestrator.attach(this.planId);
       return { kind: "plan", outcome: await this.#guard.status() };
@@ -89,7 +90,7 @@ export class AgentPlans {
   async router(): Promise<Router> {
     const current = await this.current();
     const guard = this.#guard;
-    const { orchestrator, agent, isBound } = this.#settings;
+    const { orchestrator, agent, isBound } = this.settings;
     const untrusted: CallResult = { status: "denied", message: UNTRUSTED };
     const planned: Router = (...call) => guard?.call(...call) ?? Promise.resolve(untrusted);
     if (isBound || (current.kind === "plan" && isUnderWay(current.outcome))) return planned;
@@ -104,7 +105,7 @@ export class AgentPlans {
   /** Stores the agent's next plan, unless the current one is unfinished. Throws InputError for a faulty plan. */
   async propose(proposal: Proposal): Promise<{ outcome: Outcome; isAccepted: boolean }> {
     const { document, key, request, findings } = proposal;
-    const { orchestrator, agent } = this.#settings;
+    const { orchestrator, agent } = this.settings;
     const current = await this.current();
     const previous = current.kind === "plan" ? current.outcome : undefined;
     const proposed = fingerprintOf(document);
@@ -159,7 +160,7 @@ export class AgentPlans {
     if (earlier && earlier.planId === this.planId && earlier.start === (spent ?? earlier.start))
       return earlier.investigation;
     const { planId } = this;
-    const { orchestrator, agent } = this.#settings;
+    const { orchestrator, agent } = this.settings;
     const investigation = await orchestrator.investigate({ agent, follows: planId });
     this.#reads = { investigation, planId, start: investigation.spend.calls };
     // Reads that were made while the plan waited have not been charged to any plan yet.

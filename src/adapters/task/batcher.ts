@@ -6,15 +6,16 @@ const MOST_TICKS = 200;
 /** Collects calls that arrive one by one, so that the calls of one model turn are authorized together. */
 export class Batcher<Element> {
   readonly #debounceTicks: number;
-  readonly #handle: (elements: Element[]) => void;
   readonly #elements: Element[] = [];
   #timer: NodeJS.Timeout | undefined;
   #ticks = 0;
   #dueAt = 0;
 
-  constructor(debounceMs: number, handle: (elements: Element[]) => void) {
+  constructor(
+    debounceMs: number,
+    private readonly handle: (elements: Element[]) => void,
+  ) {
     this.#debounceTicks = debounceMs / TICK_MS;
-    this.#handle = handle;
   }
 
   /** The batch is flushed once it has `expected` elements, or when none has arrived for `debounceMs`. */
@@ -30,6 +31,6 @@ export class Batcher<Element> {
     clearInterval(this.#timer);
     this.#timer = undefined;
     this.#ticks = 0;
-    if (this.#elements.length > 0) this.#handle(this.#elements.splice(0));
+    if (this.#elements.length > 0) this.handle(this.#elements.splice(0));
   }
 }

@@ -26,22 +26,19 @@ const amendmentSchema = z.object({
 
 /** Routes each call of an agent to a tool or to a planning function. It waits for a person only if the call asks to. */
 export class Dispatcher {
-  readonly #settings: TaskSettings;
-  readonly #queue: SerialQueue;
-  readonly #guide: () => Promise<string>;
   readonly #findings = new Findings();
   #running: Promise<AgentReply> | undefined;
 
   /** `guide` says how to write a plan. */
-  constructor(settings: TaskSettings, queue: SerialQueue, guide: () => Promise<string>) {
-    this.#settings = settings;
-    this.#queue = queue;
-    this.#guide = guide;
-  }
+  constructor(
+    private readonly settings: TaskSettings,
+    private readonly queue: SerialQueue,
+    private readonly guide: () => Promise<string>,
+  ) {}
 
   async answer(name: string, args: unknown, options: TaskCallOptions): Promise<AgentReply> {
     if (name === PROPOSE) return this.#propose(args as JsonObject, options);
-    if (name === FINISH) return this.#describe(await this.#queue.exclusive((plans) => plans.finish()));
+    if (name === FINISH) return this.#describe(await this.queue.exclusive((plans) => plans.finish()));
     if (name !== AMEND && name !== STATUS && name !== RUN) return this.#callTool(name, args, options);
 
     const parsed = (name === AMEND ? amendmentSchema : lookupSchema).safeParse(args);
@@ -55,7 +52,7 @@ export class Dispatcher {
   }
 
   async #callTool(tool: string, args: unknown, options: QueuedCallOptions): Promise<AgentReply> {
-    const reply = await this.#queue.call(tool, args, options);
+    const reply = await this.queue.call(tool, args, options);
     if (reply.data !== undefined) this.#findings.add({ tool, args: args as JsonObject, result: reply.data });
     return reply;
   }
@@ -66,13 +63,13 @@ export class Dispatcher {
   }
 
   async #propose(args: JsonObject, { key, origin }: TaskCallOptions): Promise<AgentReply> {
-    if (this.#settings.isBound) return refusal(`You cannot propose a plan. ${BOUND_RULES}`);
+    if (this.settings.isBound) return refusal(`You cannot propose a plan. ${BOUND_RULES}`);
     // Models also send the plan's own keys as the arguments, or the plan as text.
     const document = (args.plan ?? args) as PlanInput;
-    const recorded = { request: this.#settings.request, findings: this.#findings.all };
+    const recorded = { request: this.settings.request, findings: this.#findings.all };
     const proposal = { document, key, ...(origin?.() ?? recorded) };
     try {
-      const { outcome, isAccepted } = await this.#queue.exclusive((plans) => plans.propose(proposal));
+      const { outcome, isAccepted } = await this.queue.exclusive((plans) => plans.propose(proposal));
       if (isAccepted)
         return planReply(outcome, outcome.revision > 1 ? await this.#shown(outcome) : undefined);
       return outcome.request
@@ -100,12 +97,12 @@ export class Dispatcher {
   }
 
   async #status(waitSeconds: number, signal: AbortSignal | undefined): Promise<AgentReply> {
-    const { planId } = this.#queue;
+    const { planId } = this.queue;
     const timeoutMs = Math.min(waitSeconds, LONGEST_WAIT_SECONDS) * 1000;
     if (planId !== undefined && timeoutMs > 0)
-      await this.#settings.orchestrator.waitForDecision(planId, { timeoutMs, signal });
-    const current = await this.#queue.exclusive((plans) => plans.current());
-    if (current.kind === "none") return { text: `${NO_PLAN}\n\n${await this.#guide()}`, isError: false };
+      await this.settings.orchestrator.waitForDecision(planId, { timeoutMs, signal });
+    const current = await this.queue.exclusive((plans) => plans.current());
+    if (current.kind === "none") return { text: `${NO_PLAN}\n\n${await this.guide()}`, isError: false };
     if (current.kind !== "plan") return refusal(UNTRUSTED);
     const reply = planReply(current.outcome, await this.#shown(current.outcome));
     return { ...reply, isError: false, pause: undefined };
@@ -114,21 +111,17 @@ export class Dispatcher {
   /** A person may have edited the plan, so the agent cannot go by what it proposed. */
   async #shown(outcome: Outcome): Promise<string | undefined> {
     return isUnderWay(outcome) && !outcome.request
-      ? showPlan(await this.#settings.orchestrator.document(outcome.id))
+      ? showPlan(await this.settings.orchestrator.document(outcome.id))
       : undefined;
   }
 
   async #run({ onProgress }: TaskCallOptions): Promise<AgentReply> {
     // Released first, so that the executor can take the run.
-    const current = await this.#queue.exclusive((plans) => plans.release().then(() => plans.current()));
+    const current = await this.queue.exclusive((plans) => plans.release().then(() => plans.current()));
     if (current.kind !== "plan" || current.outcome.status === "completed") return this.#describe(current);
     if (current.outcome.status === "pending") return { ...planReply(current.outcome), isError: true };
     try {
-      const { outcome, made } = await runForAgent(
-        this.#settings.orchestrator,
-        current.outcome.id,
-        onProgress,
-      );
+      const { outcome, made } = await runForAgent(this.settings.orchestrator, current.outcome.id, onProgress);
       for (const finding of made) this.#findings.add(finding);
       return planReply(outcome, describeCalls(made));
     } catch (error) {
@@ -141,8 +134,8 @@ export class Dispatcher {
 
   /** Makes the named plan the current one. Returns a reply for the agent if that is not possible. */
   async #switchTo(id: string | null | undefined): Promise<AgentReply | undefined> {
-    if (!id || id === this.#queue.planId) return undefined;
-    const { orchestrator, agent: named, takesId } = this.#settings;
+    if (!id || id === this.queue.planId) return undefined;
+    const { orchestrator, agent: named, takesId } = this.settings;
     const unknown = refusal(`You have no plan ${JSON.stringify(id)}.`);
     if (!takesId) return unknown;
     const other = await orchestrator.show(id).catch(() => undefined);
@@ -150,7 +143,7 @@ export class Dispatcher {
     if (other?.kind !== "plan" || other.agent !== agent) return unknown;
     // Switching to a plan that has ended would reset the spent budget to what it was at that time.
     if (!isOpen(other)) return planReply(other);
-    return this.#queue.exclusive(async (plans) => {
+    return this.queue.exclusive(async (plans) => {
       const current = await plans.current();
       if (current.kind === "plan" && isOpen(current.outcome))
         return refusal(

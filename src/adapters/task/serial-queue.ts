@@ -17,18 +17,19 @@ interface QueuedCall {
 
 /** Runs an agent's tool calls and its changes of plan in order of arrival. Parallel calls are passed on as one batch. */
 export class SerialQueue {
-  readonly #plans: AgentPlans;
   readonly #batcher: Batcher<QueuedCall>;
   readonly #enqueue = oneAtATime();
   #unanswered = 0;
 
-  constructor(plans: AgentPlans, debounceMs: number) {
-    this.#plans = plans;
+  constructor(
+    private readonly plans: AgentPlans,
+    debounceMs: number,
+  ) {
     this.#batcher = new Batcher(debounceMs, (calls) => this.#dispatch(calls));
   }
 
   get planId(): string | undefined {
-    return this.#plans.planId;
+    return this.plans.planId;
   }
 
   async call(tool: string, args: unknown, options: QueuedCallOptions): Promise<AgentReply> {
@@ -36,7 +37,7 @@ export class SerialQueue {
     // need to wait.
     const isSimple =
       this.planId === undefined ||
-      (options.turnSize === undefined && this.#unanswered === 0 && this.#plans.fits(tool, args));
+      (options.turnSize === undefined && this.#unanswered === 0 && this.plans.fits(tool, args));
     const expected = isSimple ? 1 : options.turnSize;
     this.#unanswered++;
     try {
@@ -46,20 +47,20 @@ export class SerialQueue {
     } finally {
       // An agent may stop after any turn without notice, so the run's lease is released between turns.
       if (--this.#unanswered === 0)
-        void this.#enqueue(async () => this.#unanswered === 0 && (await this.#plans.release()));
+        void this.#enqueue(async () => this.#unanswered === 0 && (await this.plans.release()));
     }
   }
 
   /** Runs `work` once the calls that came before it have been handed to their plan. */
   exclusive<T>(work: (plans: AgentPlans) => Promise<T>): Promise<T> {
     this.#batcher.flush();
-    return this.#enqueue(() => work(this.#plans));
+    return this.#enqueue(() => work(this.plans));
   }
 
   #dispatch(calls: QueuedCall[]): void {
     const handedOver = this.#enqueue(async () => {
-      const route = await this.#plans.router();
-      const { planId } = this.#plans;
+      const route = await this.plans.router();
+      const { planId } = this.plans;
       for (const { tool, args, options, answer } of calls)
         answer(
           route(tool, args, { ...options, waitForSiblings: true }).then((each) => callReply(each, planId)),

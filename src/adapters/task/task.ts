@@ -28,18 +28,20 @@ interface AdapterOptions extends Partial<Pick<TaskSettings, "takesId" | "warn">>
 
 /** One job of a live agent: the functions that it may call, and its instructions. Every adapter is built on this. */
 export class Task {
-  readonly #options: TaskOptions;
   readonly #settings: TaskSettings;
   readonly #queue: SerialQueue;
   readonly #dispatcher: Dispatcher;
   readonly #asking = new Map<string, Promise<boolean>>();
   #agent: Promise<string | undefined> | undefined;
 
-  constructor(orchestrator: Orchestrator, options: TaskOptions, adapter: AdapterOptions = {}) {
+  constructor(
+    orchestrator: Orchestrator,
+    private readonly options: TaskOptions,
+    adapter: AdapterOptions = {},
+  ) {
     const { agent, plan, request } = options;
     const { planId, takesId = false, debounceMs = 10, warn } = adapter;
     const isBound = plan !== undefined;
-    this.#options = options;
     this.#settings = { orchestrator, agent, request, isBound, takesId: takesId && !isBound, warn };
     this.#queue = new SerialQueue(new AgentPlans(this.#settings, plan ?? planId), debounceMs);
     this.#dispatcher = new Dispatcher(this.#settings, this.#queue, () => this.#guide());
@@ -61,7 +63,7 @@ export class Task {
 
   /** For a system prompt: the rules, and then the bound plan or how to write one. */
   async instructions(): Promise<string> {
-    const { plan } = this.#options;
+    const { plan } = this.options;
     const more =
       plan === undefined ? await this.#guide() : showPlan(await this.#settings.orchestrator.document(plan));
     return `${this.rules}\n\n${more}`;
@@ -91,7 +93,7 @@ export class Task {
   }
 
   async #chooseAgent(): Promise<string | undefined> {
-    const { agent, plan } = this.#options;
+    const { agent, plan } = this.options;
     const owner = plan === undefined ? agent : (await this.#settings.orchestrator.show(plan)).agent;
     if (agent !== undefined && agent !== owner)
       throw new InputError(`Plan ${plan} is for agent ${owner}, not ${agent}.`);
@@ -100,7 +102,7 @@ export class Task {
 
   /** Asks `onRequest`, once for all parallel calls that wait on the same request. True if it was then decided. */
   #isDecided(pause: Pause): Promise<boolean> | false {
-    const { onRequest } = this.#options;
+    const { onRequest } = this.options;
     const { digest } = pause.request;
     if (!onRequest) return false;
     const ask = async (): Promise<boolean> => {

@@ -28,13 +28,14 @@ const PREFERENCE: Record<Match["kind"], number> = { step: 0, read: 0, early: 1, 
 
 /** Proposes the place in the plan for a live agent's call. It changes nothing. */
 class Matcher {
-  readonly #progress: Progress;
   readonly #ready: ReadyIndex;
   readonly #admissions: AdmissionIndex;
   readonly #explainer: MissExplainer;
 
-  constructor(progress: Progress, tools: Contracts) {
-    this.#progress = progress;
+  constructor(
+    private readonly progress: Progress,
+    tools: Contracts,
+  ) {
     this.#ready = new ReadyIndex(progress, tools);
     this.#admissions = new AdmissionIndex(progress.plan);
     this.#explainer = new MissExplainer(progress);
@@ -51,14 +52,14 @@ class Matcher {
       return undefined;
     const { step, elements, first } = buckets[0]![0]!;
     if (elements.length - first !== 1) return undefined;
-    const element = takesExtraCalls(step, this.#progress) ? undefined : elements[first];
+    const element = takesExtraCalls(step, this.progress) ? undefined : elements[first];
     return { step, element, exception: undefined };
   }
 
   match(call: Call): Match {
     const found = this.#admitted(call) ?? this.#tightestFit(call);
     if (found?.kind === "step") return found;
-    const { plan, stepStates } = this.#progress;
+    const { plan, stepStates } = this.progress;
     if (call.reversibility === "reversible" && own(plan.resolved.reads, call.tool.name) !== undefined)
       return { kind: "read" };
     if (found && found.kind !== "diverge") return found;
@@ -72,7 +73,7 @@ class Matcher {
   }
 
   #admitted(call: Call): Match | undefined {
-    const progress = this.#progress;
+    const progress = this.progress;
     let early: Match | undefined;
     for (const placement of this.#admissions.placementsFor(call) ?? []) {
       const isWaiting = readinessOf(placement, call, progress) === "early";
@@ -106,7 +107,7 @@ class Matcher {
   }
 
   #tryStep(candidates: Candidates, call: Call): Match | undefined {
-    const progress = this.#progress;
+    const progress = this.progress;
     const { step, elements } = candidates;
     const isExtra =
       takesExtraCalls(step, progress) && progress.stepStates.of(step.id).usage.calls < step.bounds.calls;

@@ -24,17 +24,15 @@ const rank = ({ faults, state }: Comparison): number => faults.length * 10 + (US
 
 /** Says why a call fits no slot that is ready, by comparing it with the nearest ones. */
 export class MissExplainer {
-  readonly #progress: Progress;
   readonly #near: NearIndex;
 
-  constructor(progress: Progress) {
-    this.#progress = progress;
+  constructor(private readonly progress: Progress) {
     this.#near = new NearIndex(progress);
   }
 
   /** Set if the plan's clean-up has yet to make this very call. Admitting it would have it made twice. */
   leftToCleanUp(call: Call): Miss | undefined {
-    const progress = this.#progress;
+    const progress = this.progress;
     const isDue = (step: CallStep, element: number): boolean =>
       ["ready", "waiting"].includes(progress.stateOf(step, element)) &&
       progress.faultsAt(step, element, call, true).length === 0;
@@ -61,12 +59,12 @@ export class MissExplainer {
       const unindexed = this.#near.unindexed(call.tool.name).map((slot) => this.#compareSlot(slot, call));
       fitting = unindexed.filter(isFitting).slice(0, 1);
     }
-    const misses = fitting.map((place) => tooEarly(place, this.#progress));
+    const misses = fitting.map((place) => tooEarly(place, this.progress));
     return misses.find(({ reads }) => reads.length > 0) ?? misses[0];
   }
 
   explain(call: Call): Match {
-    const progress = this.#progress;
+    const progress = this.progress;
     const near = this.#nearTo(call);
     const nearest = near.reduce<Comparison | undefined>(
       (best, next) => (best && rank(best) <= rank(next) ? best : next),
@@ -97,7 +95,7 @@ export class MissExplainer {
 
   /** The arguments fit, so the state of the slot is the reason. */
   #explainFitting({ step, element, state }: Comparison, call: Call): Match {
-    const progress = this.#progress;
+    const progress = this.progress;
     const { id } = step;
     const place = { step: id, element };
     // The comparison passed over what was not known, which is too lenient for a call that is to be made.
@@ -141,7 +139,7 @@ export class MissExplainer {
   }
 
   #compare(step: CallStep, call: Call): Comparison[] {
-    const progress = this.#progress;
+    const progress = this.progress;
     const { block } = step;
     const count = progress.knownSizeOf(block);
     if (count === 0) {
@@ -156,8 +154,8 @@ export class MissExplainer {
   }
 
   #compareSlot({ step, element }: Slot, call: Call): Comparison {
-    const state = this.#progress.stateOf(step, element);
-    const faults = this.#progress.faultsAt(step, element, call, state !== "ready");
+    const state = this.progress.stateOf(step, element);
+    const faults = this.progress.faultsAt(step, element, call, state !== "ready");
     return { step, element, state, faults };
   }
 }

@@ -67,23 +67,19 @@ function stepColumns(steps: readonly CallStep[]): Column<CallStep>[] {
 
 /** Finds the few steps and elements that are nearest to a call, whether they are ready or not. */
 export class NearIndex {
-  readonly #progress: Progress;
   readonly #steps = new Map<string, Column<CallStep>[]>();
   readonly #elements = new Map<CallStep, Map<Leaf, Column<number>>>();
   readonly #unindexed = new Map<string, CallStep[]>();
   readonly #lists = new Map<string, CallStep[]>();
   readonly #firstOpen = new Map<CallStep | string, number>();
 
-  constructor(progress: Progress) {
-    this.#progress = progress;
-  }
+  constructor(private readonly progress: Progress) {}
 
   steps(tool: string, args: JsonObject): CallStep[] {
-    const steps = this.#progress.plan.byTool.get(tool) ?? [];
+    const steps = this.progress.plan.byTool.get(tool) ?? [];
     if (steps.length <= MOST_CANDIDATES) return steps.filter((step) => !step.isCompensation);
     const columns = getOrCreate(this.#steps, tool, () => stepColumns(steps));
-    const isFinished = (index: number): boolean =>
-      this.#progress.statusOf(steps[index]!.block) === "finished";
+    const isFinished = (index: number): boolean => this.progress.statusOf(steps[index]!.block) === "finished";
     const open = this.#skipUsed(tool, steps.length, isFinished);
     const candidates = [
       ...sharing(columns, args),
@@ -98,14 +94,14 @@ export class NearIndex {
   elements(step: CallStep, count: number, args: JsonObject): number[] {
     const columns = getOrCreate(this.#elements, step, () => this.#elementColumns(step, count));
     const isUsed = (element: number): boolean =>
-      !["ready", "waiting"].includes(this.#progress.stateOf(step, element));
+      !["ready", "waiting"].includes(this.progress.stateOf(step, element));
     const open = this.#skipUsed(step, count, isUsed);
     return [...new Set([...sharing(columns.values(), args), Math.min(open, count - 1)])];
   }
 
   /** Waiting slots that no value can look up, because only a range, a pattern or a `where` tells them apart. */
   unindexed(tool: string): Slot[] {
-    const progress = this.#progress;
+    const progress = this.progress;
     const steps = getOrCreate(this.#unindexed, tool, () => lookAlikes(progress.plan.byTool.get(tool) ?? []));
     const slots: Slot[] = [];
     for (const step of steps) {
@@ -152,7 +148,7 @@ export class NearIndex {
       leavesFromItem(step).map((leaf) => [leaf, { path: leaf.path, byValue: new Map<string, number[]>() }]),
     );
     for (let element = 0; element < count; element++) {
-      const bindings = this.#progress.bindingsOf(step.block, element);
+      const bindings = this.progress.bindingsOf(step.block, element);
       for (const [{ from }, column] of columns) {
         if (from!.isKnown(bindings)) unlessFaulty(() => addTo(column, from!.evaluate(bindings), element));
       }

@@ -64,19 +64,17 @@ function choicesOf(leaves: readonly Leaf[]): { listed: Leaf[]; endings: Json[][]
 
 /** Finds the slots that are ready and that a call could fit, in a time that does not depend on the plan's size. */
 export class ReadyIndex {
-  readonly #progress: Progress;
-  readonly #tools: Contracts;
   readonly #groups = new Map<string, Map<string, StepGroup>>();
   readonly #stepKeys = new Map<CallStep, StepKey>();
   #cursor = 0;
 
-  constructor(progress: Progress, tools: Contracts) {
-    this.#progress = progress;
-    this.#tools = tools;
-  }
+  constructor(
+    private readonly progress: Progress,
+    private readonly tools: Contracts,
+  ) {}
 
   bucketsFor({ tool, args }: Call): Bucket[] {
-    const { readySteps, readyElements } = this.#progress;
+    const { readySteps, readyElements } = this.progress;
     for (; this.#cursor < readySteps.length; this.#cursor++) {
       this.#add(readySteps[this.#cursor]!, readyElements[this.#cursor]!);
     }
@@ -99,9 +97,9 @@ export class ReadyIndex {
     if (step.isCompensation) return;
     const stepKey = getOrCreate(this.#stepKeys, step, () => this.#keyOf(step));
     const { group, prefix, computed, endings } = stepKey;
-    const input = this.#tools.get(step.tool)?.input;
+    const input = this.tools.get(step.tool)?.input;
     const withValue = (hash: number, { from, path }: Leaf): number => {
-      const value = from!.evaluate(this.#progress.bindingsOf(step.block, element));
+      const value = from!.evaluate(this.progress.bindingsOf(step.block, element));
       const mayChange = input && path.length === 1 && (input.transforms || typeof value === "object");
       return hashed(hash, mayChange ? input.normalize(path[0]!, value) : value);
     };
@@ -121,7 +119,7 @@ export class ReadyIndex {
     const { args, leaves } = step.envelope;
     const fixed = step.envelope.fixed.toSorted();
     const computed = leaves.filter(
-      (leaf) => isPinned(leaf) && (leaf.path.length === 1 || !this.#tools.get(step.tool)?.input.transforms),
+      (leaf) => isPinned(leaf) && (leaf.path.length === 1 || !this.tools.get(step.tool)?.input.transforms),
     );
     const { listed, endings } = choicesOf(step.block.forEach ? [] : leaves);
     const paths = [...fixed.map((name) => [name]), ...[...computed, ...listed].map(({ path }) => path)];

@@ -22,13 +22,11 @@ function isReadyForValues(slot: Slot, progress: Progress): boolean {
 
 /** Looks ahead before a write. A block is looked at again only when a result that it reads has arrived. */
 export class AdvanceCheck {
-  readonly progress: Progress;
   readonly #stale: Set<Block>;
   readonly #callsAhead = new Map<Block, number>();
   #cursor = 0;
 
-  constructor(progress: Progress) {
-    this.progress = progress;
+  constructor(readonly progress: Progress) {
     this.#stale = new Set(progress.plan.blocks.filter(({ required }) => required));
   }
 

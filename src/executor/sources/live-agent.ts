@@ -20,7 +20,6 @@ import { isDeferred } from "./set-aside.js";
 
 /** Proposes a live agent's calls, and between them the plan's own calls that they wait for or set off. */
 export class LiveAgent implements Source {
-  readonly #session: Session;
   readonly #prerequisites = new PrerequisiteCalls();
   #planned: PlannedCalls | undefined;
   /** The proposal that the planned calls run for, if any. */
@@ -35,9 +34,7 @@ export class LiveAgent implements Source {
   /** How the plan's own calls last stopped, if they failed or could not start. */
   #obstacle: Stop | undefined;
 
-  constructor(session: Session) {
-    this.#session = session;
-  }
+  constructor(private readonly session: Session) {}
 
   get hasProposals(): boolean {
     return this.#queue.length > 0;
@@ -53,7 +50,7 @@ export class LiveAgent implements Source {
   }
 
   propose(turn: Turn): void {
-    const { state } = this.#session;
+    const { state } = this.session;
     for (let mayPrepare = true; ;) {
       const hasRun = this.#planned !== undefined;
       if (this.#planned) {
@@ -94,7 +91,7 @@ export class LiveAgent implements Source {
 
   /** The next thing to do when the agent says that it has finished: run the reads that are left, end the run, or leave it open. */
   prepareToFinish(transaction: Transaction, isFirstTry: boolean): "read" | "end" | "stay" {
-    const session = this.#session;
+    const session = this.session;
     const { state } = session;
     if (isFirstTry) this.#obstacle = undefined;
     if (isBusyElsewhere(transaction, session)) return "stay";
@@ -122,7 +119,7 @@ export class LiveAgent implements Source {
   }
 
   #hasPlannedWork(): boolean {
-    const { hasStarted, ending, calls, progress } = this.#session.state;
+    const { hasStarted, ending, calls, progress } = this.session.state;
     if (!hasStarted || ending) return false;
     return (
       this.#prerequisites.hasWork(progress) ||
@@ -131,13 +128,13 @@ export class LiveAgent implements Source {
   }
 
   #mayWrite({ tool }: Proposal): boolean {
-    const contract = this.#session.deps.tools().get(tool);
+    const contract = this.session.deps.tools().get(tool);
     return contract?.reversibility !== "reversible" || contract.escalates;
   }
 
   /** Returns why no call may start, if none may. */
   #join(transaction: Transaction, isFinishing = false): CallResult | undefined {
-    const session = this.#session;
+    const session = this.session;
     const taken = takeRun(transaction, session, "agent");
     if (taken === "busy") return { status: "denied", message: "The plan is being run by another process." };
     if (taken === "taken") {
@@ -154,7 +151,7 @@ export class LiveAgent implements Source {
   }
 
   #startPlannedCalls(isFinishing = false): void {
-    this.#planned ??= new PlannedCalls(this.#session, this.#prerequisites, {}, isFinishing);
+    this.#planned ??= new PlannedCalls(this.session, this.#prerequisites, {}, isFinishing);
   }
 
   /** False if starting the planned calls again would only stop in the same way. */
@@ -175,13 +172,13 @@ export class LiveAgent implements Source {
     if (refused.length > 0)
       this.#queue = this.#preparing ? this.#queue.filter((each) => each !== this.#preparing) : [];
     this.#preparing = undefined;
-    if (!awaitsEnd(this.#session.state)) turn.after(() => this.releaseAnswers());
+    if (!awaitsEnd(this.session.state)) turn.after(() => this.releaseAnswers());
     return !this.#obstacle || (refused.length > 0 && this.#queue.length > 0);
   }
 
   /** With `undoOnFailure`, a failure ends the run as it would the executor's, so that its changes can be undone. */
   #stopToUndo(transaction: Transaction, reason: string): void {
-    const { state, deps } = this.#session;
+    const { state, deps } = this.session;
     if (!deps.config.undoOnFailure || state.ending) return;
     const isChanging = state.calls
       .withStatus("running")
@@ -192,19 +189,19 @@ export class LiveAgent implements Source {
 
   /** Asks about what has stopped, without dropping the calls that an open request holds. */
   #halt(transaction: Transaction, { divergences = [], exhausted }: Stop): void {
-    const { request } = this.#session.state;
+    const { request } = this.session.state;
     const earlier = request?.divergences.filter(({ call }) => call === undefined);
-    endRun(transaction, this.#session, { divergences: earlier ?? divergences, exhausted });
+    endRun(transaction, this.session, { divergences: earlier ?? divergences, exhausted });
   }
 
   #authorizeQueue(turn: Turn, mayPrepare: boolean): void {
     const prepare = (proposal: Proposal, reads: readonly Slot[]): void => {
-      if (reads.length > 0) this.#prerequisites.add(reads, this.#session.state.progress);
+      if (reads.length > 0) this.#prerequisites.add(reads, this.session.state.progress);
       this.#queue.push(proposal);
       this.#preparing ??= proposal;
       this.#startPlannedCalls();
     };
-    authorizeBatch(this.#queue.splice(0), turn.transaction, this.#session, {
+    authorizeBatch(this.#queue.splice(0), turn.transaction, this.session, {
       hasCallsInFlight: () => this.#inFlight > 0,
       answer: (proposal, result) => this.#answer(turn, proposal, () => result),
       wait: (proposal) => this.#waiting.push(proposal),
@@ -218,7 +215,7 @@ export class LiveAgent implements Source {
   }
 
   #onOutcome(proposal: Proposal, finished: FinishedCall, isRecorded: boolean, turn: Commit): void {
-    const session = this.#session;
+    const session = this.session;
     const { calls } = session.state;
     this.#inFlight--;
     if (this.#waiting.length > 0) this.#queue.unshift(...this.#waiting.splice(0));
@@ -238,7 +235,7 @@ export class LiveAgent implements Source {
     turn.after(() => {
       this.#unanswered.delete(proposal);
       const answer = (): void => proposal.resolve(resultOf());
-      if ((setsOffCalls && this.#planned) || awaitsEnd(this.#session.state)) this.#delayed.push(answer);
+      if ((setsOffCalls && this.#planned) || awaitsEnd(this.session.state)) this.#delayed.push(answer);
       else answer();
     });
   }

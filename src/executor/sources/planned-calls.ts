@@ -32,9 +32,6 @@ export class PlannedCalls implements Source {
   /** How many calls it has started. */
   started = 0;
   readonly generator: ArgumentGenerator;
-  readonly #session: Session;
-  readonly #order: SlotOrder;
-  readonly #options: LoopOptions;
   readonly #isFinishing: boolean;
   readonly #setAside = new SetAside();
   /** Why it is halting. The divergences of elements that are set aside are kept apart, by slot. */
@@ -55,12 +52,14 @@ export class PlannedCalls implements Source {
   readonly #stuckSeen = new WeakMap<Progress, number>();
 
   /** A live agent repeats its own calls. Only once it `isFinishing` are the retries that are due sent for it. */
-  constructor(session: Session, order: SlotOrder, options: LoopOptions, isFinishing = false) {
+  constructor(
+    private readonly session: Session,
+    private readonly order: SlotOrder,
+    private readonly options: LoopOptions,
+    isFinishing = false,
+  ) {
     this.#isFinishing = isFinishing;
-    this.#session = session;
-    this.#order = order;
     this.generator = new ArgumentGenerator(session);
-    this.#options = options;
   }
 
   get stop(): Stop {
@@ -79,12 +78,12 @@ export class PlannedCalls implements Source {
 
   /** The executor has the run to itself, so it looks ahead and defers. Calls for a live agent do not. */
   get #isExecutor(): boolean {
-    return this.#session.mode === "executor";
+    return this.session.mode === "executor";
   }
 
   propose(turn: Turn): void {
-    const facts = this.#session.facts(turn.transaction.now, this.#setAside.countUnderWay);
-    this.#isHalting ||= this.#options.signal?.aborted === true || closureOf(facts) !== undefined;
+    const facts = this.session.facts(turn.transaction.now, this.#setAside.countUnderWay);
+    this.#isHalting ||= this.options.signal?.aborted === true || closureOf(facts) !== undefined;
     if (!this.#isHalting) this.#noticeChanges(facts);
     if (!this.#isHalting && !this.#isLookingAhead && this.#startRepeats(turn, facts))
       this.#startSlots(turn, facts);
@@ -135,7 +134,7 @@ export class PlannedCalls implements Source {
     const { state } = facts;
     while (!this.#isHalting) {
       const { progress } = state;
-      const slot = this.#held ?? this.#order.next(progress, this.#setAside.holds);
+      const slot = this.#held ?? this.order.next(progress, this.#setAside.holds);
       if (!slot) return;
       this.#held = slot;
       const { step, element } = slot;
@@ -151,7 +150,7 @@ export class PlannedCalls implements Source {
       }
       this.#held = undefined;
       if (needsValues(slot, progress))
-        this.#inBackground(turn, () => this.#fill([slot]).then(() => this.#order.release(slot)));
+        this.#inBackground(turn, () => this.#fill([slot]).then(() => this.order.release(slot)));
       else this.#startSlot(turn, slot, facts);
     }
   }
@@ -164,7 +163,7 @@ export class PlannedCalls implements Source {
     const decision = decidePlanned(slot, facts, authorize);
     if (decision.kind === "permit" && divergences.length === 0) return this.#start(turn, decision, slot);
 
-    this.#order.release(slot);
+    this.order.release(slot);
     this.#setAside.add(step.block, element, progress);
     const own = decision.kind === "permit" ? undefined : divergenceIn(decision, slot);
     for (const divergence of own ? [own, ...divergences] : divergences) this.#deferOrHalt(divergence);
@@ -184,20 +183,20 @@ export class PlannedCalls implements Source {
   }
 
   #onOutcome({ record, outcome }: FinishedCall, isRecorded: boolean, slot: Slot | undefined): void {
-    const { state } = this.#session;
+    const { state } = this.session;
     const unsettled = state.calls.unsettled.get(record.number);
     const isOver = isRecorded && !unsettled && (outcome.status === "done" || record.status === "failedFinal");
     if (slot) {
       this.#pending--;
-      this.#order.release(slot);
+      this.order.release(slot);
       this.#setAside[isOver ? "update" : "add"](slot.step.block, slot.element, state.progress);
     } else this.#repeating--;
     if (isOver) return;
 
     if (unsettled?.status === "retryable") this.#exhausted.push(unsettled);
-    if (outcome.interrupted && (state.ending || this.#options.signal?.aborted)) return;
+    if (outcome.interrupted && (state.ending || this.options.signal?.aborted)) return;
     if (outcome.status === "not-done") this.#failure ??= `step ${record.step} failed: ${outcome.error}`;
-    const goesOn = this.#options.continueOnError && slot?.step.block.forEach && outcome.status !== "unknown";
+    const goesOn = this.options.continueOnError && slot?.step.block.forEach && outcome.status !== "unknown";
     this.#isHalting ||= !isRecorded || !goesOn;
   }
 
@@ -207,19 +206,19 @@ export class PlannedCalls implements Source {
   }
 
   #deferOrHalt(divergence: Divergence): void {
-    const { plan, progress } = this.#session.state;
+    const { plan, progress } = this.session.state;
     if (!this.#isExecutor || !isDeferred(divergence, plan)) return this.#haltOn(divergence);
     this.#deferred.set(`${divergence.step} ${divergence.element}`, divergence);
     this.#setAside.add(plan.blockOf.get(divergence.step!)!, divergence.element!, progress);
   }
 
   #releaseHeld(): void {
-    if (this.#held) this.#order.release(this.#held);
+    if (this.#held) this.order.release(this.#held);
     this.#held = undefined;
   }
 
   #currentCheck(): AdvanceCheck | undefined {
-    const { progress, ending } = this.#session.state;
+    const { progress, ending } = this.session.state;
     // Nothing may hold up a rollback but its own calls.
     if (!this.#isExecutor || ending) return undefined;
     if (this.#advanceCheck?.progress !== progress) this.#advanceCheck = new AdvanceCheck(progress);
@@ -228,7 +227,7 @@ export class PlannedCalls implements Source {
 
   /** It may take long, so it runs outside the commit and its lock. */
   #lookAhead(turn: Turn, check: AdvanceCheck, { tool }: CallStep): void {
-    const session = this.#session;
+    const session = this.session;
     // The held write is released, since its element may be among those that are set aside.
     this.#releaseHeld();
     this.#isLookingAhead = true;
@@ -247,7 +246,7 @@ export class PlannedCalls implements Source {
   }
 
   async #fill(slots: readonly Slot[]): Promise<void> {
-    const stop = await this.generator.fill(slots, this.#options.signal);
+    const stop = await this.generator.fill(slots, this.options.signal);
     if (!stop || this.#isHalting) return;
     this.#isHalting = true;
     this.#failure ??= stop.failure;

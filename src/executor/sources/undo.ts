@@ -20,24 +20,22 @@ export class UndoCalls implements Source {
   readonly stop: Stop = {};
   /** Why it stopped, if a call could not be reversed. */
   failure: { status: "failed" | "denied"; reason: string } | undefined;
-  readonly #session: Session;
-  readonly #options: UndoRunOptions;
   /** The numbers of the calls that are left, oldest first. */
   #left: number[] | undefined;
 
-  constructor(session: Session, options: UndoRunOptions) {
-    this.#session = session;
-    this.#options = options;
-  }
+  constructor(
+    private readonly session: Session,
+    private readonly options: UndoRunOptions,
+  ) {}
 
   propose(turn: Turn): void {
     const { transaction } = turn;
-    const facts = this.#session.facts(transaction.now);
+    const facts = this.session.facts(transaction.now);
     const { state } = facts;
     const { undoable } = state.calls;
     const left = (this.#left ??= this.#chosen(state));
     while (left.length > 0 && !awaitsUndo(undoable.get(left.at(-1)!)!)) left.pop();
-    if (left.length === 0 || this.failure || this.#options.signal?.aborted) return;
+    if (left.length === 0 || this.failure || this.options.signal?.aborted) return;
 
     const decision = authorize({ kind: "undo", record: undoable.get(left.at(-1)!)! }, facts);
     if (decision.kind === "permit")
@@ -54,7 +52,7 @@ export class UndoCalls implements Source {
   }
 
   #chosen({ calls }: PlanState): number[] {
-    const { step } = this.#options;
+    const { step } = this.options;
     const isChosen = (call: CallRecord): boolean =>
       step === undefined || call.step === step || calls.stepOf(call)?.block.id === step;
     return [...calls.undoable.values()]

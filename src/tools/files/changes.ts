@@ -93,10 +93,7 @@ export function changingTools(root: Root): AnyTool[] {
       .refine(
         ({ content, encoding }) =>
           encoding !== "base64" || Buffer.from(content, "base64").toString("base64") === content,
-        {
-          path: ["content"],
-          message: "is not base64",
-        },
+        { path: ["content"], message: "is not base64" },
       )
       .refine(({ content, encoding }) => Buffer.byteLength(content, encoding) <= MAX_FILE_BYTES, {
         path: ["content"],

@@ -34,35 +34,35 @@ export class McpConnection {
   tools: Tool[] = [];
   onChange: (() => void) | undefined;
   readonly #label: string;
-  readonly #config: McpServerConfig;
-  readonly #context: SourceContext;
   #client: Promise<Client> | undefined;
   #transport: ProcessTransport | HttpTransport | undefined;
   #listing: Promise<void> = Promise.resolve();
   #closed = false;
 
-  constructor(name: string, config: McpServerConfig, context: SourceContext) {
+  constructor(
+    name: string,
+    private readonly config: McpServerConfig,
+    private readonly context: SourceContext,
+  ) {
     this.#label = `MCP server ${name}`;
-    this.#config = config;
-    this.#context = context;
   }
 
   open(): Promise<Client> {
     if (this.#closed) return Promise.reject(new InfrastructureError(`${this.#label} has been closed`));
     // Negotiating the protocol version over stdio starts the process twice, or waits long for an old server, so the
     // older handshake is tried first.
-    return (this.#client ??= this.#connect(this.#config.url ? "auto" : "legacy").catch((error: unknown) => {
+    return (this.#client ??= this.#connect(this.config.url ? "auto" : "legacy").catch((error: unknown) => {
       this.#client = undefined;
       throw error;
     }));
   }
 
   #createTransport(): ProcessTransport | HttpTransport {
-    const { command, args = [], cwd = ".", env, url, headers } = this.#config;
-    const settings = mapValues(url ? headers : env, (setting) => settingText(setting, this.#context));
+    const { command, args = [], cwd = ".", env, url, headers } = this.config;
+    const settings = mapValues(url ? headers : env, (setting) => settingText(setting, this.context));
     return url
       ? new HttpTransport(url, settings)
-      : new ProcessTransport(command!, args, resolve(this.#context.baseDir, cwd), settings);
+      : new ProcessTransport(command!, args, resolve(this.context.baseDir, cwd), settings);
   }
 
   async #connect(mode: "auto" | "legacy"): Promise<Client> {
@@ -73,7 +73,7 @@ export class McpConnection {
         versionNegotiation: { mode },
         inputRequired: { autoFulfill: false },
         listMaxPages: 1000,
-        logger: { warn: (message) => this.#context.warn(`${this.#label}: ${String(message)}`) },
+        logger: { warn: (message) => this.context.warn(`${this.#label}: ${String(message)}`) },
         listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: () => this.#refresh(client) } },
       },
     );
@@ -83,7 +83,7 @@ export class McpConnection {
     } catch (cause) {
       await transport.close();
       if (mode === "legacy" && cause instanceof ProtocolError) return this.#connect("auto");
-      const failure = this.#config.url ? `cannot be reached at ${this.#config.url}` : "did not start";
+      const failure = this.config.url ? `cannot be reached at ${this.config.url}` : "did not start";
       throw new InfrastructureError(`${this.#label} ${failure}: ${reasonOf(cause)}${this.#stderr()}`, {
         cause,
       });
@@ -110,7 +110,7 @@ export class McpConnection {
       .then(() => this.#list(client))
       .catch(async (error: unknown) => {
         if (this.#closed) return;
-        this.#context.warn(`${this.#label} changed its tools and did not list them: ${messageOf(error)}`);
+        this.context.warn(`${this.#label} changed its tools and did not list them: ${messageOf(error)}`);
         await client.close();
       });
   }
