@@ -2,7 +2,8 @@ import { dirname, resolve } from "node:path";
 import { customAlphabet } from "nanoid";
 import { Keyring } from "./approvals/keys.js";
 import { Trust } from "./approvals/trust.js";
-import { parseConfig, type Config, type Logger, type ParsedConfig } from "./config/config.js";
+import type { Facts } from "./authorizer/decision.js";
+import { parseConfig, type Config, type ParsedConfig } from "./config/config.js";
 import { loggerOf } from "./config/logger.js";
 import { ToolInvoker } from "./executor/invoker.js";
 import { Vault } from "./executor/vault.js";
@@ -14,7 +15,7 @@ import { compileRules } from "./policy/compile-rules.js";
 import { Meter, type Account } from "./policy/meter.js";
 import { Policy } from "./policy/policy.js";
 import { maskLookup, type MaskLookup } from "./policy/tool-mask.js";
-import { Emitter } from "./state/emitter.js";
+import { Emitter, type Logger } from "./state/emitter.js";
 import type { Driver } from "./store/driver.js";
 import { Journal } from "./store/journal.js";
 import { migrate } from "./store/migrations.js";
@@ -52,6 +53,8 @@ export interface Deps {
   agents: Agent[];
   clock(this: void): number;
   newId(this: void): string;
+  /** What any call of this agent is decided by. */
+  factsOf(this: void, agent: string, now?: number): Pick<Facts, "now" | "tools" | "policy">;
   /** The tools as they are now. They are loaded before any run starts. */
   tools(this: void): Contracts;
   policyOf(this: void, agent: string): Policy;
@@ -145,6 +148,7 @@ export async function createDeps(given: Config): Promise<Deps> {
     retryDelaysMs: (config.retryDelays ?? ["100ms", "400ms"]).map(durationMs),
     leaseMs: durationMs(config.lease ?? "10s"),
     tools: () => toolbox.contracts,
+    factsOf: (agent, now = clock()) => ({ now, tools: toolbox.contracts, policy: policyOf(agent) }),
     maskOf: maskLookup(config.policy ?? [], (tool) => toolbox.contracts.get(tool)),
     chooseAgent(name) {
       if (name !== undefined) return policyOf(name).agent.name;

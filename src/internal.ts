@@ -22,19 +22,7 @@ export { walkSteps, type Constraint } from "./plan/document.js";
 export { parseSource, readText, type SourceFile } from "./plan/source-file.js";
 export type { ToolContract } from "./plan/tool-contract.js";
 export { PLAN_GUIDE } from "./planner/plan-guide.js";
-export type {
-  ReviewAnswer,
-  ReviewArgument,
-  ReviewBatch,
-  ReviewCall,
-  ReviewChange,
-  ReviewFact,
-  ReviewFlag,
-  ReviewPreview,
-  ReviewRow,
-  ReviewSection,
-  ReviewStep,
-} from "./review/review.js";
+export type * from "./review/review.js";
 export { cutFinding, type Finding } from "./state/events.js";
 export type { PlanStatus } from "./state/plan-state.js";
 export type { Request } from "./state/request.js";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Ajv } from "ajv";
 import { expect, test } from "vitest";
-import { editorSchemas } from "../dist/config/editor-schemas.js";
+import { editorSchemas } from "../scripts/editor-schemas.mjs";
 import { creditPlan } from "./support/shop.js";
 
 const stored = (name) => JSON.parse(readFileSync(new URL(`../schemas/${name}`, import.meta.url), "utf8"));

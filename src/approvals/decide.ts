@@ -1,5 +1,5 @@
 import type { Deps } from "../deps.js";
-import { compensationIn } from "../divergence/divergence.js";
+import { compensationIn } from "../divergence/placement.js";
 import { scopeExpiry } from "../plan/scope-document.js";
 import type { SigningEvent } from "../state/events.js";
 import type { AnyState } from "../state/load.js";
@@ -176,12 +176,8 @@ export async function addSignature(
       throw new RefusedError("signature", `The signature of ${approver.name} does not count: ${why}.`);
     }
     const signed = state as Stream as Stream<SigningEvent>;
-    transaction.append(signed, {
-      type: "signed",
-      signature,
-      readMs,
-      ...(lastHour > perHour && { overBudget: true }),
-    });
+    const overBudget = lastHour > perHour || undefined;
+    transaction.append(signed, { type: "signed", signature, readMs, overBudget });
     if (!after.every(isMet)) return;
     transaction.append(signed, { type: "granted", answer, reason: reason && deps.secrets.hideIn(reason) });
     if (state.kind === "scope") return;
@@ -204,12 +200,8 @@ export async function stop(
     const current = state.statusAt(transaction.now);
     if (digest !== undefined) checkDigest(state, digest);
     if (state.kind === "plan" && state.request?.type === "undo") {
-      return transaction.append(state, {
-        type: "ended",
-        status: state.ended!.status,
-        reason: `undo refused: ${reason}`,
-        by,
-      });
+      const { status } = state.ended!;
+      return transaction.append(state, { type: "ended", status, reason: `undo refused: ${reason}`, by });
     }
     if (state.ended) throw new RefusedError("state", `The ${state.kind} ${state.id} is already ${current}.`);
     if (state.kind === "scope") {

@@ -71,13 +71,8 @@ function divergenceWords({ kind, tool, step, call, message, args }: Divergence):
   return `${[kind, ...place].join(", ")}: ${message}${args ? `; with ${excerpt(args, 200)}` : ""}`;
 }
 
-function decisionWords({
-  request,
-  action,
-  call,
-  signers,
-  reason,
-}: Extract<LogEntry, { type: "decided" }>): string {
+function decisionWords(entry: Extract<LogEntry, { type: "decided" }>): string {
+  const { request, action, call, signers, reason } = entry;
   const calls = call === undefined ? "the calls in doubt" : `call ${call}`;
   const what = {
     approve: `approved the ${request}`,

@@ -137,19 +137,8 @@ class LogBuilder {
     const { tool, reversibility, step, element, undoes, rechecks } = intent;
     const args = this.#maskOf(tool).value(intent.args);
     const allowedBy = await this.#allowedBy(intent.authority, undoes);
-    return {
-      type: "call",
-      tool,
-      args,
-      reversibility,
-      step,
-      element,
-      allowedBy,
-      outcome: "started",
-      attempts: 1,
-      undoes,
-      rechecks,
-    };
+    const call = { tool, args, reversibility, step, element, undoes, rechecks };
+    return { type: "call", ...call, allowedBy, outcome: "started", attempts: 1 };
   }
 
   #recordOutcome({ call, status, result, error, omitted, unexpected, reconciled }: OutcomeEvent): void {
@@ -230,13 +219,6 @@ export async function log(
   const status = state.statusAt(deps.clock());
   const { length } = builder.entries;
   const entries = builder.entries.filter(({ seq }, index) => seq > after && index >= length - last);
-  return {
-    id,
-    kind,
-    status,
-    title: titleOf(resolved),
-    agent: resolved.agent.name,
-    entries,
-    omitted: length - entries.length,
-  };
+  const omitted = length - entries.length;
+  return { id, kind, status, title: titleOf(resolved), agent: resolved.agent.name, entries, omitted };
 }

@@ -133,13 +133,8 @@ async function countApprovals(
       publicKey,
       () => trust.approverOf(publicKey)?.name ?? `${statement.approver} (key not trusted)`,
     );
-    const approver = getOrCreate(approvers, name, () => ({
-      name,
-      approvals: 0,
-      tooFast: 0,
-      overBudget: 0,
-      readMs: 0,
-    }));
+    const unseen = { name, approvals: 0, tooFast: 0, overBudget: 0, readMs: 0 };
+    const approver = getOrCreate(approvers, name, () => unseen);
     // Without a measured reading time, the age of the request is an upper bound for it.
     const longestMs = readMs ?? at - (prompt?.at ?? -Infinity);
     const counts = {
@@ -183,15 +178,8 @@ export async function report(deps: Deps, { since = "7d" }: ReportOptions = {}): 
       ({ kind, tool, path }) => kind === "arguments" && tool === first!.tool && path === first!.path,
     );
     const bound = isOneBound && first?.path ? { tool: first.tool, path: first.path } : undefined;
-    prompts.set(`${stream} ${digest}`, {
-      stream,
-      seq,
-      at,
-      type,
-      hasReasons: Boolean(reasons?.length),
-      bound,
-      isApproved: false,
-    });
+    const hasReasons = Boolean(reasons?.length);
+    prompts.set(`${stream} ${digest}`, { stream, seq, at, type, hasReasons, bound, isApproved: false });
   });
   const approvals = await countApprovals(deps, period, prompts);
   await period.each("denied", ({ rule }, { at }) => {

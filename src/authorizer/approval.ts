@@ -47,13 +47,9 @@ export function findApproval(
     const authorizedBy: AuthorizedBy = { by: "scope", scope: scope.id };
     return { kind: "allow", call, placement, authorizedBy, allowance: fit.allowance, masked };
   }
+  const unsigned = "this call is irreversible, and no person has signed it";
   if (call.reversibility === "irreversible")
-    return diverge(
-      "reversibility",
-      call,
-      "this call is irreversible, and no person has signed it",
-      placeOf(placement),
-    );
+    return diverge("reversibility", call, unsigned, placeOf(placement));
   if (effect === "require_approval") return diverge("policy", call, reason!, { ...placeOf(placement), rule });
   return { kind: "allow", call, placement, authorizedBy: { by: "policy", rule }, masked };
 }

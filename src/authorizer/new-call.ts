@@ -114,11 +114,6 @@ export function decideWithoutPlan(attempt: Attempt, { policy, now, calls, maxCal
   if (calls >= maxCalls)
     return { kind: "diverge", divergence: budgetDivergence("maxCalls", maxCalls, calls + 1, call.tool.name) };
   const placement = attempt.kind === "preview" ? { step: attempt.step, element: undefined } : undefined;
-  return {
-    kind: "allow",
-    call,
-    placement,
-    authorizedBy: { by: "policy", rule: result.rule },
-    masked: result.masked,
-  };
+  const { rule, masked } = result;
+  return { kind: "allow", call, placement, authorizedBy: { by: "policy", rule }, masked };
 }

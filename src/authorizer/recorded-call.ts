@@ -143,11 +143,6 @@ export function decideReconcile(record: CallRecord, { state, tools, policy, now 
   const call = recordedCall(record, tool);
   const { effect, reason, masked } = policy.decide(call, now);
   if (effect === "deny") return { kind: "unsigned", reason: reason! };
-  return {
-    kind: "allow",
-    call,
-    placement: placementOf(record, state),
-    authorizedBy: record.authority,
-    masked,
-  };
+  const placement = placementOf(record, state);
+  return { kind: "allow", call, placement, authorizedBy: record.authority, masked };
 }

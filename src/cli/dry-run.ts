@@ -47,9 +47,6 @@ export async function dryRunFile(context: Context, flags: DryRunFlags): Promise<
   if (context.json) return previewReply(await orchestrator.dryRun(source, { params, agent }));
   const review = await orchestrator.reviewDocument(source, { params, agent, preview: true, allRows });
   const given = [...param.flatMap((each) => ["--param", each]), ...(agent ? ["--agent", agent] : [])];
-  return drawnReply(
-    review,
-    allRows,
-    context.next(["run", "--file", file!, ...given].map(shellWord).join(" ")),
-  );
+  const next = context.next(["run", "--file", file!, ...given].map(shellWord).join(" "));
+  return drawnReply(review, allRows, next);
 }

@@ -5,6 +5,7 @@ import type { ModelSetting } from "../planner/model.js";
 import { agentSchema, autonomyShape } from "../policy/agent.js";
 import { priceSchema } from "../policy/meter.js";
 import { ruleSchema } from "../policy/rule.js";
+import type { Logger } from "../state/emitter.js";
 import type { CommandToolConfig } from "../tools/command/config.js";
 import type { AnyTool, TypedTool, UndoRule } from "../tools/define-tool.js";
 import type { HttpToolConfig } from "../tools/http/config.js";
@@ -20,12 +21,6 @@ import { durationSchema } from "../util/duration.js";
 import { InputError, type Problem } from "../util/errors.js";
 import { isObject } from "../util/json.js";
 import { notificationsSchema } from "./notify.js";
-
-/** The part of pino's interface that is used. */
-export interface Logger {
-  debug(details: object, message: string): void;
-  warn(details: object, message: string): void;
-}
 
 const modelSchema = z.union([
   z.string().min(1).describe("A model's name, or provider:model."),

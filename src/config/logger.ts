@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type pino from "pino";
+import type { Logger } from "../state/emitter.js";
 import type { Secrets } from "../tools/secrets.js";
-import type { Logger } from "./config.js";
 
 function defaultLogger(): Logger {
   const create = createRequire(import.meta.url)("pino") as typeof pino;

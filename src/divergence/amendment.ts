@@ -52,15 +52,9 @@ export function amendmentFor(
     } else if (action === "admit" && args && divergence.reversibility) {
       while (plan.blockOf.has(`added_${++added}`));
       // The step allows nothing by itself, so the exception is all that it admits.
-      const value: Step = {
-        id: `added_${added}`,
-        tool,
-        args,
-        after: [],
-        required: false,
-        limits: { calls: 0 },
-        exceptions: [{ args, action, element: 0 }],
-      };
+      const permission = { after: [], required: false, limits: { calls: 0 } };
+      const exceptions = [{ args, action, element: 0 }];
+      const value: Step = { id: `added_${added}`, tool, args, ...permission, exceptions };
       patch.push({ op: "add", path: "/steps/-", value });
     }
   }

@@ -1,7 +1,6 @@
 import type { Call } from "../plan/call.js";
 import type { Reversibility } from "../plan/tool-contract.js";
 import type { Json, JsonObject } from "../util/json.js";
-import { CompiledPlan, type Slot } from "./compiled-plan.js";
 
 export type DivergenceKind =
   | "tool"
@@ -75,13 +74,4 @@ export function divergenceOf(
     reversibility: call.reversibility,
     ...(call.unknownArgs.length > 0 && { later: [...call.unknownArgs] }),
   };
-}
-
-/** The slot of a rollback or clean-up whose call has diverged before it was made. */
-export function compensationIn(
-  { step: id = "", element, call }: Divergence,
-  plan: CompiledPlan,
-): Slot | undefined {
-  const step = plan.steps.get(id);
-  return step?.isCompensation && element !== undefined && call === undefined ? { step, element } : undefined;
 }

@@ -88,14 +88,8 @@ export class Envelope {
       const isSecret = secretOf(constraint) !== undefined;
       const from = constraint.from === undefined || isSecret ? undefined : expressionOf(constraint.from);
       const source = isSecret ? "secret" : intended !== undefined ? "args" : from ? "from" : "open";
-      const leaf: Leaf = {
-        name,
-        path,
-        constraint,
-        source,
-        from,
-        test: compileConstraint(constraint, intended, args),
-      };
+      const test = compileConstraint(constraint, intended, args);
+      const leaf: Leaf = { name, path, constraint, source, from, test };
       this.leaves.push(leaf);
       let branch = this.#root;
       for (const key of path) {

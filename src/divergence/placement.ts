@@ -3,7 +3,7 @@ import { isAbove } from "../plan/tool-contract.js";
 import { jsonEqual, own } from "../util/json.js";
 import { valueAt } from "../util/pointer.js";
 import { admits, replacementOf } from "./admission.js";
-import type { CallStep } from "./compiled-plan.js";
+import { CompiledPlan, type CallStep, type Slot } from "./compiled-plan.js";
 import { divergenceOf, type Divergence } from "./divergence.js";
 import { mismatchesOf, type Fault } from "./envelope.js";
 import type { Progress } from "./progress.js";
@@ -153,4 +153,13 @@ export function checkFit(
   if (usageOf(step, progress, projection).repeats(useOf(placement, call)))
     divergence.message += "; it also repeats an earlier call";
   return { kind: "diverge", divergence };
+}
+
+/** The slot of a rollback or clean-up whose call has diverged before it was made. */
+export function compensationIn(
+  { step: id = "", element, call }: Divergence,
+  plan: CompiledPlan,
+): Slot | undefined {
+  const step = plan.steps.get(id);
+  return step?.isCompensation && element !== undefined && call === undefined ? { step, element } : undefined;
 }

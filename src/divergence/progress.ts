@@ -404,13 +404,8 @@ export class ProgressTracker {
 export type Progress = ReadOnly<ProgressTracker, "update">;
 
 export function stuckDivergence({ block, step, element, message }: Stuck): Divergence {
-  return {
-    kind: "expectation",
-    tool: (step ?? block.members[0]!).tool,
-    message,
-    step: (step ?? block).id,
-    element,
-  };
+  const { tool } = step ?? block.members[0]!;
+  return { kind: "expectation", tool, message, step: (step ?? block).id, element };
 }
 
 export const isStuckRequired = ({ block, step }: Stuck): boolean =>

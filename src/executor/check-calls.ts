@@ -49,11 +49,8 @@ function assumeCleanUp({ step: { block }, element }: Placement, facts: Facts): v
 
 function checkCall(call: RecordedCall, facts: Facts): CheckedCall {
   let decision = decideProposed(call, facts, decide);
-  while (
-    "reads" in decision &&
-    decision.reads?.length &&
-    decision.reads.every((slot) => assumeRead(slot, facts))
-  )
+  const readsOf = (): Slot[] => ("reads" in decision && decision.reads) || [];
+  while (readsOf().length > 0 && readsOf().every((slot) => assumeRead(slot, facts)))
     decision = decideProposed(call, facts, decide);
   if (decision.kind === "allow") {
     const step = decision.placement?.step;

@@ -4,6 +4,7 @@ import { divergencesAhead, lookahead, type View } from "../authorizer/lookahead.
 import type { Deps } from "../deps.js";
 import type { CallStep } from "../divergence/compiled-plan.js";
 import type { Preview } from "../divergence/preview.js";
+import { stuckDivergence } from "../divergence/progress.js";
 import { walkSteps } from "../plan/document.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import { readResult, readWithoutPlan } from "./investigation.js";
@@ -21,7 +22,7 @@ async function makeReads(deps: Deps, facts: Facts, preview: Preview): Promise<vo
     step.isRequired &&
     !step.isCompensation &&
     (step.isNamed || beforeWrites.has(step));
-  const account = { policy: facts.policy, spend: { calls: 0 }, maxCalls: Infinity };
+  const account = { agent: facts.policy.agent.name, spend: { calls: 0 }, maxCalls: Infinity };
 
   const tried = new Set<string>();
   for (let next = 0; next < progress.readySteps.length; next++) {
@@ -41,15 +42,9 @@ async function makeReads(deps: Deps, facts: Facts, preview: Preview): Promise<vo
     }
     preview.reads++;
     const message = simulateCall(decision, read.result, facts);
-    if (message && beforeWrites.has(step))
-      preview.divergences.push({
-        kind: "expectation",
-        tool: step.tool,
-        step: step.id,
-        element,
-        message,
-        proposed: read.result,
-      });
+    if (!message || !beforeWrites.has(step)) continue;
+    const divergence = stuckDivergence({ block: step.block, step, element, message });
+    preview.divergences.push({ ...divergence, proposed: read.result });
   }
 }
 
@@ -75,15 +70,8 @@ export async function dryRun(
     for (const upcoming of writes.length > 0 ? lookahead(view, writes) : []) {
       if (upcoming.kind !== "call") continue;
       const { step, element, call } = upcoming;
-      const { reversibility, args, unknownArgs } = call;
-      preview.writes.push({
-        step: step.id,
-        element,
-        tool: step.tool,
-        reversibility,
-        args,
-        later: [...unknownArgs],
-      });
+      const [{ reversibility, args }, later] = [call, [...call.unknownArgs]];
+      preview.writes.push({ step: step.id, element, tool: step.tool, reversibility, args, later });
     }
   }
   return preview;

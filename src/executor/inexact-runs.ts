@@ -57,12 +57,8 @@ function outdatedAdmission(slot: Slot, { state: { progress }, tools }: Facts): D
   const [admission, tool] = [replacementOf(slot, progress), tools.get(slot.step.tool)];
   const own = admission && tool && ownCall(slot, tool, progress);
   if (own?.kind !== "call" || admits(admission!, slot, own.call, progress, true)) return undefined;
-  return divergenceOf(
-    "arguments",
-    own.call,
-    `the call that was admitted has other values, since ${CAUSE}`,
-    placeOf(slot),
-  );
+  const message = `the call that was admitted has other values, since ${CAUSE}`;
+  return divergenceOf("arguments", own.call, message, placeOf(slot));
 }
 
 /** The next call of each element that was begun, and that its group's `when` now leaves out. */
@@ -92,14 +88,8 @@ export function inexactRunDivergences(facts: Facts): Divergence[] {
     const warning = hasOpenCleanUp
       ? ". Its own rollback and clean-up will NOT run: see the log, and make those calls by hand"
       : "";
-    const stop = (message: string): Divergence[] => [
-      {
-        kind: "order",
-        tool: steps[0]!.tool,
-        step: block.id,
-        message: `${message}, since ${CAUSE}${warning}`,
-      },
-    ];
+    const place = { kind: "order", tool: steps[0]!.tool, step: block.id } as const;
+    const stop = (why: string): Divergence[] => [{ ...place, message: `${why}, since ${CAUSE}${warning}` }];
     const upcoming = [...lookahead(view, steps)].filter(({ element }) => element !== undefined) as Slot[];
     // If a later block has started, this one was finished, and only calls that would be added to it matter.
     const isOpen = upcoming.length > 0 || (!ending && block.index >= lastStarted);

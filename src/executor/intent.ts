@@ -49,13 +49,8 @@ export function recordIntent(
 
   const { allowance, authorizedBy, call } = allowed;
   if (allowance && authorizedBy.by === "scope") {
-    const args = allowance.countedIn(call.args);
-    transaction.append(scopes.get(authorizedBy.scope)!, {
-      type: "used",
-      entry: allowance.index,
-      args,
-      plan: state.id,
-    });
+    const use = { entry: allowance.index, args: allowance.countedIn(call.args), plan: state.id };
+    transaction.append(scopes.get(authorizedBy.scope)!, { type: "used", ...use });
   }
   const intent = intentOf(allowed, holder);
   if (attempt.kind === "recheck")

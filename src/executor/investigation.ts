@@ -4,7 +4,6 @@ import type { Attempt, NoPlanFacts, Refusal } from "../authorizer/decision.js";
 import type { Deps } from "../deps.js";
 import { parseCall } from "../plan/call.js";
 import { DEFAULT_LIMITS, type Spend } from "../policy/budget.js";
-import type { Policy } from "../policy/policy.js";
 import { cutFinding, type EventOf, type Finding } from "../state/events.js";
 import { excerpt } from "../util/json.js";
 import { deniedResult, snapshotArguments, type CallResult } from "./call-result.js";
@@ -20,21 +19,14 @@ const MOST_DENIALS = 1000;
 export async function readWithoutPlan(
   deps: Deps,
   attempt: Attempt,
-  { policy, spend, maxCalls }: { policy: Policy; spend: Pick<Spend, "calls">; maxCalls: number },
+  { agent, spend, maxCalls }: { agent: string; spend: Pick<Spend, "calls">; maxCalls: number },
   progress?: CallSite["progress"],
 ): Promise<ToolResult | Refusal> {
   const site = { idempotencyKey: deps.newId(), progress };
   let result: ToolResult | undefined;
   for (const delayMs of [0, ...deps.retryDelaysMs]) {
     if (delayMs > 0) await sleep(delayMs);
-    const facts: NoPlanFacts = {
-      kind: "no-plan",
-      now: deps.clock(),
-      tools: deps.tools(),
-      policy,
-      calls: spend.calls,
-      maxCalls,
-    };
+    const facts: NoPlanFacts = { kind: "no-plan", ...deps.factsOf(agent), calls: spend.calls, maxCalls };
     const permit = authorize(attempt, facts);
     if (permit.kind !== "permit") return result ?? permit;
     spend.calls++;
@@ -69,15 +61,15 @@ export class Investigation {
   /** What this investigation has spent, and what earlier plans for the same task did. */
   readonly spend: Spend;
   readonly #deps: Deps;
-  readonly #policy: Policy;
+
   readonly #maxCalls: number;
 
   constructor(deps: Deps, agent: string, spent: Spend, defaultCalls: number = DEFAULT_LIMITS.freeReads) {
     this.agent = agent;
     this.#deps = deps;
-    this.#policy = deps.policyOf(agent);
+
     this.spend = { ...spent };
-    this.#maxCalls = this.#policy.agent.budget.maxCalls ?? spent.calls + defaultCalls;
+    this.#maxCalls = deps.policyOf(agent).agent.budget.maxCalls ?? spent.calls + defaultCalls;
   }
 
   /** Anything but a free read is denied. */
@@ -94,7 +86,7 @@ export class Investigation {
     const call = parseCall(tool, snapshot.args);
     if ("kind" in call) return { status: "invalid", message: call.message };
 
-    const account = { policy: this.#policy, spend: this.spend, maxCalls: this.#maxCalls };
+    const account = { agent: this.agent, spend: this.spend, maxCalls: this.#maxCalls };
     const read = await readWithoutPlan(deps, { kind: "read", call }, account, options.onProgress);
     if ("status" in read) {
       const found = read.status === "done" ? { result: cutFinding(read.result) } : { error: read.error };

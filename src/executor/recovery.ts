@@ -44,14 +44,8 @@ export function recoverOrphanedCalls(transaction: Transaction, session: Session)
   for (const call of state.calls.unsettled.values()) {
     if (call.status !== "running" || !isDead(call.holder)) continue;
     const status = call.reversibility === "reversible" ? "not-done" : "unknown";
-    const isSilent = transaction.livenessOf(call.holder) === "silent";
-    transaction.append(state, {
-      type: "outcome",
-      call: call.number,
-      status,
-      error: LOST,
-      ...(isSilent && { mayStillArrive: true }),
-    });
+    const mayStillArrive = transaction.livenessOf(call.holder) === "silent" || undefined;
+    transaction.append(state, { type: "outcome", call: call.number, status, error: LOST, mayStillArrive });
   }
   if (isDead(state.runner)) transaction.append(state, { type: "paused", reason: "its process stopped" });
   return state.seq > seq;

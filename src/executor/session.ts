@@ -62,18 +62,8 @@ export class Session {
     const { state, scopes, deps, holder, mode } = this;
     const { name } = state.resolved.agent;
     const setting = (this.#setting ??= deps.settingOf(name));
-    return {
-      kind: "plan",
-      now,
-      tools: deps.tools(),
-      policy: deps.policyOf(name),
-      state,
-      scopes,
-      setting,
-      holder,
-      mode,
-      setAside,
-    };
+    const { tools, policy } = deps.factsOf(name, now);
+    return { kind: "plan", now, tools, policy, state, scopes, setting, holder, mode, setAside };
   }
 
   /**

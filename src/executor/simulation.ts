@@ -9,17 +9,13 @@ import { intentOf } from "./intent.js";
 // A run that is stored nowhere, for `check` and for a dry run.
 
 /** The facts of a plan as if it were signed and started. They can be decided on, and earn no permit. */
-export function simulatedFacts(
-  resolved: ResolvedPlan,
-  deps: Pick<Deps, "tools" | "policyOf" | "clock">,
-): Facts {
-  const now = deps.clock();
+export function simulatedFacts(resolved: ResolvedPlan, deps: Deps): Facts {
+  const common = deps.factsOf(resolved.agent.name);
+  const state = PlanState.inMemory(resolved, common.now, "running");
   return {
     kind: "plan",
-    now,
-    tools: deps.tools(),
-    policy: deps.policyOf(resolved.agent.name),
-    state: PlanState.inMemory(resolved, now, "running"),
+    ...common,
+    state,
     scopes: new Map(),
     setting: resolved,
     holder: "",

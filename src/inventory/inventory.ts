@@ -89,16 +89,15 @@ function scopedUses(deps: Deps, policy: Policy, scope: ScopeState): ScopedUse[] 
     ];
     const use = usage[index]!;
     const isSpent = use.calls.left === 0 && use.per === undefined;
-    return isSpent
-      ? []
-      : {
-          ...use,
-          reversibility,
-          conditions,
-          scope: id,
-          name: resolved.document.scope,
-          expiresAt: expiresAt!,
-        };
+    if (isSpent) return [];
+    return {
+      ...use,
+      reversibility,
+      conditions,
+      scope: id,
+      name: resolved.document.scope,
+      expiresAt: expiresAt!,
+    };
   });
 }
 

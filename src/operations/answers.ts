@@ -49,14 +49,8 @@ export async function answer(
 
 /** Nobody runs a plan that a person has stopped, so its clean-up runs now, unless a worker will run it. */
 export async function cleanUpIfStopped(deps: Deps, state: AnyState): Promise<AnyState> {
-  if (
-    state.kind === "scope" ||
-    !state.stopping ||
-    state.stopping.status === "failed" ||
-    state.ended ||
-    state.isQueued
-  )
-    return state;
+  if (state.kind === "scope" || state.ended || state.isQueued) return state;
+  if (!state.stopping || state.stopping.status === "failed") return state;
   await deps.toolbox.load();
   const session = await Session.open(deps, state.id, state);
   await executeUnlessBusy(session);

@@ -18,12 +18,8 @@ export async function sourceOf(input: DocumentInput): Promise<SourceFile> {
 }
 
 export async function resolveContext(deps: Deps, agent: string): Promise<ResolveContext> {
-  return {
-    tools: await deps.toolbox.load(),
-    policy: deps.policyOf(agent),
-    setting: deps.settingOf(agent),
-    now: deps.clock(),
-  };
+  await deps.toolbox.load();
+  return { ...deps.factsOf(agent), setting: deps.settingOf(agent) };
 }
 
 export function invalid(

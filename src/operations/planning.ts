@@ -125,14 +125,12 @@ export async function revise(
   }
   await deps.toolbox.load();
   const investigation = new Investigation(deps, resolved.agent.name, state.spend, planningCalls);
-  const spentSince = (): Spend => {
-    const [now, then] = [investigation.spend, state.spend];
-    return {
-      calls: now.calls - then.calls,
-      tokens: now.tokens - then.tokens,
-      costUsd: now.costUsd - then.costUsd,
-    };
-  };
+  const { calls, tokens, costUsd } = state.spend;
+  const spentSince = (now = investigation.spend): Spend => ({
+    calls: now.calls - calls,
+    tokens: now.tokens - tokens,
+    costUsd: now.costUsd - costUsd,
+  });
   const brief = {
     goal: resolved.document.goal,
     investigation,

@@ -49,13 +49,8 @@ function classifyStep(
     if (effect === "require_approval" && !resolution.asks.includes(reason!)) resolution.asks.push(reason!);
     if (effect !== "deny" || isDenied) return;
     isDenied = true;
-    resolution.denials.push({
-      path: step.path,
-      step: step.id,
-      tool: tool.name,
-      rule: rule!,
-      message: reason!,
-    });
+    const { path, id } = step;
+    resolution.denials.push({ path, step: id, tool: tool.name, rule: rule!, message: reason! });
   };
   if (!policy.readsArguments(tool) || !policy.mayUse(tool)) return note(policy.decideForTool(tool));
   for (const call of possibleCalls(progress, step, tools)) {
@@ -99,12 +94,8 @@ export function resolvePlan(input: unknown, context: ResolveContext): Resolution
     for (const step of steps.values()) classifyStep(step, progress, context, resolution);
   const { maxSteps = Infinity } = policy.agent.budget;
   if (steps.size > maxSteps) {
-    resolution.denials.push({
-      path: ["steps"],
-      tool: "",
-      rule: "budget",
-      message: `the plan has ${steps.size} steps, and the budget's maxSteps is ${maxSteps}`,
-    });
+    const message = `the plan has ${steps.size} steps, and the budget's maxSteps is ${maxSteps}`;
+    resolution.denials.push({ path: ["steps"], tool: "", rule: "budget", message });
   }
   return resolution;
 }

@@ -35,11 +35,8 @@ export async function requestScope(
   }
   const state = ScopeState.empty(deps.journal.id, deps.newId());
   await deps.journal.create(state, undefined, (transaction) => {
-    transaction.append(state, {
-      type: "submitted",
-      sealed: resolved,
-      requester: deps.trust.localRequester(),
-    });
+    const requester = deps.trust.localRequester();
+    transaction.append(state, { type: "submitted", sealed: resolved, requester });
     const request = { ...wholeRequest(state), expiresAt: transaction.now + deps.requestMs };
     transaction.append(state, { type: "requested", request });
   });

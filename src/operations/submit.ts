@@ -76,23 +76,15 @@ function appendRevision(
 ): void {
   const { resolution, origin, spend, feedback, needsPerson } = revision;
   const { resolved, denials, asks } = resolution;
-  transaction.append(state, {
-    type: "submitted",
-    sealed: resolved,
-    requester: deps.trust.localRequester(),
-    origin,
-    feedback,
-  });
+  const requester = deps.trust.localRequester();
+  transaction.append(state, { type: "submitted", sealed: resolved, requester, origin, feedback });
   if (Object.values(spend).some(Boolean)) transaction.append(state, { type: "spent", ...spend });
   for (const denial of revision.denials ?? []) transaction.append(state, { ...denial });
   for (const { tool, step, rule, message } of denials)
     transaction.append(state, { type: "denied", tool, step, rule, reason: message });
   if (denials.length > 0) {
-    return transaction.append(state, {
-      type: "ended",
-      status: "denied",
-      reason: denials.slice(0, 20).map(describeProblem).join("; "),
-    });
+    const reason = denials.slice(0, 20).map(describeProblem).join("; ");
+    return transaction.append(state, { type: "ended", status: "denied", reason });
   }
   if (!needsPerson && !needsApproval(resolution))
     return transaction.append(state, { type: "approved", by: "policy" });

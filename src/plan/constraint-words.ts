@@ -17,20 +17,10 @@ export function describeConstraint(
   constraint: Constraint,
   nameOf = (source: string): string => source,
 ): string {
-  const {
-    from,
-    maxLength,
-    links = [],
-    pattern,
-    pathUnder,
-    urlUnder,
-    emailAt,
-    each,
-    maxItems,
-    includes,
-  } = constraint;
+  const { from, in: members, each, maxItems, includes } = constraint;
+  const { maxLength, links = [], pattern, pathUnder, urlUnder, emailAt } = constraint;
   const secret = secretOf(constraint);
-  const members = constraint.in;
+
   return [
     from !== undefined && (secret === undefined ? nameOf(from) : `the secret ${secret}`),
     constraint.sameItems && (from === undefined ? "the same items, in any order" : "in any order"),

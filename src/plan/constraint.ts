@@ -32,12 +32,8 @@ function memoized<T>(expression: Expression, prepare: (value: Json) => T): (bind
   let last: T;
   return (bindings) => {
     const item = expression.variables.has("item") ? bindings.item : undefined;
-    const current = [
-      bindings.params,
-      bindings.now,
-      item,
-      ...expression.steps.map((id) => bindings.resultOf(id)),
-    ];
+    const results = expression.steps.map((id) => bindings.resultOf(id));
+    const current = [bindings.params, bindings.now, item, ...results];
     if (!inputs?.every((input, index) => input === current[index])) {
       last = prepare(expression.evaluate(bindings));
       inputs = current;

@@ -97,13 +97,8 @@ function mayTransform(part: unknown, seen = new Set<unknown>()): boolean {
   seen.add(part);
   if (!("_zod" in part)) return Object.values(part).some((member) => mayTransform(member, seen));
   const { def } = part._zod as { def: { type?: string; check?: string; coerce?: boolean } };
-  if (
-    def.coerce ||
-    def.check === "overwrite" ||
-    ["pipe", "transform", "catch", "lazy"].includes(def.type ?? "")
-  )
-    return true;
-  return mayTransform(def, seen);
+  const isWrapper = ["pipe", "transform", "catch", "lazy"].includes(def.type ?? "");
+  return def.coerce || def.check === "overwrite" || isWrapper || mayTransform(def, seen);
 }
 
 function fromZod(schema: z.core.$ZodType): InputSchema {

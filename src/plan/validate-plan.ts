@@ -112,11 +112,8 @@ export function validatePlan(
       problems: [{ path: ["steps"], message: `a plan holds at most ${LIMITS.steps} steps; use forEach` }],
     };
   }
-  const {
-    document,
-    written: root,
-    problems,
-  } = parseDocument(planSchema, input, { goal: "unread", steps: [] });
+  const placeholders = { goal: "unread", steps: [] };
+  const { document, written: root, problems } = parseDocument(planSchema, input, placeholders);
   if (!document) return { problems: problems.map((problem) => placed(problem, root)) };
 
   // A key that was removed for being faulty must not be reported a second time as missing.

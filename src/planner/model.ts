@@ -136,16 +136,11 @@ async function connect(setting: ModelSetting, env: NodeJS.ProcessEnv): Promise<C
 
 /** Sends nothing. `onRetry` is told whenever a failed request is about to be sent again. */
 export async function resolveModel(
-  setting: ModelSetting | undefined,
+  setting: ModelSetting = {},
   env: NodeJS.ProcessEnv,
   onRetry: (notice: string) => void = (notice) => process.emitWarning(notice),
 ): Promise<PlannerModel> {
-  const {
-    chat,
-    endpoint,
-    timeoutMs = DEFAULT_TIMEOUT_MS,
-    maxOutputTokens,
-  } = await connect(setting ?? {}, env);
+  const { chat, endpoint, timeoutMs = DEFAULT_TIMEOUT_MS, maxOutputTokens } = await connect(setting, env);
   const { model, modelName } = chat as { model?: unknown; modelName?: unknown };
   const name = [model, modelName].find((text) => typeof text === "string") ?? chat._llmType?.() ?? "model";
   return { name, chat, endpoint, timeoutMs, maxOutputTokens, onRetry };

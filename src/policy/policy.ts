@@ -119,12 +119,8 @@ export class Policy {
 
     const effect = (decider?.effect ?? "allow") as PolicyResult["effect"];
     if (effect === "allow" && writes && level === "supervised") {
-      return {
-        effect: "require_approval",
-        rule: "level:supervised",
-        reason: `agent ${name} is supervised`,
-        masked,
-      };
+      const reason = `agent ${name} is supervised`;
+      return { effect: "require_approval", rule: "level:supervised", reason, masked };
     }
     if (!decider) return masked === NOTHING_MASKED ? NO_RULE_APPLIES : { effect, masked };
     if (effect === "allow") return { effect, rule: decider.id, masked };

@@ -108,10 +108,7 @@ export function maskLookup(
     const facts = { name, capability: known && (known.capability ?? name) };
     const covers = ({ tool, capability }: Rule): boolean =>
       compileSelector({ tool, capability: known && capability }).coversTool(facts);
-    return getOrCreate(
-      masks,
-      JSON.stringify(facts),
-      () => new ToolMask(fieldsMaskedBy(maskRules.filter(covers))),
-    );
+    const create = (): ToolMask => new ToolMask(fieldsMaskedBy(maskRules.filter(covers)));
+    return getOrCreate(masks, JSON.stringify(facts), create);
   };
 }

@@ -112,15 +112,7 @@ export function scopeOutcomeOf(state: ScopeState, now: number): ScopeOutcome {
     const calls = { used: usage.calls, left: Math.max(bounds.calls - usage.calls, 0) };
     return { tool: source.tool, per: source.limits?.per, calls, sums: Object.fromEntries(sums) };
   });
-  return {
-    id,
-    kind: "scope",
-    status: state.statusAt(now),
-    digest,
-    agent: resolved.agent.name,
-    document: resolved.document,
-    request,
-    expiresAt,
-    usage,
-  };
+  const { agent, document } = resolved;
+  const status = state.statusAt(now);
+  return { id, kind: "scope", status, digest, agent: agent.name, document, request, expiresAt, usage };
 }

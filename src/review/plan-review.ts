@@ -20,19 +20,9 @@ import { caution, warningsOf } from "./warnings.js";
 import { totalsOf, worstCase } from "./worst-case.js";
 
 /** The parts of a review that differ between plans and scopes. */
-export type Body = Pick<
+export type Body = Omit<
   Review,
-  | "title"
-  | "goal"
-  | "headline"
-  | "totals"
-  | "warnings"
-  | "changes"
-  | "calls"
-  | "sections"
-  | "progress"
-  | "preview"
-  | "facts"
+  "id" | "kind" | "type" | "status" | "revision" | "reasons" | "quorum" | "answers"
 >;
 type Matter = Pick<Body, "headline" | "totals" | "progress"> &
   Partial<Pick<Body, "calls" | "sections" | "changes">>;

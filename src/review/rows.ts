@@ -107,12 +107,8 @@ export function* checkedRows(work: RemainingWork, step: CallStep): Generator<Che
     for (; next < end; next++) {
       const recorded = states[next];
       const args = argsOf(work, step, next);
-      yield {
-        row: next + 1,
-        status: recorded ? "sent" : "skipped",
-        args,
-        text: recorded && TROUBLES[recorded],
-      };
+      const text = recorded && TROUBLES[recorded];
+      yield { row: next + 1, status: recorded ? "sent" : "skipped", args, text };
     }
   }
   for (const upcoming of work.upcoming(step)) {

@@ -182,13 +182,9 @@ function sumsOf(
     const unseen = admitted.filter(({ later }) => later?.includes(leaf?.path[0] ?? name)).length;
     const open = (exact.length > 0 ? 0 : room) + unseen;
     // Limits may let only some of the rows through, and a live agent chooses which.
+    const ceiling = mostOf(view, name, room, left);
     for (const { unit, most } of exact)
-      sums.add(
-        step.tool,
-        name,
-        mayChooseUnit ? undefined : unit,
-        Exact.min(most!, mostOf(view, name, room, left)),
-      );
+      sums.add(step.tool, name, mayChooseUnit ? undefined : unit, Exact.min(most!, ceiling));
     if (open > 0) sums.add(step.tool, name, fixedUnit(view), mostOf(view, name, open, left));
   }
   for (const { args } of admitted) sums.addCall(step.tool, args, quantities);

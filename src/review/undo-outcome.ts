@@ -21,12 +21,9 @@ export interface UndoOutcome extends Outcome {
   irreversible: { tool: string; calls: number }[];
 }
 
-const describe = ({ number, tool, step, args }: CallRecord): UndoneCall => ({
-  call: number,
-  tool,
-  step,
-  args,
-});
+function describe({ number: call, tool, step, args }: CallRecord): UndoneCall {
+  return { call, tool, step, args };
+}
 
 export function undoOutcomeOf(state: PlanState, failure: UndoOutcome["failure"], now: number): UndoOutcome {
   const { undoable, irreversibleByTool, givenUp, unsettled } = state.calls;

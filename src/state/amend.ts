@@ -15,14 +15,8 @@ export function amendedPlan(plan: CompiledPlan, request: Request, action: "appro
   if (action === "skip") return { ...resolved, document };
 
   const pins = request.tools ?? {};
-  const amended = {
-    ...resolved,
-    ...request.setting,
-    document,
-    classes: { ...resolved.classes },
-    tools: { ...resolved.tools },
-    reads: { ...resolved.reads },
-  };
+  const [classes, tools, reads] = [{ ...resolved.classes }, { ...resolved.tools }, { ...resolved.reads }];
+  const amended = { ...resolved, ...request.setting, document, classes, tools, reads };
   for (const { step } of walkSteps(document)) {
     const pin = step.tool === undefined ? undefined : own(pins, step.tool);
     if (!pin) continue;

@@ -15,8 +15,10 @@ export type OrchestratorEvent =
   | ({ type: "progress"; id: string; call: number } & ToolProgress)
   | { type: "tools-changed" };
 
-interface Logger {
-  warn(fields: object, message: string): void;
+/** The part of pino's interface that is used. */
+export interface Logger {
+  debug(details: object, message: string): void;
+  warn(details: object, message: string): void;
 }
 
 export type Listener = (event: OrchestratorEvent) => unknown;

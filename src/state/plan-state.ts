@@ -1,5 +1,5 @@
 import { CompiledPlan } from "../divergence/compiled-plan.js";
-import { compensationIn } from "../divergence/divergence.js";
+import { compensationIn } from "../divergence/placement.js";
 import type { Progress } from "../divergence/progress.js";
 import { identityOf } from "../divergence/usage.js";
 import { walkSteps, type PlanDocument } from "../plan/document.js";
@@ -156,20 +156,10 @@ class PlanFold extends SignedState<PlanEvent> {
     const status = this.statusAt(0);
     // An outcome in doubt waits for a person even after the approval has run out.
     const expires = request?.type !== "outcome" && status !== "cancelled" && status !== "rejected";
-    return {
-      status,
-      waiting: request?.digest,
-      expiresAt: expires ? this.expiresAt : undefined,
-      summary: {
-        goal,
-        agent: agent.name,
-        revision,
-        approvedBy: approval?.by,
-        request: request?.type,
-        calls: calls.counts,
-        spend,
-      },
-    };
+    const expiresAt = expires ? this.expiresAt : undefined;
+    const standing = { approvedBy: approval?.by, request: request?.type, calls: calls.counts, spend };
+    const summary = { goal, agent: agent.name, revision, ...standing };
+    return { status, waiting: request?.digest, expiresAt, summary };
   }
 
   /** Folds an event that is stored nowhere, into a plan that is stored nowhere. */

@@ -86,17 +86,8 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
       if (!request || signatures.length === 0) throw new Error("nobody signed this answer");
       const expiresAt = Math.min(...signatures.map(({ statement }) => statement.expiresAt));
       const { digest, revision } = this.subject();
-      const grant = {
-        type: request.type,
-        digest,
-        revision,
-        answer,
-        signatures,
-        covered: this.covered(),
-        requester,
-        at,
-        expiresAt,
-      };
+      const [{ type }, covered] = [request, this.covered()];
+      const grant = { type, digest, revision, answer, signatures, covered, requester, at, expiresAt };
       this.grants.push(grant);
       this.closeRequest();
       this.applyGrant(grant, request, event.reason);

@@ -165,9 +165,7 @@ export class Journal {
   ): Script<T> {
     const { dialect } = this.driver;
     // One order for all writers, so that none can deadlock.
-    for (const stream of streams.length > 1
-      ? streams.toSorted((one, other) => one.number - other.number)
-      : streams) {
+    for (const stream of streams.toSorted((one, other) => one.number - other.number)) {
       if (stream.needsReload) throw new InfrastructureError(`An earlier write for ${stream.id} failed.`);
       if (dialect.lockStream) yield dialect.lockStream(stream.number);
       // A server can lose events that this process has seen, in a failover or a restore. A file cannot, while it is open.
@@ -180,19 +178,12 @@ export class Journal {
     for (const stream of streams) {
       if (appended.some((each) => each.stream === stream && !stream.isRoutine(each.event))) {
         const columns = "status = ?, waiting = ?, expires_at = ?, head_seq = ?, head_hash = ?, summary = ?";
-        yield* query(
-          `UPDATE streams SET ${columns} WHERE number = ?`,
-          ...listingColumns(stream),
-          stream.number,
-        );
+        const sql = `UPDATE streams SET ${columns} WHERE number = ?`;
+        yield* query(sql, ...listingColumns(stream), stream.number);
       } else if (options.durable !== false && appended.some((each) => each.stream === stream)) {
         // Without this, deleting the last events would go unseen, and their calls would be made again.
-        yield* query(
-          "UPDATE streams SET head_seq = ?, head_hash = ? WHERE number = ?",
-          stream.seq,
-          stream.hash,
-          stream.number,
-        );
+        const sql = "UPDATE streams SET head_seq = ?, head_hash = ? WHERE number = ?";
+        yield* query(sql, stream.seq, stream.hash, stream.number);
       }
     }
     for (const script of scripts) yield* script;
@@ -238,14 +229,8 @@ export class Journal {
       const rows = appended.slice(first, first + ROWS_PER_INSERT);
       const params: SqlValue[] = [];
       for (const { stream, entry, event } of rows) {
-        const isRoutine = stream.isRoutine(event);
-        params.push(
-          placeOf(stream.number, entry.seq),
-          entry.body,
-          entry.hash,
-          isRoutine ? null : event.type,
-          isRoutine ? null : event.at,
-        );
+        const topic = stream.isRoutine(event) ? null : event.type;
+        params.push(placeOf(stream.number, entry.seq), entry.body, entry.hash, topic, topic && event.at);
       }
       yield { sql: INSERTS[rows.length]!, params };
     }

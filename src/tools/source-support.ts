@@ -5,7 +5,7 @@ import { sha256 } from "../util/digest.js";
 import { InputError, messageOf } from "../util/errors.js";
 import { parseExactJson } from "../util/exact-json.js";
 import type { Json, JsonObject } from "../util/json.js";
-import type { DeclaredFacts, Setting, Settings } from "./declared-facts.js";
+import { factsShape, type DeclaredFacts, type Setting, type Settings } from "./declared-facts.js";
 import type { SourceContext } from "./tool-source.js";
 
 const NO_ARGUMENTS = { type: "object", properties: {}, additionalProperties: false };
@@ -36,18 +36,11 @@ function escalationOf(name: string, source: string): ToolFacts["escalate"] {
 
 /** A declared tool's facts. `target` is where it points; an `escalate` expression is pinned with it. */
 export function toolFacts(name: string, declared: DeclaredFacts, target: object): ToolFacts {
-  const { description, reversibility, externallyVisible, idempotent } = declared;
-  const { capability, sensitive, timeoutMs, escalate } = declared;
+  const { escalate } = declared;
   const isExpression = typeof escalate === "string";
   return {
+    ...Object.fromEntries(Object.entries(declared).filter(([key]) => key in factsShape)),
     name,
-    description,
-    reversibility,
-    externallyVisible,
-    idempotent,
-    capability,
-    sensitive,
-    timeoutMs,
     escalate: isExpression ? escalationOf(name, escalate) : escalate,
     target: JSON.parse(JSON.stringify({ ...target, ...(isExpression && { escalate }) })) as JsonObject,
   };

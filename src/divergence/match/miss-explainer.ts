@@ -1,6 +1,7 @@
 import type { Call } from "../../plan/call.js";
 import { own } from "../../util/json.js";
 import type { CallStep, Slot } from "../compiled-plan.js";
+import type { DivergenceKind } from "../divergence.js";
 import type { Fault } from "../envelope.js";
 import { argumentsDivergence, diverge, placeOf, type Placement } from "../placement.js";
 import type { Progress, SlotState } from "../progress.js";
@@ -21,6 +22,13 @@ const USEFULNESS: Partial<Record<SlotState, number>> = {
   skipped: 4,
 };
 const rank = ({ faults, state }: Comparison): number => faults.length * 10 + (USEFULNESS[state] ?? 3);
+
+const PASSED_OVER: Partial<Record<SlotState, { kind: DivergenceKind; why: string }>> = {
+  dropped: { kind: "order", why: "had this call dropped from the plan" },
+  lost: { kind: "order", why: "will not run: what must come before it failed or was dropped" },
+  skipped: { kind: "tool", why: "does not apply: its when is false, or its list is empty" },
+  faulty: { kind: "expectation", why: "has a when that cannot be evaluated" },
+};
 
 /** Says why a call fits no slot that is ready, by comparing it with the nearest ones. */
 export class MissExplainer {
@@ -97,41 +105,24 @@ export class MissExplainer {
   #explainFitting({ step, element, state }: Comparison, call: Call): Match {
     const progress = this.progress;
     const { id } = step;
-    const place = { step: id, element };
+
     // The comparison passed over what was not known, which is too lenient for a call that is to be made.
     const fits = element !== undefined && progress.faultsAt(step, element, call).length === 0;
     const match = fits ? matchAt({ step, element }, call, progress) : undefined;
     if (match) return match;
-    switch (state) {
-      case "ready":
-        if (!step.required)
-          return diverge("order", call, `step ${id} comes before a clean-up that has run`, { step: id });
-        return diverge(
-          "limit",
-          call,
-          `an amendment has replaced this call of step ${id}`,
-          placeOf({ step, element }),
-        );
-      case "dropped":
-        return diverge("order", call, "this call was dropped from the plan", place);
-      case "lost":
-        return diverge("order", call, `what must come before step ${id} failed or was dropped`, place);
-      case "skipped":
-        return diverge(
-          "tool",
-          call,
-          `step ${id} does not apply: its when is false, or its list is empty`,
-          place,
-        );
-      case "faulty":
-        return diverge("expectation", call, `the when of step ${id} cannot be evaluated`, place);
-      default: {
-        const subject = step.block.forEach
-          ? "this element has had its call"
-          : `the limit of ${step.bounds.calls} is used up`;
-        return diverge("limit", call, `${subject} in step ${id}`, { step: id });
-      }
+    const passedOver = PASSED_OVER[state];
+    if (passedOver)
+      return diverge(passedOver.kind, call, `step ${id} ${passedOver.why}`, { step: id, element });
+    if (state === "ready" && !step.required)
+      return diverge("order", call, `step ${id} comes before a clean-up that has run`, { step: id });
+    if (state === "ready") {
+      const message = `an amendment has replaced this call of step ${id}`;
+      return diverge("limit", call, message, placeOf({ step, element }));
     }
+    const used = step.block.forEach
+      ? "this element has had its call"
+      : `the limit of ${step.bounds.calls} is used up`;
+    return diverge("limit", call, `${used} in step ${id}`, { step: id });
   }
 
   #nearTo(call: Call): Comparison[] {

@@ -77,10 +77,8 @@ export class PrerequisiteCalls implements SlotOrder {
       [this.#slots, this.#closingReads] = [[], []];
     }
     for (; this.#cursor < progress.readySteps.length; this.#cursor++) {
-      const slot = {
-        step: progress.readySteps[this.#cursor]!,
-        element: progress.readyElements[this.#cursor]!,
-      };
+      const step = progress.readySteps[this.#cursor]!;
+      const slot = { step, element: progress.readyElements[this.#cursor]! };
       const { phase, isRequired, block } = slot.step;
       if (phase !== "steps" && isRequired && block.phase === "steps") this.#slots.push(slot);
       else if (isClosingRead(slot.step)) this.#closingReads.push(slot);

@@ -1,0 +1,3 @@
+import { cpSync } from "node:fs";
+
+cpSync("src/web/styles", "dist/web/styles", { recursive: true });
