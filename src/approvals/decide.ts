@@ -27,8 +27,8 @@ const HOW_TO_ANSWER: Record<Request["type"], string> = {
 
 export function checkDigest({ request, kind, id }: AnyState, digest: string): void {
   if (digest === request?.digest) return;
-  const why = `That digest is not the one that ${kind} ${id} waits on, so what was reviewed is not what waits.`;
-  throw new RefusedError("digest", `${why} Review it again.`);
+  const why = "so what was reviewed is not what would be signed. Review it again.";
+  throw new RefusedError("digest", `That digest is not the one that ${kind} ${id} waits on, ${why}`);
 }
 
 export function nothingWaits(state: AnyState, now: number): RefusedError {

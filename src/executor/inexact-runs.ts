@@ -3,11 +3,13 @@ import { isLost, lookahead, type View } from "../authorizer/lookahead.js";
 import { admits, replacementOf } from "../divergence/admission.js";
 import { hasOwnCompensation, type Block, type CallStep, type Slot } from "../divergence/compiled-plan.js";
 import { divergenceOf, type Divergence } from "../divergence/divergence.js";
+import type { Leaf } from "../divergence/envelope.js";
 import { placeOf, type Placement } from "../divergence/placement.js";
 import { ownCall } from "../divergence/planned-call.js";
 import type { Progress } from "../divergence/progress.js";
 import { callOf } from "../plan/call.js";
-import type { JsonObject } from "../util/json.js";
+import { Expression, unlessFaulty } from "../plan/expression.js";
+import { keyOf, type JsonObject } from "../util/json.js";
 import { toPointer } from "../util/pointer.js";
 
 // Version 0.1.0 miscalculated some expressions. A run's progress is worked out from its expressions, so a run
@@ -18,16 +20,41 @@ const CAUSE = "version 0.1.0 worked out its expressions differently";
 /** Division, a parenthesis after an operator, a long number or a conversion. */
 const MAY_BE_MISCALCULATED = /[/%]|[-+*=]\s*\(|\.\d{10}|\d{16}|\de-\d|\b(u?int|round|sum|double)\(/i;
 
+const isSuspect = (expression: Expression | undefined): boolean =>
+  MAY_BE_MISCALCULATED.test(expression?.source ?? "");
+
+function isFalseNow(when: Expression | undefined, { step, element }: Slot, progress: Progress): boolean {
+  const bindings = progress.bindingsOf(step.block, element);
+  return when?.isKnown(bindings) === true && unlessFaulty(() => when.test(bindings)) === false;
+}
+
+const conditionsOf = ({ when, block }: CallStep): (Expression | undefined)[] => [
+  when,
+  block.when,
+  block.elementWhen,
+];
+
+/** Whether the values of these arguments differ from each element to every other. */
+function tellApart(leaves: readonly Leaf[], block: Block, progress: Progress): boolean {
+  const keys = Array.from({ length: progress.knownSizeOf(block) }, (_, element) =>
+    keyOf(
+      leaves.map(
+        ({ from }) => unlessFaulty(() => from!.evaluate(progress.bindingsOf(block, element))) ?? null,
+      ),
+    ),
+  );
+  return leaves.length > 0 && new Set(keys).size === keys.length;
+}
+
 /** Calls are tied to elements by position, so a list that has changed would repeat some elements and miss others. */
 function hasShifted(step: CallStep, { state: { progress }, tools }: Facts): boolean {
   const { block, id, envelope, source } = step;
   const tool = tools.get(step.tool);
   if (!tool || !block.forEach || block.forEach.path) return false;
-  // A calculated argument may differ by itself, so it identifies the element only where nothing else does.
+  // A miscalculated argument differs by itself, so it identifies the element only where the others do not.
   const fromItem = envelope.leaves.filter(({ from }) => from?.variables.has("item"));
-  const copied = fromItem.filter(({ from }) => from!.path);
-  const identifying =
-    copied.length > 0 || !MAY_BE_MISCALCULATED.test(block.forEach.source) ? copied : fromItem;
+  const sound = fromItem.filter(({ from }) => !isSuspect(from));
+  const identifying = isSuspect(block.forEach) && !tellApart(sound, block, progress) ? fromItem : sound;
   const differs = (args: JsonObject | undefined, element: number): boolean =>
     args !== undefined &&
     (element >= progress.knownSizeOf(block) ||
@@ -61,23 +88,46 @@ function outdatedAdmission(slot: Slot, { state: { progress }, tools }: Facts): D
   return divergenceOf("arguments", own.call, message, placeOf(slot));
 }
 
-/** The next call of each element that was begun, and that its group's `when` now leaves out. */
-function abandonedElements(block: Block, progress: Progress): Divergence[] {
-  const mains = block.members.filter((step) => step.phase === "steps" && step.required);
-  const { states } = progress.stepStates.of(mains[0]?.id ?? "");
-  return states.flatMap((state, element): Divergence[] => {
-    const next = mains.find(({ id }) => progress.stepStates.of(id).states[element] === undefined);
-    if (!state || !next || next.isDroppedAt(element) || progress.stateOf(next, element) !== "skipped")
-      return [];
-    if (next.when && !progress.isPassedOver(block) && !block.elementWhen) return [];
-    const message = `this element was begun and is now left out, since ${CAUSE}. See the log, and finish it by hand if need be`;
-    return [{ kind: "order", tool: next.tool, step: next.id, element, message }];
+/** The calls that were made under a `when` that is false now. */
+function contradictedCalls(progress: Progress): Slot[] {
+  return [...progress.plan.steps.values()].flatMap((step) => {
+    const suspects = conditionsOf(step).filter(isSuspect);
+    if (suspects.length === 0 || progress.knownSizeOf(step.block) === 0) return [];
+    return progress.stepStates
+      .of(step.id)
+      .states.flatMap((state, element) =>
+        state && suspects.some((when) => isFalseNow(when, { step, element }, progress))
+          ? { step, element }
+          : [],
+      );
   });
+}
+
+/** What is left of such a call's element: all of its main calls if the group now leaves it out, and any with a doubtful `when`. */
+function restOfElement(made: Slot, progress: Progress): Divergence[] {
+  const {
+    step: { block },
+    element,
+  } = made;
+  const isLeftOut = [block.when, block.elementWhen].some((when) => isFalseNow(when, made, progress));
+  const message = `this element was begun under a when that is now false, since ${CAUSE}. See the log, and finish it by hand if need be`;
+  return block.members
+    .filter(
+      (step) =>
+        step.required && !step.isDroppedAt(element) && !progress.stepStates.of(step.id).states[element],
+    )
+    .filter((step) =>
+      step.phase === "steps"
+        ? !progress.stepStates.stopped && (isLeftOut || isSuspect(step.when))
+        : isSuspect(step.when) && isFalseNow(step.when, { step, element }, progress),
+    )
+    .map(({ tool, id }) => ({ kind: "order", tool, step: id, element, message }));
 }
 
 /** What a person must settle before such a run goes on. Approving drops what is left of a step, or admits the right call. */
 export function inexactRunDivergences(facts: Facts): Divergence[] {
   const { plan, progress, ending } = facts.state;
+  const contradicted = contradictedCalls(progress);
   const view: View = { progress, toolOf: ({ tool }) => facts.tools.get(tool) };
   const lastStarted = plan.blocks.findLastIndex((block) => block.inOrder && progress.hasStarted(block));
 
@@ -97,7 +147,22 @@ export function inexactRunDivergences(facts: Facts): Divergence[] {
       return stop("its list is not the one that its calls were made for");
     if (upcoming.some((slot) => !slot.step.isRollback && isOvertaken(slot, lastStarted, progress)))
       return stop("it was passed over, and later steps have run");
-    const abandoned = !ending && block.index >= lastStarted ? abandonedElements(block, progress) : [];
-    return [...abandoned, ...upcoming.flatMap((slot) => outdatedAdmission(slot, facts) ?? [])];
+    // Its `when` may be the other half of a choice, or the clean-up, of a call that was made.
+    const [first] = contradicted;
+    if (
+      first &&
+      block.index > lastStarted &&
+      !progress.hasStarted(block) &&
+      steps.flatMap(conditionsOf).some(isSuspect)
+    )
+      return stop(
+        `step ${first.step.id} was made under a when that is now false, so this one's when cannot be relied on`,
+      );
+    const begun = new Map(
+      contradicted.filter(({ step }) => step.block === block).map((slot) => [slot.element, slot]),
+    );
+    const rest =
+      block.index >= lastStarted ? [...begun.values()].flatMap((slot) => restOfElement(slot, progress)) : [];
+    return [...rest, ...upcoming.flatMap((slot) => outdatedAdmission(slot, facts) ?? [])];
   });
 }
