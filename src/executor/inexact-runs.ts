@@ -124,39 +124,51 @@ function restOfElement(made: Slot, progress: Progress): Divergence[] {
     .map(({ tool, id }) => ({ kind: "order", tool, step: id, element, message }));
 }
 
+/** Going by the journal alone, since an element that was begun may no longer be in the list. */
+function hasOpenCleanUp(block: Block, { stepStates }: Progress): boolean {
+  const statesOf = ({ id }: CallStep): readonly unknown[] => stepStates.of(id).states;
+  const last =
+    block.members.findLast(({ phase }) => phase === "finally") ??
+    block.members.findLast(({ phase }) => phase === "steps")!;
+  return (
+    hasOwnCompensation(block) &&
+    block.members.some((step) => statesOf(step).some((state, element) => state && !statesOf(last)[element]))
+  );
+}
+
 /** What a person must settle before such a run goes on. Approving drops what is left of a step, or admits the right call. */
 export function inexactRunDivergences(facts: Facts): Divergence[] {
   const { plan, progress, ending } = facts.state;
   const contradicted = contradictedCalls(progress);
+  const shifted = new Set(
+    plan.blocks.filter(({ members }) => members.some((step) => step.calculates && hasShifted(step, facts))),
+  );
+  const firstWrong = plan.blocks.find(
+    (block) => shifted.has(block) || contradicted.some(({ step }) => step.block === block),
+  );
   const view: View = { progress, toolOf: ({ tool }) => facts.tools.get(tool) };
   const lastStarted = plan.blocks.findLastIndex((block) => block.inOrder && progress.hasStarted(block));
 
   return plan.blocks.flatMap((block): Divergence[] => {
     const steps = block.members.filter((step) => step.calculates && step.isRequired);
     if (steps.length === 0 || isLost(block, progress)) return [];
-    const hasOpenCleanUp = hasOwnCompensation(block) && progress.underWay(block).size > 0;
-    const warning = hasOpenCleanUp
-      ? ". Its own rollback and clean-up will NOT run: see the log, and make those calls by hand"
+    const owes = block.phase !== "steps" || (block.index >= lastStarted && hasOpenCleanUp(block, progress));
+    const warning = owes
+      ? ". Its rollback and clean-up will NOT run: see the log, and make those calls by hand"
       : "";
     const place = { kind: "order", tool: steps[0]!.tool, step: block.id } as const;
     const stop = (why: string): Divergence[] => [{ ...place, message: `${why}, since ${CAUSE}${warning}` }];
     const upcoming = [...lookahead(view, steps)].filter(({ element }) => element !== undefined) as Slot[];
     // If a later block has started, this one was finished, and only calls that would be added to it matter.
-    const isOpen = upcoming.length > 0 || (!ending && block.index >= lastStarted);
-    if (isOpen && steps.some((step) => hasShifted(step, facts)))
-      return stop("its list is not the one that its calls were made for");
+    const isOpen = upcoming.length > 0 || owes || (!ending && block.index >= lastStarted);
+    if (isOpen && shifted.has(block)) return stop("its list is not the one that its calls were made for");
     if (upcoming.some((slot) => !slot.step.isRollback && isOvertaken(slot, lastStarted, progress)))
       return stop("it was passed over, and later steps have run");
-    // Its `when` may be the other half of a choice, or the clean-up, of a call that was made.
-    const [first] = contradicted;
-    if (
-      first &&
-      block.index > lastStarted &&
-      !progress.hasStarted(block) &&
-      steps.flatMap(conditionsOf).some(isSuspect)
-    )
+    // It may be the other half of a choice, or the clean-up, of calls that were made by the wrong values.
+    const isChosen = isSuspect(block.forEach) || steps.flatMap(conditionsOf).some(isSuspect);
+    if (firstWrong && firstWrong !== block && block.index >= lastStarted && isChosen)
       return stop(
-        `step ${first.step.id} was made under a when that is now false, so this one's when cannot be relied on`,
+        `its list or when is in doubt: step ${firstWrong.id} made calls that it would not make now`,
       );
     const begun = new Map(
       contradicted.filter(({ step }) => step.block === block).map((slot) => [slot.element, slot]),

@@ -68,3 +68,31 @@ test("a member that its own when leaves out halts nothing", async () => {
   const { run, trace } = await leftOpen([{ id: "g", forEach: "[1]", when: "item / 1 > 0", steps }], 1);
   expect([(await run()).status, trace()]).toEqual(["completed", "n lock:1 mail:1 last"]);
 });
+
+const rows = (id, tool, test, rest = {}) =>
+  perItem(id, tool, { forEach: `[1, 2, 3].filter(n, n * steps.n / 1 ${test})`, ...rest });
+
+test.each([
+  ["the other half of a split", [rows("low", "pay", "< 2"), rows("high", "send", ">= 2")], {}, "high"],
+  [
+    "a clean-up of the same list",
+    [rows("lock", "pay", "< 2")],
+    { finally: [rows("unlock", "send", "< 2")] },
+    "unlock",
+  ],
+])("a finished step whose list has changed halts the run at %s", async (_, steps, rest, at) => {
+  const { run, made } = await leftOpen(steps, 5, rest);
+  expect((await run()).request.divergences.map(({ step }) => step)).toContain(at);
+  expect(made("send")).toEqual([]);
+});
+
+test("a cancel says that an element which has left the list gets no clean-up", async () => {
+  const group = {
+    id: "g",
+    forEach: "[1].filter(n, steps.n / 1 < 2)",
+    steps: [perItem("lock")],
+    finally: [perItem("unlock", "send")],
+  };
+  const { orchestrator, id } = await leftOpen([group], 5);
+  expect((await orchestrator.cancel(id)).request.divergences[0].message).toContain("clean-up will NOT run");
+});
