@@ -37,7 +37,7 @@ export class CallStep {
   isNamed = false;
   #envelope: Envelope | undefined;
   #bounds: Bounds | undefined;
-  #calculates: boolean | undefined;
+
   #exceptions: Map<number | undefined, [index: number, exception: Exception][]> | undefined;
 
   constructor(
@@ -78,13 +78,6 @@ export class CallStep {
   /** Whether it is part of a rollback or clean-up. */
   get isCompensation(): boolean {
     return this.phase !== "steps" || this.block.phase !== "steps";
-  }
-
-  /** Whether it, or its group, has an expression that does more than name a value. */
-  get calculates(): boolean {
-    const expressions = (): { source: string }[] =>
-      [this.source, this.block.source].flatMap((step) => [...expressionsOfStep(step)]);
-    return (this.#calculates ??= expressions().some(({ source }) => !expressionOf(source).path));
   }
 
   get isRollback(): boolean {

@@ -1,6 +1,6 @@
 import type { Call } from "../plan/call.js";
 import { ExpressionError, unlessFaulty, type Bindings, type Expression } from "../plan/expression.js";
-import { excerpt, type Json, type JsonObject } from "../util/json.js";
+import { excerpt, own, type Json, type JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 import type { ReadOnly } from "../util/read-only.js";
 import {
@@ -123,6 +123,14 @@ export class ProgressTracker {
   /** Elements that have had a call, and are not finished. */
   underWay(block: Block): ReadonlySet<number> {
     return (this.#blocks[block.index]!.underWay ??= new Set());
+  }
+
+  /** Those of them with a required main call still to make. */
+  halfway(block: Block): number[] {
+    const main = block.members.filter(({ required, phase }) => required && phase === "steps");
+    return [...this.underWay(block)].filter((element) =>
+      main.some((step) => !OVER.has(this.stateOf(step, element))),
+    );
   }
 
   stateOf(step: CallStep, element: number): SlotState {
@@ -336,7 +344,7 @@ export class ProgressTracker {
     const hasStarted = recorded.some((state) => state !== undefined);
     let phase = "steps";
     let isCutShort = this.stepStates.stopped !== undefined && block.phase === "steps";
-    let hasFailed = false;
+    let hasFailed = own(this.stepStates.halfway, block.id)?.includes(element) === true;
     let isSettled = true;
 
     for (const [position, member] of block.members.entries()) {
@@ -365,10 +373,9 @@ export class ProgressTracker {
   }
 
   /** Whether a clean-up reads a step that never ran, such as an unlock with no lock. If it cannot be built, it is skipped. */
-  #cleansUpAfterNothing(step: CallStep, element: number): boolean {
+  #cleansUpAfterNothing(step: CallStep, element: number, reads: readonly string[] = step.names): boolean {
     return (
-      step.isCompensation &&
-      step.names.some((id) => this.bindingsOf(step.block, element).resultOf(id) === null)
+      step.isCompensation && reads.some((id) => this.bindingsOf(step.block, element).resultOf(id) === null)
     );
   }
 
@@ -394,7 +401,7 @@ export class ProgressTracker {
       return "ready";
     } catch (error) {
       if (!(error instanceof ExpressionError)) throw error;
-      if (this.#cleansUpAfterNothing(step, element)) return "skipped";
+      if (this.#cleansUpAfterNothing(step, element, error.steps)) return "skipped";
       this.stuck.push({ block: step.block, step, element, message: error.message });
       return "faulty";
     }

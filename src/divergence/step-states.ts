@@ -40,6 +40,8 @@ export class StepStatesWriter {
   now: Date | undefined;
   /** Set once nothing but rollback and clean-up may start. */
   stopped: "failed" | "ended" | undefined;
+  /** By group, the elements that a live agent left halfway when it finished. They count as failed. */
+  halfway: Record<string, number[]> | undefined;
 
   of(id: string): StepState {
     let step = this.#steps.get(id);

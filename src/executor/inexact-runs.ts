@@ -3,14 +3,13 @@ import { isLost, lookahead, type View } from "../authorizer/lookahead.js";
 import { admits, replacementOf } from "../divergence/admission.js";
 import { hasOwnCompensation, type Block, type CallStep, type Slot } from "../divergence/compiled-plan.js";
 import { divergenceOf, type Divergence } from "../divergence/divergence.js";
-import type { Leaf } from "../divergence/envelope.js";
+import type { Fault } from "../divergence/envelope.js";
 import { placeOf, type Placement } from "../divergence/placement.js";
-import { ownCall } from "../divergence/planned-call.js";
+import { intendedArgs, ownCall } from "../divergence/planned-call.js";
 import type { Progress } from "../divergence/progress.js";
 import { callOf } from "../plan/call.js";
 import { Expression, unlessFaulty } from "../plan/expression.js";
 import { keyOf, type JsonObject } from "../util/json.js";
-import { toPointer } from "../util/pointer.js";
 
 // Version 0.1.0 miscalculated some expressions. A run's progress is worked out from its expressions, so a run
 // that 0.1.0 left open goes on only where the right values agree with what has happened.
@@ -34,41 +33,41 @@ const conditionsOf = ({ when, block }: CallStep): (Expression | undefined)[] => 
   block.elementWhen,
 ];
 
-/** Whether the values of these arguments differ from each element to every other. */
-function tellApart(leaves: readonly Leaf[], block: Block, progress: Progress): boolean {
-  const keys = Array.from({ length: progress.knownSizeOf(block) }, (_, element) =>
-    keyOf(
-      leaves.map(
-        ({ from }) => unlessFaulty(() => from!.evaluate(progress.bindingsOf(block, element))) ?? null,
-      ),
-    ),
+/** Whether the step's arguments differ from each element to every other. */
+function namesElements(step: CallStep, progress: Progress): boolean {
+  const keyAt = (element: number): string =>
+    keyOf(unlessFaulty(() => intendedArgs({ step, element }, progress).args) ?? null);
+  const size = progress.knownSizeOf(step.block);
+  return new Set(Array.from({ length: size }, (_, element) => keyAt(element))).size === size;
+}
+
+/** By element, the calls that were made, or that a person decided on. */
+function pastCalls({ id, source }: CallStep, { stepStates }: Progress): [number, JsonObject][] {
+  const sent = (stepStates.of(id).sentArgs ?? []).map((args, element) => ({ args, element }));
+  return [...sent, ...(source.exceptions ?? [])].flatMap((each) =>
+    each?.args && each.element !== undefined ? [[each.element, each.args]] : [],
   );
-  return leaves.length > 0 && new Set(keys).size === keys.length;
+}
+
+/** Where those calls lie outside the step's envelope now. */
+function pastFaults(step: CallStep, { state: { progress }, tools }: Facts): Fault[] {
+  const tool = tools.get(step.tool);
+  return pastCalls(step, progress).flatMap(([element, args]) =>
+    tool ? progress.faultsAt(step, element, callOf(tool, args), true) : [],
+  );
 }
 
 /** Calls are tied to elements by position, so a list that has changed would repeat some elements and miss others. */
-function hasShifted(step: CallStep, { state: { progress }, tools }: Facts): boolean {
-  const { block, id, envelope, source } = step;
-  const tool = tools.get(step.tool);
-  if (!tool || !block.forEach || block.forEach.path) return false;
-  // A miscalculated argument differs by itself, so it identifies the element only where the others do not.
-  const fromItem = envelope.leaves.filter(({ from }) => from?.variables.has("item"));
-  const sound = fromItem.filter(({ from }) => !isSuspect(from));
-  const identifying = isSuspect(block.forEach) && !tellApart(sound, block, progress) ? fromItem : sound;
-  const differs = (args: JsonObject | undefined, element: number): boolean =>
-    args !== undefined &&
-    (element >= progress.knownSizeOf(block) ||
-      progress
-        .faultsAt(step, element, callOf(tool, args), true)
-        .some(({ foreign, path }) => foreign && identifying.some((leaf) => toPointer(leaf.path) === path)));
-  return (
-    (progress.stepStates.of(id).sentArgs ?? []).some(differs) ||
-    (source.exceptions ?? []).some(
-      ({ args, element, later }) =>
-        element !== undefined && !later && Object.keys(args).length > 0 && differs(args, element),
-    )
-  );
+function hasShifted(block: Block, facts: Facts): boolean {
+  const { progress } = facts.state;
+  const past = isSuspect(block.forEach) ? block.members.flatMap((step) => pastCalls(step, progress)) : [];
+  if (past.some(([element]) => element >= progress.knownSizeOf(block))) return true;
+  const differs = (step: CallStep): boolean => pastFaults(step, facts).some(({ foreign }) => foreign);
+  return past.length > 0 && (!namesElements(block.members[0]!, progress) || block.members.some(differs));
 }
+
+const hasSuspectArguments = ({ envelope }: CallStep): boolean =>
+  envelope.leaves.some(({ from }) => isSuspect(from));
 
 /** A call that was passed over, and would now come after calls that had to follow it. */
 function isOvertaken({ step, element }: Placement, lastStarted: number, { stepStates }: Progress): boolean {
@@ -82,7 +81,7 @@ function isOvertaken({ step, element }: Placement, lastStarted: number, { stepSt
 /** An admitted call that stands in for the plan's own, which has other values now. */
 function outdatedAdmission(slot: Slot, { state: { progress }, tools }: Facts): Divergence | undefined {
   const [admission, tool] = [replacementOf(slot, progress), tools.get(slot.step.tool)];
-  const own = admission && tool && ownCall(slot, tool, progress);
+  const own = admission && tool && hasSuspectArguments(slot.step) ? ownCall(slot, tool, progress) : undefined;
   if (own?.kind !== "call" || admits(admission!, slot, own.call, progress, true)) return undefined;
   const message = `the call that was admitted has other values, since ${CAUSE}`;
   return divergenceOf("arguments", own.call, message, placeOf(slot));
@@ -140,17 +139,18 @@ function hasOpenCleanUp(block: Block, { stepStates }: Progress): boolean {
 export function inexactRunDivergences(facts: Facts): Divergence[] {
   const { plan, progress, ending } = facts.state;
   const contradicted = contradictedCalls(progress);
-  const shifted = new Set(
-    plan.blocks.filter(({ members }) => members.some((step) => step.calculates && hasShifted(step, facts))),
-  );
+  const shifted = new Set(plan.blocks.filter((block) => hasShifted(block, facts)));
   const firstWrong = plan.blocks.find(
     (block) => shifted.has(block) || contradicted.some(({ step }) => step.block === block),
+  );
+  const miscalculated = [...plan.steps.values()].filter(
+    (step) => hasSuspectArguments(step) && pastFaults(step, facts).length > 0,
   );
   const view: View = { progress, toolOf: ({ tool }) => facts.tools.get(tool) };
   const lastStarted = plan.blocks.findLastIndex((block) => block.inOrder && progress.hasStarted(block));
 
   return plan.blocks.flatMap((block): Divergence[] => {
-    const steps = block.members.filter((step) => step.calculates && step.isRequired);
+    const steps = block.members.filter((step) => step.isRequired);
     if (steps.length === 0 || isLost(block, progress)) return [];
     const owes = block.phase !== "steps" || (block.index >= lastStarted && hasOpenCleanUp(block, progress));
     const warning = owes
@@ -170,6 +170,15 @@ export function inexactRunDivergences(facts: Facts): Divergence[] {
       return stop(
         `its list or when is in doubt: step ${firstWrong.id} made calls that it would not make now`,
       );
+    // A read answered the wrong question, or a rollback or clean-up would not mirror the call that was made.
+    const cause = miscalculated.find(({ id, reversibility, block: made }) =>
+      upcoming.some(({ step }) =>
+        reversibility === "reversible"
+          ? step.names.includes(id) || block.reads.includes(made)
+          : step.isCompensation && hasSuspectArguments(step),
+      ),
+    );
+    if (cause) return stop(`it goes by step ${cause.id}, which was sent with other values`);
     const begun = new Map(
       contradicted.filter(({ step }) => step.block === block).map((slot) => [slot.element, slot]),
     );

@@ -20,6 +20,8 @@ export const NO_BINDINGS: Bindings = { params: {}, resultOf: () => undefined };
 
 export class ExpressionError extends Error {
   override readonly name = "ExpressionError";
+  /** The steps whose results the expression that failed reads. */
+  steps: readonly string[] = [];
 }
 
 /** The result of some work, or what `onFault` makes of the message if an expression in it fails. */
@@ -145,7 +147,7 @@ export class Expression {
         ? (value as Json)
         : toJson(value);
     } catch (error) {
-      throw new ExpressionError(`\`${this.source}\` failed: ${summaryOf(error)}`);
+      throw this.#error(`failed: ${summaryOf(error)}`);
     }
   }
 
@@ -153,7 +155,11 @@ export class Expression {
   test(bindings: Bindings, subject?: Json): boolean {
     const value = this.evaluate(bindings, subject);
     if (typeof value === "boolean") return value;
-    throw new ExpressionError(`\`${this.source}\` must give true or false`);
+    throw this.#error("must give true or false");
+  }
+
+  #error(problem: string): ExpressionError {
+    return Object.assign(new ExpressionError(`\`${this.source}\` ${problem}`), { steps: this.steps });
   }
 
   /** Why it does not hold, if it is false or fails. */

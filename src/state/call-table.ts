@@ -242,7 +242,7 @@ export class CallTableWriter {
     const use = useOf({ step, element, exception }, { args, reversibility, unknownArgs: NO_ARGS });
     const stepState = this.stepStates.of(step.id);
     stepState.started = true;
-    if (this.isInexact && element !== undefined && step.calculates)
+    if (this.isInexact && element !== undefined)
       (stepState.sentArgs ??= [])[element] = sign > 0 ? args : undefined;
     stepState.usage.add(step.bounds, use, sign);
     if (call.exception !== undefined)

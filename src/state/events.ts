@@ -113,7 +113,13 @@ export type PlanEvent =
   | { type: "retried"; call: number; holder: string; reason: string; attempt?: string | undefined }
   | { type: "denied"; tool: string; args?: JsonObject; step?: string; rule: string; reason: string }
   /** From here on only rollback and clean-up may start. */
-  | { type: "stopping"; status: "failed" | "rejected" | "cancelled"; reason: string; by?: string }
+  | {
+      type: "stopping";
+      status: "failed" | "rejected" | "cancelled";
+      reason: string;
+      by?: string;
+      halfway?: Record<string, number[]>;
+    }
   | { type: "ended"; status: EndStatus | "undone"; reason?: string; by?: string };
 
 export type EventOf<Type extends PlanEvent["type"]> = Extract<PlanEvent, { type: Type }>;

@@ -342,6 +342,7 @@ class PlanFold extends SignedState<PlanEvent> {
       if (step.block.phase === "onFailure") stepStates.stopped = "ended";
     }
     this.stopping = event;
+    stepStates.halfway ??= event.halfway;
     stepStates.stopped ??= event.status === "failed" ? "failed" : "ended";
     this.calls.forgetProgress();
     this.#dropRequest();

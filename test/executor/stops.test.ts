@@ -99,3 +99,25 @@ test("an element's check runs before an agent's next element, though a condition
   expect((await guard.call("pay", { name: "a", id: 2 })).status).not.toBe("ok");
   expect(trace()).toBe("a:1 check:1 back:1");
 });
+
+test("an agent that finishes halfway through an element gets the rollback of that element alone", async () => {
+  const steps = [perItem("lock", "send"), perItem("pay"), perItem("fee", "pay", { when: "item > 5" })];
+  const { attach, trace } = await ready(
+    planOf({ id: "g", forEach: "[1, 2]", steps, onFailure: [perItem("back", "send")] }),
+  );
+  const guard = await attach();
+  for (const [tool, name, id] of [
+    ["send", "lock", 1],
+    ["pay", "pay", 1],
+    ["send", "lock", 2],
+  ])
+    await guard.call(tool, { name, id });
+  expect([(await guard.finish()).status, trace()]).toEqual(["failed", "lock:1 pay:1 lock:2 back:2"]);
+});
+
+test("a clean-up that cannot be built halts, unless the cause is a step that did not run", async () => {
+  const envelope = { wasSkipped: { from: "steps.maybe == null" }, n: { from: "steps.list[7]" } };
+  const steps = [{ id: "list", tool: "read", args: { gives: [1] } }, step("maybe", "pay", { when: "false" })];
+  const { run } = await ready(planOf(steps, { finally: [{ id: "unlock", tool: "send", envelope }] }));
+  expect(await run()).toMatchObject({ status: "halted", request: { divergences: [{ step: "unlock" }] } });
+});

@@ -96,3 +96,33 @@ test("a cancel says that an element which has left the list gets no clean-up", a
   const { orchestrator, id } = await leftOpen([group], 5);
   expect((await orchestrator.cancel(id)).request.divergences[0].message).toContain("clean-up will NOT run");
 });
+
+test("a list that may have changed halts when its calls do not name their elements", async () => {
+  const forEach = "[1, 2, 3].filter(n, n * steps.n / 1 > 1)";
+  const pay = { id: "p", tool: "pay", forEach, envelope: { n: { in: [7] } }, args: { n: 7 } };
+  const { run, made } = await leftOpen([{ ...pay, limits: { calls: 3, repeat: true } }], 5);
+  expect((await run()).request.divergences[0].message).toContain("its list is not the one");
+  expect(made("pay")).toHaveLength(1);
+});
+
+const half = { n: { from: "steps.n / 2" } };
+test.each([
+  [
+    "what reads a miscalculated read",
+    [
+      { id: "quote", tool: "read", envelope: half },
+      step("first", "pay"),
+      { id: "x", tool: "send", envelope: { n: { from: "steps.quote" } } },
+    ],
+    {},
+  ],
+  [
+    "the clean-up of a miscalculated write",
+    [{ id: "lock", tool: "pay", envelope: half }],
+    { finally: [{ id: "x", tool: "send", envelope: half }] },
+  ],
+])("the run halts at %s", async (_, steps, rest) => {
+  const { run, made } = await leftOpen(steps, 5, rest);
+  expect((await run()).request.divergences).toMatchObject([{ step: "x" }]);
+  expect(made("send")).toEqual([]);
+});

@@ -114,7 +114,10 @@ export class LiveAgent implements Source {
     }
     const left = remainingSteps(state);
     const reason = this.#obstacle?.failure ?? `the agent finished without ${left.slice(0, 10).join(", ")}`;
-    if (left.length > 0) transaction.append(state, { type: "stopping", status: "failed", reason });
+    const halfway = Object.fromEntries(
+      Array.from(progress.open, (block) => [block.id, progress.halfway(block)]),
+    );
+    if (left.length > 0) transaction.append(state, { type: "stopping", status: "failed", reason, halfway });
     return "end";
   }
 
