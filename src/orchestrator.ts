@@ -18,7 +18,14 @@ import type { CaseResults } from "./inventory/cases.js";
 import type { Inventory } from "./inventory/inventory.js";
 import type { LockCheck, LockOptions, LockUpdate } from "./inventory/lock-file.js";
 import type { Notifier } from "./notify/notifier.js";
-import { answer, currentState, resolve, stopAndCleanUp, type ResolveOptions } from "./operations/answers.js";
+import {
+  answer,
+  currentState,
+  raiseDueRequests,
+  resolve,
+  stopAndCleanUp,
+  type ResolveOptions,
+} from "./operations/answers.js";
 import {
   resolveContext,
   resolveInput,
@@ -27,6 +34,7 @@ import {
   type ScopeInput,
 } from "./operations/documents.js";
 import { editableDocument } from "./operations/editing.js";
+import { MaskedPlan } from "./operations/masked-plan.js";
 import { plan, revise, type PlanOptions } from "./operations/planning.js";
 import { exportRequest, importSignature, type RequestFile } from "./operations/request-file.js";
 import { usableTools } from "./operations/resolve-plan.js";
@@ -104,9 +112,13 @@ export class Orchestrator {
     return this.#outcomeAfter(submit(this.#deps, document, options));
   }
 
-  /** The plan in the form that `edit` takes. */
-  async document(id: string): Promise<PlanDocument> {
-    return editableDocument(await loadPlan(this.#deps, id));
+  /** The plan in the form that `edit` takes or, with `masked`, in which a model may see it. */
+  async document(id: string, options: { masked?: boolean } = {}): Promise<PlanDocument> {
+    const state = await loadPlan(this.#deps, id);
+    const document = editableDocument(state);
+    return options.masked
+      ? new MaskedPlan(document, (tool) => this.#deps.maskOf(tool, state.resolved.tools)).shown
+      : document;
   }
 
   /** Replaces a plan that waits for approval. The result is validated and classed again, and is pending. */
@@ -257,6 +269,7 @@ export class Orchestrator {
   /** One page, newest first. */
   async list(filter: ListFilter<PlanStatus | ScopeStatus> = {}): Promise<Listed[]> {
     const { journal, clock } = this.#deps;
+    if (filter.waiting) await raiseDueRequests(this.#deps);
     const listed = await journal.driver.read(listStreams(filter, clock()));
     return listed.map(({ summary, ...row }) => ({ ...row, ...(summary as object) }) as Listed);
   }

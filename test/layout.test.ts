@@ -81,7 +81,7 @@ describe("whoever asks whether an unapproved call can be made", () => {
     (file) => partOf(file) !== "util",
   );
   // These list the calls that lie ahead, and have no part in a permit.
-  const LOOK_AHEAD = ["authorizer/lookahead.ts", "divergence/planned-call.ts"];
+  const LOOK_AHEAD = ["authorizer/lookahead.ts", "divergence/planned-call.ts", "divergence/stuck.ts"];
 
   test("reads the authorizer and the files that it names", () => {
     expect(reading.filter((file) => !isInFolder(file))).toEqual([
@@ -93,6 +93,7 @@ describe("whoever asks whether an unapproved call can be made", () => {
       "divergence/planned-call.ts",
       "divergence/progress.ts",
       "divergence/readiness.ts",
+      "divergence/stuck.ts",
       "divergence/usage.ts",
       "plan/call.ts",
       "plan/expression.ts",

@@ -12,6 +12,7 @@ process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
 export const request = "Credit every late order and tell the customer";
 export const orchestrator = await createOrchestrator({
   tools: shopTools(folder),
+  capabilities: ["orders.read", "payments.write", "mail.send"],
   store: ":memory:",
   home: join(folder, "keys"),
 });

@@ -5,12 +5,13 @@ import { listStreams } from "../store/listings.js";
 import { messageOf } from "../util/errors.js";
 
 /** The scopes that are signed and current. One that does not verify is logged, and grants nothing. */
-export async function activeScopes(deps: Deps): Promise<ScopeState[]> {
+export async function activeScopes(deps: Deps, except?: ReadonlyMap<string, unknown>): Promise<ScopeState[]> {
   const listed = await deps.journal.driver.read(
     listStreams({ kind: "scope", status: "approved", limit: 10_000 }, deps.clock()),
   );
   const scopes: ScopeState[] = [];
   for (const { id } of listed.toReversed()) {
+    if (except?.has(id)) continue;
     try {
       const scope = await loadScope(deps, id);
       deps.trust.verify(scope);

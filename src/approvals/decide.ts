@@ -12,6 +12,7 @@ import { countEvents } from "../store/listings.js";
 import type { Stream } from "../store/stream.js";
 import { durationMs, HOUR_MS } from "../util/duration.js";
 import { InputError, RefusedError } from "../util/errors.js";
+import { checkResult } from "./given-result.js";
 import type { Signer } from "./keys.js";
 import { isAsShown, raiseRequest } from "./request.js";
 import { isAuthentic, signStatement } from "./signature.js";
@@ -23,6 +24,7 @@ const HOW_TO_ANSWER: Record<Request["type"], string> = {
   amendment: "has an amendment to approve or reject",
   outcome: "has a call whose outcome must be resolved as done, to retry or to skip",
   undo: "has an undo to approve",
+  cleanup: "has a clean-up to approve or reject",
 };
 
 export function checkDigest({ request, kind, id }: AnyState, digest: string): void {
@@ -41,11 +43,15 @@ export function nothingWaits(state: AnyState, now: number): RefusedError {
 export function checkAnswer(state: AnyState, digest: string, answer: Answer, now: number): Request {
   const { request, kind, id } = state;
   const { action, call, result } = answer;
-  const makesNoCall = request?.type === "outcome" && action !== "retry";
+
   if (typeof digest !== "string" || digest === "")
     throw new InputError("A decision needs the digest of what was reviewed.");
-  if (state.isExpired(now) && !makesNoCall && request?.type !== "undo") {
-    throw new RefusedError("expired", `The ${kind} ${id} has expired. Submit it again.`);
+  if (state.isExpired(now) && (!state.requestAt(now) || action === "retry")) {
+    const hasRun = state.kind === "plan" && state.hasStarted;
+    const advice = hasRun
+      ? "Its log shows the calls that it made. Leave those out of any new plan."
+      : "Submit it again.";
+    throw new RefusedError("expired", `The ${kind} ${id} has expired. ${advice}`);
   }
   if (!request) throw nothingWaits(state, now);
   checkDigest(state, digest);
@@ -115,6 +121,7 @@ export function signAnswer(
   const approver = trust.approverOf(publicKey)?.name ?? "";
   const lastsMs = options.expiresIn === undefined ? approvalMs : durationMs(options.expiresIn);
   checkAnswer(state, options.digest, answer, now);
+  if (state.kind === "plan") checkResult(state, answer);
   const expiresAt = state.kind === "scope" ? scopeExpiry(state.resolved.document, now)! : now + lastsMs;
   return signStatement({ ...state.subject(), answer, approver, publicKey, expiresAt }, signer);
 }
@@ -179,11 +186,25 @@ export async function addSignature(
     const overBudget = lastHour > perHour || undefined;
     transaction.append(signed, { type: "signed", signature, readMs, overBudget });
     if (!after.every(isMet)) return;
-    transaction.append(signed, { type: "granted", answer, reason: reason && deps.secrets.hideIn(reason) });
+    const unexpected = state.kind === "plan" ? checkResult(state, answer) : undefined;
+    transaction.append(signed, {
+      type: "granted",
+      answer,
+      reason: reason && deps.secrets.hideIn(reason),
+      unexpected,
+    });
     if (state.kind === "scope") return;
     raiseRequest(transaction, state, { divergences: [], expiresAt: now + deps.requestMs });
     enqueueIfRunnable(transaction, deps, state);
   });
+}
+
+/** A no to calls of the rollback or clean-up drops only those calls. Any other second stop ends both. */
+export function keepsCleanUp(state: PlanState, status: "rejected" | "cancelled"): boolean {
+  const { stopping, request, plan } = state;
+  if (!stopping || state.isFirstCancel(status)) return true;
+  if (request?.type === "amendment") return request.divergences.every((each) => compensationIn(each, plan));
+  return request?.type !== "cleanup" && stopping.by === undefined;
 }
 
 /** Stops a plan or scope. Anyone who can reach the store may, since it never makes a call possible that was not approved. */
@@ -208,18 +229,13 @@ export async function stop(
       const ending = current === "pending" ? "rejected" : "revoked";
       return transaction.append(state, { type: "ended", status: ending, by, reason });
     }
-    // A no to calls of the rollback or clean-up drops those calls. Any other second stop ends both.
-    const { stopping, request, plan } = state;
-    const dropsCalls =
-      request?.type === "amendment" && request.divergences.every((each) => compensationIn(each, plan));
-    const goesOn = !stopping || (request?.type === "amendment" ? dropsCalls : stopping.by === undefined);
-    const hasCleanUp =
-      state.hasStarted &&
-      state.approval !== undefined &&
-      goesOn &&
-      [...plan.steps.values()].some((step) => step.isCompensation);
-    const type = hasCleanUp && current !== "expired" ? "stopping" : "ended";
-    transaction.append(state, { type, status, reason, by });
+
+    transaction.append(state, {
+      type: keepsCleanUp(state, status) && state.mayOweCleanUp ? "stopping" : "ended",
+      status: state.stopping?.status === "cancelled" ? "cancelled" : status,
+      reason,
+      by,
+    });
     enqueueIfRunnable(transaction, deps, state);
   });
 }

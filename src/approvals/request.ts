@@ -1,5 +1,5 @@
 import { amendmentFor, type Patch } from "../divergence/amendment.js";
-import type { Divergence } from "../divergence/divergence.js";
+import { needsOwnStep, type Divergence } from "../divergence/divergence.js";
 import type { Setting } from "../plan/resolved-plan.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import type { CallRecord } from "../state/call-record.js";
@@ -17,8 +17,8 @@ function stored<T>(value: T): T {
 
 /** Does nothing if the open request asks the same, since a new digest would void the one that somebody is reviewing. */
 export function appendRequest(transaction: Transaction, state: PlanState, draft: Draft): void {
-  const contentOf = ({ divergences, tools }: Draft): string =>
-    keyOf(stored([divergences, tools ?? null]) as Json);
+  const contentOf = ({ type, divergences, tools }: Draft): string =>
+    keyOf(stored([type, divergences, tools ?? null]) as Json);
   if (state.request && contentOf(state.request) === contentOf(draft)) return;
   const request = stored(draft);
   transaction.append(state, {
@@ -60,8 +60,8 @@ export function isAsShown(
 }
 
 /** Whether approving it pins a definition: one that has changed, or that of a tool that gets a step. */
-function needsPin({ kind, step, args }: Divergence): boolean {
-  return kind === "definition" || (args !== undefined && step === undefined);
+function needsPin(divergence: Divergence): boolean {
+  return divergence.kind === "definition" || needsOwnStep(divergence);
 }
 
 type Halt = Pick<Draft, "divergences" | "tools" | "setting" | "expiresAt">;

@@ -45,7 +45,7 @@ export function userName(): string {
 /** Whose signatures count, and how many are needed. */
 export class Trust {
   #approvers: readonly Approver[] | undefined;
-  readonly #verified = new WeakMap<AnyState, number>();
+  readonly #verified = new WeakSet<Grant>();
 
   constructor(
     approvers: readonly Approver[] | undefined,
@@ -120,15 +120,15 @@ export class Trust {
 
   /** Throws RefusedError unless every grant that the state rests on holds. Each is checked once. */
   verify(state: AnyState): void {
-    for (let index = this.#verified.get(state) ?? 0; index < state.grants.length; index++) {
-      const grant = state.grants[index]!;
-      const fault = grant.isReplaced ? undefined : this.faultOf(grant);
+    for (const grant of state.grants) {
+      if (grant.isReplaced || this.#verified.has(grant)) continue;
+      const fault = this.faultOf(grant);
       if (fault)
         throw new RefusedError(
           "signature",
           `The approval of ${state.kind} ${state.id} does not count: ${fault}.`,
         );
-      this.#verified.set(state, index + 1);
+      this.#verified.add(grant);
     }
   }
 }

@@ -1,6 +1,8 @@
 import type { Divergence } from "../divergence/divergence.js";
 import type { Reversibility } from "../plan/tool-contract.js";
-import type { Finding, OutcomeEvent, PlanEvent, RunMode } from "../state/events.js";
+import type { CallAccount } from "../state/account.js";
+import type { OutcomeEvent, PlanEvent, RunMode } from "../state/events.js";
+import type { Finding } from "../state/finding.js";
 import type { Request } from "../state/request.js";
 import type { Answer } from "../state/statement.js";
 import type { Json, JsonObject } from "../util/json.js";
@@ -20,7 +22,8 @@ export interface LoggedCall {
   step: string | undefined;
   element: number | undefined;
   allowedBy: AllowedBy;
-  /** `started` while no outcome is stored. */
+  account: CallAccount;
+  /** How its last attempt ended, or `started` while no outcome is stored. */
   outcome: OutcomeEvent["status"] | "started";
   attempts: number;
   result?: Json | undefined;

@@ -20,8 +20,9 @@ const REQUESTS = {
   plan: "waits for approval",
   scope: "waits for approval",
   amendment: "halted",
-  outcome: "halted over a call in doubt",
+  outcome: "halted over a call that failed or is in doubt",
   undo: "the undo waits for approval",
+  cleanup: "the clean-up waits for approval",
 };
 
 const STARTS = { executor: "run started", agent: "a live agent attached", undo: "undo started" };
@@ -49,6 +50,7 @@ function callWords(call: LoggedCall & { seq: number }): LogWords {
   ];
   const outcome = [
     OUTCOMES[call.outcome],
+    call.account === "skipped" && "skipped",
     attempts > 1 && `${attempts} attempts`,
     settledBy && `as ${settledBy === "tool" ? "the tool later found" : "a person stated"}`,
     undoneBy !== undefined && `undone by call ${undoneBy}`,

@@ -1,6 +1,7 @@
 import { isAuthentic } from "../approvals/signature.js";
 import type { Deps } from "../deps.js";
 import type { ToolMask } from "../policy/tool-mask.js";
+import { accountOf } from "../state/account.js";
 import type { StoredEvent } from "../state/emitter.js";
 import type { AuthorizedBy, IntentEvent, OutcomeEvent } from "../state/events.js";
 import { findHead, loadScope, type AnyState } from "../state/load.js";
@@ -44,6 +45,19 @@ class LogBuilder {
       this.#calls.set(seq, { entry, args: event.args });
     } else if (event.type === "outcome") this.#recordOutcome(event);
     else for (const fact of this.#factsOf(event)) this.entries.push({ seq, at, ...fact });
+  }
+
+  /** Once every event is in. The state keeps a call unless it is settled as made, or as having changed nothing. */
+  closeAccounts(): void {
+    const state = this.state;
+    for (const [number, { entry }] of this.#calls) {
+      const settled =
+        entry.outcome === "done" ? "made" : entry.reversibility === "reversible" ? "failed" : "refused";
+      const record = state.kind === "plan" && state.calls.find(number);
+      entry.account = record ? accountOf(record) : settled;
+      // A retry that changed nothing does not show that an earlier attempt had no effect.
+      if (record && record.doubt && entry.outcome === "not-done") entry.outcome = record.doubt;
+    }
   }
 
   #factsOf(event: StoredEvent): LogFact[] {
@@ -138,7 +152,7 @@ class LogBuilder {
     const args = this.#maskOf(tool).value(intent.args);
     const allowedBy = await this.#allowedBy(intent.authority, undoes);
     const call = { tool, args, reversibility, step, element, undoes, rechecks };
-    return { type: "call", ...call, allowedBy, outcome: "started", attempts: 1 };
+    return { type: "call", ...call, allowedBy, account: "running", outcome: "started", attempts: 1 };
   }
 
   #recordOutcome({ call, status, result, error, omitted, unexpected, reconciled }: OutcomeEvent): void {
@@ -215,6 +229,7 @@ export async function log(
   const { state, events } = historyOf(deps, await findHead(deps, id));
   const builder = new LogBuilder(deps, state);
   for await (const { event } of events) await builder.add(event);
+  builder.closeAccounts();
   const { kind, resolved } = state;
   const status = state.statusAt(deps.clock());
   const { length } = builder.entries;

@@ -8,7 +8,7 @@ import type { PlanState } from "../state/plan-state.js";
 import type { ScopeState } from "../state/scope-state.js";
 import { own } from "../util/json.js";
 import type { Decision, Facts } from "./decision.js";
-import { fitScope, scopeMismatch } from "./scope-fit.js";
+import { fitScope, scopeMismatch, type ScopeFit } from "./scope-fit.js";
 
 /** The revision under which a person signed this step, or this exception. */
 export function signedRevision({ step, exception }: Placement, state: PlanState): number | undefined {
@@ -18,9 +18,25 @@ export function signedRevision({ step, exception }: Placement, state: PlanState)
   return revision ?? (approval?.by === "signature" ? approval.revision : undefined);
 }
 
-/** The scope that the plan's approval names for this step. */
-export function scopeFor({ id }: CallStep, { state: { approval }, scopes }: Facts): ScopeState | undefined {
-  return approval?.by === "scope" ? scopes.get(own(approval.scopes, id) ?? "") : undefined;
+/** The first scope that takes the call or, if none does, why not. The scope that the plan was approved under goes first. */
+function findScope(
+  call: Call,
+  step: CallStep,
+  { state, scopes, now }: Facts,
+  projection = Projection.FROZEN,
+): (ScopeFit & { scope: ScopeState }) | undefined {
+  const { approval } = state;
+  const named = approval?.by === "scope" ? scopes.get(own(approval.scopes, step.id) ?? "") : undefined;
+  let refusal: (ScopeFit & { scope: ScopeState }) | undefined;
+  for (const scope of named ? [named, ...scopes.values()] : scopes.values()) {
+    const mismatch = scopeMismatch(scope, state, call.tool.name);
+    const fit: ScopeFit = mismatch
+      ? { kind: "misfit", message: `scope ${scope.id} does not apply: ${mismatch}` }
+      : fitScope(scope, call, now, projection);
+    if (fit.kind === "fit") return { ...fit, scope };
+    if (scope === named) refusal ??= { ...fit, scope };
+  }
+  return refusal;
 }
 
 /** Finds who has allowed a call that fits the plan: a person, a scope or the policy. */
@@ -31,20 +47,21 @@ export function findApproval(
   facts: Facts,
   projection?: Projection,
 ): Decision {
-  const { state, now } = facts;
+  const { state } = facts;
   const revision = placement && signedRevision(placement, state);
   if (revision !== undefined)
     return { kind: "allow", call, placement, authorizedBy: { by: "signature", revision }, masked };
 
-  const scope = placement && scopeFor(placement.step, facts);
-  if (scope) {
-    const mismatch = scopeMismatch(scope, state, call.tool.name);
-    if (mismatch)
-      return diverge("scope", call, `scope ${scope.id} does not apply: ${mismatch}`, placeOf(placement));
-    const fit = fitScope(scope, call, now, projection ?? Projection.FROZEN);
-    if (fit.kind === "misfit")
-      return diverge("scope", call, fit.message, { ...placeOf(placement), mismatches: fit.mismatches });
-    const authorizedBy: AuthorizedBy = { by: "scope", scope: scope.id };
+  const { approval } = state;
+  const needsScope =
+    call.reversibility === "irreversible" ||
+    effect === "require_approval" ||
+    (approval?.by === "scope" && own(approval.scopes, placement?.step.id ?? "") !== undefined);
+  const fit = placement && needsScope ? findScope(call, placement.step, facts, projection) : undefined;
+  if (fit?.kind === "misfit")
+    return diverge("scope", call, fit.message, { ...placeOf(placement), mismatches: fit.mismatches });
+  if (fit) {
+    const authorizedBy: AuthorizedBy = { by: "scope", scope: fit.scope.id };
     return { kind: "allow", call, placement, authorizedBy, allowance: fit.allowance, masked };
   }
   const unsigned = "this call is irreversible, and no person has signed it";

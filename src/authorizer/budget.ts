@@ -29,7 +29,7 @@ export function withinBudget(decision: Decision, facts: Facts): Decision {
   const isFreeRead = decision.placement === undefined;
   const isUsedUp =
     maxCalls === undefined
-      ? isFreeRead && calls.counts.freeReads >= DEFAULT_LIMITS.freeReads
+      ? isFreeRead && calls.freeReadsTried >= DEFAULT_LIMITS.freeReads
       : spend.calls >= maxCalls;
   if (!isUsedUp) return decision;
   // Asking for one call at a time would ask again at the next, so the request covers what the plan has left.

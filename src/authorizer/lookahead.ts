@@ -2,7 +2,8 @@ import type { Block, CallStep, Slot } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
 import { useOf, type Placement } from "../divergence/placement.js";
 import { cannotBeMade, placementIn, plannedCall } from "../divergence/planned-call.js";
-import { stuckDivergence, type Progress } from "../divergence/progress.js";
+import type { Progress } from "../divergence/progress.js";
+import { stuckDivergence } from "../divergence/stuck.js";
 import { Projection, type Bounds, type Usage } from "../divergence/usage.js";
 import type { Call } from "../plan/call.js";
 import { ExpressionError } from "../plan/expression.js";
@@ -76,15 +77,36 @@ export function isLost(block: Block, progress: Progress): boolean {
   return lostBlocksOf(progress).has(block) || progress.willBePassedOver(block);
 }
 
+/** A rollback is passed over once the required calls are made, but a live agent's further call can still set it off. */
+function mayYetRollBack({ isRollback, block }: CallStep, { stepStates, plan }: Progress): boolean {
+  if (!isRollback || stepStates.stopped) return false;
+  return block.phase === "steps"
+    ? block.members.some((step) => step.takesFurtherCalls)
+    : plan.takesFurtherCalls;
+}
+
+/** Whether none of the step's slots is left. A block finishes without waiting for its optional members. */
+export function isClosed(step: CallStep, progress: Progress): boolean {
+  const { block, required } = step;
+  return (
+    progress.statusOf(block) === "finished" &&
+    (required || progress.isPassedOver(block)) &&
+    !mayYetRollBack(step, progress)
+  );
+}
+
 /** Undefined while a `when` cannot be told. Throws ExpressionError. */
 function willBeCalled({ step, element }: Slot, progress: Progress): boolean | undefined {
   const state = progress.stateOf(step, element);
+  if (state === "skipped" && mayYetRollBack(step, progress)) return undefined;
   if (state !== "waiting") return state === "ready";
   const { block } = step;
-  for (const member of block.members) {
-    if (member.required && member.isDroppedAt(element)) return false;
-    if (member === step) break;
-  }
+  const isDropped = (member: CallStep): boolean => member.required && member.isDroppedAt(element);
+  const earlier = block.members.slice(0, block.members.indexOf(step));
+  const isCutShort =
+    step.phase !== "finally" && earlier.some((each) => each.phase === step.phase && isDropped(each));
+  const neverBegins = isDropped(block.members[0]!) && !progress.underWay(block).has(element);
+  if (step.isDroppedAt(element) || isCutShort || neverBegins) return false;
   const bindings = progress.bindingsOf(block, element);
   let answer: true | undefined = true;
   for (const when of [block.when, block.elementWhen, step.when]) {
@@ -142,14 +164,12 @@ export function* lookahead(
 ): Generator<Upcoming> {
   const { progress, isCertainOnly } = view;
   const { block } = steps[0]!;
-  if (isLost(block, progress)) return;
+  if (isLost(block, progress) || steps.every((step) => isClosed(step, progress))) return;
   let size: number | undefined;
   try {
     const { when } = block;
     const { bindings } = progress;
-    const status = progress.statusOf(block);
-    if (status === "finished") return;
-    if (status === "waiting" && when?.isKnown(bindings) && !when.test(bindings)) return;
+    if (progress.statusOf(block) === "waiting" && when?.isKnown(bindings) && !when.test(bindings)) return;
     size = progress.itemsOf(block)?.length;
   } catch (error) {
     yield failed(error, block);

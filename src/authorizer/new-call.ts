@@ -4,11 +4,12 @@ import { checkFit, diverge, type Placement } from "../divergence/placement.js";
 import { readinessOf } from "../divergence/readiness.js";
 import type { Projection } from "../divergence/usage.js";
 import type { Call } from "../plan/call.js";
-import { secretPlaceholder } from "../plan/secret-reference.js";
-import { MASKED } from "../policy/mask.js";
+import { ANY_SECRET_PLACEHOLDER, secretPlaceholder } from "../plan/secret-reference.js";
+import { ToolContract } from "../plan/tool-contract.js";
+import { ANY_MASKED, findStandIn } from "../policy/mask.js";
 import type { PolicyResult } from "../policy/policy.js";
 import { isInDoubtUnsigned } from "../state/call-record.js";
-import { own, stringsIn } from "../util/json.js";
+import { own, type JsonObject } from "../util/json.js";
 import { findApproval } from "./approval.js";
 import { budgetDivergence } from "./budget.js";
 import type { Attempt, Decision, Facts, NoPlanFacts, Refusal } from "./decision.js";
@@ -24,6 +25,17 @@ function denial(call: Call, { reason, rule }: PolicyResult, placement?: Placemen
   };
 }
 
+/** Why a write would put a stand-in where the real value belongs. Only a sensitive argument gets its secret back. */
+function standInFault(tool: ToolContract, args: JsonObject, masksAnything: boolean): string | undefined {
+  const mask = masksAnything && findStandIn(args, ANY_MASKED);
+  if (mask) return `a value holds ${mask}, which only stands for what the policy hides`;
+  const plain = Object.entries(args).filter(
+    ([argument, value]) => !own(tool.sensitive, argument)?.some((name) => value === secretPlaceholder(name)),
+  );
+  const placeholder = findStandIn(plain, ANY_SECRET_PLACEHOLDER);
+  return placeholder && `a value holds ${placeholder}, which only stands for a secret`;
+}
+
 /** The checks that hold wherever a call is placed, or if it has no place: policy, definition, masks and resends. */
 export function screen(
   call: Call,
@@ -31,9 +43,13 @@ export function screen(
   { state, tools, policy }: Facts,
   placement?: Placement,
 ): Refusal | undefined {
-  const { tool, args, reversibility, attemptId } = call;
-  if (policy.masksAnything && reversibility !== "reversible" && stringsIn(args).includes(MASKED))
-    return { kind: "invalid", reason: `a value is ${MASKED}, which only stands for what the policy hides` };
+  const { tool, reversibility, attemptId } = call;
+  // A schema's transform may turn a stand-in into a value that looks real, such as "".
+  const reason =
+    reversibility === "reversible"
+      ? undefined
+      : standInFault(tool, call.given ?? call.args, policy.masksAnything);
+  if (reason) return { kind: "invalid", reason };
   if (result.effect === "deny") return denial(call, result, placement);
   if (tools.get(tool.name) !== tool)
     return { kind: "invalid", reason: `${tool.name} is not a configured tool` };
@@ -77,7 +93,7 @@ export function decideStep(
   const decision = findApproval(call, placement, result, facts, projection);
   if (projection || decision.kind !== "allow") return decision;
 
-  const readiness = readinessOf(placement, call, state.progress, facts.setAside?.(step.block));
+  const readiness = readinessOf(placement, state.progress, facts.setAside?.(step.block));
   if (readiness !== "ready") return { kind: "not-ready", readiness };
   const needsRecheck =
     state.calls.stale.size > 0 && call.reversibility !== "reversible" && !step.isCompensation;

@@ -5,11 +5,11 @@ import { callOf, NO_ARGS, type Call } from "../plan/call.js";
 import { isAbove, type ToolContract } from "../plan/tool-contract.js";
 import { awaitsUndo, type CallRecord } from "../state/call-record.js";
 import type { PlanState } from "../state/plan-state.js";
-import { scopeFor, signedRevision } from "./approval.js";
+import { signedRevision } from "./approval.js";
 import type { Attempt, Decision, Facts } from "./decision.js";
 import { definitionChange, missingTool, settingChange } from "./definitions.js";
 import { screen } from "./new-call.js";
-import { entryFor } from "./scope-fit.js";
+import { entryFor, scopeMismatch } from "./scope-fit.js";
 
 // Decisions on calls that are in the journal: a retry, a recheck, an undo and a reconciliation.
 
@@ -40,10 +40,9 @@ function isApproved(record: CallRecord, tool: ToolContract, facts: Facts): boole
     const isSigned = signedRevision({ step, element, exception }, state) !== undefined;
     return isSigned || (authority.by === "policy" && call.reversibility !== "irreversible");
   }
-  const scope = scopeFor(step, facts);
-  return (
-    scope?.id === authority.scope && scope.grants.length > 0 && entryFor(scope, call, now).kind === "fit"
-  );
+  const scope = facts.scopes.get(authority.scope);
+  if (!scope?.grants.length || scopeMismatch(scope, state, tool.name)) return false;
+  return entryFor(scope, call, now).kind === "fit";
 }
 
 function recordedCall({ args, reversibility }: CallRecord, tool: ToolContract): Call {

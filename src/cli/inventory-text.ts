@@ -31,7 +31,9 @@ function agentText(agent: AgentReach): string {
   const { name, version, level, capabilities, budget, answer, unattended, scoped, needsPerson, denied } =
     agent;
   const limits = Object.entries(budget).map(([key, limit]) => `${key} ${limit}`);
-  const granted = capabilities ? capabilities.join(", ") || "none" : "NO LIST, so every tool";
+  const granted = capabilities
+    ? capabilities.join(", ") || "none"
+    : "NO LIST, so every tool that declares none";
   const free = unattended.map(({ tool, reversibility, conditions }) => [
     tool,
     reversibility,

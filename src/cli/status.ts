@@ -1,4 +1,11 @@
-import { count, firstLines, visibleText, type Outcome, type ScopeOutcome } from "../internal.js";
+import {
+  count,
+  firstLines,
+  outcomeNotes,
+  visibleText,
+  type Outcome,
+  type ScopeOutcome,
+} from "../internal.js";
 import type { Context, Reply } from "./context.js";
 import { ExitCode } from "./exit-code.js";
 import { lines } from "./layout.js";
@@ -30,14 +37,14 @@ export function paintStatus(status: string): string {
   return colors.red(status);
 }
 
-function callsLine({ calls: { reads, undoable, irreversible }, request, failures }: Outcome): string | false {
+function callsLine({ calls: { reads, undoable, irreversible } }: Outcome): string | false {
   const made = [
     reads > 0 && count(reads, "read"),
     undoable > 0 && `${count(undoable, "change")} that can be undone`,
     irreversible > 0 && `${count(irreversible, "call")} that cannot be undone`,
   ].filter(Boolean);
-  const verb = failures || request?.type === "outcome" ? "attempted" : "made";
-  return made.length > 0 && `Calls ${verb}: ${made.join(", ")}.`;
+
+  return made.length > 0 && `Calls made: ${made.join(", ")}.`;
 }
 
 /** The first `most` lines of a list that `--json` has in full, escaped and indented. */
@@ -49,7 +56,12 @@ function failureLines({ failures = [], reason }: Outcome): readonly string[] {
   // The status line may already quote the only failure.
   const others = failures.length === 1 && reason?.includes(failures[0]!.error) ? [] : failures;
   const shown = others.map(({ call, tool, step, element, error }) => {
-    const place = [`call ${call}`, step && `step ${step}`, element && `element ${element + 1}`, tool];
+    const place = [
+      `call ${call}`,
+      step && `step ${step}`,
+      element !== undefined && `element ${element + 1}`,
+      tool,
+    ];
     return `${place.filter(Boolean).join(", ")}: ${error}`;
   });
   return abridged(shown, MOST_FAILURES);
@@ -65,8 +77,8 @@ const APPROVED_BY = {
 export function describeStatus(outcome: AnyOutcome): string {
   const { id, status } = outcome;
   if (outcome.kind === "scope") return `Scope ${id} is ${paintStatus(status)}.`;
-  const { reason, approvedBy, remaining, calls } = outcome;
-  const hasStarted = calls.reads + calls.undoable + calls.irreversible > 0;
+  const { reason, approvedBy, remaining, calls, failures } = outcome;
+  const hasStarted = calls.reads + calls.undoable + calls.irreversible > 0 || failures !== undefined;
   const verb = status === "failed" ? "has" : "is";
   const how = status === "approved" && approvedBy && !hasStarted ? APPROVED_BY[approvedBy] : "";
   const why = reason === undefined ? "" : `${status === "approved" ? ", and paused" : ""}: ${reason}`;
@@ -77,17 +89,19 @@ export function describeStatus(outcome: AnyOutcome): string {
     hasStarted &&
       remaining.length > 0 &&
       `Not finished: ${remaining.slice(0, 10).join(", ")}${remaining.length > 10 ? ", …" : "."}`,
+    ...outcomeNotes(outcome),
   );
 }
 
 function nextCommands(outcome: AnyOutcome): string[] {
   const { id, status, request } = outcome;
   const reject = `reject ${id} --reason "…"`;
-  if (request?.type === "outcome")
-    return ["done", "retry", "skip"].map((action) => `resolve ${id} --${action}`);
+  if (outcome.kind === "plan" && outcome.resolutions)
+    return outcome.resolutions.map((action) => `resolve ${id} --${action}`);
+  if (request?.type === "cleanup") return [`approve ${id}`, reject];
   if (request?.type === "undo") return [`undo ${id}`, reject];
   if (request && status === "denied") return [`${reject} --skip`, reject];
-  if (request && status !== "expired") {
+  if (request) {
     const canSkip =
       request.type === "amendment" &&
       request.divergences.every(({ kind }) => kind !== "definition" && kind !== "budget");

@@ -7,11 +7,6 @@ import type { Progress } from "./progress.js";
 
 // The calls that amendments have admitted to a step.
 
-/** Whether the admitted call is made instead of its slot's own, and not beside it. */
-export function takesSlot({ block }: CallStep, { element, replaces }: Exception): boolean {
-  return element !== undefined && (replaces ?? block.forEach !== undefined);
-}
-
 /** The admitted call that is to be made instead of the slot's own. Of several, it is the last that was signed. */
 export function replacementOf({ step, element }: Slot, { stepStates }: Progress): Exception | undefined {
   if (!step.source.exceptions) return undefined;
@@ -19,7 +14,17 @@ export function replacementOf({ step, element }: Slot, { stepStates }: Progress)
   if (states[element] !== undefined) return undefined;
   return step
     .exceptionsOf(element)
-    .findLast(([index, each]) => each.action === "admit" && !spent?.has(index) && takesSlot(step, each))?.[1];
+    .findLast(
+      ([index, each]) => each.action === "admit" && !spent?.has(index) && step.isReplacedBy(each),
+    )?.[1];
+}
+
+/** An admission goes with its place: once that is dropped, lost or passed over, or a later one replaces it, it admits nothing. */
+export function isStanding(step: CallStep, admission: Exception, progress: Progress): boolean {
+  if (!step.isReplacedBy(admission)) return !progress.isPassedOver(step.block);
+  const slot = { step, element: admission.element! };
+  const isOpen = ["ready", "waiting"].includes(progress.stateOf(step, slot.element));
+  return isOpen && !step.isDroppedAt(slot.element) && replacementOf(slot, progress) === admission;
 }
 
 /** An exception admits the values that it shows. Those that were not known then must still fit the step. */

@@ -2,7 +2,7 @@ import jsonPatch, { type Operation } from "fast-json-patch";
 import type { Exception, PlanDocument, Step } from "../plan/document.js";
 import { toPointer } from "../util/pointer.js";
 import type { CompiledPlan } from "./compiled-plan.js";
-import type { Divergence } from "./divergence.js";
+import { needsOwnStep, type Divergence } from "./divergence.js";
 
 /** An RFC 6902 patch of the plan document. */
 export type Patch = Operation[];
@@ -37,7 +37,7 @@ export function amendmentFor(
     if (divergence.call !== undefined || kind === "definition") continue;
     if (kind === "budget") {
       if (action === "admit") Object.assign(budget, { [path!.slice(1)]: proposed });
-    } else if (id !== undefined) {
+    } else if (id !== undefined && !needsOwnStep(divergence)) {
       const holder = plan.steps.get(id) ?? plan.blockOf.get(id)!;
       const exception = exceptionFor(divergence, action);
       if (!exception) continue;

@@ -37,6 +37,7 @@ export class CallStep {
   isNamed = false;
   #envelope: Envelope | undefined;
   #bounds: Bounds | undefined;
+  #takesFurtherCalls: boolean | undefined;
 
   #exceptions: Map<number | undefined, [index: number, exception: Exception][]> | undefined;
 
@@ -80,8 +81,26 @@ export class CallStep {
     return this.phase !== "steps" || this.block.phase !== "steps";
   }
 
+  /** Whether the admitted call is made instead of its slot's own, and not beside it. */
+  isReplacedBy({ element, replaces }: Exception): boolean {
+    return element !== undefined && (replaces ?? this.block.forEach !== undefined);
+  }
+
+  /** Whether a live agent may call it when the plan's required calls have all been made. */
+  get takesFurtherCalls(): boolean {
+    const hasExtra = (): boolean =>
+      this.source.exceptions?.some((each) => each.action === "admit" && !this.isReplacedBy(each)) ?? false;
+    return (this.#takesFurtherCalls ??=
+      !this.isCompensation &&
+      (!this.isRequired || (!this.block.forEach && this.bounds.calls > 1) || hasExtra()));
+  }
+
   get isRollback(): boolean {
     return this.phase === "onFailure" || this.block.phase === "onFailure";
+  }
+
+  get isCleanUp(): boolean {
+    return this.isCompensation && !this.isRollback;
   }
 
   /** The results that a model sees when it supplies this step's open values. */
@@ -151,6 +170,13 @@ export class CompiledPlan {
   /** By the id of the block or of any member. */
   readonly blockOf = new Map<string, Block>();
   readonly byTool = new Map<string, CallStep[]>();
+  hasCompensation = false;
+  hasCleanUp = false;
+  #takesFurtherCalls: boolean | undefined;
+
+  get takesFurtherCalls(): boolean {
+    return (this.#takesFurtherCalls ??= [...this.steps.values()].some((step) => step.takesFurtherCalls));
+  }
 
   constructor(readonly resolved: ResolvedPlan) {
     for (const phase of PHASES) {
@@ -204,6 +230,8 @@ export class CompiledPlan {
       if (isOrdered || step.names.includes(member.id)) step.waitsFor.push(member);
     }
     block.members.push(step);
+    this.hasCompensation ||= step.isCompensation;
+    this.hasCleanUp ||= step.isCleanUp;
     this.steps.set(step.id, step);
     this.blockOf.set(step.id, block);
     getOrCreate(this.byTool, step.tool, () => []).push(step);

@@ -40,6 +40,8 @@ export interface Divergence extends Partial<Mismatch> {
   planned?: boolean;
   /** For a step without `forEach`: it takes the place of the approved call. */
   replaces?: true;
+  /** Its step will not run, so approving gives it a step of its own. */
+  apart?: true;
   /** Absent when there is no call that could be admitted. */
   args?: JsonObject;
   /** Arguments that are not known yet. */
@@ -74,4 +76,9 @@ export function divergenceOf(
     reversibility: call.reversibility,
     ...(call.unknownArgs.length > 0 && { later: [...call.unknownArgs] }),
   };
+}
+
+/** Whether admitting its call adds a step to the plan. */
+export function needsOwnStep({ args, step, apart }: Divergence): boolean {
+  return args !== undefined && (step === undefined || apart === true);
 }

@@ -56,15 +56,14 @@ export function argumentsDivergence(
   call: Call,
   faults: readonly Fault[],
 ): Divergence {
-  // Other text in a fixed argument names another thing, such as another payee, so the approved call still stands.
-  const replaces = !step.block.forEach && !faults.some(({ approved }) => typeof approved === "string");
+  // Other text in a fixed argument names another thing, such as another payee, so this is an extra call.
+  const isExtra = !step.block.forEach && faults.some(({ approved }) => typeof approved === "string");
+  // Where a step takes several calls, refusing one of them leaves the others.
+  const isPlanned =
+    !faults.some(({ foreign }) => foreign) && (step.block.forEach !== undefined || step.bounds.calls === 1);
   return divergenceOf("arguments", call, faults.map(({ message }) => message).join("; "), {
     step: step.id,
-    ...(element !== undefined && {
-      element,
-      planned: !faults.some(({ foreign }) => foreign),
-      ...(replaces && { replaces }),
-    }),
+    ...(element !== undefined && !isExtra && { ...placeOf({ step, element }), planned: isPlanned }),
     mismatches: mismatchesOf(faults),
   });
 }
@@ -149,7 +148,7 @@ export function checkFit(
   }
   const faults = progress.faultsAt(step, element ?? 0, call, projection !== undefined);
   if (faults.length === 0) return checkLimits(placement, call, progress, projection);
-  const divergence = { ...argumentsDivergence(placement, call, faults), planned: element !== undefined };
+  const divergence = { ...argumentsDivergence(placement, call, faults), ...placeOf(placement) };
   if (usageOf(step, progress, projection).repeats(useOf(placement, call)))
     divergence.message += "; it also repeats an earlier call";
   return { kind: "diverge", divergence };

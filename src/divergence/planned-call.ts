@@ -65,7 +65,7 @@ export function placementIn(
   progress: Progress,
   projection?: Projection,
 ): Placement {
-  for (const [exception] of step.exceptionsOf(element)) {
+  for (const [exception] of step.exceptionsOf(element).toReversed()) {
     if (isAdmitted({ step, element, exception }, call, progress, projection))
       return { step, element, exception };
   }

@@ -1,5 +1,11 @@
 import type { Call } from "../plan/call.js";
-import { ExpressionError, unlessFaulty, type Bindings, type Expression } from "../plan/expression.js";
+import {
+  ExpressionError,
+  NOT_KEPT,
+  unlessFaulty,
+  type Bindings,
+  type Expression,
+} from "../plan/expression.js";
 import { excerpt, own, type Json, type JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 import type { ReadOnly } from "../util/read-only.js";
@@ -10,7 +16,6 @@ import {
   type CompiledPlan,
   type Slot,
 } from "./compiled-plan.js";
-import type { Divergence } from "./divergence.js";
 import type { Fault } from "./envelope.js";
 import type { Recorded, StepStates } from "./step-states.js";
 
@@ -53,8 +58,8 @@ interface BlockProgress {
 }
 
 const BREAKS: ReadonlySet<SlotState> = new Set(["dropped", "lost", "failedFinal", "abandoned"]);
-const OVER: ReadonlySet<SlotState> = new Set([...BREAKS, "done", "skipped"]);
-const FAILURES: ReadonlySet<SlotState> = new Set(["failedFinal", "failed", "unexpected"]);
+export const OVER: ReadonlySet<SlotState> = new Set([...BREAKS, "done", "skipped"]);
+export const FAILURES: ReadonlySet<SlotState> = new Set(["failedFinal", "failed", "unexpected"]);
 const ONE_ELEMENT: Json[] = [null];
 
 function isDroppedWhole({ source }: Block): boolean {
@@ -125,14 +130,6 @@ export class ProgressTracker {
     return (this.#blocks[block.index]!.underWay ??= new Set());
   }
 
-  /** Those of them with a required main call still to make. */
-  halfway(block: Block): number[] {
-    const main = block.members.filter(({ required, phase }) => required && phase === "steps");
-    return [...this.underWay(block)].filter((element) =>
-      main.some((step) => !OVER.has(this.stateOf(step, element))),
-    );
-  }
-
   stateOf(step: CallStep, element: number): SlotState {
     const progress = this.#blocks[step.block.index]!;
     return (
@@ -162,17 +159,6 @@ export class ProgressTracker {
       : block.after.some((other) => this.#isUnmetPrecondition(other));
     return (
       block.phase === "steps" && (lacksPrecondition || block.reads.some((other) => this.#isBroken(other)))
-    );
-  }
-
-  /** Whether the run was stopped before one of the block's main calls had succeeded. */
-  wasCutShort(block: Block): boolean {
-    const { passed, settled } = this.#blocks[block.index]!;
-    const mainSteps = block.members.filter((member) => member.required && member.phase === "steps");
-    const isUnmade = (state: SlotState): boolean => state === "lost" || FAILURES.has(state);
-    return (
-      passed === "lost" ||
-      settled.some((_, element) => mainSteps.some((member) => isUnmade(this.stateOf(member, element))))
     );
   }
 
@@ -262,7 +248,9 @@ export class ProgressTracker {
     return list;
   }
 
-  #listResults(block: Block, id: string): Json[] {
+  #listResults(block: Block, id: string): Json {
+    const members = block.members.filter((member) => id === block.id || id === member.id);
+    if (members.some((member) => this.stepStates.of(member.id).results.includes(NOT_KEPT))) return NOT_KEPT;
     if (this.plan.steps.has(id))
       return this.stepStates.of(id).results.filter((result) => result !== undefined);
     const rows: JsonObject[] = [];
@@ -301,10 +289,8 @@ export class ProgressTracker {
       progress.unsettled = progress.passed ? 0 : this.itemsOf(block)!.length;
     } catch (error) {
       if (!(error instanceof ExpressionError)) throw error;
-      if (block.phase !== "steps" && block.reads.some(({ id }) => this.#resultOf(id) === null)) {
-        progress.passed = "skipped";
-        return;
-      }
+      if (block.phase !== "steps") progress.passed = this.#withoutInput(block, 0, error.steps);
+      if (progress.passed) return;
       progress.unsettled = 1;
       this.stuck.push({ block, step: undefined, element: undefined, message: error.message });
       return;
@@ -314,10 +300,11 @@ export class ProgressTracker {
   }
 
   #reasonToPass(block: Block): BlockProgress["passed"] {
-    const { stopped } = this.stepStates;
+    const { stopped, writes } = this.stepStates;
     if (isDroppedWhole(block)) return "dropped";
     if (this.willBePassedOver(block)) return "lost";
-    if (block.phase === "onFailure" && stopped !== "failed") return "skipped";
+    // With nothing changed there is nothing to take back, and a rollback could only do harm.
+    if (block.phase === "onFailure" && (stopped !== "failed" || writes === 0)) return "skipped";
     if (block.phase === "onFailure" && this.#rollbackFailed) return "lost";
     return block.when?.test(this.bindings) === false ? "skipped" : undefined;
   }
@@ -352,7 +339,9 @@ export class ProgressTracker {
       let state: SlotState | undefined = recorded[position];
       if (state === undefined) {
         const before = progress.derived[position]![element];
-        const isNeeded = phase === "steps" || (phase === "onFailure" ? hasFailed : hasStarted);
+        const isNeeded =
+          phase === "steps" ||
+          (phase === "onFailure" ? hasFailed && this.#hasWritten(block, element) : hasStarted);
         const derived = isCutShort ? "lost" : (before ?? this.#derive(member, element, isNeeded));
         progress.derived[position]![element] = state = derived;
         if (derived === "ready" && before !== "ready") {
@@ -361,8 +350,11 @@ export class ProgressTracker {
         }
       }
       const isOver = state !== undefined && this.#isOver(state);
-      if (isOver && FAILURES.has(state!)) isCutShort = hasFailed = true;
-      if (isOver && member.required && BREAKS.has(state!)) isCutShort = true;
+      const isFailure: boolean = isOver && FAILURES.has(state!);
+      hasFailed ||= isFailure;
+      // Each call of a clean-up is owed whatever became of the one before, and a rollback goes on past one that it cannot build.
+      if (phase !== "finally" && state !== "lost")
+        isCutShort ||= isFailure || (isOver && member.required && BREAKS.has(state!));
       if (!isOver && member.required) isSettled = false;
     }
 
@@ -372,11 +364,23 @@ export class ProgressTracker {
     else progress.underWay?.delete(element);
   }
 
-  /** Whether a clean-up reads a step that never ran, such as an unlock with no lock. If it cannot be built, it is skipped. */
-  #cleansUpAfterNothing(step: CallStep, element: number, reads: readonly string[] = step.names): boolean {
-    return (
-      step.isCompensation && reads.some((id) => this.bindingsOf(step.block, element).resultOf(id) === null)
+  #hasWritten({ members }: Block, element: number): boolean {
+    return members.some(({ id }) => this.stepStates.of(id).wrote?.[element]);
+  }
+
+  /**
+   * What becomes of a rollback or clean-up that cannot be built, if one of the steps that it `reads` gave no result.
+   * An unlock with no lock is not needed. One whose lock may have been taken is lost.
+   */
+  #withoutInput(block: Block, element: number, reads: readonly string[]): "skipped" | "lost" | undefined {
+    const at = (id: string): number => (this.plan.blockOf.get(id) === block ? element : 0);
+    const missing = reads.filter(
+      (id) =>
+        this.bindingsOf(block, element).resultOf(id) === null &&
+        this.stepStates.of(id).states[at(id)] !== "done",
     );
+    if (missing.length === 0) return undefined;
+    return missing.some((id) => this.stepStates.of(id).wrote?.[at(id)]) ? "lost" : "skipped";
   }
 
   #derive(step: CallStep, element: number, isNeeded: boolean): Derived | undefined {
@@ -392,16 +396,19 @@ export class ProgressTracker {
     // The group's `when` picks the elements to work on. It does not take away the clean-up of one that has begun.
     const isMain = step.phase === "steps";
     if (isMain && this.#blocks[step.block.index]!.isOff) return "skipped";
+    const withoutInput = (reads: readonly string[]): Derived | undefined =>
+      step.isCompensation ? this.#withoutInput(step.block, element, reads) : undefined;
     const holds = (when: Expression | undefined): boolean =>
       when?.test(this.bindingsOf(step.block, element)) ?? true;
     try {
       if ((isMain && !holds(step.block.elementWhen)) || !holds(step.when)) return "skipped";
-      if (this.#cleansUpAfterNothing(step, element))
+      if (withoutInput(step.names))
         step.envelope.intended(step.written, this.bindingsOf(step.block, element), undefined);
       return "ready";
     } catch (error) {
       if (!(error instanceof ExpressionError)) throw error;
-      if (this.#cleansUpAfterNothing(step, element, error.steps)) return "skipped";
+      const passed = withoutInput(error.steps);
+      if (passed) return passed;
       this.stuck.push({ block: step.block, step, element, message: error.message });
       return "faulty";
     }
@@ -409,11 +416,3 @@ export class ProgressTracker {
 }
 
 export type Progress = ReadOnly<ProgressTracker, "update">;
-
-export function stuckDivergence({ block, step, element, message }: Stuck): Divergence {
-  const { tool } = step ?? block.members[0]!;
-  return { kind: "expectation", tool, message, step: (step ?? block).id, element };
-}
-
-export const isStuckRequired = ({ block, step }: Stuck): boolean =>
-  block.required && step?.required !== false;

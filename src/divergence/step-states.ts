@@ -27,6 +27,10 @@ class StepState {
   /** Positions of the exceptions that have been used. */
   spent: Set<number> | undefined;
   started = false;
+  /** How many of its calls were made, and not undone. */
+  made = 0;
+  /** By element, whether its write may have taken effect. Kept for a plan with a rollback or clean-up. */
+  wrote: boolean[] | undefined;
   /** By element, what version 0.1.0 sent. The expressions of the step may no longer give that. */
   sentArgs: (JsonObject | undefined)[] | undefined;
 }
@@ -36,6 +40,8 @@ export class StepStatesWriter {
   readonly #steps = new Map<string, StepState>();
   /** The number of the first call with each identity, for irreversible calls. */
   readonly sent = new Map<string, number>();
+  /** How many writes of the main steps may have taken effect. */
+  writes = 0;
   /** When the run started. */
   now: Date | undefined;
   /** Set once nothing but rollback and clean-up may start. */

@@ -120,7 +120,7 @@ export class UsageCounter {
       if (typeof value === "number" && value > 0)
         (this.#sums ??= new Map()).set(name, this.#totalOf(name).plus(sign * value));
     }
-    if (use.identity !== undefined && (bounds.calls > 1 || use.only)) this.#see(use.identity, sign);
+    if (use.identity !== undefined) this.#see(use.identity, sign);
     const values =
       bounds.distinct.length > 0 && distinctValues(bounds, { args: use.args, unknownArgs: use.unknownArgs });
     if (values) this.#see(keyOf(values), sign);

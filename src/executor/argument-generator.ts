@@ -6,6 +6,7 @@ import { unlessFaulty } from "../plan/expression.js";
 import { describeProblems } from "../plan/schema-problems.js";
 import type { ValueSupplier } from "../plan/value-request.js";
 import { BudgetError } from "../policy/budget.js";
+import { maskEchoes } from "../policy/mask-message.js";
 import { maskFields } from "../policy/mask.js";
 import { InputError, messageOf } from "../util/errors.js";
 import { copyJson, type Json, type JsonObject } from "../util/json.js";
@@ -108,6 +109,7 @@ export class ArgumentGenerator {
     const known = unlessFaulty(() => intendedArgs(slot, state.progress).args);
     // The call then diverges as one that cannot be made. No model can help.
     if (!known) return {};
+    const hide = (message: string): string => maskEchoes(message, masked, [known, bindings.item ?? null]);
     return supply({
       goal: state.resolved.document.goal,
       why: step.source.why,
@@ -117,15 +119,17 @@ export class ArgumentGenerator {
       open: open.map(({ name, path, constraint }) => ({ name, path, constraint })),
       where: step.source.where,
       item: bindings.item === undefined ? undefined : maskFields(bindings.item, masked),
-      results: Object.fromEntries(step.shownResults.map((id) => [id, bindings.resultOf(id) ?? null])),
+      results: Object.fromEntries(
+        step.shownResults.map((id) => [id, maskFields(bindings.resultOf(id) ?? null, masked)]),
+      ),
       check(values) {
         const { args, unknownArgs } = envelope.intended(step.written, bindings, values);
         const call = parseCall(tool, args, unknownArgs, envelope.secrets);
-        if ("problems" in call) return [describeProblems(call.problems)];
+        if ("problems" in call) return [hide(describeProblems(call.problems))];
         return envelope
           .faults(call, bindings)
           .filter(({ path }) => path === "" || open.some((leaf) => path.startsWith(`/${leaf.path[0]}`)))
-          .map(({ message }) => message);
+          .map(({ message }) => hide(message));
       },
     });
   }

@@ -1,9 +1,10 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { OutcomeEvent } from "../state/events.js";
+import { unmetExpectation } from "../state/expectation.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Transaction } from "../store/journal.js";
-import { jsonEqual, type Json, type JsonObject } from "../util/json.js";
+import type { JsonObject } from "../util/json.js";
 import { isOwn } from "./intent.js";
 import type { Session } from "./session.js";
 import type { ToolResult } from "./tool-result.js";
@@ -13,18 +14,6 @@ export interface FinishedCall {
   record: CallRecord;
   outcome: OutcomeEvent;
   content?: JsonObject[] | undefined;
-}
-
-/** Why a result breaks its step's `expect`, if it does. */
-export function unmetExpectation(state: PlanState, record: CallRecord, result: Json): string | undefined {
-  const step = state.calls.stepOf(record);
-  const { undoes, rechecks, element } = record;
-  if (!step?.expect || undoes !== undefined) return undefined;
-  if (rechecks !== undefined && jsonEqual(state.calls.preconditions.get(rechecks)?.accepted, result))
-    return undefined;
-  const { progress } = state;
-  const bindings = element === undefined ? progress.bindings : progress.bindingsOf(step.block, element);
-  return step.expect.faultIn(bindings, result);
 }
 
 /** For a call that was given up because the run was stopping. It has not failed, and sets off no rollback. */
@@ -48,7 +37,10 @@ export function finishedCall(session: Session, record: CallRecord, returned: Too
     });
   const needsRaw = raw !== undefined && record.reversibility === "undoable" && record.undoes === undefined;
   const vaulted = needsRaw ? session.deps.vault.encrypt(raw) : undefined;
-  const unexpected = unmetExpectation(session.state, record, result);
+  const isUnchecked = omitted !== undefined && step?.expect !== undefined && record.undoes === undefined;
+  const unexpected = isUnchecked
+    ? `its result could not be kept, so it cannot be checked: ${omitted}`
+    : unmetExpectation(session.state, record, result);
   return {
     record,
     content,
@@ -75,6 +67,14 @@ function isHandled(step: CallStep, finished: FinishedCall, state: PlanState, isC
   );
 }
 
+/** A call in which nothing happened uses up no scope. One that may still be sent again keeps its share. */
+function giveBackScopeUse(transaction: Transaction, { state, scopes }: Session, record: CallRecord): void {
+  const { authority, number, status } = record;
+  if (authority.by !== "scope" || record.isMade || record.doubt || state.calls.unsettled.has(number)) return;
+  if (status === "failedFinal" && state.calls.stepOf(record)?.isCleanUp) return;
+  transaction.append(scopes.get(authority.scope)!, { type: "released", plan: state.id, call: number });
+}
+
 /** Appends a call's outcome. False if another process has taken the call over, in which case a success is only noted. */
 export function recordOutcome(
   transaction: Transaction,
@@ -84,17 +84,24 @@ export function recordOutcome(
 ): boolean {
   const { state } = session;
   const { record, outcome } = finished;
-  if (!isOwn(session, record)) {
-    const current = state.calls.unsettled.get(record.number);
+  const current = state.calls.unsettled.get(record.number);
+  if (!current || !isOwn(session, record)) {
     if (current?.holder === session.holder && current.doubt && outcome.status === "done")
       transaction.append(state, { type: "late", outcome });
     return false;
   }
+
   const step = record.undoes === undefined ? state.calls.stepOf(record) : undefined;
   // With continueOnError, the failure of one element concerns that element alone.
   const isContained = continueOnError && step?.block.forEach !== undefined;
   const isFinal = step !== undefined && isHandled(step, finished, state, isContained);
-  transaction.append(state, isFinal ? { ...outcome, final: true } : outcome);
+  const spendsRetry =
+    outcome.status === "not-done" && current.doubt && current.isSigned && !outcome.interrupted;
+  transaction.append(
+    state,
+    isFinal ? { ...outcome, final: true } : spendsRetry ? { ...outcome, spendsRetry } : outcome,
+  );
+  giveBackScopeUse(transaction, session, current);
   if (isFinal && step.block.phase === "steps" && !isContained && !state.ending) {
     const reason = `step ${step.id} failed: ${outcome.unexpected ?? outcome.error}`;
     transaction.append(state, { type: "stopping", status: "failed", reason });

@@ -1,4 +1,6 @@
 import type { Divergence } from "../divergence/divergence.js";
+import type { MaskLookup } from "../policy/tool-mask.js";
+import { ACCOUNT_WORDS, accountOf, type CallAccount } from "../state/account.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
 import type { Secrets } from "../tools/secrets.js";
@@ -6,21 +8,23 @@ import { messageOf } from "../util/errors.js";
 import { copyJson, NotJsonError, type Json, type JsonObject } from "../util/json.js";
 import { firstLines } from "../util/words.js";
 import type { FinishedCall } from "./call-outcome.js";
+import { ALREADY_MADE } from "./refusal-words.js";
 
 /** What a live agent is told. Each `message` is written for the agent, and none says how to approve. */
 export type CallResult =
   /** `content` holds the MCP content blocks of a tool that has them. */
   | { status: "ok"; result: Json; content?: JsonObject[] }
-  | { status: "halted"; message: string; request: Request }
+  /** `account` is there if this call was sent. */
+  | { status: "halted"; message: string; request: Request; account?: CallAccount }
   | { status: "denied"; message: string; rule?: string | undefined }
   /** `result` is the first call's, when this one repeated it. */
   | { status: "invalid"; message: string; result?: Json | undefined }
   /** With a `request`, a person must say what became of the call. */
-  | { status: "failed"; message: string; request?: Request | undefined };
+  | { status: "failed"; message: string; request?: Request | undefined; account?: CallAccount };
 
 const MOST_LISTED = 10;
 
-export function haltedResult(request: Request): CallResult {
+export function haltedResult(request: Request): CallResult & { status: "halted" } {
   const { divergences, type } = request;
   const causes = firstLines(
     divergences.map(({ tool, message }) => `${tool && `${tool}: `}${message}`),
@@ -48,8 +52,33 @@ export function closedResult(state: PlanState, now: number): CallResult | undefi
   return state.approval ? undefined : { status: "denied", message: "The plan is not approved." };
 }
 
+/** An answer may be passed to a model whole, so its request holds no masked value. */
+export function maskedResult(result: CallResult, maskOf: MaskLookup): CallResult {
+  if (!("request" in result) || !result.request) return result;
+  const { request } = result;
+  for (const mask of new Set(request.divergences.map(({ tool }) => maskOf(tool))))
+    request.patch = mask.value(request.patch as unknown as Json) as unknown as Request["patch"];
+  request.divergences = request.divergences.map((each) =>
+    maskOf(each.tool).isEmpty ? each : maskOf(each.tool).divergence(each),
+  );
+  return result;
+}
+
 export function deniedResult({ message, rule }: Divergence): CallResult {
   return { status: "denied", message: `The call is not allowed: ${message}.`, rule };
+}
+
+/** The answer to a repeat of the call with this number. */
+export function resendResult(number: number, { calls }: PlanState): CallResult {
+  const first = calls.find(number);
+  const account = first ? accountOf(first) : "made";
+  if (account === "made")
+    return { status: "invalid", message: ALREADY_MADE, result: structuredClone(calls.answers.get(number)) };
+  const why = account !== "running" && first!.problem ? `: ${first!.problem}` : ".";
+  return {
+    status: "invalid",
+    message: `This call was not sent again. The first one ${ACCOUNT_WORDS[account]}${why}`,
+  };
 }
 
 /** What became of a call that was sent. It is not `isRecorded` if another process took it over. */
@@ -65,10 +94,20 @@ export function finishedResult(
     state.request?.type !== "undo" && state.request?.divergences.some(({ call }) => call === record.number)
       ? state.request
       : undefined;
-  if (request && outcome.status !== "failed") return haltedResult(request);
-  const message = outcome.unexpected ?? outcome.error;
-  if (message !== undefined)
-    return { status: "failed", message, ...(request && { request: structuredClone(request) }) };
+  const { unexpected, error } = outcome;
+  const account = accountOf(record);
+  const wasMade = account === "made" ? "The call was made, but its result is not as expected. " : "";
+  if (request && outcome.status !== "failed") {
+    const halted = haltedResult(request);
+    return { ...halted, message: wasMade + halted.message, account };
+  }
+  if (unexpected !== undefined || error !== undefined) {
+    const message =
+      unexpected === undefined
+        ? error!
+        : `${wasMade}${unexpected}.${state.ending ? " The run has stopped." : ""}`;
+    return { status: "failed", message, account, ...(request && { request: structuredClone(request) }) };
+  }
   return { status: "ok", result: structuredClone(outcome.result as Json), ...(content && { content }) };
 }
 

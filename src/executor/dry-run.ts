@@ -4,7 +4,7 @@ import { divergencesAhead, lookahead, type View } from "../authorizer/lookahead.
 import type { Deps } from "../deps.js";
 import type { CallStep } from "../divergence/compiled-plan.js";
 import type { Preview } from "../divergence/preview.js";
-import { stuckDivergence } from "../divergence/progress.js";
+import { stuckDivergence } from "../divergence/stuck.js";
 import { walkSteps } from "../plan/document.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import { readResult, readWithoutPlan } from "./investigation.js";

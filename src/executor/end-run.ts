@@ -1,4 +1,4 @@
-import { pinsFor, raiseRequest } from "../approvals/request.js";
+import { appendRequest, pinsFor, raiseRequest } from "../approvals/request.js";
 import type { Divergence } from "../divergence/divergence.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { EventOf, PlanEvent } from "../state/events.js";
@@ -43,7 +43,7 @@ export function denialOf({ tool, args, step, rule, message }: Divergence): Event
 }
 
 /** The last event of a run that has nothing left to call, or no time left. */
-export function endOf({ stopping, calls, progress, hasStarted }: PlanState): PlanEvent {
+function endOf({ stopping, calls, progress, hasStarted }: PlanState): PlanEvent {
   const failed = calls.givenUp.filter(({ status }) => status === "failedFinal");
   const reasons = failed.slice(0, 3).map(({ step, problem }) => `step ${step} failed: ${problem}`);
   if (stopping && !reasons.includes(stopping.reason)) reasons.unshift(stopping.reason);
@@ -53,31 +53,59 @@ export function endOf({ stopping, calls, progress, hasStarted }: PlanState): Pla
   return { type: "ended", status, reason: reasons.join("; ") || undefined };
 }
 
-function finalEvent({ state, mode }: Session, now: number): PlanEvent | undefined {
+/** Ends a run that nobody can take further. If it still owes its rollback or clean-up, a person is asked for that. */
+export function endOrAsk(transaction: Transaction, state: PlanState): void {
+  if (state.mayOweCleanUp && !state.stopping && state.progress.frontier)
+    transaction.append(state, { type: "stopping", status: "expired", reason: "its approval ran out" });
+  if (!state.stopping || !state.progress.frontier) return finish(transaction, state);
+  appendRequest(transaction, state, { type: "cleanup", divergences: [], patch: [] });
+}
+
+function finish(transaction: Transaction, state: PlanState): void {
+  const { failedCleanUp } = state.calls;
+  if (failedCleanUp.length === 0) transaction.append(state, endOf(state));
+  else raiseRequest(transaction, state, { divergences: [] }, failedCleanUp);
+}
+
+/** With `continueOnError` a group goes on past an element that failed. Nothing that follows the group may start. */
+export function stopAfterFailedGroup(transaction: Transaction, state: PlanState): void {
+  const failed = state.calls.givenUp.findLast(({ status }) => status === "failedFinal");
+  const block = failed && !state.ending && state.calls.stepOf(failed)?.block;
+  if (!block || block.phase !== "steps" || state.progress.statusOf(block) !== "finished") return;
+  transaction.append(state, {
+    type: "stopping",
+    status: "failed",
+    reason: `step ${failed.step} failed: ${failed.problem}`,
+    isContained: true,
+  });
+}
+
+function endIfOver(transaction: Transaction, { state, mode }: Session): void {
   if (mode === "undo") {
-    const { undoable } = state.calls;
-    const isAllUndone =
-      undoable.size > 0 && [...undoable.values()].every(({ undoneBy }) => undoneBy?.status === "done");
-    return isAllUndone && state.ended!.status !== "undone"
-      ? { type: "ended", status: "undone", reason: state.ended!.reason }
-      : undefined;
-  }
-  const isFinished = state.progress.frontier === undefined && state.inDoubt.length === 0;
-  return isFinished || state.isExpired(now) ? endOf(state) : undefined;
+    const { undoable, counts } = state.calls;
+    if (undoable.size > 0 && counts.undoable === 0 && state.ended!.status !== "undone")
+      transaction.append(state, { type: "ended", status: "undone", reason: state.ended!.reason });
+  } else if (state.inDoubt.length === 0 && (!state.progress.frontier || state.isExpired(transaction.now)))
+    endOrAsk(transaction, state);
+}
+
+function isAboutMainStep({ step = "" }: Divergence, { plan }: PlanState): boolean {
+  return plan.blockOf.get(step)?.phase === "steps" && !plan.steps.get(step)?.isCompensation;
 }
 
 /** Stores the final status, pause or request that follows from a stop. A live agent's run stays open: it ends when the executor runs its clean-up. */
 export function endRun(
   transaction: Transaction,
   session: Session,
-  { divergences = [], failure, exhausted }: Stop,
+  { divergences: found = [], failure, exhausted }: Stop,
 ): void {
   const { state, holder, mode } = session;
+  // A main call that was put off before the run was stopped will never be made.
+  const divergences = found.filter((each) => !state.stopping || !isAboutMainStep(each, state));
   const isRunner = state.runner === holder;
   if (!isRunner && mode !== "agent" && !state.ended) return;
-  const final = isRunner && finalEvent(session, transaction.now);
-  if (final) transaction.append(state, final);
-  if (state.ended) {
+  if (isRunner) endIfOver(transaction, session);
+  if (state.ended || (isRunner && state.request?.type === "cleanup")) {
     if (state.runner === holder) transaction.append(state, { type: "paused" });
     return void halt(transaction, session);
   }

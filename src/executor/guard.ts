@@ -1,6 +1,6 @@
 import { decide } from "../authorizer/authorize.js";
 import { outcomeOf, type Outcome } from "../review/outcome.js";
-import { snapshotArguments, type CallResult } from "./call-result.js";
+import { maskedResult, snapshotArguments, type CallResult } from "./call-result.js";
 import { executeUnlessBusy } from "./execute.js";
 import { RunLoop } from "./run-loop.js";
 import type { Session } from "./session.js";
@@ -30,11 +30,17 @@ export class Guard {
   /** Calls that are proposed in the same tick are decided together, and those off the plan make one request. */
   call(tool: string, args: unknown = {}, options: CallOptions = {}): Promise<CallResult> {
     return new Promise((resolve, reject) => {
-      const { secrets } = this.#session.deps;
+      const { secrets, maskOf } = this.#session.deps;
       const snapshot = snapshotArguments(args, secrets);
       if ("status" in snapshot) return resolve(snapshot);
       this.#onOpen(true);
-      this.#agent.add({ tool: secrets.hideIn(String(tool)), args: snapshot.args, options, resolve, reject });
+      this.#agent.add({
+        tool: secrets.hideIn(String(tool)),
+        args: snapshot.args,
+        options,
+        resolve: (result) => resolve(maskedResult(result, maskOf)),
+        reject,
+      });
       this.#loop?.wake();
       this.#serve();
     });

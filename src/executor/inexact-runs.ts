@@ -3,7 +3,6 @@ import { isLost, lookahead, type View } from "../authorizer/lookahead.js";
 import { admits, replacementOf } from "../divergence/admission.js";
 import { hasOwnCompensation, type Block, type CallStep, type Slot } from "../divergence/compiled-plan.js";
 import { divergenceOf, type Divergence } from "../divergence/divergence.js";
-import type { Fault } from "../divergence/envelope.js";
 import { placeOf, type Placement } from "../divergence/placement.js";
 import { intendedArgs, ownCall } from "../divergence/planned-call.js";
 import type { Progress } from "../divergence/progress.js";
@@ -14,7 +13,7 @@ import { keyOf, type JsonObject } from "../util/json.js";
 // Version 0.1.0 miscalculated some expressions. A run's progress is worked out from its expressions, so a run
 // that 0.1.0 left open goes on only where the right values agree with what has happened.
 
-const CAUSE = "version 0.1.0 worked out its expressions differently";
+const CAUSE = "version 0.1.0 may have worked out its expressions differently";
 
 /** Division, a parenthesis after an operator, a long number or a conversion. */
 const MAY_BE_MISCALCULATED = /[/%]|[-+*=]\s*\(|\.\d{10}|\d{16}|\de-\d|\b(u?int|round|sum|double)\(/i;
@@ -49,11 +48,12 @@ function pastCalls({ id, source }: CallStep, { stepStates }: Progress): [number,
   );
 }
 
-/** Where those calls lie outside the step's envelope now. */
-function pastFaults(step: CallStep, { state: { progress }, tools }: Facts): Fault[] {
+/** Whether one of those calls has another value than the step gives now. */
+function differs(step: CallStep, { state: { progress }, tools }: Facts): boolean {
   const tool = tools.get(step.tool);
-  return pastCalls(step, progress).flatMap(([element, args]) =>
-    tool ? progress.faultsAt(step, element, callOf(tool, args), true) : [],
+  return pastCalls(step, progress).some(
+    ([element, args]) =>
+      tool && progress.faultsAt(step, element, callOf(tool, args), true).some(({ foreign }) => foreign),
   );
 }
 
@@ -62,8 +62,11 @@ function hasShifted(block: Block, facts: Facts): boolean {
   const { progress } = facts.state;
   const past = isSuspect(block.forEach) ? block.members.flatMap((step) => pastCalls(step, progress)) : [];
   if (past.some(([element]) => element >= progress.knownSizeOf(block))) return true;
-  const differs = (step: CallStep): boolean => pastFaults(step, facts).some(({ foreign }) => foreign);
-  return past.length > 0 && (!namesElements(block.members[0]!, progress) || block.members.some(differs));
+
+  return (
+    past.length > 0 &&
+    (!namesElements(block.members[0]!, progress) || block.members.some((step) => differs(step, facts)))
+  );
 }
 
 const hasSuspectArguments = ({ envelope }: CallStep): boolean =>
@@ -144,7 +147,7 @@ export function inexactRunDivergences(facts: Facts): Divergence[] {
     (block) => shifted.has(block) || contradicted.some(({ step }) => step.block === block),
   );
   const miscalculated = [...plan.steps.values()].filter(
-    (step) => hasSuspectArguments(step) && pastFaults(step, facts).length > 0,
+    (step) => progress.stepStates.of(step.id).started && hasSuspectArguments(step) && differs(step, facts),
   );
   const view: View = { progress, toolOf: ({ tool }) => facts.tools.get(tool) };
   const lastStarted = plan.blocks.findLastIndex((block) => block.inOrder && progress.hasStarted(block));
@@ -161,7 +164,8 @@ export function inexactRunDivergences(facts: Facts): Divergence[] {
     const upcoming = [...lookahead(view, steps)].filter(({ element }) => element !== undefined) as Slot[];
     // If a later block has started, this one was finished, and only calls that would be added to it matter.
     const isOpen = upcoming.length > 0 || owes || (!ending && block.index >= lastStarted);
-    if (isOpen && shifted.has(block)) return stop("its list is not the one that its calls were made for");
+    if (isOpen && shifted.has(block))
+      return stop("its list cannot be shown to be the one that its calls were made for");
     if (upcoming.some((slot) => !slot.step.isRollback && isOvertaken(slot, lastStarted, progress)))
       return stop("it was passed over, and later steps have run");
     // It may be the other half of a choice, or the clean-up, of calls that were made by the wrong values.

@@ -50,7 +50,7 @@ export function recordIntent(
   const { allowance, authorizedBy, call } = allowed;
   if (allowance && authorizedBy.by === "scope") {
     const use = { entry: allowance.index, args: allowance.countedIn(call.args), plan: state.id };
-    transaction.append(scopes.get(authorizedBy.scope)!, { type: "used", ...use });
+    transaction.append(scopes.get(authorizedBy.scope)!, { type: "used", ...use, call: state.seq + 1 });
   }
   const intent = intentOf(allowed, holder);
   if (attempt.kind === "recheck")

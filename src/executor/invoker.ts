@@ -6,7 +6,15 @@ import type { Secrets } from "../tools/secrets.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import { NothingHappenedError } from "../util/errors.js";
 import { copyJson, type Json, type JsonObject } from "../util/json.js";
-import { asStored, failureOf, successOf, TimeoutError, type ToolResult } from "./tool-result.js";
+import {
+  asStored,
+  failureOf,
+  shownMessage,
+  successOf,
+  TimeoutError,
+  type Hidden,
+  type ToolResult,
+} from "./tool-result.js";
 import type { Vault } from "./vault.js";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
@@ -29,7 +37,7 @@ class CallContext implements ToolContext {
   constructor(
     private readonly site: CallSite,
     readonly step: string | undefined,
-    private readonly secrets: Secrets,
+    private readonly hidden: Hidden,
   ) {
     this.idempotencyKey = site.idempotencyKey;
     this.planId = site.planId;
@@ -42,7 +50,7 @@ class CallContext implements ToolContext {
   readonly saveForUndo = async (data: Json): Promise<void> => this.site.save?.(asStored(data));
 
   readonly progress = ({ progress, total, message }: ToolProgress): void =>
-    this.site.progress?.({ progress, total, message: message && this.secrets.hideIn(message) });
+    this.site.progress?.({ progress, total, message: message && shownMessage(message, this.hidden) });
 
   readonly present = (content: JsonObject[]): void => {
     this.content = content;
@@ -76,7 +84,8 @@ export class ToolInvoker {
     Permit.redeem(permit);
     const { attempt, allowed } = permit;
     const { call, placement, masked } = allowed;
-    const context = new CallContext(site, placement?.step.id, this.secrets);
+    const hidden: Hidden = { masked, secrets: this.secrets, args: call.args };
+    const context = new CallContext(site, placement?.step.id, hidden);
     try {
       const tool = this.toolbox.definitionOf(call.tool);
       let value = this.#enter(tool, attempt, this.#argsFor(allowed), context);
@@ -86,14 +95,14 @@ export class ToolInvoker {
           value as PromiseLike<unknown>,
           tool.timeoutMs ?? DEFAULT_TIMEOUT_MS,
         );
-      if (attempt.kind !== "reconcile") return successOf(value, masked, this.secrets, context.content);
+      if (attempt.kind !== "reconcile") return successOf(value, hidden, context.content);
       const found = value as Reconciliation | undefined;
-      if (found?.outcome === "done") return successOf(found.result, masked, this.secrets);
+      if (found?.outcome === "done") return successOf(found.result, hidden);
       return found?.outcome === "not-done" ? NOT_FOUND : CANNOT_TELL;
     } catch (error) {
       if (attempt.kind === "reconcile") return CANNOT_TELL;
       const { reversibility } = "record" in attempt ? attempt.record : call;
-      return failureOf(error, reversibility !== "reversible", masked, this.secrets);
+      return failureOf(error, reversibility !== "reversible", hidden);
     }
   }
 

@@ -3,7 +3,7 @@ import type { Miss } from "../divergence/match/match.js";
 import type { Malformed } from "../plan/call.js";
 import type { CallRecord } from "../state/call-record.js";
 
-const ALREADY_MADE = "This exact call was already made, and was not sent again.";
+export const ALREADY_MADE = "This exact call was already made, and was not sent again.";
 
 /** Why a call was refused, as a clause. */
 export function reasonOf(refusal: Refusal): string {

@@ -2,6 +2,7 @@ import type { Permit } from "../authorizer/authorize.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { Transaction } from "../store/journal.js";
 import { interrupted, recordOutcome, type FinishedCall } from "./call-outcome.js";
+import { stopAfterFailedGroup } from "./end-run.js";
 import { recordIntent, type InFlightCall } from "./intent.js";
 import { invokeWithRetry, type RetryOptions } from "./retry.js";
 import type { Session } from "./session.js";
@@ -104,6 +105,7 @@ export class RunLoop {
           after: (work) => void afterwards.push(work),
         };
         this.#record(finished, turn);
+        stopAfterFailedGroup(transaction, session.state);
         this.source.propose(turn);
       }, isDurable);
     } catch (error) {

@@ -4,13 +4,14 @@ import type { Facts } from "../authorizer/decision.js";
 import type { Deps } from "../deps.js";
 import type { Setting } from "../plan/resolved-plan.js";
 import type { RunMode } from "../state/events.js";
-import { loadPlan, loadScope } from "../state/load.js";
+import { loadPlan } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { ScopeState } from "../state/scope-state.js";
 import type { Transaction } from "../store/journal.js";
 import { Lease } from "../store/leases.js";
 import type { Stream } from "../store/stream.js";
-import { InfrastructureError, InputError } from "../util/errors.js";
+import { InfrastructureError } from "../util/errors.js";
+import { scopesOf } from "./run-scopes.js";
 
 interface Queued {
   durable: boolean;
@@ -93,14 +94,7 @@ export class Session {
     const { deps } = this;
     const state = loaded ?? (await loadPlan(deps, id));
     deps.trust.verify(state);
-    const scopes = new Map<string, ScopeState>();
-    for (const scopeId of state.approval?.by === "scope" ? Object.values(state.approval.scopes) : []) {
-      if (scopes.has(scopeId)) continue;
-      const scope = await loadScope(deps, scopeId).catch((error: unknown) => {
-        throw error instanceof InputError ? state.tampered(`its scope ${scopeId} does not exist`) : error;
-      });
-      scopes.set(scopeId, scope);
-    }
+    const scopes = await scopesOf(deps, state);
     this.state = state;
     this.scopes = scopes;
     this.#streams = [state, ...scopes.values()];

@@ -1,9 +1,9 @@
 import type { Allowed, Facts } from "../authorizer/decision.js";
 import type { Deps } from "../deps.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
+import { unmetExpectation } from "../state/expectation.js";
 import { PlanState } from "../state/plan-state.js";
 import type { Json } from "../util/json.js";
-import { unmetExpectation } from "./call-outcome.js";
 import { intentOf } from "./intent.js";
 
 // A run that is stored nowhere, for `check` and for a dry run.

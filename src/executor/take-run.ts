@@ -6,7 +6,7 @@ import type { BudgetKey } from "../policy/budget.js";
 import type { RunMode } from "../state/events.js";
 import { isDenied, type Request } from "../state/request.js";
 import type { Transaction } from "../store/journal.js";
-import { endOf, halt } from "./end-run.js";
+import { endOrAsk, halt } from "./end-run.js";
 import { inexactRunDivergences } from "./inexact-runs.js";
 import { hasOtherRunner, isBusyElsewhere, recoverOrphanedCalls } from "./recovery.js";
 import type { Session } from "./session.js";
@@ -20,7 +20,7 @@ function hasCleared(transaction: Transaction, session: Session, request: Request
   const { divergences, type } = request;
   if (type === "outcome")
     return divergences.every(({ call }) => state.calls.unsettled.get(call ?? 0)?.status === "retryable");
-  if (type !== "amendment") return false;
+  if (type !== "amendment") return type === "cleanup";
   const isRaised = ({ kind, path, proposed }: Divergence): boolean =>
     kind === "budget" && (budgetOf(facts)[path!.slice(1) as BudgetKey] ?? Infinity) >= (proposed as number);
   // An agent's every call comes this way, so it only notices a changed configuration. It does not try a call anew.
@@ -51,8 +51,9 @@ function mayStart(transaction: Transaction, session: Session): boolean {
   if (mode === "undo") return state.ended !== undefined;
   if (state.ended || (mode === "agent" && state.stopping)) return false;
   if (state.isExpired(transaction.now)) {
-    if (mode === "executor") transaction.append(state, endOf(state));
-    return false;
+    if (mode === "executor") endOrAsk(transaction, state);
+    // If only a request had run out, the clean-up is still approved.
+    if (state.isExpired(transaction.now) || !state.stopping || state.ended) return false;
   }
   if (state.request ? !hasCleared(transaction, session, state.request) : !state.approval) return false;
   const divergences = state.calls.isInexact ? inexactRunDivergences(session.facts(transaction.now)) : [];

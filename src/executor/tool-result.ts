@@ -1,8 +1,10 @@
-import { maskFields, maskQuoted } from "../policy/mask.js";
+import { maskMessage } from "../policy/mask-message.js";
+import { MASKED } from "../policy/mask-text/replace.js";
+import { maskFields } from "../policy/mask.js";
 import type { Secrets } from "../tools/secrets.js";
 import { causesOf, messageOf } from "../util/errors.js";
 import type { Json, JsonObject } from "../util/json.js";
-import { LIMITS } from "../util/limits.js";
+import { JsonCopier, type Concealer } from "./stored-value.js";
 
 /** What came of calling a handler, with secrets and masked fields taken out. */
 export type ToolResult =
@@ -22,7 +24,6 @@ export class TimeoutError extends Error {
   override readonly name = "TimeoutError";
 }
 
-const DEEPEST_RESULT = 500;
 const LONGEST_ERROR = 4000;
 const LOST_CONNECTION = new Set([
   "ECONNRESET",
@@ -35,44 +36,45 @@ const LOST_CONNECTION = new Set([
 
 /** The value as it will read back from the journal, so that a resumed run sees what a live one saw. */
 export function asStored(value: unknown): Json {
-  let text: string | undefined;
-  try {
-    text = JSON.stringify(value);
-  } catch {
-    text = JSON.stringify(value, (_, part: unknown) => (typeof part === "bigint" ? part.toString() : part));
-  }
-  if (text === undefined) return null;
-  if (text.length > LIMITS.resultBytes) throw new Error(`it is larger than ${LIMITS.resultBytes >> 20} MB`);
-  const stored = JSON.parse(text) as Json;
-  if (text.length > 2 * DEEPEST_RESULT && isDeeperThan(stored, DEEPEST_RESULT))
-    throw new Error(`it is nested more than ${DEEPEST_RESULT} levels deep`);
-  return stored;
+  return new JsonCopier().copy(value);
 }
 
-function isDeeperThan(value: Json, levels: number): boolean {
-  return (
-    typeof value === "object" &&
-    value !== null &&
-    (levels === 0 || Object.values(value).some((member) => isDeeperThan(member, levels - 1)))
-  );
+/** What must be kept out of all that one call gives back. */
+export interface Hidden {
+  masked: ReadonlySet<string>;
+  secrets: Secrets;
+  /** The call's arguments, whose masked values a message may repeat. */
+  args: JsonObject;
+}
+
+/** A handler's error or progress message, as it may be stored and shown. */
+export function shownMessage(text: string, { masked, secrets, args }: Hidden): string {
+  return maskMessage(secrets.hideIn(text), masked, args);
+}
+
+function concealerOf(hidden: Hidden): Concealer {
+  return {
+    errorText: (text) => shownMessage(text, hidden),
+    pairValue: (key, value) =>
+      typeof key === "string" && hidden.masked.has(key.toLowerCase()) ? MASKED : value,
+  };
 }
 
 /** Never throws: whatever is wrong with a result, the call has run. */
-export function successOf(
-  value: unknown,
-  masked: ReadonlySet<string>,
-  secrets: Secrets,
-  content?: JsonObject[],
-): ToolResult {
+export function successOf(value: unknown, hidden: Hidden, content?: JsonObject[]): ToolResult {
+  const { masked, secrets } = hidden;
   try {
-    const raw = asStored(value);
-    const result = secrets.hide(maskFields(raw, masked));
+    const copier = new JsonCopier();
+    const raw = copier.copy(value);
+    const shown =
+      copier.needsConcealer && masked.size > 0 ? new JsonCopier(concealerOf(hidden)).copy(value) : raw;
+    const result = secrets.hide(maskFields(shown, masked));
     if (result !== raw) return { status: "done", result, raw };
     return content && masked.size === 0
       ? { status: "done", result, content: secrets.hide(content) as JsonObject[] }
       : { status: "done", result };
   } catch (error) {
-    return { status: "done", result: null, omitted: secrets.hideIn(messageOf(error)).split("\n")[0] };
+    return { status: "done", result: null, omitted: shownMessage(messageOf(error), hidden).split("\n")[0] };
   }
 }
 
@@ -85,15 +87,10 @@ function isAnswerLost(error: unknown): boolean {
 }
 
 /** Errors are told apart by name, since a tool may come with its own copy of this package. */
-export function failureOf(
-  error: unknown,
-  isWrite: boolean,
-  masked: ReadonlySet<string>,
-  secrets: Secrets,
-): ToolResult {
+export function failureOf(error: unknown, isWrite: boolean, hidden: Hidden): ToolResult {
   let text: string;
   try {
-    text = maskQuoted(secrets.hideIn(messageOf(error)).slice(0, LONGEST_ERROR), masked).toWellFormed();
+    text = shownMessage(messageOf(error), hidden).slice(0, LONGEST_ERROR).toWellFormed();
   } catch {
     text = "it threw a value that cannot be shown";
   }

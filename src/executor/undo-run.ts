@@ -17,9 +17,13 @@ export async function endAndUndo(
     await session.commit((transaction) => {
       if (isBusyElsewhere(transaction, session)) throw busyError(session.state);
       const { state } = session;
-      // The clean-up of an edit that nobody signed may not run.
+
       if (!state.ending)
-        transaction.append(state, { type: state.approval ? "stopping" : "ended", status, reason });
+        transaction.append(state, {
+          type: state.approval || state.mayOweCleanUp ? "stopping" : "ended",
+          status,
+          reason,
+        });
     });
     await execute(session, { signal });
   }

@@ -59,12 +59,12 @@ function decideCase(
   { tool: name, args, without = [] }: AgentCase,
 ): CaseDecision {
   const { contracts, leftOut } = toolbox;
-  const held = policy.without([], contracts.values()).agent.capabilities!;
+  const held = policy.capabilitiesAmong(contracts.values());
   const unknown = without.find((capability) => !held.includes(capability));
   if (unknown !== undefined)
     return invalid(`without names ${unknown}, which the agent does not have${didYouMean(unknown, held)}`);
   const tool = contracts.get(name);
-  if (tool) return decideCall(policy.without(without, contracts.values()), tool, args, clock());
+  if (tool) return decideCall(policy.without(without), tool, args, clock());
   const left = leftOut.find((each) => each.name === name);
   return left
     ? { actual: "deny", reason: `the tool is left out: ${left.reason}` }

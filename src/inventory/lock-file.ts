@@ -47,7 +47,7 @@ function unsafeSettings({ toolbox, agents }: Deps): LockChange[] {
     })),
     ...unlisted.map(({ name: agent }) => ({
       agent,
-      message: `agent ${agent} has no capability list, so it gets every tool; give it capabilities`,
+      message: `agent ${agent} has no capability list, so it gets every tool that declares none; give it capabilities`,
     })),
   ].map((change) => ({ kind: "unsafe", ...change }));
 }

@@ -67,7 +67,7 @@ export async function currentLock(deps: Deps): Promise<Lock> {
   const tools = [...(await deps.toolbox.load()).values()];
   const folders = movingFolders(deps);
   const agents = deps.agents.map(({ name, level, budget }) => {
-    const held = deps.policyOf(name).without([], tools).agent.capabilities!;
+    const held = deps.policyOf(name).capabilitiesAmong(tools);
     return [name, { level, capabilities: [...new Set(held)].sort(), budget }] as const;
   });
   const lock: Lock = {

@@ -10,6 +10,7 @@ const HEADLINES: Record<WaitingRequest["request"], (id: string) => string> = {
   amendment: (id) => `Plan ${id} halted, and needs a decision`,
   outcome: (id) => `Plan ${id} has a call that failed or whose outcome is unknown`,
   undo: (id) => `The undo of plan ${id} waits for approval`,
+  cleanup: (id) => `Plan ${id} has stopped, and its clean-up waits for approval`,
   scope: (id) => `Scope ${id} waits for approval`,
 };
 

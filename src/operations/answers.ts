@@ -1,10 +1,13 @@
 import { addSignature, checkAnswer, signAnswer, stop, type SignOptions } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
+import { endOrAsk } from "../executor/end-run.js";
 import { executeUnlessBusy } from "../executor/execute.js";
 import { mayNeedRecovery, recover } from "../executor/recovery.js";
 import { Session } from "../executor/session.js";
 import { loadState, type AnyState } from "../state/load.js";
 import type { Answer } from "../state/statement.js";
+import { relist } from "../store/journal.js";
+import { dueStreams } from "../store/listings.js";
 import { InputError, messageOf, RefusedError } from "../util/errors.js";
 import { copyJson, type Json } from "../util/json.js";
 
@@ -16,13 +19,35 @@ export interface ResolveOptions extends SignOptions {
   call?: number;
 }
 
-/** Loads a plan or scope, having first settled what a dead process left of its run. */
+/** Loads a plan or scope, having first settled what a dead process left, and asked for a clean-up that nobody will run. */
 export async function currentState(deps: Deps, id: string): Promise<AnyState> {
-  const state = await loadState(deps, id);
-  if (state.kind === "scope" || !mayNeedRecovery(state)) return state;
-  const session = await Session.open(deps, id, state);
-  await recover(session, false);
-  return session.state;
+  let state = await loadState(deps, id);
+  if (state.kind === "scope") return state;
+  if (mayNeedRecovery(state)) {
+    const session = await Session.open(deps, id, state);
+    await recover(session, false);
+    state = session.state;
+  }
+  const plan = state;
+  const isDue = (now: number): boolean => now >= (plan.cleanUpDueAt ?? Infinity) && !mayNeedRecovery(plan);
+  if (isDue(deps.clock()))
+    await deps.journal.commit([plan], (transaction) => isDue(transaction.now) && endOrAsk(transaction, plan));
+  return plan;
+}
+
+/** Makes the requests that time alone has brought about, so that a list of what waits is whole. */
+export async function raiseDueRequests(deps: Deps): Promise<void> {
+  for (const { id } of await deps.journal.driver.read(dueStreams(deps.clock()))) {
+    try {
+      const state = await currentState(deps, id);
+      await deps.journal.commit([state], (transaction) => transaction.also(relist(state)), {
+        durable: false,
+      });
+    } catch (error) {
+      if (!(error instanceof RefusedError)) throw error;
+      deps.logger.warn({ id }, `Plan ${id} may owe its clean-up. ${error.message}`);
+    }
+  }
 }
 
 /** A caller cannot know beforehand whether a plan will need a person, so approving one that did not is no error. */
@@ -50,7 +75,8 @@ export async function answer(
 /** Nobody runs a plan that a person has stopped, so its clean-up runs now, unless a worker will run it. */
 export async function cleanUpIfStopped(deps: Deps, state: AnyState): Promise<AnyState> {
   if (state.kind === "scope" || state.ended || state.isQueued) return state;
-  if (!state.stopping || state.stopping.status === "failed") return state;
+  const isStopped = state.stopping !== undefined && state.stopping.status !== "failed";
+  if (!isStopped && !(state.mayOweCleanUp && state.isExpired(deps.clock()))) return state;
   await deps.toolbox.load();
   const session = await Session.open(deps, state.id, state);
   await executeUnlessBusy(session);

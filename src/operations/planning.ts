@@ -7,8 +7,10 @@ import type { Origin } from "../state/events.js";
 import { loadPlan } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import { InputError, RefusedError } from "../util/errors.js";
+import type { Json, JsonObject } from "../util/json.js";
 import { resolveContext, resolveSource, sourceOf, tryResolve, type ValidResolution } from "./documents.js";
 import { editableDocument } from "./editing.js";
+import { MaskedPlan } from "./masked-plan.js";
 import { usableTools } from "./resolve-plan.js";
 import { findByKey, keyInUse, spentBefore, storePlan, storeRevision, type TaskOptions } from "./submit.js";
 
@@ -44,11 +46,12 @@ async function draft(deps: Deps, { goal, investigation, revise, signal }: Brief)
   };
   const meter = deps.meter(model, { budget, spent: spend, onSpend });
 
+  const earlier = new MaskedPlan(revise?.document ?? { goal, steps: [] }, deps.maskOf);
   let denied: ValidResolution | undefined;
   try {
     const drafted = await draftPlan(model, {
       goal,
-      revise,
+      revise: revise && { ...revise, document: earlier.shown },
       meter,
       signal,
       now: new Date(deps.clock()),
@@ -60,14 +63,17 @@ async function draft(deps: Deps, { goal, investigation, revise, signal }: Brief)
           : { ok: false, message: reply.message };
       },
       validate(document) {
-        const resolution = tryResolve(deps, document, context);
+        const resolution = tryResolve(deps, earlier.restored(document as Json), context);
         denied =
           resolution.resolved && resolution.denials.length > 0 ? (resolution as ValidResolution) : undefined;
-        return [...resolution.problems, ...resolution.denials];
+        return [...resolution.problems, ...resolution.denials].map((problem) => ({
+          ...problem,
+          message: earlier.hideIn(problem.message),
+        }));
       },
     });
     if ("question" in drafted) throw new QuestionError(drafted.question);
-    return resolveSource(deps, await sourceOf(drafted.document), context);
+    return resolveSource(deps, await sourceOf(earlier.restored(drafted.document) as JsonObject), context);
   } catch (error) {
     if (error instanceof BudgetError) throw new RefusedError("denied", `Planning stopped: ${error.message}.`);
     // If the last draft was valid and only the policy refused it, it is stored as denied.

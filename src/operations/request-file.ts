@@ -73,13 +73,13 @@ function parseFile<T>(schema: z.ZodType<T>, file: unknown, what: string): T {
 }
 
 function waitingRequest(state: AnyState, now: number): Request {
-  const { request } = state;
-  if (request && (state.statusAt(now) !== "expired" || request.type === "outcome")) return request;
+  const request = state.requestAt(now);
+  if (request) return request;
   throw nothingWaits(state, now);
 }
 
-function hasCalls({ calls }: PlanState): boolean {
-  return Object.values(calls.counts).some((count) => count > 0);
+function hasCalls({ calls, plan }: PlanState): boolean {
+  return [...plan.steps.keys()].some((id) => calls.stepStates.of(id).started);
 }
 
 /** The open request with the whole journal behind it, results included. */

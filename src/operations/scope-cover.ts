@@ -1,6 +1,7 @@
 import { possibleCalls } from "../authorizer/lookahead.js";
 import { fitScope, scopeMismatch, scopeName } from "../authorizer/scope-fit.js";
-import { Projection } from "../divergence/usage.js";
+import { CallStep } from "../divergence/compiled-plan.js";
+import type { Call } from "../plan/call.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { ScopeState } from "../state/scope-state.js";
@@ -12,7 +13,30 @@ export type Cover =
   /** What did not fit. It is empty if no scope has to do with any write that is left uncovered. */
   | { kind: "uncovered"; misfits: string[] };
 
-/** Finds a scope for each write of a plan, going by the values that are known. One with room left is preferred. */
+/** The scope to try first, if each of the step's calls fits one. Otherwise why each scope refuses the first that fits none. */
+function coverStep(
+  state: PlanState,
+  step: CallStep,
+  scopes: readonly ScopeState[],
+  tools: Contracts,
+  now: number,
+): ScopeState | string[] {
+  const misfitOf = (scope: ScopeState, call?: Call): string => {
+    const mismatch = scopeMismatch(scope, state, step.tool);
+    if (mismatch) return `${scopeName(scope)} does not apply: ${mismatch}`;
+    const fit = call && fitScope(scope, call, now);
+    return fit?.kind === "misfit" ? fit.message : "";
+  };
+  let first: ScopeState | undefined;
+  for (const call of possibleCalls(state.progress, step, tools)) {
+    const fitting = scopes.find((scope) => !misfitOf(scope, call));
+    if (!fitting) return scopes.map((scope) => misfitOf(scope, call));
+    first ??= fitting;
+  }
+  return first ?? scopes.find((scope) => !misfitOf(scope)) ?? scopes.map((scope) => misfitOf(scope));
+}
+
+/** Finds scopes for each write of a plan, going by the values that are known. */
 export function coverPlan(
   state: PlanState,
   candidates: readonly ScopeState[],
@@ -25,23 +49,12 @@ export function coverPlan(
   let isNearMiss = false;
   for (const step of state.plan.steps.values()) {
     if (step.reversibility === "reversible") continue;
-    const misfitOf = (scope: ScopeState, needsRoom = false): string | undefined => {
-      const mismatch = scopeMismatch(scope, state, step.tool);
-      if (mismatch) return `${scopeName(scope)} does not apply: ${mismatch}`;
-      for (const call of possibleCalls(state.progress, step, tools)) {
-        const fit = fitScope(scope, call, now, needsRoom ? Projection.FROZEN : undefined);
-        if (fit.kind === "misfit") return fit.message;
-      }
-      return undefined;
-    };
     const relevant = candidates.filter((scope) => own(scope.resolved.tools, step.tool));
-    const reasons = relevant.map((scope) => misfitOf(scope));
-    const fitting = relevant.filter((_, index) => reasons[index] === undefined);
-    const chosen = (fitting.length > 1 && fitting.find((scope) => !misfitOf(scope, true))) || fitting[0];
-    if (chosen) scopes[step.id] = chosen.id;
+    const cover = coverStep(state, step, relevant, tools, now);
+    if (!Array.isArray(cover)) scopes[step.id] = cover.id;
     else if (relevant.length === 0) misfits.push(`step ${step.id}: no scope allows ${step.tool}`);
-    else misfits.push(...reasons.map((reason) => `step ${step.id}: ${reason}`));
-    isNearMiss ||= !chosen && relevant.length > 0;
+    else misfits.push(...cover.map((reason) => `step ${step.id}: ${reason}`));
+    isNearMiss ||= Array.isArray(cover) && relevant.length > 0;
   }
   const isCovered = misfits.length === 0 && Object.keys(scopes).length > 0;
   return isCovered ? { kind: "covered", scopes } : { kind: "uncovered", misfits: isNearMiss ? misfits : [] };

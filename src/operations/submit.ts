@@ -77,7 +77,9 @@ function appendRevision(
   const { resolution, origin, spend, feedback, needsPerson } = revision;
   const { resolved, denials, asks } = resolution;
   const requester = deps.trust.localRequester();
-  transaction.append(state, { type: "submitted", sealed: resolved, requester, origin, feedback });
+  const reads = state.calls.withStatus("unexpected").filter((call) => call.reversibility === "reversible");
+  const rereads = reads.length > 0 ? reads.map(({ number }) => number) : undefined;
+  transaction.append(state, { type: "submitted", sealed: resolved, requester, origin, feedback, rereads });
   if (Object.values(spend).some(Boolean)) transaction.append(state, { type: "spent", ...spend });
   for (const denial of revision.denials ?? []) transaction.append(state, { ...denial });
   for (const { tool, step, rule, message } of denials)
@@ -170,7 +172,7 @@ export async function edit(deps: Deps, id: string, input: DocumentInput, digest:
   const source = await sourceOf(input);
   const context = await resolveContext(deps, resolved.agent.name);
   const resolution = resolveSource(deps, source, { ...context, params: resolved.params });
-  const problems = carryOver(state, resolution.resolved.document);
+  const problems = carryOver(state, resolution.resolved, context);
   if (problems.length > 0) throw invalid(deps, "edit", source, problems);
   if (resolution.denials.length > 0)
     throw new RefusedError(

@@ -10,6 +10,8 @@ export interface Call {
   reversibility: Reversibility;
   /** Arguments that wait for a result or a model. Empty except when looking ahead. */
   unknownArgs: readonly string[];
+  /** The arguments before the schema parsed them, if they are at hand. */
+  given?: JsonObject | undefined;
   /** Recognises a live agent's write when the agent's own code runs again. */
   attemptId?: string | undefined;
 }
@@ -42,10 +44,22 @@ export function parseCall(
       problems,
     };
   for (const name of secretArgs) parsed.args[name] = (args as JsonObject)[name]!;
-  return callOf(tool, parsed.args, unknownArgs);
+  return callOf(tool, parsed.args, unknownArgs, args as JsonObject);
 }
 
 /** For arguments that were parsed before. Parsing them again would apply the schema's transforms twice. */
-export function callOf(tool: ToolContract, args: JsonObject, unknownArgs = NO_ARGS): Call {
-  return { tool, args, unknownArgs, reversibility: tool.classOf(args, unknownArgs), attemptId: undefined };
+export function callOf(
+  tool: ToolContract,
+  args: JsonObject,
+  unknownArgs = NO_ARGS,
+  given?: JsonObject,
+): Call {
+  return {
+    tool,
+    args,
+    given,
+    unknownArgs,
+    reversibility: tool.classOf(args, unknownArgs),
+    attemptId: undefined,
+  };
 }

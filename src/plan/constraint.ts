@@ -2,9 +2,10 @@ import { looksLikeDate, parseIsoTime } from "../util/iso-time.js";
 import { excerpt, jsonEqual, keyOf, stringsIn, type Json, type JsonObject } from "../util/json.js";
 import { re2 } from "../util/re2.js";
 import type { Constraint } from "./document.js";
+import { asciiDomain, emailDomain } from "./email.js";
 import { ExpressionError, expressionOf, type Bindings, type Expression } from "./expression.js";
 import { findLinks, linkFilter } from "./links.js";
-import { emailDomain, isPathUnder, isUrlUnder, parsePlainUrl } from "./places.js";
+import { isPathUnder, isUrlUnder, parsePlainUrl } from "./places.js";
 import { secretOf, secretPlaceholder } from "./secret-reference.js";
 
 export interface TestContext {
@@ -174,7 +175,9 @@ function* testsOf(
     yield text((value) => unless(isUrlUnder(value, bases), "is not under an approved address"));
   }
   if (constraint.emailAt) {
-    const domains = new Set<string | undefined>(constraint.emailAt.map((domain) => domain.toLowerCase()));
+    const domains = new Set<string | undefined>(
+      constraint.emailAt.flatMap((domain) => asciiDomain(domain) ?? []),
+    );
     yield text((value) =>
       unless(domains.has(emailDomain(value)), "is not one address at an approved domain"),
     );

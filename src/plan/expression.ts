@@ -3,7 +3,7 @@ import QuickLRU from "quick-lru";
 import { messageOf } from "../util/errors.js";
 import { own, type Json, type JsonObject } from "../util/json.js";
 import { compileProgram, COMPREHENSIONS, type Program } from "./expression-engine.js";
-import { asDouble, isMap } from "./expression-operations.js";
+import { asDouble, fail, isMap } from "./expression-operations.js";
 import { childrenOf } from "./expression-types.js";
 
 /** The values that an expression can see. */
@@ -17,6 +17,9 @@ export interface Bindings {
 }
 
 export const NO_BINDINGS: Bindings = { params: {}, resultOf: () => undefined };
+
+/** Stands for the result of a call that was made, where that could not be stored. No expression may read it. */
+export const NOT_KEPT: Json = Object.freeze({});
 
 export class ExpressionError extends Error {
   override readonly name = "ExpressionError";
@@ -142,6 +145,8 @@ export class Expression {
     for (const id of this.steps) steps[id] = bindings.resultOf(id);
     const { item, params, now } = bindings;
     try {
+      for (const id of this.steps)
+        if (steps[id] === NOT_KEPT) fail(`the result of step ${id} could not be kept`);
       const value = this.#program.run({ steps, item, params, now, args: subject, result: subject });
       return this.path && !(value instanceof Date) && !this.source.includes("?")
         ? (value as Json)

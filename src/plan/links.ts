@@ -1,22 +1,18 @@
 import { domainToASCII } from "node:url";
+import { isDomainEnding } from "./domain-endings.js";
 
 // This finder is a security check, so it errs towards finding too much: anything that a mail or chat client might make
 // clickable, including text split by invisible characters.
 
-/** Endings that make a bare host a link. File extensions and short words (md, sh, py, it, to) are left out. */
-const COMMON_DOMAINS = new Set(
-  `com org net edu gov mil int info biz io co ai app dev me us uk eu de fr es nl ch se dk fi ie pt cz ru su ua cn
-  jp kr hk tw sg au nz ca br mx ar za tv ly gg xyz top site online shop store club tech cloud live link click tk ga
-  cf gq ws icu vip onion example`.split(/\s+/),
-);
 const REST = String.raw`[^\s<>"'\x60()\[\]{}|,;]`;
 const LABEL = String.raw`[\p{L}\p{N}\p{M}_\-]+`;
+const NAME = String.raw`[\p{L}\p{N}\p{M}_.%+\-]`;
 const CANDIDATE = new RegExp(
   [
     // A client reads all that stands before an @ as a user's name, and goes to the host after it.
     String.raw`(?<![a-z])[a-z]+:[\/\\]{2}[^\s\/?#<>@]{0,2048}@${REST}*`,
     String.raw`(?<![a-z])(?:[a-z]+:[\/\\]{2}|(?:https?|mailto|tel|sms|data|javascript|file):(?=[^\s*_]))${REST}+`,
-    String.raw`(?<![\p{L}\p{N}\p{M}_.%+\-])(?<user>[\p{L}\p{N}\p{M}_.%+\-]+@)${LABEL}(?:\.${LABEL})+`,
+    String.raw`(?<!${NAME})(?<user>${NAME}+(?:['=&!#$^~*]${NAME}+){0,8}@)${LABEL}(?:\.${LABEL})+`,
     String.raw`(?<![\p{L}\p{N}\p{M}_\-])(?<host>${LABEL}(?:\.${LABEL})+)(?<tail>\.?(?::\d+)?(?:[\/?#]${REST}*)?)`,
   ].join("|"),
   "giu",
@@ -53,22 +49,12 @@ function linkOf(found: string): Link {
 }
 
 function isHostLink(host: string, tail: string): boolean {
-  const labels = host
-    .toLowerCase()
-    .split(/[.]/)
-    .map((label) => label.replace(/^[_-]+|[_-].*$/g, ""));
-  if (
-    labels[0] === "www" ||
-    labels.slice(1).some((label, index) => isCommonEnding(label, index + 2 === labels.length))
-  ) {
-    return true;
-  }
+  const labels = host.toLowerCase().split(".");
+  const words = labels.map((label) => label.replace(/^[_-]+|[_-].*$/g, ""));
+  // `site.com.Thanks` still holds a link, while `index.dev.ts` does not.
+  if (words[0] === "www" || words.slice(1).some((word) => ["com", "org", "net"].includes(word))) return true;
+  if (isDomainEnding(labels.at(-1)!, /\?[\p{L}\p{N}=%&]/u.test(tail.slice(0, 200)))) return true;
   return tail.includes("/") && (/\.\p{L}[^.]+$/u.test(host) || /^\d+(\.\d+){3}$/.test(host));
-}
-
-/** `site.com.Thanks` still holds a link, while `index.dev.ts` does not. */
-function isCommonEnding(label: string, isLast: boolean): boolean {
-  return isLast ? COMMON_DOMAINS.has(label) : ["com", "org", "net"].includes(label);
 }
 
 /** The links and e-mail addresses in a text. */

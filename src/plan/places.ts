@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { jsonEqual } from "../util/json.js";
 
 function staysIn(path: string, folder: string): boolean {
   const [inner, outer] = [path, folder].map((text) => posix.normalize(`${text}/`)) as [string, string];
@@ -20,6 +21,35 @@ export function parsePlainUrl(text: string): URL | undefined {
   return URL.canParse(text) ? new URL(text) : undefined;
 }
 
+/** Servers differ in whether they split at a semicolon, and in what they take for one name: `Id`, `id[]`, `a.b` and `a_b`. */
+function timesNamed(search: string, name: string): number {
+  const loose = (text: string): string =>
+    text
+      .trim()
+      .toLowerCase()
+      .replace(/[[\0].*/s, "")
+      .replace(/[. ]/g, "_");
+  const names = [...new URLSearchParams(search.replaceAll(";", "&")).keys()];
+  return names.filter((each) => loose(each) === loose(name)).length;
+}
+
+/** Byte for byte, since all bytes that are not UTF-8 would read as the same character. */
+function parametersOf({ search }: URL): URLSearchParams {
+  const asCharacter = (escape: string): string => String.fromCharCode(Number.parseInt(escape.slice(1), 16));
+  return new URLSearchParams(search.replace(/%[89a-f][\da-f]/gi, asCharacter));
+}
+
+/** Each parameter that the base shows has its values and no other. More parameters may be added. */
+function keepsQuery(url: URL, base: URL): boolean {
+  const [given, shown] = [parametersOf(url), parametersOf(base)];
+  return (
+    [...shown.keys()].every((name) => jsonEqual(given.getAll(name), shown.getAll(name))) &&
+    [...base.searchParams.keys()].every(
+      (name) => timesNamed(url.search, name) === timesNamed(base.search, name),
+    )
+  );
+}
+
 export function isUrlUnder(text: string, bases: readonly URL[]): boolean {
   const url = parsePlainUrl(text);
   if (!url) return false;
@@ -30,13 +60,8 @@ export function isUrlUnder(text: string, bases: readonly URL[]): boolean {
     (base) =>
       url.protocol === base.protocol &&
       url.host === base.host &&
-      `${url.pathname}/`.startsWith(base.pathname.replace(/\/?$/, "/")),
+      `${url.pathname}/`.startsWith(base.pathname.replace(/\/?$/, "/")) &&
+      keepsQuery(url, base) &&
+      (base.hash === "" || url.hash === base.hash),
   );
-}
-
-/** The lower-case domain of one bare address. `%` and `!` are refused, since relays route by them. */
-export function emailDomain(text: string): string | undefined {
-  return /^[\p{L}\p{N}#$&'*+/=?^_`{|}~.-]+@([A-Za-z\d.-]+|[^\s@,;<>]+)$/u
-    .exec(text)?.[1]
-    ?.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
 }

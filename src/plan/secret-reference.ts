@@ -9,3 +9,5 @@ export function secretOf(constraint: Constraint): string | undefined {
 export function secretPlaceholder(name: string): string {
   return `[secret ${name}]`;
 }
+
+export const ANY_SECRET_PLACEHOLDER = /\[secret [\w.-]+\]/i;

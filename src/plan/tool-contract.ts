@@ -24,6 +24,8 @@ export interface ToolFacts<Args = JsonObject> {
   capability?: string;
   /** Argument name to the secrets that a plan may pass in it. */
   sensitive?: Record<string, readonly string[]>;
+  /** The arguments that are run as code, such as a command or a query. A model's plan may not leave them open. */
+  code?: readonly string[];
   timeoutMs?: number;
   /** Where the tool points, such as a server, command, URL or root. Changing it halts approved plans. */
   target?: JsonObject;
@@ -40,6 +42,7 @@ export interface ToolPin {
   undo: boolean;
   capability?: string;
   sensitive?: Record<string, readonly string[]>;
+  code?: readonly string[];
   target?: JsonObject;
 }
 
@@ -56,6 +59,7 @@ export class ToolContract {
   readonly idempotent: boolean;
   readonly capability: string | undefined;
   readonly sensitive: Record<string, readonly string[]> | undefined;
+  readonly code: readonly string[] | undefined;
   readonly #escalate: ToolFacts["escalate"];
   readonly #target: JsonObject | undefined;
   readonly #hasUndo: boolean;
@@ -72,6 +76,7 @@ export class ToolContract {
     this.idempotent = facts.idempotent ?? false;
     this.capability = facts.capability;
     this.sensitive = facts.sensitive;
+    this.code = facts.code?.length ? [...new Set(facts.code)].sort() : undefined;
     this.#escalate = facts.escalate?.bind(facts);
     this.#target = facts.target;
     this.#hasUndo = hasUndo;
@@ -93,6 +98,7 @@ export class ToolContract {
         undo: this.#hasUndo,
         capability: this.capability,
         sensitive: this.sensitive,
+        code: this.code,
         target: this.#target,
       } satisfies ToolPin),
     ) as ToolPin);

@@ -7,6 +7,7 @@ import { PHASES, planSchema, walkSteps, type PlacedStep, type PlanDocument, type
 import { parseDocument } from "./parse-document.js";
 import type { Contracts, ToolContract } from "./tool-contract.js";
 import { laterArguments, validateCall, type Report } from "./validate-call.js";
+import { validateCode } from "./validate-code.js";
 import { validateParams } from "./validate-params.js";
 import {
   validateBounded,
@@ -21,7 +22,7 @@ export interface ValidationContext {
   params?: unknown;
   /** Checks a runbook by itself, before anyone has given its parameters. */
   withoutParams?: boolean;
-  /** A model may not leave an irreversible argument unbounded. */
+  /** A model may not leave an irreversible argument unbounded, or code open. */
   byModel?: boolean;
   /** The tools that a message may suggest. */
   usable: readonly string[];
@@ -90,6 +91,7 @@ function checkSteps(
       if (Object.keys(args).length > 0) step.args = args;
       if (step.wait && tool.reversibility !== "reversible")
         report(["wait"], `only a read may be repeated, and ${tool.name} is ${tool.reversibility}`);
+      if (context.byModel) validateCode(placedStep, tool, report);
       if (tool.classOf(args, laterArguments(step)) === "irreversible") {
         validateSuppliers(placedStep, earlier, cleared, report);
         if (context.byModel) validateBounded(step, report);

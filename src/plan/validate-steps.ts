@@ -86,7 +86,7 @@ export function validateReferences(
 }
 
 /** The steps whose results an expression of this step draws on, directly or through `item`. */
-function suppliersOf(source: string, { step, group }: PlacedStep): string[] {
+export function suppliersOf(source: string, { step, group }: PlacedStep): string[] {
   const expression = compiled(source);
   const list = expression?.variables.has("item") ? (group?.step ?? step).forEach : undefined;
   return [...(expression?.steps ?? []), ...((list !== undefined && compiled(list)?.steps) || [])];

@@ -34,7 +34,7 @@ Every key of a constraint must hold:
 - notBefore, notAfter: ISO dates or date-times, or expressions.
 - maxLength: free text of at most so many characters, with no link or e-mail address but those in this step's args and those in "links": ["shop.example"].
 - pattern: an RE2 pattern for the whole string.
-- pathUnder: a folder. urlUnder: a list of URLs. emailAt: a list of domains.
+- pathUnder: a folder. urlUnder: a list of URLs, whose query parameters must be kept. emailAt: a list of domains.
 - For lists: each (a constraint), maxItems, includes (a list), sameItems: true (the same list in any order).
 - optional: true lets it be absent.
 - any: true allows anything, and is refused on a call that cannot be undone.
@@ -49,6 +49,7 @@ Use == != < <= > >= && || ! + - * / in, c ? a : b, size(x), has(x.field), list[0
 The plan may run hours from now, and what you read while planning is not part of it.
 - Where data can move, read it again in a step, and use forEach and from rather than copied values.
 - Where the plan relies on a fact (the invoice is still unpaid), put a read with expect before the write.
+- "[masked]" and "[secret NAME]" in a result stand for values that are hidden from you. A write that holds one is refused.
 - A step whose result feeds a call that cannot be undone may have no open arguments.
 
 ## Examples

@@ -72,11 +72,14 @@ function describeTools(tools: readonly ToolContract[]): { functions: ToolDefinit
     else listed.push(tool);
   }
   const hasListedReads = listed.some((tool) => tool.reversibility === "reversible");
+  const code = tools.flatMap(({ name, code = [] }) => code.map((argument) => `${argument} of ${name}`));
   const catalogue = [
     "# Tools",
     reads.length > 0 && "The read-only tools among your functions can be called now, and used in steps.",
     listed.length > 0 && "Steps can use the tools below, one a line. They are not functions of yours.",
     hasListedReads && `To call a read-only one now, use ${INVESTIGATE}.`,
+    code.length > 0 &&
+      `These arguments are code: ${code.join(", ")}. Write each in args, or give it a literal "in" list. Free text, "any" and a value from a step's result are refused.`,
     tools.length === 0 && "There are none.",
     ...listed.map((tool) =>
       JSON.stringify({

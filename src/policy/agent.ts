@@ -6,7 +6,10 @@ export const LEVELS = ["read-only", "supervised", "bounded"] as const;
 export type Level = (typeof LEVELS)[number];
 
 export const autonomyShape = {
-  capabilities: z.array(z.string().min(1)).describe("What may be used. [] grants nothing.").optional(),
+  capabilities: z
+    .array(z.string().min(1))
+    .describe("What may be used. [] grants nothing. Left out: only the tools that declare no capability.")
+    .optional(),
   level: z.enum(LEVELS).describe("Default: bounded.").optional(),
   budget: budgetSchema.optional(),
 };
@@ -34,7 +37,7 @@ export type AgentConfig = z.infer<typeof agentSchema>;
 export interface Agent {
   name: string;
   version: string;
-  /** Undefined grants every tool. */
+  /** Undefined grants only the tools that declare no capability. */
   capabilities: readonly string[] | undefined;
   level: Level;
   budget: Budget;
@@ -53,4 +56,12 @@ export function resolveAgent(name: string, agent: AgentConfig, top: Omit<AgentCo
     budget: { ...top.budget, ...agent.budget },
     cases: agent.cases ?? [],
   };
+}
+
+/** Why an agent may not use a tool, and what would let it. */
+export function lackOf({ name, capabilities }: Agent, needed: string): string {
+  const remedy = capabilities
+    ? "add it to the agent's capabilities"
+    : `add capabilities: [${needed}] to the configuration, with the agent's other capabilities and the names of its tools that declare none`;
+  return `agent ${name} lacks the capability ${needed}; ${remedy}`;
 }

@@ -1,17 +1,19 @@
 import type { Json } from "../util/json.js";
+import { quotedKeyValues } from "./mask-text/quoted-keys.js";
+import { MASKED, replaceSpans } from "./mask-text/replace.js";
 import type { Rule } from "./rule.js";
 
-export const MASKED = "[masked]";
+export const ANY_MASKED = /\[masked\]/i;
 
 /** The lower-case names of the fields that these rules mask. */
 export function fieldsMaskedBy(rules: readonly Rule[]): ReadonlySet<string> {
   return new Set(rules.flatMap(({ fields = [] }) => fields.map((field) => field.toLowerCase())));
 }
 
-/** Hides the values under the given lower-case key names, at any depth. Returns `value` itself if it has none. */
+/** Hides the values under the given lower-case key names, at any depth and inside text. Returns `value` itself if it has none. */
 export function maskFields(value: Json, fields: ReadonlySet<string>): Json {
   if (fields.size === 0) return value;
-  if (typeof value === "string") return maskJsonText(value, fields);
+  if (typeof value === "string") return replaceSpans(value, (text) => quotedKeyValues(text, fields));
   if (typeof value !== "object" || value === null) return value;
   const entries = Object.entries(value);
   const masked = entries.map(([key, member]) =>
@@ -23,29 +25,13 @@ export function maskFields(value: Json, fields: ReadonlySet<string>): Json {
     : Object.fromEntries(entries.map(([key], index) => [key, masked[index]!]));
 }
 
-/** Masks JSON inside text: a whole document, one record a line, or a fragment within prose. */
-function maskJsonText(text: string, fields: ReadonlySet<string>): string {
-  if (!/^\s*[[{]/.test(text)) return maskQuoted(text, fields);
-  let parsed: Json;
-  try {
-    parsed = JSON.parse(text) as Json;
-  } catch {
-    const lines = text.split("\n");
-    const isRecords = lines.length > 1 && lines.every((line) => /^(\{.*\})?\s*$/.test(line));
-    return isRecords ? lines.map((line) => maskJsonText(line, fields)).join("\n") : maskQuoted(text, fields);
+/** The first match of `pattern` in any string or key of a value. It is tried only on text that holds a bracket. */
+export function findStandIn(value: Json, pattern: RegExp): string | undefined {
+  if (typeof value === "string") return value.includes("[") ? pattern.exec(value)?.[0] : undefined;
+  if (typeof value !== "object" || value === null) return undefined;
+  for (const [key, member] of Object.entries(value)) {
+    const found = findStandIn(key, pattern) ?? findStandIn(member, pattern);
+    if (found !== undefined) return found;
   }
-  const masked = maskFields(parsed, fields);
-  return masked === parsed ? text : JSON.stringify(masked);
-}
-
-/**
- * Cuts text at the first quoted key that is masked. The value's end cannot be found reliably, so all the rest is
- * dropped.
- */
-export function maskQuoted(text: string, fields: ReadonlySet<string>): string {
-  if (fields.size === 0) return text;
-  for (const { 0: whole, 1: key, index } of text.matchAll(/["']([^"'\\]+)\\*["']\s*:/g)) {
-    if (fields.has(key!.toLowerCase())) return `${text.slice(0, index + whole.length)} ${MASKED}`;
-  }
-  return text;
+  return undefined;
 }

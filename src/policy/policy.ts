@@ -3,7 +3,7 @@ import { NO_BINDINGS, type Expression } from "../plan/expression.js";
 import type { Reversibility, ToolContract } from "../plan/tool-contract.js";
 import { messageOf } from "../util/errors.js";
 import { memoFor } from "../util/maps.js";
-import type { Agent } from "./agent.js";
+import { lackOf, type Agent } from "./agent.js";
 import type { CompiledRule } from "./compile-rules.js";
 import { fieldsMaskedBy } from "./mask.js";
 import type { Rule } from "./rule.js";
@@ -37,15 +37,21 @@ export class Policy {
   constructor(
     readonly agent: Agent,
     private readonly rules: readonly CompiledRule[],
+    private readonly withheld: readonly string[] = [],
   ) {
     this.masksAnything = rules.some(({ rule }) => rule.effect === "mask");
   }
 
   /** The same policy with some capabilities taken away. */
-  without(capabilities: readonly string[], tools: Iterable<ToolContract>): Policy {
-    const granted = this.agent.capabilities ?? Array.from(tools, (tool) => tool.capability ?? tool.name);
-    const agent = { ...this.agent, capabilities: granted.filter((name) => !capabilities.includes(name)) };
-    return new Policy(agent, this.rules);
+  without(capabilities: readonly string[]): Policy {
+    return new Policy(this.agent, this.rules, [...this.withheld, ...capabilities]);
+  }
+
+  /** The agent's list. With none, the names of the tools that declare no capability. */
+  capabilitiesAmong(tools: Iterable<ToolContract>): readonly string[] {
+    return (
+      this.agent.capabilities ?? [...tools].filter((tool) => this.#isGranted(tool)).map(({ name }) => name)
+    );
   }
 
   /** The rules that can apply to a tool, in the order in which they decide. */
@@ -129,13 +135,16 @@ export class Policy {
     return { effect, rule: decider.id, reason, masked };
   }
 
-  readonly #for = memoFor((tool: ToolContract): ToolRules => {
-    const { name, capabilities } = this.agent;
-    const needed = tool.capability ?? tool.name;
-    const isGranted = capabilities?.includes(needed) ?? true;
-    return {
-      rules: this.rules.filter((rule) => rule.coversTool(tool)),
-      refusal: isGranted ? undefined : denial("capabilities", `agent ${name} lacks the capability ${needed}`),
-    };
-  });
+  #isGranted({ name, capability }: ToolContract): boolean {
+    const needed = capability ?? name;
+    if (this.withheld.includes(needed)) return false;
+    return this.agent.capabilities?.includes(needed) ?? capability === undefined;
+  }
+
+  readonly #for = memoFor((tool: ToolContract): ToolRules => ({
+    rules: this.rules.filter((rule) => rule.coversTool(tool)),
+    refusal: this.#isGranted(tool)
+      ? undefined
+      : denial("capabilities", lackOf(this.agent, tool.capability ?? tool.name)),
+  }));
 }

@@ -1,13 +1,12 @@
 import QuickLRU from "quick-lru";
-import { own, scalarsIn, type Json } from "../util/json.js";
+import { own, type Json, type JsonObject } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";
-import { differences, parseArgumentPath } from "../util/pointer.js";
-import { fieldsMaskedBy, MASKED, maskFields } from "./mask.js";
+import { parseArgumentPath } from "../util/pointer.js";
+import { maskEchoes } from "./mask-message.js";
+import { MASKED } from "./mask-text/replace.js";
+import { fieldsMaskedBy, maskFields } from "./mask.js";
 import type { Rule } from "./rule.js";
 import { compileSelector } from "./selector.js";
-
-/** Shorter values would match ordinary words and numbers. */
-const SHORTEST_ECHO = 4;
 
 /** The values that a mismatch quotes. */
 interface QuotedValues {
@@ -38,13 +37,18 @@ export class ToolMask {
     return (value === undefined ? value : maskFields(value, this.fields)) as T;
   }
 
+  /** For an object whose keys are argument names or JSON Pointers, such as an envelope. */
+  byPath(values: JsonObject): JsonObject {
+    const hide = ([path, value]: [string, Json]): [string, Json] => [
+      path,
+      this.#isMasked(path) ? MASKED : this.value(value),
+    ];
+    return Object.fromEntries(Object.entries(values).map(hide));
+  }
+
   /** A message, without the masked arguments that it may quote. */
   text<T extends string | undefined>(text: T, args: Json | undefined): T {
-    if (text === undefined) return text;
-    const hidden = [...differences(args, this.value(args))]
-      .flatMap(({ before }) => Array.from(scalarsIn(before), String))
-      .filter((leaf) => leaf.length >= SHORTEST_ECHO);
-    return hidden.reduce<string>((shown, leaf) => shown.replaceAll(leaf, MASKED), text) as T;
+    return (text === undefined ? text : maskEchoes(text, this.fields, args)) as T;
   }
 
   get isEmpty(): boolean {

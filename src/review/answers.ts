@@ -1,25 +1,34 @@
-import { checkAnswer } from "../approvals/decide.js";
+import { checkAnswer, keepsCleanUp } from "../approvals/decide.js";
 import type { AnyState } from "../state/load.js";
+import { PlanState } from "../state/plan-state.js";
 import type { Answer } from "../state/statement.js";
 import { RefusedError } from "../util/errors.js";
 import type { Review, ReviewAnswer } from "./review.js";
 
 const SKIP = "Drops only these calls, and lets the rest run.";
-const END = "Ends the run. What is done stays done.";
 
 const MEANINGS: Record<Review["type"], Partial<Record<ReviewAnswer["action"], string>>> = {
   plan: { approve: "Signs the plan as it is shown.", reject: "Refuses the plan." },
   scope: { approve: "Signs the scope as it is shown.", reject: "Refuses the scope." },
-  amendment: { approve: "Signs what is shown, and raises no other bound.", skip: SKIP, reject: END },
-  skip: { skip: SKIP, reject: END },
+  amendment: { approve: "Signs what is shown, and raises no other bound.", skip: SKIP },
+  skip: { skip: SKIP },
   outcome: {
     done: "It happened. It is not sent again.",
     retry: "It did not happen. It is sent again, as it was.",
     skip: "Goes on without it, and without whatever needs it.",
   },
   undo: { approve: "Signs the undo of these calls.", reject: "Leaves them in effect." },
+  cleanup: { approve: "Signs what is left of the rollback and clean-up." },
   none: {},
 };
+
+function rejection(state: PlanState): string {
+  if (!keepsCleanUp(state, "rejected"))
+    return "Ends the run, WITHOUT what is left of its rollback and clean-up.";
+  return state.stopping
+    ? "Drops these calls, and runs the rest of the clean-up."
+    : "Ends the run, with its clean-up. What is done stays done.";
+}
 
 function isAccepted(state: AnyState, answer: Answer, now: number): boolean {
   try {
@@ -34,7 +43,9 @@ function isAccepted(state: AnyState, answer: Answer, now: number): boolean {
 /** The answers that would be accepted now. For an outcome, it is enough that one of its calls can take it. */
 export function answersTo(type: Review["type"], state: AnyState, now: number): ReviewAnswer[] {
   const calls = type === "outcome" ? state.request!.divergences.map(({ call }) => call) : [undefined];
-  return (Object.entries(MEANINGS[type]) as [ReviewAnswer["action"], string][])
+  const stopsRun = state.kind === "plan" && ["amendment", "skip", "cleanup"].includes(type);
+  const meanings = { ...MEANINGS[type], ...(stopsRun && { reject: rejection(state) }) };
+  return (Object.entries(meanings) as [ReviewAnswer["action"], string][])
     .filter(
       ([action]) => action === "reject" || calls.some((call) => isAccepted(state, { action, call }, now)),
     )

@@ -3,6 +3,7 @@ import { describeConstraint } from "../plan/constraint-words.js";
 import { expressionsIn, isUnbounded } from "../plan/constraint.js";
 import type { Constraint } from "../plan/document.js";
 import { expressionOf, type Bindings } from "../plan/expression.js";
+import { isFreeText } from "../plan/free-text.js";
 import { defaultAt, propertiesOf, schemasAt } from "../plan/json-schema.js";
 import { jsonEqual, own, type Json, type JsonObject } from "../util/json.js";
 import { valueAt } from "../util/pointer.js";
@@ -68,6 +69,7 @@ function constrainedArgument(leaf: Leaf, view: CallView): ReviewArgument {
   });
   const flags: ReviewFlag[] = [];
   if (leavesAll(constraint) && (view.isIrreversible || isUnbounded(constraint))) flags.push("UNBOUNDED");
+  else if (view.isIrreversible && isFreeText(constraint)) flags.push("FREE TEXT");
   else if (view.isIrreversible && computed === undefined && waitsForResult && leavesAll(literalPart(bounds)))
     flags.push("CHOSEN AT RUN TIME");
   return {

@@ -1,21 +1,25 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
+import { Exact } from "../plan/expression-engine.js";
 import { own } from "../util/json.js";
 import { parseArgumentPath, valueAt } from "../util/pointer.js";
 import { count, figure } from "../util/words.js";
+import type { CallView } from "./arguments.js";
 import { OutlierWatch } from "./outliers.js";
-import { Sums, sumSentences, unitOf } from "./quantities.js";
+import { amountsIn, isQuantity, Sums, sumSentences, unitOf } from "./quantities.js";
 import type { RemainingWork } from "./remaining-work.js";
 import type { ReviewBatch, ReviewRow, ReviewSum } from "./review.js";
 import { argsOf, checkedRows, tableOf } from "./rows.js";
+import { fixedUnit, mostPerCall, type Amounts } from "./worst-case.js";
 
 export const FIRST_ROWS = 50;
 const MOST_OUTLIERS = 10;
 
 export interface BatchFigures {
   batch: ReviewBatch;
-  /** The rows that fit the step's envelope, and what their known values add up to. */
+  /** The rows that may be sent, the most that they add up to, and the most of any one of them. */
   calls: number;
   sums: ReviewSum[];
+  largest: Amounts;
 }
 
 function countSentence({ rows, due, outside, sent, skipped }: ReviewBatch["counts"]): string {
@@ -34,7 +38,8 @@ function countSentence({ rows, due, outside, sent, skipped }: ReviewBatch["count
 export function batchOf(
   work: RemainingWork,
   step: CallStep,
-  quantities: readonly string[],
+  view: CallView,
+  quantities: ReadonlySet<string>,
   allRows = false,
 ): BatchFigures {
   const { columns, show } = tableOf(work, step);
@@ -42,12 +47,12 @@ export function batchOf(
   const counts = { rows: 0, due: 0, outside: 0, sent: 0, skipped: 0 };
   const [rows, outside]: [ReviewRow[], ReviewRow[]] = [[], []];
   const [allowed, exact, held] = [new Sums(), new Sums(), new Sums()];
-  const summed = quantities.map((name) => ({ name, path: parseArgumentPath(name) }));
+  const largest: Amounts = new Map();
   const watches = columns.map((name) => ({
     path: parseArgumentPath(name),
     watch: new OutlierWatch(
       name,
-      quantities.includes(name) || own(step.source.envelope, name)?.max !== undefined,
+      isQuantity(parseArgumentPath(name), quantities) || own(step.source.envelope, name)?.max !== undefined,
     ),
   }));
   let calls = 0;
@@ -59,14 +64,15 @@ export function batchOf(
     if (rows.length < most) rows.push(show(checked));
     if (status === "outside" && outside.length < most) outside.push(show(checked));
     if (status !== "due" && status !== "outside") continue;
-    for (const { name, path } of summed) {
-      const value = valueAt(args, path);
-      if (typeof value === "number")
-        (status === "due" ? exact : held).add(step.tool, name, unitOf(args), value);
-    }
+    for (const [name, amount] of amountsIn(args, quantities))
+      (status === "due" ? exact : held).add(step.tool, name, unitOf(args), amount);
     if ((status === "outside" && !isCrowdedOut) || isAdmitted) continue;
     calls++;
-    allowed.addCall(step.tool, args, quantities);
+    const rowView = { ...view, bindings: work.progress.bindingsOf(step.block, row - 1), sentArgs: args };
+    for (const [name, most] of mostPerCall(rowView, quantities)) {
+      allowed.add(step.tool, name, fixedUnit(rowView), most);
+      largest.set(name, Exact.max(most, largest.get(name) ?? 0));
+    }
     if (status === "due") for (const { path, watch } of watches) watch.see(row, valueAt(args, path));
   }
 
@@ -82,5 +88,10 @@ export function batchOf(
     ...sumSentences(held.list(), " in the rows that are out of bounds"),
     ...(odd.size > 0 ? [`${count(odd.size, "row stands", "rows stand")} out from the others.`] : []),
   ];
-  return { batch: { columns, counts, summary, rows, outside, outliers }, calls, sums: allowed.list() };
+  return {
+    batch: { columns, counts, summary, rows, outside, outliers },
+    calls,
+    sums: allowed.list(),
+    largest,
+  };
 }

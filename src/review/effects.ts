@@ -1,4 +1,4 @@
-import type { CompiledPlan } from "../divergence/compiled-plan.js";
+import { hasOwnCompensation, type CompiledPlan } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { Request } from "../state/request.js";
@@ -39,27 +39,28 @@ export function approvalEffect(divergence: Divergence, request: Request, plan: C
     return `Approving drops ${element === undefined ? "this whole step" : "this call"}, and whatever needs its result.`;
   }
   const unseen = later?.length ? ` What is not known yet (${listed(later)}) must still fit the step.` : "";
-  if (step === undefined || element === undefined)
-    return `Approving admits it once, as an extra call.${unseen}`;
+  if (step === undefined || element === undefined) {
+    const isBare = step !== undefined && hasOwnCompensation(plan.blockOf.get(step)!);
+    const bare = isBare ? " Its group's rollback and clean-up do not run for it." : "";
+    return `Approving admits it once, as an extra call that replaces none.${bare}${unseen}`;
+  }
   if (plan.blockOf.get(step)!.forEach) return `Approving admits it once, as this row's call.${unseen}`;
   if (!divergence.replaces)
     return `Approving admits it once. The approved call may still be made as well.${unseen}`;
   return `Approving admits it once, in place of the approved call.${unseen}`;
 }
 
-export function skipEffect({ args, step, element, planned, call }: Divergence, plan: CompiledPlan): string {
+export function skipEffect({ args, step, element, planned, call }: Divergence): string {
   if (call !== undefined) return "Skipping goes on without this result, and without whatever needs it.";
   if (step === undefined || (args && element === undefined)) return "Skipping refuses this extra call.";
   if (args && !planned) return "Skipping refuses this call. The step's own call is still due.";
-  const mayVary =
-    args &&
-    plan.steps.get(step)?.envelope.leaves.some(({ source }) => source === "open" || source === "args");
-  const instead = mayVary ? " A live agent may still make another that keeps to the step." : "";
-  return `Skipping drops ${element === undefined ? "this whole step" : "this call"}, and whatever needs it.${instead}`;
+
+  return `Skipping drops ${element === undefined ? "this whole step" : "this call"}, and whatever needs it.`;
 }
 
 export function doubtEffect(record: CallRecord | undefined): string {
   if (record?.late) return "Its process has since reported that it was done. Run the plan to go on.";
+  if (record && !record.doubt) return "It changed nothing, so a retry is safe.";
   const mayArrive = record?.mayStillArrive ? " It may also still be on its way." : "";
   return `Find out from the other system whether it took effect. If it did, a retry does it twice.${mayArrive}`;
 }

@@ -2,6 +2,7 @@ import type { QuorumStatus } from "../approvals/trust.js";
 import { runBudget, type Budget } from "../policy/budget.js";
 import type { AnyState } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
+import { outlastsApproval } from "../state/request.js";
 import type { Answer } from "../state/statement.js";
 import type { Json } from "../util/json.js";
 import { count, figure, listed, moment, span } from "../util/words.js";
@@ -90,7 +91,7 @@ export function signingFacts(
 ): ReviewFact[] {
   const { agent, environment } = state.resolved;
   const { now, approvalMs } = context;
-  const expiresAt = type === "outcome" || type === "undo" ? undefined : state.expiresAt;
+  const expiresAt = outlastsApproval(state.request) ? undefined : state.expiresAt;
   const lasts =
     approvalMs !== undefined && ["plan", "amendment", "skip"].includes(type)
       ? `; an approval lasts ${span(approvalMs)}`

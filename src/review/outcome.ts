@@ -1,11 +1,15 @@
+import { wasCutShort } from "../divergence/unfinished.js";
 import type { ScopeDocument } from "../plan/scope-document.js";
 import type { Spend } from "../policy/budget.js";
+import { accountOf, type CallAccount } from "../state/account.js";
 import type { CallRecord } from "../state/call-record.js";
-import type { CallCounts } from "../state/call-table.js";
+import type { CallCounts, CallTable } from "../state/call-table.js";
 import type { Approval, PlanState, PlanStatus } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
 import type { ScopeState, ScopeStatus } from "../state/scope-state.js";
 import type { JsonObject } from "../util/json.js";
+import { answersTo } from "./answers.js";
+import { compensationOf, skippedCalls, type CompensationStatus, type SkippedCall } from "./unmade.js";
 
 export interface FailedCall {
   call: number;
@@ -13,6 +17,8 @@ export interface FailedCall {
   step?: string | undefined;
   element?: number | undefined;
   args: JsonObject;
+  /** `made` if its `expect` was false. */
+  account: CallAccount;
   error: string;
 }
 
@@ -28,9 +34,18 @@ export interface Outcome {
   agent: string;
   approvedBy?: Approval["by"];
   request?: Request;
+  /** For a request about an outcome, the actions that `resolve` takes now. */
+  resolutions?: string[];
   /** Why it failed, was denied, rejected or cancelled, or was interrupted. */
   reason?: string;
+  /** For `failed`: whether it is over, `run` may go on with it, or it waits for a person. */
+  standing?: "over" | "resumable" | "waiting";
   failures?: FailedCall[];
+  /** Required calls that a person dropped or skipped, and those that were lost with them. */
+  skipped?: SkippedCall[];
+  /** How the rollback and the clean-up went, once the run is ending and has any. */
+  rollback?: CompensationStatus;
+  cleanUp?: CompensationStatus;
   /** Ids of the required steps that have not finished. */
   remaining: string[];
   calls: CallCounts;
@@ -56,25 +71,33 @@ export interface ScopeOutcome {
   }[];
 }
 
-function failureOf({ number, tool, step, element, args, problem }: CallRecord): FailedCall {
-  return { call: number, tool, step, element, args, error: problem ?? "" };
+function failuresOf({ givenUp, unsettled, refused }: CallTable): FailedCall[] {
+  const isFailure = ({ status }: CallRecord): boolean =>
+    !["running", "abandoned", "unexpected"].includes(status);
+  return [...givenUp, ...unsettled.values(), ...refused.values()]
+    .filter(isFailure)
+    .sort((one, other) => one.number - other.number)
+    .map((record) => {
+      const { number: call, tool, step, element, args, problem: error = "" } = record;
+      return { call, tool, step, element, args: structuredClone(args), account: accountOf(record), error };
+    });
 }
 
 /** Ids of the required main steps with a call still to make. */
 export function remainingSteps({ plan, progress, stopping }: PlanState): string[] {
   const isLeft = (block: (typeof plan.blocks)[number]): boolean =>
-    progress.statusOf(block) !== "finished" || (stopping !== undefined && progress.wasCutShort(block));
+    progress.statusOf(block) !== "finished" || (stopping !== undefined && wasCutShort(block, progress));
   return plan.blocks
     .filter((block) => block.required && block.phase === "steps" && isLeft(block))
     .map(({ id }) => id);
 }
 
 export function outcomeOf(state: PlanState, now: number): Outcome {
-  const { id, digest, revision, resolved, request, calls, expiresAt } = state;
+  const { id, digest, revision, resolved, calls, expiresAt } = state;
+  const request = state.requestAt(now);
   const status = state.statusAt(now);
-  const failed = [...calls.givenUp, ...calls.unsettled.values()].filter(
-    (call) => ["failedFinal", "failed", "retryable"].includes(call.status) && call.problem,
-  );
+  const [failures, skipped] = [failuresOf(calls), skippedCalls(state)];
+  const standing = request ? "waiting" : state.ended ? "over" : "resumable";
   const blocked =
     status === "failed" || status === "denied"
       ? request?.divergences.find((each) => each.denied ?? status === "failed")
@@ -89,10 +112,15 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
     goal: resolved.document.goal,
     agent: resolved.agent.name,
     ...(state.approval && { approvedBy: state.approval.by }),
-    ...(request &&
-      (status !== "expired" || request.type === "outcome") && { request: structuredClone(request) }),
+    ...(request && { request: structuredClone(request) }),
+    ...(request?.type === "outcome" && {
+      resolutions: answersTo("outcome", state, now).map(({ action }) => action),
+    }),
     ...(reason !== undefined && { reason }),
-    ...(failed.length > 0 && { failures: structuredClone(failed.map(failureOf)) }),
+    ...(status === "failed" && { standing }),
+    ...(failures.length > 0 && { failures }),
+    ...(skipped.length > 0 && { skipped }),
+    ...compensationOf(state),
     remaining: status === "completed" ? [] : remainingSteps(state),
     calls: { ...calls.counts },
     spend: { ...state.spend },
@@ -101,7 +129,8 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
 }
 
 export function scopeOutcomeOf(state: ScopeState, now: number): ScopeOutcome {
-  const { id, digest, resolved, request, expiresAt } = state;
+  const { id, digest, resolved, expiresAt } = state;
+  const request = state.requestAt(now);
   const usage = state.allowances.map((allowance) => {
     const usage = allowance.usageAt(now);
     const { bounds, source } = allowance;

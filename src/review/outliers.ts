@@ -1,4 +1,4 @@
-import { emailDomain } from "../plan/places.js";
+import { emailDomain } from "../plan/email.js";
 import type { Json } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";
 import { count, figure } from "../util/words.js";

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { CompiledPlan } from "../divergence/compiled-plan.js";
 import { PHASES } from "../plan/document.js";
 import { amendedPlan } from "../state/amend.js";
@@ -5,18 +6,22 @@ import type { PlanState } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
 import { own } from "../util/json.js";
 import { count, listed } from "../util/words.js";
+import { answersTo } from "./answers.js";
 import { describeCall } from "./calls.js";
 import { changesBetween } from "./changes.js";
 import type { PlanContext, ReviewContext } from "./context.js";
 import { approvalEffect, doubtEffect, isAdmitted, isNewCall, skipEffect } from "./effects.js";
 import { planFacts } from "./facts.js";
+import { outcomeNotes } from "./outcome-words.js";
+import { outcomeOf } from "./outcome.js";
 import { previewOf, totalsOfCalls } from "./preview.js";
 import { progressOf, sentSentence, standingSentence } from "./progress-words.js";
 import { Tracer } from "./provenance.js";
-import { progressUnder, RemainingWork, remainingWorkOf } from "./remaining-work.js";
+import { progressUnder, remainingWorkOf } from "./remaining-work.js";
 import type { Review, ReviewSection, ReviewStep } from "./review.js";
 import { describeSteps, sectionOf } from "./steps.js";
 import { caution, warningsOf } from "./warnings.js";
+import { literal } from "./words.js";
 import { totalsOf, worstCase } from "./worst-case.js";
 
 /** The parts of a review that differ between plans and scopes. */
@@ -38,10 +43,13 @@ function sectionsOf({ plan }: PlanState, steps: ReviewStep[], title = TITLES.ste
 
 /** The steps as they would stand once the request is answered. */
 function stepsAfter(context: PlanContext, request: Request, action: "approve" | "skip"): ReviewStep[] {
-  const { state, tools } = context;
+  const { state } = context;
   const plan = new CompiledPlan(amendedPlan(state.plan, request, action));
   const abandoned = action === "skip" ? request.divergences.flatMap(({ call }) => call ?? []) : [];
-  return describeSteps({ ...context, work: new RemainingWork(progressUnder(state, plan, abandoned), tools) });
+  return describeSteps({
+    ...context,
+    work: remainingWorkOf(state, context, progressUnder(state, plan, abandoned)),
+  });
 }
 
 function wholePlan(context: PlanContext): Matter {
@@ -67,7 +75,12 @@ function standing(context: PlanContext): Matter {
   const whole = wholePlan(context);
   const status = state.statusAt(context.now);
   const isOver = state.ended !== undefined || status === "expired";
-  const headline = [standingSentence(state, status), ...(isOver ? [sentSentence(state)] : whole.headline)];
+  const notes = outcomeNotes(outcomeOf(state, context.now));
+  const headline = [
+    standingSentence(state, status),
+    ...(isOver ? [sentSentence(state)] : whole.headline),
+    ...notes,
+  ];
   return { ...whole, changes: [], headline };
 }
 
@@ -82,6 +95,7 @@ function amendment(context: PlanContext, request: Request): Matter {
   const admitted = divergences.filter(isAdmitted);
   const direct = totalsOfCalls(admitted, state.plan, request.tools);
   const isDenied = divergences.some(({ denied }) => denied);
+  const totals = totalsOf(isDenied ? [] : left);
   const places = [...new Set(divergences.flatMap(({ step }) => step ?? []))];
   const calls = divergences.filter(isNewCall).length;
   const causes = [
@@ -98,13 +112,12 @@ function amendment(context: PlanContext, request: Request): Matter {
         ? ["A call is DENIED by policy, so this cannot be approved."]
         : worstCase(direct, "Approving admits", "")),
       ...worstCase(totalsOf(resigned), "Approving signs again at most"),
+      ...(isDeepStrictEqual({ ...totals, reads: 0 }, { ...direct, reads: 0 })
+        ? []
+        : worstCase(totals, "In all, from here on: at most")),
       sentSentence(state),
     ],
-    totals: isDenied
-      ? totalsOf([])
-      : resigned.length > 0 && admitted.length === 0
-        ? totalsOf(resigned)
-        : direct,
+    totals,
     calls: divergences.map((each) => describeCall(context, each, approvalEffect(each, request, state.plan))),
     sections: sectionOf("resigned", "Steps that approving signs again", resigned),
     progress: progressOf(state, left),
@@ -118,14 +131,20 @@ function skip(context: PlanContext, request: Request): Matter {
   const totals = totalsOf(left);
   const worst = worstCase(totals, "What will still run: at most");
   const named = new Set(divergences.flatMap(({ step }) => step ?? []));
+  const results = divergences.filter(({ call }) => call !== undefined).length;
+  const effects = [
+    divergences.length > results && `drops ${count(divergences.length - results, "call")}`,
+    results > 0 &&
+      `goes on without ${count(results, "result that was", "results that were")} not as expected`,
+  ];
   return {
     headline: [
-      `Skipping drops ${count(divergences.length, "call")}.`,
+      `Skipping ${effects.filter(Boolean).join(", and ")}.`,
       ...(worst.length > 0 ? worst : ["No other write will run."]),
       sentSentence(state),
     ],
     totals,
-    calls: divergences.map((each) => describeCall(context, each, skipEffect(each, state.plan))),
+    calls: divergences.map((each) => describeCall(context, each, skipEffect(each))),
     sections: sectionsOf(
       state,
       left.filter(({ calls }) => calls > 0),
@@ -143,26 +162,59 @@ function skip(context: PlanContext, request: Request): Matter {
 function settlement(context: PlanContext, { type, divergences }: Request): Matter {
   const { state } = context;
   const isUndo = type === "undo";
-  const totals = totalsOfCalls(divergences, state.plan);
+  const inQuestion = totalsOfCalls(divergences, state.plan);
+  // Whatever the answer, no more follows than if these calls were still under way and then sent again.
+  const progress = progressUnder(
+    state,
+    state.plan,
+    isUndo ? [] : divergences.map(({ call }) => call!),
+    "running",
+  );
+  const left = describeSteps({ ...context, work: remainingWorkOf(state, context, progress) });
+  const totals = isUndo ? inQuestion : totalsOf(left);
   const effectOf = (call: number): string =>
     isUndo ? "Approving reverses this call." : doubtEffect(state.calls.unsettled.get(call));
+  const isInDoubt = divergences.some(({ call }) => state.calls.unsettled.get(call!)?.doubt);
+  const trouble = isInDoubt ? "no sure outcome" : "been refused";
+  const mayRetry = answersTo(type, state, context.now).some(({ action }) => action === "retry");
+  const isResent =
+    mayRetry && divergences.every(({ call }) => state.calls.unsettled.get(call!)?.status === "retryable");
   const headline = isUndo
     ? [`Undoing ${count(divergences.length, "change")} needs a signature.`, sentSentence(state)]
     : [
-        `${count(divergences.length, "call has", "calls have")} no sure outcome, and nothing is sent again unasked.`,
-        ...worstCase(totals, "In doubt:", ""),
+        `${count(divergences.length, "call has", "calls have")} ${trouble}, and ${isResent ? "the next run tries again, with the same key" : "nothing is sent again unasked"}.`,
+        ...worstCase(inQuestion, isInDoubt ? "In doubt:" : "Not made:", ""),
+        ...worstCase(totals, `From here on${mayRetry ? ", a retry included" : ""}: at most`),
       ];
   return {
     headline,
     totals,
     calls: divergences.map((each) => describeCall(context, each, effectOf(each.call!))),
-    progress: progressOf(state, describeSteps(context)),
+    progress: progressOf(state, left),
+  };
+}
+
+/** What a stopped run still owes. */
+function cleanUp(context: PlanContext): Matter {
+  const { state } = context;
+  const left = describeSteps(context).filter(({ calls }) => calls > 0);
+  const totals = totalsOf(left);
+  return {
+    headline: [
+      `The run has stopped, and its clean-up has NOT run: ${literal(state.stopping!.reason)}.`,
+      ...worstCase(totals, "Approving allows at most"),
+      sentSentence(state),
+    ],
+    totals,
+    sections: sectionsOf(state, left, "What will still run"),
+    progress: progressOf(state, left),
   };
 }
 
 function matterOf(context: PlanContext, type: Review["type"], request: Request): Matter {
   if (type === "amendment") return amendment(context, request);
   if (type === "skip") return skip(context, request);
+  if (type === "cleanup") return cleanUp(context);
   if (type === "outcome" || type === "undo") return settlement(context, request);
   return type === "plan" ? wholePlan(context) : standing(context);
 }

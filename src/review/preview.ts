@@ -7,7 +7,7 @@ import { count } from "../util/words.js";
 import { FIRST_ROWS } from "./batch.js";
 import { describeCall, type ShownCall } from "./calls.js";
 import type { PlanContext } from "./context.js";
-import { isQuantity, summedByTool, Sums } from "./quantities.js";
+import { quantitiesByTool, Sums } from "./quantities.js";
 import type { ReviewPreview } from "./review.js";
 import { classFlags } from "./words.js";
 import { totalsOf, worstCase, type Totals } from "./worst-case.js";
@@ -19,12 +19,10 @@ export function totalsOfCalls(
   added?: Record<string, ToolPin>,
 ): Totals {
   const pins = { ...plan.resolved.tools, ...added };
-  const summed = summedByTool(Array.from(plan.steps.values(), ({ source }) => source));
+  const summed = quantitiesByTool(Array.from(plan.steps.values(), ({ source }) => source));
   const sums = new Sums();
   const counted = calls.map(({ tool, args = {}, reversibility }) => {
-    const names = [...new Set([...Object.keys(args), ...summed(tool)])];
-    const quantities = names.filter((name) => isQuantity(name, summed(tool)));
-    if (reversibility !== "reversible") sums.addCall(tool, args, quantities);
+    if (reversibility !== "reversible") sums.addCall(tool, args, summed(tool));
     return { reversibility, flags: classFlags(reversibility, own(pins, tool)), calls: 1, sums: [] };
   });
   // A sum with an unknown part is left out, since it would understate the total.

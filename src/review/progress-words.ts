@@ -29,12 +29,20 @@ export function standingSentence(
 
 /** What has been sent that cannot be taken back. */
 export function sentSentence({ calls }: PlanState): string {
-  const sent = [...calls.irreversibleByTool].filter(([, number]) => number > 0);
-  if (sent.length === 0) return "Nothing that cannot be undone has been sent.";
-  return `Sent already: ${listed(
-    sent.map(([tool, number]) => `${count(number, "call")} of ${tool}`),
-    MOST_STEPS,
-  )}.`;
+  const made = Array.from(
+    calls.irreversibleByTool,
+    ([tool, number]) => `${count(number, "call")} of ${tool}`,
+  );
+  const { length: unsure } = [...calls.unsettled.values(), ...calls.givenUp].filter(
+    (call) =>
+      call.reversibility === "irreversible" && !call.isMade && (call.doubt ?? call.status === "running"),
+  );
+  const sentences = [
+    made.length > 0 && `Sent already: ${listed(made, MOST_STEPS)}.`,
+    unsure > 0 &&
+      `${count(unsure, "call")} that cannot be undone ${unsure === 1 ? "has" : "have"} no result, and may have had an effect.`,
+  ];
+  return sentences.filter(Boolean).join(" ") || "Nothing that cannot be undone has been sent.";
 }
 
 /** What is done, and what `left` may still do. `before` is what was left until calls were dropped. */
@@ -46,14 +54,13 @@ export function progressOf(
   if (!state.hasStarted) return [];
   const { stepStates, counts, undoable, givenUp } = state.calls;
   const done = [...state.plan.steps.values()].flatMap(({ id, tool, reversibility }) => {
-    const number = stepStates.of(id).states.filter((each) => each === "done").length;
-    return number > 0 && reversibility !== "reversible"
-      ? [`${id} (${count(number, "call")} of ${tool})`]
-      : [];
+    const { made } = stepStates.of(id);
+    return made > 0 && reversibility !== "reversible" ? [`${id} (${count(made, "call")} of ${tool})`] : [];
   });
-  const undone = [...undoable.values()].filter(({ undoneBy }) => undoneBy?.status === "done").length;
+  const undone = undoable.size - counts.undoable;
   const remaining = new Map(left.map(({ id, calls }) => [id, calls]));
-  const isMain = ({ id }: ReviewStep): boolean => state.plan.steps.get(id)?.isCompensation !== true;
+  const isToCome = ({ id }: ReviewStep): boolean =>
+    state.ending || state.plan.steps.get(id)?.isRollback !== true;
   return factsOf([
     [
       "Done",
@@ -64,7 +71,8 @@ export function progressOf(
     ["Also dropped", callsLeft(before, ({ id, calls }) => calls - (remaining.get(id) ?? 0), "")],
     [
       "Remains",
-      !state.ended && (callsLeft(left.filter(isMain), ({ calls }) => calls, " at most") || "no other write"),
+      !state.ended &&
+        (callsLeft(left.filter(isToCome), ({ calls }) => calls, " at most") || "no other write"),
     ],
   ]);
 }

@@ -3,7 +3,7 @@ import { expressionsIn } from "../plan/constraint.js";
 import { expressionOf } from "../plan/expression.js";
 import { defaultAt, schemasAt } from "../plan/json-schema.js";
 import { findLinks } from "../plan/links.js";
-import type { Finding } from "../state/events.js";
+import type { Finding } from "../state/finding.js";
 import type { PlanState } from "../state/plan-state.js";
 import { excerpt, jsonEqual, own, scalarsIn, type JsonObject } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";

@@ -1,33 +1,86 @@
 import type { Decimal } from "decimal.js";
 import type { Step } from "../plan/document.js";
 import { Exact } from "../plan/expression-engine.js";
-import type { JsonObject } from "../util/json.js";
+import { propertiesOf, schemasAt } from "../plan/json-schema.js";
+import { typesIn } from "../plan/typed-text.js";
+import type { Json, JsonObject } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";
-import { parseArgumentPath, valueAt } from "../util/pointer.js";
+import { parseArgumentPath, toPointer } from "../util/pointer.js";
 import { figure } from "../util/words.js";
 import type { ReviewSum } from "./review.js";
 import { plainName } from "./words.js";
 
 const QUANTITY = /(?:^|[^a-z])(?:amount|total|price|cost|fee|sum|quantity|qty|cents|credits?)$/;
 
-/**
- * Whether an argument is worth summing. An id or a port is a number too, so it needs a `sum` limit or a name
- * like `amount`.
- */
-export function isQuantity(name: string, summed: ReadonlySet<string>): boolean {
-  return summed.has(name) || QUANTITY.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase());
+/** Stands for every position of a list, in a quantity's name. */
+const EACH = "*";
+const DECIMAL = /^\s*[-+]?(\d+\.?\d*|\.\d+)\s*$/;
+const DEEPEST = 6;
+
+export function quantityName(path: readonly string[]): string {
+  const keys = path.map((key, depth) => (depth > 0 && /^\d+$/.test(key) ? EACH : key));
+  return keys.length === 1 ? keys[0]! : toPointer(keys);
 }
 
-/** By tool, the arguments that some step or entry puts a `sum` on. */
-export function summedByTool(
-  steps: Iterable<Pick<Step, "tool" | "limits">>,
-): (tool: string) => ReadonlySet<string> {
-  const names = new Map<string | undefined, Set<string>>();
-  for (const { tool, limits } of steps) {
-    for (const name of Object.keys(limits?.sum ?? {}))
-      getOrCreate(names, tool, () => new Set<string>()).add(name);
+/** An id or a port is a number too, so a value needs a `sum` limit, or a name like `amount`, to be worth adding up. */
+export function isQuantity(path: readonly string[], known: ReadonlySet<string>): boolean {
+  const key = path.findLast((each) => each !== EACH && !/^(\d+|value)$/.test(each)) ?? "";
+  return (
+    QUANTITY.test(key.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase()) || known.has(quantityName(path))
+  );
+}
+
+/** The quantities in a value, at any depth. Text with digits that is no plain decimal gives Infinity. */
+export function* amountsIn(
+  value: Json | undefined,
+  known: ReadonlySet<string>,
+  path: readonly string[] = [],
+): Generator<[name: string, amount: Decimal.Value]> {
+  if (typeof value === "object" && value !== null) {
+    for (const [key, member] of Object.entries(value)) yield* amountsIn(member, known, [...path, key]);
+  } else if (
+    (typeof value === "number" || (typeof value === "string" && /\d/.test(value))) &&
+    isQuantity(path, known)
+  ) {
+    yield [
+      quantityName(path),
+      typeof value === "number" ? value : DECIMAL.test(value) ? value.trim() : Infinity,
+    ];
   }
-  return (tool) => names.get(tool) ?? new Set();
+}
+
+/** The names of the quantities that a value at this place may hold, going by the schema and the `known` names. */
+export function quantitiesUnder(
+  schema: JsonObject,
+  known: ReadonlySet<string>,
+  path: readonly string[],
+): string[] {
+  const schemas = schemasAt(schema, path);
+  const types = typesIn(schemas);
+  const mayBe = (...wanted: string[]): boolean => types.size === 0 || wanted.some((type) => types.has(type));
+  const keys = path.length < DEEPEST ? [...propertiesOf(schemas), ...(types.has("array") ? ["0"] : [])] : [];
+  const prefix = `${toPointer(parseArgumentPath(quantityName(path)))}/`;
+  const names = [
+    ...(mayBe("number", "integer", "string") && isQuantity(path, known) ? [quantityName(path)] : []),
+    ...keys.flatMap((key) => quantitiesUnder(schema, known, [...path, key])),
+    ...(mayBe("object", "array") ? [...known].filter((name) => name.startsWith(prefix)) : []),
+  ];
+  return [...new Set(names)];
+}
+
+/** By tool, the quantities that some step or entry names or puts a `sum` on. All of the tool's calls count towards them. */
+export function quantitiesByTool(
+  steps: Iterable<Pick<Step, "tool" | "limits" | "args" | "envelope">>,
+): (tool: string) => ReadonlySet<string> {
+  const byTool = new Map<string | undefined, Set<string>>();
+  for (const { tool, limits, args, envelope = {} } of steps) {
+    const names = getOrCreate(byTool, tool, () => new Set<string>());
+    for (const name of Object.keys(limits?.sum ?? {})) names.add(quantityName(parseArgumentPath(name)));
+    for (const path of Object.keys(envelope).map(parseArgumentPath))
+      if (isQuantity(path, names)) names.add(quantityName(path));
+    for (const [name] of amountsIn(args, names)) names.add(name);
+  }
+  return (tool) => byTool.get(tool) ?? new Set();
 }
 
 /** The call's currency. It is shown in the headline, so only a three-letter code is accepted. */
@@ -40,7 +93,9 @@ export class Sums {
   readonly #totals = new Map<string, Omit<ReviewSum, "most"> & { total: Decimal }>();
 
   /** An `amount` of Infinity leaves the total unbounded. */
-  add(tool: string, argument: string, unit: string | undefined, amount: Decimal.Value): void {
+  add(tool: string, argument: string, currency: string | undefined, amount: Decimal.Value): void {
+    // A nested amount may have a currency of its own.
+    const unit = argument.startsWith("/") ? undefined : currency;
     const key = `${tool}\0${argument}\0${unit}`;
     const known = this.#totals.get(key);
     if (known) known.total = known.total.plus(amount);
@@ -48,11 +103,9 @@ export class Sums {
   }
 
   /** Adds a known call. A negative value counts as zero, as it does in a `sum` limit. */
-  addCall(tool: string, args: JsonObject, names: Iterable<string>): void {
-    for (const name of names) {
-      const value = valueAt(args, parseArgumentPath(name));
-      if (typeof value === "number") this.add(tool, name, unitOf(args), Math.max(value, 0));
-    }
+  addCall(tool: string, args: JsonObject, known: ReadonlySet<string>): void {
+    for (const [name, amount] of amountsIn(args, known))
+      this.add(tool, name, unitOf(args), Exact.max(amount, 0));
   }
 
   addAll(sums: readonly ReviewSum[]): this {

@@ -1,39 +1,64 @@
-import { isLost, lookahead, type Upcoming, type View } from "../authorizer/lookahead.js";
+import { isClosed, isLost, lookahead, type Upcoming, type View } from "../authorizer/lookahead.js";
+import { isStanding } from "../divergence/admission.js";
 import type { CallStep, CompiledPlan } from "../divergence/compiled-plan.js";
 import { checkFit } from "../divergence/placement.js";
 import { ProgressTracker, type Progress } from "../divergence/progress.js";
-import { StepStatesWriter } from "../divergence/step-states.js";
+import { StepStatesWriter, type Recorded } from "../divergence/step-states.js";
 import type { Exception } from "../plan/document.js";
 import { unlessFaulty } from "../plan/expression.js";
 import { ToolContract, type Contracts } from "../plan/tool-contract.js";
+import type { CallRecord } from "../state/call-record.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Json } from "../util/json.js";
+import { getOrCreate } from "../util/maps.js";
 
-/** The progress of a run under another revision of its plan, with the calls in `abandoned` given up. */
-export function progressUnder(state: PlanState, plan: CompiledPlan, abandoned: readonly number[]): Progress {
+/** The progress of a run under another revision of its plan, with the slots of `calls` taken to be in the state `as`. */
+export function progressUnder(
+  state: PlanState,
+  plan: CompiledPlan,
+  calls: readonly number[] = [],
+  as: Recorded = "abandoned",
+): Progress {
   const stepStates = Object.assign(new StepStatesWriter(), state.calls.stepStates);
   for (const id of plan.steps.keys()) {
     const recorded = state.calls.stepStates.of(id);
     Object.assign(stepStates.of(id), recorded, { states: [...recorded.states] });
   }
-  for (const number of abandoned) {
+  for (const number of calls) {
     const { step, element } = state.calls.unsettled.get(number) ?? {};
-    if (step !== undefined && element !== undefined) stepStates.of(step).states[element] = "abandoned";
+    if (step !== undefined && element !== undefined) stepStates.of(step).states[element] = as;
   }
   return new ProgressTracker(plan, stepStates);
 }
 
+/** What is left as things stand, or under the `progress` that an answer would bring. */
 export function remainingWorkOf(
   state: PlanState,
   { now, tools }: { now: number; tools?: Contracts | undefined },
+  progress = state.progress,
 ): RemainingWork {
-  return new RemainingWork(state.progress, tools, state.ended !== undefined || state.isExpired(now));
+  const { calls, request, ending } = state;
+  const isOver =
+    state.ended !== undefined ||
+    (state.isExpired(now) &&
+      request?.type !== "cleanup" &&
+      !(request?.type === "outcome" && state.mayOweCleanUp));
+  // While a request waits, a call in flight may yet come to nothing and be made anew.
+  const retries = [...calls.unsettled.values()].filter(
+    (call) =>
+      call.undoes === undefined &&
+      call.status !== "unexpected" &&
+      (call.status !== "running" || request) &&
+      (!ending || calls.stepOf(call)?.isCompensation),
+  );
+  return new RemainingWork(progress, tools, isOver, retries);
 }
 
 /** What a plan may still do, as far as its journal tells. */
 export class RemainingWork {
   readonly #contracts = new Map<string, ToolContract>();
   readonly #isOver: boolean;
+  readonly #retries = new Map<string | undefined, CallRecord[]>();
   /** A review may be made where no tool or policy is at hand, so calls are checked against the plan alone. */
   readonly #view: View;
 
@@ -41,8 +66,10 @@ export class RemainingWork {
   constructor(
     readonly progress: Progress,
     private readonly tools: Contracts | undefined,
-    isOver = false,
+    isOver: boolean,
+    retries: readonly CallRecord[],
   ) {
+    for (const call of isOver ? [] : retries) getOrCreate(this.#retries, call.step, () => []).push(call);
     this.#isOver = isOver;
     this.#view = {
       progress,
@@ -60,8 +87,14 @@ export class RemainingWork {
     return this.#isOver ? [] : lookahead(this.#view, [step]);
   }
 
-  #isLost({ block }: CallStep): boolean {
-    return this.#isOver || isLost(block, this.progress);
+  #isLost({ block, isCompensation }: CallStep): boolean {
+    const isStopped = this.progress.stepStates.stopped !== undefined && !isCompensation;
+    return this.#isOver || isStopped || isLost(block, this.progress);
+  }
+
+  /** The step's calls that have been sent, and may be sent again. */
+  retries({ id }: CallStep): readonly CallRecord[] {
+    return this.#retries.get(id) ?? [];
   }
 
   /** The tool itself if it is at hand and unchanged, or else what its pin says. */
@@ -88,7 +121,7 @@ export class RemainingWork {
     if (this.#isLost(step)) return [];
     const { spent } = this.progress.stepStates.of(step.id);
     return (step.source.exceptions ?? []).filter(
-      ({ action }, index) => action === "admit" && !spent?.has(index),
+      (each, index) => each.action === "admit" && !spent?.has(index) && isStanding(step, each, this.progress),
     );
   }
 
@@ -97,7 +130,7 @@ export class RemainingWork {
     const { progress } = this;
     const room = Math.max(step.bounds.calls - progress.stepStates.of(step.id).usage.calls, 0);
     if (this.#isLost(step)) return 0;
-    if (step.block.forEach) return progress.statusOf(step.block) === "finished" ? 0 : room;
+    if (step.block.forEach) return isClosed(step, progress) ? 0 : room;
     const replacing = this.admitted(step).filter(({ replaces }) => replaces).length;
     if (replacing > 0) return Math.max(room - replacing, 0);
     const hasRun = progress.stepStates.of(step.id).states[0] !== undefined;

@@ -10,10 +10,7 @@ import { scopeReview } from "./scope-review.js";
 import { budgetWarnings } from "./warnings.js";
 
 function typeOf(state: AnyState, { now, skip }: ReviewContext): Review["type"] {
-  const asked = state.request?.type;
-  // A request about an unknown outcome or an undo can still be answered after the approval has expired.
-  const isOpen = asked === "outcome" || asked === "undo" || !state.isExpired(now);
-  const type = asked && isOpen ? asked : "none";
+  const type = state.requestAt(now)?.type ?? "none";
   if (!skip) return type;
   if (type !== "amendment")
     throw new RefusedError("state", `The ${state.kind} ${state.id} has no diverging calls to skip.`);

@@ -14,6 +14,7 @@ export type ReviewFlag =
   | "CANNOT BE UNDONE"
   | "SEEN OUTSIDE"
   | "CHOSEN AT RUN TIME"
+  | "FREE TEXT"
   | "UNBOUNDED"
   | "NOT IN YOUR REQUEST"
   | "OUT OF BOUNDS"
@@ -190,7 +191,7 @@ export interface Review {
   id: string;
   kind: "plan" | "scope";
   /** What is asked. `skip` is an amendment as `reject --skip` would sign it, and `none` means that nothing waits. */
-  type: "plan" | "amendment" | "skip" | "outcome" | "undo" | "scope" | "none";
+  type: "plan" | "amendment" | "skip" | "outcome" | "undo" | "cleanup" | "scope" | "none";
   status: PlanStatus | ScopeStatus;
   revision: number;
   /** What an answer must name. Absent when nothing waits. */

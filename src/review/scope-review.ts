@@ -1,4 +1,5 @@
 import { walkSteps } from "../plan/document.js";
+import { Exact } from "../plan/expression-engine.js";
 import { NO_BINDINGS } from "../plan/expression.js";
 import { scopeExpiry } from "../plan/scope-document.js";
 import type { Allowance, ScopeState } from "../state/scope-state.js";
@@ -8,12 +9,12 @@ import { count, figure, listed, moment, span } from "../util/words.js";
 import { argumentsOf, type CallView } from "./arguments.js";
 import { scopeOutcomeOf } from "./outcome.js";
 import type { Body } from "./plan-review.js";
-import { summedByTool, Sums } from "./quantities.js";
+import { quantitiesByTool, Sums } from "./quantities.js";
 import type { ReviewFact, ReviewStep } from "./review.js";
 import { callConditions, sectionOf } from "./steps.js";
 import { warningsOf } from "./warnings.js";
 import { classFlags, factsOf, literal, plainName } from "./words.js";
-import { fixedUnit, mostOf, quantitiesOf, totalsOf, worstCase } from "./worst-case.js";
+import { fixedUnit, leftOf, mostPerCall, totalsOf, worstCase } from "./worst-case.js";
 
 function entryOf(
   state: ScopeState,
@@ -39,9 +40,9 @@ function entryOf(
     hasRows: false,
   };
   const sums = new Sums();
-  for (const name of reversibility === "reversible" ? [] : quantitiesOf(view, summed)) {
-    const left = bounds.sums.find((sum) => sum.name === name)?.most.minus(used?.sumOf(name) ?? 0);
-    sums.add(source.tool, name, fixedUnit(view), mostOf(view, name, room, left).times(windows));
+  for (const [name, most] of reversibility === "reversible" ? [] : mostPerCall(view, summed)) {
+    const inWindow = room === 0 ? new Exact(0) : Exact.min(most.times(room), leftOf(name, bounds, used));
+    sums.add(source.tool, name, fixedUnit(view), inWindow.times(windows));
   }
   return {
     id: `entry_${index + 1}`,
@@ -83,7 +84,7 @@ export function scopeReview(state: ScopeState, now: number): Body {
   const status = state.statusAt(now);
   const isPending = status === "pending";
   const endsAt = isPending ? scopeExpiry(document, now)! : status === "approved" ? state.expiresAt! : now;
-  const summed = summedByTool(document.allow);
+  const summed = quantitiesByTool(document.allow);
   const steps = state.allowances.map((each) =>
     entryOf(state, each, Math.max(endsAt - now, 0), now, summed(each.source.tool)),
   );

@@ -1,18 +1,20 @@
+import type { Decimal } from "decimal.js";
 import type { CallStep } from "../divergence/compiled-plan.js";
 import type { SlotState } from "../divergence/progress.js";
 import type { Step } from "../plan/document.js";
 import { Exact } from "../plan/expression-engine.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
+import { parseArgumentPath } from "../util/pointer.js";
 import { count, figure, listed } from "../util/words.js";
 import { argumentsOf, type CallView } from "./arguments.js";
 import { batchOf, type BatchFigures } from "./batch.js";
 import type { PlanContext } from "./context.js";
-import { summedByTool, Sums } from "./quantities.js";
+import { quantitiesByTool, Sums } from "./quantities.js";
 import type { RemainingWork } from "./remaining-work.js";
 import type { ReviewFact, ReviewSection, ReviewStep, ReviewSum } from "./review.js";
 import { expressionWords, quoteExpression, sourceWords, suppliers } from "./sources.js";
 import { classFlags, factsOf, literal, plainName } from "./words.js";
-import { fixedUnit, mostOf, quantitiesOf } from "./worst-case.js";
+import { fixedUnit, leftOf, mostPerCall } from "./worst-case.js";
 
 export function viewOf(work: RemainingWork, step: CallStep, element?: number): CallView {
   const { progress } = work;
@@ -94,7 +96,10 @@ function conditionsOf(work: RemainingWork, step: CallStep): ReviewFact[] {
       ["at once", concurrency > 1 && `up to ${count(concurrency, "element")}`],
     ]),
     ...callConditions(source, step.reversibility, step.pin),
-    ...factsOf(admitted),
+    ...factsOf([
+      ...admitted,
+      ...work.retries(step).map(({ args }): [string, string] => ["sent again", literal(args)]),
+    ]),
   ];
 }
 
@@ -115,6 +120,8 @@ const SENT: Partial<Record<SlotState, string>> = {
   failed: "sent, and failed",
   failedFinal: "sent, and failed",
   unexpected: "sent, with an unexpected result",
+  abandoned: "sent, and skipped",
+  done: "undone",
 };
 
 function timesOf({ block: { forEach } }: CallStep, calls: number, done: number, state: SlotState): string {
@@ -134,11 +141,11 @@ function describeStep(
   const { id, tool, pin, reversibility, source, block } = step;
   const isRead = reversibility === "reversible";
   const view = viewOf(work, step);
-  const quantities = isRead ? [] : quantitiesOf(view, summed);
-  const figures = view.hasRows && !isRead ? batchOf(work, step, quantities, allRows) : undefined;
+
+  const figures = view.hasRows && !isRead ? batchOf(work, step, view, summed, allRows) : undefined;
   const room = Math.min(work.roomOf(step), figures?.calls ?? work.itemsOf(step)?.length ?? Infinity);
-  const calls = room + work.admitted(step).length;
-  const done = work.progress.stepStates.of(id).states.filter((state) => state === "done").length;
+  const calls = room + work.admitted(step).length + work.retries(step).length;
+  const done = work.progress.stepStates.of(id).made;
   const args = argumentsOf(view);
   if (view.isIrreversible) tracer?.markStep(step, args);
   const why = source.why ?? (leadsGroup(step) ? block.source.why : undefined);
@@ -156,7 +163,7 @@ function describeStep(
     ...(why !== undefined && { why }),
     arguments: args,
     conditions: conditionsOf(work, step),
-    sums: sumsOf(work, step, view, quantities, room, figures),
+    sums: isRead && calls === room ? [] : sumsOf(work, step, view, summed, room, figures),
     ...(figures && { batch: figures.batch }),
     folded: isFolded(step),
   };
@@ -166,34 +173,35 @@ function sumsOf(
   work: RemainingWork,
   step: CallStep,
   view: CallView,
-  quantities: string[],
+  quantities: ReadonlySet<string>,
   room: number,
   figures?: BatchFigures,
 ): ReviewSum[] {
+  const { tool, bounds } = step;
   const { usage } = work.progress.stepStates.of(step.id);
-  const admitted = work.admitted(step);
-  const mayChooseUnit = step.envelope.leaves.some(({ name, from }) => name === "currency" && !from);
+  const perCall = mostPerCall(view, quantities);
   const sums = new Sums();
-  for (const name of quantities) {
-    const left = step.bounds.sums.find((sum) => sum.name === name)?.most.minus(usage.sumOf(name));
-    const leaf = step.envelope.leaves.find((each) => each.name === name);
-    // A row's value is exact only if nobody can send another in its place.
-    const exact = !leaf || leaf.from ? (figures?.sums.filter(({ argument }) => argument === name) ?? []) : [];
-    const unseen = admitted.filter(({ later }) => later?.includes(leaf?.path[0] ?? name)).length;
-    const open = (exact.length > 0 ? 0 : room) + unseen;
-    // Limits may let only some of the rows through, and a live agent chooses which.
-    const ceiling = mostOf(view, name, room, left);
-    for (const { unit, most } of exact)
-      sums.add(step.tool, name, mayChooseUnit ? undefined : unit, Exact.min(most!, ceiling));
-    if (open > 0) sums.add(step.tool, name, fixedUnit(view), mostOf(view, name, open, left));
+  // Limits may let only some of the rows through, and a live agent chooses which.
+  const add = (name: string, unit: string | undefined, total: Decimal.Value, largest: Decimal): void =>
+    sums.add(tool, name, unit, Exact.min(total, largest.times(room), leftOf(name, bounds, usage)));
+  if (room > 0 && figures)
+    for (const { argument, unit, most = Infinity } of figures.sums)
+      add(argument, unit, most, figures.largest.get(argument)!);
+  else if (room > 0) for (const [name, most] of perCall) add(name, fixedUnit(view), Infinity, most);
+
+  for (const { args } of work.retries(step)) sums.addCall(tool, args, quantities);
+  for (const { args, later = [] } of work.admitted(step)) {
+    sums.addCall(tool, args, quantities);
+    for (const [name, most] of perCall)
+      if (later.includes(parseArgumentPath(name)[0]!))
+        sums.add(tool, name, fixedUnit(view), Exact.min(most, leftOf(name, bounds, usage)));
   }
-  for (const { args } of admitted) sums.addCall(step.tool, args, quantities);
   return sums.list();
 }
 
 export function describeSteps(context: PlanContext): ReviewStep[] {
   const steps = [...context.work.progress.plan.steps.values()];
-  const summed = summedByTool(steps.map(({ source }) => source));
+  const summed = quantitiesByTool(steps.map(({ source }) => source));
   return steps.map((step) => describeStep(context, step, summed(step.tool)));
 }
 

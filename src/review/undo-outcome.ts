@@ -1,3 +1,4 @@
+import { accountOf } from "../state/account.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { JsonObject } from "../util/json.js";
@@ -29,7 +30,11 @@ export function undoOutcomeOf(state: PlanState, failure: UndoOutcome["failure"],
   const { undoable, irreversibleByTool, givenUp, unsettled } = state.calls;
   const calls = [...undoable.values()].sort((one, other) => other.number - one.number);
   const inDoubt = [...givenUp, ...unsettled.values()].filter(
-    (call) => call.reversibility === "undoable" && call.undoes === undefined && !undoable.has(call.number),
+    (call) =>
+      call.reversibility === "undoable" &&
+      call.undoes === undefined &&
+      !call.isMade &&
+      accountOf(call) !== "refused",
   );
   const outcome = outcomeOf(state, now);
   const waits = state.request && state.inDoubt.every(({ status }) => status !== "failed");
@@ -47,8 +52,6 @@ export function undoOutcomeOf(state: PlanState, failure: UndoOutcome["failure"],
         reason: `the call gave no result to undo from: ${call.problem}`,
       })),
     ],
-    irreversible: [...irreversibleByTool]
-      .filter(([, count]) => count > 0)
-      .map(([tool, count]) => ({ tool, calls: count })),
+    irreversible: Array.from(irreversibleByTool, ([tool, count]) => ({ tool, calls: count })),
   };
 }

@@ -37,7 +37,11 @@ export function warningsOf(
   const disguised = all
     .filter(({ value, text }) => [text, ...stringsIn(value)].some((each) => MIXED_ALPHABETS.test(each)))
     .map(({ place }) => place);
-  const [unbounded, chosen] = [flagged("UNBOUNDED"), flagged("CHOSEN AT RUN TIME")];
+  const [unbounded, chosen, free] = [
+    flagged("UNBOUNDED"),
+    flagged("CHOSEN AT RUN TIME"),
+    flagged("FREE TEXT"),
+  ];
   const when = defers ? "after the others are sent" : "before the first write";
 
   return [
@@ -48,6 +52,7 @@ export function warningsOf(
       caution(`A word mixes alphabets, and may not be what it looks like: ${listed(disguised, 6)}.`),
     unbounded !== "" && danger(`UNBOUNDED: ${unbounded}.`),
     chosen !== "" && caution(`CHOSEN AT RUN TIME, by a tool's result alone: ${chosen}.`),
+    free !== "" && caution(`FREE TEXT, which nobody reads before it is sent: ${free}.`),
     outside > 0 &&
       caution(
         `${count(outside, "call is", "calls are")} OUT OF BOUNDS already. Approving does not admit ${outside === 1 ? "it" : "them"}: the run asks again ${when}.`,

@@ -1,57 +1,73 @@
 import type { Decimal } from "decimal.js";
+import type { Leaf } from "../divergence/envelope.js";
+import { Bounds, type Usage } from "../divergence/usage.js";
 import { Exact } from "../plan/expression-engine.js";
-import { schemasAt } from "../plan/json-schema.js";
-import { own, type Json } from "../util/json.js";
-import { parseArgumentPath, valueAt } from "../util/pointer.js";
+import { defaultAt } from "../plan/json-schema.js";
+import type { Json } from "../util/json.js";
+import { setAt } from "../util/pointer.js";
 import { count, figure } from "../util/words.js";
 import { computedValue, type CallView } from "./arguments.js";
 import { knownBounds } from "./bounds.js";
-import { isQuantity, Sums, sumSentences, unitOf } from "./quantities.js";
+import {
+  amountsIn,
+  isQuantity,
+  quantitiesUnder,
+  quantityName,
+  Sums,
+  sumSentences,
+  unitOf,
+} from "./quantities.js";
 import type { Review, ReviewStep } from "./review.js";
 
 export type Totals = Review["totals"];
 
-/** The call's arguments that are worth adding up. */
-export function quantitiesOf({ envelope, schema }: CallView, summed: ReadonlySet<string>): string[] {
-  const isNumeric = (name: string): boolean => {
-    const path = parseArgumentPath(name);
-    const { min, max } = envelope.leaves.find((leaf) => leaf.name === name)?.constraint ?? {};
-    const types = schemasAt(schema, path).flatMap(({ type }) => type ?? []);
-    return (
-      typeof valueAt(envelope.args, path) === "number" ||
-      (min ?? max) !== undefined ||
-      types.some((type) => type === "number" || type === "integer")
-    );
-  };
-  const names = new Set([...envelope.fixed, ...envelope.leaves.map(({ name }) => name)]);
-  return [...names].filter((name) => isQuantity(name, summed) && isNumeric(name));
+/** By quantity, the most that one call can carry. */
+export type Amounts = Map<string, Decimal>;
+
+function added(amounts: Iterable<[string, Decimal.Value]>, into: Amounts = new Map()): Amounts {
+  for (const [name, amount] of amounts) into.set(name, Exact.max(amount, 0).plus(into.get(name) ?? 0));
+  return into;
 }
 
-function onlyValue(view: CallView, name: string): Json | undefined {
-  const leaf = view.envelope.leaves.find((each) => each.name === name);
-  return leaf ? computedValue(leaf, view) : own(view.envelope.args, name);
+function ceilingsOf(leaf: Leaf, view: CallView, known: ReadonlySet<string>): Amounts {
+  const { path, constraint } = leaf;
+  const value = computedValue(leaf, view);
+  const ceilings: Amounts = new Map();
+  if (typeof value === "string" && !isQuantity(path, known)) return ceilings;
+  const raiseTo = (candidate: Json | undefined): void => {
+    for (const [name, amount] of added(amountsIn(candidate, known, path)))
+      ceilings.set(name, Exact.max(amount, ceilings.get(name) ?? 0));
+  };
+  const { max, in: members } = knownBounds(constraint, view.bindings);
+  const candidates = value !== undefined ? [value] : members;
+  if (Array.isArray(candidates)) candidates.forEach(raiseTo);
+  else for (const name of quantitiesUnder(view.schema, known, path)) ceilings.set(name, new Exact(Infinity));
+  if (typeof max === "number")
+    for (const [name, amount] of ceilings) ceilings.set(name, Exact.min(amount, Math.max(max, 0)));
+  if (constraint.optional) raiseTo(defaultAt(view.schema, path));
+  return ceilings;
+}
+
+/** The most that one call within the envelope can carry, whoever supplies its values. */
+export function mostPerCall(view: CallView, known: ReadonlySet<string>): Amounts {
+  const { args, leaves } = view.envelope;
+  const fixed = { ...args };
+  for (const { path } of leaves) setAt(fixed, path, null);
+  const amounts = added(amountsIn(fixed, known));
+  for (const leaf of leaves) if (leaf.source !== "secret") added(ceilingsOf(leaf, view, known), amounts);
+  return amounts;
 }
 
 /** The currency, if every call must name the same one. */
 export function fixedUnit(view: CallView): string | undefined {
-  return unitOf({ currency: onlyValue(view, "currency") ?? null });
+  const leaf = view.envelope.leaves.find(({ name }) => name === "currency");
+  return unitOf({ currency: (leaf ? computedValue(leaf, view) : view.envelope.args.currency) ?? null });
 }
 
-/** The most that an argument can add up to over some calls, under its bounds and what is `left` of its sum. */
-export function mostOf(view: CallView, name: string, calls: number, left: Decimal.Value = Infinity): Decimal {
-  const value = onlyValue(view, name);
-  const leaf = view.envelope.leaves.find((each) => each.name === name);
-  const { max, in: members } = leaf ? knownBounds(leaf.constraint, view.bindings) : {};
-  const ceilings = [
-    value === undefined ? Infinity : typeof value === "number" ? value : 0,
-    typeof max === "number" ? max : Infinity,
-    Array.isArray(members)
-      ? members.reduce<number>((most, each) => Math.max(most, typeof each === "number" ? each : 0), 0)
-      : Infinity,
-  ];
-  return calls === 0
-    ? new Exact(0)
-    : Exact.min(new Exact(Math.max(Math.min(...ceilings), 0)).times(calls), left);
+/** What is left of a quantity's `sum` limit. */
+export function leftOf(name: string, { sums }: Bounds, usage: Usage | undefined): Decimal.Value {
+  const sum = sums.find(({ path }) => quantityName(path) === name && !name.includes("*"));
+  return sum?.most.minus(usage?.sumOf(sum.name) ?? 0) ?? Infinity;
 }
 
 type Counted = Pick<ReviewStep, "flags" | "calls" | "sums"> & Partial<Pick<ReviewStep, "reversibility">>;

@@ -15,6 +15,8 @@ export interface WritableCallRecord extends Omit<IntentEvent, "type"> {
   number: number;
   status: CallStatus;
   attempts: number;
+  /** Its tool returned, or a person said that it was done. */
+  isMade?: boolean;
   /** What went wrong, or why `expect` does not hold. */
   problem?: string | undefined;
   result?: Json | undefined;

@@ -3,12 +3,16 @@ import { useOf } from "../divergence/placement.js";
 import { preconditionTest } from "../divergence/preconditions.js";
 import { ProgressTracker, type Progress } from "../divergence/progress.js";
 import { StepStatesWriter, type Recorded, type StepStates } from "../divergence/step-states.js";
+import { identityOf } from "../divergence/usage.js";
 import { NO_ARGS } from "../plan/call.js";
+import { NOT_KEPT } from "../plan/expression.js";
 import { own, type Json } from "../util/json.js";
+import { increment } from "../util/maps.js";
 import type { CallRecord, CallStatus, WritableCallRecord } from "./call-record.js";
 import type { EventOf, IntentEvent, OutcomeEvent } from "./events.js";
 import type { Answer } from "./statement.js";
 
+/** The calls that were made, and not undone. */
 export interface CallCounts {
   reads: number;
   undoable: number;
@@ -17,6 +21,10 @@ export interface CallCounts {
   unsupervised: number;
   /** Reads that no step names. */
   freeReads: number;
+}
+
+function placeKey({ step, element, tool, args }: CallRecord): string {
+  return `${step} ${element ?? identityOf(tool, args)}`;
 }
 
 /** The calls of a run. A call that is settled is kept only if something may still need it. */
@@ -28,6 +36,8 @@ export class CallTableWriter {
   readonly undoable = new Map<number, WritableCallRecord>();
   /** Calls that failed, and that the plan or a person went on without. */
   readonly givenUp: WritableCallRecord[] = [];
+  /** The calls of steps that changed nothing, until their place has another call. */
+  readonly refused = new Map<string, WritableCallRecord>();
   /** Finished reads with an `expect`, and those of them that must be read again before the next write. */
   readonly preconditions = new Map<number, WritableCallRecord>();
   readonly stale = new Set<WritableCallRecord>();
@@ -36,8 +46,12 @@ export class CallTableWriter {
   /** The number of the write that each named attempt made. */
   readonly byAttempt = new Map<string, number>();
   readonly counts: CallCounts = { reads: 0, undoable: 0, irreversible: 0, unsupervised: 0, freeReads: 0 };
-  /** By tool, the irreversible calls that may have taken effect. */
+  /** By tool, the irreversible calls that were made. */
   readonly irreversibleByTool = new Map<string, number>();
+  /** Reads that no step names, failed ones included. */
+  freeReadsTried = 0;
+  /** The scopes that calls were made under. */
+  readonly scopes = new Set<string>();
   keepsAnswers = false;
   /** Whether version 0.1.0 had the run last, so that its expressions may give other values now. */
   isInexact = false;
@@ -86,12 +100,15 @@ export class CallTableWriter {
       undoes: intent.undoes,
     };
     this.unsettled.set(number, call);
+    if (call.authority.by === "scope") this.scopes.add(call.authority.scope);
     if (intent.attempt !== undefined) this.byAttempt.set((call.attempt = intent.attempt), number);
     if (call.undoes !== undefined) {
       this.undoable.get(call.undoes)!.undoneBy = call;
       return;
     }
-    this.#count(call, 1);
+    if (call.step === undefined) this.freeReadsTried++;
+    else if (this.refused.size > 0) this.refused.delete(placeKey(call));
+    this.#noteEffect(call, 1);
     this.#use(call, 1);
     this.#mark(call, "running");
   }
@@ -121,19 +138,24 @@ export class CallTableWriter {
       else if (final) this.#giveUp(call, "failedFinal");
       else this.#hold(call, "unexpected", "unexpected");
     } else if (final) {
-      if (status === "not-done") this.#count(call, -1);
+      if (status === "not-done") this.#noteEffect(call, -1);
+      else call.doubt = status;
       this.#giveUp(call, "failedFinal");
-    } else if (status === "not-done") {
+    } else if (status === "not-done" && !outcome.spendsRetry) {
       if (outcome.reconciled) call.doubt = undefined;
       // An earlier attempt may have taken effect, so the call keeps its key and what it reserved.
       if (outcome.reconciled || call.doubt) this.#hold(call, "retryable", call.doubt ?? "failed");
-      else this.release(call);
+      else {
+        this.release(call);
+        if (call.step !== undefined && call.undoes === undefined && !outcome.interrupted)
+          this.refused.set(placeKey(call), call);
+      }
     } else {
-      call.doubt = status;
+      const doubt = (call.doubt = status === "not-done" ? call.doubt! : status);
       call.isSigned = false;
       call.mayStillArrive ??= outcome.mayStillArrive;
       const isIdempotent = own(this.plan().resolved.tools, call.tool)?.idempotent;
-      this.#hold(call, isIdempotent && call.undoes === undefined ? "retryable" : status, status);
+      this.#hold(call, isIdempotent && call.undoes === undefined ? "retryable" : doubt, doubt);
     }
   }
 
@@ -145,7 +167,7 @@ export class CallTableWriter {
   }
 
   /** Applies a person's answer about one call. */
-  resolve(number: number, { action, result }: Answer): void {
+  resolve(number: number, { action, result }: Answer, unexpected?: string): void {
     const call = this.#get(number);
     if (action === "retry") {
       call.isSigned = true;
@@ -157,7 +179,9 @@ export class CallTableWriter {
         Object.assign(call, { result: result ?? call.late?.result ?? null, vaulted: call.late?.vaulted });
         this.#tookEffect(call);
       }
-      this.#finish(call);
+      call.problem = unexpected ?? call.problem;
+      if (unexpected === undefined) this.#finish(call);
+      else this.#hold(call, "unexpected", "unexpected");
     }
   }
 
@@ -170,7 +194,7 @@ export class CallTableWriter {
       this.undoable.get(call.undoes)!.undoneBy = undefined;
       return;
     }
-    if (call.reversibility !== "reversible") this.#count(call, -1);
+    this.#noteEffect(call, -1);
     this.#use(call, -1);
     this.#mark(call, undefined);
   }
@@ -190,15 +214,42 @@ export class CallTableWriter {
     }
   }
 
-  /** Writes that only a person can settle. Once the run is `ending`, a definite failure needs no answer. */
+  /** Writes that only a person can settle. Once the run is `ending`, a definite failure needs no answer, unless it is owed. */
   inDoubt(ending: boolean): WritableCallRecord[] {
     return [...this.unsettled.values()].filter((call) => {
-      if (call.undoes !== undefined || !ending) return call.status === "unknown" || call.status === "failed";
-      return (
-        call.status === "unknown" ||
-        (call.status === "retryable" && call.doubt === "unknown" && !this.stepOf(call)?.isCompensation)
-      );
+      if (call.undoes !== undefined || !ending || this.stepOf(call)?.isCompensation)
+        return call.status === "unknown" || call.status === "failed";
+      return call.status === "unknown" || (call.status === "retryable" && call.doubt === "unknown");
     });
+  }
+
+  /** Undefined for a call that was made and is settled, or that changed nothing and was given back. */
+  find(number: number): CallRecord | undefined {
+    return (
+      this.unsettled.get(number) ??
+      this.undoable.get(number) ??
+      this.givenUp.find((call) => call.number === number)
+    );
+  }
+
+  /** The clean-up's writes that failed. The rest of the clean-up has gone on without them, and they are still owed. */
+  get failedCleanUp(): WritableCallRecord[] {
+    return this.givenUp.filter(
+      (call) =>
+        call.status === "failedFinal" &&
+        !call.isMade &&
+        call.reversibility !== "reversible" &&
+        this.stepOf(call)?.isCleanUp,
+    );
+  }
+
+  /** Puts a failed call of the clean-up before a person. Its slot stays failed until they answer. */
+  reopen(number: number | undefined): void {
+    const call = this.failedCleanUp.find((each) => each.number === number);
+    if (!call) return;
+    this.givenUp.splice(this.givenUp.indexOf(call), 1);
+    this.unsettled.set(call.number, Object.assign(call, { status: "failed" }));
+    if (!call.doubt) this.#noteEffect(call, 1);
   }
 
   /** The unsettled calls that have this status. */
@@ -220,8 +271,9 @@ export class CallTableWriter {
     return call.rechecks === undefined ? call : (this.preconditions.get(call.rechecks) ?? call);
   }
 
-  #count({ number, reversibility, authority, step, tool }: WritableCallRecord, sign: 1 | -1): void {
+  #count({ reversibility, authority, step, tool, rechecks }: WritableCallRecord, sign: 1 | -1): void {
     const { counts } = this;
+    if (step !== undefined && rechecks === undefined) this.stepStates.of(step).made += sign;
     if (reversibility === "reversible") {
       counts.reads += sign;
       if (step === undefined) counts.freeReads += sign;
@@ -229,10 +281,22 @@ export class CallTableWriter {
     }
     counts[reversibility] += sign;
     if (authority.by === "policy") counts.unsupervised += sign;
-    if (reversibility === "undoable") return;
-    this.irreversibleByTool.set(tool, (this.irreversibleByTool.get(tool) ?? 0) + sign);
-    if (sign > 0) this.#irreversible.push(number);
-    else this.#irreversible.splice(this.#irreversible.lastIndexOf(number), 1);
+    if (reversibility === "irreversible") increment(this.irreversibleByTool, tool);
+  }
+
+  /** Notes that a write may take effect, or with a `sign` of -1 that it has not. */
+  #noteEffect(call: WritableCallRecord, sign: 1 | -1): void {
+    const { number, reversibility, element } = call;
+    if (reversibility === "reversible") return;
+    if (reversibility === "irreversible") {
+      if (sign > 0) this.#irreversible.push(number);
+      else this.#irreversible.splice(this.#irreversible.lastIndexOf(number), 1);
+    }
+    const step = this.stepOf(call);
+    if (!step || step.isCompensation) return;
+    this.stepStates.writes += sign;
+    if (element !== undefined && this.plan().hasCompensation)
+      (this.stepStates.of(step.id).wrote ??= [])[element] = sign > 0;
   }
 
   #use(call: WritableCallRecord, sign: 1 | -1): void {
@@ -273,13 +337,17 @@ export class CallTableWriter {
   }
 
   #tookEffect(call: WritableCallRecord): void {
-    if (call.undoes !== undefined || call.rechecks !== undefined) return;
+    call.isMade = true;
+    if (call.undoes !== undefined) return this.#count(this.undoable.get(call.undoes)!, -1);
+    this.#count(call, 1);
+    if (call.rechecks !== undefined) return;
     if (call.reversibility === "undoable") this.undoable.set(call.number, call);
     if (call.attempt !== undefined || (call.reversibility === "irreversible" && this.keepsAnswers))
       this.answers.set(call.number, call.result);
     const step = this.stepOf(call);
     if (step && call.element !== undefined && (step.isNamed || !step.block.forEach)) {
-      this.stepStates.of(step.id).results[call.element] = call.result ?? null;
+      this.stepStates.of(step.id).results[call.element] =
+        call.omitted === undefined ? (call.result ?? null) : NOT_KEPT;
     }
   }
 
@@ -307,7 +375,11 @@ export class CallTableWriter {
 }
 
 /** What the rest of the program sees. Only the fold holds the writer. */
-export interface CallTable extends Pick<CallTableWriter, "stepOf" | "withStatus"> {
+export interface CallTable extends Pick<CallTableWriter, "stepOf" | "withStatus" | "find"> {
+  readonly refused: ReadonlyMap<string, CallRecord>;
+  readonly failedCleanUp: readonly CallRecord[];
+  readonly freeReadsTried: number;
+  readonly scopes: ReadonlySet<string>;
   readonly stepStates: StepStates;
   readonly unsettled: ReadonlyMap<number, CallRecord>;
   readonly undoable: ReadonlyMap<number, CallRecord>;

@@ -3,22 +3,9 @@ import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { Reversibility } from "../plan/tool-contract.js";
 import type { Spend } from "../policy/budget.js";
 import type { Json, JsonObject } from "../util/json.js";
+import type { Finding } from "./finding.js";
 import type { Request } from "./request.js";
 import type { Answer, Requester, Signature } from "./statement.js";
-
-/** A read made before there was a plan. */
-export interface Finding {
-  tool: string;
-  args: JsonObject;
-  result?: Json;
-  error?: string;
-}
-
-/** A copy of a result to keep as a finding. That only shows where a plan's values came from, so a long one is cut. */
-export function cutFinding(result: Json): Json {
-  const text = JSON.stringify(result);
-  return text.length > 200_000 ? text.slice(0, 200_000) : (JSON.parse(text) as Json);
-}
 
 /** Where a plan came from. It informs the review and decides nothing. */
 export interface Origin {
@@ -43,7 +30,13 @@ export type SigningEvent =
   | { type: "requested"; request: Request }
   | { type: "signed"; signature: Signature; readMs?: number; overBudget?: true }
   /** Enough people have signed this answer to the open request. */
-  | { type: "granted"; answer: Answer; reason?: string };
+  | {
+      type: "granted";
+      answer: Answer;
+      reason?: string;
+      /** Why the result that a person gave breaks its step's `expect`. */
+      unexpected?: string | undefined;
+    };
 
 export interface IntentEvent {
   type: "intent";
@@ -83,6 +76,8 @@ export interface OutcomeEvent {
   mayStillArrive?: true | undefined;
   /** It was given up because the run was stopping, not because it failed. */
   interrupted?: true;
+  /** With `not-done`: it was a signed retry, and the doubt about the earlier attempt needs a person again. */
+  spendsRetry?: true;
   /** The tool's `reconcile` told this, after the first outcome was lost. */
   reconciled?: true;
 }
@@ -96,7 +91,15 @@ export type PlanEvent =
   | IntentEvent
   | OutcomeEvent
   /** The first revision, or one that replaces the whole plan and needs approval anew. */
-  | { type: "submitted"; sealed: ResolvedPlan; requester: Requester; origin: Origin; feedback?: string }
+  | {
+      type: "submitted";
+      sealed: ResolvedPlan;
+      requester: Requester;
+      origin: Origin;
+      feedback?: string;
+      /** Reads whose `expect` was false. They are made again, under this revision. */
+      rereads?: number[] | undefined;
+    }
   /** No person is needed. `scopes` gives each write's scope. */
   | { type: "approved"; by: "policy" | "scope"; scopes?: Record<string, string> }
   /** A process that had lost its lease reports that its call was done. The next run takes that as the outcome. */
@@ -115,9 +118,12 @@ export type PlanEvent =
   /** From here on only rollback and clean-up may start. */
   | {
       type: "stopping";
-      status: "failed" | "rejected" | "cancelled";
+      status: "failed" | "rejected" | "cancelled" | "expired";
       reason: string;
       by?: string;
+      /** A group's own rollback has answered the failure, so the plan's does not run. */
+      isContained?: true;
+      /** By group, the elements that a live agent left halfway. */
       halfway?: Record<string, number[]>;
     }
   | { type: "ended"; status: EndStatus | "undone"; reason?: string; by?: string };

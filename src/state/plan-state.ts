@@ -4,7 +4,7 @@ import type { Progress } from "../divergence/progress.js";
 import { identityOf } from "../divergence/usage.js";
 import { walkSteps, type PlanDocument } from "../plan/document.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
-import type { Budget, Spend } from "../policy/budget.js";
+import type { Budget, BudgetKey, Spend } from "../policy/budget.js";
 import type { Listing, Stream, Timed } from "../store/stream.js";
 import { digestOf } from "../util/digest.js";
 import { own } from "../util/json.js";
@@ -14,7 +14,7 @@ import type { CallRecord } from "./call-record.js";
 import { CallTableWriter, type CallCounts, type CallTable } from "./call-table.js";
 import { coveredBy, type Covered } from "./covered.js";
 import type { EndStatus, EventOf, Origin, PlanEvent } from "./events.js";
-import { ANSWERS, isDenied, wholeRequest, type Draft, type Request } from "./request.js";
+import { ANSWERS, isDenied, outlastsApproval, wholeRequest, type Draft, type Request } from "./request.js";
 import { SignedState, type Grant } from "./signed-state.js";
 
 export type PlanStatus = "pending" | "approved" | "running" | "halted" | "undone" | EndStatus;
@@ -69,6 +69,8 @@ class PlanFold extends SignedState<PlanEvent> {
   ended: EventOf<"ended"> | undefined;
   /** Why the executor last let go. */
   pause: EventOf<"paused"> | undefined;
+  /** While an edit of a started plan is unsigned: what a stop goes back to, for its clean-up. */
+  #signed: { plan: CompiledPlan; approval: Approval; expiresAt: number | undefined } | undefined;
   #isAttached = false;
   #approvalExpiresAt: number | undefined;
   #plan: CompiledPlan | undefined;
@@ -101,6 +103,26 @@ class PlanFold extends SignedState<PlanEvent> {
     return this.calls.inDoubt(this.ending);
   }
 
+  /** Whether a stop now would leave a rollback or clean-up to run, or to look at. */
+  get mayOweCleanUp(): boolean {
+    if (!this.hasStarted || this.ended || !(this.approval ?? this.#signed)) return false;
+    const plan = this.#signed?.plan ?? this.plan;
+    return this.stopping ? plan.hasCompensation : plan.hasCleanUp;
+  }
+
+  /** Whether a stop of this kind would be the first `cancel`, which never takes away the clean-up. */
+  isFirstCancel(status: EndStatus): boolean {
+    return status === "cancelled" && this.stopping?.status !== "cancelled";
+  }
+
+  /** When a person must be told that the clean-up has not run, unless a process has run it by then. */
+  get cleanUpDueAt(): number | undefined {
+    if (!this.mayOweCleanUp || outlastsApproval(this.request)) return undefined;
+    const isLeftToNobody =
+      this.stopping && this.stopping.status !== "failed" && !this.request && !this.isQueued;
+    return isLeftToNobody ? 0 : this.expiresAt;
+  }
+
   /** When the approval, or the request that waits, runs out. */
   get expiresAt(): number | undefined {
     const soonest = Math.min(this.#approvalExpiresAt ?? Infinity, this.request?.expiresAt ?? Infinity);
@@ -114,7 +136,7 @@ class PlanFold extends SignedState<PlanEvent> {
   statusAt(now: number): PlanStatus {
     const { request, stopping } = this;
     if (this.ended) return this.ended.status;
-    if (stopping?.status === "cancelled" || stopping?.status === "rejected") return stopping.status;
+    if (stopping && stopping.status !== "failed") return stopping.status;
     if (this.isExpired(now)) return "expired";
     if (!request && (this.runner !== undefined || this.#isAttached)) return "running";
     if (!request) return this.pause?.failed ? "failed" : "approved";
@@ -154,12 +176,11 @@ class PlanFold extends SignedState<PlanEvent> {
     const { revision, approval, request, calls, spend } = this;
     const goal = document.goal.slice(0, 500).toWellFormed();
     const status = this.statusAt(0);
-    // An outcome in doubt waits for a person even after the approval has run out.
-    const expires = request?.type !== "outcome" && status !== "cancelled" && status !== "rejected";
+    const expires = !outlastsApproval(request) && status !== "cancelled" && status !== "rejected";
     const expiresAt = expires ? this.expiresAt : undefined;
     const standing = { approvedBy: approval?.by, request: request?.type, calls: calls.counts, spend };
     const summary = { goal, agent: agent.name, revision, ...standing };
-    return { status, waiting: request?.digest, expiresAt, summary };
+    return { status, waiting: request?.digest, expiresAt, dueAt: this.cleanUpDueAt, summary };
   }
 
   /** Folds an event that is stored nowhere, into a plan that is stored nowhere. */
@@ -215,6 +236,8 @@ class PlanFold extends SignedState<PlanEvent> {
       case "requested":
         this.#isAttached = false;
         calls.markPreconditionsStale();
+        for (const { call } of event.request.type === "outcome" ? event.request.divergences : [])
+          calls.reopen(call);
         return this.foldSigning(event);
       case "signed":
       case "granted":
@@ -244,7 +267,7 @@ class PlanFold extends SignedState<PlanEvent> {
   protected applyGrant(
     { answer, revision, expiresAt, signatures }: Grant,
     request: Request,
-    reason: string | undefined,
+    { reason, unexpected }: EventOf<"granted">,
   ): void {
     const { divergences, type } = request;
     if (!ANSWERS[type].includes(answer.action))
@@ -256,13 +279,20 @@ class PlanFold extends SignedState<PlanEvent> {
     this.pause = undefined;
     // Only a yes from as many people as approved the plan gives it more time.
     const approvers = this.grants.findLast((grant) => grant.type === "plan")?.signatures.length ?? 1;
-    const renews = answer.action === "approve" && signatures.length >= approvers;
+    const renews = answer.action === "approve" && (signatures.length >= approvers || type === "cleanup");
     if (type !== "outcome")
       this.#approvalExpiresAt = renews ? expiresAt : Math.min(expiresAt, this.#approvalExpiresAt ?? Infinity);
-    if (type === "plan") this.approval = { by: "signature", revision };
+    if (type === "plan") {
+      this.approval = { by: "signature", revision };
+      this.#signed = undefined;
+      this.signedSteps.clear();
+      // An edit may lower a limit that a person had raised.
+      for (const [key, limit] of Object.entries(this.resolved.document.budget ?? {}) as [BudgetKey, number][])
+        if (limit < (this.raised[key] ?? 0)) this.raised[key] = limit;
+    }
     if (type === "amendment") this.#amend(request, answer.action === "approve" ? "approve" : "skip", reason);
     for (const { call } of divergences) {
-      if (call !== undefined && call === (answer.call ?? call)) this.calls.resolve(call, answer);
+      if (call !== undefined && call === (answer.call ?? call)) this.calls.resolve(call, answer, unexpected);
     }
   }
 
@@ -291,10 +321,14 @@ class PlanFold extends SignedState<PlanEvent> {
     this.calls.forgetProgress();
   }
 
-  #submit({ sealed: resolved, requester, origin, at }: Timed<EventOf<"submitted">>): void {
+  #submit({ sealed: resolved, requester, origin, rereads = [], at }: Timed<EventOf<"submitted">>): void {
     if (resolved.store !== this.storeId) throw new Error("the plan belongs to another store");
     if (this.revision === 0) Object.assign(this, { createdAt: at, requester, original: resolved });
     else this.previous = this.resolved.document;
+    for (const number of rereads) this.calls.release(this.calls.unsettled.get(number)!);
+    const { approval } = this;
+    if (approval && this.hasStarted)
+      this.#signed = { plan: this.plan, approval, expiresAt: this.#approvalExpiresAt };
     const before = this.hasStarted ? this.plan.steps.values() : [];
     this.#replace(resolved);
     // What a model wrote for one call must not be sent with another.
@@ -305,7 +339,7 @@ class PlanFold extends SignedState<PlanEvent> {
     this.submitted = resolved.document;
     this.origin = origin;
     this.approval = this.#approvalExpiresAt = undefined;
-    this.signedSteps.clear();
+    if (!this.#signed) this.signedSteps.clear();
     // Only the approval of the plan is replaced. Other grants have lasting effects, so they are still verified.
     for (const grant of this.grants) grant.isReplaced = grant.type === "plan";
     this.closeRequest();
@@ -337,15 +371,28 @@ class PlanFold extends SignedState<PlanEvent> {
     const { stepStates } = this.calls;
     const refused = this.stopping && this.request ? this.request.divergences : [];
     for (const { step, element } of refused.flatMap((each) => compensationIn(each, this.plan) ?? [])) {
+      if (step.isCleanUp && this.isFirstCancel(event.status)) continue;
       stepStates.of(step.id).states[element] = "abandoned";
       // The rest of a rollback may rely on the call that was refused.
       if (step.block.phase === "onFailure") stepStates.stopped = "ended";
     }
+    if (this.#signed) this.#returnToSigned();
     this.stopping = event;
     stepStates.halfway ??= event.halfway;
-    stepStates.stopped ??= event.status === "failed" ? "failed" : "ended";
+    stepStates.stopped ??= event.status === "failed" && !event.isContained ? "failed" : "ended";
     this.calls.forgetProgress();
     this.#dropRequest();
+  }
+
+  /** Drops an edit that nobody signed. The approval that it replaced counts again. */
+  #returnToSigned(): void {
+    const { plan, approval, expiresAt } = this.#signed!;
+    this.#replace(plan.resolved);
+    const grant = this.grants.findLast(({ type }) => type === "plan");
+    if (grant) grant.isReplaced = false;
+    this.approval = approval;
+    this.#approvalExpiresAt = expiresAt;
+    this.#signed = undefined;
   }
 
   /** Closes the request, unless somebody has yet to say what became of a write. */

@@ -6,8 +6,8 @@ import type { Answer } from "./statement.js";
 
 /** What waits for a person. */
 export interface Request {
-  /** `outcome` asks what became of a write, and `undo` for permission to undo one. */
-  type: "plan" | "scope" | "amendment" | "outcome" | "undo";
+  /** `outcome` asks what became of a write, `undo` for permission to undo one, and `cleanup` for a stopped run's clean-up. */
+  type: "plan" | "scope" | "amendment" | "outcome" | "undo" | "cleanup";
   /** What an answer must name. */
   digest: string;
   divergences: Divergence[];
@@ -29,6 +29,7 @@ export const ANSWERS: Record<Request["type"], readonly Answer["action"][]> = {
   amendment: ["approve", "skip"],
   outcome: ["done", "retry", "skip"],
   undo: ["approve"],
+  cleanup: ["approve"],
 };
 
 export type Draft = Omit<Request, "digest">;
@@ -41,4 +42,9 @@ export function wholeRequest({ kind, digest }: { kind: "plan" | "scope"; digest:
 /** Whether the request holds a call that no approval can lift. */
 export function isDenied({ divergences }: Request): boolean {
   return divergences.some(({ denied }) => denied);
+}
+
+/** Whether it is about what has already happened, and so still waits once the approval has run out. */
+export function outlastsApproval(request: Request | undefined): boolean {
+  return request?.type === "outcome" || request?.type === "undo" || request?.type === "cleanup";
 }

@@ -28,8 +28,12 @@ export type ScopeEvent =
   | SigningEvent
   | { type: "submitted"; sealed: ResolvedScope; requester: Requester }
   /** `args` holds only what the entry's limits count. */
-  | { type: "used"; entry: number; args: JsonObject; plan: string }
+  | { type: "used"; entry: number; args: JsonObject; plan: string; call?: number }
+  /** Nothing happened in that call, so it gives its use back. */
+  | { type: "released"; plan: string; call: number }
   | { type: "ended"; status: "revoked" | "rejected"; by: string; reason?: string };
+
+type Used = Extract<ScopeEvent, { type: "used" }>;
 
 export type ScopeStatus = "pending" | "approved" | "revoked" | "rejected" | "expired";
 
@@ -45,7 +49,7 @@ class AllowanceWriter {
   readonly bounds: Bounds;
   readonly #usage = new UsageCounter();
   readonly #windowMs: number | undefined;
-  readonly #uses: { at: number; args: JsonObject }[] = [];
+  readonly #uses: Timed<Used>[] = [];
   #oldest = 0;
 
   constructor(
@@ -61,9 +65,9 @@ class AllowanceWriter {
 
   /** What still counts at this time. Time must not go back between calls. */
   usageAt(now: number): Usage {
-    for (; this.#oldest < this.#uses.length; this.#oldest++) {
+    for (; this.#windowMs !== undefined && this.#oldest < this.#uses.length; this.#oldest++) {
       const use = this.#uses[this.#oldest]!;
-      if (use.at + this.#windowMs! > now) break;
+      if (use.at + this.#windowMs > now) break;
       this.#usage.add(this.bounds, use, -1);
     }
     return this.#usage;
@@ -78,13 +82,18 @@ class AllowanceWriter {
     );
   }
 
-  use(args: JsonObject, at: number): void {
-    this.#usage.add(this.bounds, { args });
-    if (this.#windowMs !== undefined) this.#uses.push({ at, args });
+  use(used: Timed<Used>): void {
+    this.#usage.add(this.bounds, used);
+    this.#uses.push(used);
+  }
+
+  release(plan: string, call: number): void {
+    const index = this.#uses.findLastIndex((use) => use.call === call && use.plan === plan);
+    if (index >= this.#oldest) this.#usage.add(this.bounds, this.#uses.splice(index, 1)[0]!, -1);
   }
 }
 
-export type Allowance = ReadOnly<AllowanceWriter, "use">;
+export type Allowance = ReadOnly<AllowanceWriter, "use" | "release">;
 
 /** Everything known about one standing approval. */
 class ScopeFold extends SignedState<ScopeEvent> {
@@ -116,7 +125,7 @@ class ScopeFold extends SignedState<ScopeEvent> {
   }
 
   isRoutine(event: ScopeEvent): boolean {
-    return event.type === "used";
+    return event.type === "used" || event.type === "released";
   }
 
   listing(): Listing & { summary: ScopeSummary } {
@@ -151,7 +160,9 @@ class ScopeFold extends SignedState<ScopeEvent> {
         return;
       }
       case "used":
-        return this.allowances[event.entry]!.use(event.args, event.at);
+        return this.allowances[event.entry]!.use(event);
+      case "released":
+        return this.allowances.forEach((allowance) => allowance.release(event.plan, event.call));
       case "ended":
         this.ended = event;
         return this.closeRequest();

@@ -1,8 +1,8 @@
 import { Stream, type JournalEvent, type Timed } from "../store/stream.js";
 import { jsonEqual, type JsonObject } from "../util/json.js";
 import type { Covered } from "./covered.js";
-import type { SigningEvent } from "./events.js";
-import type { Request } from "./request.js";
+import type { EventOf, SigningEvent } from "./events.js";
+import { outlastsApproval, type Request } from "./request.js";
 import type { Answer, Requester, Signature, Statement } from "./statement.js";
 
 /** An answer that the journal says enough people signed. Trust decides whether it holds. */
@@ -37,10 +37,17 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
   /** The kinds of call that granting the open request would allow. */
   abstract covered(): Covered[];
 
+  abstract isExpired(now: number): boolean;
+
   /** The digest that the request must have, worked out afresh. */
   protected abstract expectedDigest(request: Request): string;
 
-  protected abstract applyGrant(grant: Grant, request: Request, reason: string | undefined): void;
+  protected abstract applyGrant(grant: Grant, request: Request, event: EventOf<"granted">): void;
+
+  /** The request, while it can be answered. */
+  requestAt(now: number): Request | undefined {
+    return outlastsApproval(this.request) || !this.isExpired(now) ? this.request : undefined;
+  }
 
   /** The part of a statement that the open request fixes. */
   subject(): Pick<Statement, "store" | "id" | "revision" | "digest" | "requester"> {
@@ -90,7 +97,7 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
       const grant = { type, digest, revision, answer, signatures, covered, requester, at, expiresAt };
       this.grants.push(grant);
       this.closeRequest();
-      this.applyGrant(grant, request, event.reason);
+      this.applyGrant(grant, request, event);
     }
   }
 }

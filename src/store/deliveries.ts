@@ -35,7 +35,7 @@ function dueRows(target: string, now: number): Script<Row[]> {
     `SELECT id, waiting, expires_at, summary, attempts, grouped FROM streams
      LEFT JOIN deliveries ON ${SAME_REQUEST} AND target = ?
      WHERE ${WAITS} AND delivered_at IS NULL AND (grouped IS NULL OR ? >=
-       CASE WHEN grouped = 0 THEN due_at ELSE (SELECT MAX(due_at) FROM deliveries WHERE target = ? AND grouped = 1) END)
+       CASE WHEN grouped = 0 THEN deliveries.due_at ELSE (SELECT MAX(due_at) FROM deliveries WHERE target = ? AND grouped = 1) END)
      ORDER BY number`,
     target,
     now,

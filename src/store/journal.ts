@@ -60,8 +60,15 @@ export function entriesAfter(number: number, seq: number, most = PAGE): Script<E
 }
 
 function listingColumns(stream: Stream): SqlValue[] {
-  const { status, waiting, expiresAt, summary } = stream.listing();
-  return [status, waiting ?? null, expiresAt ?? null, stream.seq, stream.hash, JSON.stringify(summary)];
+  const { status, waiting = null, expiresAt = null, dueAt = null, summary } = stream.listing();
+  return [status, waiting, expiresAt, dueAt, stream.seq, stream.hash, JSON.stringify(summary)];
+}
+
+/** Writes all that lists show of a stream. */
+export function relist(stream: Stream): Script<unknown> {
+  const columns =
+    "status = ?, waiting = ?, expires_at = ?, due_at = ?, head_seq = ?, head_hash = ?, summary = ?";
+  return query(`UPDATE streams SET ${columns} WHERE number = ?`, ...listingColumns(stream), stream.number);
 }
 
 /** Append-only, hash-chained streams of events. Every change is decided and written under one lock. */
@@ -120,8 +127,8 @@ export class Journal {
     write(transaction);
     const insert = function* (journal: Journal): Script<boolean> {
       const [row] = yield* query<Pick<Head, "number">>(
-        `INSERT INTO streams (id, kind, caller_key, created_at, status, waiting, expires_at, head_seq, head_hash, summary)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (caller_key) DO NOTHING RETURNING number`,
+        `INSERT INTO streams (id, kind, caller_key, created_at, status, waiting, expires_at, due_at, head_seq, head_hash, summary)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (caller_key) DO NOTHING RETURNING number`,
         stream.id,
         stream.kind,
         key === undefined ? null : sha256(key),
@@ -177,13 +184,11 @@ export class Journal {
     yield* this.#insert(appended);
     for (const stream of streams) {
       if (appended.some((each) => each.stream === stream && !stream.isRoutine(each.event))) {
-        const columns = "status = ?, waiting = ?, expires_at = ?, head_seq = ?, head_hash = ?, summary = ?";
-        const sql = `UPDATE streams SET ${columns} WHERE number = ?`;
-        yield* query(sql, ...listingColumns(stream), stream.number);
+        yield* relist(stream);
       } else if (options.durable !== false && appended.some((each) => each.stream === stream)) {
-        // Without this, deleting the last events would go unseen, and their calls would be made again.
-        const sql = "UPDATE streams SET head_seq = ?, head_hash = ? WHERE number = ?";
-        yield* query(sql, stream.seq, stream.hash, stream.number);
+        // Without the head, deleting the last events would go unseen, and their calls would be made again.
+        const sql = "UPDATE streams SET head_seq = ?, head_hash = ?, summary = ? WHERE number = ?";
+        yield* query(sql, stream.seq, stream.hash, JSON.stringify(stream.listing().summary), stream.number);
       }
     }
     for (const script of scripts) yield* script;

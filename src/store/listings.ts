@@ -66,3 +66,8 @@ export function* countEvents(type: string, since: number): Script<number> {
   const [row] = yield* query<{ total: number }>(sql, type, since);
   return row!.total;
 }
+
+/** Some of the streams whose `dueAt` has come. */
+export function dueStreams(now: number): Script<{ id: string }[]> {
+  return query("SELECT id FROM streams WHERE due_at <= ? ORDER BY due_at DESC LIMIT 200", now);
+}

@@ -40,6 +40,13 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
     )`,
     "CREATE INDEX deliveries_by_target ON deliveries (target, grouped, due_at)",
   ],
+  () => [
+    "ALTER TABLE streams ADD COLUMN due_at BIGINT",
+    "CREATE INDEX streams_due ON streams (due_at) WHERE due_at IS NOT NULL",
+    // Any of these may owe its clean-up. Each is looked at once.
+    `UPDATE streams SET due_at = COALESCE(expires_at, 0)
+     WHERE kind = 'plan' AND (expires_at IS NOT NULL OR status IN ('cancelled', 'rejected'))`,
+  ],
 ];
 
 function* readMeta(dialect: Dialect): Script<{ version: number; id?: string }> {

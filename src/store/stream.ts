@@ -22,6 +22,8 @@ export interface Listing {
   /** The digest that waits for a person. */
   waiting: string | undefined;
   expiresAt: number | undefined;
+  /** From when on it may need a person, though no event has come to say so. */
+  dueAt?: number | undefined;
   summary: object;
 }
 
@@ -47,7 +49,7 @@ export abstract class Stream<Event extends JournalEvent = JournalEvent> {
 
   abstract listing(): Listing;
 
-  /** True for the many events of single calls, which change no listing and are in no index. */
+  /** True for the many events of single calls, which change no status and are in no index. */
   abstract isRoutine(event: Event): boolean;
 
   /** Takes a new event, and returns the entry to store. */

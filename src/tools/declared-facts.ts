@@ -19,6 +19,10 @@ export const factsShape = {
     .record(z.string(), z.array(z.string()))
     .optional()
     .describe("Argument name to the secrets that a plan may pass in it."),
+  code: z
+    .array(z.string().min(1))
+    .optional()
+    .describe("The arguments that are run as code. A model's plan may not leave them open."),
   timeoutMs: z.int().positive().optional().describe("How long one call may take."),
   escalate: z
     .union([z.string().min(1), functionSchema<NonNullable<ToolFacts["escalate"]>>()], {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { problemsOf } from "../plan/schema-problems.js";
+import { propertiesOf, schemasAt } from "../plan/json-schema.js";
 import { ToolContract, type Contracts } from "../plan/tool-contract.js";
 import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { isObject } from "../util/json.js";
@@ -170,6 +171,10 @@ export class Toolbox {
       try {
         const input = isZod3(tool.input) ? fromZod3(tool.input) : tool.input;
         const contract = new ToolContract(tool, input, tool.undo !== undefined);
+        // A misspelt name would leave the real argument open.
+        const names = contract.code ? propertiesOf(schemasAt(contract.input.jsonSchema, [])) : [];
+        for (const name of names.length > 0 ? contract.code! : [])
+          if (!names.includes(name)) report("code", `there is no argument "${name}"`);
         this.#definitions.set(contract, handlersOf(tool));
         for (const name of Object.values(tool.sensitive ?? {}).flat()) this.secrets.find(name);
         return [contract];

@@ -1,3 +1,4 @@
+import { inspect } from "node:util";
 import { firstLines } from "./words.js";
 
 /** One fault in a document, with as much of its place as is known. */
@@ -60,7 +61,8 @@ export class OutcomeUnknownError extends Error {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (error instanceof Error) return error.message;
+  return typeof error === "object" ? inspect(error, { breakLength: Infinity }) : String(error);
 }
 
 /** An error and what led to it, outermost first. Of several failed addresses, the first stands for all. */

@@ -105,7 +105,7 @@ test("an amendment is one request with the agent's reason, and admits only its c
   expect(made("customer_delete")).toEqual([{ id: "13" }, { id: "14" }]);
 });
 
-test("run_plan waits for approval, makes what the agent has not, and reports the results once", async () => {
+test("run_plan waits for approval, makes what the agent has not, and reports every call of the plan", async () => {
   const { call, agent, orchestrator, made, orders } = await start();
   expect(await call("run_plan")).toContain("no plan yet");
   await call("propose_plan", { plan: creditPlan() });
@@ -113,9 +113,9 @@ test("run_plan waits for approval, makes what the agent has not, and reports the
   await approve(orchestrator, agent.planId);
   await call("payments_refund", refundOf(orders[0]));
   const [report, again] = await Promise.all([call("run_plan"), call("run_plan")]);
-  expect(report).toMatch(/is completed.*Calls made: 5.*R-A-2/s);
+  expect(report).toMatch(/is completed.*Calls made: 7.*R-A-2/s);
   expect(again).toBe(report);
-  expect(await call("run_plan")).toMatch(/is completed\.$/);
+  expect(await call("run_plan")).toBe(report);
   expect(made("payments_refund")).toHaveLength(3);
 });
 

@@ -171,7 +171,7 @@ describe("an edit of a halted plan", () => {
     if (rejects) await orchestrator.reject(id, { reason: "Not this way" });
     const asked = await orchestrator.undo(id);
     const outcome = await orchestrator.undo(id, { digest: asked.request.digest });
-    expect(outcome).toMatchObject({ status: "undone", calls: { irreversible: 0 } });
+    expect(outcome).toMatchObject({ status: "undone", calls: { irreversible: extra.finally?.length ?? 0 } });
   });
 });
 
@@ -194,7 +194,7 @@ test("a read whose result cannot be kept does not pass for one that found nothin
       { id: "create", tool: "create", when: "steps.find == null" },
     ]),
   );
-  expect(await orchestrator.run(id)).toMatchObject({ status: "failed", calls: { reads: 1, undoable: 0 } });
+  expect(await orchestrator.run(id)).toMatchObject({ status: "failed", calls: { reads: 0, undoable: 0 } });
   const guard = await orchestrator.attach(await approved(orchestrator, planOf([])));
   expect((await guard.call("find")).status).toBe("failed");
 });
@@ -221,7 +221,7 @@ test.each([
     '{"id":1,"ssn":"6789"}\n{"id":2,"ssn":"6789"}\n',
     '{"id":1,"ssn":"[masked]"}\n{"id":2,"ssn":"[masked]"}\n',
   ],
-  ['Found: {"id":1,"ssn":"6789"}', 'Found: {"id":1,"ssn": [masked]'],
+  ['Found: {"id":1,"ssn":"6789"}', 'Found: {"id":1,"ssn":"[masked]"}'],
   ["No ssn: none is on file", "No ssn: none is on file"],
 ])("a masked field is hidden in the text %j", async (text, result) => {
   const orchestrator = await open({

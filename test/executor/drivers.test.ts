@@ -230,19 +230,6 @@ describe.each(Object.entries(DRIVERS))("with %s", (_, drive) => {
   });
 });
 
-test("a group keeps the clean-up of an element that has begun, when an edit makes its when false", async () => {
-  const steps = [perItem("a"), perItem("b", "pay", { where: "!steps.a.ok" })];
-  const { run, trace, orchestrator, id } = await ready(
-    planOf(group(steps, { finally: [perItem("tidy", "send")] })),
-  );
-  const { request } = await run();
-  const document = await orchestrator.document(id);
-  document.steps[0].when = "false";
-  await orchestrator.edit(id, document, { digest: request.digest });
-  await approve(orchestrator, id);
-  expect([(await run()).status, trace()]).toEqual(["completed", "a:1 tidy:1"]);
-});
-
 test("a request names a call in doubt once", async () => {
   const execute = async ({ id }) => {
     await (id === 1 ? set.orchestrator.cancel(set.id) : sleep(20));

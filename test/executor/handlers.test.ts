@@ -375,7 +375,7 @@ describe("a group's onFailure and finally", () => {
       { pay: failing(second) },
       { continueOnError: true },
       "failed",
-      `${FIRST} a:2 back:2 tidy:2 a:3 b:3 tidy:3 z end`,
+      `${FIRST} a:2 back:2 tidy:2 a:3 b:3 tidy:3 end`,
     ],
   ])("after %s", async (_, document, tools, options, status, expected) => {
     const { run, trace } = await ready(document, { tools });

@@ -1,9 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as tick } from "node:timers/promises";
+import { NothingHappenedError } from "asplanned";
 import { describe, expect, test } from "vitest";
 import { approve, scratch } from "../support/shop.js";
-import { bench, HOUR, kindsOf, perItem, planOf, step } from "../support/toolkit.js";
+import { bench, failing, HOUR, kindsOf, perItem, planOf, step } from "../support/toolkit.js";
 
 const entry = (limits = { calls: 5 }, rest) => ({
   tool: "pay",
@@ -147,6 +148,25 @@ describe("its limits count across runs", () => {
       true,
       false,
     ]);
+  });
+
+  test("one run may draw on two scopes", async () => {
+    const { orchestrator, passes } = await scoped(scopeOf(entry({ calls: 1 })));
+    await approve(
+      orchestrator,
+      (await orchestrator.requestScope(scopeOf(entry({ calls: 1 }), { scope: "more" }))).id,
+    );
+    expect([await passes(each([1, 2])), await passes(paying(3))]).toEqual([true, false]);
+  });
+
+  test.each([
+    ["in which nothing happened gives its use back", NothingHappenedError, true],
+    ["that may have had an effect keeps its use", Error, false],
+  ])("a call %s", async (_, Kind, hasRoom) => {
+    const { passes } = await scoped(scopeOf(entry({ calls: 1 })), {
+      tools: { pay: failing(({ id }) => id === 1, Kind) },
+    });
+    expect([await passes(paying(1)), await passes(paying(2))]).toEqual([false, hasRoom]);
   });
 
   test("twenty concurrent runs under a scope of 5 calls make exactly 5", async () => {

@@ -49,6 +49,11 @@ const TABLE = {
   ],
   maxLength: [
     [{ maxLength: 3 }, {}, ["", "abc", "é\n!", "😀😀😀"], ["abcd", "😀😀😀😀", ...WRONG_FOR_TEXT]],
+    [
+      { maxLength: 200 }, {},
+      ["See notes.txt and main.py:12", "Is it run.sh?", "好。中国很大"],
+      ["other.it", "other.pl", "other.co.in", "other.ng.", "пример.рф", "other.xn--p1ai", "请看例子.中国的网站", "请看other.de的网站", "other.भारत", "other.md/a", "other.sh?a=1", "other.com.py"],
+    ],
     [{ maxLength: 0 }, {}, [""], ["a"]],
     [
       { maxLength: 200 }, {},
@@ -70,7 +75,7 @@ const TABLE = {
     [{ maxLength: 200, links: ["www.shop.example"] }, {}, ["https://shop.example/a", "www.shop.example"], ["https://a.shop.example"]],
     [{ maxLength: 200, links: ["*.shop.example"] }, {}, ["https://a.shop.example", "https://a.b.shop.example/c"], ["https://shop.example", "https://myshop.example", "https://a.shop.example.net"]],
     [{ maxLength: 200, links: ["https://shop.example/help"] }, {}, ["https://shop.example/help"], ["https://shop.example", "https://shop.example/help?leak=1", "https://shop.example/helper"]],
-    [{ maxLength: 200, links: ["help@shop.example"] }, {}, ["Ask help@shop.example!"], ["sales@shop.example", "myhelp@shop.example", "https://shop.example"]],
+    [{ maxLength: 200, links: ["help@shop.example"] }, {}, ["Ask help@shop.example!"], ["sales@shop.example", "myhelp@shop.example", "o'help@shop.example", "x=help@shop.example", "https://shop.example", "run.sh?ref"]],
     [{ maxLength: 200, links: [] }, {}, ["hello"], ["https://shop.example"]],
     [{ maxLength: 10, links: ["shop.example"] }, {}, [], ["https://shop.example"]],
   ],
@@ -94,6 +99,7 @@ const TABLE = {
     [{ pathUnder: ".." }, {}, ["../a"], ["../../a", "../.."]],
   ],
   urlUnder: [
+    [{ urlUnder: ["https://a.example/s?n=Ren%E9"] }, {}, ["https://a.example/s?n=Ren%e9"], ["https://a.example/s?n=Ren%E8"]],
     [
       { urlUnder: ["https://api.example/v1"] }, {},
       ["https://api.example/v1", "https://api.example/v1/", "https://api.example/v1/a?b=c#d", "https://API.example:443/v1/a", "https://api.example/v1/a/../b"],
@@ -101,6 +107,12 @@ const TABLE = {
     ],
     [{ urlUnder: ["https://a.example", "http://b.example:81/x/"] }, {}, ["https://a.example/any", "http://b.example:81/x/y"], ["http://b.example/x/y", "http://a.example:81/x/y", "blob:https://a.example/x"]],
     [{ urlUnder: ["s3://bucket/a"] }, {}, ["s3://bucket/a/b"], ["s3://other/a/b", "gs://bucket/a/b", "s3://bucket/a/../b"]],
+    [
+      { urlUnder: ["https://a.example/api?tenant=1"] }, {},
+      ["https://a.example/api?tenant=1", "https://a.example/api/x?page=2&tenant=%31#top"],
+      ["", "?tenant=2", "?tenant=10", "?tenant=1&tenant=2", "?tenant=1&%74enant=2", "?tenant=1&Tenant=2", "?tenant=1&tenant[]=2", "?tenant=1&a=b;tenant=2", "?a=b;tenant=1", "#?tenant=1"].map((rest) => `https://a.example/api${rest}`),
+    ],
+    [{ urlUnder: ["https://a.example/#inbox"] }, {}, ["https://a.example/x?y=1#inbox"], ["https://a.example/", "https://a.example/#inbox2"]],
     [{ urlUnder: [] }, {}, [], ["https://api.example"]],
   ],
   emailAt: [
@@ -109,6 +121,12 @@ const TABLE = {
       ["a@shop.example", "A.b+c@SHOP.Example", "o'a@other.example"],
       ["a@sub.shop.example", "a@myshop.example", "a@shop.example.net", "a@shopxexample", "A <a@shop.example>", "<a@shop.example>", "b@evil.example,a@shop.example", "b,a@shop.example", "b;a@shop.example", "b a@shop.example", "b@evil.example@shop.example", '"b@evil.example"@shop.example', "a@shop.example\n", "a@shop.example\r\nBcc: b@evil.example", " a@shop.example", "@shop.example", "shop.example", "a@ѕhop.example", "", ["a@shop.example"], ...WRONG_FOR_TEXT],
     ],
+    ...["Bücher.example", "xn--bcher-kva.example"].map((domain) => [
+      { emailAt: [domain] }, {},
+      ["a@bücher.example", "a@BÜCHER.example", "a@bu\u0308cher.example", "a@XN--bcher-kva.example", "jose\u0301@bücher.example", "संपर्क@bücher.example", "иван@bücher.example", "น้ำ@bücher.example"],
+      ["a@bucher.example", "a@bü\u00ADcher.example", "a@ｂücher.example", "a@bücher。example", "a@bü%63her.example", "a@bücher.example/x", "a\u3164@bücher.example", "a\uFE0F@bücher.example", "a\u200D@bücher.example", "\u0301a@bücher.example", "ａ@bücher.example", "pаy@bücher.example"],
+    ]),
+    [{ emailAt: ["kin.example", "ｂad.example"] }, {}, ["a@kin.example"], ["a@\u212Ain.example", "a@ｂad.example", "nobody"]],
     [{ emailAt: [] }, {}, [], ["a@shop.example"]],
   ],
   lists: [

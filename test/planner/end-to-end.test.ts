@@ -30,6 +30,12 @@ async function shop(model: ScriptedTurn[] | Config["model"], config: Config = {}
   const orchestrator = await createOrchestrator({
     store: ":memory:",
     model: Array.isArray(model) ? scripted : model,
+    capabilities: [
+      "orders.read",
+      "payments.write",
+      "mail.send",
+      ...(config.tools ?? []).map((tool) => tool.capability ?? tool.name),
+    ],
     ...config,
     tools: [
       {

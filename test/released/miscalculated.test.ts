@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { miscalculated } from "./scenarios/index.mjs";
+import { expectSameFacts } from "./support/compare.js";
 import { factsOf } from "./support/facts.mjs";
 import { asLaterUser, reportedBy } from "./support/fixtures.js";
 import { resume } from "./support/resume.js";
@@ -20,7 +21,7 @@ describe.each(databases)("plans that the release miscalculated, on %s", (databas
       expect(facts.log.map(({ tool, args }) => ({ tool, args }))).toEqual(sent);
       // Which steps an open run has left follows from its expressions, so that may have changed.
       const { remaining } = released.show.status === "completed" ? released.show : facts.show;
-      expect(facts).toEqual({ ...released, show: { ...released.show, remaining } });
+      expectSameFacts(facts, { ...released, show: { ...released.show, remaining } });
     });
   });
 

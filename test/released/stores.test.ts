@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { miscalculated, ordinary, scenariosOf } from "./scenarios/index.mjs";
 import { stateOf } from "./support/actions.mjs";
+import { expectSameFacts } from "./support/compare.js";
 import { factsOf } from "./support/facts.mjs";
 import { asLaterUser, reportedBy } from "./support/fixtures.js";
 import { resume } from "./support/resume.js";
@@ -32,7 +33,7 @@ describe.each(databases)("the release's store on %s", (database) => {
 
     test.each(ids.filter((id) => !(id in miscalculated)))("%s reads as the release read it", async (id) => {
       const facts = await asLaterUser({ store: store() }, ({ orchestrator }) => factsOf(orchestrator, id));
-      expect(facts).toEqual(reported.get(id).facts);
+      expectSameFacts(facts, reported.get(id).facts);
     });
   });
 

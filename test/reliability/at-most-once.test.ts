@@ -103,9 +103,14 @@ test("law 5: a call runs at most once, unless its tool is idempotent or a person
       const times = effects.filter((effect) => effect.name === name).length;
       expect(times, name).toBeLessThanOrEqual(1 + retries);
     }
-    const { calls: counted } = await person.show(id);
+    const { entries } = await person.log(id);
+    const mayHaveActed = entries.filter(
+      ({ type, account, undoes }) => type === "call" && !undoes && account !== "refused",
+    );
     const made = new Set(world.effects().filter((name) => !name.startsWith("untag")));
-    expect(counted.irreversible + counted.undoable).toBeGreaterThanOrEqual(made.size);
+    expect(
+      mayHaveActed.filter(({ reversibility }) => reversibility !== "reversible").length,
+    ).toBeGreaterThanOrEqual(made.size);
     expect((await person.verifyAudit({ id })).faults).toEqual([]);
     await person.close();
     seen.retries += signedRetries.length;

@@ -59,7 +59,7 @@ test("a list that has changed is noticed by a calculated id beside a shared fiel
     [{ id: "p", tool: "pay", forEach, envelope, limits: { calls: 3 } }],
     10,
   );
-  expect((await run()).request.divergences[0].message).toContain("its list is not the one");
+  expect((await run()).request.divergences[0].message).toContain("its list cannot be shown");
   expect(trace()).toBe("n p:A-2");
 });
 
@@ -101,7 +101,7 @@ test("a list that may have changed halts when its calls do not name their elemen
   const forEach = "[1, 2, 3].filter(n, n * steps.n / 1 > 1)";
   const pay = { id: "p", tool: "pay", forEach, envelope: { n: { in: [7] } }, args: { n: 7 } };
   const { run, made } = await leftOpen([{ ...pay, limits: { calls: 3, repeat: true } }], 5);
-  expect((await run()).request.divergences[0].message).toContain("its list is not the one");
+  expect((await run()).request.divergences[0].message).toContain("its list cannot be shown");
   expect(made("pay")).toHaveLength(1);
 });
 

@@ -118,8 +118,8 @@ describe("resolve", () => {
     const { run, resolve, world } = await troubled(planOf(step("refund", "a")), errors);
     await run();
     await resolve("retry");
-    const { calls, request } = await run();
-    expect([calls.irreversible, request.type]).toEqual([1, "outcome"]);
+    const { failures, request } = await run();
+    expect([failures.map(({ account }) => account), request.type]).toEqual([["in-doubt"], "outcome"]);
     await resolve("retry");
     expect((await run()).status).toBe("completed");
     expect(keysOf(world).size).toBe(1);

@@ -75,7 +75,7 @@ describe("what came before an irreversible call", () => {
     expect(irreversible).toEqual([{ tool: "refund", calls: 1 }]);
     expect((await undo()).request.digest).toBe(request.digest);
     await expect(undo({ digest: "0".repeat(64) })).rejects.toMatchObject({ reason: "digest" });
-    expect(undone()).toEqual(["untag later"]);
+    expect(undone()).toEqual([]);
     expect((await undo({ digest: request.digest })).status).toBe("undone");
     expect(undone()).toEqual(["untag later", "untag backup"]);
   });

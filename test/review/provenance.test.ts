@@ -100,10 +100,11 @@ test.each([
       { forEach: "['x@oth' + 'er.' + 'example']", envelope: { to: { from: "item" } }, limits: { calls: 1 } },
     ),
   ],
-])("a stranger's address is found in %s", async (_, planStep) => {
+])("a stranger's address is found in %s", async (place, planStep) => {
   const { review } = await traced(planStep, { request: "Mail on-call@shop.example" });
   expect(review.warnings).toEqual([
     { level: "danger", text: expect.stringMatching(/other\.example.* only from the model/) },
+    ...(place === "allowed links" ? [{ level: "caution", text: expect.stringContaining("FREE TEXT") }] : []),
   ]);
 });
 

@@ -26,6 +26,8 @@ describe("an amendment", () => {
       Halted at refund: 1 call is outside the plan.
       Approving admits 1 call that CANNOT BE UNDONE.
       amount is 240 EUR.
+      In all, from here on: at most 10 calls that CANNOT BE UNDONE, 5 of them SEEN OUTSIDE.
+      amount adds up to 260 EUR at most.
       Nothing that cannot be undone has been sent.
 
         ! refund, row 2  payments_refund  CANNOT BE UNDONE
@@ -49,14 +51,14 @@ describe("an amendment", () => {
     const id = await approved(orchestrator, creditPlan({}, 120));
     await orchestrator.run(id);
     const review = await orchestrator.review(id);
-    expect(review.totals).toMatchObject({ irreversible: 120, sums: [{ most: "7200" }] });
+    expect(review.totals).toMatchObject({ irreversible: 240, sums: [{ most: "7200" }] });
     const text = textOf(review);
     expect(orders.filter((order) => !text.includes(`"${order.id}"`))).toEqual([]);
   });
 
   test.each([
     ["another amount", { orderId: "A-1", amount: 240 }, /in place of the approved call/, 1],
-    ["another order", { orderId: "A-2", amount: 40 }, /approved call may still be made as well/, 2],
+    ["another order", { orderId: "A-2", amount: 40 }, /an extra call that replaces none/, 2],
   ])("says truly whether %s replaces the approved call", async (_, args, effect, calls) => {
     const planned = { orderId: "A-1", amount: 40 };
     const { orchestrator, guard, id, review } = await afterProposing(
@@ -89,7 +91,7 @@ describe("an amendment", () => {
 
   test("admits nothing for a tool that does not exist", async () => {
     const { review } = await afterProposing(planOf(erase), "made_up", { x: 1 });
-    expect(review.totals.irreversible).toBe(0);
+    expect(review.totals.irreversible, "the plan's own call").toBe(1);
     expect(review.calls[0].effect).toBe("Approving admits nothing for it.");
   });
 

@@ -3,7 +3,7 @@ import { InputError, RefusedError, type JsonObject, type Outcome, type PlanInput
 import { Findings } from "./findings.js";
 import { AMEND, FINISH, LONGEST_WAIT_SECONDS, PROPOSE, RUN, STATUS } from "./function-specs.js";
 import { planReply, refusal, type AgentReply } from "./reply.js";
-import { describeCalls, runForAgent } from "./run-for-agent.js";
+import { callsOf, describeCalls, runForAgent } from "./run-for-agent.js";
 import { isOpen, isUnderWay, type CurrentPlan, type Origin, type TaskSettings } from "./agent-plans.js";
 import type { QueuedCallOptions, SerialQueue } from "./serial-queue.js";
 import { BOUND_RULES, NO_PLAN, showPlan, stepsLeft, UNTRUSTED } from "./words.js";
@@ -111,19 +111,24 @@ export class Dispatcher {
   /** A person may have edited the plan, so the agent cannot go by what it proposed. */
   async #shown(outcome: Outcome): Promise<string | undefined> {
     return isUnderWay(outcome) && !outcome.request
-      ? showPlan(await this.settings.orchestrator.document(outcome.id))
+      ? showPlan(await this.settings.orchestrator.document(outcome.id, { masked: true }))
       : undefined;
   }
 
   async #run({ onProgress }: TaskCallOptions): Promise<AgentReply> {
     // Released first, so that the executor can take the run.
     const current = await this.queue.exclusive((plans) => plans.release().then(() => plans.current()));
-    if (current.kind !== "plan" || current.outcome.status === "completed") return this.#describe(current);
-    if (current.outcome.status === "pending") return { ...planReply(current.outcome), isError: true };
+    if (current.kind !== "plan") return this.#describe(current);
+    const { orchestrator } = this.settings;
+    const { id, status } = current.outcome;
+    if (status === "completed")
+      return planReply(current.outcome, describeCalls(await callsOf(orchestrator, id)));
+    if (status === "pending") return { ...planReply(current.outcome), isError: true };
     try {
-      const { outcome, made } = await runForAgent(this.settings.orchestrator, current.outcome.id, onProgress);
-      for (const finding of made) this.#findings.add(finding);
-      return planReply(outcome, describeCalls(made));
+      const { outcome, calls } = await runForAgent(orchestrator, id, onProgress);
+      for (const { account, tool, args, result } of calls)
+        if (account === "made") this.#findings.add({ tool, args, result });
+      return planReply(outcome, describeCalls(calls));
     } catch (error) {
       if (!(error instanceof RefusedError || error instanceof InputError)) throw error;
       return refusal(

@@ -1,7 +1,8 @@
 import {
-  truncate,
-  type Finding,
+  ACCOUNT_WORDS,
   type Orchestrator,
+  truncate,
+  type LoggedCall,
   type Outcome,
   type ToolProgress,
 } from "../../internal.js";
@@ -9,37 +10,43 @@ import {
 const LONGEST_RESULT = 2000;
 const LONGEST_REPORT = 20_000;
 
-/** Has the executor run a plan, and lists the calls that were made, with their results as the journal has them. */
+/** Has the executor run a plan. `calls` are all of the plan's, earlier ones too, with masks applied. */
 export async function runForAgent(
   orchestrator: Orchestrator,
   id: string,
   onProgress?: (update: ToolProgress) => void,
-): Promise<{ outcome: Outcome; made: Finding[] }> {
-  const started = new Map<number, Finding>();
-  const made: Finding[] = [];
+): Promise<{ outcome: Outcome; calls: LoggedCall[] }> {
+  let progress = 0;
   const stopListening = orchestrator.on((event) => {
-    if (!("kind" in event) || event.id !== id) return;
-    if (event.type === "intent") started.set(event.seq, { tool: event.tool, args: event.args });
-    if (event.type !== "outcome" || event.status !== "done") return;
-    const call = started.get(event.call);
-    if (!call) return;
-    made.push({ ...call, result: event.result });
-    onProgress?.({ progress: made.length, message: call.tool });
+    if (event.type === "intent" && event.id === id)
+      onProgress?.({ progress: ++progress, message: event.tool });
   });
-  try {
-    return { outcome: await orchestrator.run(id), made };
-  } finally {
-    stopListening();
-  }
+  const outcome = await orchestrator.run(id).finally(stopListening);
+  return { outcome, calls: await callsOf(orchestrator, id) };
 }
 
-export function describeCalls(made: readonly Finding[]): string {
-  const lines = [`Calls made: ${made.length}.`];
+/** An undo shows in the account of the call that it reversed. */
+export async function callsOf(orchestrator: Orchestrator, id: string): Promise<LoggedCall[]> {
+  const { entries } = await orchestrator.log(id);
+  return entries.flatMap((entry) => (entry.type === "call" && entry.undoes === undefined ? entry : []));
+}
+
+function describeCall({ tool, args, account, result = null, problem }: LoggedCall): string {
+  const ending = account === "made" ? `gave ${JSON.stringify(result)}` : ACCOUNT_WORDS[account];
+  return truncate(
+    `${tool} ${JSON.stringify(args)} ${ending}${problem ? `: ${problem}` : ""}`,
+    LONGEST_RESULT,
+    "… (cut)",
+  );
+}
+
+export function describeCalls(calls: readonly LoggedCall[]): string {
+  const lines = [`Calls made: ${calls.filter(({ account }) => account === "made").length}.`];
   let room = LONGEST_REPORT;
-  for (const { tool, args, result = null } of made) {
-    const whole = `${tool} ${JSON.stringify(args)} gave ${JSON.stringify(result)}`;
-    const line = truncate(whole, LONGEST_RESULT, "… (cut)");
-    if ((room -= line.length) < 0) return [...lines, `and ${made.length - lines.length + 1} more`].join("\n");
+  for (const call of calls) {
+    const line = describeCall(call);
+    if ((room -= line.length) < 0)
+      return [...lines, `and ${calls.length - lines.length + 1} more`].join("\n");
     lines.push(line);
   }
   return lines.join("\n");

@@ -65,7 +65,9 @@ export class Task {
   async instructions(): Promise<string> {
     const { plan } = this.options;
     const more =
-      plan === undefined ? await this.#guide() : showPlan(await this.#settings.orchestrator.document(plan));
+      plan === undefined
+        ? await this.#guide()
+        : showPlan(await this.#settings.orchestrator.document(plan, { masked: true }));
     return `${this.rules}\n\n${more}`;
   }
 

@@ -1,8 +1,8 @@
 // Everything here is read by an agent, so nothing names a digest, a key or a way to approve.
-import { firstLines, PLAN_GUIDE, type Outcome, type PlanDocument } from "../../internal.js";
+import { firstLines, outcomeNotes, PLAN_GUIDE, type Outcome, type PlanDocument } from "../../internal.js";
 import { AMEND, FINISH, isPlanFunction, PROPOSE, RUN, STATUS, type FunctionSpec } from "./function-specs.js";
 
-const FOLLOW = `Make the plan's calls yourself, in its order and with its values, or have ${RUN} make them. A call outside the plan is not made, and halts the run until a person decides. If you need one, use ${AMEND} and say why. Never look for another way to do what was halted or refused.`;
+const FOLLOW = `Make the plan's calls yourself, in its order and with its values, or have ${RUN} make them. A call outside the plan is not made, and halts the run until a person decides. If you need one, use ${AMEND} and say why; once it is approved, make it yourself, before any ${RUN}. Never look for another way to do what was halted or refused.`;
 
 export const PLANNING_RULES = `Your tools are guarded. Read freely. Any call that changes something needs a step in an approved plan: read what you need, then call ${PROPOSE} once for the whole job. ${FOLLOW} If you must act before you can know the rest, plan that far, do it, and then propose the next plan. Call ${FINISH} when you are done.`;
 
@@ -35,7 +35,11 @@ export function stepsLeft({ id, remaining }: Outcome): string {
   return `Plan ${id} is approved and has steps left: ${firstLines(remaining, MOST_LISTED).join(", ")}. Make their calls, or end it with ${FINISH}, before you propose another. To add a call, use ${AMEND}.`;
 }
 
-export function describePlan({ id, status, request, reason, remaining }: Outcome): string {
+export function describePlan(outcome: Outcome): string {
+  return [describeStatus(outcome), ...outcomeNotes(outcome)].join("\n");
+}
+
+function describeStatus({ id, status, request, reason, remaining }: Outcome): string {
   if (status === "pending")
     return `Plan ${id} waits for a person to decide. Until then only reads work. ${STATUS} can wait for the decision.`;
   if (request) {

@@ -5,6 +5,7 @@ import { padding, widthOf, type Span } from "../layout.js";
 /** Starts every wrapped line, so that no text can be mistaken for a line of the review itself. */
 const GUTTER = "│ ";
 const NARROWEST = 40;
+const CAUTIONS: ReadonlySet<ReviewFlag> = new Set(["CHOSEN AT RUN TIME", "FREE TEXT"] as const);
 
 export interface PageOptions {
   color?: boolean | undefined;
@@ -81,7 +82,7 @@ export class Page {
     const { bold, red, yellow } = this.colors;
     return flags.flatMap((flag): Span[] => [
       "  ",
-      [flag, (text) => bold((flag === "CHOSEN AT RUN TIME" ? yellow : red)(text))],
+      [flag, (text) => bold((CAUTIONS.has(flag) ? yellow : red)(text))],
     ]);
   }
 

@@ -1,8 +1,9 @@
 import type { Call } from "../../plan/call.js";
 import type { Slot } from "../compiled-plan.js";
 import { checkLimits, type Misfit, type Placement } from "../placement.js";
-import { stuckDivergence, type Progress } from "../progress.js";
+import type { Progress } from "../progress.js";
 import { isCrowded, readinessOf } from "../readiness.js";
+import { stuckDivergence } from "../stuck.js";
 import { blockerOf, blockerWithin } from "./blockers.js";
 
 /** A call that fits no place that is ready. `reads` could run now, and may change the answer. */
@@ -31,7 +32,7 @@ export function tooEarly({ step, element }: Placement, progress: Progress): Miss
 
 /** For a call whose arguments fit the step. Undefined if the place is not available. */
 export function matchAt(placement: Placement, call: Call, progress: Progress): Match | undefined {
-  const readiness = readinessOf(placement, call, progress);
+  const readiness = readinessOf(placement, progress);
   if (readiness === "unavailable") return undefined;
   if (readiness !== "ready") return tooEarly(placement, progress);
   const misfit = placement.exception === undefined ? checkLimits(placement, call, progress) : undefined;

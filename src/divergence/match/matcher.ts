@@ -68,15 +68,17 @@ class Matcher {
     const miss = found ? (this.#explainer.earlyForAnother(call) ?? found) : this.#explainer.explain(call);
     if (miss.kind !== "diverge") return miss;
     const first = stepStates.sent.get(identityOf(call.tool.name, call.args));
-    if (first === undefined) return this.#explainer.leftToCleanUp(call) ?? miss;
-    return { kind: "resend", call: first, divergence: miss.divergence };
+    if (first !== undefined) return { kind: "resend", call: first, divergence: miss.divergence };
+    const block = plan.blockOf.get(miss.divergence.step ?? "");
+    if (block && this.progress.isPassedOver(block)) miss.divergence.apart = true;
+    return this.#explainer.leftToCleanUp(call) ?? miss;
   }
 
   #admitted(call: Call): Match | undefined {
     const progress = this.progress;
     let early: Match | undefined;
     for (const placement of this.#admissions.placementsFor(call) ?? []) {
-      const isWaiting = readinessOf(placement, call, progress) === "early";
+      const isWaiting = readinessOf(placement, progress) === "early";
       if (!isAdmitted(placement, call, progress, isWaiting ? Projection.FROZEN : undefined)) continue;
       // A call that was admitted beside the slot's own is an extra once that slot is used.
       const match =

@@ -48,8 +48,7 @@ export class MissExplainer {
       .get(call.tool.name)
       ?.find(
         (each) =>
-          each.isCompensation &&
-          !each.isRollback &&
+          each.isCleanUp &&
           each.isRequired &&
           [...(each.phase === "steps" ? [0] : progress.underWay(each.block))].some((element) =>
             isDue(each, element),
@@ -111,8 +110,7 @@ export class MissExplainer {
     const match = fits ? matchAt({ step, element }, call, progress) : undefined;
     if (match) return match;
     const passedOver = PASSED_OVER[state];
-    if (passedOver)
-      return diverge(passedOver.kind, call, `step ${id} ${passedOver.why}`, { step: id, element });
+    if (passedOver) return diverge(passedOver.kind, call, `step ${id} ${passedOver.why}`, { step: id });
     if (state === "ready" && !step.required)
       return diverge("order", call, `step ${id} comes before a clean-up that has run`, { step: id });
     if (state === "ready") {

@@ -5,7 +5,7 @@ import { identityOf } from "../../divergence/usage.js";
 import type { CallRecord } from "../../state/call-record.js";
 import type { Transaction } from "../../store/journal.js";
 import type { ToolProgress } from "../../tools/define-tool.js";
-import { deniedResult, haltedResult, type CallResult } from "../call-result.js";
+import { deniedResult, haltedResult, resendResult, type CallResult } from "../call-result.js";
 import { denialOf, endRun } from "../end-run.js";
 import { invalidMessage } from "../refusal-words.js";
 import type { Session } from "../session.js";
@@ -106,10 +106,12 @@ export function authorizeBatch(
       exhausted.push(decision.record);
       held.push(proposal);
     } else {
-      const invalid: CallResult = { status: "invalid", message: invalidMessage(decision) };
+      const invalid: CallResult =
+        decision.kind === "resend"
+          ? resendResult(decision.call, state)
+          : { status: "invalid", message: invalidMessage(decision) };
       const isEarly = ["early", "stale", "in-doubt"].includes(decision.kind);
-      if (decision.kind === "resend")
-        invalid.result = structuredClone(state.calls.answers.get(decision.call));
+
       const repeatsOwnCall =
         decision.kind === "resend" && state.calls.unsettled.get(decision.call)?.holder === holder;
       if (isEarly && isHalting()) held.push(proposal);

@@ -1,7 +1,8 @@
 import { definitionChanges } from "../../authorizer/definitions.js";
 import type { Slot } from "../../divergence/compiled-plan.js";
 import { blockerBefore } from "../../divergence/match/blockers.js";
-import { isStuckRequired, stuckDivergence } from "../../divergence/progress.js";
+import { isStuckRequired, stuckDivergence } from "../../divergence/stuck.js";
+import { halfwayElements } from "../../divergence/unfinished.js";
 import { remainingSteps } from "../../review/outcome.js";
 import { isDueAgain, isInDoubtUnsigned } from "../../state/call-record.js";
 import type { PlanState } from "../../state/plan-state.js";
@@ -96,7 +97,9 @@ export class LiveAgent implements Source {
     if (isFirstTry) this.#obstacle = undefined;
     if (isBusyElsewhere(transaction, session)) return "stay";
     if (state.request || this.#join(transaction, true))
-      return awaitsEnd(state) || (state.isExpired(transaction.now) && !state.request) ? "end" : "stay";
+      return awaitsEnd(state) || (state.isExpired(transaction.now) && !state.requestAt(transaction.now))
+        ? "end"
+        : "stay";
     const { progress } = state;
     if (!this.#obstacle) {
       if (progress.frontier?.phase === "steps")
@@ -115,7 +118,7 @@ export class LiveAgent implements Source {
     const left = remainingSteps(state);
     const reason = this.#obstacle?.failure ?? `the agent finished without ${left.slice(0, 10).join(", ")}`;
     const halfway = Object.fromEntries(
-      Array.from(progress.open, (block) => [block.id, progress.halfway(block)]),
+      Array.from(progress.open, (block) => [block.id, halfwayElements(block, progress)]),
     );
     if (left.length > 0) transaction.append(state, { type: "stopping", status: "failed", reason, halfway });
     return "end";

@@ -1,5 +1,6 @@
 import { appendRequest } from "../../approvals/request.js";
-import { authorize } from "../../authorizer/authorize.js";
+import { authorize, decide } from "../../authorizer/authorize.js";
+import type { Attempt } from "../../authorizer/decision.js";
 import { undoWarning } from "../../authorizer/recorded-call.js";
 import { awaitsUndo, type CallRecord } from "../../state/call-record.js";
 import type { PlanState } from "../../state/plan-state.js";
@@ -33,11 +34,20 @@ export class UndoCalls implements Source {
     const facts = this.session.facts(transaction.now);
     const { state } = facts;
     const { undoable } = state.calls;
+    const isFirst = this.#left === undefined;
     const left = (this.#left ??= this.#chosen(state));
     while (left.length > 0 && !awaitsUndo(undoable.get(left.at(-1)!)!)) left.pop();
     if (left.length === 0 || this.failure || this.options.signal?.aborted) return;
 
-    const decision = authorize({ kind: "undo", record: undoable.get(left.at(-1)!)! }, facts);
+    const attemptAt = (number: number): Attempt => ({ kind: "undo", record: undoable.get(number)! });
+    // Half an undo may be worse than none, so whatever would stop it is found before anything is reversed.
+    const refusals = isFirst
+      ? left.map((number) => decide(attemptAt(number), facts)).filter((each) => each.kind !== "allow")
+      : [];
+    const decision =
+      refusals.find(({ kind }) => kind === "deny") ??
+      refusals[0] ??
+      authorize(attemptAt(left.at(-1)!), facts);
     if (decision.kind === "permit")
       turn.start(decision, { onOutcome: (finished, isRecorded) => this.#onOutcome(finished, isRecorded) });
     else if (decision.kind === "deny") {

@@ -82,7 +82,11 @@ function controls({ id, kind, type, status }: Review, plan: Outcome | undefined)
   const isUnfinished =
     status === "approved" || status === "running" || (status === "failed" && plan.expiresAt !== undefined);
   const run = form({ id }, "run", [
-    submit(plan.calls.reads + plan.calls.undoable + plan.calls.irreversible > 0 ? "Resume" : "Run"),
+    submit(
+      plan.calls.reads + plan.calls.undoable + plan.calls.irreversible > 0 || plan.failures
+        ? "Resume"
+        : "Run",
+    ),
     hint("Runs it in this server. Leave this if an agent, a worker or a command is waiting to run it."),
   ]);
   const undo = "Ends the run and reverses its undoable calls, newest first. What cannot be undone stays.";

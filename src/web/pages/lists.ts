@@ -12,6 +12,7 @@ const ASKS = {
   amendment: badge("halted", "caution"),
   outcome: badge("in doubt", "danger"),
   undo: badge("undo", "caution"),
+  cleanup: badge("clean-up owed", "danger"),
 };
 
 const WHEN_EMPTY = {

@@ -32,7 +32,7 @@ function progressBar({ totals }: Review, { calls }: Outcome): Html {
   const made = calls.irreversible + calls.undoable;
   const left = totals.irreversible + totals.undoable;
   return html`<label class="hint"
-    ><progress value="${made}" max="${made + left || 1}"></progress> ${count(made, "write")} started,
+    ><progress value="${made}" max="${made + left || 1}"></progress> ${count(made, "write")} made,
     ${figure(left)} more at most</label
   >`;
 }

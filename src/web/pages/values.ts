@@ -4,7 +4,11 @@ import { plainTable, tableRow } from "./table.js";
 
 const LONGEST_INLINE = 80;
 
-const CAUTIONS: ReadonlySet<ReviewFlag> = new Set(["CHOSEN AT RUN TIME", "OUT OF BOUNDS"] as const);
+const CAUTIONS: ReadonlySet<ReviewFlag> = new Set([
+  "CHOSEN AT RUN TIME",
+  "FREE TEXT",
+  "OUT OF BOUNDS",
+] as const);
 
 export function flags(all: readonly ReviewFlag[]): Content {
   return all.map(

@@ -1,0 +1,153 @@
+import { types } from "node:util";
+import type { Json, JsonObject } from "../util/json.js";
+import { LIMITS } from "../util/limits.js";
+
+const DEEPEST_RESULT = 500;
+/** The most characters of JSON for one that is counted: an escape takes 6, and a number with its comma 26. */
+const MOST_GROWTH = 32;
+const TOO_LARGE = `it is larger than ${LIMITS.resultBytes >> 20} MB`;
+
+/** Hides what a mask could no longer find by its key once it is stored. */
+export interface Concealer {
+  errorText(text: string): string;
+  pairValue(key: Json, value: Json): Json;
+}
+
+function nameOf(value: object): string {
+  const { constructor, [Symbol.toStringTag]: tag } = value as { [Symbol.toStringTag]?: unknown };
+  return typeof tag === "string" ? tag : constructor?.name || "object";
+}
+
+/** Its content comes later, or can be read only once. */
+function isPending(value: object): boolean {
+  const { then, next } = value as { then?: unknown; next?: unknown };
+  return (
+    typeof then === "function" ||
+    Symbol.asyncIterator in value ||
+    (typeof next === "function" && Symbol.iterator in value)
+  );
+}
+
+/** Whether an object that came out empty has content that JSON does not see. */
+function hidesContent(value: object): boolean {
+  const isCollection = types.isMap(value) || types.isSet(value) || value instanceof Headers;
+  const isData = (key: string): boolean =>
+    !["function", "undefined"].includes(typeof Reflect.get(value, key));
+  return (
+    Object.getOwnPropertyNames(value).some(isData) ||
+    (!isCollection &&
+      (Symbol.iterator in value ||
+        nameOf(value).toLowerCase() !== "object" ||
+        Object.keys(Object.getPrototypeOf(value) ?? {}).length > 0))
+  );
+}
+
+/** Copies a value as JSON would, except that nothing with content becomes `null` or `{}`. */
+export class JsonCopier {
+  /** Whether a concealer would have been asked. */
+  needsConcealer = false;
+  readonly #parents: object[] = [];
+  /** Never more than the length of the JSON so far. */
+  #size = 0;
+
+  constructor(private readonly concealer?: Concealer) {}
+
+  /** Throws if the value is circular, too deep or too large. */
+  copy(value: unknown): Json {
+    const stored = this.#copy(value) ?? null;
+    if (this.#size * MOST_GROWTH > LIMITS.resultBytes && JSON.stringify(stored).length > LIMITS.resultBytes)
+      throw new Error(TOO_LARGE);
+    return stored;
+  }
+
+  #copy(value: unknown, mayConvert = true): Json | undefined {
+    this.#size += typeof value === "string" ? value.length + 1 : 1;
+    if (this.#size > LIMITS.resultBytes) this.#fail(TOO_LARGE);
+    switch (typeof value) {
+      case "string":
+      case "boolean":
+      case "undefined":
+        return value;
+      case "number":
+        return Number.isFinite(value) ? value + 0 : String(value);
+      case "object":
+        return value && this.#copyObject(value, mayConvert);
+      case "function":
+        return "[Function]";
+      default:
+        return this.#copy((value as bigint | symbol).toString());
+    }
+  }
+
+  #copyObject(value: object, mayConvert: boolean): Json | undefined {
+    const { toJSON } = value as { toJSON?: unknown };
+    if (mayConvert && typeof toJSON === "function") {
+      const converted: unknown = toJSON.call(value, "");
+      return this.#copy(converted === null && types.isDate(value) ? "Invalid Date" : converted, false);
+    }
+    if (this.#parents.push(value) > DEEPEST_RESULT)
+      this.#fail(`it is nested more than ${DEEPEST_RESULT} levels deep`);
+    let copy: Json | undefined;
+    if (Array.isArray(value)) copy = this.#list(value);
+    else if (Object.getPrototypeOf(value) === Object.prototype && !isPending(value))
+      copy = this.#members(value);
+    else copy = this.#instance(value);
+    this.#parents.pop();
+    const isEmpty =
+      typeof copy === "object" && copy !== null && !Array.isArray(value) && Object.keys(copy).length === 0;
+    return isEmpty && hidesContent(value) ? this.#copy(`[${nameOf(value)}]`) : copy;
+  }
+
+  #list(elements: readonly unknown[]): Json[] {
+    const list: Json[] = [];
+    for (const element of elements) list.push(this.#copy(element) ?? null);
+    return list;
+  }
+
+  #members(value: object): JsonObject {
+    const copy: JsonObject = {};
+    for (const key of Object.keys(value)) {
+      const given = (value as Record<string, unknown>)[key];
+      // A method is not data.
+      const member = given === undefined || typeof given === "function" ? undefined : this.#copy(given);
+      if (member === undefined) continue;
+      this.#size += key.length;
+      if (key !== "__proto__") copy[key] = member;
+      else
+        Object.defineProperty(copy, key, {
+          value: member,
+          enumerable: true,
+          writable: true,
+          configurable: true,
+        });
+    }
+    return copy;
+  }
+
+  #instance(value: object): Json | undefined {
+    if (types.isSet(value)) return this.#list([...value]);
+    if (types.isMap(value)) return this.#map(value);
+    if (value instanceof Headers) return this.#map(new Map(value));
+    if (types.isBoxedPrimitive(value)) return this.#copy(value.valueOf());
+    if (types.isRegExp(value)) return this.#copy(String(value));
+    if (value instanceof Error || types.isNativeError(value)) {
+      this.needsConcealer = true;
+      const text = `${value.name}: ${value.message}`;
+      return this.#copy(this.concealer?.errorText(text) ?? text);
+    }
+    return isPending(value) ? this.#copy(`[${nameOf(value)}]`) : this.#members(value);
+  }
+
+  #map(map: ReadonlyMap<unknown, unknown>): Json {
+    if ([...map.keys()].every((key) => typeof key === "string"))
+      return this.#members(Object.fromEntries(Array.from(map, ([key, value]) => [key, value ?? null])));
+    this.needsConcealer = true;
+    const pairs = this.#list([...map]) as [Json, Json][];
+    return pairs.map(([key, value]) => [key, this.concealer ? this.concealer.pairValue(key, value) : value]);
+  }
+
+  /** A cycle shows itself by passing a limit, so that other values need no check for one. */
+  #fail(reason: string): never {
+    throw new Error(new Set(this.#parents).size < this.#parents.length ? "it is circular" : reason);
+  }
+}

@@ -1,0 +1,29 @@
+import { listed } from "../util/words.js";
+import type { Outcome } from "./outcome.js";
+import type { CompensationStatus } from "./unmade.js";
+
+const ENDINGS: Record<CompensationStatus, string> = {
+  completed: "ran to its end",
+  failed: "ran, and FAILED",
+  unfinished: "has NOT run to its end",
+};
+
+const STANDINGS = {
+  over: "It is over.",
+  resumable: "It can be run again.",
+  waiting: "It waits for a person.",
+};
+
+/** What a status leaves unsaid: skipped calls, the rollback, the clean-up, and whether a failure is the end. */
+export function outcomeNotes({ skipped = [], rollback, cleanUp, standing }: Outcome): string[] {
+  const places = skipped.map(({ step, element, tool, isExtra }) => {
+    if (isExtra) return `an admitted extra call of ${tool}`;
+    return element === undefined ? step : `${step} row ${element + 1}`;
+  });
+  return [
+    places.length > 0 && `Skipped: ${listed(places, 10)}.`,
+    rollback && `The rollback ${ENDINGS[rollback]}.`,
+    cleanUp && `The clean-up ${ENDINGS[cleanUp]}.`,
+    standing && STANDINGS[standing],
+  ].filter((note) => typeof note === "string");
+}

@@ -1,0 +1,105 @@
+import { CallStep } from "../divergence/compiled-plan.js";
+import type { Progress, SlotState } from "../divergence/progress.js";
+import { PlanState } from "../state/plan-state.js";
+import { own } from "../util/json.js";
+
+// What a run has left out, and what became of its rollback and clean-up.
+
+export interface SkippedCall {
+  step: string;
+  /** Absent for a step with no list, or whose whole list is left out. */
+  element?: number;
+  tool: string;
+  /** It was admitted beside the calls of the step. */
+  isExtra?: true;
+  reason: string;
+}
+
+export type CompensationStatus = "completed" | "failed" | "unfinished";
+
+const REASONS: Partial<Record<SlotState, string>> = {
+  dropped: "a person dropped it",
+  abandoned: "a person went on without it",
+  lost: "what it needs failed, or was dropped or skipped",
+};
+
+function statesOf(step: CallStep, progress: Progress): SlotState[] {
+  return Array.from({ length: progress.sizeOf(step.block) || 1 }, (_, element) =>
+    progress.stateOf(step, element),
+  );
+}
+
+/** Whether a call of a rollback or clean-up is called for. A group's lists concern one element each. */
+function isDue({ block, isCleanUp }: CallStep, element: number, { stepStates }: Progress): boolean {
+  if (block.phase !== "steps") return isCleanUp || (stepStates.stopped === "failed" && stepStates.writes > 0);
+  const states = block.members.map(({ id }) => stepStates.of(id).states[element]);
+  return isCleanUp
+    ? states.some(Boolean)
+    : states.includes("failedFinal") || own(stepStates.halfway, block.id)?.includes(element) === true;
+}
+
+/** The executor sends no extra call, so one that the agent has not made by the end is never made. */
+function unusedExtras({ plan, progress, ending }: PlanState): SkippedCall[] {
+  const reason = "it was admitted as an extra call, and no live agent made it";
+  return (ending ? [...plan.steps.values()] : []).flatMap((step) => {
+    const { spent } = progress.stepStates.of(step.id);
+    return (step.source.exceptions ?? [])
+      .filter((each, index) => each.action === "admit" && !step.isReplacedBy(each) && !spent?.has(index))
+      .map(() => ({ step: step.id, tool: step.tool, isExtra: true as const, reason }));
+  });
+}
+
+export function skippedCalls(state: PlanState): SkippedCall[] {
+  const { plan, progress, calls, revision, stopping } = state;
+  if (revision === 1 && calls.givenUp.length === 0) return [];
+  // What a stop or a failure has cut short is `remaining`.
+  const isCutShort = stopping !== undefined || calls.givenUp.some(({ status }) => status === "failedFinal");
+  // A write whose result a person refused was made all the same.
+  const made = new Set(
+    calls.givenUp.flatMap(({ isMade, step, element }) => (isMade ? `${step} ${element}` : [])),
+  );
+  const planned = [...plan.steps.values()].flatMap((step) => {
+    if (!step.isRequired) return [];
+    const hasRows = step.block.forEach !== undefined && progress.sizeOf(step.block) > 0;
+    return statesOf(step, progress).flatMap((state, element) => {
+      const reason = REASONS[state === "waiting" && step.isDroppedAt(element) ? "dropped" : state];
+      const isLeftOut = step.isCompensation
+        ? isDue(step, element, progress) || (step.isCleanUp && state !== "lost")
+        : state !== "lost" || !isCutShort;
+      if (!reason || !isLeftOut || made.has(`${step.id} ${element}`)) return [];
+      return { step: step.id, ...(hasRows && { element }), tool: step.tool, reason };
+    });
+  });
+  return [...planned, ...unusedExtras(state)];
+}
+
+function statusOf(steps: CallStep[], { progress }: PlanState): CompensationStatus | undefined {
+  const states = new Set<SlotState>();
+  for (const step of steps) {
+    for (const [element, state] of statesOf(step, progress).entries()) {
+      const isOpen = state === "waiting" || state === "lost";
+      if (state !== "skipped" && (!isOpen || isDue(step, element, progress))) states.add(state);
+    }
+  }
+  if (states.size === 0) return undefined;
+  if (states.has("failedFinal") || states.has("failed")) return "failed";
+  return states.size === 1 && states.has("done") ? "completed" : "unfinished";
+}
+
+export function compensationOf(state: PlanState): {
+  rollback?: CompensationStatus;
+  cleanUp?: CompensationStatus;
+} {
+  const { plan, progress, hasStarted, ending } = state;
+  if (!plan.hasCompensation || !hasStarted || (!ending && progress.frontier?.phase === "steps")) return {};
+  const steps = [...plan.steps.values()].filter((step) => step.isRequired);
+  const rollback = statusOf(
+    steps.filter((step) => step.isRollback),
+    state,
+  );
+  const cleanUp = statusOf(
+    steps.filter((step) => step.isCleanUp),
+    state,
+  );
+  return { ...(rollback && { rollback }), ...(cleanUp && { cleanUp }) };
+}

@@ -1,0 +1,98 @@
+// An edit of a plan that has started takes effect as its review shows, or is refused.
+import { expect, test } from "vitest";
+import { approve } from "../support/shop.js";
+import { perItem, planOf, ready, skip, step } from "../support/toolkit.js";
+
+const bounded = (id, rest = {}) => ({
+  id,
+  tool: "pay",
+  envelope: { amount: { from: "steps.first.amount", max: 50 } },
+  ...rest,
+});
+const first = { id: "first", tool: "send", args: { gives: { amount: 80 } } };
+
+async function halted(steps = [first, bounded("second")], rest = {}, config = {}) {
+  const set = await ready(planOf(steps, rest), config);
+  const { request } = await set.run();
+  const edit = async (change) => {
+    const document = await set.orchestrator.document(set.id);
+    change(document);
+    return set.orchestrator.edit(set.id, document, { digest: request.digest });
+  };
+  return { ...set, edit };
+}
+
+test.each([
+  ["changes a finished call", ({ steps }) => (steps[0].args.gives.amount = 5), /first: has finished/],
+  ["turns a finished call off", ({ steps }) => (steps[0].when = "false"), /must keep when/],
+  [
+    "puts a check before a call that was made",
+    ({ steps }) => steps.unshift(step("check", "read")),
+    /before step first/,
+  ],
+  [
+    "makes a call again under another name",
+    ({ steps }) => steps.push({ ...first, id: "again" }),
+    /would repeat call/,
+  ],
+  ["removes clean-up that is owed", (plan) => delete plan.finally, /unlock: is clean-up that is owed/],
+  [
+    "raises the budget past the configured one",
+    (plan) => (plan.budget = { maxCalls: 99 }),
+    /cannot be over 9/,
+  ],
+])("an edit that %s is refused", async (_, change, message) => {
+  const { edit, trace } = await halted(
+    undefined,
+    { finally: [step("unlock", "send")] },
+    { budget: { maxCalls: 9 } },
+  );
+  await expect(edit(change)).rejects.toThrow(message);
+  expect(trace()).toBe("first");
+});
+
+test("a bound of a step that has not started may change", async () => {
+  const { edit, orchestrator, id, run, made } = await halted();
+  await edit(({ steps }) => (steps[1].envelope.amount.max = 80));
+  await approve(orchestrator, id);
+  expect([(await run()).status, made("pay")]).toEqual(["completed", [{ amount: 80 }]]);
+});
+
+test("a group that has started keeps its when", async () => {
+  const members = [perItem("a"), perItem("b", "pay", { where: "!steps.a.ok" })];
+  const { edit } = await halted([{ id: "g", forEach: "[1]", steps: members }]);
+  await expect(edit(({ steps }) => (steps[0].when = "false"))).rejects.toThrow(
+    "has started, so it must keep when",
+  );
+});
+
+test.each(["cancel", "reject"])("the signed clean-up runs if an unsigned edit ends in %s", async (answer) => {
+  const read = { ...first, tool: "read" };
+  const { edit, orchestrator, id, trace } = await halted([read, bounded("second")], {
+    finally: [step("unlock", "send")],
+  });
+  await edit((plan) => delete plan.finally);
+  await orchestrator[answer](id, { reason: "no" });
+  expect(trace()).toBe("first unlock");
+});
+
+test("a check that was false is made again as it was edited, and the old request is gone", async () => {
+  const check = { id: "check", tool: "read", args: { gives: 0 }, expect: "result > 0" };
+  const { edit, orchestrator, id, run, made, trace } = await halted([check, step("a")]);
+  await edit(({ steps }) => (steps[0].args.gives = 1));
+  expect(await approve(orchestrator, id)).not.toHaveProperty("request");
+  await run();
+  expect([trace(), made("read")]).toEqual(["check check a", [{ gives: 0 }, { gives: 1 }]]);
+});
+
+test("a step with a dropped row keeps its list", async () => {
+  const rows = perItem("a", "pay", { forEach: "[9, 1]", where: "args.id < 5" });
+  const { orchestrator, id, run } = await halted([first, bounded("second"), rows]);
+  await skip(orchestrator, id);
+  const { request } = await run();
+  const document = await orchestrator.document(id);
+  document.steps[2].forEach = "[1, 9]";
+  await expect(orchestrator.edit(id, document, { digest: request.digest })).rejects.toThrow(
+    "a: has calls that a person dropped",
+  );
+});

@@ -1,0 +1,164 @@
+import { inspect } from "node:util";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { maskMessage } from "../../dist/policy/mask-message.js";
+import { maskFields } from "../../dist/policy/mask.js";
+import { call, checker, planOf, ready, runs, step } from "../support/toolkit.js";
+
+const PHONE = "+49 30 1234";
+const fields = new Set(["phone"]);
+const policy = [{ id: "hide", effect: "mask", fields: ["phone"] }];
+const inResult = (text) => maskFields(text, fields);
+const inError = (text, args = {}) => maskMessage(text, fields, args);
+
+/** In a row, «…» is hidden where it stands, and ‹…› gets quotation marks too. */
+function expectMasked(mask, row) {
+  const shown = row.replace(/«[^»]*»/g, "[masked]").replace(/‹[^›]*›/g, '"[masked]"');
+  expect(mask(row.replace(/[«»‹›]/g, ""))).toBe(shown);
+  expect(mask(shown)).toBe(shown);
+}
+
+describe("text in a result", () => {
+  test.each([
+    '1,"{""phone"":""«555»"",""a"":1}",""',
+    "/c?filter=%7B%22phone%22%3A%22«555»%22%7D&a=1",
+    '{"id":9007199254740993,  "price":1.10,\n\t"Phone" : "«+49 30»" }\n',
+    '{"phone":‹4930›,"a":1}\n{"phone":‹null›}\n{"phone":‹-1.5e3›}',
+    '{\n  "phone": ‹{"home": ["1", "]}"]}›,\n  "a": 1\n}',
+    '{"phone":\n  ‹4930›,\n  "a": 1\n}',
+    'A = {"phone": "«+49»"}\nprint("the rest")\n',
+    `{'phone': '«it\\'s»', 'a': None, 'phone': "«o'clock»", 'phone': b'«1»'}`,
+    `{"phone": ‹Decimal('1,2')›, "a": 1}`,
+    String.raw`{"\u0070hone":"«a\" b\\»","a":1}`,
+    String.raw`{"body":"{\"phone\":\"«1\\\" 2»\",\"a\":1}","b":2}`,
+    String.raw`{"body":"{\u0022phone\u0022:\u0022«12»\u0022}"}`,
+    String.raw`{"body":"{'phone': '«it\\'s»', 'a': 1}"}`,
+    'It has "phone": ‹4930› and no more.',
+    '{"phone": «"+49 30»',
+    '{"phone": «{"a": [1, 2}, "b": 3}»',
+    '{"phone":«"12\n{"phone":"34"}»',
+    '{"phones":"1","my phone":"2","a":"phone"}',
+    "phone: none is on file",
+  ])("%s", (row) => expectMasked(inResult, row));
+
+  test("masking JSON as text gives what masking its value gives, however often it is escaped", () => {
+    const { value } = fc.letrec((tie) => ({
+      value: fc.oneof(
+        { maxDepth: 3 },
+        fc.string({ unit: fc.constantFrom(..."a1 \"'\\\n{}[]:,".split("")) }),
+        fc.integer(),
+        fc.constant(null),
+        fc.array(tie("value"), { maxLength: 3 }),
+        fc.dictionary(fc.constantFrom("phone", "PHONE", "a"), tie("value")),
+      ),
+    }));
+    const written = (data, indent, depth) =>
+      JSON.stringify(depth === 0 ? data : { body: written(data, indent, depth - 1) }, null, indent);
+    fc.assert(
+      fc.property(value, fc.nat(2), fc.nat(3), (data, indent, depth) => {
+        expect(inResult(written(data, indent, depth))).toBe(written(inResult(data), indent, depth));
+      }),
+      runs(2000),
+    );
+  });
+});
+
+describe("an error", () => {
+  test.each([
+    "bad phone=«+49 30 1234» was refused",
+    "id=1 phone=«ask at the desk» status=2",
+    "phone: «12 rue Cler, Paris»\nnext line",
+    "phone:\n  «- 12\n  - 34»\nname: A",
+    "GET https://a.example/x?phone=«%2B4930»&id=2 failed",
+    "GET /x?id=2&user[phone]=«4930» failed",
+    '<a><x:Phone kind="home">«<n>1</n>»</x:Phone><phone/><b>2</b></a>',
+    "Key (phone)=(«(030) 1234») already exists.",
+    "Key (org, lower(phone))=(«1, 1234») already exists.",
+    "Failing row contains («1, 1234, null»).",
+    `User(phone='«1234»', id=2) where "phone" = '«O''Brien»' failed`,
+    "Key (id)=(7) has a telephone: none, and no phone",
+  ])("%s", (row) => expectMasked(inError, row));
+
+  test.each([
+    PHONE,
+    4930_1234,
+    [PHONE, { a: PHONE }],
+    new Set([PHONE]),
+    Object.assign(Object.create(null), { a: PHONE }),
+    `it's "${PHONE}"`,
+    `${PHONE}\n`.repeat(20),
+  ])("as util.inspect shows %j", (phone) => {
+    for (const holder of [{ phone, id: "kept" }, new Map(Object.entries({ phone, id: "kept" }))]) {
+      expect(inError(inspect(holder))).not.toContain("1234");
+      expect(inError(inspect(holder))).toContain("kept");
+    }
+  });
+
+  test.each([
+    [{ to: { phone: PHONE } }, `cannot dial «${PHONE}» at /dial/«%2B49%2030%201234»`],
+    [{ body: JSON.stringify({ phone: PHONE }) }, `cannot dial «${PHONE}»`],
+    [{ phone: 'a "b" c' }, String.raw`cannot dial "«A \"b\" c»"`],
+    [{ phone: 110 }, "cannot dial «110» in 1100 ms"],
+    [{ phone: "mask" }, "cannot dial «mask»"],
+  ])("that repeats %j", (args, row) => expectMasked((text) => inError(text, args), row));
+
+  test("is masked before it is cut, stored or shown, as progress is", async () => {
+    const execute = ({ phone }, { progress }) => {
+      progress({ progress: 1, message: `dialling ${phone}` });
+      throw new Error(`phone=555-0100\n${"x".repeat(3976)} ${phone}`);
+    };
+    const plan = planOf(step("a", "pay", { args: { phone: PHONE } }));
+    const { attach, orchestrator, id } = await ready(plan, { policy, tools: { pay: { execute } } });
+    const updates = [];
+    const onProgress = ({ message }) => updates.push(message);
+    const { message } = await (await attach()).call("pay", { phone: PHONE }, { onProgress });
+    const outcomes = [];
+    for await (const event of orchestrator.events(id))
+      if (JSON.stringify(event).includes("xxxx")) outcomes.push(event);
+    expect(updates).toEqual(["dialling [masked]"]);
+    expect(outcomes).not.toEqual([]);
+    expect(JSON.stringify([message, outcomes])).not.toMatch(/0100|x \+49/);
+  });
+});
+
+test.each([
+  '"',
+  "\\",
+  " ",
+  '"phone":',
+  '"phone":[',
+  '"phone":1,',
+  "phone=",
+  "<phone ",
+  "<phone>",
+  "Key (",
+  "\\u005c",
+])("a long run of %j leaves the value masked", (unit) => {
+  const noise = unit.repeat(2e5 / unit.length);
+  expect(inError(`${noise} ${PHONE} ${noise}`, { phone: PHONE })).not.toContain(PHONE);
+});
+
+describe("a stand-in is not written", async () => {
+  const { verdicts } = await checker(
+    { pay: { sensitive: { pin: ["PIN"] } } },
+    { policy, secrets: { PIN: "test-pin" } },
+  );
+  const planFor = (tool) => planOf({ id: "a", tool, envelope: { value: { any: true } } });
+
+  test.each([
+    'A = {"phone": "[masked]"}',
+    "[MASKED]",
+    [{ "a [Masked] key": 1 }],
+    "[secret PIN]",
+    { url: "https://a.example/?key=[SECRET OTHER]" },
+  ])("%j", async (value) => {
+    expect(await verdicts(planFor("pay"), [call("pay", { value })])).toEqual(["invalid"]);
+    expect(await verdicts(planFor("read"), [call("read", { value })])).toEqual(["a"]);
+  });
+
+  test("except as the whole of the argument that takes that secret", async () => {
+    const plan = planOf({ id: "a", tool: "pay", envelope: { pin: { from: "secrets.PIN" } } });
+    expect(await verdicts(plan, [call("pay", { pin: "[secret PIN]" })])).toEqual(["a"]);
+    expect(await verdicts(plan, [call("pay", { pin: "is [secret PIN]" })])).toEqual(["invalid"]);
+  });
+});

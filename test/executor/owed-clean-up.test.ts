@@ -1,0 +1,144 @@
+// Law 11, case by case. test/simulation looks for others.
+import { NothingHappenedError, OutcomeUnknownError } from "asplanned";
+import { describe, expect, test } from "vitest";
+import { approve } from "../support/shop.js";
+import { failing, HOUR, perItem, planOf, ready, skip, step } from "../support/toolkit.js";
+
+const withUnlock = (rest = {}) =>
+  planOf([step("lock", "send"), step("work")], { finally: [step("unlock", "send")], ...rest });
+
+async function expiredAfterLock(rest = {}) {
+  const set = await ready(withUnlock(rest));
+  const guard = await set.attach();
+  await guard.call("send", { name: "lock" });
+  await guard.close();
+  set.time.now += 1000 * HOUR;
+  return set;
+}
+
+describe("once the approval has expired", () => {
+  test("the clean-up waits in the inbox, and approving it runs nothing else", async () => {
+    const { orchestrator, id, trace } = await expiredAfterLock();
+    expect(await orchestrator.list({ waiting: true })).toMatchObject([
+      { id, status: "expired", request: "cleanup" },
+    ]);
+    expect(await orchestrator.review(id)).toMatchObject({ type: "cleanup", totals: { irreversible: 1 } });
+    expect(await approve(orchestrator, id)).toMatchObject({ status: "expired", cleanUp: "completed" });
+    expect([trace(), await orchestrator.list({ waiting: true })]).toEqual(["lock unlock", []]);
+  });
+
+  test("a first cancel leaves it waiting, and a no gives it up", async () => {
+    const { orchestrator, id, trace } = await expiredAfterLock();
+    await orchestrator.show(id);
+    expect((await orchestrator.cancel(id)).request.type).toBe("cleanup");
+    const outcome = await orchestrator.reject(id, { reason: "done by hand" });
+    expect([outcome.request, outcome.cleanUp, trace()]).toEqual([undefined, "unfinished", "lock"]);
+  });
+
+  test("a clean-up call that diverges is asked about", async () => {
+    const { orchestrator, id, trace } = await expiredAfterLock({ budget: { maxCalls: 1 } });
+    expect((await approve(orchestrator, id)).request.divergences).toMatchObject([{ kind: "budget" }]);
+    await approve(orchestrator, id);
+    expect(trace()).toBe("lock unlock");
+  });
+});
+
+test("a clean-up call that fails waits for a person, after the others have run", async () => {
+  const plan = planOf(step("work"), { finally: [step("one", "broken"), step("two", "send")] });
+  const { run, trace } = await ready(plan, { tools: { broken: failing() } });
+  expect(await run()).toMatchObject({ status: "failed", standing: "waiting", request: { type: "outcome" } });
+  expect(trace()).toBe("work one two");
+});
+
+test.each([
+  ["clean-up", { finally: [perItem("bad", "send", { where: "false" }), perItem("unlock", "send")] }],
+  [
+    "rollback",
+    { onFailure: [perItem("bad", "send", { where: "false" })], finally: [perItem("unlock", "send")] },
+  ],
+])("skipping a call of a group's %s leaves the element's clean-up, as the review says", async (_, lists) => {
+  const { run, orchestrator, id, trace } = await ready(
+    planOf({ id: "g", forEach: "[1]", steps: [perItem("a")], ...lists }),
+  );
+  await run();
+  expect((await orchestrator.review(id, { skip: true })).totals.irreversible).toBe(2);
+  await skip(orchestrator, id);
+  expect([(await run()).status, trace()]).toEqual(["completed", "a:1 unlock:1"]);
+});
+
+describe("a rollback", () => {
+  const check = { id: "check", tool: "read", args: { gives: false }, expect: "result" };
+
+  test.each([
+    ["a first check that fails", [check, step("a")], {}, "check"],
+    ["a write that changed nothing", [step("a")], { pay: failing(undefined, NothingHappenedError) }, "a a a"],
+  ])("does not follow %s", async (_, steps, tools, calls) => {
+    const { run, trace } = await ready(planOf(steps, { onFailure: [step("restore", "send")] }), { tools });
+    const { status, rollback } = await run();
+    expect([status, rollback, trace()]).toEqual(["failed", undefined, calls]);
+  });
+
+  test.each([
+    ["completed", {}],
+    ["failed", { send: failing() }],
+  ])("is reported as %s", async (rollback, tools) => {
+    const { run } = await ready(planOf([step("a"), check], { onFailure: [step("restore", "send")] }), {
+      tools,
+    });
+    expect(await run()).toMatchObject({ status: "failed", standing: "over", rollback });
+  });
+
+  test("that needs the result of the failed write is reported as unfinished", async () => {
+    const refund = { id: "refund", tool: "send", envelope: { id: { from: "steps.a.id" } } };
+    const { run, trace } = await ready(planOf(step("a"), { onFailure: [refund, step("tell", "send")] }), {
+      tools: { pay: failing() },
+    });
+    expect(await run()).toMatchObject({ rollback: "unfinished", skipped: [{ step: "refund" }] });
+    expect(trace()).toBe("a tell");
+  });
+
+  test("of a group lets no later step start", async () => {
+    const group = { id: "g", forEach: "[1, 2]", steps: [perItem("a")], onFailure: [perItem("back", "send")] };
+    const { run, trace } = await ready(planOf([group, step("announce", "send")]), {
+      tools: { pay: failing(({ id }) => id === 1) },
+    });
+    expect([(await run({ continueOnError: true })).status, trace()]).toEqual(["failed", "a:1 back:1 a:2"]);
+  });
+});
+
+test("a clean-up that needs the result of a write in doubt is reported as lost with it", async () => {
+  const unlock = { id: "unlock", tool: "send", envelope: { id: { from: "steps.lock.id" } } };
+  const { run, orchestrator, id } = await ready(planOf(step("lock"), { finally: [unlock] }), {
+    tools: { pay: failing(undefined, OutcomeUnknownError) },
+  });
+  await orchestrator.resolve(id, { action: "skip", digest: (await run()).request.digest });
+  expect(await run()).toMatchObject({
+    cleanUp: "unfinished",
+    skipped: [{ step: "lock" }, { step: "unlock" }],
+  });
+});
+
+test("a run that has stopped asks nothing about a row that it had put off", async () => {
+  const stop = new AbortController();
+  const execute = () => {
+    stop.abort();
+    throw new Error("no");
+  };
+  const rows = perItem("a", "pay", { forEach: "[9, 1]", where: "args.id < 5" });
+  const { run, trace } = await ready(
+    planOf(rows, { onDivergence: "defer", finally: [step("unlock", "send")] }),
+    { tools: { pay: { execute } } },
+  );
+  expect(await run({ signal: stop.signal })).not.toHaveProperty("request");
+  expect([(await run()).status, trace()]).toEqual(["failed", "a:1 unlock"]);
+});
+
+test("a clean-up call that was refused is not said to be in doubt", async () => {
+  const { run, orchestrator, id } = await ready(withUnlock(), {
+    tools: { send: failing(({ name }) => name === "unlock", NothingHappenedError) },
+  });
+  await run();
+  expect((await orchestrator.review(id)).headline.join(" ")).toMatch(
+    /^1 call has been refused.*Not made: 1 call/,
+  );
+});
