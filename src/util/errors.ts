@@ -62,7 +62,7 @@ export class OutcomeUnknownError extends Error {
 
 export function messageOf(error: unknown): string {
   if (error instanceof Error) return error.message;
-  return typeof error === "object" ? inspect(error, { breakLength: Infinity }) : String(error);
+  return typeof error === "string" ? error : inspect(error, { breakLength: Infinity });
 }
 
 /** An error and what led to it, outermost first. Of several failed addresses, the first stands for all. */

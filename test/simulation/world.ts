@@ -94,7 +94,7 @@ export class World {
     this.attempts.push(attempt);
     if (isAnswered) this.made.set(key, attempt);
     if (kind === "slow") for (let turn = 0; turn < 5; turn++) await tick();
-    if (kind === "outlast") await tick().then(this.on.expire);
+    if (kind === "outlast") await tick().then(() => this.on.expire());
     if (kind === "cancel") await this.on.cancel();
     if (kind.startsWith("crash")) await (this.crash ??= this.die());
     if (isAnswered) return this.resultOf(ref, answer === "ok");
