@@ -101,7 +101,6 @@ describe("whoever asks whether an unapproved call can be made", () => {
       "plan/secret-reference.ts",
       "plan/tool-contract.ts",
       "policy/budget.ts",
-      "policy/mask.ts",
       "policy/policy.ts",
       "state/call-record.ts",
       "state/events.ts",

@@ -4,16 +4,15 @@ import { checkFit, diverge, type Placement } from "../divergence/placement.js";
 import { readinessOf } from "../divergence/readiness.js";
 import type { Projection } from "../divergence/usage.js";
 import type { Call } from "../plan/call.js";
-import { ANY_SECRET_PLACEHOLDER, secretPlaceholder } from "../plan/secret-reference.js";
-import { ToolContract } from "../plan/tool-contract.js";
-import { ANY_MASKED, findStandIn } from "../policy/mask.js";
+import { secretPlaceholder } from "../plan/secret-reference.js";
 import type { PolicyResult } from "../policy/policy.js";
 import { isInDoubtUnsigned } from "../state/call-record.js";
-import { own, type JsonObject } from "../util/json.js";
+import { own } from "../util/json.js";
 import { findApproval } from "./approval.js";
 import { budgetDivergence } from "./budget.js";
 import type { Attempt, Decision, Facts, NoPlanFacts, Refusal } from "./decision.js";
 import { definitionChange } from "./definitions.js";
+import { standInFault } from "./stand-in.js";
 
 // Decisions on calls that are not in the journal yet.
 
@@ -23,17 +22,6 @@ function denial(call: Call, { reason, rule }: PolicyResult, placement?: Placemen
     kind: "deny",
     divergence: divergenceOf("policy", call, reason!, { ...place, rule, denied: true }),
   };
-}
-
-/** Why a write would put a stand-in where the real value belongs. Only a sensitive argument gets its secret back. */
-function standInFault(tool: ToolContract, args: JsonObject, masksAnything: boolean): string | undefined {
-  const mask = masksAnything && findStandIn(args, ANY_MASKED);
-  if (mask) return `a value holds ${mask}, which only stands for what the policy hides`;
-  const plain = Object.entries(args).filter(
-    ([argument, value]) => !own(tool.sensitive, argument)?.some((name) => value === secretPlaceholder(name)),
-  );
-  const placeholder = findStandIn(plain, ANY_SECRET_PLACEHOLDER);
-  return placeholder && `a value holds ${placeholder}, which only stands for a secret`;
 }
 
 /** The checks that hold wherever a call is placed, or if it has no place: policy, definition, masks and resends. */

@@ -125,15 +125,17 @@ export class JsonCopier {
   }
 
   #instance(value: object): Json | undefined {
-    if (types.isSet(value)) return this.#list([...value]);
-    if (types.isMap(value)) return this.#map(value);
+    const withFields = (key: string, content: Json): Json =>
+      Object.keys(value).length > 0 ? { ...this.#members(value), [key]: content } : content;
+    if (types.isSet(value)) return withFields("entries", this.#list([...value]));
+    if (types.isMap(value)) return withFields("entries", this.#map(value));
     if (value instanceof Headers) return this.#map(new Map(value));
     if (types.isBoxedPrimitive(value)) return this.#copy(value.valueOf());
     if (types.isRegExp(value)) return this.#copy(String(value));
     if (value instanceof Error || types.isNativeError(value)) {
       this.needsConcealer = true;
       const text = `${value.name}: ${value.message}`;
-      return this.#copy(this.concealer?.errorText(text) ?? text);
+      return withFields("message", this.#copy(this.concealer?.errorText(text) ?? text)!);
     }
     return isPending(value) ? this.#copy(`[${nameOf(value)}]`) : this.#members(value);
   }

@@ -14,9 +14,13 @@ const CANDIDATE = new RegExp(
     String.raw`(?<![a-z])(?:[a-z]+:[\/\\]{2}|(?:https?|mailto|tel|sms|data|javascript|file):(?=[^\s*_]))${REST}+`,
     String.raw`(?<!${NAME})(?<user>${NAME}+(?:['=&!#$^~*]${NAME}+){0,8}@)${LABEL}(?:\.${LABEL})+`,
     String.raw`(?<![\p{L}\p{N}\p{M}_\-])(?<host>${LABEL}(?:\.${LABEL})+)(?<tail>\.?(?::\d+)?(?:[\/?#]${REST}*)?)`,
+    String.raw`@\[[\da-z:.]{3,60}\]|\[[\da-f:.]{3,60}\](?::\d+)?\/`,
   ].join("|"),
   "giu",
 );
+
+/** Some clients end a path at a bracket or an apostrophe, and others read on. Markdown's `](` starts a link of its own. */
+const READ_ON = /(?!\]\()['()[\]][^\s<>"]{0,2048}[\p{L}\p{N}]/uy;
 
 export interface Link {
   text: string;
@@ -67,8 +71,12 @@ export function findLinks(text: string): Link[] {
   CANDIDATE.lastIndex = 0;
   for (let match = CANDIDATE.exec(plain); match; match = CANDIDATE.exec(plain)) {
     const { host, tail = "" } = match.groups!;
-    if (host === undefined || isHostLink(host, tail)) links.push(linkOf(match[0]));
-    else CANDIDATE.lastIndex -= tail.length;
+    if (host === undefined || isHostLink(host, tail)) {
+      links.push(linkOf(match[0]));
+      READ_ON.lastIndex = CANDIDATE.lastIndex;
+      const rest = /[^/]\/(?!\/)/.test(match[0]) && READ_ON.exec(plain);
+      if (rest) links.push(linkOf(match[0] + rest[0]));
+    } else CANDIDATE.lastIndex -= tail.length;
   }
   return links;
 }

@@ -21,6 +21,7 @@ function expectMasked(mask, row) {
 describe("text in a result", () => {
   test.each([
     '1,"{""phone"":""«555»"",""a"":1}",""',
+    "{&quot;phone&quot;:&quot;«555»&quot;}",
     "/c?filter=%7B%22phone%22%3A%22«555»%22%7D&a=1",
     '{"id":9007199254740993,  "price":1.10,\n\t"Phone" : "«+49 30»" }\n',
     '{"phone":‹4930›,"a":1}\n{"phone":‹null›}\n{"phone":‹-1.5e3›}',
@@ -160,5 +161,13 @@ describe("a stand-in is not written", async () => {
     const plan = planOf({ id: "a", tool: "pay", envelope: { pin: { from: "secrets.PIN" } } });
     expect(await verdicts(plan, [call("pay", { pin: "[secret PIN]" })])).toEqual(["a"]);
     expect(await verdicts(plan, [call("pay", { pin: "is [secret PIN]" })])).toEqual(["invalid"]);
+  });
+});
+
+test("JSON in a key is masked, and keys stay apart", () => {
+  expect(maskFields({ '{"phone":"1"}': "a", '{"phone":"2"}': "b", c: 1 }, fields)).toEqual({
+    '{"phone":"[masked]"} 1': "a",
+    '{"phone":"[masked]"} 2': "b",
+    c: 1,
   });
 });

@@ -33,7 +33,11 @@ test.each([
     [new Date(0), new Date(Number.NaN)],
     ["1970-01-01T00:00:00.000Z", "Invalid Date"],
   ],
-  [Object.assign(new TypeError("no"), { code: 1 }), "TypeError: no"],
+  [Object.assign(new TypeError("no"), { code: 1 }), { code: 1, message: "TypeError: no" }],
+  [
+    [new TypeError("no"), Object.assign(new Set(), { total: 3 })],
+    ["TypeError: no", { total: 3, entries: [] }],
+  ],
   [
     [Promise.resolve(), [1].values(), (function* () {})()],
     ["[Promise]", "[Array Iterator]", "[Generator]"],

@@ -74,7 +74,7 @@ const TABLE = {
     ],
     [{ maxLength: 200, links: ["www.shop.example"] }, {}, ["https://shop.example/a", "www.shop.example"], ["https://a.shop.example"]],
     [{ maxLength: 200, links: ["*.shop.example"] }, {}, ["https://a.shop.example", "https://a.b.shop.example/c"], ["https://shop.example", "https://myshop.example", "https://a.shop.example.net"]],
-    [{ maxLength: 200, links: ["https://shop.example/help"] }, {}, ["https://shop.example/help"], ["https://shop.example", "https://shop.example/help?leak=1", "https://shop.example/helper"]],
+    [{ maxLength: 200, links: ["https://shop.example/help"] }, {}, ["https://shop.example/help", "(https://shop.example/help)", "[https://shop.example/help](https://shop.example/help)"], ["https://shop.example/help)/../a?d=1", "https://shop.example/help(2)", "[::1]/x", "a@[192.0.2.1]", "https://shop.example", "https://shop.example/help?leak=1", "https://shop.example/helper"]],
     [{ maxLength: 200, links: ["help@shop.example"] }, {}, ["Ask help@shop.example!"], ["sales@shop.example", "myhelp@shop.example", "o'help@shop.example", "x=help@shop.example", "https://shop.example", "run.sh?ref"]],
     [{ maxLength: 200, links: [] }, {}, ["hello"], ["https://shop.example"]],
     [{ maxLength: 10, links: ["shop.example"] }, {}, [], ["https://shop.example"]],

@@ -16,17 +16,19 @@ interface View {
 
 /** Bounds the work. JSON nested this deep has 255 backslashes before each quotation mark. */
 const DEEPEST_ESCAPE = 8;
-/** With a backslash, as in a URL, or doubled as in a CSV cell, which an empty string is not. */
-const ESCAPE = /\\(?:u[\da-fA-F]{4}|["'\\/nrt])|%[2-7][\da-fA-F]|""(?![\s,}\]]|$)|(?<![\s:,[])""/g;
+/** With a backslash, as in a URL or HTML, or doubled as in a CSV cell, which an empty string is not. */
+const ESCAPE =
+  /\\(?:u[\da-fA-F]{4}|["'\\/nrt])|%[2-7][\da-fA-F]|&(?:quot|#34);|""(?![\s,}\]]|$)|(?<![\s:,[])""/g;
 const CONTROLS: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
 
 function characterOf(escape: string): string {
+  if (escape.startsWith("&")) return '"';
   if (escape.length > 2) return String.fromCharCode(Number.parseInt(escape.replace(/^(\\u|%)/, ""), 16));
   return CONTROLS[escape[1]!] ?? escape[1]!;
 }
 
 export function unescaped(text: string): string {
-  return /[\\%]|""/.test(text) ? text.replace(ESCAPE, characterOf) : text;
+  return /[\\%&]|""/.test(text) ? text.replace(ESCAPE, characterOf) : text;
 }
 
 /** Undefined if nothing is escaped. */
