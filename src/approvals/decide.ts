@@ -60,6 +60,8 @@ export function checkAnswer(state: AnyState, digest: string, answer: Answer, now
   if (state.kind === "plan" && !isAsShown(state, request))
     throw state.tampered("its request would change more than it shows");
   const { divergences, type } = request;
+  if (state.kind === "plan" && divergences.some((each) => state.calls.unsettled.get(each.call!)?.isOutdated))
+    throw new RefusedError("state", `Plan ${id} has been edited since that read. Run it, to read again.`);
   const denied = action === "approve" && divergences.find((each) => each.denied);
   if (denied) throw new RefusedError("denied", `No approval lifts a deny: ${denied.message}.`);
   if (action === "skip" && divergences.some((each) => each.kind === "definition" || each.kind === "budget"))

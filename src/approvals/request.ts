@@ -81,7 +81,9 @@ export function raiseRequest(
   let draft: Draft;
   if (inDoubt.length > 0) draft = { type: "outcome", divergences: inDoubt.map(divergenceOfCall), patch: [] };
   else {
-    const unexpected = state.ending ? [] : state.calls.withStatus("unexpected");
+    const unexpected = state.ending
+      ? []
+      : state.calls.withStatus("unexpected").filter((call) => !call.isOutdated);
     const divergences = [...unexpected.map(divergenceOfCall), ...halt.divergences];
     if (divergences.length === 0) return false;
     draft = { type: "amendment", ...halt, divergences, patch: patchFor(state, divergences) };

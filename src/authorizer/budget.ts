@@ -1,3 +1,4 @@
+import { CallStep } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import {
@@ -24,7 +25,7 @@ export function budgetDivergence(key: BudgetKey, limit: number, needed: number, 
 /** Turns an allowed call into a divergence if the run has used up its calls. */
 export function withinBudget(decision: Decision, facts: Facts): Decision {
   if (decision.kind !== "allow") return decision;
-  const { spend, calls, plan } = facts.state;
+  const { spend, calls, plan, progress } = facts.state;
   const { maxCalls } = budgetOf(facts);
   const isFreeRead = decision.placement === undefined;
   const isUsedUp =
@@ -34,8 +35,10 @@ export function withinBudget(decision: Decision, facts: Facts): Decision {
   if (!isUsedUp) return decision;
   // Asking for one call at a time would ask again at the next, so the request covers what the plan has left.
   let left = !isFreeRead ? 0 : maxCalls === undefined ? DEFAULT_LIMITS.freeReads : 10;
+  const mostOf = ({ bounds, block }: CallStep): number =>
+    Math.min(bounds.calls, (block.forEach && progress.knownSizeOf(block)) || Infinity);
   for (const step of plan.steps.values())
-    left += Math.max(step.bounds.calls - calls.stepStates.of(step.id).usage.calls, 0);
+    left += Math.max(mostOf(step) - calls.stepStates.of(step.id).usage.calls, 0);
   const needed = spend.calls + Math.max(left, 1);
   return {
     kind: "diverge",

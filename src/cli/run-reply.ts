@@ -18,9 +18,9 @@ function section(title: string, calls: (UndoOutcome["undone"][number] & { reason
 function describeUndo({ undone, notUndone, irreversible }: UndoOutcome): string {
   const lasting = irreversible.map(({ tool, calls }) => `${count(calls, "call")} of ${visibleText(tool)}`);
   return lines(
-    undone.length === 0 && "Nothing has been undone.",
+    undone.length === 0 && "No undo has been completed.",
     ...section("Undone", undone),
-    ...section("Still in effect", notUndone),
+    ...section("Still in effect, or may be", notUndone),
     lasting.length > 0 && `Cannot be undone: ${lasting.join(", ")}.`,
   );
 }
@@ -34,7 +34,9 @@ export function runReply(context: Context, outcome: Outcome | UndoOutcome): Repl
     text: async () =>
       lines(
         request && `${drawReview(await (await context.open()).review(id))}\n`,
-        describeStatus(outcome),
+        "undone" in outcome && request
+          ? `The undo of plan ${id} ${status === "halted" ? "waits for a person" : "has failed"}.`
+          : describeStatus(outcome),
         "undone" in outcome && describeUndo(outcome),
         nextLine(context, outcome),
       ),

@@ -56,12 +56,7 @@ function failureLines({ failures = [], reason }: Outcome): readonly string[] {
   // The status line may already quote the only failure.
   const others = failures.length === 1 && reason?.includes(failures[0]!.error) ? [] : failures;
   const shown = others.map(({ call, tool, step, element, error }) => {
-    const place = [
-      `call ${call}`,
-      step && `step ${step}`,
-      element !== undefined && `element ${element + 1}`,
-      tool,
-    ];
+    const place = [`call ${call}`, step && `step ${step}`, element && `element ${element + 1}`, tool];
     return `${place.filter(Boolean).join(", ")}: ${error}`;
   });
   return abridged(shown, MOST_FAILURES);

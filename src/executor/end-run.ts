@@ -53,11 +53,19 @@ function endOf({ stopping, calls, progress, hasStarted }: PlanState): PlanEvent 
   return { type: "ended", status, reason: reasons.join("; ") || undefined };
 }
 
+/** A call of the rollback or clean-up that is to be sent again is owed, though its slot is over. */
+function hasCallsLeft({ progress, calls }: PlanState): boolean {
+  return (
+    progress.frontier !== undefined ||
+    calls.retryable.some((call) => call.undoes === undefined && calls.stepOf(call)?.isCompensation)
+  );
+}
+
 /** Ends a run that nobody can take further. If it still owes its rollback or clean-up, a person is asked for that. */
 export function endOrAsk(transaction: Transaction, state: PlanState): void {
   if (state.mayOweCleanUp && !state.stopping && state.progress.frontier)
     transaction.append(state, { type: "stopping", status: "expired", reason: "its approval ran out" });
-  if (!state.stopping || !state.progress.frontier) return finish(transaction, state);
+  if (!state.stopping || !hasCallsLeft(state)) return finish(transaction, state);
   appendRequest(transaction, state, { type: "cleanup", divergences: [], patch: [] });
 }
 
@@ -84,8 +92,8 @@ function endIfOver(transaction: Transaction, { state, mode }: Session): void {
   if (mode === "undo") {
     const { undoable, counts } = state.calls;
     if (undoable.size > 0 && counts.undoable === 0 && state.ended!.status !== "undone")
-      transaction.append(state, { type: "ended", status: "undone", reason: state.ended!.reason });
-  } else if (state.inDoubt.length === 0 && (!state.progress.frontier || state.isExpired(transaction.now)))
+      transaction.append(state, { type: "ended", status: "undone", reason: state.stopping?.reason });
+  } else if (state.inDoubt.length === 0 && (!hasCallsLeft(state) || state.isExpired(transaction.now)))
     endOrAsk(transaction, state);
 }
 

@@ -21,6 +21,7 @@ function hasCleared(transaction: Transaction, session: Session, request: Request
   if (type === "outcome")
     return divergences.every(({ call }) => state.calls.unsettled.get(call ?? 0)?.status === "retryable");
   if (type !== "amendment") return type === "cleanup";
+  if (divergences.every(({ call }) => state.calls.unsettled.get(call ?? 0)?.isOutdated)) return true;
   const isRaised = ({ kind, path, proposed }: Divergence): boolean =>
     kind === "budget" && (budgetOf(facts)[path!.slice(1) as BudgetKey] ?? Infinity) >= (proposed as number);
   // An agent's every call comes this way, so it only notices a changed configuration. It does not try a call anew.

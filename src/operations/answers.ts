@@ -75,7 +75,8 @@ export async function answer(
 /** Nobody runs a plan that a person has stopped, so its clean-up runs now, unless a worker will run it. */
 export async function cleanUpIfStopped(deps: Deps, state: AnyState): Promise<AnyState> {
   if (state.kind === "scope" || state.ended || state.isQueued) return state;
-  const isStopped = state.stopping !== undefined && state.stopping.status !== "failed";
+  const isSignedFor = state.grants.at(-1)?.type === "cleanup";
+  const isStopped = state.stopping !== undefined && (state.stopping.status !== "failed" || isSignedFor);
   if (!isStopped && !(state.mayOweCleanUp && state.isExpired(deps.clock()))) return state;
   await deps.toolbox.load();
   const session = await Session.open(deps, state.id, state);

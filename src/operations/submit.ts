@@ -77,9 +77,8 @@ function appendRevision(
   const { resolution, origin, spend, feedback, needsPerson } = revision;
   const { resolved, denials, asks } = resolution;
   const requester = deps.trust.localRequester();
-  const reads = state.calls.withStatus("unexpected").filter((call) => call.reversibility === "reversible");
-  const rereads = reads.length > 0 ? reads.map(({ number }) => number) : undefined;
-  transaction.append(state, { type: "submitted", sealed: resolved, requester, origin, feedback, rereads });
+
+  transaction.append(state, { type: "submitted", sealed: resolved, requester, origin, feedback });
   if (Object.values(spend).some(Boolean)) transaction.append(state, { type: "spent", ...spend });
   for (const denial of revision.denials ?? []) transaction.append(state, { ...denial });
   for (const { tool, step, rule, message } of denials)

@@ -25,7 +25,7 @@ export function runBudget(agent: Budget, plan: Budget | undefined, raised: Budge
 }
 
 export function describeShortfall(key: BudgetKey, limit: number, needed: number): string {
-  return `the budget's ${key} is ${limit}, and ${needed} is needed`;
+  return `the budget's ${key} is ${limit}, and ${needed} may be needed`;
 }
 
 export class BudgetError extends Error {

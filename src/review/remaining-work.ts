@@ -88,7 +88,9 @@ export class RemainingWork {
   }
 
   #isLost({ block, isCompensation }: CallStep): boolean {
-    const isStopped = this.progress.stepStates.stopped !== undefined && !isCompensation;
+    const { stopped } = this.progress.stepStates;
+    const isStopped =
+      block.phase === "onFailure" ? stopped === "ended" : stopped !== undefined && !isCompensation;
     return this.#isOver || isStopped || isLost(block, this.progress);
   }
 

@@ -30,6 +30,8 @@ export interface WritableCallRecord extends Omit<IntentEvent, "type"> {
   late?: OutcomeEvent;
   /** A person signed a retry, and no attempt has reached the tool since. */
   isSigned?: boolean;
+  /** For a read whose `expect` was false: the plan has been edited since, so it is made again. */
+  isOutdated?: boolean;
   /** For a read: a result that a person accepted although `expect` was false. */
   accepted?: Json | undefined;
   /** For an undoable call: the call that reverses it. */

@@ -78,6 +78,12 @@ export class CallTableWriter {
     return [...this.#retryable];
   }
 
+  get unexpectedReads(): WritableCallRecord[] {
+    return [...this.unsettled.values()].filter(
+      (call) => call.status === "unexpected" && call.reversibility === "reversible",
+    );
+  }
+
   /** For when the plan, or the step states as a whole, has changed. */
   forgetProgress(): void {
     this.#progress = undefined;
@@ -171,7 +177,7 @@ export class CallTableWriter {
     const call = this.#get(number);
     if (action === "retry") {
       call.isSigned = true;
-      this.#hold(call, "retryable", "failed");
+      this.#hold(call, "retryable", call.doubt ?? "failed");
     } else if (action === "skip") this.#giveUp(call, "abandoned");
     else {
       if (action === "approve") this.#original(call).accepted = call.result;

@@ -97,8 +97,6 @@ export type PlanEvent =
       requester: Requester;
       origin: Origin;
       feedback?: string;
-      /** Reads whose `expect` was false. They are made again, under this revision. */
-      rereads?: number[] | undefined;
     }
   /** No person is needed. `scopes` gives each write's scope. */
   | { type: "approved"; by: "policy" | "scope"; scopes?: Record<string, string> }

@@ -321,11 +321,11 @@ class PlanFold extends SignedState<PlanEvent> {
     this.calls.forgetProgress();
   }
 
-  #submit({ sealed: resolved, requester, origin, rereads = [], at }: Timed<EventOf<"submitted">>): void {
+  #submit({ sealed: resolved, requester, origin, at }: Timed<EventOf<"submitted">>): void {
     if (resolved.store !== this.storeId) throw new Error("the plan belongs to another store");
     if (this.revision === 0) Object.assign(this, { createdAt: at, requester, original: resolved });
     else this.previous = this.resolved.document;
-    for (const number of rereads) this.calls.release(this.calls.unsettled.get(number)!);
+    for (const read of this.calls.unexpectedReads) read.isOutdated = true;
     const { approval } = this;
     if (approval && this.hasStarted)
       this.#signed = { plan: this.plan, approval, expiresAt: this.#approvalExpiresAt };
@@ -360,9 +360,8 @@ class PlanFold extends SignedState<PlanEvent> {
     this.pause = undefined;
     if (mode === "undo") return;
     calls.isInexact = arithmetic === undefined;
-    for (const call of mode === "executor" && !this.ending ? calls.unsettled.values() : []) {
-      if (call.status === "unexpected" && call.reversibility === "reversible") calls.release(call);
-    }
+    for (const read of this.ending ? [] : calls.unexpectedReads)
+      if (mode === "executor" || (read.isOutdated && !calls.isInexact)) calls.release(read);
     if (this.inDoubt.length === 0) this.closeRequest();
     if (!this.ending) calls.dropNeedlessRechecks();
   }

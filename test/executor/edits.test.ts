@@ -76,14 +76,17 @@ test.each(["cancel", "reject"])("the signed clean-up runs if an unsigned edit en
   expect(trace()).toBe("first unlock");
 });
 
-test("a check that was false is made again as it was edited, and the old request is gone", async () => {
-  const check = { id: "check", tool: "read", args: { gives: 0 }, expect: "result > 0" };
-  const { edit, orchestrator, id, run, made, trace } = await halted([check, step("a")]);
-  await edit(({ steps }) => (steps[0].args.gives = 1));
-  expect(await approve(orchestrator, id)).not.toHaveProperty("request");
-  await run();
-  expect([trace(), made("read")]).toEqual(["check check a", [{ gives: 0 }, { gives: 1 }]]);
-});
+test.each(["run", "agent"])(
+  "a check that was false is made again as it was edited, for %s",
+  async (driver) => {
+    const check = { id: "check", tool: "read", args: { gives: 0 }, expect: "result > 0" };
+    const { edit, orchestrator, id, run, attach, made, trace } = await halted([check, step("a")]);
+    await edit(({ steps }) => (steps[0].args.gives = 1));
+    expect(await approve(orchestrator, id)).not.toHaveProperty("request");
+    await (driver === "run" ? run() : (await attach()).call("pay", { name: "a" }));
+    expect([trace(), made("read")]).toEqual(["check check a", [{ gives: 0 }, { gives: 1 }]]);
+  },
+);
 
 test("a step with a dropped row keeps its list", async () => {
   const rows = perItem("a", "pay", { forEach: "[9, 1]", where: "args.id < 5" });

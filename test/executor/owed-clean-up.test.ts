@@ -142,3 +142,29 @@ test("a clean-up call that was refused is not said to be in doubt", async () => 
     /^1 call has been refused.*Not made: 1 call/,
   );
 });
+
+test.each([NothingHappenedError, OutcomeUnknownError])(
+  "a signed retry of a clean-up call is asked for again after expiry (%#)",
+  async (Kind) => {
+    let attempts = 0;
+    const plan = planOf(step("a"), { finally: [step("unlock", "send")] });
+    const { run, orchestrator, id, time } = await ready(plan, {
+      retryDelays: [],
+      tools: { send: failing(() => attempts++ === 0, Kind) },
+    });
+    await orchestrator.resolve(id, { action: "retry", digest: (await run()).request.digest });
+    time.now += 1000 * HOUR;
+    expect(await orchestrator.list({ waiting: true })).toMatchObject([{ id }]);
+  },
+);
+
+test("approving the clean-up of a run that failed and then expired runs it", async () => {
+  const plan = planOf(step("a"), { onFailure: [step("back", "lost")], finally: [step("unlock", "send")] });
+  const { run, orchestrator, id, time, trace } = await ready(plan, {
+    tools: { pay: failing(), lost: failing(undefined, OutcomeUnknownError) },
+  });
+  const { request } = await run();
+  time.now += 1000 * HOUR;
+  await orchestrator.resolve(id, { action: "done", digest: request.digest });
+  expect([(await approve(orchestrator, id)).standing, trace()]).toEqual(["over", "a back unlock"]);
+});
