@@ -36,7 +36,7 @@ async function expectEnds(place, tables, { plan, calls, effects }, key) {
   const anyRefund = (names) => names.map((name) => name.replace(/A-\d/, ""));
   expect(world.effects().toSorted()).toEqual(effects.toSorted());
   expect(anyRefund(world.effects())).toEqual(anyRefund(effects));
-  expect(outcome).toMatchObject({ notUndone: [], calls: { undoable: 2, irreversible: 4 } });
+  expect(outcome).toMatchObject({ undone: [{}, {}], notUndone: [], calls: { undoable: 0, irreversible: 4 } });
   const saved = world.lines("effect").flatMap((line) => line.saved?.was ?? []);
   expect(saved).toEqual(["old last", "old first"]);
   await expectAccountedFor(place, tables);

@@ -34,8 +34,8 @@ test("a disk that fills up during a run leaves no effect without its intent", as
   expect(made).toBeGreaterThan(0);
   expect(made).toBeLessThan(200);
   const orchestrator = await place.open();
-  const { calls, request } = await orchestrator.show(id);
-  expect(calls.irreversible).toBe(made);
+  const { calls, request, failures = [] } = await orchestrator.show(id);
+  expect(calls.irreversible + failures.filter(({ account }) => account === "in-doubt").length).toBe(made);
   if (request) await orchestrator.resolve(id, { digest: request.digest, action: "done" });
   expect((await orchestrator.run(id)).status).toBe("completed");
   expect(place.world.sent()).toHaveLength(200);

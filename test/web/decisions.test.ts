@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, vi } from "vitest";
 import { Keyring } from "../../dist/approvals/keys.js";
 import { browserTests, visit } from "../support/browser.js";
 import { approve, approved, creditPlan, lateOrders, scratch, shop } from "../support/shop.js";
+import { HOUR, planOf, step, toolkit } from "../support/toolkit.js";
 import {
   alertOf,
   confirm,
@@ -98,9 +99,9 @@ test("a run shows as it goes, and can be cancelled", async () => {
   const page = await review(id);
   const run = orchestrator.run(id);
   await reaches(page, "running");
-  await page.getByText("1 write started").waitFor();
+  await page.getByText("0 writes made").waitFor();
   gates[0]();
-  await page.getByText("3 writes started").waitFor();
+  await page.getByText("2 writes made").waitFor();
   expect(await textOf(page, "#activity li:first-child")).toMatch(/payments_refund.*started.*"A-1"/s);
 
   await confirm(page, "Cancel the run", "wrong day");
@@ -304,4 +305,22 @@ test("the keyboard alone opens and approves a plan, and no letter key does", asy
   for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
   await reaches(page, "approved");
   expect(await orchestrator.show(id)).toMatchObject({ status: "approved" });
+});
+
+test("the clean-up of an expired plan waits in the inbox, and runs when it is approved", async () => {
+  const { tools, trace } = toolkit();
+  let delay = 0;
+  const { orchestrator, url } = await serving({ tools, clock: () => Date.now() + delay });
+  const plan = planOf([step("lock"), step("work")], { goal: "Migrate", finally: [step("unlock", "send")] });
+  const guard = await orchestrator.attach(await approved(orchestrator, plan));
+  await guard.call("pay", { name: "lock" });
+  await guard.close();
+  delay = 25 * HOUR;
+
+  const page = await visit(url);
+  await follow(page, "Migrate");
+  expect(await textOf(page)).toContain("its clean-up has NOT run");
+  await press(page, "Approve");
+  await page.getByText("The clean-up ran to its end").waitFor();
+  expect(trace()).toBe("lock unlock");
 });
