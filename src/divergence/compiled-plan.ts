@@ -95,6 +95,11 @@ export class CallStep {
       (!this.isRequired || (!this.block.forEach && this.bounds.calls > 1) || hasExtra()));
   }
 
+  /** A read with an `expect`. */
+  get isCheck(): boolean {
+    return this.expect !== undefined && this.reversibility === "reversible";
+  }
+
   get isRollback(): boolean {
     return this.phase === "onFailure" || this.block.phase === "onFailure";
   }

@@ -152,6 +152,7 @@ export class ProgressTracker {
   /** Whether a block is dropped as a whole, or relies on a step that was. */
   willBePassedOver(block: Block): boolean {
     if (isDroppedWhole(block)) return true;
+    if (block.phase === "finally") return this.#followsFailedCheck(block);
     // Once the run has stopped, a block that has started goes on for its rollback and clean-up, whatever came before.
     if (this.stepStates.stopped) return block.phase === "steps" && !this.hasStarted(block);
     const lacksPrecondition = block.inOrder
@@ -222,12 +223,17 @@ export class ProgressTracker {
 
   #isUnmetPrecondition(block: Block): boolean {
     const [read] = block.members;
-    if (block.source.steps || !block.required || !read!.expect || read!.reversibility !== "reversible")
-      return false;
+    if (block.source.steps || !block.required || !read!.isCheck) return false;
     return (
       this.#isBroken(block) ||
       this.#blocks[block.index]!.settled.some((_, element) => BREAKS.has(this.stateOf(read!, element)))
     );
+  }
+
+  #followsFailedCheck({ index, source: { after } }: Block): boolean {
+    const isAwaited = (other: Block): boolean =>
+      other.phase === "finally" && other.index < index && (after?.includes(other.id) ?? true);
+    return this.plan.blocks.some((other) => isAwaited(other) && this.#isUnmetPrecondition(other));
   }
 
   #isBroken(block: Block): boolean {
@@ -352,8 +358,8 @@ export class ProgressTracker {
       const isOver = state !== undefined && this.#isOver(state);
       const isFailure: boolean = isOver && FAILURES.has(state!);
       hasFailed ||= isFailure;
-      // Each call of a clean-up is owed whatever became of the one before, and a rollback goes on past one that it cannot build.
-      if (phase !== "finally" && state !== "lost")
+      // Only a check holds a clean-up back, and a rollback goes on past a call that it cannot build.
+      if ((phase !== "finally" || member.isCheck) && state !== "lost")
         isCutShort ||= isFailure || (isOver && member.required && BREAKS.has(state!));
       if (!isOver && member.required) isSettled = false;
     }

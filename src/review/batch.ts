@@ -56,6 +56,7 @@ export function batchOf(
     ),
   }));
   let calls = 0;
+  let overLimit = 0;
 
   for (const checked of checkedRows(work, step)) {
     const { row, status, args, isAdmitted, isCrowdedOut } = checked;
@@ -68,6 +69,7 @@ export function batchOf(
       (status === "due" ? exact : held).add(step.tool, name, unitOf(args), amount);
     if ((status === "outside" && !isCrowdedOut) || isAdmitted) continue;
     calls++;
+    if (isCrowdedOut) overLimit++;
     const rowView = { ...view, bindings: work.progress.bindingsOf(step.block, row - 1), sentArgs: args };
     for (const [name, most] of mostPerCall(rowView, quantities)) {
       allowed.add(step.tool, name, fixedUnit(rowView), most);
@@ -89,7 +91,7 @@ export function batchOf(
     ...(odd.size > 0 ? [`${count(odd.size, "row stands", "rows stand")} out from the others.`] : []),
   ];
   return {
-    batch: { columns, counts, summary, rows, outside, outliers },
+    batch: { columns, counts, overLimit, summary, rows, outside, outliers },
     calls,
     sums: allowed.list(),
     largest,

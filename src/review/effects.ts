@@ -62,5 +62,5 @@ export function doubtEffect(record: CallRecord | undefined): string {
   if (record?.late) return "Its process has since reported that it was done. Run the plan to go on.";
   if (record && !record.doubt) return "It changed nothing, so a retry is safe.";
   const mayArrive = record?.mayStillArrive ? " It may also still be on its way." : "";
-  return `Find out from the other system whether it took effect. If it did, a retry does it twice.${mayArrive}`;
+  return `Find out from the other system whether it took effect. If it did, sending it again would do it twice.${mayArrive}`;
 }

@@ -15,7 +15,13 @@ const STANDINGS = {
 };
 
 /** What a status leaves unsaid: skipped calls, the rollback, the clean-up, and whether a failure is the end. */
-export function outcomeNotes({ skipped = [], rollback, cleanUp, standing }: Outcome): string[] {
+export function outcomeNotes({
+  skipped = [],
+  rollback,
+  cleanUp,
+  standing,
+  hasSignedUndo,
+}: Outcome): string[] {
   const places = skipped.map(({ step, element, tool, isExtra }) => {
     if (isExtra) return `an admitted extra call of ${tool}`;
     return element === undefined ? step : `${step} row ${element + 1}`;
@@ -24,6 +30,8 @@ export function outcomeNotes({ skipped = [], rollback, cleanUp, standing }: Outc
     places.length > 0 && `Skipped: ${listed(places, 10)}.`,
     rollback && `The rollback ${ENDINGS[rollback]}.`,
     cleanUp && `The clean-up ${ENDINGS[cleanUp]}.`,
-    standing && STANDINGS[standing],
+    hasSignedUndo
+      ? "An undo is signed, and has NOT run. Undo the plan again to carry it out."
+      : standing && STANDINGS[standing],
   ].filter((note) => typeof note === "string");
 }

@@ -2,7 +2,7 @@ import { wasCutShort } from "../divergence/unfinished.js";
 import type { ScopeDocument } from "../plan/scope-document.js";
 import type { Spend } from "../policy/budget.js";
 import { accountOf, type CallAccount } from "../state/account.js";
-import type { CallRecord } from "../state/call-record.js";
+import { awaitsUndo, type CallRecord } from "../state/call-record.js";
 import type { CallCounts, CallTable } from "../state/call-table.js";
 import type { Approval, PlanState, PlanStatus } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
@@ -43,6 +43,8 @@ export interface Outcome {
   failures?: FailedCall[];
   /** Required calls that a person dropped or skipped, and those that were lost with them. */
   skipped?: SkippedCall[];
+  /** A person has signed an undo, or its retry, and `undo` has yet to carry it out. */
+  hasSignedUndo?: true;
   /** How the rollback and the clean-up went, once the run is ending and has any. */
   rollback?: CompensationStatus;
   cleanUp?: CompensationStatus;
@@ -97,7 +99,12 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
   const request = state.requestAt(now);
   const status = state.statusAt(now);
   const [failures, skipped] = [failuresOf(calls), skippedCalls(state)];
-  const standing = request ? "waiting" : state.ended ? "over" : "resumable";
+  const hasSignedUndo =
+    !request &&
+    [...calls.undoable.values()].some(
+      (call) => awaitsUndo(call) && (call.undoneBy?.isSigned ?? state.signedUndos.has(call.number)),
+    );
+  const standing = request ? "waiting" : state.ended && !hasSignedUndo ? "over" : "resumable";
   const blocked =
     status === "failed" || status === "denied"
       ? request?.divergences.find((each) => each.denied ?? status === "failed")
@@ -121,6 +128,7 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
     ...(failures.length > 0 && { failures }),
     ...(skipped.length > 0 && { skipped }),
     ...compensationOf(state),
+    ...(hasSignedUndo && { hasSignedUndo }),
     remaining: status === "completed" ? [] : remainingSteps(state),
     calls: { ...calls.counts },
     spend: { ...state.spend },

@@ -227,7 +227,11 @@ export function planReview(state: PlanState, type: Review["type"], given: Review
   const steps = sections
     .flatMap((section) => section.steps)
     .filter((step) => step.calls > 0 || step.batch?.counts.outside);
-  const warnings = warningsOf(steps, calls, document.onDivergence === "defer");
+  // A rollback or clean-up that is out of bounds is never put off.
+  const haltsFirst = steps.some(
+    ({ id, batch }) => batch?.counts.outside && state.plan.steps.get(id)?.isCompensation,
+  );
+  const warnings = warningsOf(steps, calls, document.onDivergence === "defer" && !haltsFirst);
   if (type === "plan" && tracer && state.origin.request === undefined)
     warnings.push(
       caution(

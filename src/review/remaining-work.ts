@@ -99,6 +99,14 @@ export class RemainingWork {
     return this.#retries.get(id) ?? [];
   }
 
+  /** How many of the step's reads were not as expected, and so are made again. */
+  rereads({ id, isCheck }: CallStep): number {
+    const { stepStates } = this.progress;
+    return isCheck && !stepStates.stopped
+      ? stepStates.of(id).states.filter((state) => state === "unexpected").length
+      : 0;
+  }
+
   /** The tool itself if it is at hand and unchanged, or else what its pin says. */
   contractOf({ tool: name, pin }: CallStep): ToolContract {
     let contract = this.#contracts.get(name);
@@ -130,7 +138,10 @@ export class RemainingWork {
   /** How many calls the step's own limit still allows. Its list, if known, may allow fewer. */
   roomOf(step: CallStep): number {
     const { progress } = this;
-    const room = Math.max(step.bounds.calls - progress.stepStates.of(step.id).usage.calls, 0);
+    const room = Math.max(
+      step.bounds.calls - progress.stepStates.of(step.id).usage.calls + this.rereads(step),
+      0,
+    );
     if (this.#isLost(step)) return 0;
     if (step.block.forEach) return isClosed(step, progress) ? 0 : room;
     const replacing = this.admitted(step).filter(({ replaces }) => replaces).length;

@@ -80,6 +80,8 @@ export interface ReviewBatch {
   /** The arguments that differ from row to row. */
   columns: string[];
   counts: Record<ReviewRow["status"] | "rows", number>;
+  /** How many of the rows that are out of bounds fit the step, and are kept out only by what earlier rows use of a limit. */
+  overLimit: number;
   /** Counts and exact totals, as sentences. */
   summary: string[];
   /** The first rows. `reviewRows` pages through all of them. */

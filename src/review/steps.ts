@@ -145,7 +145,7 @@ function describeStep(
   const figures = view.hasRows && !isRead ? batchOf(work, step, view, summed, allRows) : undefined;
   const room = Math.min(work.roomOf(step), figures?.calls ?? work.itemsOf(step)?.length ?? Infinity);
   const calls = room + work.admitted(step).length + work.retries(step).length;
-  const done = work.progress.stepStates.of(id).made;
+  const done = work.progress.stepStates.of(id).made - work.rereads(step);
   const args = argumentsOf(view);
   if (view.isIrreversible) tracer?.markStep(step, args);
   const why = source.why ?? (leadsGroup(step) ? block.source.why : undefined);

@@ -58,6 +58,12 @@ export function skippedCalls(state: PlanState): SkippedCall[] {
   const made = new Set(
     calls.givenUp.flatMap(({ isMade, step, element }) => (isMade ? `${step} ${element}` : [])),
   );
+  const followsSkip = (step: CallStep, element: number): boolean =>
+    step.block.members.some(
+      (each) =>
+        each.phase === "steps" &&
+        (each.isDroppedAt(element) || progress.stateOf(each, element) === "abandoned"),
+    );
   const planned = [...plan.steps.values()].flatMap((step) => {
     if (!step.isRequired) return [];
     const hasRows = step.block.forEach !== undefined && progress.sizeOf(step.block) > 0;
@@ -65,7 +71,7 @@ export function skippedCalls(state: PlanState): SkippedCall[] {
       const reason = REASONS[state === "waiting" && step.isDroppedAt(element) ? "dropped" : state];
       const isLeftOut = step.isCompensation
         ? isDue(step, element, progress) || (step.isCleanUp && state !== "lost")
-        : state !== "lost" || !isCutShort;
+        : state !== "lost" || !isCutShort || followsSkip(step, element);
       if (!reason || !isLeftOut || made.has(`${step.id} ${element}`)) return [];
       return { step: step.id, ...(hasRows && { element }), tool: step.tool, reason };
     });

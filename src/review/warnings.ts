@@ -33,7 +33,8 @@ export function warningsOf(
       ),
     ),
   ];
-  const outside = steps.reduce((sum, { batch }) => sum + (batch?.counts.outside ?? 0), 0);
+  const overLimit = steps.reduce((sum, { batch }) => sum + (batch?.overLimit ?? 0), 0);
+  const outside = steps.reduce((sum, { batch }) => sum + (batch?.counts.outside ?? 0), 0) - overLimit;
   const disguised = all
     .filter(({ value, text }) => [text, ...stringsIn(value)].some((each) => MIXED_ALPHABETS.test(each)))
     .map(({ place }) => place);
@@ -56,6 +57,10 @@ export function warningsOf(
     outside > 0 &&
       caution(
         `${count(outside, "call is", "calls are")} OUT OF BOUNDS already. Approving does not admit ${outside === 1 ? "it" : "them"}: the run asks again ${when}.`,
+      ),
+    overLimit > 0 &&
+      caution(
+        `${count(overLimit, "call is", "calls are")} OUT OF BOUNDS by a limit, and may be sent only in place of earlier rows that are not. If all are due, the run asks again.`,
       ),
   ].filter((warning) => warning !== false);
 }

@@ -95,8 +95,8 @@ test("undo asks before it reverses anything", async () => {
   );
   await run();
   expect([(await orchestrator.undo(id)).request.type, undone]).toEqual(["undo", []]);
-  await approve(orchestrator, id);
-  await orchestrator.undo(id);
+  expect((await approve(orchestrator, id)).hasSignedUndo).toBe(true);
+  expect(await orchestrator.undo(id)).not.toHaveProperty("hasSignedUndo");
   expect(undone).toEqual(["after", "before"]);
 });
 
@@ -157,4 +157,17 @@ describe("a signed retry that changes nothing", () => {
     await resolve(set, { action: "retry" });
     expect((await set.orchestrator.undo(set.id)).request.type).toBe("outcome");
   });
+});
+
+test("what was lost with a skipped call stays listed once the plan is cancelled", async () => {
+  const group = {
+    id: "g",
+    forEach: "[1]",
+    steps: [perItem("a"), perItem("b", "send")],
+    finally: [perItem("tidy", "send")],
+  };
+  const set = await ready(planOf(group), { tools: { pay: failing(undefined, OutcomeUnknownError) } });
+  await set.run();
+  await resolve(set, { action: "skip" });
+  expect((await set.orchestrator.cancel(set.id)).skipped).toMatchObject([{ step: "a" }, { step: "b" }]);
 });

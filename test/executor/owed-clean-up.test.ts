@@ -168,3 +168,14 @@ test("approving the clean-up of a run that failed and then expired runs it", asy
   await orchestrator.resolve(id, { action: "done", digest: request.digest });
   expect([(await approve(orchestrator, id)).standing, trace()]).toEqual(["over", "a back unlock"]);
 });
+
+test.each([
+  ["plan", (lists) => planOf(step("a"), lists)],
+  ["group", (lists) => planOf({ id: "g", forEach: "[1]", steps: [perItem("a")], ...lists })],
+])("a false check in the clean-up of a %s holds back what follows it", async (_, planWith) => {
+  const limits = { calls: 1 };
+  const check = { id: "check", tool: "read", args: { gives: false }, expect: "result", limits };
+  const { run, made } = await ready(planWith({ finally: [check, step("purge", "send", { limits })] }));
+  expect(await run()).toMatchObject({ cleanUp: "failed", skipped: [{ step: "purge" }] });
+  expect(made("send")).toEqual([]);
+});

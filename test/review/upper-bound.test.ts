@@ -54,3 +54,10 @@ test("the rollback counts for as long as an optional call can set it off", async
   await (await attach()).call("pay", { name: "a" });
   expect((await orchestrator.review(id)).totals.irreversible).toBe(2);
 });
+
+test("a row that only a limit keeps out is not promised to be asked about", async () => {
+  const { warnings } = await reviewOf(perItem("a", "pay", { forEach: "[1, 2, 3]", limits: { calls: 2 } }));
+  expect(warnings.map(({ text }) => text)).toEqual([
+    expect.stringContaining("only in place of earlier rows"),
+  ]);
+});
