@@ -31,14 +31,13 @@ function isPending(value: object): boolean {
 /** Whether an object that came out empty has content that JSON does not see. */
 function hidesContent(value: object): boolean {
   const isCollection = types.isMap(value) || types.isSet(value) || value instanceof Headers;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  const isPlain = prototype === null || Object.getPrototypeOf(prototype) === null;
   const isData = (key: string): boolean =>
     !["function", "undefined"].includes(typeof Reflect.get(value, key));
   return (
     Object.getOwnPropertyNames(value).some(isData) ||
-    (!isCollection &&
-      (Symbol.iterator in value ||
-        nameOf(value).toLowerCase() !== "object" ||
-        Object.keys(Object.getPrototypeOf(value) ?? {}).length > 0))
+    (!isCollection && (Symbol.iterator in value || !isPlain))
   );
 }
 

@@ -4,7 +4,7 @@ import { isDomainEnding } from "./domain-endings.js";
 // This finder is a security check, so it errs towards finding too much: anything that a mail or chat client might make
 // clickable, including text split by invisible characters.
 
-const REST = String.raw`[^\s<>"'\x60()\[\]{}|,;]`;
+const REST = String.raw`[^\s<>"'\x60()\[\]{}|,;。、「」『』【】《》]`;
 const LABEL = String.raw`[\p{L}\p{N}\p{M}_\-]+`;
 const NAME = String.raw`[\p{L}\p{N}\p{M}_.%+\-]`;
 const CANDIDATE = new RegExp(
@@ -20,7 +20,7 @@ const CANDIDATE = new RegExp(
 );
 
 /** Some clients end a path at a bracket or an apostrophe, and others read on. Markdown's `](` starts a link of its own. */
-const READ_ON = /(?!\]\()['()[\]][^\s<>"]{0,2048}[\p{L}\p{N}]/uy;
+const READ_ON = /(?!\]\()['()[\]。、][^\s<>"]{0,2048}[\p{L}\p{N}]/uy;
 
 export interface Link {
   text: string;

@@ -23,10 +23,13 @@ export function maskFields(value: Json, fields: ReadonlySet<string>): Json {
   const isSame = masked.every((member, index) => member === entries[index]![1]);
   if (Array.isArray(value)) return isSame ? value : masked;
   // A key may be JSON too, as in a cache. Keys that differed only in a masked value are numbered.
-  const keys = entries.map(([key], index) => {
-    const shown = maskFields(key, fields) as string;
-    return shown === key ? key : `${shown} ${index + 1}`;
-  });
+  const keys = entries.map(([key]) => maskFields(key, fields) as string);
   if (isSame && keys.every((key, index) => key === entries[index]![0])) return value;
-  return Object.fromEntries(keys.map((key, index) => [key, masked[index]!]));
+  const clashes = new Set(keys).size < keys.length;
+  return Object.fromEntries(
+    keys.map((key, index) => [
+      clashes && key !== entries[index]![0] ? `${key} ${index + 1}` : key,
+      masked[index]!,
+    ]),
+  );
 }

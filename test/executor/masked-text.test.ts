@@ -22,6 +22,7 @@ describe("text in a result", () => {
   test.each([
     '1,"{""phone"":""«555»"",""a"":1}",""',
     "{&quot;phone&quot;:&quot;«555»&quot;}",
+    "/c?d=%7B%22phone%22+%3A+%22«%2B44+555»%22%2C+%22a%22%3A+1%7D",
     "/c?filter=%7B%22phone%22%3A%22«555»%22%7D&a=1",
     '{"id":9007199254740993,  "price":1.10,\n\t"Phone" : "«+49 30»" }\n',
     '{"phone":‹4930›,"a":1}\n{"phone":‹null›}\n{"phone":‹-1.5e3›}',

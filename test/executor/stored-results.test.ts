@@ -23,6 +23,7 @@ test.each([
     [{ *[Symbol.iterator]() {} }, Object.defineProperty({}, "a", { value: 1 }), new Map(), { a: undefined }],
     ["[Object]", "[Object]", {}, {}],
   ],
+  [new (class extends (() => Handle)() {})(), "[object]"],
   [new Set([1, new Set(["a"])]), [1, ["a"]]],
   [new Map([["a", new Map([[1, 2n]])]]), { a: [[1, "2"]] }],
   [
