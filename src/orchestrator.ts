@@ -269,7 +269,7 @@ export class Orchestrator {
   /** One page, newest first. */
   async list(filter: ListFilter<PlanStatus | ScopeStatus> = {}): Promise<Listed[]> {
     const { journal, clock } = this.#deps;
-    if (filter.waiting) await raiseDueRequests(this.#deps);
+    await raiseDueRequests(this.#deps);
     const listed = await journal.driver.read(listStreams(filter, clock()));
     return listed.map(({ summary, ...row }) => ({ ...row, ...(summary as object) }) as Listed);
   }

@@ -35,12 +35,12 @@ export async function currentState(deps: Deps, id: string): Promise<AnyState> {
   return plan;
 }
 
-/** Makes the requests that time alone has brought about, so that a list of what waits is whole. */
+/** Stores the requests and statuses that time alone has brought about, so that a list is true. */
 export async function raiseDueRequests(deps: Deps): Promise<void> {
   for (const { id } of await deps.journal.driver.read(dueStreams(deps.clock()))) {
     try {
       const state = await currentState(deps, id);
-      await deps.journal.commit([state], (transaction) => transaction.also(relist(state)), {
+      await deps.journal.commit([state], (transaction) => transaction.also(relist(state, transaction.now)), {
         durable: false,
       });
     } catch (error) {

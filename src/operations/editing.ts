@@ -1,4 +1,5 @@
 import { possibleCalls } from "../authorizer/lookahead.js";
+import { replacementOf } from "../divergence/admission.js";
 import { CallStep, CompiledPlan, namedBy } from "../divergence/compiled-plan.js";
 import { takesExtraCalls } from "../divergence/readiness.js";
 import { identityOf } from "../divergence/usage.js";
@@ -65,6 +66,8 @@ function frozenBy(id: string, { plan, progress, calls }: PlanState): Frozen | un
   // The call that is sent again is the one in the journal.
   if (calls.retryable.some((call) => call.step === id))
     return { why: "has a call to send again", withBounds: true };
+  if (step && !block.forEach && (step.isDroppedAt(0) || replacementOf({ step, element: 0 }, progress)))
+    return { why: "has had its call dropped or replaced", withBounds: true };
   if (block.members.some(hasCalls) && (!step || hasCalls(step) || step.isCleanUp))
     return { why: "has started", withBounds: false };
   const isOwed = block.phase === "finally" && calls.stepStates.writes > 0;

@@ -38,20 +38,18 @@ export function remainingWorkOf(
   progress = state.progress,
 ): RemainingWork {
   const { calls, request, ending } = state;
-  const isOver =
-    state.ended !== undefined ||
-    (state.isExpired(now) &&
-      request?.type !== "cleanup" &&
-      !(request?.type === "outcome" && state.mayOweCleanUp));
+  const isExpired = state.isExpired(now);
+  const mayCleanUp = request?.type === "cleanup" || (request?.type === "outcome" && state.mayOweCleanUp);
+  const isOver = state.ended !== undefined || (isExpired && !mayCleanUp);
   // While a request waits, a call in flight may yet come to nothing and be made anew.
   const retries = [...calls.unsettled.values()].filter(
     (call) =>
       call.undoes === undefined &&
       call.status !== "unexpected" &&
       (call.status !== "running" || request) &&
-      (!ending || calls.stepOf(call)?.isCompensation),
+      (!(ending || isExpired) || calls.stepOf(call)?.isCompensation),
   );
-  return new RemainingWork(progress, tools, isOver, retries);
+  return new RemainingWork(progress, tools, isOver, retries, isExpired);
 }
 
 /** What a plan may still do, as far as its journal tells. */
@@ -68,6 +66,7 @@ export class RemainingWork {
     private readonly tools: Contracts | undefined,
     isOver: boolean,
     retries: readonly CallRecord[],
+    private readonly isExpired: boolean,
   ) {
     for (const call of isOver ? [] : retries) getOrCreate(this.#retries, call.step, () => []).push(call);
     this.#isOver = isOver;
@@ -88,7 +87,7 @@ export class RemainingWork {
   }
 
   #isLost({ block, isCompensation }: CallStep): boolean {
-    const { stopped } = this.progress.stepStates;
+    const stopped = this.progress.stepStates.stopped ?? (this.isExpired ? "ended" : undefined);
     const isStopped =
       block.phase === "onFailure" ? stopped === "ended" : stopped !== undefined && !isCompensation;
     return this.#isOver || isStopped || isLost(block, this.progress);

@@ -171,16 +171,19 @@ class PlanFold extends SignedState<PlanEvent> {
     return ROUTINE.has(event.type);
   }
 
-  listing(): Listing & { summary: PlanSummary } {
+  listing(now: number): Listing & { summary: PlanSummary } {
     const { document, agent } = this.resolved;
     const { revision, approval, request, calls, spend } = this;
     const goal = document.goal.slice(0, 500).toWellFormed();
-    const status = this.statusAt(0);
-    const expires = !outlastsApproval(request) && status !== "cancelled" && status !== "rejected";
+    // A row that expires stops waiting. One whose request outlasts the approval is written again instead.
+    const outlasts = outlastsApproval(request);
+    const status = this.statusAt(outlasts ? now : 0);
+    const dueAt = outlasts && !this.isExpired(now) ? this.expiresAt : this.cleanUpDueAt;
+    const expires = !outlasts && status !== "cancelled" && status !== "rejected";
     const expiresAt = expires ? this.expiresAt : undefined;
     const standing = { approvedBy: approval?.by, request: request?.type, calls: calls.counts, spend };
     const summary = { goal, agent: agent.name, revision, ...standing };
-    return { status, waiting: request?.digest, expiresAt, dueAt: this.cleanUpDueAt, summary };
+    return { status, waiting: request?.digest, expiresAt, dueAt, summary };
   }
 
   /** Folds an event that is stored nowhere, into a plan that is stored nowhere. */

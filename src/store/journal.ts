@@ -59,16 +59,20 @@ export function entriesAfter(number: number, seq: number, most = PAGE): Script<E
   );
 }
 
-function listingColumns(stream: Stream): SqlValue[] {
-  const { status, waiting = null, expiresAt = null, dueAt = null, summary } = stream.listing();
+function listingColumns(stream: Stream, now = 0): SqlValue[] {
+  const { status, waiting = null, expiresAt = null, dueAt = null, summary } = stream.listing(now);
   return [status, waiting, expiresAt, dueAt, stream.seq, stream.hash, JSON.stringify(summary)];
 }
 
 /** Writes all that lists show of a stream. */
-export function relist(stream: Stream): Script<unknown> {
+export function relist(stream: Stream, now: number): Script<unknown> {
   const columns =
     "status = ?, waiting = ?, expires_at = ?, due_at = ?, head_seq = ?, head_hash = ?, summary = ?";
-  return query(`UPDATE streams SET ${columns} WHERE number = ?`, ...listingColumns(stream), stream.number);
+  return query(
+    `UPDATE streams SET ${columns} WHERE number = ?`,
+    ...listingColumns(stream, now),
+    stream.number,
+  );
 }
 
 /** Append-only, hash-chained streams of events. Every change is decided and written under one lock. */
@@ -184,11 +188,11 @@ export class Journal {
     yield* this.#insert(appended);
     for (const stream of streams) {
       if (appended.some((each) => each.stream === stream && !stream.isRoutine(each.event))) {
-        yield* relist(stream);
-      } else if (options.durable !== false && appended.some((each) => each.stream === stream)) {
+        yield* relist(stream, this.clock());
+      } else if (appended.some((each) => each.stream === stream)) {
         // Without the head, deleting the last events would go unseen, and their calls would be made again.
         const sql = "UPDATE streams SET head_seq = ?, head_hash = ?, summary = ? WHERE number = ?";
-        yield* query(sql, stream.seq, stream.hash, JSON.stringify(stream.listing().summary), stream.number);
+        yield* query(sql, stream.seq, stream.hash, JSON.stringify(stream.listing(0).summary), stream.number);
       }
     }
     for (const script of scripts) yield* script;

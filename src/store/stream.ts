@@ -47,7 +47,7 @@ export abstract class Stream<Event extends JournalEvent = JournalEvent> {
   /** Changes the state. `seq` and `hash` are still those of the entry before. */
   protected abstract fold(event: Timed<Event>): void;
 
-  abstract listing(): Listing;
+  abstract listing(now: number): Listing;
 
   /** True for the many events of single calls, which change no status and are in no index. */
   abstract isRoutine(event: Event): boolean;

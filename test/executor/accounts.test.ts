@@ -2,7 +2,7 @@
 import { NothingHappenedError, OutcomeUnknownError } from "asplanned";
 import { describe, expect, test } from "vitest";
 import { approve } from "../support/shop.js";
-import { failing, perItem, planOf, ready, skip, step } from "../support/toolkit.js";
+import { failing, HOUR, perItem, planOf, ready, skip, step } from "../support/toolkit.js";
 
 async function resolve({ orchestrator, id }, answer) {
   const { request } = await orchestrator.show(id);
@@ -170,4 +170,23 @@ test("what was lost with a skipped call stays listed once the plan is cancelled"
   await set.run();
   await resolve(set, { action: "skip" });
   expect((await set.orchestrator.cancel(set.id)).skipped).toMatchObject([{ step: "a" }, { step: "b" }]);
+});
+
+test("a plan that expires while a call is in doubt is listed as expired, and still waits", async () => {
+  const plan = planOf([step("a"), step("b")], { finally: [step("unlock", "send")] });
+  const { run, orchestrator, id, time } = await ready(plan, {
+    tools: { pay: failing(undefined, OutcomeUnknownError) },
+  });
+  await run();
+  time.now += 1000 * HOUR;
+  expect(await orchestrator.list({ status: "expired", waiting: true })).toMatchObject([
+    { id, request: "outcome" },
+  ]);
+  expect((await orchestrator.review(id)).totals.irreversible).toBe(1);
+});
+
+test("a list counts an agent's last read", async () => {
+  const { attach, orchestrator } = await ready(planOf([step("look", "read"), step("a")]));
+  await (await attach()).call("read", { name: "look" });
+  expect((await orchestrator.list())[0].calls.reads).toBe(1);
 });

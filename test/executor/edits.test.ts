@@ -99,3 +99,14 @@ test("a step with a dropped row keeps its list", async () => {
     "a: has calls that a person dropped",
   );
 });
+
+test("a step whose call was replaced cannot be changed, since the replacement is what is sent", async () => {
+  const { orchestrator, id, attach } = await halted();
+  await approve(orchestrator, id);
+  const { request } = await (await attach()).call("send", { name: "other" });
+  const document = await orchestrator.document(id);
+  document.steps[1].envelope.amount = { from: "20" };
+  await expect(orchestrator.edit(id, document, { digest: request.digest })).rejects.toThrow(
+    "dropped or replaced",
+  );
+});
