@@ -23,6 +23,7 @@ describe("text in a result", () => {
     '1,"{""phone"":""«555»"",""a"":1}",""',
     "{&quot;phone&quot;:&quot;«555»&quot;}",
     "/c?d=%7B%22phone%22+%3A+%22«%2B44+555»%22%2C+%22a%22%3A+1%7D",
+    "{&#x27;phone&#x27;: &#039;«555»&apos;, &#x22;phone&#x22;: &#34;«555»&#34;}",
     "/c?filter=%7B%22phone%22%3A%22«555»%22%7D&a=1",
     '{"id":9007199254740993,  "price":1.10,\n\t"Phone" : "«+49 30»" }\n',
     '{"phone":‹4930›,"a":1}\n{"phone":‹null›}\n{"phone":‹-1.5e3›}',
