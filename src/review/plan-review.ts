@@ -57,11 +57,11 @@ function wholePlan(context: PlanContext): Matter {
   const steps = describeSteps(context);
   const totals = totalsOf(steps);
   const worst = worstCase(totals, state.hasStarted ? "From here on, at most" : "At most");
+  const nothing = steps.some(({ batch }) => batch?.counts.outside)
+    ? "No write is within its bounds."
+    : "It changes nothing.";
   return {
-    headline: [
-      ...(worst.length > 0 ? worst : ["It changes nothing."]),
-      ...(state.hasStarted ? [sentSentence(state)] : []),
-    ],
+    headline: [...(worst.length > 0 ? worst : [nothing]), ...(state.hasStarted ? [sentSentence(state)] : [])],
     totals,
     changes: state.previous ? changesBetween(state.previous, state.resolved.document) : [],
     sections: sectionsOf(state, steps),

@@ -7,6 +7,7 @@ import { StepStatesWriter, type Recorded } from "../divergence/step-states.js";
 import type { Exception } from "../plan/document.js";
 import { unlessFaulty } from "../plan/expression.js";
 import { ToolContract, type Contracts } from "../plan/tool-contract.js";
+import { accountOf } from "../state/account.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Json } from "../util/json.js";
@@ -49,13 +50,25 @@ export function remainingWorkOf(
       (call.status !== "running" || request) &&
       (!(ending || isExpired) || calls.stepOf(call)?.isCompensation),
   );
-  return new RemainingWork(progress, tools, isOver, retries, isExpired);
+  const refused = [...calls.refused.values(), ...calls.givenUp, ...calls.unsettled.values()].filter(
+    (call) => accountOf(call) === "refused",
+  );
+  return new RemainingWork(progress, tools, { isOver, isExpired, retries, refused });
+}
+
+interface Standing {
+  isOver: boolean;
+  isExpired: boolean;
+  retries: readonly CallRecord[];
+  refused: readonly CallRecord[];
 }
 
 /** What a plan may still do, as far as its journal tells. */
 export class RemainingWork {
   readonly #contracts = new Map<string, ToolContract>();
   readonly #isOver: boolean;
+  readonly #isExpired: boolean;
+  readonly #refused: ReadonlySet<string>;
   readonly #retries = new Map<string | undefined, CallRecord[]>();
   /** A review may be made where no tool or policy is at hand, so calls are checked against the plan alone. */
   readonly #view: View;
@@ -64,10 +77,10 @@ export class RemainingWork {
   constructor(
     readonly progress: Progress,
     private readonly tools: Contracts | undefined,
-    isOver: boolean,
-    retries: readonly CallRecord[],
-    private readonly isExpired: boolean,
+    { isOver, isExpired, retries, refused }: Standing,
   ) {
+    this.#isExpired = isExpired;
+    this.#refused = new Set(refused.map(({ step, element }) => `${step} ${element}`));
     for (const call of isOver ? [] : retries) getOrCreate(this.#retries, call.step, () => []).push(call);
     this.#isOver = isOver;
     this.#view = {
@@ -87,10 +100,15 @@ export class RemainingWork {
   }
 
   #isLost({ block, isCompensation }: CallStep): boolean {
-    const stopped = this.progress.stepStates.stopped ?? (this.isExpired ? "ended" : undefined);
+    const stopped = this.progress.stepStates.stopped ?? (this.#isExpired ? "ended" : undefined);
     const isStopped =
       block.phase === "onFailure" ? stopped === "ended" : stopped !== undefined && !isCompensation;
     return this.#isOver || isStopped || isLost(block, this.progress);
+  }
+
+  /** Whether the slot's last call is known to have changed nothing. */
+  wasRefused({ id }: CallStep, element: number): boolean {
+    return this.#refused.size > 0 && this.#refused.has(`${id} ${element}`);
   }
 
   /** The step's calls that have been sent, and may be sent again. */

@@ -4,6 +4,7 @@ import { plannedCall } from "../divergence/planned-call.js";
 import type { Recorded } from "../divergence/step-states.js";
 import { expressionsIn } from "../plan/constraint.js";
 import { expressionOf, type Bindings } from "../plan/expression.js";
+import { ACCOUNT_WORDS } from "../state/account.js";
 import type { AnyState } from "../state/load.js";
 import { InputError } from "../util/errors.js";
 import { textOf, type Json, type JsonObject } from "../util/json.js";
@@ -107,8 +108,9 @@ export function* checkedRows(work: RemainingWork, step: CallStep): Generator<Che
     for (; next < end; next++) {
       const recorded = states[next];
       const args = argsOf(work, step, next);
-      const text = recorded && TROUBLES[recorded];
-      yield { row: next + 1, status: recorded ? "sent" : "skipped", args, text };
+      const wasRefused = work.wasRefused(step, next);
+      const text = wasRefused ? `it ${ACCOUNT_WORDS.refused}` : recorded && TROUBLES[recorded];
+      yield { row: next + 1, status: recorded && !wasRefused ? "sent" : "skipped", args, text };
     }
   }
   for (const upcoming of work.upcoming(step)) {

@@ -83,8 +83,8 @@ function statusOf(steps: CallStep[], { progress }: PlanState): CompensationStatu
   const states = new Set<SlotState>();
   for (const step of steps) {
     for (const [element, state] of statesOf(step, progress).entries()) {
-      const isOpen = state === "waiting" || state === "lost";
-      if (state !== "skipped" && (!isOpen || isDue(step, element, progress))) states.add(state);
+      const isUncalled = state === "waiting" || state === "lost" || state === "dropped";
+      if (state !== "skipped" && (!isUncalled || isDue(step, element, progress))) states.add(state);
     }
   }
   if (states.size === 0) return undefined;

@@ -190,3 +190,25 @@ test("a list counts an agent's last read", async () => {
   await (await attach()).call("read", { name: "look" });
   expect((await orchestrator.list())[0].calls.reads).toBe(1);
 });
+
+test("a refused row is not counted as sent", async () => {
+  const plan = planOf(perItem("a", "pay", { forEach: "[1]" }), { finally: [step("unlock", "send")] });
+  const { run, orchestrator, id } = await ready(plan, {
+    tools: { pay: failing(undefined, NothingHappenedError) },
+  });
+  await run();
+  expect((await orchestrator.reviewRows(id)).rows).toMatchObject([
+    { status: "skipped", text: expect.stringContaining("refused") },
+  ]);
+});
+
+test("a rollback that was dropped and never due is not reported", async () => {
+  const [a, back] = ["a", "back"].map((name) => perItem(name, "pay", { where: "args.id < 5" }));
+  const { run, orchestrator, id } = await ready(
+    planOf({ id: "g", forEach: "[1, 9]", steps: [a], onFailure: [back] }),
+  );
+  await run();
+  await skip(orchestrator, id);
+  const { status, rollback } = await run();
+  expect([status, rollback]).toEqual(["completed", undefined]);
+});

@@ -10,7 +10,7 @@ const ASKS = {
   plan: badge("new plan", "accent"),
   scope: badge("new scope", "accent"),
   amendment: badge("halted", "caution"),
-  outcome: badge("in doubt", "danger"),
+  outcome: badge("failed or in doubt", "danger"),
   undo: badge("undo", "caution"),
   cleanup: badge("clean-up owed", "danger"),
 };

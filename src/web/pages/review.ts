@@ -15,7 +15,7 @@ const LONGEST_HEADING = 140;
 const CALL_TITLES: Partial<Record<Review["type"], string>> = {
   amendment: "What differs from the approved plan",
   skip: "What is dropped",
-  outcome: "In doubt",
+  outcome: "Failed or in doubt",
   undo: "What is undone",
 };
 
