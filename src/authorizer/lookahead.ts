@@ -77,12 +77,15 @@ export function isLost(block: Block, progress: Progress): boolean {
   return lostBlocksOf(progress).has(block) || progress.willBePassedOver(block);
 }
 
-/** A rollback is passed over once the required calls are made, but a live agent's further call can still set it off. */
-function mayYetRollBack({ isRollback, block }: CallStep, { stepStates, plan }: Progress): boolean {
-  if (!isRollback || stepStates.stopped) return false;
+/** A rollback, or a group's clean-up, that was not needed so far. A live agent's further call can still call for it. */
+function mayYetBeNeeded(
+  { isCompensation, isRollback, block }: CallStep,
+  { stepStates, plan }: Progress,
+): boolean {
+  if (!isCompensation || stepStates.stopped) return false;
   return block.phase === "steps"
     ? block.members.some((step) => step.takesFurtherCalls)
-    : plan.takesFurtherCalls;
+    : isRollback && plan.takesFurtherCalls;
 }
 
 /** Whether none of the step's slots is left. A block finishes without waiting for its optional members. */
@@ -91,14 +94,14 @@ export function isClosed(step: CallStep, progress: Progress): boolean {
   return (
     progress.statusOf(block) === "finished" &&
     (required || progress.isPassedOver(block)) &&
-    !mayYetRollBack(step, progress)
+    !mayYetBeNeeded(step, progress)
   );
 }
 
 /** Undefined while a `when` cannot be told. Throws ExpressionError. */
 function willBeCalled({ step, element }: Slot, progress: Progress): boolean | undefined {
   const state = progress.stateOf(step, element);
-  if (state === "skipped" && mayYetRollBack(step, progress)) return undefined;
+  if (state === "skipped" && mayYetBeNeeded(step, progress)) return undefined;
   if (state !== "waiting") return state === "ready";
   const { block } = step;
   const isDropped = (member: CallStep): boolean => member.required && member.isDroppedAt(element);

@@ -205,7 +205,9 @@ export class ProgressTracker {
 
   /** Whether `update` can follow a change to this slot. Otherwise the progress must be worked out afresh. */
   isOpen({ step, element }: Slot): boolean {
-    const { status, passed } = this.#blocks[step.block.index]!;
+    const { status, passed, settled } = this.#blocks[step.block.index]!;
+    // An optional call brings back the clean-up of an element that had needed none.
+    if (settled[element] && hasOwnCompensation(step.block)) return false;
     return status !== "waiting" && !passed && !this.#isOver(this.stateOf(step, element));
   }
 

@@ -89,11 +89,18 @@ export function argsOf(work: RemainingWork, step: CallStep, element: number): Js
   return planned.kind === "call" ? planned.call.args : planned.args;
 }
 
+/** A live agent may give a duplicate row other values. */
+const mayVary = ({ envelope }: CallStep): boolean =>
+  envelope.leaves.some(({ source }) => source === "open" || source === "args");
+
 function upcomingRow(upcoming: Upcoming, row: number): CheckedRow {
   const { divergence, exception } = upcoming;
   const args = upcoming.kind === "call" ? upcoming.call.args : upcoming.args;
   if (divergence) {
-    const isCrowdedOut = divergence.kind === "limit" && upcoming.kind === "call" && !upcoming.isDuplicate;
+    const isCrowdedOut =
+      divergence.kind === "limit" &&
+      upcoming.kind === "call" &&
+      (!upcoming.isDuplicate || mayVary(upcoming.step));
     return { row, status: "outside", args, text: divergence.message, isCrowdedOut };
   }
   if (exception === undefined) return { row, status: "due", args };

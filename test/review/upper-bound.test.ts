@@ -61,3 +61,18 @@ test("a row that only a limit keeps out is not promised to be asked about", asyn
     expect.stringContaining("only in place of earlier rows"),
   ]);
 });
+
+test("the clean-up of a group of optional calls counts, and runs", async () => {
+  const group = {
+    id: "g",
+    forEach: "[1]",
+    steps: [perItem("tip", "pay", { required: false })],
+    finally: [perItem("tidy", "send")],
+  };
+  const { attach, orchestrator, id, trace } = await ready(planOf([step("a"), group]));
+  const guard = await attach();
+  await guard.call("pay", { name: "a" });
+  expect((await orchestrator.review(id)).totals.irreversible).toBe(2);
+  await guard.call("pay", { name: "tip", id: 1 });
+  expect([(await guard.finish()).status, trace()]).toEqual(["completed", "a tip:1 tidy:1"]);
+});

@@ -172,7 +172,7 @@ export class Driver {
 
   private async answer(event: Event) {
     const { api, id, ledger } = this;
-    const { request, status } = this.outcome;
+    const { request, status, reason } = this.outcome;
     if (!request) return;
     const { type, digest, divergences } = request;
     if (event.say === "reject") {
@@ -234,8 +234,8 @@ export class Driver {
       () => api.resolve(id, { action, result, call, digest, signer }),
       () => {
         for (const each of answered) {
-          // Once the plan has ended, only its clean-up can miss a result, and law 11 sees to that.
-          if (action === "done" && !result && !cleanUp.ENDINGS.includes(status))
+          // Once the plan has stopped, only its rollback and clean-up can miss a result, and law 11 sees to that.
+          if (action === "done" && !result && !cleanUp.ENDINGS.includes(status) && reason === undefined)
             this.report(bound.checkResultGiven(ledger, each));
           ledger.resolve(each, action, isBad);
         }
@@ -288,6 +288,8 @@ export class Driver {
   private async undo(digest?: string) {
     this.note(digest ? "approve undo" : "undo");
     const before = this.world.undos.length;
+    // It cancels a run that is still open.
+    this.cancelsAsked ||= 1;
     const outcome = await this.api.undo(this.id, digest ? { digest, signer } : {});
     for (const { name, isDone } of this.world.undos.slice(before))
       this.note(isDone ? "reversed" : "undo failed", name);

@@ -11,7 +11,10 @@ export function* checkWrite(ledger: Ledger, attempt: Attempt): Breaches {
   if (ledger.isExpired && classOf(attempt.tool) === "irreversible") yield ["sent-after-expiry", name];
   const slot = ledger.slotOf(attempt);
   const hasTwin = ledger.hasTwin(attempt.ref);
-  if (ledger.dropped.has(name) && !hasTwin && !isRepeatable(slot)) yield ["dropped-call-sent", name];
+  // The name of a call that was admitted before all its values were known differs from the one that was dropped.
+  const isReadmitted = ledger.admissionsOf(attempt).some(({ later }) => later);
+  if (ledger.dropped.has(name) && !isReadmitted && !hasTwin && !isRepeatable(slot))
+    yield ["dropped-call-sent", name];
 
   const earlier = attempts.filter((each) => each.key === key);
   const allowed = ledger.retried.filter((each) => each === key).length;
@@ -99,7 +102,11 @@ function* checkWhatCameBefore(ledger: Ledger, attempt: Attempt, slot: Slot): Bre
     const failed = ledger.slotOf(failure);
     if (!failed || ledger.isRuledOut(failed)) continue;
     const { group, part, step, ref } = failed;
-    const isExcused = step.optional || ledger.waived.has(ref) || ledger.replaced.has(ref);
+    const isExcused =
+      step.optional ||
+      ledger.admissionsOf(failure).some(({ isExtra }) => isExtra) ||
+      ledger.waived.has(ref) ||
+      ledger.replaced.has(ref);
     if (part === "steps" && group && outer.includes(group) && !isExcused) {
       yield ["sent-after-failed-group", `${attempt.name} after ${failure.name}`];
     }
@@ -141,9 +148,14 @@ export function* checkRequest(ledger: Ledger, request): Breaches {
     const name = nameOf(divergence);
     if (!args) continue;
     const isUnsent = !world.attempts.some(({ ref }) => ref === args.ref) && !ledger.hasTwin(args.ref);
-    // A value that was not known when it was admitted must still fit.
+    // An admission gives way to a later one, to a false `when`, and to a value that was not known and does not fit.
+    const last = ledger.admitted.findLast((each) => each.args.ref === args.ref);
+    const isRuledOut = ledger.slotsAt(divergence).some((slot) => ledger.isRuledOut(slot));
     const isAdmitted =
-      ledger.admissionsOf(divergence).some(({ later, step }) => !later && step === divergence.step) &&
+      !isRuledOut &&
+      ledger
+        .admissionsOf(divergence)
+        .some((each) => each === last && !each.later && each.step === divergence.step) &&
       !ledger.hasEdited &&
       !ledger.hasSkipped;
     if (kind === "arguments" && args.ref !== "extra" && isAdmitted && isUnsent) yield ["asked-again", name];

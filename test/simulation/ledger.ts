@@ -20,6 +20,7 @@ export class Ledger {
     args;
     later?: string[];
     at: number;
+    isExtra: boolean;
     hasCleanUp: boolean;
   }[] = [];
   /** Names of calls that a person dropped. */
@@ -152,6 +153,7 @@ export class Ledger {
           args,
           later,
           at: this.world.attempts.length,
+          isExtra: effect.includes("an extra call"),
           hasCleanUp: !effect.includes("clean-up do not run"),
         });
         this.dropped.delete(nameOf(divergence));
