@@ -1,23 +1,25 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
-/** Kills, races, the fleet, terminals, the browser, installs, large stores and whole programs. */
+/** Kills, races, faults of the store, servers, terminals, the browser, installs, large stores and whole programs. */
 const SLOW = [
   "test/**/*.slow.test.ts",
   "test/{examples,fleet}/*.test.ts",
-  "test/adapters/{command,examples,gateway}.test.ts",
+  "test/adapters/{command,contract,examples,gateway}.test.ts",
   "test/cli/{process,terminal}.test.ts",
-  "test/notify/delivery.test.ts",
-  "test/oversight/example.test.ts",
+  "test/notify/{delivery,messages}.test.ts",
+  "test/oversight/{example,keys}.test.ts",
   "test/package.test.ts",
-  "test/reliability/{commands,kills,races}.test.ts",
+"test/planner/model.test.ts",
+  "test/reliability/{at-most-once,commands,kills,outcomes,races,store-faults,tampering}.test.ts",
   "test/review/eval.test.ts",
-  "test/store/{scale,shared}.test.ts",
-  "test/web/{decisions,pages,serve}.test.ts",
+  "test/store/{postgres,scale,shared}.test.ts",
+  "test/tools/{command,mcp-http,mcp-stdio}.test.ts",
+  "test/web/{decisions,guards,pages,serve}.test.ts",
 ];
 
-/** These run in both commands, and the slower gives them more cases, clients or databases. */
-const FULLER = ["test/{laws,released}/*.test.ts", "test/adapters/contract.test.ts"];
+/** These run in both commands, and the slower gives them more cases or databases. */
+const FULLER = ["test/{laws,released}/*.test.ts"];
 
 const shared = {
   setupFiles: ["test/support/setup.ts"],

@@ -3,7 +3,6 @@ import type { Contracts } from "../../plan/tool-contract.js";
 import { own } from "../../util/json.js";
 import { memoFor } from "../../util/maps.js";
 import type { CallStep } from "../compiled-plan.js";
-import type { Divergence } from "../divergence.js";
 import { isAdmitted, type Placement } from "../placement.js";
 import type { Progress } from "../progress.js";
 import { readinessOf, takesExtraCalls } from "../readiness.js";
@@ -72,18 +71,7 @@ class Matcher {
     if (first !== undefined) return { kind: "resend", call: first, divergence: miss.divergence };
     const block = plan.blockOf.get(miss.divergence.step ?? "");
     if (block && this.progress.isPassedOver(block)) miss.divergence.apart = true;
-    else if (!this.#mayTakeSlot(miss.divergence)) delete miss.divergence.element;
     return this.#explainer.leftToCleanUp(call) ?? miss;
-  }
-
-  /** A slot that is passed over admits nothing, so a call beside it is an extra one. */
-  #mayTakeSlot({ step: id = "", element }: Divergence): boolean {
-    const step = this.progress.plan.steps.get(id);
-    return (
-      !step ||
-      element === undefined ||
-      !["skipped", "dropped", "lost"].includes(this.progress.stateOf(step, element))
-    );
   }
 
   #admitted(call: Call): Match | undefined {

@@ -17,11 +17,15 @@ interface Comparison extends Placement {
 const USEFULNESS: Partial<Record<SlotState, number>> = {
   ready: 0,
   waiting: 1,
-  dropped: 2,
-  lost: 2,
-  skipped: 4,
+  dropped: 4,
+  lost: 4,
+  skipped: 6,
 };
-const rank = ({ faults, state }: Comparison): number => faults.length * 10 + (USEFULNESS[state] ?? 3);
+/** A call that only breaks a bound of a later step is that step's, and not another call of the one that is ready. */
+const rank = ({ faults, state }: Comparison): number =>
+  faults.length * 10 +
+  (USEFULNESS[state] ?? 5) +
+  (state === "ready" || state === "waiting" ? 2 * Number(faults.some(({ foreign }) => foreign)) : 0);
 
 const PASSED_OVER: Partial<Record<SlotState, { kind: DivergenceKind; why: string }>> = {
   dropped: { kind: "order", why: "had this call dropped from the plan" },
