@@ -1,6 +1,5 @@
 // Each driver plays an agent through one interface. `turn` makes parallel calls, and `resume` goes on after a
 // decision. Both give `{ halted, texts }`: whether a person is needed and, if not, what the agent was told.
-import { inject } from "vitest";
 import { Command, MemorySaver } from "@langchain/langgraph";
 import { guardedFunctions } from "asplanned/agent";
 import { planMiddleware } from "asplanned/langchain";
@@ -89,8 +88,7 @@ export const DRIVERS = [
   ["the guard", guardDriver],
   ["guarded functions", functionsDriver],
   ["the LangChain middleware", middlewareDriver],
-  // Hundreds of calls over a socket are left to the slower run.
-  ...(inject("isSlow") ? ["current", "previous"] : []).map((client) => [
+  ...["current", "previous"].map((client) => [
     `the gateway, with the ${client} client`,
     gatewayDriver(client),
   ]),
