@@ -10,7 +10,7 @@ const SLOW = [
   "test/notify/{delivery,messages}.test.ts",
   "test/oversight/{example,keys}.test.ts",
   "test/package.test.ts",
-"test/planner/model.test.ts",
+  "test/planner/model.test.ts",
   "test/reliability/{at-most-once,commands,kills,outcomes,races,store-faults,tampering}.test.ts",
   "test/review/eval.test.ts",
   "test/store/{postgres,scale,shared}.test.ts",

@@ -8,8 +8,8 @@ const ANY_MASKED = /\[masked\]/i;
 function findStandIn(value: Json, pattern: RegExp): string | undefined {
   if (typeof value === "string") return value.includes("[") ? pattern.exec(value)?.[0] : undefined;
   if (typeof value !== "object" || value === null) return undefined;
-  for (const [key, member] of Object.entries(value)) {
-    const found = findStandIn(key, pattern) ?? findStandIn(member, pattern);
+  for (const key of Object.keys(value)) {
+    const found = findStandIn(key, pattern) ?? findStandIn((value as JsonObject)[key]!, pattern);
     if (found !== undefined) return found;
   }
   return undefined;
@@ -23,9 +23,9 @@ export function standInFault(
 ): string | undefined {
   const mask = masksAnything && findStandIn(args, ANY_MASKED);
   if (mask) return `a value holds ${mask}, which only stands for what the policy hides`;
-  const plain = Object.entries(args).filter(
-    ([argument, value]) => !own(tool.sensitive, argument)?.some((name) => value === secretPlaceholder(name)),
-  );
+  const isSecret = ([argument, value]: [string, Json]): boolean =>
+    own(tool.sensitive, argument)?.some((name) => value === secretPlaceholder(name)) === true;
+  const plain = tool.sensitive ? Object.entries(args).filter((entry) => !isSecret(entry)) : args;
   const placeholder = findStandIn(plain, ANY_SECRET_PLACEHOLDER);
   return placeholder && `a value holds ${placeholder}, which only stands for a secret`;
 }
