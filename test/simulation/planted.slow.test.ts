@@ -10,7 +10,7 @@ const FAULTS = [
   ["an expired approval still counts", "authorizer/open-run.js", "state.ended || state.isExpired(now)", "state.ended", /sent-after-expiry/],
   ["a scope's limits are not checked", "authorizer/scope-fit.js", "if (!excess)", "if (true)", /no-signature-or-scope/],
   ["the budget is not checked", "authorizer/budget.js", "if (!isUsedUp)", "if (true)", /over-budget/],
-  ["masked text is written back", "authorizer/new-call.js", "if (mask)", "if (false)", /mask-written/],
+  ["masked text is written back", "authorizer/stand-in.js", "if (mask)", "if (false)", /mask-written/],
   ["a planned call need not fit", "authorizer/new-call.js", "checkFit(placement, call, state.progress, projection)", "undefined", /outside-envelope|over-|larger-sum/],
   ["the totals leave out retries", "review/steps.js", " + work.retries(step).length", "", /more-calls-than/],
   ["the totals leave out admitted amounts", "review/steps.js", "of work.admitted(step)) {", "of []) {", /larger-sum-than/],
