@@ -102,6 +102,7 @@ describe("whoever asks whether an unapproved call can be made", () => {
       "plan/resolved-plan.ts",
       "plan/secret-reference.ts",
       "plan/tool-contract.ts",
+      "plan/unstored-text.ts",
       "policy/budget.ts",
       "policy/policy.ts",
       "state/call-record.ts",

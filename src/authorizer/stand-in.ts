@@ -1,5 +1,6 @@
 import { ANY_SECRET_PLACEHOLDER, secretPlaceholder } from "../plan/secret-reference.js";
 import type { ToolContract } from "../plan/tool-contract.js";
+import { ANY_UNSTORED } from "../plan/unstored-text.js";
 import { own, type Json, type JsonObject } from "../util/json.js";
 
 const ANY_MASKED = /\[masked\]/i;
@@ -23,6 +24,8 @@ export function standInFault(
 ): string | undefined {
   const mask = masksAnything && findStandIn(args, ANY_MASKED);
   if (mask) return `a value holds ${mask}, which only stands for what the policy hides`;
+  const lost = findStandIn(args, ANY_UNSTORED);
+  if (lost) return `a value holds ${lost}, which only stands for what JSON could not hold`;
   const isSecret = ([argument, value]: [string, Json]): boolean =>
     own(tool.sensitive, argument)?.some((name) => value === secretPlaceholder(name)) === true;
   const plain = tool.sensitive ? Object.entries(args).filter((entry) => !isSecret(entry)) : args;

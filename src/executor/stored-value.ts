@@ -1,4 +1,5 @@
 import { types } from "node:util";
+import { unstored } from "../plan/unstored-text.js";
 import { Lines } from "../tools/output.js";
 import { mapValues } from "../tools/source-support.js";
 import { isObject, type Json, type JsonObject } from "../util/json.js";
@@ -45,6 +46,14 @@ function hidesContent(value: object): boolean {
   );
 }
 
+function* gettersOf(value: object): Generator<string> {
+  const prototype = Object.getPrototypeOf(value) as object | null;
+  if (prototype === null || Object.getPrototypeOf(prototype) === null) return;
+  for (const [name, descriptor] of Object.entries(Object.getOwnPropertyDescriptors(prototype)))
+    if (descriptor.get) yield name;
+  yield* gettersOf(prototype);
+}
+
 function withTexts(value: Json, change: (text: string) => string): Json {
   if (typeof value === "string") return change(value);
   if (Array.isArray(value)) return value.map((each) => withTexts(each, change));
@@ -82,7 +91,7 @@ export class JsonCopier {
       case "object":
         return value && this.#copyObject(value, mayConvert);
       case "function":
-        return "[Function]";
+        return unstored("Function");
       default:
         return this.#copy((value as bigint | symbol).toString());
     }
@@ -114,7 +123,7 @@ export class JsonCopier {
     this.#parents.pop();
     const isEmpty =
       typeof copy === "object" && copy !== null && !Array.isArray(value) && Object.keys(copy).length === 0;
-    return isEmpty && hidesContent(value) ? this.#copy(`[${nameOf(value)}]`) : copy;
+    return isEmpty && hidesContent(value) ? this.#copy(unstored(nameOf(value))) : copy;
   }
 
   #list(elements: readonly unknown[]): Json[] {
@@ -158,7 +167,15 @@ export class JsonCopier {
       // Its other fields, such as Postgres's `detail`, are written as its message is.
       return this.concealer ? withTexts(copy, (each) => this.concealer!.errorText(each)) : copy;
     }
-    return isPending(value) ? this.#copy(`[${nameOf(value)}]`) : this.#members(value);
+    return isPending(value) ? this.#copy(unstored(nameOf(value))) : this.#fields(value);
+  }
+
+  /** A getter is not called, since it may load something or give away what its class keeps private. */
+  #fields(value: object): JsonObject {
+    const fields = this.#members(value);
+    if (Object.keys(fields).length === 0 || ArrayBuffer.isView(value)) return fields;
+    for (const name of gettersOf(value)) if (!Object.hasOwn(fields, name)) fields[name] = unstored("getter");
+    return fields;
   }
 
   #map(map: ReadonlyMap<unknown, unknown>): Json {

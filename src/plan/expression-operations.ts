@@ -4,7 +4,8 @@ import { getOrCreate } from "../util/maps.js";
 import { DECIMAL, Fraction } from "./expression-fraction.js";
 import { environments } from "./expression-types.js";
 import { matchesIn } from "./extract.js";
-import { holdsMask, MASKED, mayEqual } from "./masked-text.js";
+import { holdsMask, mayEqual, shownParts } from "./masked-text.js";
+import { isUnstored } from "./unstored-text.js";
 import { ANY_SECRET_PLACEHOLDER } from "./secret-reference.js";
 
 /** An operator or a function, applied to values. A method's receiver comes first. */
@@ -65,8 +66,10 @@ function compare(left: Numeric, right: Numeric): number {
   return Number(exact(a).minus(exact(b)).top);
 }
 
-/** Expressions see results as they are stored, so an answer that rests on a masked value or a secret could be wrong. */
+/** Expressions see results as they are stored, so an answer that rests on a stand-in could be wrong. */
 function unmasked(value: unknown): unknown {
+  if (isUnstored(value))
+    fail(`it depends on ${value}, which JSON cannot hold; have the tool return plain data`);
   if (holdsMask(value)) fail("it depends on a value that the policy masks");
   return holdsSecret(value) ? fail("it depends on the value of a secret") : value;
 }
@@ -80,7 +83,7 @@ const standsForNumber = (value: unknown): value is string =>
 /** Fails where text may stand for the value that it is compared with, since `!=` would then pass wrongly. */
 function checkComparable(text: unknown, other: unknown): void {
   if (typeof text !== "string") return;
-  if (holdsMask(text) && mayEqual(text, other)) unmasked(text);
+  if (isUnstored(text) || (holdsMask(text) && mayEqual(text, other))) unmasked(text);
   if (isNumeric(other) && isNumeral(text) && compare(Fraction.parse(text), other) === 0)
     fail(`it compares the text "${text}" with a number; use double() or string()`);
   if (other instanceof Date && Date.parse(text) === other.getTime())
@@ -175,11 +178,7 @@ const FUNCTIONS: Record<string, Operation> = {
     return fail("round() needs a whole number of places, from 0 up");
   },
   "a.contains(b)": (a, b) =>
-    ((holdsMask(a) || holdsSecret(a)) &&
-      a
-        .split(MASKED)
-        .flatMap((part) => part.split(ANY_SECRET_PLACEHOLDER))
-        .some((part) => library("a.contains(b)", part, b))) ||
+    ((holdsMask(a) || holdsSecret(a)) && shownParts(a).some((part) => library("a.contains(b)", part, b))) ||
     library("a.contains(b)", unmasked(a), unmasked(b)),
   "string(a)": (a) => library("string(a)", asDouble(a)),
   "a.split(b)": (a, b) =>

@@ -1,9 +1,8 @@
 import { dataOrText } from "../util/exact-json.js";
 import { scalarsIn, stringsIn, type Json } from "../util/json.js";
 import { addressesIn, spellingsOf } from "./addresses.js";
-import { MASKED } from "./masked-text.js";
+import { shownParts } from "./masked-text.js";
 import { readableValues } from "./readable-values.js";
-import { ANY_SECRET_PLACEHOLDER } from "./secret-reference.js";
 import { numbersIn, type WrittenNumber } from "./written-numbers.js";
 
 // Whether a value stands whole in a result. A part of a longer word, address or number is another value.
@@ -54,9 +53,7 @@ function holdsText(text: string, value: string): boolean {
 /** Tells whether a value stands in `result`, at any depth. Letter case counts. */
 export function finderIn(result: Json): (value: Json) => boolean {
   const scalars = readableValues(result);
-  const texts = scalars
-    .filter((scalar) => typeof scalar === "string")
-    .flatMap((text) => text.split(MASKED).flatMap((part) => part.split(ANY_SECRET_PLACEHOLDER)));
+  const texts = scalars.filter((scalar) => typeof scalar === "string").flatMap(shownParts);
   const fields = new Set([...scalars, ...scalarsIn(result)].map(String));
   let numbers: Set<Json> | undefined;
   let addresses: Set<string> | undefined;

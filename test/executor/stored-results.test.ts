@@ -17,13 +17,13 @@ class Handle {
 test.each([
   [
     [new Headers({ a: "1" }), new Map([["a", undefined]]), Object.create({ a: 1 })],
-    [{ a: "1" }, { a: null }, "[Object]"],
+    [{ a: "1" }, { a: null }, "[not stored: Object]"],
   ],
   [
     [{ *[Symbol.iterator]() {} }, Object.defineProperty({}, "a", { value: 1 }), new Map(), { a: undefined }],
-    ["[Object]", "[Object]", {}, {}],
+    ["[not stored: Object]", "[not stored: Object]", {}, {}],
   ],
-  [new (class extends (() => Handle)() {})(), "[object]"],
+  [new (class extends (() => Handle)() {})(), "[not stored: object]"],
   [new Set([1, new Set(["a"])]), [1, ["a"]]],
   [new Map([["a", new Map([[1, 2n]])]]), { a: { 1: "2" } }],
   [
@@ -41,15 +41,15 @@ test.each([
   ],
   [
     [Promise.resolve(), [1].values(), (function* () {})()],
-    ["[Promise]", "[Array Iterator]", "[Generator]"],
+    ["[not stored: Promise]", "[not stored: Array Iterator]", "[not stored: Generator]"],
   ],
   [
     [new WeakMap(), /a/g, () => {}, Symbol("a")],
-    ["[WeakMap]", "/a/g", "[Function]", "Symbol(a)"],
+    ["[not stored: WeakMap]", "/a/g", "[not stored: Function]", "Symbol(a)"],
   ],
   [
     [new Order(), new Handle(), Object.create(null), Object(1)],
-    [{ id: 1 }, "[Handle]", {}, 1],
+    [{ id: 1 }, "[not stored: Handle]", {}, 1],
   ],
 ])("%o is stored as %j", (value, stored) => expect(asStored({ value })).toStrictEqual({ value: stored }));
 
@@ -96,4 +96,41 @@ test("a mask holds in a Map and in an Error that is part of a result", async () 
     ],
     "Error: bad phone=[masked]",
   ]);
+});
+
+class Account {
+  id = 1;
+  get isBlocked() {
+    return true;
+  }
+}
+
+test.each([
+  ["!has(result.isBlocked)", () => new Account()],
+  ["result.isBlocked != true", () => new Account()],
+  ["!result.?isBlocked.orValue(false)", () => new (class extends Account {})()],
+  ["!has(result.check.fraud)", () => ({ check: Promise.resolve({ fraud: true }) })],
+  ["!has(result.fraud)", () => new URLSearchParams("fraud=1")],
+  ["result != null", () => new ArrayBuffer(1)],
+  ["!result.contains('fraud')", () => new WeakMap()],
+  ["!('fraud' in result)", () => [Promise.resolve("fraud")]],
+])("%s does not pass on what JSON cannot hold", async (condition, execute) => {
+  const { run, made } = await ready(planOf([step("look", "read", { expect: condition }), step("pay")]), {
+    tools: { read: { execute } },
+  });
+  expect((await run()).status).toBe("halted");
+  expect(made("pay")).toEqual([]);
+});
+
+test("an instance's own fields are read, and its getter is not sent", async () => {
+  const pay = (id, field) => step(id, "pay", { envelope: { value: { from: `steps.look.${field}` } } });
+  const { run, made } = await ready(
+    planOf([step("look", "read"), pay("field", "id"), pay("getter", "isBlocked")]),
+    { tools: { read: { execute: () => new Account() } } },
+  );
+  const { request } = await run();
+  expect(request.divergences).toMatchObject([
+    { step: "getter", message: expect.stringMatching(/JSON could not hold/) },
+  ]);
+  expect(made("pay").map(({ name }) => name)).not.toContain("getter");
 });
