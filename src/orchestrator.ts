@@ -18,14 +18,7 @@ import type { CaseResults } from "./inventory/cases.js";
 import type { Inventory } from "./inventory/inventory.js";
 import type { LockCheck, LockOptions, LockUpdate } from "./inventory/lock-file.js";
 import type { Notifier } from "./notify/notifier.js";
-import {
-  answer,
-  currentState,
-  raiseDueRequests,
-  resolve,
-  stopAndCleanUp,
-  type ResolveOptions,
-} from "./operations/answers.js";
+import { answer, currentState, resolve, stopAndCleanUp, type ResolveOptions } from "./operations/answers.js";
 import type { ConsultOptions } from "./operations/consult.js";
 import {
   resolveContext,
@@ -35,6 +28,7 @@ import {
   type ScopeInput,
 } from "./operations/documents.js";
 import { editableDocument } from "./operations/editing.js";
+import { list, raiseDueRequests, type Listed } from "./operations/listing.js";
 import { MaskedPlan } from "./operations/masked-plan.js";
 import { plan, revise, type PlanOptions } from "./operations/planning.js";
 import { exportRequest, importSignature, type RequestFile } from "./operations/request-file.js";
@@ -59,19 +53,12 @@ import type { Review, ReviewRows } from "./review/review.js";
 import type { RowQuery } from "./review/rows.js";
 import type { UndoOutcome } from "./review/undo-outcome.js";
 import type { Listener, StoredEvent } from "./state/emitter.js";
-import type { PlanSummary } from "./state/listing.js";
 import { loadPlan, loadScope, type AnyState } from "./state/load.js";
 import type { PlanState } from "./state/plan-state.js";
-import type { ScopeStatus, ScopeSummary } from "./state/scope-state.js";
+import type { ScopeStatus } from "./state/scope-state.js";
 import type { PlanStatus } from "./state/status.js";
-import { listStreams, type ListedStream, type ListFilter } from "./store/listings.js";
+import type { ListFilter } from "./store/listings.js";
 import { InputError } from "./util/errors.js";
-
-export type Listed = Omit<ListedStream, "kind" | "status" | "summary"> &
-  (
-    | ({ kind: "plan"; status: PlanStatus } & PlanSummary)
-    | ({ kind: "scope"; status: ScopeStatus } & ScopeSummary)
-  );
 
 export interface RejectOptions extends Partial<SignOptions> {
   reason: string;
@@ -281,11 +268,8 @@ export class Orchestrator {
   }
 
   /** One page, newest first. */
-  async list(filter: ListFilter<PlanStatus | ScopeStatus> = {}): Promise<Listed[]> {
-    const { journal, clock } = this.#deps;
-    await raiseDueRequests(this.#deps);
-    const listed = await journal.driver.read(listStreams(filter, clock()));
-    return listed.map(({ summary, ...row }) => ({ ...row, ...(summary as object) }) as Listed);
+  list(filter: ListFilter<PlanStatus | ScopeStatus> = {}): Promise<Listed[]> {
+    return list(this.#deps, filter);
   }
 
   /** What happened to a plan or scope: each call, its outcome and what allowed it. */

@@ -45,13 +45,16 @@ export class Session {
   #setting: Setting | undefined;
   #fetches: FreeFetches | undefined;
 
-  private constructor(readonly deps: Deps) {
-    this.lease = new Lease(deps.journal.driver, deps.newId(), deps.leaseMs);
+  private constructor(
+    readonly deps: Deps,
+    id: string,
+  ) {
+    this.lease = new Lease(deps.journal.driver, deps.newId(), deps.leaseMs, id);
   }
 
   /** Throws RefusedError if the journal or a signature does not verify. */
   static async open(deps: Deps, id: string, loaded?: PlanState): Promise<Session> {
-    const session = new Session(deps);
+    const session = new Session(deps, id);
     await session.#load(id, loaded);
     return session;
   }
@@ -112,7 +115,10 @@ export class Session {
   async release(): Promise<void> {
     if (!this.lease.isHeld) return;
     this.lease.stopRenewing();
-    await this.deps.journal.driver.write(this.lease.give(), false).catch(() => {});
+    const { needsReload, runner } = this.state;
+    await this.deps.journal.driver
+      .write(this.lease.give(needsReload || runner === this.holder), false)
+      .catch(() => {});
   }
 
   async #load(id: string, loaded?: PlanState): Promise<void> {

@@ -7,8 +7,6 @@ import { Session } from "../executor/session.js";
 import { cleanUpDueAt } from "../state/listing.js";
 import { loadState, type AnyState } from "../state/load.js";
 import type { Answer } from "../state/statement.js";
-import { relist } from "../store/journal.js";
-import { dueStreams } from "../store/listings.js";
 import { InputError, messageOf, RefusedError } from "../util/errors.js";
 import { copyJson, type Json } from "../util/json.js";
 
@@ -34,21 +32,6 @@ export async function currentState(deps: Deps, id: string): Promise<AnyState> {
   if (isDue(deps.clock()))
     await deps.journal.commit([plan], (transaction) => isDue(transaction.now) && endOrAsk(transaction, plan));
   return plan;
-}
-
-/** Stores the requests and statuses that time alone has brought about, so that a list is true. */
-export async function raiseDueRequests(deps: Deps): Promise<void> {
-  for (const { id } of await deps.journal.driver.read(dueStreams(deps.clock()))) {
-    try {
-      const state = await currentState(deps, id);
-      await deps.journal.commit([state], (transaction) => transaction.also(relist(state, transaction.now)), {
-        durable: false,
-      });
-    } catch (error) {
-      if (!(error instanceof RefusedError)) throw error;
-      deps.logger.warn({ id }, `Plan ${id} may owe its clean-up. ${error.message}`);
-    }
-  }
 }
 
 /** A caller cannot know beforehand whether a plan will need a person, so approving one that did not is no error. */

@@ -47,6 +47,25 @@ export function* livenessOf({ nowMs }: Dialect, holders: Iterable<string>): Scri
   return found;
 }
 
+/** The holders that are no longer alive, and whose plans nobody has looked at since. */
+export function* lapsedHolders(dialect: Dialect): Script<string[]> {
+  const rows = yield* query<{ holder: string }>("SELECT holder FROM leases WHERE stream_id IS NOT NULL");
+  const found = yield* livenessOf(
+    dialect,
+    rows.map(({ holder }) => holder),
+  );
+  return [...found].filter(([, liveness]) => liveness !== "alive").map(([holder]) => holder);
+}
+
+/** Has the next list look at the plan that this holder had. */
+export function* markAbandoned(holder: string): Script<void> {
+  yield* query(
+    "UPDATE streams SET due_at = 0 WHERE id = (SELECT stream_id FROM leases WHERE holder = ?)",
+    holder,
+  );
+  yield* query("UPDATE leases SET stream_id = NULL WHERE holder = ?", holder);
+}
+
 /** A row that is renewed on a timer, to show other processes that the holder is alive. */
 export class Lease {
   #renewedAt = 0;
@@ -56,6 +75,7 @@ export class Lease {
     private readonly driver: Driver,
     readonly holder: string,
     readonly durationMs: number,
+    private readonly streamId: string | null = null,
   ) {}
 
   get isHeld(): boolean {
@@ -72,29 +92,31 @@ export class Lease {
     this.#renewedAt = Date.now();
     const { nowMs } = this.driver.dialect;
     yield* query(
-      `INSERT INTO leases (holder, machine, pid, expires_at) VALUES (?, ?, ?, ${nowMs} + ?)
-       ON CONFLICT (holder) DO UPDATE SET expires_at = excluded.expires_at`,
+      `INSERT INTO leases (holder, machine, pid, expires_at, stream_id) VALUES (?, ?, ?, ${nowMs} + ?, ?)
+       ON CONFLICT (holder) DO UPDATE SET expires_at = excluded.expires_at, stream_id = excluded.stream_id`,
       this.holder,
       machine(),
       process.pid,
       this.durationMs,
+      this.streamId,
     );
     this.#heartbeat ??= setInterval(() => void this.#renew(), this.durationMs / 4).unref();
   }
 
   async #renew(): Promise<void> {
     const startedAt = Date.now();
-    const sql = `UPDATE leases SET expires_at = ${this.driver.dialect.nowMs} + ? WHERE holder = ?`;
+    const sql = `UPDATE leases SET expires_at = ${this.driver.dialect.nowMs} + ?, stream_id = ? WHERE holder = ?`;
     try {
-      await this.driver.write(query(sql, this.durationMs, this.holder), false);
+      await this.driver.write(query(sql, this.durationMs, this.streamId, this.holder), false);
       this.#renewedAt = startedAt;
     } catch {
       // The run's own next write meets the same fault, and reports it.
     }
   }
 
-  *give(): Script<void> {
+  *give(isAbandoned = false): Script<void> {
     this.stopRenewing();
+    if (isAbandoned) yield* markAbandoned(this.holder);
     yield* query("DELETE FROM leases WHERE holder = ?", this.holder);
   }
 

@@ -51,6 +51,11 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
      WHERE kind = 'plan' AND status NOT IN ('pending', 'running') AND (status <> 'completed' OR number IN (
        SELECT place / 4294967296 FROM events WHERE topic = 'started' GROUP BY 1 HAVING COUNT(*) > 1))`,
   ],
+  () => [
+    "ALTER TABLE leases ADD COLUMN stream_id TEXT",
+    // Their processes may have died, and left no lease that names them.
+    "UPDATE streams SET due_at = 0 WHERE kind = 'plan' AND status = 'running'",
+  ],
 ];
 
 function* readMeta(dialect: Dialect): Script<{ version: number; id?: string }> {

@@ -7,14 +7,6 @@ import { asLaterUser, reportedBy } from "./support/fixtures.js";
 import { resume } from "./support/resume.js";
 import { databases, releasedStore } from "./support/stores.js";
 
-/** A list now finds a clean-up or an undo that was cut off, which the release noticed only in `show`. */
-const noticed = ({ events, list, show, ...facts }) => ({
-  ...facts,
-  show,
-  events: `${events} outcome paused requested`,
-  list: { ...list, spend: show.spend, request: show.request.type, waiting: show.request.digest },
-});
-
 describe.each(databases)("the release's store on %s", (database) => {
   const reported = reportedBy(database);
   const ids = [...reported.keys()];
@@ -49,11 +41,7 @@ describe.each(databases)("the release's store on %s", (database) => {
 
     test.each(ids.filter((id) => !(id in miscalculated)))("%s reads as the release read it", async (id) => {
       const facts = await asLaterUser({ store: store() }, ({ orchestrator }) => factsOf(orchestrator, id));
-      const released = reported.get(id).facts;
-      expectSameFacts(
-        facts,
-        ["cancelled-killed-in-clean-up", "undo-killed"].includes(id) ? noticed(released) : released,
-      );
+      expectSameFacts(facts, reported.get(id).facts);
     });
   });
 

@@ -7,9 +7,33 @@ const withoutAccounts = ({ show, list, review, ...facts }) => ({
   review: { ...review, steps: undefined },
 });
 
+/** The release noticed a dead process only in `show`, and a list now says the same. */
+function withRecovery(released) {
+  const { events, list, show } = released;
+  if (list.status !== "running" && !/intent$/.test(events)) return released;
+  const { status, spend, expiresAt, request } = show;
+  const recovery = [
+    /intent$/.test(events) && "outcome",
+    /intent$/.test(events) && !list.goal.startsWith("agent") && "paused",
+    request && "requested",
+  ];
+  return {
+    ...released,
+    events: [events, ...recovery].filter(Boolean).join(" "),
+    list: {
+      ...list,
+      status,
+      spend,
+      expiresAt: request ? undefined : expiresAt,
+      request: request?.type,
+      waiting: request?.digest,
+    },
+  };
+}
+
 /** The release counted every call that was tried, so what was made is worked out from its log. */
 export function expectSameFacts(facts, released) {
-  expect(withoutAccounts(facts)).toEqual(withoutAccounts(released));
+  expect(withoutAccounts(facts)).toEqual(withoutAccounts(withRecovery(released)));
   const isDone = (seq) => released.log.some((call) => call.seq === seq && call.outcome === "done");
   const own = released.log.filter(({ undoes }) => undoes === undefined);
   const made = own.filter(({ seq, undoneBy }) => isDone(seq) && !isDone(undoneBy));
