@@ -10,11 +10,11 @@ const withoutAccounts = ({ show, list, review, ...facts }) => ({
 /** The release noticed a dead process only in `show`, and a list now says the same. */
 function withRecovery(released) {
   const { events, list, show } = released;
-  if (list.status !== "running" && !/intent$/.test(events)) return released;
+  if (list.status !== "running" && !events.endsWith("intent")) return released;
   const { status, spend, expiresAt, request } = show;
   const recovery = [
-    /intent$/.test(events) && "outcome",
-    /intent$/.test(events) && !list.goal.startsWith("agent") && "paused",
+    events.endsWith("intent") && "outcome",
+    events.endsWith("intent") && !list.goal.startsWith("agent") && "paused",
     request && "requested",
   ];
   return {
