@@ -53,6 +53,7 @@ import type { Review, ReviewRows } from "./review/review.js";
 import type { RowQuery } from "./review/rows.js";
 import type { UndoOutcome } from "./review/undo-outcome.js";
 import type { Listener, StoredEvent } from "./state/emitter.js";
+import type { Finding } from "./state/finding.js";
 import { loadPlan, loadScope, type AnyState } from "./state/load.js";
 import type { PlanState } from "./state/plan-state.js";
 import type { ScopeStatus } from "./state/scope-state.js";
@@ -216,6 +217,16 @@ export class Orchestrator {
       isOpen ? this.#guards.add(guard) : this.#guards.delete(guard),
     );
     return guard;
+  }
+
+  /** Adds a live agent's next steps to the plan that it wrote. `findings` are its reads, for the review to trace values to. */
+  async addSteps(
+    id: string,
+    steps: PlanDocument["steps"],
+    options: { findings?: Finding[] } = {},
+  ): Promise<Outcome> {
+    const { addSteps } = await import("./operations/agent-round.js");
+    return this.#outcomeAfter(addSteps(this.#deps, id, steps, options.findings ?? []));
   }
 
   /** Lets a live agent read before it has a plan. Pass the result to `submit`. */

@@ -77,7 +77,7 @@ export function isLost(block: Block, progress: Progress): boolean {
   return lostBlocksOf(progress).has(block) || progress.willBePassedOver(block);
 }
 
-/** A rollback, or a group's clean-up, that was not needed so far. A live agent's further call, or a model's verdict, can still call for it. */
+/** A rollback, or a group's clean-up, that was not needed so far. A live agent's further call can still call for it. */
 function mayYetBeNeeded(
   { isCompensation, isRollback, block }: CallStep,
   { stepStates, plan }: Progress,
@@ -85,7 +85,7 @@ function mayYetBeNeeded(
   if (!isCompensation || stepStates.stopped) return false;
   return block.phase === "steps"
     ? block.members.some((step) => step.takesFurtherCalls)
-    : isRollback && (plan.takesFurtherCalls || stepStates.awaitsVerdict);
+    : isRollback && plan.takesFurtherCalls;
 }
 
 /** Whether none of the step's slots is left. A block finishes without waiting for its optional members. */

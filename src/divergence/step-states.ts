@@ -58,8 +58,6 @@ export class StepStatesWriter {
   /** How many rounds of a model's plan are over, and the main blocks that belong to them. */
   round = 0;
   closed: ReadonlyMap<string, ClosedBlock> = new Map();
-  /** Whether a model may yet find the goal not reached, which sets off the rollback. */
-  awaitsVerdict = false;
   /** Set once nothing but rollback and clean-up may start. */
   stopped: "failed" | "ended" | undefined;
   /** By group, the elements that a live agent left halfway when it finished. They count as failed. */

@@ -1,5 +1,6 @@
 import { decide } from "../authorizer/authorize.js";
 import { outcomeOf, type Outcome } from "../review/outcome.js";
+import { modelSays } from "../state/goal-check.js";
 import { isBlocking } from "../state/request.js";
 import type { Transaction } from "../store/journal.js";
 import { maskedResult, snapshotArguments, type CallResult } from "./call-result.js";
@@ -61,14 +62,15 @@ export class Guard {
     return this.#session.commit(({ now }) => outcomeOf(this.#session.state, now), false);
   }
 
-  /** Ends the run, unless it waits for a person. It is `failed` if a required step is left. */
-  async finish(): Promise<Outcome> {
+  /** Ends the run, unless it waits for a person. It is `failed` if a required step is left, or `unmet` says why its goal is not reached. */
+  async finish({ unmet }: { unmet?: string | undefined } = {}): Promise<Outcome> {
     const session = this.#session;
+    const verdict = unmet?.trim() ? modelSays(session.deps.secrets.hideIn(unmet).toWellFormed()) : undefined;
     while (this.#busy) await this.#busy;
     await this.#whileBusy(async () => {
       for (let isFirstTry = true; ; isFirstTry = false) {
         const next = await session.commit((transaction) =>
-          this.#agent.prepareToFinish(transaction, isFirstTry),
+          this.#agent.prepareToFinish(transaction, isFirstTry, verdict),
         );
         // An undo that was left waiting goes on once it is signed.
         if (next === "end" || (session.state.signedUndos.size > 0 && !isBlocking(session.state.request)))

@@ -1,6 +1,6 @@
 import { isLost, possibleCalls } from "../authorizer/lookahead.js";
 import type { Deps } from "../deps.js";
-import { CompiledPlan, type CallStep } from "../divergence/compiled-plan.js";
+import { CompiledPlan, hasOwnCompensation, type CallStep } from "../divergence/compiled-plan.js";
 import { closingOf } from "../divergence/rounds.js";
 import { identityOf } from "../divergence/usage.js";
 import { walkSteps, type Step } from "../plan/document.js";
@@ -13,6 +13,7 @@ import { isObject, type JsonObject } from "../util/json.js";
 import { tryResolve } from "./documents.js";
 import { editableDocument, repeatedCalls } from "./editing.js";
 import type { ResolveContext } from "./resolve-plan.js";
+import { needsApproval } from "./submit.js";
 
 export type ResolvedAddition = { added: Addition; asks: string[] };
 
@@ -44,6 +45,22 @@ export function whyClosed({ plan, progress, calls }: PlanState): string | undefi
   );
 }
 
+/** To drop the rest of such an element would lose its clean-up. */
+export function isMidElement({ progress }: PlanState): boolean {
+  return [...progress.open].some((block) => hasOwnCompensation(block) && progress.underWay(block).size > 0);
+}
+
+/** What the model saw decides what it proposes, and never who must approve that. */
+export function whoApproves(
+  { grants }: PlanState,
+  { added, asks }: ResolvedAddition,
+): "person" | "scope" | "policy" {
+  // A signed review is an upper bound, for changes that can be undone too.
+  const writes = Object.values(added.classes).some((each) => each !== "reversible");
+  if (grants.length > 0) return writes || asks.length > 0 ? "person" : "policy";
+  return needsApproval({ resolved: added, asks }) ? "scope" : "policy";
+}
+
 /** What of the added steps could not run as a review would show it, or would repeat a call. */
 function problemsAhead(state: PlanState, added: Addition, { tools }: ResolveContext): Problem[] {
   const plan = new CompiledPlan(extendedPlan(state.plan, added));
@@ -54,14 +71,14 @@ function problemsAhead(state: PlanState, added: Addition, { tools }: ResolveCont
     step.reversibility !== "reversible"
       ? Array.from(possibleCalls(progress, step, tools), ({ args }) => identityOf(step.tool, args))
       : [];
-  const owed = new Set(steps.filter(({ block }) => block.phase !== "steps").flatMap(callsOf));
+  const owed = new Set(steps.filter(({ block }) => block.phase === "finally").flatMap(callsOf));
   const problemOf = (step: CallStep): string | false => {
     const followsDropped = step.block.after.some(({ id }) => progress.stepStates.closed.get(id)?.isDropped);
     if (followsDropped || isLost(step.block, progress) || progress.missingBefore(step))
       return "reads, or comes after, a step that has not finished or a check that was false";
     const calls = callsOf(step);
     if (calls.some((call) => state.declined.has(call))) return "makes a call that a person has dropped";
-    return calls.some((call) => owed.has(call)) && "makes a call that the plan's onFailure or finally makes";
+    return calls.some((call) => owed.has(call)) && "makes a call that the plan's finally makes";
   };
   const problems = steps.flatMap((step) => {
     const message = !state.plan.steps.has(step.id) && problemOf(step);

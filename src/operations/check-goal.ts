@@ -1,6 +1,5 @@
 import { activeScopes } from "../approvals/active-scopes.js";
 import { budgetOf } from "../authorizer/budget.js";
-import { hasOwnCompensation } from "../divergence/compiled-plan.js";
 import type { Divergence, Mismatch } from "../divergence/divergence.js";
 import type { Stop } from "../executor/end-run.js";
 import { Session } from "../executor/session.js";
@@ -9,20 +8,26 @@ import { ToolMask } from "../policy/tool-mask.js";
 import { resultsOf } from "../review/provenance.js";
 import { skippedCalls } from "../review/unmade.js";
 import { ACCOUNT_WORDS } from "../state/account.js";
-import type { Addition, GoalCheck } from "../state/events.js";
-import { modelSays, unmetReason } from "../state/goal-check.js";
+import type { GoalCheck } from "../state/events.js";
+import { modelSays, unmetStop } from "../state/goal-check.js";
 import { PlanState } from "../state/plan-state.js";
 import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { own, type JsonObject } from "../util/json.js";
 import { toPointer } from "../util/pointer.js";
 import { truncate } from "../util/words.js";
-import { resolveAddition, whyClosed, type ResolvedAddition } from "./added-steps.js";
+import {
+  isMidElement,
+  resolveAddition,
+  whoApproves,
+  whyClosed,
+  type ResolvedAddition,
+} from "./added-steps.js";
 import { Consultation, type ConsultOptions } from "./consult.js";
 import { resolveContext } from "./documents.js";
 import { editableDocument } from "./editing.js";
 import { MaskedPlan } from "./masked-plan.js";
 import { usableTools } from "./resolve-plan.js";
-import { askOrCover, needsApproval } from "./submit.js";
+import { askOrCover } from "./submit.js";
 
 // After the run of a model's plan: the model sees the results, and answers, gives up or adds steps.
 
@@ -50,10 +55,7 @@ function causeOf(
   if (ending || request || exhausted.length > 0 || state.isExpired(deps.clock())) return undefined;
   if (unsettled.some(({ status }) => status !== "unexpected") || (failure !== undefined && !isRefusal))
     return undefined;
-  if (!divergences.every((each) => isForModel(each, state))) return undefined;
-  // To drop the rest of such an element would lose its clean-up.
-  if ([...progress.open].some((block) => hasOwnCompensation(block) && progress.underWay(block).size > 0))
-    return undefined;
+  if (!divergences.every((each) => isForModel(each, state)) || isMidElement(state)) return undefined;
   const causes = [
     ...unsettled.map(({ step, problem }) => `step ${step}: ${problem}`),
     ...divergences.map((each) => `step ${each.step}: ${deps.maskOf(each.tool).divergence(each).message}`),
@@ -120,21 +122,14 @@ async function askModel(
   return { check: { kind: "continued", added: addition.added, cause: run.cause }, asks: addition.asks };
 }
 
-/** What the model saw decides what it proposes, and never who must approve that. */
-function whoApproves({ grants }: PlanState, added: Addition, asks: string[]): "person" | "scope" | "policy" {
-  // A signed review is an upper bound, for changes that can be undone too.
-  const writes = Object.values(added.classes).some((each) => each !== "reversible");
-  if (grants.length > 0) return writes || asks.length > 0 ? "person" : "policy";
-  return needsApproval({ resolved: added, asks }) ? "scope" : "policy";
-}
-
 async function record(
   session: Session,
   consultation: Consultation,
   { check, asks = [] }: Partial<Verdict>,
 ): Promise<void> {
   const { deps } = session;
-  const approver = check?.kind === "continued" ? whoApproves(session.state, check.added, asks) : "policy";
+  const approver =
+    check?.kind === "continued" ? whoApproves(session.state, { added: check.added, asks }) : "policy";
   const scopes = approver === "scope" ? await activeScopes(deps) : [];
   const { spend, request, investigation } = consultation;
   await session.commit((transaction) => {
@@ -151,12 +146,7 @@ async function record(
       ...(request !== state.origin.request && { request }),
     });
     if (approver !== "policy") askOrCover(transaction, deps, state, asks, scopes);
-    if (check.kind === "unmet")
-      transaction.append(state, {
-        type: "stopping",
-        status: "failed",
-        reason: unmetReason(check.reason),
-      });
+    if (check.kind === "unmet") transaction.append(state, unmetStop(check.reason));
   });
   if (approver === "scope") await session.reloadScopes();
 }

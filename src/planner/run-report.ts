@@ -49,7 +49,7 @@ export function describeRun({ isEdited, reads, calls, leftOut, cause }: RunRepor
 export function howToGoOn({ document, whyClosed }: RunReport): string {
   if (whyClosed) return `No step can be added: ${whyClosed}. Call ${ANSWER} or ${GOAL_UNMET}.`;
   const { steps, onFailure, finally: cleanUp } = document;
-  return `The plan. Its "finally" runs after your last round, and its "onFailure" if you call ${GOAL_UNMET}:\n${dataBlock({ steps, onFailure, finally: cleanUp } as unknown as Json)}
+  return `The plan. Its "finally" runs after your last round. ${GOAL_UNMET} takes nothing back, so add steps first for whatever must not stay:\n${dataBlock({ steps, onFailure, finally: cleanUp } as unknown as Json)}
 
 If more must be done, give ${SUBMIT_PLAN} only the steps to add, under new ids. They can read the results above as steps.<id>. Earlier steps that have not run are dropped, so add again those that are still needed. Never repeat a call that has had its effect.`;
 }

@@ -37,9 +37,8 @@ type Matter = Pick<Body, "headline" | "totals" | "progress"> &
 
 const TITLES = { steps: "Steps", onFailure: "Rollback, if a step fails", finally: "Clean-up, at any end" };
 
-function sectionsOf({ plan, origin }: PlanState, steps: ReviewStep[], title = TITLES.steps): ReviewSection[] {
-  const orUnmet = origin.checksGoal ? " or the model finds the goal not reached" : "";
-  const titles = { ...TITLES, steps: title, onFailure: TITLES.onFailure + orUnmet };
+function sectionsOf({ plan }: PlanState, steps: ReviewStep[], title = TITLES.steps): ReviewSection[] {
+  const titles = { ...TITLES, steps: title };
   return PHASES.flatMap((phase) => {
     const members = steps.filter(({ id }) => (plan.blockOf.get(id)?.phase ?? "steps") === phase);
     return sectionOf(phase, titles[phase], members);

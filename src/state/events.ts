@@ -32,8 +32,8 @@ export type GoalCheck =
   | { kind: "unmet"; reason: string }
   /** The model gave no verdict. */
   | { kind: "unchecked"; reason: string }
-  /** `cause` is why the run had stopped, if it had not finished. */
-  | { kind: "continued"; added: Addition; cause?: string | undefined };
+  /** `cause` is why the run had stopped, if it had not finished. `draft` is the digest of a live agent's steps as it wrote them. */
+  | { kind: "continued"; added: Addition; cause?: string | undefined; draft?: string };
 
 /** What allowed a call. */
 export type AuthorizedBy =
@@ -139,7 +139,7 @@ export type PlanEvent =
       by?: string;
       /** A person said no to calls of the rollback or clean-up, and is not asked about them again. */
       refusesCalls?: true | undefined;
-      /** A group's own rollback has answered the failure, so the plan's does not run. */
+      /** The plan's rollback does not run: a group's own has answered the failure, or no step has failed. */
       isContained?: true;
       /** By group, the elements that a live agent left halfway. */
       halfway?: Record<string, number[]>;

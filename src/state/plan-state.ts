@@ -288,7 +288,6 @@ class PlanFold extends SignedState<PlanEvent> {
   #check(event: EventOf<"checked">): void {
     const check = (this.goalCheck = event.check);
     this.origin = originAfter(this.origin, event);
-    this.calls.stepStates.awaitsVerdict = check.kind !== "met";
     if (check.kind === "met" || check.kind === "continued") this.calls.closeRound();
     if (check.kind !== "continued") return;
     this.roundStops.push(check.cause);
@@ -344,8 +343,7 @@ class PlanFold extends SignedState<PlanEvent> {
     this.#rewrite(resolved);
     this.submitted = resolved.document;
     this.origin = origin;
-    this.calls.keepsResults ||= origin.checksGoal === true;
-    this.calls.stepStates.awaitsVerdict = origin.checksGoal === true;
+    this.calls.keepsResults ||= origin.author === "model";
     // The model's answer was about another plan.
     if (this.goalCheck?.kind === "met") this.goalCheck = undefined;
     this.approval = this.#approvalExpiresAt = undefined;

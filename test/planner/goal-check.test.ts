@@ -39,15 +39,12 @@ describe("after a run", () => {
     );
   });
 
-  test("an unmet goal fails the plan, which rolls back and cleans up", async () => {
+  test("an unmet goal fails the plan, which cleans up and sets off no rollback", async () => {
     const plan = { steps: [step("a")], onFailure: [step("back")], finally: [step("tidy")] };
-    const { signAndRun, trace, orchestrator, id } = await planned([{ plan }, { unmet: "It was declined." }]);
-    expect((await orchestrator.review(id)).sections[1].title).toMatch(
-      /or the model finds the goal not reached/,
-    );
+    const { signAndRun, trace } = await planned([{ plan }, { unmet: "It was declined." }]);
     const outcome = await signAndRun();
     expect(outcome).toMatchObject({ status: "failed", standing: "over", goalCheck: "unmet" });
-    expect([outcome.answer, trace()]).toEqual([undefined, "a back tidy"]);
+    expect([outcome.answer, trace()]).toEqual([undefined, "a tidy"]);
   });
 
   test("a model that cannot be reached leaves the goal unchecked, and says so", async () => {
@@ -59,17 +56,12 @@ describe("after a run", () => {
     expect(trace()).toBe("a tidy");
   });
 
-  test("a rollback that the model can still set off counts in every review", async () => {
-    const tooMuch = { id: "b", tool: "pay", envelope: { amount: { from: "steps.a.amount", max: 5 } } };
-    const plan = {
-      steps: [{ id: "a", tool: "send", args: { gives: { amount: 9 } } }, tooMuch],
-      onFailure: [step("back")],
-    };
-    const { signAndRun, run, orchestrator, id, trace } = await planned([{ plan }, { unmet: "Unpaid." }]);
-    await signAndRun();
-    expect((await orchestrator.review(id, { skip: true })).totals.irreversible).toBe(1);
-    await skip(orchestrator, id);
-    expect([(await run()).status, trace()]).toEqual(["failed", "a back"]);
+  test("the rollback's call may be added as a step, which a person signs", async () => {
+    const plan = { steps: [step("a")], onFailure: [step("back")] };
+    const script = [{ plan }, steps({ ...step("back"), id: "b" }), { unmet: "Unpaid." }];
+    const { signAndRun, trace } = await planned(script);
+    expect([(await signAndRun()).status, trace()]).toEqual(["halted", "a"]);
+    expect([(await signAndRun()).status, trace()]).toEqual(["failed", "a b"]);
   });
 
   test("a clean-up whose text the model cannot write waits in the inbox, and holds back no other for good", async () => {
@@ -249,7 +241,7 @@ describe("added steps", () => {
     const plan = { steps: [step("a")], finally: [step("tidy")] };
     const { signAndRun, model, trace } = await planned([{ plan }, steps({ ...step("tidy"), id: "b" }), done]);
     expect([(await signAndRun()).status, trace()]).toEqual(["completed", "a tidy"]);
-    expect(model.requests[2].messages.at(-1).text).toContain("onFailure or finally makes");
+    expect(model.requests[2].messages.at(-1).text).toContain("finally makes");
   });
 
   test("halt before a call that turns out to be one that a person dropped", async () => {

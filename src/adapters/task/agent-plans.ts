@@ -9,6 +9,7 @@ import {
   type Orchestrator,
   type Outcome,
   type PlanInput,
+  type Step,
 } from "../../internal.js";
 import { UNTRUSTED } from "./words.js";
 
@@ -147,15 +148,28 @@ export class AgentPlans {
     return { outcome, isAccepted: true };
   }
 
+  /** Throws InputError for faulty steps, and RefusedError if the plan takes none now. */
+  async addSteps(steps: Step[], findings: Finding[]): Promise<CurrentPlan> {
+    const current = await this.current();
+    if (current.kind !== "plan") return current;
+    await this.release();
+    // The new steps may rest on other scopes, which a guard finds only when it attaches.
+    this.#guard = undefined;
+    const outcome = await this.settings.orchestrator.addSteps(current.outcome.id, steps, { findings });
+    return { kind: "plan", outcome };
+  }
+
   async switchTo(planId: string): Promise<void> {
     await this.release();
     this.#guard = this.#proposed = undefined;
     this.planId = planId;
   }
 
-  async finish(): Promise<CurrentPlan> {
+  async finish(unmet?: string): Promise<CurrentPlan> {
     const current = await this.current();
-    return current.kind === "plan" ? { kind: "plan", outcome: await this.#guard!.finish() } : current;
+    return current.kind === "plan"
+      ? { kind: "plan", outcome: await this.#guard!.finish({ unmet }) }
+      : current;
   }
 
   /** Waits for calls in flight and lets go of the run, which stays open. */

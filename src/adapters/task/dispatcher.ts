@@ -1,5 +1,14 @@
 import { z } from "zod";
-import { InputError, RefusedError, type JsonObject, type Outcome, type PlanInput } from "../../internal.js";
+import {
+  InputError,
+  isObject,
+  RefusedError,
+  textOf,
+  type JsonObject,
+  type Outcome,
+  type PlanInput,
+  type Step,
+} from "../../internal.js";
 import { Findings } from "./findings.js";
 import { AMEND, FINISH, LONGEST_WAIT_SECONDS, PROPOSE, RUN, STATUS } from "./function-specs.js";
 import { planReply, refusal, type AgentReply } from "./reply.js";
@@ -22,6 +31,13 @@ const amendmentSchema = z.object({
     .max(1000),
 });
 
+/** Models fill an argument that they do not need with null or an empty list. */
+const isGiven = (list: unknown): boolean => list != null && !(Array.isArray(list) && list.length === 0);
+
+function hasSteps(args: unknown): args is { steps: Step[]; calls?: unknown } {
+  return isObject(args) && isGiven(args.steps);
+}
+
 /** Routes each call of an agent to a tool or to a planning function. It waits for a person only if the call asks to. */
 export class Dispatcher {
   readonly #findings = new Findings();
@@ -37,7 +53,8 @@ export class Dispatcher {
 
   async answer(name: string, args: unknown, options: TaskCallOptions): Promise<AgentReply> {
     if (name === PROPOSE) return this.#propose(args as JsonObject, options);
-    if (name === FINISH) return this.#describe(await this.queue.exclusive((plans) => plans.finish()));
+    if (name === FINISH) return this.#finish(args as JsonObject);
+    if (name === AMEND && hasSteps(args)) return this.#addSteps(args, options);
     if (name !== AMEND && name !== STATUS && name !== RUN) return this.#callTool(name, args, options);
 
     const parsed = (name === AMEND ? amendmentSchema : lookupSchema).safeParse(args);
@@ -79,11 +96,36 @@ export class Dispatcher {
         : refusal(stepsLeft(outcome));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      const guide = this.#hasGuide ? "" : `\n\n${await this.#giveGuide()}`;
-      return refusal(
-        `${error.message}\nFix every problem and send the whole plan again. Nobody has been asked.${guide}`,
-      );
+      return this.#sendBack(error, "the whole plan");
     }
+  }
+
+  async #addSteps(
+    { steps, calls }: { steps: Step[]; calls?: unknown },
+    options: TaskCallOptions,
+  ): Promise<AgentReply> {
+    if (this.settings.isBound) return refusal(`You cannot add steps. ${BOUND_RULES}`);
+    if (isGiven(calls)) return refusal("Give either calls or steps. Nothing was done.");
+    const { findings } = this.#originOf(options);
+    try {
+      const current = await this.queue.exclusive((plans) => plans.addSteps(steps, findings));
+      if (current.kind !== "plan") return this.#describe(current);
+      return planReply(current.outcome, await this.#shown(current.outcome));
+    } catch (error) {
+      if (error instanceof RefusedError && error.reason === "state") return refusal(error.message);
+      if (!(error instanceof InputError)) throw error;
+      return this.#sendBack(error, "the steps");
+    }
+  }
+
+  async #sendBack({ message }: InputError, what: string): Promise<AgentReply> {
+    const guide = this.#hasGuide ? "" : `\n\n${await this.#giveGuide()}`;
+    return refusal(`${message}\nFix every problem and send ${what} again. Nobody has been asked.${guide}`);
+  }
+
+  async #finish({ unmet }: JsonObject): Promise<AgentReply> {
+    const reason = isGiven(unmet) && unmet !== false ? textOf(unmet!) : undefined;
+    return this.#describe(await this.queue.exclusive((plans) => plans.finish(reason)));
   }
 
   async #amend({ reason, calls }: z.output<typeof amendmentSchema>, key?: string): Promise<AgentReply> {

@@ -35,13 +35,14 @@ function planFunction(
   };
 }
 
-function planFunctions(takesId: boolean): FunctionSpec[] {
+function planFunctions(isBound: boolean, takesId: boolean): FunctionSpec[] {
   const id = takesId && {
     id: { ...text, description: "Only to take up a plan from an earlier connection." },
   };
+  const steps = { type: "array", items: anyObject };
   const plan = {
     ...anyObject,
-    properties: { goal: text, steps: { type: "array", items: anyObject } },
+    properties: { goal: text, steps },
     required: ["goal", "steps"],
   };
   const call = { type: "object", properties: { tool: text, args: anyObject }, required: ["tool", "args"] };
@@ -70,13 +71,14 @@ function planFunctions(takesId: boolean): FunctionSpec[] {
     ),
     planFunction(
       AMEND,
-      "Proposes calls that the approved plan lacks, with your reason, as one request to a person. A call that the plan does allow is simply made.",
-      { reason: text, calls: { type: "array", items: call } },
-      ["reason", "calls"],
+      `Proposes calls that the approved plan lacks, with your reason, as one request to a person. A call that the plan does allow is simply made.${isBound ? "" : " Once the plan has no step left, give steps in place of calls: they are added to it, under new ids."}`,
+      { reason: text, calls: { type: "array", items: call }, ...(!isBound && { steps }) },
+      isBound ? ["reason", "calls"] : [],
     ),
     planFunction(
       FINISH,
       "Ends the plan when you are done. If a required step is left, the plan fails and its rollback runs.",
+      { unmet: { ...text, description: "Only if the results show that the goal is not reached: why." } },
     ),
   ];
 }
@@ -103,6 +105,6 @@ export function functionSpecs(
   isBound: boolean,
   takesId: boolean,
 ): FunctionSpec[] {
-  const own = planFunctions(takesId).filter(({ name }) => !isBound || name !== PROPOSE);
+  const own = planFunctions(isBound, takesId).filter(({ name }) => !isBound || name !== PROPOSE);
   return [...tools.map(specOf), ...own];
 }
