@@ -55,7 +55,9 @@ function callWords(call: LoggedCall & { seq: number }): LogWords {
     call.reversibility,
   ];
   const outcome = [
-    OUTCOMES[call.outcome],
+    call.outcome === "not-done" && call.reversibility === "reversible"
+      ? "gave no result"
+      : OUTCOMES[call.outcome],
     call.account === "skipped" && "skipped",
     attempts > 1 && `${attempts} attempts`,
     settledBy && `as ${settledBy === "tool" ? "the tool later found" : "a person stated"}`,

@@ -139,10 +139,12 @@ class LogBuilder {
   }
 
   #reads(findings: readonly Finding[]): LogFact[] {
-    return findings.map(({ tool, args, error }) => {
-      const mask = this.#maskOf(tool);
-      return { type: "investigated", tool, args: mask.value(args), error: mask.text(error, args) };
-    });
+    return findings
+      .filter(({ isLogged }) => !isLogged)
+      .map(({ tool, args, error }) => {
+        const mask = this.#maskOf(tool);
+        return { type: "investigated", tool, args: mask.value(args), error: mask.text(error, args) };
+      });
   }
 
   #decision({ type: request, revision, answer, signatures }: Grant, reason: string | undefined): LogFact {

@@ -1,6 +1,6 @@
-import type { Block } from "./compiled-plan.js";
+import type { Block, CallStep, CompiledPlan } from "./compiled-plan.js";
 import type { Progress } from "./progress.js";
-import { StepStatesWriter } from "./step-states.js";
+import { StepStatesWriter, type StepStates } from "./step-states.js";
 
 /** What changes in the step states when a round ends. Whatever had not finished is dropped. */
 export function closingOf(progress: Progress): Pick<StepStatesWriter, "round" | "closed"> {
@@ -16,4 +16,11 @@ export function closingOf(progress: Progress): Pick<StepStatesWriter, "round" | 
 /** Whether a block that was dropped had a call left. One whose only call broke its `expect` had none. */
 export function isLeftUndone(block: Block, progress: Progress): boolean {
   return block.forEach !== undefined || progress.stateOf(block.members[0]!, 0) === "dropped";
+}
+
+/** Nobody signs such a round, so its failure must not set off the plan's rollback. */
+export function onlyAddsReads({ steps }: CompiledPlan, { round, closed }: StepStates): boolean {
+  const isAdded = ({ block }: CallStep): boolean => block.phase === "steps" && !closed.has(block.id);
+  const added = round > 0 ? [...steps.values()].filter(isAdded) : [];
+  return added.length > 0 && added.every(({ reversibility }) => reversibility === "reversible");
 }

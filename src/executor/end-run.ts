@@ -3,6 +3,7 @@ import type { Divergence } from "../divergence/divergence.js";
 import { unmadeCleanUp } from "../review/unmade.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { EventOf, PlanEvent } from "../state/events.js";
+import { unmetReason } from "../state/goal-check.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Transaction } from "../store/journal.js";
 import type { Session } from "./session.js";
@@ -48,13 +49,17 @@ export function denialOf({ tool, args, step, rule, message }: Divergence): Event
 }
 
 /** The last event of a run that has nothing left to call, or no time left. */
-function endOf({ stopping, calls, progress, hasStarted }: PlanState): PlanEvent {
+function endOf({ stopping, calls, progress, hasStarted, goalCheck }: PlanState): PlanEvent {
   const failed = calls.givenUp.filter(({ status }) => status === "failedFinal");
   const reasons = failed.slice(0, 3).map(({ step, problem }) => `step ${step} failed: ${problem}`);
   if (stopping && !reasons.includes(stopping.reason)) reasons.unshift(stopping.reason);
   if (failed.length > 3) reasons.push(`and ${failed.length - 3} more`);
+  const isUnmet = goalCheck?.kind === "unmet";
+  if (isUnmet && !reasons.includes(unmetReason(goalCheck.reason)))
+    reasons.push(unmetReason(goalCheck.reason));
   const isUnfinished = !hasStarted || progress.frontier !== undefined;
-  const status = stopping?.status ?? (isUnfinished ? "expired" : failed.length > 0 ? "failed" : "completed");
+  const status =
+    stopping?.status ?? (isUnfinished ? "expired" : failed.length > 0 || isUnmet ? "failed" : "completed");
   return { type: "ended", status, reason: reasons.join("; ") || undefined };
 }
 
@@ -68,13 +73,13 @@ function hasCallsLeft({ progress, calls }: PlanState): boolean {
 
 /** Ends a run that nobody can take further. If it still owes its rollback or clean-up, a person is asked for that. */
 export function endOrAsk(transaction: Transaction, state: PlanState): void {
-  if (state.mayOweCleanUp && !state.stopping && hasCallsLeft(state))
+  if (state.mayOweCleanUp && !state.stopping && hasCallsLeft(state) && state.isExpired(transaction.now))
     transaction.append(state, {
       type: "stopping",
       status: "expired",
       reason: "its approval or its request ran out",
     });
-  if (!state.stopping || !hasCallsLeft(state)) return finish(transaction, state);
+  if (!(state.stopping ?? state.mayOweCleanUp) || !hasCallsLeft(state)) return finish(transaction, state);
   appendRequest(transaction, state, { type: "cleanup", divergences: [], patch: [] });
 }
 

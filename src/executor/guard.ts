@@ -65,12 +65,12 @@ export class Guard {
   /** Ends the run, unless it waits for a person. It is `failed` if a required step is left, or `unmet` says why its goal is not reached. */
   async finish({ unmet }: { unmet?: string | undefined } = {}): Promise<Outcome> {
     const session = this.#session;
-    const verdict = unmet?.trim() ? modelSays(session.deps.secrets.hideIn(unmet).toWellFormed()) : undefined;
     while (this.#busy) await this.#busy;
     await this.#whileBusy(async () => {
+      if (unmet?.trim()) await this.#noteUnmet(unmet);
       for (let isFirstTry = true; ; isFirstTry = false) {
         const next = await session.commit((transaction) =>
-          this.#agent.prepareToFinish(transaction, isFirstTry, verdict),
+          this.#agent.prepareToFinish(transaction, isFirstTry),
         );
         // An undo that was left waiting goes on once it is signed.
         if (next === "end" || (session.state.signedUndos.size > 0 && !isBlocking(session.state.request)))
@@ -99,6 +99,18 @@ export class Guard {
       await session.release();
       this.#onOpen(false);
     }
+  }
+
+  /** It is stored at once, so that it holds if the run ends only after a person has answered. */
+  #noteUnmet(words: string): Promise<void> {
+    const session = this.#session;
+    const reason = modelSays(session.deps.secrets.hideIn(words).toWellFormed());
+    return session.commit((transaction) => {
+      const { state } = session;
+      const isOpen = state.approval && !state.ending && state.request?.type !== "plan";
+      if (isOpen && state.goalCheck?.kind !== "unmet")
+        transaction.append(state, { type: "checked", check: { kind: "unmet", reason }, findings: [] });
+    });
   }
 
   /** The executor runs the rollback and clean-up, and ends the run. */

@@ -46,12 +46,13 @@ function hidesContent(value: object): boolean {
   );
 }
 
-function* gettersOf(value: object): Generator<string> {
+/** The names under which a program would find data in it, with those that it inherits or does not list. */
+function* fieldNamesOf(value: object): Generator<string> {
   const prototype = Object.getPrototypeOf(value) as object | null;
-  if (prototype === null || Object.getPrototypeOf(prototype) === null) return;
-  for (const [name, descriptor] of Object.entries(Object.getOwnPropertyDescriptors(prototype)))
-    if (descriptor.get) yield name;
-  yield* gettersOf(prototype);
+  if (prototype === null) return;
+  for (const [name, descriptor] of Object.entries(Object.getOwnPropertyDescriptors(value)))
+    if (descriptor.get || !["function", "undefined"].includes(typeof descriptor.value)) yield name;
+  yield* fieldNamesOf(prototype);
 }
 
 function withTexts(value: Json, change: (text: string) => string): Json {
@@ -174,7 +175,8 @@ export class JsonCopier {
   #fields(value: object): JsonObject {
     const fields = this.#members(value);
     if (Object.keys(fields).length === 0 || ArrayBuffer.isView(value)) return fields;
-    for (const name of gettersOf(value)) if (!Object.hasOwn(fields, name)) fields[name] = unstored("getter");
+    for (const name of fieldNamesOf(value))
+      if (!Object.prototype.propertyIsEnumerable.call(value, name)) fields[name] = unstored("hidden field");
     return fields;
   }
 

@@ -32,6 +32,8 @@ function whyNotNow(state: PlanState, now: number): string | undefined {
   return left.length > 0 ? `it has steps left: ${listed(left, 10)}` : whyClosed(state);
 }
 
+const textOf = ({ tool, args, result }: Finding): string => JSON.stringify([tool, args, result]);
+
 function copySteps(steps: unknown): Json {
   try {
     return copyJson(steps);
@@ -61,9 +63,13 @@ export async function addSteps(
     if (Array.isArray(addition)) throw new InputError("The steps are not valid", addition);
     const approver = whoApproves(state, addition);
     const check = { kind: "continued", added: addition.added, cause: refusalIn(state), draft } as const;
-    const known = new Set(state.origin.findings?.map((finding) => JSON.stringify(finding)));
-    const fresh = findings.filter((finding) => !known.has(JSON.stringify(finding)));
-    transaction.append(state, { type: "checked", check, findings: fresh });
+    const known = new Set(state.origin.findings?.map(textOf));
+    const fresh = findings.filter((finding) => !known.has(textOf(finding)));
+    transaction.append(state, {
+      type: "checked",
+      check,
+      findings: fresh.map((each) => ({ ...each, isLogged: true as const })),
+    });
     if (approver !== "policy")
       askOrCover(transaction, deps, state, addition.asks, approver === "scope" ? scopes : []);
   });

@@ -9,7 +9,7 @@ import { resultsOf } from "../review/provenance.js";
 import { skippedCalls } from "../review/unmade.js";
 import { ACCOUNT_WORDS } from "../state/account.js";
 import type { GoalCheck } from "../state/events.js";
-import { modelSays, unmetStop } from "../state/goal-check.js";
+import { modelSays, unmetReason } from "../state/goal-check.js";
 import { PlanState } from "../state/plan-state.js";
 import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { own, type JsonObject } from "../util/json.js";
@@ -146,7 +146,10 @@ async function record(
       ...(request !== state.origin.request && { request }),
     });
     if (approver !== "policy") askOrCover(transaction, deps, state, asks, scopes);
-    if (check.kind === "unmet") transaction.append(state, unmetStop(check.reason));
+    if (check.kind !== "unmet") return;
+    // A result can sway a verdict, so a verdict alone sets off no rollback.
+    const reason = unmetReason(check.reason);
+    transaction.append(state, { type: "stopping", status: "failed", reason, isContained: true });
   });
   if (approver === "scope") await session.reloadScopes();
 }

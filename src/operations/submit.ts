@@ -5,6 +5,7 @@ import type { Investigation } from "../executor/investigation.js";
 import { sameContent, type ResolvedPlan } from "../plan/resolved-plan.js";
 import type { Spend } from "../policy/budget.js";
 import type { GoalCheck, Origin } from "../state/events.js";
+import type { Finding } from "../state/finding.js";
 import { unmetReason } from "../state/goal-check.js";
 import { loadPlan } from "../state/load.js";
 import { PlanState } from "../state/plan-state.js";
@@ -155,10 +156,16 @@ export function keyInUse(key: string | undefined, { id }: PlanState, difference:
 export async function submit(deps: Deps, input: DocumentInput, options: SubmitOptions): Promise<PlanState> {
   const { author = "person", request, investigation, follows, key } = options;
   const resolution = await resolveInput(deps, input, options, author === "model");
+  const isRead = ({ tool }: Finding): boolean => {
+    const contract = deps.tools().get(tool);
+    return !contract || contract.reversibility === "reversible" || contract.fetches !== undefined;
+  };
   const origin = {
     author,
     request: request && deps.secrets.hideIn(request),
-    findings: investigation?.findings,
+    findings: investigation?.findings.map((each) =>
+      isRead(each) ? each : { ...each, isLogged: true as const },
+    ),
     follows,
   };
   const spend = investigation?.spend ?? (await spentBefore(deps, follows));

@@ -33,7 +33,9 @@ function rejection(state: PlanState): string {
     return "Ends the run, WITHOUT what is left of its rollback and clean-up.";
   if (state.stopping) return "Drops these calls, and runs the rest of the clean-up.";
   if (asksAboutCompensation(state))
-    return "Ends the run, drops these calls, and runs the rest of the clean-up.";
+    return state.refusedBy("rejected").length > 0
+      ? "Ends the run, drops these calls, and runs the rest of the clean-up."
+      : "Ends the run. Its clean-up is still owed, and asks again about any of these calls that it needs.";
   const needsBudget =
     state.plan.hasCleanUp && state.request?.divergences.some(({ kind }) => kind === "budget");
   return `Ends the run, with its clean-up${needsBudget ? ", which asks again if the budget does not cover it" : ""}. What is done stays done.`;

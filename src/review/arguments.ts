@@ -70,10 +70,12 @@ function constrainedArgument(leaf: Leaf, view: CallView): ReviewArgument {
     const isListed = view.hasRows && expression.steps.every((id) => view.bindings.resultOf(id) !== undefined);
     return view.sourceOf([each]) !== "" && !isListed && !expression.isKnown(view.bindings);
   });
+  // Which value is picked is open even where the result is there.
+  const isChosen = waitsForResult || (constraint.foundIn !== undefined && value === undefined);
   const flags: ReviewFlag[] = [];
   if (leavesAll(constraint) && (view.isIrreversible || isUnbounded(constraint))) flags.push("UNBOUNDED");
   else if (view.isIrreversible && isFreeText(constraint)) flags.push("FREE TEXT");
-  else if (view.isIrreversible && computed === undefined && waitsForResult && leavesAll(literalPart(bounds)))
+  else if (view.isIrreversible && computed === undefined && isChosen && leavesAll(literalPart(bounds)))
     flags.push("CHOSEN AT RUN TIME");
   return {
     name,

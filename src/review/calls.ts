@@ -39,8 +39,10 @@ function isSaidByDifferences({ kind, mismatches, message }: ShownCall): boolean 
 
 export function describeCall(context: PlanContext, call: ShownCall, effect = ""): ReviewCall {
   const { plan, request } = context.state;
-  const { kind, tool, step: id, element, reversibility, message = "", note } = call;
+  const { kind, tool, step: id, element, message = "", note } = call;
   const step = plan.steps.get(id ?? "");
+  const reversibility = call.reversibility ?? step?.reversibility;
+  const part = step?.isCompensation && call.kind ? ` (${step.isRollback ? "rollback" : "clean-up"})` : "";
   const pin = own(request?.tools, tool) ?? own(plan.resolved.tools, tool);
   const differences = differencesOf(call);
   const place =
@@ -51,7 +53,7 @@ export function describeCall(context: PlanContext, call: ShownCall, effect = "")
       : [];
   return {
     ...(kind && { kind }),
-    title: id === undefined ? (call.args ? "not in the plan" : (kind ?? "")) : `${id}${place}`,
+    title: id === undefined ? (call.args ? "not in the plan" : (kind ?? "")) : `${id}${place}${part}`,
     tool,
     ...(pin && { description: pin.description }),
     ...(id !== undefined && { step: id }),

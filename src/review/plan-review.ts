@@ -241,7 +241,7 @@ function cleanUp(context: PlanContext): Matter {
   const totals = totalsOf(left);
   return {
     headline: [
-      `The run has stopped, and its clean-up has NOT run: ${literal(state.stopping!.reason)}.`,
+      `The run has stopped, and its clean-up has NOT run: ${literal((state.stopping ?? state.pause)?.reason)}.`,
       ...worstCase(totals, "Approving allows at most"),
       sentSentence(state),
     ],

@@ -148,6 +148,8 @@ function describeStep(
   const room = Math.min(work.roomOf(step), figures?.calls ?? work.itemsOf(step)?.length ?? Infinity);
   const calls = room + work.admitted(step).length + work.retries(step).length;
   const done = work.progress.stepStates.of(id).made - work.rereads(step);
+  // A person may give up a call of the rollback or clean-up before it is sent.
+  const state = work.progress.stateOf(step, 0);
   const args = argumentsOf(view);
   if (view.isIrreversible) tracer?.markStep(step, args);
   const why = source.why ?? (leadsGroup(step) ? block.source.why : undefined);
@@ -161,7 +163,7 @@ function describeStep(
     follows: followsOf(work, step),
     calls,
     done,
-    times: timesOf(step, calls, done, work.progress.stateOf(step, 0)),
+    times: timesOf(step, calls, done, state === "abandoned" && !work.accountAt(step, 0) ? "dropped" : state),
     ...(why !== undefined && { why }),
     arguments: args,
     conditions: conditionsOf(work, step),

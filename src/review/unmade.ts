@@ -182,7 +182,9 @@ export function skippedCalls(state: PlanState): SkippedCall[] {
         ? "the model went on without it"
         : REASONS[isDropped && ["waiting", "lost"].includes(slot) ? "dropped" : slot];
       const isLeftOut = step.isCompensation
-        ? isDue(step, element, progress) || (step.isCleanUp && slot !== "lost" && !wasLeft)
+        ? slot === "abandoned" ||
+          isDue(step, element, progress) ||
+          (step.isCleanUp && slot !== "lost" && !wasLeft)
         : slot !== "lost" || !isCutShort || followsSkip(step, element);
       if (!reason || !isLeftOut || made.has(`${step.id} ${element}`)) return [];
       if (wasMadeAsExtra(step, element, state)) return [];

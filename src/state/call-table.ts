@@ -273,7 +273,7 @@ export class CallTableWriter {
     return [...this.unsettled.values()].filter((call) => call.status === status);
   }
 
-  stepOf(call: CallRecord): CallStep | undefined {
+  stepOf(call: Pick<CallRecord, "step">): CallStep | undefined {
     return call.step === undefined ? undefined : this.plan().steps.get(call.step);
   }
 

@@ -1,11 +1,13 @@
 import type { Json, JsonObject } from "../util/json.js";
 
-/** A read made before there was a plan. */
+/** What a model had read when it wrote its steps. */
 export interface Finding {
   tool: string;
   args: JsonObject;
   result?: Json;
   error?: string;
+  /** The call was made under a plan, whose log has it. */
+  isLogged?: true;
 }
 
 /** A copy of a result to keep as a finding. That only shows where a plan's values came from, so a long one is cut. */

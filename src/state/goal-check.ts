@@ -38,8 +38,3 @@ export function originAfter(origin: Origin, { check, findings, request }: EventO
 
 export const modelSays = (words: string): string => `the model says: ${words}`;
 export const unmetReason = (reason: string): string => `the goal is not reached: ${reason}`;
-
-/** A result can sway a verdict, so a verdict alone sets off no rollback. */
-export function unmetStop(reason: string): EventOf<"stopping"> {
-  return { type: "stopping", status: "failed", reason: unmetReason(reason), isContained: true };
-}

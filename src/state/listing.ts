@@ -27,6 +27,8 @@ interface ListedPlan {
   readonly calls: { readonly counts: CallCounts };
   readonly spend: Spend;
   readonly stopping: EventOf<"stopping"> | undefined;
+  readonly pause: EventOf<"paused"> | undefined;
+  readonly hasBegunCleanUp: boolean;
   readonly expiresAt: number | undefined;
   readonly mayOweCleanUp: boolean;
   readonly isQueued: boolean;
@@ -36,10 +38,11 @@ interface ListedPlan {
 
 /** When a person must be told that the clean-up has not run, unless a process has run it by then. */
 export function cleanUpDueAt(plan: ListedPlan): number | undefined {
-  const { mayOweCleanUp, request, stopping, isQueued, expiresAt } = plan;
+  const { mayOweCleanUp, request, stopping, pause, isQueued, expiresAt } = plan;
   if (!mayOweCleanUp || outlastsApproval(request)) return undefined;
-  const isLeftToNobody = stopping && stopping.status !== "failed" && !request && !isQueued;
-  return isLeftToNobody ? 0 : expiresAt;
+  if (request || isQueued) return expiresAt;
+  const wasCutOff = pause?.reason !== undefined && (stopping !== undefined || plan.hasBegunCleanUp);
+  return wasCutOff || (stopping && stopping.status !== "failed") ? 0 : expiresAt;
 }
 
 export function listingOf(plan: ListedPlan, now: number): Listing & { summary: PlanSummary } {

@@ -1,5 +1,6 @@
-import { CompiledPlan } from "../divergence/compiled-plan.js";
+import { CompiledPlan, type Slot } from "../divergence/compiled-plan.js";
 import { compensationIn } from "../divergence/placement.js";
+import { onlyAddsReads } from "../divergence/rounds.js";
 import type { Progress } from "../divergence/progress.js";
 import type { StepStates, StepStatesWriter } from "../divergence/step-states.js";
 import { identityOf } from "../divergence/usage.js";
@@ -111,6 +112,17 @@ class PlanFold extends SignedState<PlanEvent> {
     return status === "cancelled" && this.stopping?.status !== "cancelled";
   }
 
+  /** The calls of the rollback or clean-up in the open request that a stop of this kind would give up. */
+  refusedBy(status: EndStatus): Slot[] {
+    const slots = (this.request?.divergences ?? []).flatMap((each) => compensationIn(each, this.plan) ?? []);
+    return slots.filter(({ step, element }) => {
+      if (step.isCleanUp && this.isFirstCancel(status)) return false;
+      // Such a no is to the rest of the plan. It does not take away the clean-up of what has been written.
+      const isOnlyForeseen = !this.stopping && this.progress.stateOf(step, element) === "waiting";
+      return !isOnlyForeseen || (step.isCleanUp && this.calls.stepStates.writes === 0);
+    });
+  }
+
   /** When the approval, or the request that waits, runs out. */
   get expiresAt(): number | undefined {
     const soonest = Math.min(this.#approvalExpiresAt ?? Infinity, this.request?.expiresAt ?? Infinity);
@@ -130,6 +142,7 @@ class PlanFold extends SignedState<PlanEvent> {
     if (!request) return this.pause?.failed ? "failed" : "approved";
     if (request.type === "plan") return this.goalCheck?.kind === "continued" ? "halted" : "pending";
     if (isDenied(request)) return "denied";
+    if (request.type === "cleanup" && !stopping) return "halted";
     const isFailure = request.divergences.every(({ call }) => {
       const record = this.calls.unsettled.get(call ?? 0);
       return request.type === "outcome" && record !== undefined && record.doubt !== "unknown";
@@ -188,6 +201,14 @@ class PlanFold extends SignedState<PlanEvent> {
     switch (event.type) {
       case "intent":
         if (event.undoes === undefined) spend.calls++;
+        // A live agent that goes on has taken its verdict back.
+        if (
+          this.goalCheck?.kind === "unmet" &&
+          this.#isAttached &&
+          event.reversibility !== "reversible" &&
+          !calls.stepOf(event)?.isCompensation
+        )
+          this.goalCheck = undefined;
         return calls.start(this.seq + 1, event);
       case "outcome":
         if (event.reconciled && this.request?.type === "outcome") this.closeRequest();
@@ -379,11 +400,7 @@ class PlanFold extends SignedState<PlanEvent> {
 
   #stop(event: EventOf<"stopping">): void {
     const { stepStates } = this.calls;
-    const refused = this.stopping || event.refusesCalls ? (this.request?.divergences ?? []) : [];
-    for (const { step, element } of refused.flatMap((each) => compensationIn(each, this.plan) ?? [])) {
-      if (step.isCleanUp && this.isFirstCancel(event.status)) continue;
-      // It was only foreseen, and nothing has set it off.
-      if (step.isRollback && !this.stopping && this.progress.stateOf(step, element) === "waiting") continue;
+    for (const { step, element } of this.stopping || event.refusesCalls ? this.refusedBy(event.status) : []) {
       stepStates.of(step.id).states[element] = "abandoned";
       // The rest of a rollback may rely on the call that was refused.
       if (step.block.phase === "onFailure") stepStates.stopped = "ended";
@@ -391,7 +408,9 @@ class PlanFold extends SignedState<PlanEvent> {
     if (this.#signed) this.#returnToSigned();
     this.stopping = event;
     stepStates.halfway ??= event.halfway;
-    stepStates.stopped ??= event.status === "failed" && !event.isContained ? "failed" : "ended";
+    const rollsBack =
+      event.status === "failed" && !event.isContained && !onlyAddsReads(this.plan, stepStates);
+    stepStates.stopped ??= rollsBack ? "failed" : "ended";
     this.calls.forgetProgress();
     this.#dropRequest();
   }

@@ -109,6 +109,8 @@ test.each([
   ["!has(result.isBlocked)", () => new Account()],
   ["result.isBlocked != true", () => new Account()],
   ["!result.?isBlocked.orValue(false)", () => new (class extends Account {})()],
+  ["!has(result.holds)", () => Object.defineProperty(new Order(), "holds", { value: ["fraud"] })],
+  ["!has(result.holds)", () => Object.assign(Object.create({ holds: ["fraud"] }), { id: 1 })],
   ["!has(result.check.fraud)", () => ({ check: Promise.resolve({ fraud: true }) })],
   ["!has(result.fraud)", () => new URLSearchParams("fraud=1")],
   ["result != null", () => new ArrayBuffer(1)],

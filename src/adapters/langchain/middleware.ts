@@ -102,6 +102,7 @@ export function planMiddleware(
         content: reply.text,
         status: reply.isError ? "error" : "success",
         artifact: reply.content?.some(({ type }) => type !== "text") ? reply.content : undefined,
+        response_metadata: reply.findings && { asplannedFindings: reply.findings },
       });
       if (!hasNewPlan) return message;
       return new Command({ update: { messages: [message], _asplanned: { ...ref, planId: task.planId } } });

@@ -1,9 +1,11 @@
 import { z } from "zod";
 import {
+  cutFinding,
   InputError,
   isObject,
   RefusedError,
   textOf,
+  type Finding,
   type JsonObject,
   type Outcome,
   type PlanInput,
@@ -141,6 +143,9 @@ export class Dispatcher {
       text: [...texts, ...(held ? [held.text] : [])].join("\n"),
       isError: replies.some(({ isError }) => isError),
       pause: held?.pause,
+      findings: replies.flatMap(({ data }, index) =>
+        data === undefined ? [] : ({ ...calls[index]!, result: cutFinding(data) } as Finding),
+      ),
     };
   }
 
@@ -183,9 +188,11 @@ export class Dispatcher {
     if (status === "pending") return { ...planReply(current.outcome), isError: true };
     try {
       const { outcome, calls } = await runForAgent(orchestrator, id, onProgress);
+      const made = new Findings();
       for (const { account, tool, args, result } of calls)
-        if (account === "made") this.#findings.add({ tool, args, result });
-      return planReply(outcome, describeCalls(calls));
+        if (account === "made") made.add({ tool, args, result, isLogged: true });
+      for (const finding of made.all) this.#findings.add(finding);
+      return { ...planReply(outcome, describeCalls(calls)), findings: made.all };
     } catch (error) {
       if (!(error instanceof RefusedError || error instanceof InputError)) throw error;
       return refusal(

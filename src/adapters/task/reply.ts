@@ -1,6 +1,7 @@
 import {
   textOf,
   type CallResult,
+  type Finding,
   type Json,
   type JsonObject,
   type Outcome,
@@ -22,6 +23,8 @@ export interface AgentReply {
   data?: Json | undefined;
   /** The same answer as MCP content blocks, from a tool that has them. */
   content?: JsonObject[] | undefined;
+  /** The tools' calls that a planning function made. */
+  findings?: Finding[] | undefined;
   /** Set when the call should be made again once a person has decided. */
   pause?: Pause | undefined;
 }

@@ -5,7 +5,6 @@ import { isStuckRequired, stuckDivergence } from "../../divergence/stuck.js";
 import { halfwayElements } from "../../divergence/unfinished.js";
 import { remainingSteps } from "../../review/outcome.js";
 import { isDueAgain, isInDoubtUnsigned } from "../../state/call-record.js";
-import { unmetStop } from "../../state/goal-check.js";
 import type { PlanState } from "../../state/plan-state.js";
 import type { Transaction } from "../../store/journal.js";
 import { isDefiniteFailure, type FinishedCall } from "../call-outcome.js";
@@ -92,7 +91,7 @@ export class LiveAgent implements Source {
   }
 
   /** The next thing to do when the agent says that it has finished: run the reads that are left, end the run, or leave it open. */
-  prepareToFinish(transaction: Transaction, isFirstTry: boolean, unmet?: string): "read" | "end" | "stay" {
+  prepareToFinish(transaction: Transaction, isFirstTry: boolean): "read" | "end" | "stay" {
     const session = this.session;
     const { state } = session;
     if (isFirstTry) this.#obstacle = undefined;
@@ -122,9 +121,6 @@ export class LiveAgent implements Source {
       Array.from(progress.open, (block) => [block.id, halfwayElements(block, progress)]),
     );
     if (left.length > 0) transaction.append(state, { type: "stopping", status: "failed", reason, halfway });
-    if (unmet === undefined) return "end";
-    transaction.append(state, { type: "checked", check: { kind: "unmet", reason: unmet }, findings: [] });
-    if (!state.stopping) transaction.append(state, unmetStop(unmet));
     return "end";
   }
 
