@@ -131,7 +131,7 @@ class LogBuilder {
       {
         type: "submitted",
         by: event.requester.name,
-        author: origin?.author ?? "person",
+        author: origin && !origin.drafted ? origin.author : "person",
         title: titleOf(event.sealed),
         feedback,
       },

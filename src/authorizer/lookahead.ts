@@ -77,6 +77,10 @@ export function isLost(block: Block, progress: Progress): boolean {
   return lostBlocksOf(progress).has(block) || progress.willBePassedOver(block);
 }
 
+export function isStepLost({ block, phase }: CallStep, progress: Progress): boolean {
+  return isLost(block, progress) && (phase === "steps" || !progress.owesCompensation(block));
+}
+
 /** A rollback, or a group's clean-up, that was not needed so far. A live agent's further call can still call for it. */
 function mayYetBeNeeded(
   { isCompensation, isRollback, block }: CallStep,
@@ -167,7 +171,8 @@ export function* lookahead(
 ): Generator<Upcoming> {
   const { progress, isCertainOnly } = view;
   const { block } = steps[0]!;
-  if (isLost(block, progress) || steps.every((step) => isClosed(step, progress))) return;
+  const left = steps.filter((step) => !isStepLost(step, progress));
+  if (left.every((step) => isClosed(step, progress))) return;
   let size: number | undefined;
   try {
     const { when } = block;
@@ -177,7 +182,7 @@ export function* lookahead(
   } catch (error) {
     yield failed(error, block);
   }
-  const members = isCertainOnly ? steps.filter((step) => step.isRequired) : steps;
+  const members = isCertainOnly ? left.filter((step) => step.isRequired) : left;
   if (size === undefined && !isCertainOnly)
     for (const step of members) yield build({ step, element: undefined }, view);
   for (let element = 0; element < (size ?? 0); element++) {

@@ -45,8 +45,8 @@ interface BlockProgress {
   status: "waiting" | "open" | "finished";
   /** Why all of its slots are passed over, if they are. */
   passed: "skipped" | "dropped" | "lost" | undefined;
-  /** Its `when` is false, but it has made calls, so their rollback and clean-up still run. */
-  isOff: boolean;
+  /** Why only its main steps are passed over: it has made calls, so their rollback and clean-up still run. */
+  off: "skipped" | "lost" | undefined;
   unfinishedDependencies: number;
   items: Json[] | undefined;
   /** By member, then by element. */
@@ -100,7 +100,7 @@ export class ProgressTracker {
     this.#blocks = plan.blocks.map((block) => ({
       status: "waiting",
       passed: undefined,
-      isOff: false,
+      off: undefined,
       unfinishedDependencies: block.phase === "steps" ? new Set([...block.after, ...block.reads]).size : 0,
       items: block.forEach ? undefined : ONE_ELEMENT,
       derived: block.members.map(() => []),
@@ -123,8 +123,8 @@ export class ProgressTracker {
 
   /** Whether none of the block's calls applies, as when its `when` is false. */
   isPassedOver(block: Block): boolean {
-    const { passed, isOff } = this.#blocks[block.index]!;
-    return passed !== undefined || isOff;
+    const { passed, off } = this.#blocks[block.index]!;
+    return (passed ?? off) !== undefined;
   }
 
   /** Elements that have had a call, and are not finished. */
@@ -149,6 +149,11 @@ export class ProgressTracker {
 
   hasStarted({ members }: Block): boolean {
     return members.some(({ id }) => this.stepStates.of(id).started);
+  }
+
+  /** Whether it is a group that has begun, and so keeps its own rollback and clean-up whatever becomes of its main steps. */
+  owesCompensation(block: Block): boolean {
+    return hasOwnCompensation(block) && this.hasStarted(block);
   }
 
   /** Whether a block is dropped as a whole, or relies on a step that was. */
@@ -246,9 +251,9 @@ export class ProgressTracker {
   }
 
   #isBroken(block: Block): boolean {
-    const { passed } = this.#blocks[block.index]!;
+    const { passed, off } = this.#blocks[block.index]!;
     return block.forEach
-      ? passed === "dropped" || passed === "lost"
+      ? passed === "dropped" || (passed ?? off) === "lost"
       : BREAKS.has(this.stateOf(block.members[0]!, 0));
   }
 
@@ -298,9 +303,9 @@ export class ProgressTracker {
     progress.status = "open";
     this.open.add(block);
     try {
-      progress.passed = this.#reasonToPass(block);
-      progress.isOff = progress.passed === "skipped" && hasOwnCompensation(block) && this.hasStarted(block);
-      if (progress.isOff) progress.passed = undefined;
+      const reason = this.#reasonToPass(block);
+      if (reason !== "dropped" && this.owesCompensation(block)) progress.off = reason;
+      else progress.passed = reason;
       progress.unsettled = progress.passed ? 0 : this.itemsOf(block)!.length;
     } catch (error) {
       if (!(error instanceof ExpressionError)) throw error;
@@ -312,6 +317,12 @@ export class ProgressTracker {
     }
     for (let element = 0, count = progress.unsettled; element < count; element++)
       this.#settle(block, element);
+    this.#noteUnmetPrecondition(block);
+  }
+
+  #noteUnmetPrecondition(block: Block): void {
+    if (this.#isUnmetPrecondition(block) && !this.#isLeftBehind(block))
+      this.#firstUnmetPrecondition = Math.min(this.#firstUnmetPrecondition, block.index);
   }
 
   #reasonToPass(block: Block): BlockProgress["passed"] {
@@ -330,8 +341,7 @@ export class ProgressTracker {
     this.#blocks[block.index]!.status = "finished";
     this.open.delete(block);
     this.finished.push(block);
-    if (this.#isUnmetPrecondition(block) && !this.#isLeftBehind(block))
-      this.#firstUnmetPrecondition = Math.min(this.#firstUnmetPrecondition, block.index);
+    this.#noteUnmetPrecondition(block);
     const hasFailed = ({ id }: CallStep): boolean => this.stepStates.of(id).states.includes("failedFinal");
     if (block.phase === "onFailure") this.#rollbackFailed ||= block.members.some(hasFailed);
     return block.dependents.filter(
@@ -439,7 +449,8 @@ export class ProgressTracker {
     if (!isNeeded) return "skipped";
     // The group's `when` picks the elements to work on. It does not take away the clean-up of one that has begun.
     const isMain = step.phase === "steps";
-    if (isMain && this.#blocks[step.block.index]!.isOff) return "skipped";
+    const { off } = this.#blocks[step.block.index]!;
+    if (isMain && off) return off;
     const withoutInput = (reads: readonly string[]): Derived | undefined =>
       step.isCompensation ? this.#withoutInput(step.block, element, reads, step.names) : undefined;
     const holds = (when: Expression | undefined): boolean =>

@@ -2,13 +2,13 @@ import type { Block, CallStep, CompiledPlan } from "./compiled-plan.js";
 import type { Progress } from "./progress.js";
 import { StepStatesWriter, type StepStates } from "./step-states.js";
 
-/** What changes in the step states when a round ends. Whatever had not finished is dropped. */
+/** What changes in the step states when a round ends. The required steps that had not finished are dropped. */
 export function closingOf(progress: Progress): Pick<StepStatesWriter, "round" | "closed"> {
   const { round, closed: earlier } = progress.stepStates;
   const closed = new Map(earlier);
   for (const block of progress.plan.blocks) {
     if (block.phase === "steps" && !closed.has(block.id))
-      closed.set(block.id, { round, isDropped: progress.statusOf(block) !== "finished" });
+      closed.set(block.id, { round, isDropped: block.required && progress.statusOf(block) !== "finished" });
   }
   return { round: round + 1, closed };
 }

@@ -1,6 +1,6 @@
 import { decide } from "../authorizer/authorize.js";
 import { outcomeOf, type Outcome } from "../review/outcome.js";
-import { modelSays } from "../state/goal-check.js";
+import { modelSays, unmetReason } from "../state/goal-check.js";
 import { isBlocking } from "../state/request.js";
 import type { Transaction } from "../store/journal.js";
 import { maskedResult, snapshotArguments, type CallResult } from "./call-result.js";
@@ -107,9 +107,13 @@ export class Guard {
     const reason = modelSays(session.deps.secrets.hideIn(words).toWellFormed());
     return session.commit((transaction) => {
       const { state } = session;
-      const isOpen = state.approval && !state.ending && state.request?.type !== "plan";
-      if (isOpen && state.goalCheck?.kind !== "unmet")
-        transaction.append(state, { type: "checked", check: { kind: "unmet", reason }, findings: [] });
+      const { approval, ending, ended, request, goalCheck, origin } = state;
+      // The agent sees the results of a plan that was run for it only once that has ended.
+      const wasRunForIt = ended?.status === "completed" && !request && origin.author === "model";
+      const isOpen = approval && !ending && request?.type !== "plan";
+      if (!(isOpen || wasRunForIt) || goalCheck?.kind === "unmet") return;
+      transaction.append(state, { type: "checked", check: { kind: "unmet", reason }, findings: [] });
+      if (ended) transaction.append(state, { type: "ended", status: "failed", reason: unmetReason(reason) });
     });
   }
 

@@ -111,10 +111,14 @@ async function askModel(
     addition = resolved;
     return [];
   };
+  const mayRead = (name: string): boolean => own(state.resolved.reads, name) !== undefined;
   const tools = usableTools(context).filter(
-    ({ name, reversibility }) => reversibility !== "reversible" || own(state.resolved.reads, name),
+    ({ name, reversibility }) => reversibility !== "reversible" || mayRead(name),
   );
-  const drafted = await consultation.draft({ goal: consultation.request, tools, run, validate }, options);
+  const drafted = await consultation.draft(
+    { goal: consultation.request, tools, run, validate, mayRead },
+    options,
+  );
   if (drafted.kind === "answer") return { check: { kind: "met", answer: drafted.text } };
   if (drafted.kind !== "plan") return { check: { kind: "unmet", reason: modelSays(drafted.text) } };
   if (!addition)
@@ -199,7 +203,10 @@ export async function checkGoal(
   await record(session, consultation, verdict);
   if (!verdict.check) return session.state.stopping ? undefined : { ...stop, isUnchecked: true };
   const isOwn = session.state.runner === session.holder;
-  return !isOwn || (verdict.check.kind === "unchecked" && cause !== "" && !session.state.ending)
-    ? stop
-    : undefined;
+  if (!isOwn) return stop;
+  if (verdict.check.kind !== "unchecked" || session.state.ending) return undefined;
+  if (cause !== "") return stop;
+  // A round that nobody signed must not turn a stop into `completed`.
+  const failure = session.state.unsignedStops.at(-1);
+  return failure === undefined ? undefined : { failure, isUnchecked: true };
 }

@@ -50,7 +50,8 @@ export class Consultation {
 
   /** Throws ModelError, BudgetError, InputError or the signal's reason. */
   async draft(
-    brief: Omit<PlanningInput, "now"> & Pick<PlanningRequest, "validate">,
+    brief: Omit<PlanningInput, "now"> &
+      Pick<PlanningRequest, "validate"> & { mayRead?: (tool: string) => boolean },
     { signal, onQuestion }: ConsultOptions,
   ): Promise<Draft> {
     const { deps, investigation } = this;
@@ -68,6 +69,8 @@ export class Consultation {
       signal,
       now: new Date(deps.clock()),
       async investigate(tool, args) {
+        if (brief.mayRead?.(tool) === false)
+          return { ok: false, message: `${tool} is not one of the plan's free reads. It needs a step.` };
         const reply = await investigation.call(tool, args);
         return reply.status === "ok"
           ? { ok: true, result: reply.result }

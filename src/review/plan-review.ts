@@ -79,7 +79,7 @@ function addedSteps(context: PlanContext, { added }: GoalCheck & { kind: "contin
   const { closed } = state.calls.stepStates;
   // Rounds that only read need no signature, and must not push a false check out of sight.
   const since = state.approval?.by === "signature" ? state.approval.round : 0;
-  const causes = state.roundStops.slice(since).filter((cause) => cause !== undefined);
+  const causes = state.unsignedStops;
   const whole = wholePlan(context);
   const isClosed = ({ id, group = id }: ReviewStep): boolean => closed.has(group);
   const steps = whole

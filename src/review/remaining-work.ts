@@ -1,4 +1,4 @@
-import { isClosed, isLost, lookahead, type Upcoming, type View } from "../authorizer/lookahead.js";
+import { isClosed, isStepLost, lookahead, type Upcoming, type View } from "../authorizer/lookahead.js";
 import { isStanding, unspentAdmissions } from "../divergence/admission.js";
 import type { CallStep, CompiledPlan } from "../divergence/compiled-plan.js";
 import { checkFit } from "../divergence/placement.js";
@@ -99,11 +99,12 @@ export class RemainingWork {
     return this.#isOver ? [] : lookahead(this.#view, [step]);
   }
 
-  #isLost({ block, isCompensation }: CallStep): boolean {
+  #isLost(step: CallStep): boolean {
+    const { block, isCompensation } = step;
     const stopped = this.progress.stepStates.stopped ?? (this.#isExpired ? "ended" : undefined);
     const isStopped =
       block.phase === "onFailure" ? stopped === "ended" : stopped !== undefined && !isCompensation;
-    return this.#isOver || isStopped || isLost(block, this.progress);
+    return this.#isOver || isStopped || isStepLost(step, this.progress);
   }
 
   /** What became of the slot's last call, unless it had none or that is settled as made. */

@@ -150,6 +150,13 @@ function describeStep(
   const done = work.progress.stepStates.of(id).made - work.rereads(step);
   // A person may give up a call of the rollback or clean-up before it is sent.
   const state = work.progress.stateOf(step, 0);
+  const times = timesOf(
+    step,
+    calls,
+    done,
+    state === "abandoned" && !work.accountAt(step, 0) ? "dropped" : state,
+  );
+  const isOnlyAdmitted = !block.forEach && calls > 0 && calls === work.admitted(step).length;
   const args = argumentsOf(view);
   if (view.isIrreversible) tracer?.markStep(step, args);
   const why = source.why ?? (leadsGroup(step) ? block.source.why : undefined);
@@ -163,7 +170,7 @@ function describeStep(
     follows: followsOf(work, step),
     calls,
     done,
-    times: timesOf(step, calls, done, state === "abandoned" && !work.accountAt(step, 0) ? "dropped" : state),
+    times: isOnlyAdmitted ? `${done > 0 ? "done; then " : ""}${times}, only as admitted below` : times,
     ...(why !== undefined && { why }),
     arguments: args,
     conditions: conditionsOf(work, step),

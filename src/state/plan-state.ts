@@ -53,7 +53,7 @@ class PlanFold extends SignedState<PlanEvent> {
   isQueued = false;
   goalCheck: GoalCheck | undefined;
   /** By round, why its run had stopped. */
-  readonly roundStops: (string | undefined)[] = [];
+  readonly #roundStops: (string | undefined)[] = [];
   /** Set once only rollback and clean-up may start. */
   stopping: EventOf<"stopping"> | undefined;
   ended: EventOf<"ended"> | undefined;
@@ -100,6 +100,12 @@ class PlanFold extends SignedState<PlanEvent> {
     if (!this.hasStarted || this.ended || !(this.approval ?? this.#signed)) return false;
     const plan = this.#signed?.plan ?? this.plan;
     return this.stopping ? plan.hasCompensation : plan.hasCleanUp;
+  }
+
+  /** Why the run had stopped, for each round since the last signature that went on all the same. */
+  get unsignedStops(): string[] {
+    const since = this.approval?.by === "signature" ? this.approval.round : 0;
+    return this.#roundStops.slice(since).filter((cause) => cause !== undefined);
   }
 
   /** From then on, no step can be added before it. */
@@ -311,7 +317,7 @@ class PlanFold extends SignedState<PlanEvent> {
     this.origin = originAfter(this.origin, event);
     if (check.kind === "met" || check.kind === "continued") this.calls.closeRound();
     if (check.kind !== "continued") return;
-    this.roundStops.push(check.cause);
+    this.#roundStops.push(check.cause);
     this.previous = this.resolved.document;
     this.submitted = withSteps(this.submitted, check.added.steps);
     this.#rewrite(extendedPlan(this.plan, check.added));

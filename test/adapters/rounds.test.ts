@@ -169,3 +169,24 @@ test("under LangChain, a value is traced to the tool that gave it, and never to 
     expect.stringContaining("comes only from the model"),
   ]);
 });
+
+test("a verdict on a plan that was run for the agent fails it, and one that cannot be recorded says so", async () => {
+  const { call, add, show } = await start(planOf(step("a")));
+  await call("run_plan");
+  await call("finish_plan", { unmet: "Declined." });
+  expect(await show()).toMatchObject({ status: "failed", goalCheck: "unmet", standing: "over" });
+  expect(await add(step("b"))).toContain("it is over");
+
+  const other = await start(planOf(step("a")));
+  await other.call("pay", { name: "a" });
+  await other.add(step("b"));
+  expect(await other.call("finish_plan", { unmet: "No." })).toContain("NOT recorded");
+});
+
+test("an optional step outlasts a round", async () => {
+  const { call, add, trace } = await start(planOf([step("a"), step("maybe", "send", { required: false })]));
+  await call("pay", { name: "a" });
+  await add(step("b", "read"));
+  await call("send", { name: "maybe" });
+  expect(trace()).toContain("maybe");
+});

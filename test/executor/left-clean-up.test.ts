@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { approve } from "../support/shop.js";
-import { failing, planOf, ready, step } from "../support/toolkit.js";
+import { failing, planOf, perItem, ready, skip, step } from "../support/toolkit.js";
 
 const interrupting = (controller) => ({
   read: { execute: () => void controller.abort() },
@@ -40,4 +40,38 @@ test("a no to a halt that only foresees the clean-up leaves it owed, and a secon
   expect(await orchestrator.reject(id, { reason: "no" })).toMatchObject({ skipped: [{ step: "unlock" }] });
   expect((await orchestrator.review(id)).sections[1].steps).toMatchObject([{ times: "will not run" }]);
   expect(trace()).toBe("lock");
+});
+
+test("a group that has begun keeps its clean-up behind a skipped check, and the skip's review counts it", async () => {
+  let isOpen = true;
+  const controller = new AbortController();
+  const group = {
+    id: "each",
+    forEach: "[1, 2]",
+    steps: [perItem("look", "peek"), perItem("a")],
+    finally: [perItem("fee", "send")],
+  };
+  const tools = {
+    read: { execute: () => isOpen },
+    peek: { reversibility: "reversible", execute: () => controller.abort() },
+  };
+  const { orchestrator, id, run, trace } = await ready(
+    planOf([step("gate", "read", { expect: "result" }), group]),
+    { tools },
+  );
+  await run({ signal: controller.signal });
+  isOpen = false;
+  await run();
+  expect((await orchestrator.review(id, { skip: true })).totals.irreversible).toBe(1);
+  await skip(orchestrator, id);
+  expect([(await run()).cleanUp, trace()]).toEqual(["completed", "gate look:1 gate fee:1"]);
+});
+
+test("skipping one row of a check says that what follows it is dropped", async () => {
+  const check = perItem("check", "read", { forEach: "[1, 2, 3]", expect: "result != 2" });
+  const { orchestrator, id, run } = await ready(planOf([check, step("a")]), {
+    tools: { read: { execute: ({ id }) => id } },
+  });
+  await run();
+  expect((await orchestrator.review(id, { skip: true })).headline).toContain("No other write will run.");
 });

@@ -482,3 +482,34 @@ describe("the model's question", () => {
     expect(await run()).toMatchObject(done);
   });
 });
+
+test("a false check that only an unsigned read has passed by does not end completed", async () => {
+  const script = [steps(falseCheck, step("a")), steps(step("look", "read")), unreachable, { unmet: "No." }];
+  const { signAndRun, run, trace } = await planned(script);
+  expect(await signAndRun()).toMatchObject({
+    status: "failed",
+    standing: "resumable",
+    goalCheck: "unchecked",
+  });
+  expect([(await run()).goalCheck, trace()]).toEqual(["unmet", "check look"]);
+});
+
+test("a fetch that a person took out of the free reads is not made after the run, and the edit is theirs in the log", async () => {
+  const tools = {
+    get: { fetches: "url", input: { type: "object", properties: { url: { type: "string" } } } },
+  };
+  const model = scriptedModel([
+    steps(step("a")),
+    { call: "get", args: { url: "https://shop.example/a" } },
+    done,
+  ]);
+  const { orchestrator, trace } = await bench({ tools, model });
+  const { id, digest } = await orchestrator.plan("See https://shop.example/a");
+  const edited = await orchestrator.edit(id, { ...(await orchestrator.document(id)), reads: [] }, { digest });
+  await orchestrator.approve(id, { digest: edited.digest });
+  expect([(await orchestrator.run(id)).status, trace()]).toEqual(["completed", "a"]);
+  expect((await orchestrator.log(id)).entries.flatMap(({ author }) => author ?? [])).toEqual([
+    "model",
+    "person",
+  ]);
+});

@@ -127,7 +127,10 @@ export class Dispatcher {
 
   async #finish({ unmet }: JsonObject): Promise<AgentReply> {
     const reason = isGiven(unmet) && unmet !== false ? textOf(unmet!) : undefined;
-    return this.#describe(await this.queue.exclusive((plans) => plans.finish(reason)));
+    const current = await this.queue.exclusive((plans) => plans.finish(reason));
+    if (current.kind !== "plan" || !reason?.trim() || current.outcome.goalCheck === "unmet")
+      return this.#describe(current);
+    return planReply(current.outcome, "That the goal is unmet was NOT recorded. Tell the person yourself.");
   }
 
   async #amend({ reason, calls }: z.output<typeof amendmentSchema>, key?: string): Promise<AgentReply> {

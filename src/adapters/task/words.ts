@@ -16,7 +16,7 @@ import { AMEND, FINISH, PROPOSE, RUN, STATUS } from "./function-specs.js";
 
 const FOLLOW = `Make the plan's calls yourself, in its order and with its values, or have ${RUN} make them. A call outside the plan is not made, and halts the run until a person decides. If you need one, use ${AMEND} and say why; once it is approved, make it yourself, before any ${RUN}. Never look for another way to do what was halted or refused.`;
 
-export const PLANNING_RULES = `Your tools are guarded. Read freely. Any call that changes something needs a step in an approved plan: read what you need, then call ${PROPOSE} once for the whole job. ${FOLLOW} Amend to change or add a few calls while the plan has steps left. Once it has none, amend it with the steps that its results show are still needed; once it has ended, propose the next plan. Call ${FINISH} when you are done.`;
+export const PLANNING_RULES = `Your tools are guarded. Read freely. Any call that changes something needs a step in an approved plan: read what you need, then call ${PROPOSE} once for the whole job. ${FOLLOW} Amend to change or add a few calls while the plan has steps left. Once it has none, amend it with the steps that its results show are still needed; once it has ended, propose the next plan. Call ${FINISH} when you are done; after ${RUN}, only if the goal is unmet.`;
 
 export const BOUND_RULES = `Your tools are guarded by one plan, which ${STATUS} shows. ${FOLLOW} Call ${FINISH} when you are done.`;
 
