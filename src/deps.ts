@@ -1,4 +1,4 @@
-import { dirname, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { customAlphabet } from "nanoid";
 import { Keyring } from "./approvals/keys.js";
 import { Trust } from "./approvals/trust.js";
@@ -19,6 +19,8 @@ import { Emitter, type Logger } from "./state/emitter.js";
 import type { Driver } from "./store/driver.js";
 import { Journal } from "./store/journal.js";
 import { migrate } from "./store/migrations.js";
+import { Witness } from "./store/witness.js";
+import { fileReader } from "./tools/pinned-files.js";
 import { Secrets } from "./tools/secrets.js";
 import { sourcesOf } from "./tools/sources.js";
 import { Toolbox } from "./tools/toolbox.js";
@@ -30,6 +32,7 @@ import { didYouMean } from "./util/suggest.js";
 /** The parts of one orchestrator, made from its configuration. */
 export interface Deps {
   journal: Journal;
+  witness: Witness;
   trust: Trust;
   invoker: ToolInvoker;
   secrets: Secrets;
@@ -54,7 +57,7 @@ export interface Deps {
   clock(this: void): number;
   newId(this: void): string;
   /** What any call of this agent is decided by. */
-  factsOf(this: void, agent: string, now?: number): Pick<Facts, "now" | "tools" | "policy">;
+  factsOf(this: void, agent: string, now?: number): Pick<Facts, "now" | "tools" | "policy" | "readFile">;
   /** The tools as they are now. They are loaded before any run starts. */
   tools(this: void): Contracts;
   policyOf(this: void, agent: string): Policy;
@@ -112,11 +115,19 @@ export async function createDeps(given: Config): Promise<Deps> {
   const sourceContext = { baseDir, protectedPaths, warn };
   const toolbox = new Toolbox(config.tools, sourcesOf(config), sourceContext, secrets, onToolsChanged);
 
+  const readFile = fileReader(baseDir, protectedPaths, secrets);
+
   const driver = await openDriver(store);
   const storeId = await migrate(driver, randomId()).catch(async (error: unknown) => {
     await driver.close();
     throw error;
   });
+
+  const witness = new Witness(
+    driver,
+    place === ":memory:" ? undefined : join(keyring.home, "seen", storeId),
+    warn,
+  );
 
   const policyOf = (name: string): Policy => {
     const policy = policies.get(name);
@@ -138,7 +149,11 @@ export async function createDeps(given: Config): Promise<Deps> {
     toolbox,
     agents,
     policyOf,
-    journal: new Journal(driver, storeId, clock, emitter.stored),
+    witness,
+    journal: new Journal(driver, storeId, clock, (appended) => {
+      witness.note(appended.at(-1)!.stream);
+      emitter.stored(appended);
+    }),
     trust: new Trust(config.approvers, config.quorum ?? [], keyring),
     invoker: new ToolInvoker(toolbox, secrets, vault),
     vault,
@@ -148,7 +163,7 @@ export async function createDeps(given: Config): Promise<Deps> {
     retryDelaysMs: (config.retryDelays ?? ["100ms", "400ms"]).map(durationMs),
     leaseMs: durationMs(config.lease ?? "10s"),
     tools: () => toolbox.contracts,
-    factsOf: (agent, now = clock()) => ({ now, tools: toolbox.contracts, policy: policyOf(agent) }),
+    factsOf: (agent, now = clock()) => ({ now, tools: toolbox.contracts, policy: policyOf(agent), readFile }),
     maskOf: maskLookup(config.policy ?? [], (tool) => toolbox.contracts.get(tool)),
     chooseAgent(name) {
       if (name !== undefined) return policyOf(name).agent.name;

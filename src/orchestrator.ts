@@ -31,6 +31,7 @@ import { editableDocument } from "./operations/editing.js";
 import { list, raiseDueRequests, type Listed } from "./operations/listing.js";
 import { MaskedPlan } from "./operations/masked-plan.js";
 import { plan, revise, type PlanOptions } from "./operations/planning.js";
+import { acceptRestore, renew, type Restored } from "./operations/renewal.js";
 import { exportRequest, importSignature, type RequestFile } from "./operations/request-file.js";
 import { usableTools } from "./operations/resolve-plan.js";
 import type { ReviewOptions } from "./operations/reviewing.js";
@@ -175,7 +176,7 @@ export class Orchestrator {
     await deps.toolbox.load();
     const source = typeof plan === "string" ? loadPlan(deps, plan) : resolveInput(deps, plan, options);
     const [loaded, { dryRun }] = await Promise.all([source, import("./executor/dry-run.js")]);
-    return dryRun(deps, loaded);
+    return (await dryRun(deps, loaded)).preview;
   }
 
   /** Hands a plan to the workers, now and after each later approval. */
@@ -199,6 +200,16 @@ export class Orchestrator {
     await loadPlan(this.#deps, id);
     const stopped = stopAndCleanUp(this.#deps, id, "cancelled", options.reason ?? "it was cancelled");
     return this.#outcomeAfter(this.#track(stopped) as Promise<PlanState>);
+  }
+
+  /** Asks for an expired plan again. Once it is approved, it goes on from where it stands. */
+  renew(id: string): Promise<Outcome> {
+    return this.#outcomeAfter(renew(this.#deps, id));
+  }
+
+  /** For after the store was restored: expires every open plan and revokes every scope, since they may have been used. */
+  restored(): Promise<Restored> {
+    return acceptRestore(this.#deps);
   }
 
   /** Reverses the undoable calls, newest first. `digest` signs an undo that has asked for it. */
@@ -363,6 +374,7 @@ export class Orchestrator {
     await Promise.allSettled([...this.#running, ...Array.from(this.#guards, (guard) => guard.close())]);
     await this.#stopTelemetry();
     await Promise.all([this.#notifier?.close(), this.#deps.toolbox.close()]);
+    await this.#deps.witness.save();
     await this.#deps.journal.driver.close();
   }
 

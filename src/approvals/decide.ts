@@ -5,6 +5,7 @@ import type { SigningEvent } from "../state/events.js";
 import type { AnyState } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import { ANSWERS, type Request } from "../state/request.js";
+import { isSettled, needsChoice, type Repeat, type RepeatsChoice } from "../state/shown.js";
 import type { Answer, Signature } from "../state/statement.js";
 import { query } from "../store/driver.js";
 import type { Transaction } from "../store/journal.js";
@@ -12,6 +13,7 @@ import { countEvents } from "../store/listings.js";
 import type { Stream } from "../store/stream.js";
 import { durationMs, HOUR_MS } from "../util/duration.js";
 import { InputError, RefusedError } from "../util/errors.js";
+import { count, listed } from "../util/words.js";
 import { checkResult } from "./given-result.js";
 import type { Signer } from "./keys.js";
 import { isAsShown, raiseRequest } from "./request.js";
@@ -27,8 +29,13 @@ const HOW_TO_ANSWER: Record<Request["type"], string> = {
   cleanup: "has a clean-up to approve or reject",
 };
 
-export function checkDigest({ request, kind, id }: AnyState, digest: string): void {
-  if (digest === request?.digest) return;
+function isPreview(state: AnyState, digest: string): boolean {
+  return state.kind === "plan" && state.request?.type === "plan" && state.previews.has(digest);
+}
+
+export function checkDigest(state: AnyState, digest: string): void {
+  const { request, kind, id } = state;
+  if (digest === request?.digest || isPreview(state, digest)) return;
   const why = "so what was reviewed is not what would be signed. Review it again.";
   throw new RefusedError("digest", `That digest is not the one that ${kind} ${id} waits on, ${why}`);
 }
@@ -47,10 +54,12 @@ export function checkAnswer(state: AnyState, digest: string, answer: Answer, now
   if (typeof digest !== "string" || digest === "")
     throw new InputError("A decision needs the digest of what was reviewed.");
   if (state.isExpired(now) && !state.requestAt(now)) {
-    const hasRun = state.kind === "plan" && state.hasStarted;
-    const advice = hasRun
-      ? "Its log shows the calls that it made. Leave those out of any new plan."
-      : "Submit it again.";
+    const renewal =
+      state.kind === "plan" &&
+      !state.whyNotRenewable &&
+      `\`asplanned renew ${id}\` asks for it again, and it goes on from where it stands.`;
+    const advice =
+      kind === "scope" ? "Request it again." : renewal || "Its log shows the calls that it made.";
     throw new RefusedError("expired", `The ${kind} ${id} has expired. ${advice}`);
   }
   if (!request) throw nothingWaits(state, now);
@@ -59,6 +68,7 @@ export function checkAnswer(state: AnyState, digest: string, answer: Answer, now
     throw new RefusedError("state", `The ${kind} ${id} ${HOW_TO_ANSWER[request.type]}.`);
   if (state.kind === "plan" && !isAsShown(state, request))
     throw state.tampered("its request would change more than it shows");
+  if (state.kind === "plan") checkPreview(state, answer);
   const { divergences, type } = request;
   if (state.kind === "plan" && divergences.some((each) => state.calls.unsettled.get(each.call!)?.isOutdated))
     throw new RefusedError("state", `Plan ${id} has been edited since that read. Run it, to read again.`);
@@ -75,6 +85,32 @@ export function checkAnswer(state: AnyState, digest: string, answer: Answer, now
     );
   }
   return request;
+}
+
+function checkPreview(state: PlanState, { preview, repeats: choice }: Answer): void {
+  if (preview === undefined) return;
+  if (!isPreview(state, preview)) checkDigest(state, "");
+  const { repeats = [] } = state.previews.get(preview)!;
+  if (choice !== undefined || !needsChoice(repeats)) return;
+  const found = repeatSentence(repeats);
+  throw new InputError(`${found} Choose with --repeats skip or --repeats send, or with the option repeats.`);
+}
+
+function repeatSentence(repeats: readonly Repeat[]): string {
+  const open = repeats.filter((each) => !isSettled(each));
+  const plans = listed([...new Set(open.map(({ plan }) => plan))], 4);
+  return `${count(open.length, "call was", "calls were")} sent already, by a plan that stopped partway or had failures (${plans}).`;
+}
+
+/** The answer with what its digest covers beside the plan, and the choice about repeats. */
+function withPreview(state: AnyState, answer: Answer, { digest, repeats }: SignOptions): Answer {
+  if (repeats !== undefined && repeats !== "skip" && repeats !== "send")
+    throw new InputError('repeats must be "skip" or "send".');
+  if (state.request?.type !== "plan") return answer;
+  const preview = isPreview(state, digest) ? digest : undefined;
+  // Only what was shown can be sent again. Whatever turns up in the run can be skipped.
+  const matters = repeats === "skip" || (state.kind === "plan" && state.previews.get(digest)?.repeats);
+  return { ...answer, ...(preview && { preview }), ...(repeats && matters && { repeats }) };
 }
 
 function checkRetry(state: PlanState, { divergences }: Request, answer: Answer, now: number): void {
@@ -96,7 +132,7 @@ function checkRetry(state: PlanState, { divergences }: Request, answer: Answer, 
     if (record && state.isExpired(now) && !calls.stepOf(record)?.isCleanUp) {
       throw new RefusedError(
         "expired",
-        `The approval of plan ${id} has expired, so nothing is sent again. Resolve the call as done, or skip it.`,
+        `The approval of plan ${id} has expired, so nothing is sent again. Renew it first, resolve the call as done, or skip it.`,
       );
     }
   }
@@ -111,6 +147,8 @@ export interface SignOptions {
   passphrase?: string;
   /** How long the signature lasts, such as `2h`. A scope says so itself. */
   expiresIn?: string;
+  /** What becomes of the plan's calls that another plan has sent. */
+  repeats?: RepeatsChoice;
   /** How long the review was on the screen, for the approval report. */
   readMs?: number;
 }
@@ -122,10 +160,11 @@ export type SigningDeps = Pick<Deps, "keyring" | "trust" | "approvalMs">;
 export function signAnswer(
   { keyring, trust, approvalMs }: SigningDeps,
   state: AnyState,
-  answer: Answer,
+  given: Answer,
   options: SignOptions,
   now: number,
 ): Promise<Signature> {
+  const answer = withPreview(state, given, options);
   const signer = options.signer ?? keyring.signer(options.passphrase);
   const { publicKey } = signer;
   const approver = trust.approverOf(publicKey)?.name ?? "";
@@ -258,11 +297,14 @@ export async function stop(
       by,
     } as const;
     const refusesCalls = (status === "rejected" && asksAboutCompensation(state)) || undefined;
+    const wasRenewal = state.isRenewed;
     const goesOn = keepsCleanUp(state, status) && state.mayOweCleanUp;
     transaction.append(
       state,
       goesOn ? { type: "stopping", ...end, refusesCalls } : { type: "ended", ...end },
     );
+    // The renewal had taken the place of any request about a call in doubt.
+    if (wasRenewal) raiseRequest(transaction, state, { divergences: [] });
     enqueueIfRunnable(transaction, deps, state);
   });
 }

@@ -69,6 +69,9 @@ export type LogFact =
       request: Request["type"];
       action: Answer["action"];
       call: number | undefined;
+      /** For a plan: what was signed beside it. */
+      repeats?: "skip" | "send" | undefined;
+      outside?: { calls: number; action: "admit" | "drop" } | undefined;
       signers: string[];
       reason: string | undefined;
     }
@@ -76,6 +79,10 @@ export type LogFact =
   | { type: "late"; call: number }
   /** What the model made of the results. `text` is its words, why it gave none, or the ids of the steps that it added. */
   | { type: "checked"; verdict: GoalCheck["kind"]; text: string }
+  /** Calls that were not made, since another plan had sent them. */
+  | { type: "leftOut"; calls: number; plans: string[] }
+  | { type: "renewed"; by: string }
+  | { type: "restored" }
   | { type: "queued" }
   | { type: "started"; mode: RunMode }
   | { type: "paused"; reason: string }

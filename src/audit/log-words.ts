@@ -1,5 +1,6 @@
 import type { Divergence } from "../divergence/divergence.js";
 import { excerpt } from "../util/json.js";
+import { count } from "../util/words.js";
 import type { AllowedBy, LogEntry, LoggedCall } from "./log-entry.js";
 
 /** Plain text that still holds what tools and models wrote. Escape it for wherever it is shown. */
@@ -82,7 +83,7 @@ function divergenceWords({ kind, tool, step, call, message, args }: Divergence):
 }
 
 function decisionWords(entry: Extract<LogEntry, { type: "decided" }>): string {
-  const { request, action, call, signers, reason } = entry;
+  const { request, action, call, repeats, outside, signers, reason } = entry;
   const calls = call === undefined ? "the calls in doubt" : `call ${call}`;
   const what = {
     approve: request === "cleanup" ? "answered for the clean-up that had not run" : `approved the ${request}`,
@@ -90,7 +91,12 @@ function decisionWords(entry: Extract<LogEntry, { type: "decided" }>): string {
     done: `marked ${calls} as done`,
     retry: `allowed a retry of ${calls}`,
   };
-  return `${people(signers)} ${what[action]}${because(reason)}`;
+  const choices = [
+    repeats && `, ${repeats === "skip" ? "skipping repeats" : "sending repeats again"}`,
+    outside &&
+      `, ${outside.action === "admit" ? "admitting" : "dropping"} ${count(outside.calls, "call")} out of bounds`,
+  ];
+  return `${people(signers)} ${what[action]}${choices.filter(Boolean).join("")}${because(reason)}`;
 }
 
 /** One entry of a log in words: a line, and what goes under it. */
@@ -128,6 +134,12 @@ export function describeLogEntry(entry: LogEntry): LogWords {
       return say(`the process that had lost call ${entry.call} reported that it was done`);
     case "checked":
       return say(`${VERDICTS[entry.verdict]}: ${entry.text}`);
+    case "leftOut":
+      return say(`left out ${count(entry.calls, "call")}, sent already by plan ${entry.plans.join(" and ")}`);
+    case "renewed":
+      return say(`renewed by ${entry.by}`);
+    case "restored":
+      return say("expired, because the store was restored");
     case "queued":
       return say("handed to the workers");
     case "started":

@@ -7,6 +7,7 @@ import type { AuthorizedBy, IntentEvent, OutcomeEvent } from "../state/events.js
 import type { Finding } from "../state/finding.js";
 import { findHead, loadScope, type AnyState } from "../state/load.js";
 import type { Request } from "../state/request.js";
+import type { Shown } from "../state/shown.js";
 import type { Grant } from "../state/signed-state.js";
 import type { Signature } from "../state/statement.js";
 import { InputError, RefusedError } from "../util/errors.js";
@@ -30,6 +31,7 @@ class LogBuilder {
   readonly #signers = new Map<number, string[]>();
   readonly #undoSigners = new Map<number, string[]>();
   readonly #scopes = new Map<string, AllowedBy>();
+  readonly #previews = new Map<string, Shown>();
   #grants = 0;
   #request: Request | undefined;
 
@@ -89,6 +91,16 @@ class LogBuilder {
         const text = "answer" in check ? check.answer : "reason" in check ? check.reason : added;
         return [...this.#reads(findings), { type, verdict: check.kind, text }];
       }
+      case "previewed":
+        this.#previews.set(event.digest, event.shown);
+        return [];
+      case "leftOut":
+        return [
+          { type, calls: event.calls.length, plans: [...new Set(event.calls.map(({ plan }) => plan))] },
+        ];
+      case "renewed":
+        return [{ type, by: event.requester.name }];
+      case "restored":
       case "queued":
         return [{ type }];
       case "started":
@@ -157,7 +169,10 @@ class LogBuilder {
       this.#recordOutcome({ type: "outcome", call, status: "done", result: answer.result });
       this.#calls.get(call)!.entry.settledBy = "person";
     }
-    return { type: "decided", request, action: answer.action, call: answer.call, signers, reason };
+    const { action, call, repeats, preview = "" } = answer;
+    const foreseen = this.#previews.get(preview)?.outside;
+    const outside = foreseen && { calls: foreseen.calls.length, action: foreseen.action };
+    return { type: "decided", request, action, call, repeats, outside, signers, reason };
   }
 
   async #call(intent: IntentEvent): Promise<LoggedCall> {

@@ -2,8 +2,10 @@ import type { Block, CallStep } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
 import type { Misfit, Placement } from "../divergence/placement.js";
 import type { Readiness } from "../divergence/readiness.js";
+import type { EarlierCall } from "../divergence/step-states.js";
 import type { Call } from "../plan/call.js";
 import type { FreeFetches } from "../plan/free-fetches.js";
+import type { ReadFile } from "../plan/pinned-file.js";
 import type { Setting } from "../plan/resolved-plan.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import type { Policy } from "../policy/policy.js";
@@ -11,6 +13,7 @@ import type { CallRecord } from "../state/call-record.js";
 import type { AuthorizedBy, RunMode } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Allowance, ScopeState } from "../state/scope-state.js";
+import type { Effects } from "../store/effects.js";
 
 // What the authorizer is asked, what it knows, and what it answers.
 
@@ -33,6 +36,7 @@ interface CommonFacts {
   readonly now: number;
   readonly tools: Contracts;
   readonly policy: Policy;
+  readonly readFile: ReadFile;
   readonly fetches?: Pick<FreeFetches, "allows"> | undefined;
 }
 
@@ -41,6 +45,8 @@ export interface Facts extends CommonFacts {
   readonly kind: "plan";
   readonly state: PlanState;
   readonly scopes: ReadonlyMap<string, ScopeState>;
+  /** What other plans have sent, as far as it has been looked up under the store's lock. */
+  readonly effects: Pick<Effects, "get">;
   /** The agent and environment as they are now. */
   readonly setting: Setting;
   /** Who asks: the name on its lease, and how it has the run. */
@@ -83,6 +89,12 @@ export type Refusal =
   | { kind: "stale" }
   /** An idempotent call may or may not have happened, and must be sent again first. */
   | { kind: "in-doubt"; record: CallRecord }
+  /** What other plans have sent under this key must be looked up first. */
+  | { kind: "unread"; key: string }
+  /** Another plan is making a call with the same `once` values now. */
+  | { kind: "contended" }
+  /** Another plan has sent it, so it is left out. */
+  | { kind: "repeat"; earlier: EarlierCall; placement: Placement | undefined }
   | { kind: "closed"; closure: Closure }
   /** Only a person may have this call made, or made again. */
   | { kind: "unsigned"; reason: string };

@@ -3,6 +3,7 @@ import type { Divergence } from "../divergence/divergence.js";
 import { useOf, type Placement } from "../divergence/placement.js";
 import { cannotBeMade, placementIn, plannedCall } from "../divergence/planned-call.js";
 import type { Progress } from "../divergence/progress.js";
+import { isDropped } from "../divergence/step-states.js";
 import { stuckDivergence } from "../divergence/stuck.js";
 import { Projection, type Bounds, type Usage } from "../divergence/usage.js";
 import type { Call } from "../plan/call.js";
@@ -66,8 +67,9 @@ const lostBlocksOf = memoFor((progress: Progress): ReadonlySet<Block> => {
     const lacksInput = block.phase === "steps" && block.reads.some((other) => withoutResult.has(other));
     if (lacksInput || progress.willBePassedOver(block)) lost.add(block);
     const first = block.members[0]!;
-    const isDropped = !block.forEach && first.isDroppedAt(0) && progress.stateOf(first, 0) !== "done";
-    if (lost.has(block) || isDropped) withoutResult.add(block);
+    const isLeftOut =
+      !block.forEach && isDropped(first, 0, progress.stepStates) && progress.stateOf(first, 0) !== "done";
+    if (lost.has(block) || isLeftOut) withoutResult.add(block);
   }
   return lost;
 });
@@ -108,12 +110,13 @@ function willBeCalled({ step, element }: Slot, progress: Progress): boolean | un
   if (state === "skipped" && mayYetBeNeeded(step, progress)) return undefined;
   if (state !== "waiting") return state === "ready";
   const { block } = step;
-  const isDropped = (member: CallStep): boolean => member.required && member.isDroppedAt(element);
+  const { stepStates } = progress;
+  const breaks = (member: CallStep): boolean => member.required && isDropped(member, element, stepStates);
   const earlier = block.members.slice(0, block.members.indexOf(step));
   const isCutShort =
-    step.phase !== "finally" && earlier.some((each) => each.phase === step.phase && isDropped(each));
-  const neverBegins = isDropped(block.members[0]!) && !progress.underWay(block).has(element);
-  if (step.isDroppedAt(element) || isCutShort || neverBegins) return false;
+    step.phase !== "finally" && earlier.some((each) => each.phase === step.phase && breaks(each));
+  const neverBegins = breaks(block.members[0]!) && !progress.underWay(block).has(element);
+  if (isDropped(step, element, stepStates) || isCutShort || neverBegins) return false;
   const bindings = progress.bindingsOf(block, element);
   let answer: true | undefined = true;
   for (const when of [block.when, block.elementWhen, step.when]) {

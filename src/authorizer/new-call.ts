@@ -14,6 +14,8 @@ import { findApproval } from "./approval.js";
 import { budgetDivergence } from "./budget.js";
 import type { Attempt, Decision, Facts, NoPlanFacts, Refusal } from "./decision.js";
 import { definitionChange } from "./definitions.js";
+import { checkContent } from "./pinned-content.js";
+import { checkRepeats } from "./repeats.js";
 import { standInFault } from "./stand-in.js";
 
 // Decisions on calls that are not in the journal yet.
@@ -94,7 +96,9 @@ export function decideStep(
     screen(call, result, facts, placement) ??
     (projection ? undefined : doubtBefore(call, facts, step)) ??
     checkFit(placement, call, state.progress, projection) ??
-    droppedBefore(call, placement, facts);
+    droppedBefore(call, placement, facts) ??
+    checkRepeats(call, placement, facts, projection !== undefined) ??
+    checkContent(call, placement, facts, projection !== undefined);
   if (refusal) return refusal;
   const decision = findApproval(call, placement, result, facts, projection);
   if (projection || decision.kind !== "allow") return decision;

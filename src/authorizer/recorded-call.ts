@@ -9,6 +9,8 @@ import { signedRevision } from "./approval.js";
 import type { Attempt, Decision, Facts } from "./decision.js";
 import { definitionChange, missingTool, settingChange } from "./definitions.js";
 import { screen } from "./new-call.js";
+import { checkContent } from "./pinned-content.js";
+import { checkResend } from "./repeats.js";
 import { entryFor, scopeMismatch } from "./scope-fit.js";
 
 // Decisions on calls that are in the journal: a retry, a recheck, an undo and a reconciliation.
@@ -70,7 +72,11 @@ export function decideRepeat(attempt: Repeat, facts: Facts): Decision {
   if (!isSafeToRepeat(attempt, tool, facts)) return { kind: "unsigned", reason: "it may have taken effect" };
   const call = callOf(tool, record.args);
   const result = policy.decide(call, now);
-  const refusal = screen(call, result, facts);
+  const placement = placementOf(record, state);
+  const refusal =
+    screen(call, result, facts) ??
+    checkResend(record, facts) ??
+    (placement && checkContent(call, placement, facts));
   if (refusal) return refusal;
 
   const scope = authority.by === "scope" ? scopes.get(authority.scope) : undefined;
@@ -85,7 +91,6 @@ export function decideRepeat(attempt: Repeat, facts: Facts): Decision {
     (hasLapsed && "it was counted in a window of its scope that has passed") ||
     (authority.by === "policy" && result.effect === "require_approval" && result.reason);
   if (reason && !record.isSigned) return { kind: "unsigned", reason };
-  const placement = placementOf(record, state);
   return { kind: "allow", call, placement, authorizedBy: authority, masked: result.masked };
 }
 

@@ -26,6 +26,7 @@ function findMismatch({ resolved }: ScopeState, plan: PlanState, tool: string): 
   if (!own(resolved.tools, tool)) return `it has no entry for ${tool}`;
   if (!sameData(own(resolved.tools, tool), own(tools, tool)))
     return `${tool} has changed since it was signed`;
+  if (own(tools, tool)!.pinContent) return `a person must read the files that ${tool} is given`;
   if (resolved.runbook && !sameContent(resolved.runbook, plan.submitted))
     return `it is only for the runbook ${resolved.document.runbook} as that was when signed`;
   return "";

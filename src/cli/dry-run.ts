@@ -34,7 +34,7 @@ export async function dryRunStored(
   const orchestrator = await context.open();
   const outcome = await orchestrator.show(id);
   if (context.json) return previewReply({ status: outcome.status, ...(await orchestrator.dryRun(id)) });
-  const review = await orchestrator.review(id, { preview: true, allRows });
+  const review = await orchestrator.review(id, { dryRun: true, allRows });
   return drawnReply(review, allRows, nextLine(context, outcome));
 }
 

@@ -40,3 +40,23 @@ export const PARAM = new Option(
 export const RESULT = new Option("--result <json>", "with --done: the result for later steps to use")
   .argParser(parseResult)
   .conflicts(["retry", "skip"]);
+
+export const REPEATS = new Option(
+  "--repeats <choice>",
+  "what becomes of calls that another plan has sent",
+).choices(["skip", "send"]);
+
+export const ADMIT = new Option(
+  "--admit",
+  "admit the calls that are out of bounds, instead of dropping them",
+);
+
+export const PREVIEW = new Option(
+  "--preview",
+  "make the plan's reads, and show the writes that would follow (default at a terminal)",
+);
+
+export const NO_PREVIEW = new Option(
+  "--no-preview",
+  "make no read, and leave values open within their bounds",
+);

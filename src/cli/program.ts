@@ -11,9 +11,11 @@ import { log } from "./commands/log.js";
 import { mcp } from "./commands/mcp.js";
 import { plan } from "./commands/plan.js";
 import { reject } from "./commands/reject.js";
+import { renew } from "./commands/renew.js";
 import { report } from "./commands/report.js";
 import { request } from "./commands/request.js";
 import { resolve } from "./commands/resolve.js";
+import { restored } from "./commands/restored.js";
 import { run } from "./commands/run.js";
 import { scope } from "./commands/scope.js";
 import { serve } from "./commands/serve.js";
@@ -32,7 +34,7 @@ const { version } = createRequire(import.meta.url)("../../package.json") as { ve
 const GROUPS: Record<string, Record<string, DefineCommand>> = {
   "Plan, approve, run:": { init, plan, approve, reject, run, serve },
   "See what happened:": { show, list, log, report, audit },
-  "When something goes wrong:": { cancel, resolve, undo },
+  "When something goes wrong:": { cancel, resolve, undo, renew, restored },
   "Decide what agents may do:": { tools, scope, keys, request, test, check },
   "Serve agents and teams:": { mcp, worker },
 };

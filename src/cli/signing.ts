@@ -27,7 +27,9 @@ export interface SignFlags extends Partial<Record<Resolution, true>> {
   call?: number;
   result?: { value: Json };
   expires?: string;
-  preview?: true;
+  preview?: boolean;
+  admit?: true;
+  repeats?: SignOptions["repeats"];
   all?: true;
 }
 
@@ -72,7 +74,7 @@ export async function confirmReview(
   signing: Signing,
   load: () => Promise<Review>,
 ): Promise<SignOptions | undefined> {
-  if (signing.digest !== undefined) return { digest: signing.digest };
+  if (signing.digest !== undefined) return { digest: signing.digest, repeats: signing.repeats };
   const { action, dropsCalls, all, question = questionOf(signing) } = signing;
   const review = await load();
   const { id, digest, kind, status, answers } = review;
@@ -84,9 +86,13 @@ export async function confirmReview(
   if (!answers.some((answer) => answer.action === action) || isResolving !== (review.type === "outcome"))
     throw new RefusedError("state", `The ${kind} ${id} is ${status}, and waits for another kind of answer.`);
   note(`${drawReview(review, all)}\n`);
+  if (review.repeats?.needsChoice)
+    throw new InputError(
+      `Some of its calls were sent already. Choose what becomes of them.\nNext: asplanned approve ${id} --repeats skip    or    --repeats send`,
+    );
   const shownAt = performance.now();
   if (!(await confirm(question))) return undefined;
-  return { digest, readMs: Math.round(performance.now() - shownAt) };
+  return { digest, repeats: signing.repeats, readMs: Math.round(performance.now() - shownAt) };
 }
 
 /** What is needed to sign exactly what the person has seen of a stored plan or scope. Undefined if they say no. */
@@ -95,10 +101,20 @@ export async function consent(
   id: string,
   signing: Signing,
 ): Promise<SignOptions | undefined> {
-  const { digest, dropsCalls: skip, preview, all: allRows, expires: expiresIn } = signing;
+  const {
+    digest,
+    dropsCalls: skip,
+    preview = "auto",
+    admit,
+    repeats,
+    all: allRows,
+    expires: expiresIn,
+  } = signing;
   requireDigestOrTerminal(digest, context.command(`show ${shellWord(id)}`));
   const orchestrator = await context.open();
-  const given = await confirmReview(signing, () => orchestrator.review(id, { skip, preview, allRows }));
+  const given = await confirmReview(signing, () =>
+    orchestrator.review(id, { skip, preview, admit, repeats, allRows }),
+  );
   return given && { ...given, expiresIn, passphrase: await context.passphrase(orchestrator.keyring) };
 }
 
@@ -132,7 +148,7 @@ export async function signedReply(
   digest: string,
   skip?: boolean,
 ): Promise<Reply> {
-  const isOpen = outcome.request?.digest === digest;
+  const isOpen = outcome.request?.digest === digest || outcome.request?.type === "plan";
   const quorum = isOpen ? (await (await context.open()).review(outcome.id, { skip })).quorum : undefined;
   const needed = await stillNeeded(context, quorum ?? []);
   return { json: { ...outcome, quorum }, text: lines("Signed.", ...needed, statusText(context, outcome)) };

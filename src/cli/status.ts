@@ -101,9 +101,10 @@ export function describeStatus(outcome: AnyOutcome): string {
 function nextCommands(outcome: AnyOutcome): string[] {
   const { id, status, request } = outcome;
   const reject = `reject ${id} --reason "…"`;
+  const renew = outcome.kind === "plan" && outcome.isRenewable ? [`renew ${id}`] : [];
   if (outcome.kind === "plan" && outcome.resolutions)
-    return outcome.resolutions.map((action) => `resolve ${id} --${action}`);
-  if (request?.type === "cleanup") return [`approve ${id}`, reject];
+    return [...outcome.resolutions.map((action) => `resolve ${id} --${action}`), ...renew];
+  if (request?.type === "cleanup") return [`approve ${id}`, reject, ...renew];
   if (request?.type === "undo") return [`undo ${id}`, reject];
   if (request && status === "denied") return [`${reject} --skip`, reject];
   if (request) {
@@ -117,7 +118,7 @@ function nextCommands(outcome: AnyOutcome): string[] {
   if (status === "running") return [`log ${id}`, `cancel ${id}`];
   if (status === "denied") return ["tools"];
   const mayUndo = outcome.calls.undoable > 0 && status !== "undone";
-  return mayUndo ? [`log ${id}`, `undo ${id}`] : [`log ${id}`];
+  return [...renew, `log ${id}`, ...(mayUndo ? [`undo ${id}`] : [])];
 }
 
 export function nextLine(context: Context, outcome: AnyOutcome): string {

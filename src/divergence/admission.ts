@@ -4,6 +4,7 @@ import { isAbove } from "../plan/tool-contract.js";
 import { jsonEqual, own } from "../util/json.js";
 import type { CallStep, Slot } from "./compiled-plan.js";
 import type { Progress } from "./progress.js";
+import { isDropped } from "./step-states.js";
 
 // The calls that amendments have admitted to a step.
 
@@ -29,7 +30,11 @@ export function isStanding(step: CallStep, admission: Exception, progress: Progr
   if (!step.isReplacedBy(admission)) return !progress.isPassedOver(step.block);
   const slot = { step, element: admission.element! };
   const isOpen = ["ready", "waiting"].includes(progress.stateOf(step, slot.element));
-  return isOpen && !step.isDroppedAt(slot.element) && replacementOf(slot, progress) === admission;
+  return (
+    isOpen &&
+    !isDropped(step, slot.element, progress.stepStates) &&
+    replacementOf(slot, progress) === admission
+  );
 }
 
 /** An exception admits the values that it shows. Those that were not known then must still fit the step. */

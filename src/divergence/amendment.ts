@@ -18,6 +18,7 @@ function exceptionFor(divergence: Divergence, action: Exception["action"]): Exce
     ...(element !== undefined && { element }),
     ...(later && { later }),
     ...(divergence.replaces && action === "admit" && { replaces: true }),
+    ...(divergence.repeats && action === "admit" && { repeats: true }),
   };
 }
 
@@ -35,6 +36,8 @@ export function amendmentFor(
   for (const divergence of divergences) {
     const { kind, step: id, args, tool, proposed, path } = divergence;
     if (divergence.call !== undefined || kind === "definition") continue;
+    // The call itself fits the plan, and only its file has to be signed.
+    if (kind === "content" && action === "admit") continue;
     if (kind === "budget") {
       if (action === "admit") Object.assign(budget, { [path!.slice(1)]: proposed });
     } else if (id !== undefined && !needsOwnStep(divergence)) {

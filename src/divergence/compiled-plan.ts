@@ -1,5 +1,6 @@
 import { PHASES, type Exception, type Phase, type PlanDocument, type Step } from "../plan/document.js";
 import { expressionOf, type Expression } from "../plan/expression.js";
+import { lockValueOf } from "../plan/lock.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import { expressionsOfStep } from "../plan/step-expressions.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
@@ -177,6 +178,7 @@ export class CompiledPlan {
   readonly byTool = new Map<string, CallStep[]>();
   hasCompensation = false;
   hasCleanUp = false;
+  #lock: string | undefined;
   #takesFurtherCalls: boolean | undefined;
 
   get takesFurtherCalls(): boolean {
@@ -188,6 +190,12 @@ export class CompiledPlan {
       for (const [index, source] of (resolved.document[phase] ?? []).entries())
         this.#addBlock(source, phase, index);
     }
+  }
+
+  /** The value of its `lock`. */
+  get lock(): string | undefined {
+    const { document, params } = this.resolved;
+    return document.lock === undefined ? undefined : (this.#lock ??= lockValueOf(document.lock, params));
   }
 
   get document(): PlanDocument {

@@ -1,4 +1,5 @@
 import type { Call } from "../plan/call.js";
+import type { PinnedFile } from "../plan/pinned-file.js";
 import type { Reversibility } from "../plan/tool-contract.js";
 import type { Json, JsonObject } from "../util/json.js";
 
@@ -13,6 +14,7 @@ export type DivergenceKind =
   | "budget"
   | "policy"
   | "scope"
+  | "content"
   | "unknown";
 
 /** One place where what was proposed is not what was approved. */
@@ -42,6 +44,10 @@ export interface Divergence extends Partial<Mismatch> {
   replaces?: true;
   /** Its step will not run, so approving gives it a step of its own. */
   apart?: true;
+  /** It sends the values of a tool's `once` again, so admitting it signs that repeat. */
+  repeats?: true;
+  /** For `content`: the file as it is now, which approving signs. */
+  file?: PinnedFile;
   /** Its cause may pass, so the executor tries again without an answer. */
   isTransient?: true;
   /** Absent when there is no call that could be admitted. */

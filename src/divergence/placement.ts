@@ -7,7 +7,9 @@ import { admits, replacementOf } from "./admission.js";
 import { CompiledPlan, type CallStep, type Slot } from "./compiled-plan.js";
 import { divergenceOf, type Divergence } from "./divergence.js";
 import { mismatchesOf, type Fault } from "./envelope.js";
+import { onceIdentityOf } from "./once.js";
 import type { Progress } from "./progress.js";
+import { unshownDivergence } from "./shown-values.js";
 import type { StepStates } from "./step-states.js";
 import { identityOf, type Projection, type Usage, type Use } from "./usage.js";
 
@@ -38,6 +40,7 @@ export function useOf({ step, exception }: Placement, call: Omit<Call, "tool">):
   return {
     args: call.args,
     identity: isUnique ? identityOf(step.tool, call.args) : undefined,
+    once: call.reversibility === "reversible" ? undefined : onceIdentityOf(step.tool, step.pin.once, call),
     unknownArgs: call.unknownArgs,
     only: admission && (admission.later ?? []),
     replaces: admission?.replaces,
@@ -135,6 +138,8 @@ export function checkLimits(
       ...mismatch,
     });
   }
+  const unshown = unshownDivergence(placement, call, progress, usageOf(step, progress, projection));
+  if (unshown) return diverge("arguments", call, unshown.message, { ...placeOf(placement), ...unshown });
   // A resend must not pass as the call of another step that has room for it.
   const first = use.identity === undefined ? undefined : progress.stepStates.sent.get(use.identity);
   if (first === undefined) return undefined;
@@ -162,8 +167,11 @@ export function checkFit(
   const faults = progress.faultsAt(step, element ?? 0, call, projection !== undefined);
   if (faults.length === 0) return checkLimits(placement, call, progress, projection);
   const divergence = { ...argumentsDivergence(placement, call, faults), ...placeOf(placement) };
-  if (usageOf(step, progress, projection).repeats(useOf(placement, call)))
+  const use = useOf(placement, call);
+  if (usageOf(step, progress, projection).repeats(use)) {
     divergence.message += "; it also repeats an earlier call";
+    if (use.once !== undefined) divergence.repeats = true;
+  }
   return { kind: "diverge", divergence };
 }
 

@@ -17,14 +17,14 @@ import {
   type Slot,
 } from "./compiled-plan.js";
 import type { Fault } from "./envelope.js";
-import type { Recorded, StepStates } from "./step-states.js";
+import { isDropped, type Recorded, type StepStates } from "./step-states.js";
 
 /** What follows for a slot that has had no call. */
 type Derived =
   | "ready"
   /** Its `when` is false, or it is a rollback that was not needed. */
   | "skipped"
-  /** An amendment dropped it. */
+  /** An amendment dropped it, or another plan has sent it. */
   | "dropped"
   /** What had to come first failed or was dropped. */
   | "lost"
@@ -437,7 +437,10 @@ export class ProgressTracker {
   }
 
   #derive(step: CallStep, element: number, isNeeded: boolean): Derived | undefined {
-    if (step.isDroppedAt(element) || (step.phase === "steps" && this.#isLeftBehind(step.block)))
+    if (
+      isDropped(step, element, this.stepStates) ||
+      (step.phase === "steps" && this.#isLeftBehind(step.block))
+    )
       return "dropped";
     if (!step.waitsFor.every((other) => this.#isOver(this.stateOf(other, element)))) return undefined;
     // An optional call that is under way holds up the clean-up too.

@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from "../util/json.js";
 import type { ReadOnly } from "../util/read-only.js";
-import type { Block } from "./compiled-plan.js";
+import type { Block, CallStep } from "./compiled-plan.js";
+import type { ShownValues } from "./shown-values.js";
 import { UsageCounter, type Usage } from "./usage.js";
 
 /** What has happened to a step's call for one element. */
@@ -17,6 +18,15 @@ export type Recorded =
   /** A person chose to go on without it. */
   | "abandoned";
 
+/** Another plan's call that has the same effect. */
+export interface EarlierCall {
+  plan: string;
+  /** `in-doubt` waits for a person in that plan. `unsure` failed or was given up there, and may have had an effect. */
+  standing: "made" | "in-doubt" | "unsure";
+  /** It had the same `once` values, and other arguments. */
+  differs?: true;
+}
+
 export interface ClosedBlock {
   round: number;
   /** It had not finished when its round ended, so it makes no further call. */
@@ -31,6 +41,8 @@ class StepState {
   readonly usage = new UsageCounter();
   /** Values that a model gave for open arguments, by element. */
   filled: Map<number, JsonObject> | undefined;
+  /** By element, the other plan's call for which this one is left out. */
+  leftOut: Map<number, EarlierCall> | undefined;
   /** Positions of the exceptions that have been used. */
   spent: Set<number> | undefined;
   started = false;
@@ -51,6 +63,10 @@ export class StepStatesWriter {
   readonly #steps = new Map<string, StepState>();
   /** The first call with each identity, for irreversible calls, and the `writtenAfter` of a step that spelt it out. */
   readonly sent = new Map<string, { call: number; speltAfter: number | undefined }>();
+  /** How often the values of each `once` have been sent. */
+  readonly once = new Map<string, number>();
+  /** By step, the values that the signed preview showed, and how many calls the step had made `before` it. */
+  shown: ReadonlyMap<string, ShownValues & { before: number }> = new Map();
   /** How many writes of the main steps may have taken effect. */
   writes = 0;
   /** When the run started. */
@@ -65,15 +81,16 @@ export class StepStatesWriter {
 
   /** Takes over all that another has recorded, sharing nothing that a call would change. */
   copyFrom(other: StepStatesWriter): void {
-    Object.assign(this, other, { sent: new Map(other.sent) });
+    Object.assign(this, other, { sent: new Map(other.sent), once: new Map(other.once) });
     for (const [id, each] of other.#steps) {
-      const { states, results, usage, spent, wrote } = each;
+      const { states, results, usage, spent, wrote, leftOut } = each;
       const copies = {
         states: [...states],
         results: [...results],
         usage: usage.clone(),
         spent: new Set(spent),
         wrote: wrote?.slice(),
+        leftOut: leftOut && new Map(leftOut),
       };
       Object.assign(this.of(id), each, copies);
     }
@@ -93,4 +110,9 @@ export type StepStates = ReadOnly<StepStatesWriter, "of" | "copyFrom"> & {
 /** The round in which a block was planned. The plan's rollback and clean-up belong to the first. */
 export function roundOf({ id, phase }: Block, { closed, round }: StepStates): number {
   return phase === "steps" ? (closed.get(id)?.round ?? round) : 0;
+}
+
+/** Whether a person has dropped the slot's call, or it is left out because another plan has sent it. */
+export function isDropped(step: CallStep, element: number, stepStates: StepStates): boolean {
+  return step.isDroppedAt(element) || stepStates.of(step.id).leftOut?.has(element) === true;
 }

@@ -49,6 +49,8 @@ export interface Use {
   args: JsonObject;
   /** Set for a call that may not be repeated. */
   identity?: string | undefined;
+  /** Set for a call whose tool has `once`. */
+  once?: string | undefined;
   /** Arguments that are not known yet. */
   unknownArgs?: readonly string[] | undefined;
   /** For an admitted call: the arguments that its amendment did not show. Only these count against the limits. */
@@ -59,6 +61,7 @@ export interface Use {
 
 export interface Excess extends Partial<Mismatch> {
   message: string;
+  repeats?: true;
 }
 
 /** How much of a set of limits is used. */
@@ -84,14 +87,18 @@ export class UsageCounter {
     return this.#sums?.get(name) ?? Total.ZERO;
   }
 
-  repeats({ identity }: Use): boolean {
-    return identity !== undefined && this.#seen?.has(identity) === true;
+  repeats({ identity, once }: Use): boolean {
+    const key = once ?? identity;
+    return key !== undefined && this.#seen?.has(key) === true;
   }
 
   /** The limit that one more call would break, with `reserved` calls still to come. */
   excess(bounds: Bounds, use: Use, reserved = 0): Excess | undefined {
     if (!use.only) {
-      if (this.repeats(use)) return { message: "the identical call is already in this step" };
+      if (this.repeats(use))
+        return use.once === undefined
+          ? { message: "the identical call is already in this step" }
+          : { message: "a call with the same once values is already in this step", repeats: true };
       if (this.calls + reserved >= bounds.calls)
         return { message: `the limit of ${count(bounds.calls, "call")} is used up` };
     }
@@ -120,7 +127,8 @@ export class UsageCounter {
       if (typeof value === "number" && value > 0)
         (this.#sums ??= new Map()).set(name, this.#totalOf(name).plus(sign * value));
     }
-    if (use.identity !== undefined) this.#see(use.identity, sign);
+    const key = use.once ?? use.identity;
+    if (key !== undefined) this.#see(key, sign);
     const values =
       bounds.distinct.length > 0 && distinctValues(bounds, { args: use.args, unknownArgs: use.unknownArgs });
     if (values) this.#see(keyOf(values), sign);

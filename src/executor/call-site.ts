@@ -36,7 +36,7 @@ export function callSiteOf(
   const { id } = session.state;
   const maySave = attempt.kind !== "undo" && attempt.kind !== "reconcile";
   return {
-    idempotencyKey: `${id}-${record.number}`,
+    idempotencyKey: record.key ?? `${id}-${record.number}`,
     planId: id,
     save: maySave ? (data) => saveForUndo(session, record, data, allowed.masked) : undefined,
     progress: (update) => {

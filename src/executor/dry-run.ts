@@ -1,3 +1,4 @@
+import pTimeout from "p-timeout";
 import { decide } from "../authorizer/authorize.js";
 import type { Facts } from "../authorizer/decision.js";
 import { divergencesAhead, lookahead, type View } from "../authorizer/lookahead.js";
@@ -6,13 +7,41 @@ import type { CallStep } from "../divergence/compiled-plan.js";
 import type { Preview } from "../divergence/preview.js";
 import { stuckDivergence } from "../divergence/stuck.js";
 import { walkSteps } from "../plan/document.js";
+import { leftOutBy } from "../review/known-calls.js";
 import type { PlanState } from "../state/plan-state.js";
+import { decideRepeats, type Repeat, type RepeatsChoice } from "../state/shown.js";
+import { span } from "../util/words.js";
 import { readResult, readWithoutPlan } from "./investigation.js";
+import { findRepeats } from "./repeats.js";
 import { simulateCall, simulatedFacts } from "./simulation.js";
 import { decidePlanned } from "./sources/planned-attempt.js";
 
+export interface DryRunOptions {
+  /** Picks the reads that may be made. Default: all. */
+  mayRead?: (id: string) => boolean;
+  /** For all the reads together. */
+  timeoutMs?: number;
+  repeats?: RepeatsChoice;
+}
+
+export interface DryRun {
+  preview: Preview;
+  /** The plan as it stands after the reads. */
+  facts: Facts;
+  /** The steps that were read. */
+  read: Set<string>;
+  repeats: Repeat[];
+}
+
+type DryPlan = Pick<PlanState, "resolved"> &
+  Partial<Pick<PlanState, "id" | "number" | "calls" | "ended" | "signedPreview">>;
+
 /** Makes the reads that come before the first write, and those whose results the plan uses. */
-async function makeReads(deps: Deps, facts: Facts, preview: Preview): Promise<void> {
+async function makeReads(
+  deps: Deps,
+  { facts, preview, read: made }: DryRun,
+  { mayRead = () => true, timeoutMs = Infinity }: DryRunOptions,
+): Promise<void> {
   const { progress } = facts.state;
   const steps = [...progress.plan.steps.values()].filter((step) => step.isRequired && !step.isRollback);
   const firstWrite = steps.findIndex((step) => step.reversibility !== "reversible");
@@ -21,8 +50,10 @@ async function makeReads(deps: Deps, facts: Facts, preview: Preview): Promise<vo
     step.reversibility === "reversible" &&
     step.isRequired &&
     !step.isCompensation &&
-    (step.isNamed || beforeWrites.has(step));
+    (step.isNamed || beforeWrites.has(step)) &&
+    mayRead(step.id);
   const account = { agent: facts.policy.agent.name, spend: { calls: 0 }, maxCalls: Infinity };
+  const deadline = performance.now() + timeoutMs;
 
   const tried = new Set<string>();
   for (let next = 0; next < progress.readySteps.length; next++) {
@@ -32,9 +63,12 @@ async function makeReads(deps: Deps, facts: Facts, preview: Preview): Promise<vo
     const decision = decidePlanned({ step, element }, facts, decide);
     if (decision.kind !== "allow") continue;
     tried.add(key);
-    const read = readResult(
-      await readWithoutPlan(deps, { kind: "preview", call: decision.call, step }, account),
-    );
+    const reading = readWithoutPlan(deps, { kind: "preview", call: decision.call, step }, account);
+    const milliseconds = Math.max(deadline - performance.now(), 1);
+    const answer = await pTimeout(reading, { milliseconds, message: false });
+    if (!answer || performance.now() > deadline)
+      return void preview.failures.push(`step ${step.id}: the reads took more than ${span(timeoutMs)}`);
+    const read = readResult(answer);
     if (read.status !== "ok") {
       // A later read may need a write that has not been made, so its failure only leaves values open.
       if (beforeWrites.has(step)) preview.failures.push(`step ${step.id}: ${read.message}`);
@@ -42,34 +76,16 @@ async function makeReads(deps: Deps, facts: Facts, preview: Preview): Promise<vo
     }
     preview.reads++;
     const message = simulateCall(decision, read.result, facts);
-    if (!message || !beforeWrites.has(step)) continue;
+    if (!message) made.add(step.id);
+    // A step that waits reads again until its `expect` holds.
+    if (!message || !beforeWrites.has(step) || step.source.wait) continue;
     const divergence = stuckDivergence({ block: step.block, step, element, message });
     preview.divergences.push({ ...divergence, proposed: read.result });
   }
 }
 
-/** Makes the reads that a plan's writes depend on, and shows the writes that are left. It stores nothing. */
-export async function dryRun(
-  deps: Deps,
-  {
-    id,
-    resolved,
-    calls,
-    ended,
-  }: Pick<PlanState, "resolved"> & Partial<Pick<PlanState, "id" | "calls" | "ended">>,
-): Promise<Preview> {
-  // With the order taken away, each read is ready as soon as what it reads is there.
-  const document = structuredClone(resolved.document);
-  for (const { step } of walkSteps(document)) Object.assign(step, { after: [], concurrency: undefined });
-  const facts = simulatedFacts({ ...resolved, document }, deps, calls?.stepStates);
-  const preview: Preview = { id, reads: 0, writes: [], divergences: [], failures: [] };
-  if (ended && calls?.stepStates.now) return preview;
-  await makeReads(deps, facts, preview);
-  preview.divergences = preview.divergences.concat(divergencesAhead(facts));
-
-  const { progress } = facts.state;
-  const view: View = { progress, toolOf: ({ tool }) => facts.tools.get(tool) };
-  for (const { members } of progress.plan.blocks) {
+function listWrites({ facts, preview }: DryRun, view: View): void {
+  for (const { members } of facts.state.plan.blocks) {
     const writes = members.filter(
       (step) => step.isRequired && !step.isRollback && step.reversibility !== "reversible",
     );
@@ -80,5 +96,27 @@ export async function dryRun(
       preview.writes.push({ step: step.id, element, tool: step.tool, reversibility, args, later });
     }
   }
-  return preview;
+}
+
+/** Makes the reads that a plan's writes depend on, and shows the writes that are left. It stores nothing. */
+export async function dryRun(deps: Deps, plan: DryPlan, options: DryRunOptions = {}): Promise<DryRun> {
+  const { id, number = 0, resolved, calls, ended, signedPreview } = plan;
+  // With the order taken away, each read is ready as soon as what it reads is there.
+  const document = structuredClone(resolved.document);
+  for (const { step } of walkSteps(document)) Object.assign(step, { after: [], concurrency: undefined });
+  const facts = simulatedFacts({ ...resolved, document }, deps, calls?.stepStates);
+  const preview: Preview = { id, reads: 0, writes: [], divergences: [], failures: [] };
+  const run: DryRun = { preview, facts, read: new Set(), repeats: [] };
+  if (ended && calls?.stepStates.now) return run;
+  await makeReads(deps, run, options);
+
+  const { state } = facts;
+  const view = (): View => ({ progress: state.progress, toolOf: ({ tool }) => facts.tools.get(tool) });
+  run.repeats = await findRepeats(deps, view(), number);
+  const decided = decideRepeats(run.repeats, options.repeats ?? signedPreview?.choice);
+  const leftOut = leftOutBy(decided, view());
+  if (leftOut.length > 0) state.simulate({ type: "leftOut", calls: leftOut }, facts.now);
+  preview.divergences = preview.divergences.concat(divergencesAhead(facts));
+  listWrites(run, view());
+  return run;
 }

@@ -1,13 +1,17 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { secretOf } from "../plan/secret-reference.js";
 import { RefusedError } from "../util/errors.js";
 import { ArgumentGenerator } from "./argument-generator.js";
 import { endRun, type Stop } from "./end-run.js";
+import { applyForeseen } from "./foreseen.js";
 import { busyError, recover } from "./recovery.js";
 import { RunLoop, type LoopOptions } from "./run-loop.js";
 import type { Session } from "./session.js";
 import { PlannedCalls } from "./sources/planned-calls.js";
 import { Scheduler } from "./sources/scheduler.js";
-import { takeRun } from "./take-run.js";
+import { BEHIND, lockedMessage, takeRun } from "./take-run.js";
+
+const LOCK_POLL_MS = 50;
 
 /** Fails now what would otherwise fail halfway: a secret that is not set, or a vault that cannot be written. */
 export function preflight({ state, deps }: Session): void {
@@ -29,9 +33,16 @@ export async function runAlone(
   session: Session,
   mode: "executor" | "undo",
   makeCalls: () => Promise<Stop>,
+  signal?: AbortSignal,
 ): Promise<boolean> {
   try {
-    const taken = await session.commit((transaction) => takeRun(transaction, session, mode));
+    const take = (): Promise<ReturnType<typeof takeRun>> =>
+      session.commit((transaction) => takeRun(transaction, session, mode));
+    let taken = await take();
+    while (taken === "locked" && session.lockHolder?.isActive && !signal?.aborted)
+      taken = await sleep(LOCK_POLL_MS).then(take);
+    if (taken === "locked") throw new RefusedError("busy", lockedMessage(session));
+    if (taken === "behind") throw new RefusedError("restored", BEHIND);
     if (taken === "busy") throw busyError(session.state);
     if (taken === "closed") return false;
     const stop = await makeCalls();
@@ -56,7 +67,7 @@ export async function runAlone(
 /** Runs what a stopped plan owes, and ends it. If a living process has the run, that one does. */
 export async function executeUnlessBusy(session: Session): Promise<void> {
   await execute(session).catch((error: unknown) => {
-    if (!(error instanceof RefusedError && error.reason === "busy")) throw error;
+    if (!(error instanceof RefusedError && ["busy", "restored"].includes(error.reason))) throw error;
   });
 }
 
@@ -77,6 +88,14 @@ async function makePlannedCalls(
       checkGoal !== undefined && origin.checksGoal && isOpen && !session.state.hasBegunCleanUp;
     const source = new PlannedCalls(session, new Scheduler(), { ...options, holdsCleanUp });
     await new RunLoop(session, source, options).run();
+    const { divergences = [], ...rest } = source.stop;
+    const isOnlyHalt = divergences.length > 0 && rest.failure === undefined && !rest.exhausted?.length;
+    if (
+      isOnlyHalt &&
+      session.state.signedPreview?.foreseen.size &&
+      (await session.commit((transaction) => applyForeseen(transaction, session.state, divergences)))
+    )
+      continue;
     const stop = holdsCleanUp ? await checkGoal(source.stop) : source.stop;
     if (stop) return stop;
   }
@@ -94,5 +113,5 @@ export async function execute(
     preflight(session);
     if (!state.stopping && !state.request) await new ArgumentGenerator(session).prepare();
   }
-  return runAlone(session, "executor", () => makePlannedCalls(session, options, checkGoal));
+  return runAlone(session, "executor", () => makePlannedCalls(session, options, checkGoal), options.signal);
 }

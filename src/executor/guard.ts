@@ -54,7 +54,7 @@ export class Guard {
     const { state, deps } = this.#session;
     if (state.needsReload || state.request) return false;
     const { kind } = decideProposed({ tool, args }, this.#session.facts(deps.clock()), decide);
-    return kind === "allow" || kind === "stale";
+    return kind === "allow" || kind === "stale" || kind === "unread";
   }
 
   /** Where the plan stands, with what other processes have done. */

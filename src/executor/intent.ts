@@ -3,6 +3,7 @@ import type { Allowed } from "../authorizer/decision.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { IntentEvent } from "../state/events.js";
 import type { Transaction } from "../store/journal.js";
+import { keysOf } from "./idempotency-key.js";
 import type { Session } from "./session.js";
 
 /** A call whose intent is in the journal. */
@@ -53,6 +54,8 @@ export function recordIntent(
     transaction.append(scopes.get(authorizedBy.scope)!, { type: "used", ...use, call: state.seq + 1 });
   }
   const intent = intentOf(allowed, holder);
+  if (attempt.kind === "step" && (call.tool.once ?? state.keyHash))
+    Object.assign(intent, keysOf(allowed, session.facts(transaction.now)));
   if (attempt.kind === "recheck")
     Object.assign(intent, { rechecks: attempt.record.number, exception: undefined });
   if (attempt.kind === "undo") intent.undoes = attempt.record.number;

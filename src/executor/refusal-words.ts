@@ -2,6 +2,7 @@ import type { Refusal } from "../authorizer/decision.js";
 import type { Miss } from "../divergence/match/match.js";
 import type { Malformed } from "../plan/call.js";
 import type { CallRecord } from "../state/call-record.js";
+import { earlierWords } from "../state/effects.js";
 
 export const ALREADY_MADE = "This exact call was already made, and was not sent again.";
 
@@ -9,6 +10,8 @@ export const ALREADY_MADE = "This exact call was already made, and was not sent 
 export function reasonOf(refusal: Refusal): string {
   if ("divergence" in refusal) return refusal.divergence.message;
   if ("reason" in refusal) return refusal.reason;
+  if (refusal.kind === "repeat") return `it was ${earlierWords(refusal.earlier)}. Go on without it`;
+  if (refusal.kind === "contended") return "another plan is making it now. Try again in a moment";
   return refusal.kind === "closed" ? "the run takes no calls now" : "its step is not ready for it";
 }
 

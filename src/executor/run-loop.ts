@@ -31,6 +31,8 @@ export interface Commit {
 export interface Turn extends Commit {
   /** False if this commit does not sync. The loop then takes another turn that does. */
   mayWrite(): boolean;
+  /** Looks up what other plans have sent under these keys, and has the source propose again in this commit. */
+  lookUp(keys: readonly string[]): void;
   /** Appends the call's intent. It is sent once the commit is stored. */
   start(permit: Permit, listener: CallListener): void;
 }
@@ -99,6 +101,7 @@ export class RunLoop {
         const turn: Turn = {
           transaction,
           mayWrite: () => isDurable || !(this.#needsTurn = this.#needsSync = true),
+          lookUp: (keys) => session.lookUp(transaction, keys, () => this.source.propose(turn)),
           start: (permit, listener) => {
             const call = recordIntent(transaction, session, permit);
             if (!isDurable && isWrite(call.record)) throw new Error("A write needs a commit that syncs.");

@@ -4,12 +4,17 @@ import type { Facts } from "../authorizer/decision.js";
 import type { Deps } from "../deps.js";
 import { FreeFetches } from "../plan/free-fetches.js";
 import type { Setting } from "../plan/resolved-plan.js";
+import { RECENT_MS } from "../state/effects.js";
 import type { RunMode } from "../state/events.js";
 import { loadPlan } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { ScopeState } from "../state/scope-state.js";
+import { lockNameOf } from "../state/shared-index.js";
+import type { Script } from "../store/driver.js";
+import { readEffects, type Effect } from "../store/effects.js";
 import type { Transaction } from "../store/journal.js";
 import { Lease } from "../store/leases.js";
+import { lockHolder, type LockHolder } from "../store/locks.js";
 import type { Stream } from "../store/stream.js";
 import { InfrastructureError } from "../util/errors.js";
 import { scopesOf } from "./run-scopes.js";
@@ -35,13 +40,20 @@ export class Session {
   /** Replaced when it has to be loaded again, after a commit that failed. */
   state!: PlanState;
   scopes = new Map<string, ScopeState>();
+  /** The other plan that holds this one's lock, as of the last commit. */
+  lockHolder: LockHolder | undefined;
   /** When the last commit began, on a clock that keeps running while the process is suspended. */
   committedAt = 0;
+  /** Whether the store had gone back in time when this was opened. No run is then taken. */
+  isBehind = false;
   /** How it last took the run. */
   mode: RunMode = "agent";
+  /** What the commit that is under way has looked up. */
+  readonly #effects = new Map<string, readonly Effect[]>();
   #streams: Stream[] = [];
   #queue: Queued[] = [];
   #isFlushing = false;
+  #isWitnessed = false;
   #setting: Setting | undefined;
   #fetches: FreeFetches | undefined;
 
@@ -56,6 +68,7 @@ export class Session {
   static async open(deps: Deps, id: string, loaded?: PlanState): Promise<Session> {
     const session = new Session(deps, id);
     await session.#load(id, loaded);
+    session.isBehind = await deps.witness.isBehind();
     return session;
   }
 
@@ -68,12 +81,14 @@ export class Session {
     const { state, scopes, deps, holder, mode } = this;
     const { name } = state.resolved.agent;
     const setting = (this.#setting ??= deps.settingOf(name));
-    const { tools, policy } = deps.factsOf(name, now);
+    const { tools, policy, readFile } = deps.factsOf(name, now);
     return {
       kind: "plan",
       now,
       tools,
       policy,
+      readFile,
+      effects: this.#effects,
       state,
       scopes,
       setting,
@@ -99,6 +114,18 @@ export class Session {
       this.#queue.push({ decide, durable, resolve, reject });
       if (!this.#isFlushing) this.#scheduleFlush();
     });
+  }
+
+  /** Adds to the facts of this commit what other plans have sent under these keys, and then has `decide` go on. */
+  lookUp(transaction: Transaction, keys: readonly string[], decide: () => void): void {
+    const { dialect } = this.deps.journal.driver;
+    transaction.readShared(
+      readEffects(dialect, keys, this.state.number, transaction.now - RECENT_MS),
+      (found) => {
+        for (const [key, effects] of found) this.#effects.set(key, effects);
+        decide();
+      },
+    );
   }
 
   /** Commits, and outlasts a short outage of the store: an outcome that is lost costs a person's attention. */
@@ -151,15 +178,31 @@ export class Session {
       };
       const results = await journal.commit(this.#streams, decideAll, {
         holders: this.#otherHolders,
+        shared: this.#findLockHolder,
         durable: batch.some(({ durable }) => durable),
       });
+      // From before a run's first call, a store that lacks its start is noticed.
+      if (this.lease.isHeld && !this.#isWitnessed) await this.deps.witness.save();
+      this.#isWitnessed = this.lease.isHeld;
       batch.forEach((queued, index) => queued.resolve(results[index]));
     } catch (error) {
       for (const queued of batch) queued.reject(error);
     }
+    this.#effects.clear();
     if (this.#queue.length > 0) this.#scheduleFlush();
     else this.#isFlushing = false;
   }
+
+  readonly #findLockHolder = (): Script<void> | undefined => {
+    const { state, deps, lease } = this;
+    const name = lockNameOf(state.plan);
+    this.lockHolder = undefined;
+    if (name === undefined || (lease.isHeld && state.statusAt(deps.clock()) === "running")) return undefined;
+    const find = function* (session: Session): Script<void> {
+      session.lockHolder = yield* lockHolder(deps.journal.driver.dialect, name, state.number, deps.clock());
+    };
+    return find(this);
+  };
 
   readonly #otherHolders = (): Iterable<string> => {
     const { runner, calls } = this.state;

@@ -18,6 +18,7 @@ export function simulatedFacts(resolved: ResolvedPlan, deps: Deps, after?: StepS
     ...common,
     state,
     scopes: new Map(),
+    effects: { get: () => [] },
     setting: resolved,
     holder: "",
     mode: "executor",

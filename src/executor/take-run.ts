@@ -37,18 +37,27 @@ function hasCleared(transaction: Transaction, session: Session, request: Request
   // A read whose `expect` was false is made again. A write is not.
   const results = divergences.filter(({ call }) => call !== undefined);
   if (results.length > 0) return results.every(({ reversibility }) => reversibility === "reversible");
-  if (!divergences.every((each) => isRaised(each) || ["definition", "scope", "policy"].includes(each.kind)))
+  if (
+    !divergences.every(
+      (each) => isRaised(each) || ["definition", "scope", "policy", "content"].includes(each.kind),
+    )
+  )
     return false;
   const changes = definitionChanges(facts);
   const current = changes.length > 0 ? changes : divergencesAhead(facts);
   // No approval could answer the old request, or it would pin a definition that has changed again.
-  if (current.length > 0 && (isDenied(request) || divergences.some(({ kind }) => kind === "definition")))
+  if (
+    current.length > 0 &&
+    (isDenied(request) || divergences.some(({ kind }) => kind === "definition" || kind === "content"))
+  )
     halt(transaction, session, current);
   return current.length === 0;
 }
 
 function mayStart(transaction: Transaction, session: Session): boolean {
   const { state, mode } = session;
+  // A renewal is answered before any call in doubt, since it decides whether one may be sent again.
+  if (state.isRenewed && state.request?.type === "plan" && !state.isExpired(transaction.now)) return false;
   if (state.inDoubt.length > 0) return !halt(transaction, session);
   if (mode === "undo") return state.ended !== undefined;
   if (state.ended || (mode === "agent" && state.stopping)) return false;
@@ -62,18 +71,31 @@ function mayStart(transaction: Transaction, session: Session): boolean {
   return divergences.length === 0 || !halt(transaction, session, divergences);
 }
 
+export const BEHIND =
+  "The store has gone back in time, as after a restore, so its approvals may have been used already. Nothing runs until somebody has run `asplanned restored`.";
+
+export function lockedMessage({ state, lockHolder }: Session): string {
+  const { plan, isActive } = lockHolder!;
+  const advice = isActive
+    ? ""
+    : " It has stopped with its work half done: finish it, resolve it or cancel it.";
+  return `Plan ${plan} holds the lock ${JSON.stringify(state.plan.lock)}.${advice}`;
+}
+
 /** Live agents share a run with each other. The executor and an undo have it to themselves. */
 export function takeRun(
   transaction: Transaction,
   session: Session,
   mode: RunMode,
-): "taken" | "busy" | "closed" {
+): "taken" | "busy" | "closed" | "locked" | "behind" {
+  if (session.isBehind) return "behind";
   const { state, holder, lease } = session;
   if (mode === "agent" ? hasOtherRunner(transaction, session) : isBusyElsewhere(transaction, session))
     return "busy";
   session.mode = mode;
   recoverOrphanedCalls(transaction, session);
   if (!mayStart(transaction, session)) return "closed";
+  if (session.lockHolder) return "locked";
   if (mode !== "agent" || !lease.isHeld) transaction.also(lease.take());
   if (mode !== "agent" || state.statusAt(transaction.now) !== "running" || state.calls.isInexact)
     transaction.append(state, { type: "started", holder, mode, arithmetic: "exact" });

@@ -21,7 +21,7 @@ export type ResolvedAddition = { added: Addition; asks: string[] };
 const MOST_ROUNDS = 5;
 
 /** Keys that hold for the whole plan, and so were settled with its first round. */
-const WHOLE_PLAN = ["onFailure", "finally", "reads", "budget", "onDivergence"];
+const WHOLE_PLAN = ["onFailure", "finally", "reads", "budget", "onDivergence", "lock"];
 
 function pick<Value>(record: Record<string, Value>, keys: readonly string[]): Record<string, Value> {
   return Object.fromEntries(
@@ -129,6 +129,7 @@ export function resolveAddition(
     ),
     classes: pick(resolved.classes, ids),
     written: pick(resolved.written, ids),
+    files: resolved.files,
   };
   const ahead = problemsAhead(state, added, context);
   return ahead.length > 0 ? ahead : { added, asks };

@@ -9,6 +9,7 @@ import { loadState, type AnyState } from "../state/load.js";
 import type { Answer } from "../state/statement.js";
 import { InputError, messageOf, RefusedError } from "../util/errors.js";
 import { copyJson, type Json } from "../util/json.js";
+import { shownWithoutReads, storeShown } from "./shown.js";
 
 export interface ResolveOptions extends SignOptions {
   action: "done" | "retry" | "skip";
@@ -52,7 +53,16 @@ export async function answer(
   const now = deps.clock();
   if (given.action === "approve" && neededNobody(state, now) && digest === state.digest) return state;
   checkAnswer(state, digest, given, now);
-  const signature = await signAnswer(deps, state, given, options, now);
+  // The plan's own digest covers no preview, but its repeats are answered all the same.
+  const isPlain = state.kind === "plan" && state.request!.type === "plan" && digest === state.request!.digest;
+  const shown = isPlain ? await storeShown(deps, state, await shownWithoutReads(deps, state)) : undefined;
+  const signature = await signAnswer(
+    deps,
+    state,
+    given,
+    { ...options, digest: shown?.digest ?? digest },
+    now,
+  );
   await addSignature(deps, state, signature, { reason, readMs });
   return cleanUpIfStopped(deps, state);
 }

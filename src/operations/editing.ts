@@ -179,6 +179,8 @@ export function carryOver(state: PlanState, edited: ResolvedPlan, context: Resol
       });
   }
   if (!state.hasStarted) return problems;
+  if (document.lock !== state.resolved.document.lock)
+    problems.push({ path: ["lock"], field: "lock", message: "cannot change once the plan has started" });
   problems.push(...frozenSteps(state, after), ...reordered(state, document));
   return problems.length > 0
     ? problems

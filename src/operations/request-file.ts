@@ -1,6 +1,7 @@
 import { z } from "zod";
 import {
   addSignature,
+  checkDigest,
   nothingWaits,
   requestRate,
   signAnswer,
@@ -17,11 +18,13 @@ import type { Review } from "../review/review.js";
 import { emptyState, findHead, type AnyState } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
+import { digestOfShown } from "../state/shown.js";
 import { signatureSchema, type Answer } from "../state/statement.js";
 import { durationMs } from "../util/duration.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import { jsonEqual } from "../util/json.js";
 import { cleanUpIfStopped, copyResult, currentState, type ResolveOptions } from "./answers.js";
+import { shownWithoutReads, storeShown } from "./shown.js";
 
 /** A file cannot make a signature last longer than this unless the signer says so. */
 const LONGEST_DEFAULT_MS = durationMs("24h");
@@ -32,6 +35,8 @@ const requestFileSchema = z.strictObject({
   id: z.string(),
   kind: z.enum(["plan", "scope"]),
   digest: z.string(),
+  /** The digest that also covers the calls that other plans have sent, if there are any. */
+  preview: z.string().optional(),
   /**
    * The exporter's settings, so that the review can say who else must sign. The import checks against its own
    * configuration.
@@ -84,7 +89,9 @@ function hasCalls({ calls, plan }: PlanState): boolean {
 
 /** The open request with the whole journal behind it, results included. */
 export async function exportRequest(deps: Deps, id: string): Promise<RequestFile> {
-  await currentState(deps, id);
+  const current = await currentState(deps, id);
+  const waits = current.kind === "plan" && current.requestAt(deps.clock())?.type === "plan";
+  const shown = waits ? await storeShown(deps, current, await shownWithoutReads(deps, current)) : undefined;
   const { state, events } = historyOf(deps, await findHead(deps, id));
   const journal: RequestFile["journal"] = [];
   for await (const { entry } of events) journal.push(entry);
@@ -97,6 +104,7 @@ export async function exportRequest(deps: Deps, id: string): Promise<RequestFile
     id,
     kind,
     digest,
+    ...(shown && { preview: shown.digest }),
     approvers: structuredClone(deps.config.approvers),
     quorum: structuredClone(deps.config.quorum ?? []),
     approvalMs: deps.approvalMs,
@@ -112,18 +120,15 @@ export class ExportedRequest {
   readonly #state: AnyState;
   readonly #deps: SigningDeps;
   readonly #clock: () => number;
-  readonly #exporter: Pick<ReviewContext, "budget" | "requests">;
+  readonly #exporter: Pick<ReviewContext, "budget" | "requests" | "shown">;
 
   /** Replays the journal, so that the digest is computed from what will be shown. Throws RefusedError if it was changed. */
   constructor(
     file: unknown,
     { keyring = new Keyring(), clock = Date.now }: { keyring?: Keyring; clock?: () => number } = {},
   ) {
-    const { store, digest, journal, approvers, quorum, approvalMs, budget, requests, ...head } = parseFile(
-      requestFileSchema,
-      file,
-      "export",
-    );
+    const { store, digest, preview, journal, approvers, quorum, approvalMs, budget, requests, ...head } =
+      parseFile(requestFileSchema, file, "export");
     const state = (this.#state = emptyState(store, head));
     for (const entry of journal) state.follow(entry);
     if (state.request?.digest !== digest)
@@ -136,7 +141,15 @@ export class ExportedRequest {
     if (approvers) trust.verify(state);
     this.#deps = { keyring, trust, approvalMs: Math.min(approvalMs, LONGEST_DEFAULT_MS) };
     this.#clock = clock;
-    this.#exporter = { budget, requests };
+    const content = preview !== undefined && state.kind === "plan" ? state.previews.get(preview) : undefined;
+    if (
+      preview !== undefined &&
+      (!content ||
+        digestOfShown(digest, content) !== preview ||
+        Object.keys(content).some((part) => part !== "repeats"))
+    )
+      throw state.tampered("it does not hold the repeats that the file names");
+    this.#exporter = { budget, requests, shown: content && { digest: preview!, content } };
   }
 
   get id(): string {
@@ -144,10 +157,19 @@ export class ExportedRequest {
   }
 
   /** What `Orchestrator.review` gave when it was exported. */
-  async review({ skip, allRows }: Pick<ReviewContext, "skip" | "allRows"> = {}): Promise<Review> {
+  async review(options: Pick<ReviewContext, "skip" | "allRows" | "repeats"> = {}): Promise<Review> {
     const { reviewOf } = await import("../review/review-of.js");
     const { trust, approvalMs } = this.#deps;
-    return reviewOf(this.#state, { ...this.#exporter, now: this.#clock(), trust, approvalMs, skip, allRows });
+    const { skip, allRows, repeats } = options;
+    return reviewOf(this.#state, {
+      ...this.#exporter,
+      now: this.#clock(),
+      trust,
+      approvalMs,
+      skip,
+      allRows,
+      repeats,
+    });
   }
 
   async sign(options: RemoteSignOptions): Promise<SignatureFile> {
@@ -157,7 +179,15 @@ export class ExportedRequest {
       throw new InputError("Skipping calls needs a reason, which reaches the agent.");
     const answer: Answer = { action, ...(call !== undefined && { call }) };
     if (result !== undefined) answer.result = copyResult(result);
-    const signature = await signAnswer(this.#deps, this.#state, answer, options, this.#clock());
+    checkDigest(this.#state, options.digest);
+    const digest = this.#exporter.shown?.digest ?? this.request.digest;
+    const signature = await signAnswer(
+      this.#deps,
+      this.#state,
+      answer,
+      { ...options, digest },
+      this.#clock(),
+    );
     return { format: "asplanned signature 1", signature, reason, readMs };
   }
 }

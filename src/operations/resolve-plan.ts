@@ -3,6 +3,7 @@ import { CompiledPlan, type CallStep } from "../divergence/compiled-plan.js";
 import { ProgressTracker, type Progress } from "../divergence/progress.js";
 import { StepStatesWriter } from "../divergence/step-states.js";
 import { walkSteps } from "../plan/document.js";
+import { pinnedPathsOf, type PinnedFile, type ReadFile } from "../plan/pinned-file.js";
 import type { ResolvedPlan, Setting } from "../plan/resolved-plan.js";
 import { isAbove, type Contracts, type ToolContract } from "../plan/tool-contract.js";
 import { validatePlan, type ValidationContext } from "../plan/validate-plan.js";
@@ -15,6 +16,7 @@ export interface ResolveContext {
   policy: Policy;
   setting: Setting;
   now: number;
+  readFile: ReadFile;
   params?: unknown;
   withoutParams?: boolean;
   /** A model may not leave an irreversible argument unbounded. */
@@ -60,6 +62,28 @@ function classifyStep(
   }
 }
 
+/** Reads the files that the plan's calls name. One that cannot be read is a problem, unless an earlier write may make it. */
+function pinFiles(
+  progress: Progress,
+  { tools, readFile, settled }: ResolveContext,
+  problems: Problem[],
+): PinnedFile[] {
+  const files: PinnedFile[] = [];
+  let followsWrite = false;
+  for (const step of progress.plan.steps.values()) {
+    const calls =
+      step.pin.pinContent && !settled?.has(step.id) ? [...possibleCalls(progress, step, tools)] : [];
+    for (const path of new Set(calls.flatMap(({ tool, args }) => pinnedPathsOf(tool, args)))) {
+      const found = readFile(tools.get(step.tool)!, path);
+      if (typeof found !== "string") files.push({ step: step.id, path, ...found });
+      else if (!followsWrite)
+        problems.push({ step: step.id, path: step.path, message: `${path} cannot be shown: ${found}` });
+    }
+    followsWrite ||= step.reversibility !== "reversible";
+  }
+  return files;
+}
+
 export function usableTools({ tools, policy }: ResolveContext): ToolContract[] {
   return [...tools.values()].filter((tool) => policy.mayUse(tool));
 }
@@ -95,6 +119,9 @@ export function resolvePlan(input: unknown, context: ResolveContext): Resolution
   if (!context.withoutParams)
     for (const step of steps.values())
       if (!context.settled?.has(step.id)) classifyStep(step, progress, context, resolution);
+  const files = context.withoutParams ? [] : pinFiles(progress, context, problems);
+  if (problems.length > 0) return { problems, denials: [], asks: [] };
+  if (files.length > 0) resolved.files = files;
   const { maxSteps = Infinity } = policy.agent.budget;
   if (steps.size > maxSteps) {
     const message = `the plan has ${steps.size} steps, and the budget's maxSteps is ${maxSteps}`;

@@ -1,6 +1,5 @@
 import { requestRate } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
-import type { Preview } from "../divergence/preview.js";
 import { dryRun } from "../executor/dry-run.js";
 import type { ReviewContext } from "../review/context.js";
 import { reviewOf } from "../review/review-of.js";
@@ -8,31 +7,72 @@ import type { Review, ReviewRows } from "../review/review.js";
 import { reviewRowsOf, type RowQuery } from "../review/rows.js";
 import { loadState, type AnyState } from "../state/load.js";
 import { PlanState } from "../state/plan-state.js";
-import { describeProblem, InputError, RefusedError } from "../util/errors.js";
+import type { RepeatsChoice } from "../state/shown.js";
+import { describeProblem, InputError, messageOf, RefusedError } from "../util/errors.js";
 import { currentState } from "./answers.js";
 import { resolveInput, type DocumentInput, type DocumentOptions } from "./documents.js";
+import { previewPlan } from "./previewing.js";
+import { shownWithoutReads, storeShown } from "./shown.js";
 
 export interface ReviewOptions {
-  /** Makes the plan's reads, and adds the writes that would follow. */
-  preview?: boolean;
+  /**
+   * Makes the plan's reads, and adds the writes that would follow. For a plan that waits, the digest then covers their
+   * values. `auto` previews only such a plan, and goes without where the tools cannot be loaded.
+   */
+  preview?: boolean | "auto";
+  /** As `preview`, with the reads that follow a write too. Nothing of it is signed or stored. */
+  dryRun?: boolean;
+  /** With `preview`: approving admits the calls that are out of bounds, instead of dropping them. */
+  admit?: boolean;
+  /** Reviews the plan with this choice made about the calls that other plans have sent. */
+  repeats?: RepeatsChoice;
   /** Reviews what `reject --skip` would sign. */
   skip?: boolean;
   /** Holds every row of each batch, and not only the first. */
   allRows?: boolean;
 }
 
+type Beside = Pick<ReviewContext, "preview" | "shown">;
+
+/** Signatures add up only if they are for the same thing, so a later approver is shown what the first was. */
+async function besideWaitingPlan(deps: Deps, state: PlanState, options: ReviewOptions): Promise<Beside> {
+  const first = state.signatures[0]?.statement.answer;
+  const signed = first && (state.previews.get(first.preview ?? "") ?? {});
+  const isAuto = options.preview === "auto" && !options.admit;
+  let previews = isAuto
+    ? !signed || Object.keys(signed).some((part) => part !== "repeats")
+    : Boolean(options.preview || options.admit);
+  if (previews)
+    await deps.toolbox.load().catch((error: unknown) => {
+      if (!isAuto) throw error;
+      deps.logger.warn({}, `The review has no preview: ${messageOf(error)}`);
+      previews = false;
+    });
+  if (!previews) return { shown: await storeShown(deps, state, await shownWithoutReads(deps, state)) };
+  const admit = options.admit ?? signed?.outside?.action === "admit";
+  const { preview, shown } = await previewPlan(deps, state, { admit, repeats: options.repeats });
+  // With nothing read, the steps show the same calls.
+  const addsNothing =
+    isAuto && preview.reads === 0 && preview.failures.length === 0 && preview.divergences.length === 0;
+  return { shown: await storeShown(deps, state, shown), preview: addsNothing ? undefined : preview };
+}
+
 async function contextFor(deps: Deps, state: AnyState, options: ReviewOptions): Promise<ReviewContext> {
-  let preview: Preview | undefined;
-  if (options.preview) {
+  const { skip, allRows, repeats } = options;
+  const waits = state.kind === "plan" && state.number > 0 && state.requestAt(deps.clock())?.type === "plan";
+  let beside: Beside = {};
+  if (waits && !options.dryRun) beside = await besideWaitingPlan(deps, state, options);
+  else if (options.preview === true || options.dryRun) {
     if (state.kind === "scope") throw new InputError(`${state.id} is a scope, which has no run to preview.`);
     await deps.toolbox.load();
-    preview = await dryRun(deps, state);
+    beside = { preview: (await dryRun(deps, state)).preview };
   }
   return {
     now: deps.clock(),
-    skip: options.skip,
-    allRows: options.allRows,
-    preview,
+    skip,
+    allRows,
+    repeats,
+    ...beside,
     tools: deps.tools(),
     budget: deps.agents.find(({ name }) => name === state.resolved.agent.name)?.budget,
   };
@@ -65,5 +105,8 @@ export async function reviewDocument(
 
 /** One page of the rows of a batch. */
 export async function reviewRows(deps: Deps, id: string, query: RowQuery = {}): Promise<ReviewRows> {
-  return reviewRowsOf(await loadState(deps, id), query, { now: deps.clock(), tools: deps.tools() });
+  const state = await loadState(deps, id);
+  const waits = state.kind === "plan" && state.request?.type === "plan";
+  const shown = waits ? { digest: "", content: await shownWithoutReads(deps, state) } : undefined;
+  return reviewRowsOf(state, query, { now: deps.clock(), tools: deps.tools(), shown });
 }

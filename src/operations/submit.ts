@@ -138,10 +138,12 @@ export async function storePlan(deps: Deps, revision: Revision, key: string | un
 
 /** Replaces the plan that `state` was loaded with, unless somebody has moved it on since. */
 export async function storeRevision(deps: Deps, state: PlanState, revision: Revision): Promise<void> {
-  const { seq } = state;
+  // Looking at a plan does not change it.
+  const changes = (): number => state.seq - state.previewsStored;
+  const before = changes();
   const scopes = await scopesFor(deps, revision);
   await deps.journal.commit([state], (transaction) => {
-    if (state.seq !== seq)
+    if (changes() !== before)
       throw new RefusedError("digest", `Plan ${state.id} has changed in the meantime. Look at it again.`);
     appendRevision(transaction, deps, state, revision, scopes);
   });

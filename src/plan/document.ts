@@ -62,6 +62,8 @@ export interface Exception {
   element?: number;
   /** It is the step's own call with other amounts, so it counts as one of the step's calls. */
   replaces?: true;
+  /** It may send the values of its tool's `once` again. */
+  repeats?: true;
   /** Arguments that were not known yet. They stay under the step's envelope. */
   later?: string[];
 }
@@ -130,6 +132,9 @@ export const planSchema = z.strictObject({
   onDivergence: z
     .enum(["halt", "defer"])
     .describe("defer runs the conforming forEach elements before asking about the rest.")
+    .optional(),
+  lock: expression
+    .describe("An expression over params. Plans with the same value run one at a time.")
     .optional(),
   steps: steps.describe("The calls, in order."),
   onFailure: steps.describe("The rollback, run after a definite failure or a false expect.").optional(),

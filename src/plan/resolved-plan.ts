@@ -1,5 +1,6 @@
 import { jsonEqual } from "../util/json.js";
 import type { PlanDocument } from "./document.js";
+import type { PinnedFile } from "./pinned-file.js";
 import type { Reversibility, ToolPin } from "./tool-contract.js";
 import type { ValidPlan } from "./validate-plan.js";
 
@@ -18,6 +19,8 @@ export interface ResolvedPlan extends ValidPlan, Setting {
   tools: Record<string, ToolPin>;
   /** The fingerprints of the tools that may be read freely. */
   reads: Record<string, string>;
+  /** The files that its calls name, as they were when it was submitted. */
+  files?: PinnedFile[];
 }
 
 /** `reads` is filled in from the day's tools, so it is no part of what was written. */

@@ -26,6 +26,10 @@ export interface ToolFacts<Args = JsonObject> {
   sensitive?: Record<string, readonly string[]>;
   /** The arguments that are run as code, such as a command or a query. A model's plan may not leave them open. */
   code?: readonly string[];
+  /** The arguments that identify its effect. No plan sends the same values again, unless a person signs that repeat. */
+  once?: readonly string[];
+  /** The arguments that name files. Their text is shown and signed, and a change to it halts the run. */
+  pinContent?: readonly string[];
   /** It only reads the address in this argument. Fetching one can carry data out, so the tool is irreversible. */
   fetches?: string;
   /** Its result's schema, in zod or JSON Schema. Expressions are checked against it, and results are not. */
@@ -47,8 +51,14 @@ export interface ToolPin {
   capability?: string;
   sensitive?: Record<string, readonly string[]>;
   code?: readonly string[];
+  once?: readonly string[];
+  pinContent?: readonly string[];
   fetches?: string;
   target?: JsonObject;
+}
+
+function namesOf(names: readonly string[] | undefined): string[] | undefined {
+  return names?.length ? [...new Set(names)].sort() : undefined;
 }
 
 /** A tool without its handlers: all that planning and checking may hold. */
@@ -65,6 +75,8 @@ export class ToolContract {
   readonly capability: string | undefined;
   readonly sensitive: Record<string, readonly string[]> | undefined;
   readonly code: readonly string[] | undefined;
+  readonly once: readonly string[] | undefined;
+  readonly pinContent: readonly string[] | undefined;
   readonly fetches: string | undefined;
   /** It decides no call, so it is no part of the pin. */
   readonly output: JsonObject | undefined;
@@ -86,7 +98,9 @@ export class ToolContract {
     this.idempotent = facts.idempotent ?? false;
     this.capability = facts.capability;
     this.sensitive = facts.sensitive;
-    this.code = facts.code?.length ? [...new Set(facts.code)].sort() : undefined;
+    this.code = namesOf(facts.code);
+    this.once = namesOf(facts.once);
+    this.pinContent = namesOf(facts.pinContent);
     this.#escalate = facts.escalate?.bind(facts);
     this.#target = facts.target;
     this.#hasUndo = hasUndo;
@@ -109,6 +123,8 @@ export class ToolContract {
         capability: this.capability,
         sensitive: this.sensitive,
         code: this.code,
+        once: this.once,
+        pinContent: this.pinContent,
         fetches: this.fetches,
         target: this.#target,
       } satisfies ToolPin),

@@ -4,6 +4,8 @@ import { LIMITS } from "../util/limits.js";
 import { valueAt } from "../util/pointer.js";
 import { didYouMean } from "../util/suggest.js";
 import { PHASES, planSchema, walkSteps, type PlacedStep, type PlanDocument, type Step } from "./document.js";
+import { unlessFaulty } from "./expression.js";
+import { lockValueOf } from "./lock.js";
 import { parseDocument } from "./parse-document.js";
 import type { Contracts, ToolContract } from "./tool-contract.js";
 import { laterArguments, validateCall, type Report } from "./validate-call.js";
@@ -147,6 +149,12 @@ export function validatePlan(
       report(["reads", index], `${name} is ${tool.reversibility}, so it needs a step`);
   }
   const params = context.withoutParams ? {} : validateParams(document.params ?? {}, context.params, problems);
+  const { lock } = document;
+  if (lock !== undefined)
+    unlessFaulty(
+      () => lockValueOf(lock, context.withoutParams || problems.length > 0 ? undefined : params),
+      (message) => report(["lock"], message),
+    );
   if (problems.length > 0) return { problems: problems.map((problem) => placed(problem, root)) };
   delete document.$schema;
   return { plan: { document: { ...document, version: 1 }, params, written }, problems };

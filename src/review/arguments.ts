@@ -5,6 +5,7 @@ import type { Constraint } from "../plan/document.js";
 import { expressionOf, type Bindings } from "../plan/expression.js";
 import { isFreeText } from "../plan/free-text.js";
 import { defaultAt, propertiesOf, schemasAt } from "../plan/json-schema.js";
+import type { PinnedFile } from "../plan/pinned-file.js";
 import { jsonEqual, own, type Json, type JsonObject } from "../util/json.js";
 import { valueAt } from "../util/pointer.js";
 import { boundWords, knownBounds, knownValue, leavesAll } from "./bounds.js";
@@ -89,6 +90,16 @@ function constrainedArgument(leaf: Leaf, view: CallView): ReviewArgument {
 export function fixedArgument(name: string, value: Json, schema: JsonObject | undefined): ReviewArgument {
   const isDefault = schema !== undefined && jsonEqual(value, defaultAt(schema, [name]));
   return { name, value, text: isDefault ? "the default" : "", flags: [], marks: [] };
+}
+
+export function fileArgument({ path, text }: PinnedFile): ReviewArgument {
+  return {
+    name: "(file)",
+    value: text,
+    text: `the text of ${literal(path)}, which is signed`,
+    flags: [],
+    marks: [],
+  };
 }
 
 /** Every argument that the call may carry, defaults included, in the order of the tool's schema. */

@@ -3,7 +3,7 @@ import type { Divergence, Mismatch } from "../divergence/divergence.js";
 import { own, type JsonObject } from "../util/json.js";
 import { parseArgumentPath } from "../util/pointer.js";
 import { figure } from "../util/words.js";
-import { argumentsOf, fixedArgument } from "./arguments.js";
+import { argumentsOf, fileArgument, fixedArgument } from "./arguments.js";
 import type { PlanContext } from "./context.js";
 import type { ReviewArgument, ReviewCall, ReviewChange } from "./review.js";
 import { viewOf } from "./steps.js";
@@ -62,7 +62,11 @@ export function describeCall(context: PlanContext, call: ShownCall, effect = "")
     flags: [...classFlags(reversibility, pin), ...(call.denied ? (["DENIED"] as const) : [])],
     problem: isSaidByDifferences(call) ? "" : message,
     differences,
-    arguments: [...argumentsOfCall(context, call, step, pin?.input), ...result],
+    arguments: [
+      ...argumentsOfCall(context, call, step, pin?.input),
+      ...result,
+      ...(call.file ? [fileArgument(call.file)] : []),
+    ],
     effect,
     ...(note !== undefined && { note }),
   };

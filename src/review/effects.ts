@@ -8,7 +8,7 @@ import { literal } from "./words.js";
 
 /** Whether it is about a call that has yet to be made. */
 export function isNewCall({ kind, call }: Divergence): boolean {
-  return kind !== "definition" && kind !== "budget" && call === undefined;
+  return kind !== "definition" && kind !== "budget" && kind !== "content" && call === undefined;
 }
 
 /** Whether approving lets this call be made. */
@@ -39,6 +39,7 @@ export function approvalEffect(divergence: Divergence, request: Request, plan: C
   const { kind, args, step, element, later, path, proposed } = divergence;
   if (divergence.denied) return "No approval lifts this. Skip the call, or reject the plan.";
   if (kind === "definition") return definitionEffect(divergence, request, plan);
+  if (kind === "content") return "Approving signs the text that is shown here.";
   if (kind === "budget") return `Approving raises ${path!.slice(1)} to ${literal(proposed)}.`;
   if (divergence.call !== undefined) {
     const again =
@@ -49,7 +50,9 @@ export function approvalEffect(divergence: Divergence, request: Request, plan: C
     if (args || step === undefined) return "Approving admits nothing for it.";
     return `Approving drops ${element === undefined ? "this whole step" : "this call"}, and whatever needs its result.`;
   }
-  const unseen = later?.length ? ` What is not known yet (${listed(later)}) must still fit the step.` : "";
+  const again = divergence.repeats ? " That sends the same effect AGAIN." : "";
+  const unseen =
+    again + (later?.length ? ` What is not known yet (${listed(later)}) must still fit the step.` : "");
   if (step === undefined || element === undefined) {
     return `Approving admits it once, as an extra call that replaces none.${withoutCompensation(step, plan)}${unseen}`;
   }

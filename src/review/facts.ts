@@ -53,6 +53,10 @@ export function planFacts({ state, budget, allRows }: PlanContext, isWhole: bool
       "Out of bounds",
       document.onDivergence === "defer" && "elements that fit run first; then one request holds the rest",
     ],
+    [
+      "Lock",
+      state.plan.lock !== undefined && `${literal(state.plan.lock)}; plans with this value run one at a time`,
+    ],
     ["Budget", budgetWords(state, budget)],
   ]);
 }
@@ -65,7 +69,7 @@ function quorumWords({ approvals, role, excludesRequester, signedBy }: QuorumSta
   return `${[`${signedBy.length} of ${approvals}`, ...who].join(", ")}${signed}`;
 }
 
-/** Who has signed so far. An outcome has several answers, so it shows the one that is furthest along. */
+/** Who has signed so far. An outcome or a plan may have several answers, so it shows the one that is furthest along. */
 export function quorumOf(
   state: AnyState,
   type: Review["type"],
@@ -73,7 +77,7 @@ export function quorumOf(
 ): QuorumStatus[] {
   if (!trust || type === "none") return [];
   const answers: Answer[] =
-    type === "outcome"
+    type === "outcome" || type === "plan"
       ? state.signatures.map(({ statement }) => statement.answer)
       : [{ action: type === "skip" ? "skip" : "approve" }];
   const [signatures = []] = answers

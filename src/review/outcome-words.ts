@@ -1,4 +1,4 @@
-import { listed } from "../util/words.js";
+import { count, listed } from "../util/words.js";
 import type { Outcome } from "./outcome.js";
 import type { CompensationStatus } from "./unmade.js";
 
@@ -22,11 +22,17 @@ export function outcomeNotes({
   standing,
   hasSignedUndo,
 }: Outcome): string[] {
-  const places = skipped.map(({ step, element, tool, isExtra }) => {
-    if (isExtra) return `an admitted extra call of ${tool}`;
-    return element === undefined ? step : `${step} row ${element + 1}`;
-  });
+  const elsewhere = skipped.flatMap(({ sentBy }) => sentBy ?? []);
+  const plans = [...new Set(elsewhere)];
+  const places = skipped
+    .filter(({ sentBy }) => !sentBy)
+    .map(({ step, element, tool, isExtra }) => {
+      if (isExtra) return `an admitted extra call of ${tool}`;
+      return element === undefined ? step : `${step} row ${element + 1}`;
+    });
   return [
+    plans.length > 0 &&
+      `Left out: ${count(elsewhere.length, "call")} that ${plans.length > 1 ? "plans" : "plan"} ${listed(plans, 4)} had sent.`,
     places.length > 0 && `Skipped: ${listed(places, 10)}.`,
     rollback && `The rollback ${ENDINGS[rollback]}.`,
     cleanUp && `The clean-up ${ENDINGS[cleanUp]}.`,

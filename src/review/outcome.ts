@@ -52,8 +52,10 @@ export interface Outcome {
   /** For `failed`: whether it is over, `run` may go on with it, or it waits for a person. */
   standing?: "over" | "resumable" | "waiting";
   failures?: FailedCall[];
-  /** Required calls that a person dropped or skipped, and those that were lost with them. */
+  /** Required calls that a person dropped or skipped, or that another plan had sent, and those that were lost with them. */
   skipped?: SkippedCall[];
+  /** It has expired, and `renew` can ask for it again. */
+  isRenewable?: true;
   /** A person has signed an undo, or its retry, and `undo` has yet to carry it out. */
   hasSignedUndo?: true;
   /** How the rollback and the clean-up went, once the run is ending and has any. */
@@ -165,6 +167,7 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
     ...(skipped.length > 0 && { skipped }),
     ...compensationOf(state),
     ...(hasSignedUndo && { hasSignedUndo }),
+    ...(status === "expired" && !state.whyNotRenewable && { isRenewable: true }),
     remaining: status === "completed" ? [] : remainingSteps(state),
     calls: { ...calls.counts },
     spend: { ...state.spend },

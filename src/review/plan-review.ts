@@ -10,6 +10,7 @@ import type { Request } from "../state/request.js";
 import { own } from "../util/json.js";
 import { count, listed } from "../util/words.js";
 import { answersTo } from "./answers.js";
+import { besidePlan } from "./beside-plan.js";
 import { describeCall } from "./calls.js";
 import { changesBetween } from "./changes.js";
 import type { PlanContext, ReviewContext } from "./context.js";
@@ -138,6 +139,7 @@ function amendment(context: PlanContext, request: Request): Matter {
     divergences.some(({ call }) => call !== undefined) && "a result is not what the plan expects",
     changed.size > 0 &&
       `${listed([...changed].map((tool) => tool || "the setting"))} changed since the approval`,
+    divergences.some(({ kind }) => kind === "content") && "a file is not as it was signed",
     divergences.some(({ kind }) => kind === "budget") && "the budget is too small",
   ].filter((cause) => cause !== false);
   return {
@@ -288,7 +290,12 @@ export function planReview(state: PlanState, type: Review["type"], given: Review
   const haltsFirst = steps.some(
     ({ id, batch }) => batch?.counts.outside && state.plan.steps.get(id)?.isCompensation,
   );
-  const warnings = warningsOf(steps, calls, document.onDivergence === "defer" && !haltsFirst);
+  const beside = type === "plan" ? besidePlan(context) : undefined;
+  const defers = document.onDivergence === "defer" && !haltsFirst;
+  const warnings = [
+    ...(beside?.warnings ?? []),
+    ...warningsOf(steps, calls, defers, beside?.outside && !haltsFirst),
+  ];
   if (type === "plan" && tracer && state.origin.request === undefined)
     warnings.push(
       caution(
@@ -298,10 +305,12 @@ export function planReview(state: PlanState, type: Review["type"], given: Review
   return {
     title: `Plan ${state.id}`,
     goal: document.goal,
+    ...beside,
     ...matter,
+    headline: [...matter.headline, ...(beside?.headline ?? [])],
     warnings,
     changes,
-    calls,
+    calls: beside?.calls ?? calls,
     sections,
     ...(context.preview && { preview: previewOf(context, context.preview) }),
     facts: planFacts(context, type === "plan" || type === "none"),

@@ -36,8 +36,14 @@ export function totalsOfCalls(
 /** What a dry run found, in the review's words. */
 export function previewOf(
   context: PlanContext,
-  { reads, writes, divergences, failures }: Preview,
+  { reads, writes: all, divergences, failures }: Preview,
 ): ReviewPreview {
+  const { action, calls: foreseen = [] } = context.shown?.content.outside ?? {};
+  const placeOf = ({ step, element }: ShownCall): string => `${step} ${element}`;
+  const answered = new Set(foreseen.map(({ divergence }) => placeOf(divergence)));
+  const halting = divergences.filter((each) => !answered.has(placeOf(each)));
+  const unsent = new Set((action === "admit" ? halting : divergences).map(placeOf));
+  const writes = all.filter((write) => !unsent.has(placeOf(write)));
   const most = context.allRows ? Infinity : FIRST_ROWS;
   const made = worstCase(totalsOfCalls(writes, context.state.plan), "A run now would make", "");
   const unlisted = new Set(writes.filter(({ element }) => element === undefined).map(({ step }) => step));
@@ -48,14 +54,19 @@ export function previewOf(
       unlisted,
       (step) => `The list of ${step} is not known yet, so one call stands for all of its calls.`,
     ),
-    ...(divergences.length > 0
-      ? [`It would halt: ${count(divergences.length, "call is", "calls are")} OUT OF BOUNDS.`]
+    ...(context.shown?.content.values
+      ? ["Approving signs these values: if one has changed by the run, it halts."]
+      : []),
+    ...(halting.length > 0
+      ? [`It would halt: ${count(halting.length, "call is", "calls are")} OUT OF BOUNDS.`]
       : []),
     ...failures.map((failure) => `A read failed, so what needs it is left open: ${JSON.stringify(failure)}.`),
   ];
   return {
     summary,
-    outside: divergences.slice(0, most).map((divergence) => describeCall(context, divergence)),
+    outside: (action === "admit" ? halting : divergences)
+      .slice(0, most)
+      .map((divergence) => describeCall(context, divergence)),
     writes: writes.slice(0, most).map((write) => describeCall(context, write)),
     total: writes.length,
     failures,

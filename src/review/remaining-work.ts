@@ -1,6 +1,7 @@
 import { isClosed, isStepLost, lookahead, type Upcoming, type View } from "../authorizer/lookahead.js";
 import { isStanding, unspentAdmissions } from "../divergence/admission.js";
 import type { CallStep, CompiledPlan } from "../divergence/compiled-plan.js";
+import type { Divergence } from "../divergence/divergence.js";
 import { checkFit } from "../divergence/placement.js";
 import { ProgressTracker, type Progress } from "../divergence/progress.js";
 import { StepStatesWriter, type Recorded } from "../divergence/step-states.js";
@@ -9,9 +10,13 @@ import { unlessFaulty } from "../plan/expression.js";
 import { ToolContract, type Contracts } from "../plan/tool-contract.js";
 import { accountOf, type CallAccount } from "../state/account.js";
 import type { CallRecord } from "../state/call-record.js";
+import type { LeftOut } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
+import { signedPreviewOf, type SignedPreview } from "../state/shown.js";
 import type { Json } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";
+import type { ReviewContext } from "./context.js";
+import { leftOutBy } from "./known-calls.js";
 
 /** The progress of a run under another revision of its plan, with the slots of `calls` taken to be in the state `as`. */
 export function progressUnder(
@@ -36,9 +41,11 @@ export function progressUnder(
 /** What is left as things stand, or under the `progress` that an answer would bring. */
 export function remainingWorkOf(
   state: PlanState,
-  { now, tools }: { now: number; tools?: Contracts | undefined },
-  progress = state.progress,
+  context: Pick<ReviewContext, "now" | "tools" | "shown" | "repeats">,
+  progress?: Progress,
 ): RemainingWork {
+  const { now, tools } = context;
+  const signed = previewInForce(state, context);
   const { calls, request, ending } = state;
   const isExpired = state.isExpired(now);
   const mayCleanUp = request?.type === "cleanup" || (request?.type === "outcome" && state.mayOweCleanUp);
@@ -52,7 +59,28 @@ export function remainingWorkOf(
       (!(ending || isExpired) || calls.stepOf(call)?.isCompensation),
   );
   const unmade = [...calls.refused.values(), ...calls.givenUp, ...calls.unsettled.values()];
-  return new RemainingWork(progress, tools, { isOver, isExpired, retries, unmade });
+  const foreseen =
+    signed?.action === "admit" ? Array.from(signed.foreseen.values(), (each) => each.divergence) : [];
+  const standing = { isOver, isExpired, retries, unmade, foreseen };
+  const work = new RemainingWork(progress ?? state.progress, tools, standing);
+  const leftOut = signed && !progress && !isOver ? leftOutBy(signed.repeats, work.uncheckedView) : [];
+  return leftOut.length > 0 ? new RemainingWork(progressWithout(state, leftOut), tools, standing) : work;
+}
+
+/** What the approval holds beyond the plan, or would hold if this review were signed. */
+export function previewInForce(
+  { request, signedPreview }: PlanState,
+  { shown, repeats }: Pick<ReviewContext, "shown" | "repeats">,
+): SignedPreview | undefined {
+  return request?.type === "plan" ? shown && signedPreviewOf(shown.content, repeats) : signedPreview;
+}
+
+function progressWithout(state: PlanState, calls: readonly LeftOut[]): Progress {
+  const stepStates = new StepStatesWriter();
+  stepStates.copyFrom(state.calls.stepStates as StepStatesWriter);
+  for (const { step, element, ...earlier } of calls)
+    (stepStates.of(step).leftOut ??= new Map()).set(element, earlier);
+  return new ProgressTracker(state.plan, stepStates);
 }
 
 interface Standing {
@@ -61,6 +89,8 @@ interface Standing {
   retries: readonly CallRecord[];
   /** The calls that are not settled as made. */
   unmade: readonly CallRecord[];
+  /** The calls out of bounds that the approval admits, and that the run has not come to. */
+  foreseen: readonly Divergence[];
 }
 
 /** What a plan may still do, as far as its journal tells. */
@@ -70,6 +100,7 @@ export class RemainingWork {
   readonly #isExpired: boolean;
   readonly #accounts: ReadonlyMap<string, CallAccount>;
   readonly #retries = new Map<string | undefined, CallRecord[]>();
+  readonly #foreseen = new Map<string | undefined, Exception[]>();
   /** A review may be made where no tool or policy is at hand, so calls are checked against the plan alone. */
   readonly #view: View;
 
@@ -77,8 +108,11 @@ export class RemainingWork {
   constructor(
     readonly progress: Progress,
     private readonly tools: Contracts | undefined,
-    { isOver, isExpired, retries, unmade }: Standing,
+    { isOver, isExpired, retries, unmade, foreseen }: Standing,
   ) {
+    for (const { step, args, element, later, replaces } of foreseen)
+      if (args)
+        getOrCreate(this.#foreseen, step, () => []).push({ action: "admit", args, element, later, replaces });
     this.#isExpired = isExpired;
     this.#accounts = new Map(unmade.map((call) => [`${call.step} ${call.element}`, accountOf(call)]));
     for (const call of isOver ? [] : retries) getOrCreate(this.#retries, call.step, () => []).push(call);
@@ -92,6 +126,10 @@ export class RemainingWork {
         return { divergence: checkFit(placement, call, progress, projection)?.divergence };
       },
     };
+  }
+
+  get uncheckedView(): View {
+    return { ...this.#view, check: undefined };
   }
 
   /** The step's calls that lie ahead. */
@@ -147,7 +185,10 @@ export class RemainingWork {
   /** The calls that amendments admitted to a step, and that have not been made. */
   admitted(step: CallStep): Exception[] {
     if (this.#isLost(step)) return [];
-    return unspentAdmissions(step, this.progress).filter((each) => isStanding(step, each, this.progress));
+    const signed = unspentAdmissions(step, this.progress).filter((each) =>
+      isStanding(step, each, this.progress),
+    );
+    return [...signed, ...(this.#foreseen.get(step.id) ?? [])];
   }
 
   /** How many calls the step's own limit still allows. Its list, if known, may allow fewer. */

@@ -34,6 +34,7 @@ export function reviewOf(state: AnyState, context: ReviewContext): Review {
     status: state.statusAt(now),
     revision,
     ...(isAsked && { digest: request!.digest }),
+    ...(isAsked && context.shown && { digest: context.shown.digest, requestDigest: request!.digest }),
     ...body,
     warnings: [...body.warnings, ...(isAsked ? budgetWarnings(context) : [])],
     reasons: (isAsked && request!.reasons) || [],

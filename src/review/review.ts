@@ -198,6 +198,8 @@ export interface Review {
   revision: number;
   /** What an answer must name. Absent when nothing waits. */
   digest?: string;
+  /** Where `digest` also covers a preview or repeats: the digest of the request alone. */
+  requestDigest?: string;
   /** Such as `Plan 7f3ak2`. */
   title: string;
   /** The goal or purpose: the author's own words. */
@@ -217,6 +219,10 @@ export interface Review {
   /** What is done, dropped and left, once the run has started. For a scope, what is used. */
   progress: ReviewFact[];
   preview?: ReviewPreview;
+  /** The calls that other plans have sent. With `needsChoice`, `approve` needs `repeats`. */
+  repeats?: { calls: number; plans: string[]; choice?: "skip" | "send" | undefined; needsChoice: boolean };
+  /** The calls that are known to be out of bounds, and what approving does with them. */
+  outside?: { calls: number; action: "admit" | "drop" };
   /** Parameters, budget, agent, environment, expiry and signatures. */
   facts: ReviewFact[];
   quorum: QuorumStatus[];

@@ -5,6 +5,7 @@ import type { Recorded } from "../divergence/step-states.js";
 import { expressionsIn } from "../plan/constraint.js";
 import { expressionOf, type Bindings } from "../plan/expression.js";
 import { ACCOUNT_WORDS } from "../state/account.js";
+import { earlierWords } from "../state/effects.js";
 import type { AnyState } from "../state/load.js";
 import { InputError } from "../util/errors.js";
 import { textOf, type Json, type JsonObject } from "../util/json.js";
@@ -111,14 +112,19 @@ function upcomingRow(upcoming: Upcoming, row: number): CheckedRow {
 
 /** Each element of a step's list, checked as the executor will check it. One row is alive at a time. */
 export function* checkedRows(work: RemainingWork, step: CallStep): Generator<CheckedRow> {
-  const { states } = work.progress.stepStates.of(step.id);
+  const { states, leftOut } = work.progress.stepStates.of(step.id);
   let next = 0;
   function* rowsBefore(end: number): Generator<CheckedRow> {
     for (; next < end; next++) {
       const recorded = states[next];
       const args = argsOf(work, step, next);
       const account = work.accountAt(step, next);
-      const text = account === "refused" ? `it ${ACCOUNT_WORDS.refused}` : recorded && TROUBLES[recorded];
+      const earlier = leftOut?.get(next);
+      const text = earlier
+        ? `it was ${earlierWords(earlier)}`
+        : account === "refused"
+          ? `it ${ACCOUNT_WORDS.refused}`
+          : recorded && TROUBLES[recorded];
       // A person may give up a call of the clean-up before it is made.
       const wasSent = recorded && account !== "refused" && (recorded !== "abandoned" || account);
       const isUnsure = Boolean(wasSent && account && account !== "made");

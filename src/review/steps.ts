@@ -3,15 +3,17 @@ import type { CallStep } from "../divergence/compiled-plan.js";
 import type { SlotState } from "../divergence/progress.js";
 import type { Step } from "../plan/document.js";
 import { Exact } from "../plan/expression-engine.js";
+import type { PinnedFile } from "../plan/pinned-file.js";
+import { earlierWords } from "../state/effects.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
 import { parseArgumentPath } from "../util/pointer.js";
 import { count, figure, listed } from "../util/words.js";
-import { argumentsOf, type CallView } from "./arguments.js";
+import { argumentsOf, fileArgument, type CallView } from "./arguments.js";
 import { batchOf, type BatchFigures } from "./batch.js";
 import type { PlanContext } from "./context.js";
 import { quantitiesByTool, Sums } from "./quantities.js";
 import type { RemainingWork } from "./remaining-work.js";
-import type { ReviewFact, ReviewSection, ReviewStep, ReviewSum } from "./review.js";
+import type { ReviewArgument, ReviewFact, ReviewSection, ReviewStep, ReviewSum } from "./review.js";
 import { expressionWords, quoteExpression, sourceWords, suppliers } from "./sources.js";
 import { classFlags, factsOf, literal, plainName } from "./words.js";
 import { fixedUnit, leftOf, mostPerCall } from "./worst-case.js";
@@ -135,8 +137,14 @@ function timesOf({ block: { forEach } }: CallStep, calls: number, done: number, 
   return calls === 1 ? "once" : `${figure(calls)} times at most`;
 }
 
+/** Of two texts for one path, the later is the one that is signed. */
+function filesOf(id: string, files: readonly PinnedFile[]): ReviewArgument[] {
+  const byPath = new Map(files.filter(({ step }) => step === id).map((file) => [file.path, file]));
+  return Array.from(byPath.values(), fileArgument);
+}
+
 function describeStep(
-  { work, tracer, allRows }: PlanContext,
+  { work, tracer, allRows, state: { files }, shown }: PlanContext,
   step: CallStep,
   summed: ReadonlySet<string>,
 ): ReviewStep {
@@ -156,6 +164,7 @@ function describeStep(
     done,
     state === "abandoned" && !work.accountAt(step, 0) ? "dropped" : state,
   );
+  const earlier = block.forEach ? undefined : work.progress.stepStates.of(id).leftOut?.get(0);
   const isOnlyAdmitted = !block.forEach && calls > 0 && calls === work.admitted(step).length;
   const args = argumentsOf(view);
   if (view.isIrreversible) tracer?.markStep(step, args);
@@ -170,9 +179,16 @@ function describeStep(
     follows: followsOf(work, step),
     calls,
     done,
-    times: isOnlyAdmitted ? `${done > 0 ? "done; then " : ""}${times}, only as admitted below` : times,
+    times: isOnlyAdmitted
+      ? `${done > 0 ? "done; then " : ""}${times}, only as admitted below`
+      : earlier && calls === 0
+        ? `left out: it was ${earlierWords(earlier)}`
+        : times,
     ...(why !== undefined && { why }),
-    arguments: args,
+    arguments: [
+      ...args,
+      ...(calls > 0 ? filesOf(id, [...files.values(), ...(shown?.content.files ?? [])]) : []),
+    ],
     conditions: conditionsOf(work, step),
     sums: isRead && calls === room ? [] : sumsOf(work, step, view, summed, room, figures),
     ...(figures && { batch: figures.batch }),

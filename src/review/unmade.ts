@@ -3,8 +3,10 @@ import type { CallStep } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
 import { cannotBeMade } from "../divergence/planned-call.js";
 import type { Progress, SlotState } from "../divergence/progress.js";
+import { isDropped } from "../divergence/step-states.js";
 import { unlessFaulty } from "../plan/expression.js";
 import type { CallRecord } from "../state/call-record.js";
+import { earlierWords } from "../state/effects.js";
 import type { PlanState } from "../state/plan-state.js";
 import { jsonEqual, own, type Json } from "../util/json.js";
 import { progressUnder } from "./remaining-work.js";
@@ -18,6 +20,8 @@ export interface SkippedCall {
   tool: string;
   /** It was admitted beside the calls of the step. */
   isExtra?: true;
+  /** The other plan that had sent it. */
+  sentBy?: string;
   reason: string;
 }
 
@@ -151,10 +155,21 @@ function rowsBesideList(step: CallStep, progress: Progress): SkippedCall[] {
   return [...dropped, ...missingRows(step, progress).map((reason) => ({ step: id, tool, reason }))];
 }
 
+function sentElsewhere({ id, tool, block }: CallStep, { stepStates }: Progress): SkippedCall[] {
+  return Array.from(stepStates.of(id).leftOut ?? [], ([element, earlier]) => ({
+    step: id,
+    ...(block.forEach && { element }),
+    tool,
+    sentBy: earlier.plan,
+    reason: `it was ${earlierWords(earlier)}`,
+  }));
+}
+
 export function skippedCalls(state: PlanState): SkippedCall[] {
   const { plan, progress, calls, revision, stopping } = state;
   const { closed } = calls.stepStates;
-  const isUntouched = revision === 1 && calls.givenUp.length === 0 && closed.size === 0;
+  const hasLeftOut = [...plan.steps.keys()].some((id) => calls.stepStates.of(id).leftOut);
+  const isUntouched = !hasLeftOut && revision === 1 && calls.givenUp.length === 0 && closed.size === 0;
   if (isUntouched && !(stopping && plan.hasCompensation)) return [];
   // What a stop or a failure has cut short is `remaining`.
   const isCutShort = stopping !== undefined || calls.givenUp.some(({ status }) => status === "failedFinal");
@@ -162,25 +177,27 @@ export function skippedCalls(state: PlanState): SkippedCall[] {
   const made = new Set(
     calls.givenUp.flatMap(({ isMade, step, element }) => (isMade ? `${step} ${element}` : [])),
   );
-  const hasSkip = state.grants.some(({ answer }) => answer.action === "skip");
+  const hasSkip =
+    hasLeftOut || state.declined.size > 0 || state.grants.some(({ answer }) => answer.action === "skip");
   const beforeStop = hasSkip && isCutShort ? progressBeforeStop(state) : undefined;
   const followsSkip = (step: CallStep, element: number): boolean =>
     beforeStop?.willBePassedOver(step.block) ||
     step.block.members.some(
       (each) =>
         each.phase === "steps" &&
-        (each.isDroppedAt(element) || progress.stateOf(each, element) === "abandoned"),
+        (isDropped(each, element, calls.stepStates) || progress.stateOf(each, element) === "abandoned"),
     );
   const planned = [...plan.steps.values()].flatMap((step) => {
     if (!step.isRequired) return [];
     const hasRows = step.block.forEach !== undefined && progress.sizeOf(step.block) > 0;
     return statesOf(step, progress).flatMap((slot, element) => {
+      if (calls.stepStates.of(step.id).leftOut?.has(element) && (hasRows || !step.block.forEach)) return [];
       // Without rows, this stands for the whole list.
-      const isDropped = (hasRows || !step.block.forEach) && step.isDroppedAt(element);
+      const wasDropped = (hasRows || !step.block.forEach) && step.isDroppedAt(element);
       const wasLeft = isLeftByModel(step, element, progress);
       const reason = wasLeft
         ? "the model went on without it"
-        : REASONS[isDropped && ["waiting", "lost"].includes(slot) ? "dropped" : slot];
+        : REASONS[wasDropped && ["waiting", "lost"].includes(slot) ? "dropped" : slot];
       const isLeftOut = step.isCompensation
         ? slot === "abandoned" ||
           isDue(step, element, progress) ||
@@ -194,7 +211,12 @@ export function skippedCalls(state: PlanState): SkippedCall[] {
   const unlisted = [...plan.steps.values()].flatMap((step) =>
     step.isRequired ? rowsBesideList(step, progress) : [],
   );
-  return [...planned, ...unlisted, ...unusedExtras(state)];
+  return [
+    ...[...plan.steps.values()].flatMap((step) => sentElsewhere(step, progress)),
+    ...planned,
+    ...unlisted,
+    ...unusedExtras(state),
+  ];
 }
 
 function statusOf(steps: CallStep[], { progress }: PlanState): CompensationStatus | undefined {

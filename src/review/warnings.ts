@@ -9,14 +9,15 @@ const MOST_ALARMS = 5;
 const MIXED_ALPHABETS =
   /[a-zA-Z][\p{sc=Cyrillic}οναρΑΒΕΗΙΚΜΝΟΡΤΧ]|[\p{sc=Cyrillic}οναρΑΒΕΗΙΚΜΝΟΡΤΧ][a-zA-Z]/u;
 
-const danger = (text: string): ReviewWarning => ({ level: "danger", text });
+export const danger = (text: string): ReviewWarning => ({ level: "danger", text });
 export const caution = (text: string): ReviewWarning => ({ level: "caution", text });
 
-/** What a reader must not miss, gathered from the steps and calls below it. */
+/** What a reader must not miss, gathered from the steps and calls below it. `isAnswered` if the signature settles the rows that are out of bounds. */
 export function warningsOf(
   steps: readonly ReviewStep[],
   calls: readonly ReviewCall[],
   defers: boolean,
+  isAnswered = false,
 ): ReviewWarning[] {
   const all = [...steps, ...calls].flatMap((holder) =>
     holder.arguments.map((argument) => ({
@@ -55,10 +56,12 @@ export function warningsOf(
     chosen !== "" && caution(`CHOSEN AT RUN TIME, by a tool's result alone: ${chosen}.`),
     free !== "" && caution(`FREE TEXT, which nobody reads before it is sent: ${free}.`),
     outside > 0 &&
+      !isAnswered &&
       caution(
         `${count(outside, "call is", "calls are")} OUT OF BOUNDS already. Approving does not admit ${outside === 1 ? "it" : "them"}: the run asks again ${when}.`,
       ),
     overLimit > 0 &&
+      !isAnswered &&
       caution(
         `${count(overLimit, "call is", "calls are")} OUT OF BOUNDS by a limit, and may be sent only in place of earlier rows that are not. If all are due, the run asks again.`,
       ),

@@ -13,6 +13,7 @@ export type CallStatus =
 export interface WritableCallRecord extends Omit<IntentEvent, "type"> {
   /** The `seq` of its intent. */
   number: number;
+  at: number;
   status: CallStatus;
   attempts: number;
   /** Its tool returned, or a person said that it was done. */

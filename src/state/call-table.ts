@@ -7,10 +7,11 @@ import { StepStatesWriter, type Recorded, type StepStates } from "../divergence/
 import { identityOf } from "../divergence/usage.js";
 import { NO_ARGS } from "../plan/call.js";
 import { NOT_KEPT } from "../plan/expression.js";
+import type { Timed } from "../store/stream.js";
 import { own, type Json } from "../util/json.js";
 import { increment } from "../util/maps.js";
 import type { CallRecord, CallStatus, WritableCallRecord } from "./call-record.js";
-import type { EventOf, IntentEvent, OutcomeEvent } from "./events.js";
+import type { EventOf, IntentEvent, LeftOut, OutcomeEvent } from "./events.js";
 import type { Answer } from "./statement.js";
 
 /** The calls that were made, and not undone. */
@@ -65,6 +66,8 @@ export class CallTableWriter {
   /** Calls that have been retryable. Those that no longer are drop out when next looked at. */
   readonly #retryable = new Set<WritableCallRecord>();
   #progress: ProgressTracker | undefined;
+  /** While set, it gathers the calls whose row in the index of effects may have to change. */
+  touched: Set<CallRecord> | undefined;
 
   constructor(private readonly plan: () => CompiledPlan) {}
 
@@ -98,9 +101,10 @@ export class CallTableWriter {
     this.#progress = undefined;
   }
 
-  start(number: number, intent: IntentEvent): void {
+  start(number: number, intent: Timed<IntentEvent>): void {
     const call: WritableCallRecord = {
       number,
+      at: intent.at,
       status: "running",
       attempts: 1,
       tool: intent.tool,
@@ -113,6 +117,8 @@ export class CallTableWriter {
       holder: intent.holder,
       rechecks: intent.rechecks,
       undoes: intent.undoes,
+      once: intent.once,
+      key: intent.key,
     };
     this.unsettled.set(number, call);
     if (call.authority.by === "scope") this.scopes.add(call.authority.scope);
@@ -121,6 +127,7 @@ export class CallTableWriter {
       this.undoable.get(call.undoes)!.undoneBy = call;
       return;
     }
+    this.#touch(call);
     if (call.step === undefined) this.freeReadsTried++;
     else if (this.refused.size > 0) this.refused.delete(placeKey(call));
     this.#noteEffect(call, 1);
@@ -141,7 +148,9 @@ export class CallTableWriter {
   }
 
   settle(outcome: OutcomeEvent): void {
-    const call = this.#get(outcome.call);
+    // Most calls succeed at once, and without `once` their row says so already.
+    const { once, doubt, attempts } = this.unsettled.get(outcome.call) ?? {};
+    const call = this.#get(outcome.call, outcome.status !== "done" || !!once || !!doubt || attempts !== 1);
     const { status, result, unexpected, final } = outcome;
     call.problem = unexpected ?? outcome.error;
     if (status === "done") {
@@ -214,6 +223,17 @@ export class CallTableWriter {
     this.#mark(call, undefined);
   }
 
+  leaveOut(calls: readonly LeftOut[]): void {
+    for (const { step: id, element, ...earlier } of calls) {
+      const [step, stepState] = [this.plan().steps.get(id)!, this.stepStates.of(id)];
+      if (stepState.states[element] !== undefined) throw new Error("the call was sent");
+      // The look ahead caches by progress which blocks are lost, and a step with no list can make some so.
+      if (!step.block.forEach || !this.#progress?.isOpen({ step, element })) this.forgetProgress();
+      (stepState.leftOut ??= new Map()).set(element, earlier);
+      this.#progress?.update({ step, element });
+    }
+  }
+
   /** Ends a round of a model's plan. The model has seen the checks that were false, so those guard nothing more. */
   closeRound(): void {
     Object.assign(this.stepStates, closingOf(this.progress));
@@ -277,10 +297,16 @@ export class CallTableWriter {
     return call.step === undefined ? undefined : this.plan().steps.get(call.step);
   }
 
-  #get(number: number): WritableCallRecord {
+  #get(number: number, mayChange = true): WritableCallRecord {
     const call = this.unsettled.get(number);
     if (!call) throw new Error(`call ${number} is not under way`);
+    if (mayChange) this.#touch(call);
     return call;
+  }
+
+  #touch(call: CallRecord): void {
+    if (call.undoes === undefined && (call.once || call.reversibility === "irreversible"))
+      this.touched?.add(call);
   }
 
   #isOwed(call: CallRecord): boolean {
@@ -333,6 +359,8 @@ export class CallTableWriter {
     stepState.usage.add(step.bounds, use, sign);
     if (call.exception !== undefined)
       (stepState.spent ??= new Set())[sign > 0 ? "add" : "delete"](call.exception);
+    const { once } = this.stepStates;
+    if (use.once !== undefined) once.set(use.once, (once.get(use.once) ?? 0) + sign);
     if (use.identity === undefined) return;
     const { sent } = this.stepStates;
     if (sign > 0 && !sent.has(use.identity)) {
@@ -363,7 +391,11 @@ export class CallTableWriter {
 
   #tookEffect(call: WritableCallRecord): void {
     call.isMade = true;
-    if (call.undoes !== undefined) return this.#count(this.undoable.get(call.undoes)!, -1);
+    if (call.undoes !== undefined) {
+      const undone = this.undoable.get(call.undoes)!;
+      this.#touch(undone);
+      return this.#count(undone, -1);
+    }
     this.#count(call, 1);
     if (call.rechecks !== undefined) return;
     if (call.reversibility === "undoable") this.undoable.set(call.number, call);

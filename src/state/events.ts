@@ -1,3 +1,4 @@
+import type { EarlierCall } from "../divergence/step-states.js";
 import type { PlanDocument, Step } from "../plan/document.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { Reversibility } from "../plan/tool-contract.js";
@@ -5,6 +6,7 @@ import type { Spend } from "../policy/budget.js";
 import type { Json, JsonObject } from "../util/json.js";
 import type { Finding } from "./finding.js";
 import type { Request } from "./request.js";
+import type { Shown } from "./shown.js";
 import type { Answer, Requester, Signature } from "./statement.js";
 
 /** Where a plan came from. It informs the review and decides nothing. */
@@ -22,7 +24,7 @@ export interface Origin {
 }
 
 /** The steps that a round adds, with what the approval pins for them. */
-export interface Addition extends Pick<ResolvedPlan, "tools" | "classes" | "written"> {
+export interface Addition extends Pick<ResolvedPlan, "tools" | "classes" | "written" | "files"> {
   steps: Step[];
 }
 
@@ -66,6 +68,10 @@ export interface IntentEvent {
   holder: string;
   /** What a live agent named this attempt, together with the call's identity. */
   attempt?: string | undefined;
+  /** For a tool with `once`: the key of its effect, and how often other plans had sent that. */
+  once?: { key: string; earlier: number } | undefined;
+  /** Its idempotency key, unless that follows from the plan's id and the call's number. */
+  key?: string | undefined;
   /** The number of the read that this one repeats after a pause. */
   rechecks?: number;
   /** The number of the call that this one reverses. */
@@ -98,6 +104,11 @@ export interface OutcomeEvent {
   reconciled?: true;
 }
 
+export interface LeftOut extends EarlierCall {
+  step: string;
+  element: number;
+}
+
 export type RunMode = "executor" | "agent" | "undo";
 
 export type EndStatus = "completed" | "failed" | "rejected" | "cancelled" | "expired" | "denied";
@@ -120,6 +131,16 @@ export type PlanEvent =
   | { type: "late"; outcome: OutcomeEvent }
   /** The model has seen the results. `request` is the person's words, if they have answered a question since. */
   | { type: "checked"; check: GoalCheck; findings: Finding[]; request?: string | undefined }
+  /** A review has shown this beside the plan that waits. `digest` signs both. */
+  | { type: "previewed"; digest: string; shown: Shown }
+  /** The run has come to calls that the approval admitted or dropped. `index` is a call's place in what was shown. */
+  | { type: "foreseen"; places: { index: number; element: number }[] }
+  /** These calls are not made, since other plans have sent them. */
+  | { type: "leftOut"; calls: LeftOut[] }
+  /** An expired plan is to be approved anew. */
+  | { type: "renewed"; requester: Requester }
+  /** The store had gone back in time, so the plan may have made calls that are not here. It expires. */
+  | { type: "restored" }
   | { type: "queued" }
   /** `arithmetic` is absent where version 0.1.0, which miscalculated some expressions, took the run. */
   | { type: "started"; holder: string; mode: RunMode; arithmetic?: "exact" }

@@ -8,12 +8,15 @@ export function withSteps(document: PlanDocument, steps: readonly Step[]): PlanD
 }
 
 /** The plan with steps after its last one. All that it held stays as it was, so an earlier signature covers nothing new. */
-export function extendedPlan(plan: CompiledPlan, { steps, tools, classes, written }: Addition): ResolvedPlan {
+export function extendedPlan(
+  plan: CompiledPlan,
+  { steps, tools, classes, written, files = [] }: Addition,
+): ResolvedPlan {
   const { resolved } = plan;
   const isOld = (id: string): boolean => plan.blockOf.has(id);
   if (
     [...walkSteps({ steps })].some(({ step }) => isOld(step.id) || step.exceptions) ||
-    Object.keys(written).some(isOld)
+    [...Object.keys(written), ...files.map(({ step }) => step)].some(isOld)
   )
     throw new Error("it changes an earlier step");
   return {
@@ -22,6 +25,7 @@ export function extendedPlan(plan: CompiledPlan, { steps, tools, classes, writte
     tools: { ...tools, ...resolved.tools },
     classes: { ...classes, ...resolved.classes },
     written: { ...written, ...resolved.written },
+    ...(files.length > 0 && { files: [...(resolved.files ?? []), ...files] }),
   };
 }
 

@@ -1,3 +1,4 @@
+import { amendmentFor } from "../divergence/amendment.js";
 import { CompiledPlan, type Slot } from "../divergence/compiled-plan.js";
 import { compensationIn } from "../divergence/placement.js";
 import { onlyAddsReads } from "../divergence/rounds.js";
@@ -5,9 +6,11 @@ import type { Progress } from "../divergence/progress.js";
 import type { StepStates, StepStatesWriter } from "../divergence/step-states.js";
 import { identityOf } from "../divergence/usage.js";
 import { walkSteps, type PlanDocument } from "../plan/document.js";
+import { fileKeyOf, type PinnedFile } from "../plan/pinned-file.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { Budget, BudgetKey, Spend } from "../policy/budget.js";
-import type { Listing, Stream, Timed } from "../store/stream.js";
+import type { Script } from "../store/driver.js";
+import type { Entry, Listing, Stream, Timed } from "../store/stream.js";
 import { digestOf } from "../util/digest.js";
 import { own } from "../util/json.js";
 import type { ReadOnly } from "../util/read-only.js";
@@ -19,10 +22,24 @@ import type { EndStatus, EventOf, GoalCheck, Origin, PlanEvent } from "./events.
 import { extendedPlan, originAfter, withSteps } from "./goal-check.js";
 import { listingOf } from "./listing.js";
 import { ANSWERS, isDenied, wholeRequest, type Draft, type Request } from "./request.js";
+import { SharedIndex } from "./shared-index.js";
+import { digestOfShown, signedPreviewOf, type Shown, type SignedPreview } from "./shown.js";
 import { SignedState, type Grant } from "./signed-state.js";
+import type { Answer } from "./statement.js";
 import type { Approval, PlanStatus } from "./status.js";
 
-const ROUTINE = new Set<PlanEvent["type"]>(["intent", "outcome", "filled", "spent", "saved", "retried"]);
+const ROUTINE = new Set<PlanEvent["type"]>([
+  "intent",
+  "outcome",
+  "filled",
+  "spent",
+  "saved",
+  "retried",
+  "leftOut",
+]);
+
+/** What an approval covers beside the plan. */
+type Beside = Pick<PlanFold, "signedPreview" | "files"> & Pick<StepStatesWriter, "shown">;
 
 /** Everything known about one plan and its run. Only events change it. */
 class PlanFold extends SignedState<PlanEvent> {
@@ -54,6 +71,16 @@ class PlanFold extends SignedState<PlanEvent> {
   goalCheck: GoalCheck | undefined;
   /** By round, why its run had stopped. */
   readonly #roundStops: (string | undefined)[] = [];
+  /** By digest, what reviews have shown beside the open request. */
+  readonly previews = new Map<string, Shown>();
+  previewsStored = 0;
+  signedPreview: SignedPreview | undefined;
+  /** By step and path, the files that were signed. */
+  files: ReadonlyMap<string, PinnedFile> = new Map();
+  /** It had expired, and waits to be approved anew. */
+  isRenewed = false;
+  /** The store went back in time while it was open. */
+  wasRestored = false;
   /** Set once only rollback and clean-up may start. */
   stopping: EventOf<"stopping"> | undefined;
   ended: EventOf<"ended"> | undefined;
@@ -62,7 +89,12 @@ class PlanFold extends SignedState<PlanEvent> {
   /** Why the executor last let go. */
   pause: EventOf<"paused"> | undefined;
   /** While an edit of a started plan is unsigned: what a stop goes back to, for its clean-up. */
-  #signed: { plan: CompiledPlan; approval: Approval; expiresAt: number | undefined } | undefined;
+  #signed:
+    | { plan: CompiledPlan; approval: Approval; expiresAt: number | undefined; beside: Beside }
+    | undefined;
+  readonly #index = new SharedIndex();
+  /** How many calls had been tried when it was stopped. */
+  #callsAtStop = 0;
   #isAttached = false;
   #approvalExpiresAt: number | undefined;
   #plan: CompiledPlan | undefined;
@@ -106,6 +138,28 @@ class PlanFold extends SignedState<PlanEvent> {
   get unsignedStops(): string[] {
     const since = this.approval?.by === "signature" ? this.approval.round : 0;
     return this.#roundStops.slice(since).filter((cause) => cause !== undefined);
+  }
+
+  /** Whether it keeps other plans with its `lock` out: while it runs, and while its work is half done or in doubt. */
+  get holdsLock(): boolean {
+    const isAtWork = ({ status }: CallRecord): boolean => status === "running" || status === "unknown";
+    if (this.runner !== undefined || [...this.calls.unsettled.values()].some(isAtWork)) return true;
+    return !this.ended && (this.#isAttached || this.calls.stepStates.writes > 0);
+  }
+
+  /** Why an expired plan cannot go on under a new approval, if it cannot. */
+  get whyNotRenewable(): string | undefined {
+    const { stopping, ended } = this;
+    if (
+      ended?.by !== undefined ||
+      this.isCleanUpWaived ||
+      (stopping ?? ended ?? { status: "expired" }).status !== "expired"
+    )
+      return "it was stopped";
+    if (stopping && this.spend.calls > this.#callsAtStop) return "its clean-up has begun";
+    return [...this.calls.undoable.values()].some(({ undoneBy }) => undoneBy)
+      ? "it has been undone"
+      : undefined;
   }
 
   /** From then on, no step can be added before it. */
@@ -182,6 +236,26 @@ class PlanFold extends SignedState<PlanEvent> {
     return listingOf(this, now);
   }
 
+  override extend(event: Timed<PlanEvent>): Entry {
+    const { touched } = this.calls;
+    this.calls.touched = this.#index.touched;
+    try {
+      return super.extend(event);
+    } finally {
+      this.calls.touched = touched;
+      if (!this.isRoutine(event)) this.#index.noteChange(event.type === "started");
+    }
+  }
+
+  /** Before it is loaded: has its next commit put all of its calls into the index of effects. */
+  indexEveryCall(): void {
+    this.calls.touched = this.#index.touched;
+  }
+
+  override indexWork(): Script<unknown>[] {
+    return this.#index.take(this);
+  }
+
   /** Folds an event that is stored nowhere, into a plan that is stored nowhere. */
   simulate(event: PlanEvent, at: number): void {
     if (this.number !== 0) throw new Error("a stored plan changes only through its journal");
@@ -238,7 +312,24 @@ class PlanFold extends SignedState<PlanEvent> {
         return this.#approve(event);
       case "checked":
         return this.#check(event);
+      case "previewed":
+        if (this.request?.type !== "plan") throw new Error("no plan waits");
+        this.previewsStored++;
+        this.previews.set(event.digest, event.shown);
+        return;
+      case "foreseen":
+        return this.#applyForeseen(event.places);
+      case "leftOut":
+        return calls.leaveOut(event.calls);
+      case "renewed":
+        return this.#renew(event);
+      case "restored":
+        this.wasRestored = true;
+        this.#approvalExpiresAt = event.at;
+        if (this.#signed) this.#signed.expiresAt = event.at;
+        return;
       case "requested":
+        this.previews.clear();
         this.#isAttached = false;
         calls.markPreconditionsStale();
         for (const { call } of event.request.type === "outcome" ? event.request.divergences : [])
@@ -296,12 +387,61 @@ class PlanFold extends SignedState<PlanEvent> {
       // An edit may lower a limit that a person had raised.
       for (const [key, limit] of Object.entries(this.resolved.document.budget ?? {}) as [BudgetKey, number][])
         if (limit < (this.raised[key] ?? 0)) this.raised[key] = limit;
+      this.#signPreview(answer, request);
     }
     if (type === "cleanup" && this.ended) this.isCleanUpWaived = true;
     if (type === "amendment") this.#amend(request, answer.action === "approve" ? "approve" : "skip", reason);
     for (const { call } of divergences) {
       if (call !== undefined && call === (answer.call ?? call)) this.calls.resolve(call, answer, unexpected);
     }
+  }
+
+  #signPreview({ preview, repeats }: Answer, { digest }: Request): void {
+    const { stepStates } = this.calls;
+    const shown = preview === undefined ? {} : this.previews.get(preview);
+    if (!shown || (preview !== undefined && preview !== digestOfShown(digest, shown)))
+      throw new Error("its preview does not match its digest");
+    this.previews.clear();
+    this.isRenewed = false;
+    this.signedPreview = signedPreviewOf(shown, repeats);
+    this.#signFiles(shown.files);
+    const values = Object.entries(shown.values ?? {});
+    stepStates.shown = new Map(
+      values.map(([id, each]) => [id, { ...each, before: stepStates.of(id).usage.calls }]),
+    );
+    // Where a list comes from a read, its rows may have moved by the time of the run.
+    const fixed = [...this.signedPreview.foreseen].filter(
+      ([, { divergence }]) => !stepStates.shown.has(divergence.step!),
+    );
+    if (fixed.length > 0)
+      this.#applyForeseen(fixed.map(([index, { divergence }]) => ({ index, element: divergence.element! })));
+  }
+
+  #signFiles(files: readonly PinnedFile[] = []): void {
+    if (files.length > 0)
+      this.files = new Map([...this.files, ...files.map((file) => [fileKeyOf(file), file] as const)]);
+  }
+
+  /** Amends the plan as its approval said, now that the calls have their places. */
+  #applyForeseen(places: EventOf<"foreseen">["places"]): void {
+    const { foreseen, action } = this.signedPreview!;
+    const divergences = places.map(({ index, element }) => {
+      const { divergence } = foreseen.get(index)!;
+      foreseen.delete(index);
+      return { ...divergence, element };
+    });
+    const patch = amendmentFor(this.plan, divergences, "admit");
+    const { revision } = this.approval as Approval & { by: "signature" };
+    const request: Request = { type: "amendment", digest: "", divergences, patch };
+    this.#amend(request, action === "admit" ? "approve" : "skip", "it was out of bounds", revision);
+  }
+
+  #renew({ requester, at }: Timed<EventOf<"renewed">>): void {
+    if (!this.isExpired(at) || this.whyNotRenewable) throw new Error("the plan cannot be renewed");
+    this.ended = this.stopping = this.pause = this.calls.stepStates.stopped = undefined;
+    this.requester = requester;
+    this.isRenewed = true;
+    this.#withdrawApproval(this.resolved);
   }
 
   #approve({ by, scopes }: EventOf<"approved">): void {
@@ -320,21 +460,23 @@ class PlanFold extends SignedState<PlanEvent> {
     this.#roundStops.push(check.cause);
     this.previous = this.resolved.document;
     this.submitted = withSteps(this.submitted, check.added.steps);
+    this.#signFiles(check.added.files);
     this.#rewrite(extendedPlan(this.plan, check.added));
   }
 
-  #amend(request: Request, action: "approve" | "skip", reason: string | undefined): void {
+  #amend(request: Request, action: "approve" | "skip", reason: string | undefined, signedAs?: number): void {
     const before = this.plan;
     this.#replace(amendedPlan(before, request, action));
     for (const { step } of walkSteps(this.resolved.document)) {
       const known = this.exceptionRevisions.get(step.id) ?? [];
-      const revisions = step.exceptions?.map((_, index) => known[index] ?? this.revision);
+      const revisions = step.exceptions?.map((_, index) => known[index] ?? signedAs ?? this.revision);
       if (revisions) this.exceptionRevisions.set(step.id, revisions);
     }
-    for (const { kind, tool, args, path, proposed } of request.divergences) {
+    for (const { kind, tool, args, path, proposed, file } of request.divergences) {
       if (action === "skip") {
         if (args) this.declined.set(identityOf(tool, args), reason ?? "no reason was given");
-      } else if (kind === "budget") Object.assign(this.raised, { [path!.slice(1)]: proposed });
+      } else if (file) this.#signFiles([file]);
+      else if (kind === "budget") Object.assign(this.raised, { [path!.slice(1)]: proposed });
       else if (kind === "definition")
         for (const { id } of before.byTool.get(tool) ?? []) this.signedSteps.set(id, this.revision);
     }
@@ -355,7 +497,11 @@ class PlanFold extends SignedState<PlanEvent> {
     for (const step of before ? this.plan.steps.values() : []) {
       if (isSameCall(step, before!.get(step.id))) continue;
       // What a model wrote for one call must not be sent with another.
-      Object.assign(this.calls.stepStates.of(step.id), { filled: undefined, writtenAfter: this.seq });
+      Object.assign(this.calls.stepStates.of(step.id), {
+        filled: undefined,
+        leftOut: undefined,
+        writtenAfter: this.seq,
+      });
     }
   }
 
@@ -363,17 +509,27 @@ class PlanFold extends SignedState<PlanEvent> {
     if (resolved.store !== this.storeId) throw new Error("the plan belongs to another store");
     if (this.revision === 0) Object.assign(this, { createdAt: at, requester, original: resolved });
     else this.previous = this.resolved.document;
-    for (const read of this.calls.unexpectedReads) read.isOutdated = true;
-    const { approval } = this;
-    if (approval && this.hasStarted)
-      this.#signed = { plan: this.plan, approval, expiresAt: this.#approvalExpiresAt };
-    this.#rewrite(resolved);
+    this.#withdrawApproval(resolved);
+    this.files = new Map();
+    this.#signFiles(resolved.files);
     this.submitted = resolved.document;
     this.origin = origin;
     this.calls.keepsResults ||= origin.author === "model";
     // The model's answer was about another plan.
     if (this.goalCheck?.kind === "met") this.goalCheck = undefined;
-    this.approval = this.#approvalExpiresAt = undefined;
+  }
+
+  /** Makes `resolved` the next revision, which nobody has approved. */
+  #withdrawApproval(resolved: ResolvedPlan): void {
+    const { approval, signedPreview, files, calls } = this;
+    for (const read of calls.unexpectedReads) read.isOutdated = true;
+    if (approval && this.hasStarted) {
+      const beside = { signedPreview, files, shown: calls.stepStates.shown };
+      this.#signed = { plan: this.plan, approval, expiresAt: this.#approvalExpiresAt, beside };
+    }
+    this.#rewrite(resolved);
+    this.approval = this.#approvalExpiresAt = this.signedPreview = undefined;
+    calls.stepStates.shown = new Map();
     if (!this.#signed) this.signedSteps.clear();
     // Only the approval of the plan is replaced. Other grants have lasting effects, so they are still verified.
     for (const grant of this.grants) grant.isReplaced = grant.type === "plan";
@@ -412,6 +568,7 @@ class PlanFold extends SignedState<PlanEvent> {
       if (step.block.phase === "onFailure") stepStates.stopped = "ended";
     }
     if (this.#signed) this.#returnToSigned();
+    if (!this.stopping) this.#callsAtStop = this.spend.calls;
     this.stopping = event;
     stepStates.halfway ??= event.halfway;
     const rollsBack =
@@ -423,7 +580,8 @@ class PlanFold extends SignedState<PlanEvent> {
 
   /** Drops an edit that nobody signed. The approval that it replaced counts again. */
   #returnToSigned(): void {
-    const { plan, approval, expiresAt } = this.#signed!;
+    const { plan, approval, expiresAt, beside } = this.#signed!;
+    ({ signedPreview: this.signedPreview, files: this.files, shown: this.calls.stepStates.shown } = beside);
     this.#replace(plan.resolved);
     const grant = this.grants.findLast(({ type }) => type === "plan");
     if (grant) grant.isReplaced = false;
@@ -434,7 +592,7 @@ class PlanFold extends SignedState<PlanEvent> {
 
   /** Closes the request, unless somebody has yet to say what became of a write. */
   #dropRequest(): void {
-    if (this.calls.inDoubt(true).length === 0) this.closeRequest();
+    if (this.request?.type === "plan" || this.calls.inDoubt(true).length === 0) this.closeRequest();
   }
 }
 

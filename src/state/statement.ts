@@ -6,6 +6,9 @@ const answerSchema = z.strictObject({
   action: z.enum(["approve", "skip", "done", "retry"]),
   /** The one call that it resolves. Absent means each call in the request. */
   call: z.int().optional(),
+  /** For a plan: the digest of what its review showed beside it, and what becomes of calls that other plans have sent. */
+  preview: z.string().optional(),
+  repeats: z.enum(["skip", "send"]).optional(),
   result: (z.unknown() as z.ZodType<Json>).optional(),
 });
 

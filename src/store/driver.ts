@@ -25,6 +25,8 @@ export interface Dialect {
   generatedKey: string;
   /** The column type of a 64-bit primary key. */
   wideKey: string;
+  /** Follows the columns of a table that is only ever read by its primary key. */
+  keyedTable: string;
   /** The database's clock, in milliseconds since 1970. */
   nowMs: string;
   /** Makes other writers wait until this transaction ends. Absent where a transaction already does. */

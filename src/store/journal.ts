@@ -13,6 +13,8 @@ export interface Transaction {
   livenessOf(holder: string): Liveness;
   /** More database work for the same transaction. */
   also(script: Script<unknown>): void;
+  /** Reads what all plans share, which no other such commit changes until this one ends. `decide` may append more. */
+  readShared<T>(script: Script<T>, decide: (found: T) => void): void;
 }
 
 export interface Appended {
@@ -24,6 +26,8 @@ export interface Appended {
 export interface CommitOptions {
   /** The holders whose leases the decision needs, asked once the streams are up to date. */
   holders?: () => Iterable<string>;
+  /** Gives what to read first of what all plans share, once the streams are up to date. */
+  shared?: () => Script<void> | undefined;
   /** False if nothing that it may append must survive a power cut. */
   durable?: boolean;
 }
@@ -35,6 +39,7 @@ export interface Head {
   kind: "plan" | "scope";
   seq: number;
   hash: string;
+  keyHash?: string | null;
 }
 
 const PAGE = 2000;
@@ -44,6 +49,8 @@ const INSERTS = Array.from(
   (_, rows) =>
     `INSERT INTO events (place, body, hash, topic, topic_at) VALUES ${Array(rows).fill("(?, ?, ?, ?, ?)").join()}`,
 );
+/** The number under which what all plans share is locked. It is always taken after the streams. */
+const SHARED = -1;
 const NOBODY: ReadonlyMap<string, Liveness> = new Map();
 
 /** An event's key in the table of events. */
@@ -86,7 +93,7 @@ export class Journal {
 
   async head(by: { id: string } | { key: string }): Promise<Head | undefined> {
     const [column, value] = "id" in by ? ["id", by.id.replaceAll("\0", " ")] : ["caller_key", sha256(by.key)];
-    const sql = `SELECT number, id, kind, head_seq AS seq, head_hash AS hash FROM streams WHERE ${column} = ?`;
+    const sql = `SELECT number, id, kind, head_seq AS seq, head_hash AS hash, caller_key AS "keyHash" FROM streams WHERE ${column} = ?`;
     return (await this.driver.read(query<Head>(sql, value)))[0];
   }
 
@@ -101,6 +108,7 @@ export class Journal {
     head: Head,
   ): AsyncGenerator<(Entry & { event: Timed<Event> })[]> {
     stream.number = head.number;
+    stream.keyHash = head.keyHash ?? undefined;
     for (let isFull = true; isFull;) {
       const entries = await this.driver.read(entriesAfter(head.number, stream.seq));
       isFull = entries.length === PAGE;
@@ -127,7 +135,7 @@ export class Journal {
   ): Promise<boolean> {
     const appended: Appended[] = [];
     const scripts: Script<unknown>[] = [];
-    const transaction = this.#transaction(appended, scripts, NOBODY);
+    const transaction = this.#transaction(appended, scripts, NOBODY, []);
     write(transaction);
     const insert = function* (journal: Journal): Script<boolean> {
       const [row] = yield* query<Pick<Head, "number">>(
@@ -182,11 +190,18 @@ export class Journal {
       // A server can lose events that this process has seen, in a failover or a restore. A file cannot, while it is open.
       yield* this.#catchUp(stream, dialect.lockStream !== undefined);
     }
+    const first = options.shared?.();
+    if (first && dialect.lockStream) yield dialect.lockStream(SHARED);
+    if (first) yield* first;
     const living = options.holders ? yield* livenessOf(dialect, options.holders()) : NOBODY;
     const scripts: Script<unknown>[] = [];
-    const result = decide(this.#transaction(appended, scripts, living));
+    const reads: Script<void>[] = [];
+    const result = decide(this.#transaction(appended, scripts, living, reads));
+    if (!first && reads.length > 0 && dialect.lockStream) yield dialect.lockStream(SHARED);
+    for (const read of reads) yield* read;
     yield* this.#insert(appended);
     for (const stream of streams) {
+      for (const script of stream.indexWork()) yield* script;
       if (appended.some((each) => each.stream === stream && !stream.isRoutine(each.event))) {
         yield* relist(stream, this.clock());
       } else if (appended.some((each) => each.stream === stream)) {
@@ -203,6 +218,7 @@ export class Journal {
     appended: Appended[],
     scripts: Script<unknown>[],
     living: ReadonlyMap<string, Liveness>,
+    reads: Script<void>[],
   ): Transaction {
     const now = this.clock();
     return {
@@ -218,6 +234,12 @@ export class Journal {
       // A holder that the commit did not ask about must not be taken for dead.
       livenessOf: (holder) => living.get(holder) ?? "alive",
       also: (script) => void scripts.push(script),
+      readShared(script, decide) {
+        const read = function* (): Script<void> {
+          decide(yield* script);
+        };
+        reads.push(read());
+      },
     };
   }
 

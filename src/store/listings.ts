@@ -71,3 +71,10 @@ export function* countEvents(type: string, since: number): Script<number> {
 export function dueStreams(now: number): Script<{ id: string }[]> {
   return query("SELECT id FROM streams WHERE due_at <= ? ORDER BY due_at DESC LIMIT 200", now);
 }
+
+/** Every plan and scope that may still make or allow a call. */
+export function unfinishedStreams(): Script<{ id: string }[]> {
+  return query(
+    "SELECT id FROM streams WHERE status NOT IN ('completed', 'undone', 'revoked') ORDER BY number",
+  );
+}

@@ -51,7 +51,21 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
      WHERE kind = 'plan' AND status NOT IN ('pending', 'running') AND (status <> 'completed' OR number IN (
        SELECT place / 4294967296 FROM events WHERE topic = 'started' GROUP BY 1 HAVING COUNT(*) > 1))`,
   ],
-  () => [
+  ({ keyedTable }) => [
+    // What each plan has sent, by a hash of its effect. `identity` is set where that comes from a tool's `once`.
+    `CREATE TABLE effects (
+      key TEXT NOT NULL,
+      stream BIGINT NOT NULL,
+      seq BIGINT NOT NULL,
+      at BIGINT NOT NULL,
+      standing TEXT NOT NULL,
+      holder TEXT,
+      identity TEXT,
+      PRIMARY KEY (key, stream, seq)
+    ) ${keyedTable}`,
+    // The calls of the plans up to this one are added when they are first needed.
+    "INSERT INTO meta (name, value) SELECT 'unindexed', CAST(number AS TEXT) FROM streams ORDER BY number DESC LIMIT 1",
+    "CREATE TABLE locks (name TEXT PRIMARY KEY, stream BIGINT NOT NULL)",
     "ALTER TABLE leases ADD COLUMN stream_id TEXT",
     // Their processes may have died, and left no lease that names them.
     "UPDATE streams SET due_at = 0 WHERE kind = 'plan' AND status = 'running'",

@@ -32,6 +32,7 @@ export function addJob(id: string, { delayMs = 0, isUrgent = false, flags = [] }
 export const dialect: Dialect = {
   generatedKey: "INTEGER GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
   wideKey: "BIGINT PRIMARY KEY",
+  keyedTable: "",
   nowMs: "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
   hasSchema: "SELECT 1 AS found FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'meta'",
   lockStream: (number) => ({ sql: LOCK, params: [number] }),

@@ -15,6 +15,7 @@ const NO_ROWS: Row[] = [];
 const dialect: Dialect = {
   generatedKey: "INTEGER PRIMARY KEY",
   wideKey: "INTEGER PRIMARY KEY",
+  keyedTable: "WITHOUT ROWID",
   nowMs: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
   hasSchema: "SELECT 1 AS found FROM sqlite_master WHERE name = 'meta'",
 };

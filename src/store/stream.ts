@@ -1,5 +1,6 @@
 import { sha256 } from "../util/digest.js";
 import { messageOf, RefusedError } from "../util/errors.js";
+import type { Script } from "./driver.js";
 
 export interface JournalEvent {
   type: string;
@@ -32,6 +33,8 @@ export abstract class Stream<Event extends JournalEvent = JournalEvent> {
   abstract readonly kind: "plan" | "scope";
   /** Its row in the store. 0 until it has one. */
   number = 0;
+  /** The hash of the key that it was submitted with. */
+  keyHash: string | undefined;
   seq = 0;
   hash: string;
   /** Set when it holds events that the store did not take. It must then be loaded again. */
@@ -51,6 +54,11 @@ export abstract class Stream<Event extends JournalEvent = JournalEvent> {
 
   /** True for the many events of single calls, which change no status and are in no index. */
   abstract isRoutine(event: Event): boolean;
+
+  /** The changes that its new events call for in what all plans share. Each is given once. */
+  indexWork(): Script<unknown>[] {
+    return [];
+  }
 
   /** Takes a new event, and returns the entry to store. */
   extend(event: Timed<Event>): Entry {

@@ -23,6 +23,14 @@ export const factsShape = {
     .array(z.string().min(1))
     .optional()
     .describe("The arguments that are run as code. A model's plan may not leave them open."),
+  once: z
+    .array(z.string().min(1))
+    .optional()
+    .describe("The arguments that identify its effect. No plan sends the same values again."),
+  pinContent: z
+    .array(z.string().min(1))
+    .optional()
+    .describe("The arguments that name files whose text is shown and signed."),
   fetches: z.string().min(1).optional().describe("The tool only reads the address in this argument."),
   timeoutMs: z.int().positive().optional().describe("How long one call may take."),
   escalate: z

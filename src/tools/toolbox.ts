@@ -4,6 +4,7 @@ import { propertiesOf, schemasAt } from "../plan/json-schema.js";
 import { ToolContract, type Contracts } from "../plan/tool-contract.js";
 import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { isObject } from "../util/json.js";
+import { parseArgumentPath } from "../util/pointer.js";
 import { allFinished } from "../util/promises.js";
 import { didYouMean } from "../util/suggest.js";
 import { factsShape } from "./declared-facts.js";
@@ -174,7 +175,9 @@ export class Toolbox {
         const output = isZod3(tool.output) ? fromZod3(tool.output) : tool.output;
         const contract = new ToolContract(tool, input, tool.undo !== undefined, output);
         // A misspelt name would leave the real argument open.
-        const named = { code: contract.code ?? [], fetches: [contract.fetches ?? []].flat() };
+        const { code = [], once = [], pinContent = [], fetches = [] } = contract;
+        const roots = once.map((name) => parseArgumentPath(name)[0]!);
+        const named = { code, once: roots, pinContent, fetches: [fetches].flat() };
         for (const [key, given] of Object.entries(named)) {
           const names = given.length > 0 ? propertiesOf(schemasAt(contract.input.jsonSchema, [])) : [];
           for (const name of names.length > 0 ? given : [])

@@ -31,7 +31,15 @@ export class InputError extends Error {
   }
 }
 
-export type RefusedReason = "digest" | "signature" | "tampered" | "expired" | "state" | "busy" | "denied";
+export type RefusedReason =
+  | "digest"
+  | "signature"
+  | "tampered"
+  | "expired"
+  | "state"
+  | "busy"
+  | "denied"
+  | "restored";
 
 /** The request is well formed, and may not be carried out. Exit code 4. */
 export class RefusedError extends Error {

@@ -4,6 +4,7 @@ const MEGABYTE = 1024 * 1024;
 export const LIMITS = {
   documentBytes: 16 * MEGABYTE,
   dataFileBytes: 256 * MEGABYTE,
+  pinnedFileBytes: MEGABYTE,
   nesting: 64,
   yamlAliases: 1000,
   steps: 100_000,

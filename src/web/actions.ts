@@ -21,6 +21,7 @@ const fieldsSchema = z.looseObject({
   result: z.string().default(""),
   call: z.string().regex(/^\d*$/).default(""),
   action: z.enum(["done", "retry", "skip"]).optional(),
+  repeats: z.enum(["skip", "send"]).optional(),
   passphrase: z.string().optional(),
   readMs: z.int().min(0).optional(),
 });
@@ -43,7 +44,8 @@ export function actionsOf(
   runProblems: Map<string, string>,
 ): Record<string, Action> {
   return {
-    approve: (id, fields) => orchestrator.approve(id, signing(fields)),
+    approve: (id, fields) => orchestrator.approve(id, { ...signing(fields), repeats: fields.repeats }),
+    renew: (id) => orchestrator.renew(id),
     reject: (id, { digest, reason }) => orchestrator.reject(id, { digest, reason }),
     skip: (id, fields) => orchestrator.reject(id, { ...signing(fields), reason: fields.reason, skip: true }),
     async resolve(id, fields) {

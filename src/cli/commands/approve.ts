@@ -4,13 +4,12 @@ import type { DefineCommand } from "../context.js";
 import { editPlan } from "../edit-plan.js";
 import { ExitCode } from "../exit-code.js";
 import { examples } from "../help.js";
-import { ALL, DIGEST } from "../options.js";
+import { ADMIT, ALL, DIGEST, NO_PREVIEW, PREVIEW, REPEATS } from "../options.js";
 import { isInteractive } from "../prompts.js";
 import { reviewReply } from "../review-reply.js";
 import { consent, signedReply, unsignedReply, type SignFlags } from "../signing.js";
 
 export const approve: DefineCommand = (command, context) => {
-  const preview = new Option("--preview", "make the plan's reads, and show the writes that would follow");
   command
     .summary("Review a plan, an amendment or a scope, and sign it")
     .description(
@@ -21,10 +20,17 @@ export const approve: DefineCommand = (command, context) => {
     .option("--edit", "change the plan in $VISUAL or $EDITOR first")
     .addOption(new Option("--draft <file>", "go on with an edit that was kept").implies({ edit: true }))
     .option("--expires <duration>", "how long the signature lasts, such as 2h (default: 24h)")
-    .addOption(preview.conflicts("digest"))
+    .addOption(REPEATS)
+    .addOption(ADMIT)
+    .addOption(PREVIEW)
+    .addOption(NO_PREVIEW)
     .addOption(ALL)
     .addHelpText("after", examples("approve 7f3ak2", "approve 7f3ak2 --edit --expires 2h"))
     .action(async (id: string, flags: SignFlags & { edit?: true; draft?: string }) => {
+      if (flags.digest !== undefined && !flags.edit && (flags.preview || flags.admit))
+        command.error(
+          "--preview and --admit cannot be used with --digest. Give them to show, and sign the digest that it prints.",
+        );
       // Checked first, so that a typing error is not found only after the review has been read.
       if (flags.expires !== undefined) durationMs(flags.expires);
       if (flags.edit) await editPlan(context, id, flags);

@@ -4,7 +4,7 @@ import { shellWord, type Context, type DefineCommand } from "../context.js";
 import { ExitCode } from "../exit-code.js";
 import { readJsonFile, writePrivately } from "../json-file.js";
 import { lines } from "../layout.js";
-import { ALL, DIGEST, RESULT, wholeNumber } from "../options.js";
+import { ALL, DIGEST, REPEATS, RESULT, wholeNumber } from "../options.js";
 import { drawReview } from "../review-reply.js";
 import {
   chosenAction,
@@ -45,7 +45,9 @@ async function sign(context: Context, file: string, flags: RequestFlags, command
   if (skip && !reason?.trim()) command.error("--skip needs --reason, which reaches the agent.");
   requireDigestOrTerminal(flags.digest, `asplanned request show ${shellWord(file)}`);
   const signing = { ...flags, action, dropsCalls: skip };
-  const given = await confirmReview(signing, () => exported.review({ skip, allRows }));
+  const given = await confirmReview(signing, () =>
+    exported.review({ skip, allRows, repeats: flags.repeats }),
+  );
   if (!given)
     return context.reply({
       json: { id, signed: false },
@@ -91,6 +93,7 @@ export const request: DefineCommand = (command, context) => {
     .addOption(RESULT)
     .option("--call <n>", "only the call in doubt with this number", wholeNumber(1))
     .option("--expires <duration>", "how long the signature lasts, such as 2h")
+    .addOption(REPEATS)
     .addOption(ALL)
     .option(...outputOption)
     .action((file: string, flags: RequestFlags, signCommand: Command) =>

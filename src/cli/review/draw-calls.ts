@@ -68,12 +68,12 @@ export function drawCall(page: Page, call: ReviewCall): void {
 
 export function drawPreview(page: Page, { summary, outside, writes, total }: ReviewPreview): void {
   const most = page.allRows ? Infinity : FIRST_WRITES;
-  page.heading("Dry run");
+  page.heading("With today's data");
   for (const sentence of summary) page.line(2, [sentence]);
   const shown = writes.slice(0, most);
   for (const write of shown) drawCall(page, write);
   if (total > shown.length)
     page.aside(4, `and ${count(total - shown.length, "more write")}, which \`--all\` lists`);
-  if (outside.length > 0) page.heading("It would halt at");
+  if (outside.length > 0) page.heading("Out of bounds");
   for (const call of outside.slice(0, most)) drawCall(page, call);
 }

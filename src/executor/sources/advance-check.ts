@@ -41,6 +41,10 @@ export class AdvanceCheck {
     return this.#stale.size > 0;
   }
 
+  get staleBlocks(): ReadonlySet<Block> {
+    return this.#stale;
+  }
+
   markStale(block: Block): void {
     this.#stale.add(block);
   }

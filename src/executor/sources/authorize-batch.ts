@@ -1,4 +1,5 @@
 import { authorize, type Permit } from "../../authorizer/authorize.js";
+import type { Refusal } from "../../authorizer/decision.js";
 import type { Slot } from "../../divergence/compiled-plan.js";
 import type { Divergence } from "../../divergence/divergence.js";
 import { identityOf } from "../../divergence/usage.js";
@@ -7,6 +8,7 @@ import type { Transaction } from "../../store/journal.js";
 import type { ToolProgress } from "../../tools/define-tool.js";
 import { deniedResult, haltedResult, resendResult, type CallResult } from "../call-result.js";
 import { denialOf, endRun } from "../end-run.js";
+import { applyForeseen } from "../foreseen.js";
 import { invalidMessage } from "../refusal-words.js";
 import type { Session } from "../session.js";
 import { decideProposed } from "./proposed-attempt.js";
@@ -84,12 +86,21 @@ export function authorizeBatch(
     );
   }
 
+  function leaveOut({ placement, earlier }: Refusal & { kind: "repeat" }): void {
+    const { step, element } = placement ?? {};
+    if (step && element !== undefined && state.progress.stateOf(step, element) === "ready")
+      transaction.append(state, { type: "leftOut", calls: [{ step: step.id, element, ...earlier }] });
+  }
+
   for (const proposal of batch) {
     if (isPreparing) {
       target.prepare!(proposal, []);
       continue;
     }
-    const decision = decideProposed(proposal, facts, authorize, proposal.options.key);
+    let decision = decideProposed(proposal, facts, authorize, proposal.options.key);
+    if (decision.kind === "diverge" && applyForeseen(transaction, state, [decision.divergence]))
+      decision = decideProposed(proposal, facts, authorize, proposal.options.key);
+    if (decision.kind === "repeat") leaveOut(decision);
     const reads = ("reads" in decision && decision.reads) || [];
 
     if ((reads.length > 0 || decision.kind === "stale") && target.prepare && !isHalting()) {

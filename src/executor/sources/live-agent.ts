@@ -13,10 +13,11 @@ import { endRun, type Stop } from "../end-run.js";
 import { isBusyElsewhere } from "../recovery.js";
 import type { Commit, Source, Turn } from "../run-loop.js";
 import type { Session } from "../session.js";
-import { takeRun } from "../take-run.js";
+import { lockedMessage, takeRun } from "../take-run.js";
 import { authorizeBatch, type Proposal } from "./authorize-batch.js";
 import { PlannedCalls } from "./planned-calls.js";
 import { PrerequisiteCalls } from "./prerequisite-calls.js";
+import { unreadKeys } from "./proposed-attempt.js";
 import { isDeferred } from "./set-aside.js";
 
 /** Proposes a live agent's calls, and between them the plan's own calls that they wait for or set off. */
@@ -70,7 +71,7 @@ export class LiveAgent implements Source {
       }
       if (this.expectsWrite) this.#prerequisites.addClosingReads(state.progress);
       if (hasWork()) this.#startPlannedCalls();
-      else this.#authorizeQueue(turn, mayPrepare);
+      else if (this.#hasLookedUp(turn)) this.#authorizeQueue(turn, mayPrepare);
       if (!this.#planned) return;
     }
   }
@@ -124,6 +125,13 @@ export class LiveAgent implements Source {
     return "end";
   }
 
+  /** If not, it is asked to propose again once other plans' calls have been looked up. */
+  #hasLookedUp(turn: Turn): boolean {
+    const keys = unreadKeys(this.#queue, this.session.facts(turn.transaction.now));
+    if (keys.length > 0) turn.lookUp(keys);
+    return keys.length === 0;
+  }
+
   #hasPlannedWork(): boolean {
     const { hasStarted, ending, calls, progress } = this.session.state;
     if (!hasStarted || ending) return false;
@@ -143,6 +151,12 @@ export class LiveAgent implements Source {
     const session = this.session;
     const taken = takeRun(transaction, session, "agent");
     if (taken === "busy") return { status: "denied", message: "The plan is being run by another process." };
+    if (taken === "locked") return { status: "denied", message: lockedMessage(session) };
+    if (taken === "behind")
+      return {
+        status: "denied",
+        message: "The store was restored, so nothing runs until a person has seen to it.",
+      };
     if (taken === "taken") {
       const stuck = session.state.progress.stuck.filter(isStuckRequired).map(stuckDivergence);
       const divergences = [

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { authorize, type Permit } from "../../authorizer/authorize.js";
 import type { Facts } from "../../authorizer/decision.js";
 import { definitionChanges } from "../../authorizer/definitions.js";
@@ -13,6 +14,7 @@ import { ArgumentGenerator } from "../argument-generator.js";
 import type { FinishedCall } from "../call-outcome.js";
 import type { Stop } from "../end-run.js";
 import { needingSignature, reasonOf } from "../refusal-words.js";
+import { leaveOutRepeats } from "../repeats.js";
 import type { LoopOptions, Source, Turn } from "../run-loop.js";
 import type { Session } from "../session.js";
 import { AdvanceCheck } from "./advance-check.js";
@@ -20,6 +22,7 @@ import { decidePlanned } from "./planned-attempt.js";
 import { isDeferred, SetAside } from "./set-aside.js";
 
 const MOST_RECHECKS_AT_ONCE = 8;
+const CONTENDED_MS = 20;
 
 /** Proposes which of the plan's own slots to start, and in what order. */
 export interface SlotOrder {
@@ -50,6 +53,7 @@ export class PlannedCalls implements Source {
   /** A write that waits for a commit that syncs, or for the look ahead. */
   #held: Slot | undefined;
   #isLookingAhead = false;
+  #waitsForOthers = false;
   #advanceCheck: AdvanceCheck | undefined;
   readonly #stuckSeen = new WeakMap<Progress, number>();
 
@@ -122,6 +126,11 @@ export class PlannedCalls implements Source {
       const kind = record.status === "done" ? "recheck" : "retry";
       if (kind === "recheck" ? state.ending || !calls.stale.has(record) : !isToRetry(record)) continue;
       const decision = authorize({ kind, record }, facts);
+      if (decision.kind === "unread") {
+        this.#repeats.push(record);
+        turn.lookUp([decision.key]);
+        return false;
+      }
       if (decision.kind === "permit") this.#start(turn, decision, undefined);
       else if (decision.kind === "diverge") this.#haltOn(decision.divergence);
       else {
@@ -135,7 +144,7 @@ export class PlannedCalls implements Source {
 
   #startSlots(turn: Turn, facts: Facts): void {
     const { state } = facts;
-    while (!this.#isHalting) {
+    while (!this.#isHalting && !this.#waitsForOthers) {
       const { progress } = state;
       const slot = this.#held ?? this.order.next(progress, this.#setAside.holds);
       if (!slot) return;
@@ -157,6 +166,8 @@ export class PlannedCalls implements Source {
       if (needsValues(slot, progress))
         this.#inBackground(turn, () => this.#fill([slot]).then(() => this.order.release(slot)));
       else this.#startSlot(turn, slot, facts);
+      // It is proposed again once its key is looked up, or the other plan's call has had time to finish.
+      if (this.#held) return;
     }
   }
 
@@ -167,8 +178,17 @@ export class PlannedCalls implements Source {
     const divergences = (looksWithin && this.#currentCheck()?.within(slot, facts)) || [];
     const decision = decidePlanned(slot, facts, authorize);
     if (decision.kind === "permit" && divergences.length === 0) return this.#start(turn, decision, slot);
+    if (decision.kind === "unread" || decision.kind === "contended") {
+      this.#held = slot;
+      return decision.kind === "unread" ? turn.lookUp([decision.key]) : this.#waitForOthers(turn);
+    }
 
     this.order.release(slot);
+    if (decision.kind === "repeat")
+      return turn.transaction.append(facts.state, {
+        type: "leftOut",
+        calls: [{ step: step.id, element, ...decision.earlier }],
+      });
     this.#setAside.add(step.block, element, progress);
     const own = decision.kind === "permit" ? undefined : divergenceIn(decision, slot);
     for (const divergence of own ? [own, ...divergences] : divergences) this.#deferOrHalt(divergence);
@@ -242,11 +262,22 @@ export class PlannedCalls implements Source {
     this.#releaseHeld();
     this.#isLookingAhead = true;
     this.#inBackground(turn, async () => {
-      const { divergences, open } = check.run(session.facts(session.deps.clock()), tool);
+      // What is left out must not count against a limit, so the look ahead starts again after it.
+      const effects = await leaveOutRepeats(session, check.staleBlocks);
+      if (!effects) return void (this.#isLookingAhead = false);
+      const { divergences, open } = check.run({ ...session.facts(session.deps.clock()), effects }, tool);
       for (const divergence of divergences) this.#deferOrHalt(divergence);
       if (!this.#isHalting && open.length > 0) await this.#fill(open);
       for (const { step } of open) check.markStale(step.block);
       this.#isLookingAhead = false;
+    });
+  }
+
+  #waitForOthers(turn: Turn): void {
+    this.#waitsForOthers = true;
+    this.#inBackground(turn, async () => {
+      await sleep(CONTENDED_MS);
+      this.#waitsForOthers = false;
     });
   }
 

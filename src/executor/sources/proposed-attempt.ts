@@ -1,6 +1,7 @@
 import { Permit } from "../../authorizer/authorize.js";
 import type { Allowed, Facts, Refusal } from "../../authorizer/decision.js";
 import { doubtBefore, screen } from "../../authorizer/new-call.js";
+import { checkRepeats, watchedKeyOf } from "../../authorizer/repeats.js";
 import type { CompiledPlan } from "../../divergence/compiled-plan.js";
 import type { Divergence } from "../../divergence/divergence.js";
 import type { Miss } from "../../divergence/match/match.js";
@@ -31,6 +32,30 @@ function parseWithSecrets(tool: ToolContract, given: JsonObject, plan: CompiledP
     return placeholders.includes(args[argument] as string);
   });
   return parseCall(tool, args, NO_ARGS, secretArgs);
+}
+
+function parseProposed(tool: ToolContract, given: unknown, plan: CompiledPlan): Call | Malformed {
+  return tool.sensitive && isObject(given) ? parseWithSecrets(tool, given, plan) : parseCall(tool, given);
+}
+
+/** The keys that must be looked up before these calls can be decided on. */
+export function unreadKeys(
+  proposals: readonly { tool: string; args?: unknown }[],
+  { state, tools, effects }: Facts,
+): string[] {
+  return proposals.flatMap(({ tool: name, args }) => {
+    const tool = tools.get(name);
+    if (!tool || (!tool.once && state.signedPreview?.choice !== "skip")) return [];
+    const call = parseProposed(tool, args, state.plan);
+    const key = "kind" in call ? undefined : watchedKeyOf(call, state)?.key;
+    // A value that the schema draws anew each time could be looked up for ever.
+    const isDrawn = tool.input.generated.some((each) => !isObject(args) || own(args, each) === undefined);
+    return key === undefined ||
+      effects.get(key) ||
+      (isDrawn && !tool.once?.every((each) => isObject(args) && own(args, each) !== undefined))
+      ? []
+      : key;
+  });
 }
 
 function unknownTool(name: string, given: unknown): Misfit {
@@ -83,8 +108,7 @@ export function decideProposed<Granted extends Permit | Allowed>(
   const { state, tools, policy, now } = facts;
   const tool = tools.get(name);
   if (!tool) return unknownTool(name, given);
-  const call =
-    tool.sensitive && isObject(given) ? parseWithSecrets(tool, given, state.plan) : parseCall(tool, given);
+  const call = parseProposed(tool, given, state.plan);
   if ("kind" in call) return call;
   if (key !== undefined && call.reversibility !== "reversible")
     call.attemptId = sha256(`${key}\n${identityOf(name, call.args)}`).slice(0, 32);
@@ -109,8 +133,11 @@ export function decideProposed<Granted extends Permit | Allowed>(
     const check = repeatedCheck(call, facts);
     return ask(check ? { kind: "recheck", record: check } : { kind: "read", call }, facts);
   }
+  // Nobody need be asked about a call that another plan has sent.
+  const repeat = match.kind === "diverge" ? checkRepeats(call, undefined, facts, true) : undefined;
   return (
     screen(call, policy.decide(call, now), facts) ??
+    (repeat?.kind === "repeat" ? repeat : undefined) ??
     doubtBefore(call, facts) ??
     (match.kind === "diverge" ? lacksGeneratedValue(tool, given, match.divergence) : undefined) ??
     match

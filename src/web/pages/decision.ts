@@ -1,6 +1,7 @@
 import type { Outcome, Review, ReviewAnswer } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { callTitle } from "./calls.js";
+import { otherChoices } from "./choices.js";
 import { confirmed, form, hint, PASSPHRASE, REASON, submit } from "./forms.js";
 import { factList } from "./values.js";
 import { reviewPath } from "./words.js";
@@ -42,7 +43,10 @@ function resolution(review: Review, unlock: Content): Html {
 function answerTo(review: Review, { action, text }: ReviewAnswer, unlock: Content): Content {
   if (action === "approve") {
     const then = review.type === "undo" && " Then choose Undo again, to carry it out.";
-    return form(review, "approve", [unlock, submit("Approve"), hint([text, then])]);
+    if (review.repeats?.needsChoice) return hint("Choose what becomes of the repeats first.");
+    const choice = review.repeats?.choice;
+    const repeats = choice && html`<input type="hidden" name="repeats" value="${choice}" />`;
+    return form(review, "approve", [repeats, unlock, submit("Approve"), hint([text, then])]);
   }
   if (action === "reject")
     return confirmed(review, { verb: "reject", label: "Reject", text, fields: REASON });
@@ -53,7 +57,7 @@ function answerTo(review: Review, { action, text }: ReviewAnswer, unlock: Conten
 }
 
 function answers(review: Review, unlock: Content): Content {
-  const { id, type, preview } = review;
+  const { id, type } = review;
   if (type === "outcome") return resolution(review, unlock);
   const path = reviewPath(id);
   const [first, ...others] = review.answers.map((answer) => answerTo(review, answer, unlock));
@@ -62,9 +66,7 @@ function answers(review: Review, unlock: Content): Content {
     (type === "plan" || type === "amendment") &&
       html`<a class="button" href="${path}/edit">Tighten or edit…</a>`,
     others,
-    type === "plan" &&
-      !preview &&
-      html`<a class="aside small" href="${path}?view=preview">Preview with today's data</a>`,
+    type === "plan" && otherChoices(review),
     type === "skip" && html`<a class="aside small" href="${path}">Back to the halt</a>`,
   ];
 }
@@ -93,6 +95,8 @@ function controls({ id, kind, type, status }: Review, plan: Outcome | undefined)
   const cancel = "Calls in flight finish, the plan's clean-up runs, and nothing else starts.";
   return [
     isIdle && isUnfinished && run,
+    plan.isRenewable &&
+      form({ id }, "renew", [submit("Renew"), hint("Asks for it again. It goes on from where it stands.")]),
     (isIdle || type === "amendment") &&
       status !== "undone" &&
       plan.calls.undoable > 0 &&

@@ -14,6 +14,7 @@ const LONGEST_HEADING = 140;
 
 const CALL_TITLES: Partial<Record<Review["type"], string>> = {
   amendment: "What differs from the approved plan",
+  plan: "Admitted, though out of bounds",
   skip: "What is dropped",
   outcome: "Failed or in doubt",
   undo: "What is undone",
@@ -56,7 +57,14 @@ export async function reviewPage(
   view?: string,
   runProblem?: string,
 ): Promise<Page> {
-  const options = { allRows: true, skip: view === "skip", preview: view === "preview" };
+  const views = view?.split(",") ?? [];
+  const options = {
+    allRows: true,
+    skip: views.includes("skip"),
+    preview: views.includes("preview") || (!views.includes("bounds") && ("auto" as const)),
+    admit: views.includes("admit") || undefined,
+    repeats: (["skip", "send"] as const).find((choice) => views.includes(`${choice}-repeats`)),
+  };
   const review = await orchestrator.review(id, options);
   const { kind, type, status, digest, changes, calls, preview } = review;
   const plan = kind === "plan" && type !== "plan" ? ((await orchestrator.show(id)) as Outcome) : undefined;
@@ -79,7 +87,10 @@ export async function reviewPage(
   return {
     title: review.title,
     section: digest ? "/" : `/${kind}s`,
-    live: { address: `/live${reviewPath(id)}`, version: versionOf(status, digest, runProblem) },
+    live: {
+      address: `/live${reviewPath(id)}`,
+      version: versionOf(status, review.requestDigest ?? digest, runProblem),
+    },
     body: html`${reviewHeading(review)}
       <div class="columns">
         <div>

@@ -1,0 +1,64 @@
+import { describeOnce, onceIdentityOf } from "../divergence/once.js";
+import { diverge, placeOf, type Placement } from "../divergence/placement.js";
+import type { Call } from "../plan/call.js";
+import type { CallRecord } from "../state/call-record.js";
+import { earlierCallOf, earlierWords, effectKeyOf, telling, type EffectKey } from "../state/effects.js";
+import type { PlanState } from "../state/plan-state.js";
+import type { Facts, Refusal } from "./decision.js";
+
+// A call against what this plan and others have sent.
+
+/** The key under which other plans' calls bear on this one. Without `once`, they do only if a person said to skip repeats. */
+export function watchedKeyOf(call: Call, { resolved, signedPreview }: PlanState): EffectKey | undefined {
+  const skips = signedPreview?.choice === "skip";
+  const effect = call.tool.once || skips ? effectKeyOf(resolved, call.tool.name, call) : undefined;
+  return skips || effect?.identity !== undefined ? effect : undefined;
+}
+
+/** A call that `isAhead` is checked against what has been looked up, and needs no more. */
+export function checkRepeats(
+  call: Call,
+  placement: Placement | undefined,
+  { state, effects }: Facts,
+  isAhead = false,
+): Refusal | undefined {
+  const effect = watchedKeyOf(call, state);
+  if (!effect) return undefined;
+  const { name, once } = call.tool;
+  const isOnce = effect.identity !== undefined;
+  const admission = placement?.step.source.exceptions?.[placement.exception ?? -1];
+  // Every run has the same clean-up, and a person who admitted a call meant it.
+  if (!isOnce && (admission || placement?.step.isCompensation)) return undefined;
+  const ask = (how: string): Refusal =>
+    diverge("limit", call, `${describeOnce(once!, call)} was ${how}`, {
+      ...placeOf(placement),
+      repeats: true,
+    });
+  if (isOnce && !admission?.repeats && state.calls.stepStates.once.get(onceIdentityOf(name, once, call)!))
+    return ask("sent by this plan already");
+
+  const shown = admission?.repeats ? undefined : state.signedPreview?.repeats.get(effect.key);
+  if (shown && !shown.isSent) {
+    const { plan, standing, differs } = shown;
+    return { kind: "repeat", earlier: { plan, standing, differs }, placement };
+  }
+  const others = effects.get(effect.key);
+  if (!others) return isAhead ? undefined : { kind: "unread", key: effect.key };
+  const other = telling(others, effect);
+  if (others.some(({ standing }) => standing === "running")) return { kind: "contended" };
+  if (!other || admission?.repeats || others.length <= (shown?.times ?? 0)) return undefined;
+  const earlier = earlierCallOf(other, effect);
+  const needsPerson = earlier.standing === "unsure" && state.signedPreview?.choice !== "skip";
+  return needsPerson ? ask(earlierWords(earlier)) : { kind: "repeat", earlier, placement };
+}
+
+/** While a call waited to be sent again, another plan may have sent its values. */
+export function checkResend({ once, status }: CallRecord, { effects }: Facts): Refusal | undefined {
+  if (!once || status === "running") return undefined;
+  const others = effects.get(once.key);
+  if (!others) return { kind: "unread", key: once.key };
+  const [newest] = others.toSorted((one, other) => other.at - one.at);
+  return others.length > once.earlier
+    ? { kind: "unsigned", reason: `plan ${newest!.plan} has sent the same once values since` }
+    : undefined;
+}

@@ -1,0 +1,98 @@
+import type { Facts } from "../authorizer/decision.js";
+import type { View } from "../authorizer/lookahead.js";
+import { checkRepeats, watchedKeyOf } from "../authorizer/repeats.js";
+import type { Deps } from "../deps.js";
+import type { Block } from "../divergence/compiled-plan.js";
+import { placementIn } from "../divergence/planned-call.js";
+import { Projection } from "../divergence/usage.js";
+import { knownCalls } from "../review/known-calls.js";
+import { earlierCallOf, RECENT_MS, telling, type EffectKey } from "../state/effects.js";
+import type { LeftOut } from "../state/events.js";
+import { findHead } from "../state/load.js";
+import { PlanState } from "../state/plan-state.js";
+import type { Repeat } from "../state/shown.js";
+import { markIndexed, readEffects, unindexedPlans, type Effects } from "../store/effects.js";
+import { RefusedError } from "../util/errors.js";
+import type { Session } from "./session.js";
+
+// Finds, ahead of their turn, the calls of a plan that other plans have sent.
+
+type Store = Pick<Deps, "journal" | "clock">;
+
+/** Puts the calls of plans that an earlier format stored into the index. One whose journal is broken is left to the audit. */
+async function indexEarlierPlans(deps: Store): Promise<void> {
+  const { journal } = deps;
+  const ids = await journal.driver.read(unindexedPlans(deps.clock() - RECENT_MS));
+  for (const id of ids ?? []) {
+    const state = PlanState.empty(journal.id, id);
+    state.indexEveryCall();
+    try {
+      await journal.load(state, await findHead(deps, id));
+      await journal.commit([state], () => {}, { durable: false });
+    } catch (error) {
+      if (!(error instanceof RefusedError)) throw error;
+    }
+  }
+  if (ids) await journal.driver.write(markIndexed());
+}
+
+async function lookUp(deps: Store, keys: readonly string[], stream: number): Promise<Effects> {
+  if (keys.length === 0) return new Map();
+  const { driver } = deps.journal;
+  await indexEarlierPlans(deps);
+  return driver.read(readEffects(driver.dialect, keys, stream, deps.clock() - RECENT_MS));
+}
+
+/** What a review says of the plan's calls. One that another plan is making now may yet be refused, so the run decides on it. */
+export async function findRepeats(deps: Store, view: View, stream: number): Promise<Repeat[]> {
+  const keys = new Map<string, EffectKey>();
+  for (const { effect } of knownCalls(view, view.progress.plan.steps.values())) keys.set(effect.key, effect);
+  const effects = await lookUp(deps, [...keys.keys()], stream);
+  return [...keys.values()].flatMap((effect): Repeat | [] => {
+    const others = effects.get(effect.key)!;
+    const other = others.length > 0 ? telling(others, effect) : undefined;
+    if (!other || other.standing === "running") return [];
+    return {
+      key: effect.key,
+      ...earlierCallOf(other, effect),
+      ...(effect.identity !== undefined && { times: others.length }),
+      ...(other.isUnfinished && { isUnfinished: true }),
+    };
+  });
+}
+
+/** Stores that the known repeats in these blocks are left out. Gives what it looked up, or nothing if it left any out. */
+export async function leaveOutRepeats(
+  session: Session,
+  blocks: Iterable<Block>,
+): Promise<Facts["effects"] | undefined> {
+  const { deps, state } = session;
+  const { progress, signedPreview } = state;
+  const steps = [...blocks]
+    .flatMap(({ members }) => members)
+    .filter(({ pin }) => pin.once ?? signedPreview?.choice === "skip");
+  const view: View = { progress, toolOf: ({ tool }) => deps.tools().get(tool), isCertainOnly: true };
+  const known = [...knownCalls(view, steps)].filter(({ call }) => watchedKeyOf(call, state));
+  const effects = await lookUp(
+    deps,
+    known.map(({ effect }) => effect.key),
+    state.number,
+  );
+  const facts = { ...session.facts(deps.clock()), effects };
+  const calls = known.flatMap(({ call, ...slot }): LeftOut | [] => {
+    const refusal = checkRepeats(call, placementIn(slot, call, progress, Projection.FROZEN), facts, true);
+    // A call in doubt may be settled before its turn comes.
+    const isSure =
+      refusal?.kind === "repeat" &&
+      (refusal.earlier.standing !== "in-doubt" || signedPreview?.repeats.has(slot.effect.key));
+    return isSure ? { step: slot.step.id, element: slot.element, ...refusal.earlier } : [];
+  });
+  if (calls.length === 0) return effects;
+  await session.commit((transaction) => {
+    const { state: current, holder } = session;
+    const unsent = calls.filter(({ step, element }) => !current.calls.stepStates.of(step).states[element]);
+    if (current.runner === holder && current.resolved === progress.plan.resolved)
+      transaction.append(current, { type: "leftOut", calls: unsent });
+  });
+  return undefined;
+}

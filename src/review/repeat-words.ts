@@ -1,0 +1,49 @@
+import {
+  isSettled,
+  needsChoice,
+  type Repeat,
+  type RepeatsChoice,
+  type SignedPreview,
+} from "../state/shown.js";
+import { getOrCreate } from "../util/maps.js";
+import { count, listed } from "../util/words.js";
+
+const MOST_PLANS = 4;
+
+type Decided = Repeat & { isSent: boolean };
+
+function whatOf(repeats: readonly Decided[]): string {
+  const [{ standing, times }] = repeats as [Decided];
+  const plans = [...new Set(repeats.map(({ plan }) => plan))];
+  const by = `${plans.length > 1 ? "plans" : "plan"} ${listed(plans, MOST_PLANS)}`;
+  const differing = repeats.filter(({ differs }) => differs).length;
+  const other =
+    differing > 0
+      ? ` (${differing === repeats.length ? "" : `${count(differing, "call")} `}with other values)`
+      : "";
+  const calls = count(repeats.length, "call was", "calls were");
+  if (standing === "in-doubt") return `${calls} SENT ALREADY by ${by}${other}, where the outcome is in doubt`;
+  if (standing === "unsure")
+    return `${calls} SENT ALREADY by ${by}${other}, gave no result, and may have had an effect`;
+  const stopped = times === undefined && repeats.some(({ isUnfinished }) => isUnfinished);
+  return `${calls} ${times === undefined ? "SENT" : "DONE"} ALREADY by ${by}${other}${stopped ? `, which ${plans.length > 1 ? "did not all" : "did not"} complete` : ""}`;
+}
+
+/** What a review's headline says of the calls that other plans have sent. */
+export function repeatSentences(decided: SignedPreview["repeats"], choice: RepeatsChoice): string[] {
+  const all = [...decided.values()];
+  const mustChoose = choice === undefined && needsChoice(all);
+  const groups = new Map<string, Decided[]>();
+  for (const each of all)
+    getOrCreate(groups, `${each.standing} ${each.times === undefined}`, () => []).push(each);
+  const sentences = Array.from(groups.values(), (repeats) => {
+    const [first] = repeats as [Decided];
+    const them = repeats.length > 1 ? "them" : "it";
+    if (mustChoose && !isSettled(first)) return `${whatOf(repeats)}.`;
+    return `${whatOf(repeats)}. Approving ${first.isSent ? `sends ${them} AGAIN` : `leaves ${them} out`}.`;
+  });
+  const open = count(all.filter((each) => !isSettled(each)).length, "repeat");
+  return mustChoose
+    ? [...sentences, `Approving needs a choice: to skip the ${open}, or to send again.`]
+    : sentences;
+}

@@ -1,0 +1,88 @@
+import { hash } from "node:crypto";
+import { onceIdentityOf } from "../divergence/once.js";
+import type { EarlierCall } from "../divergence/step-states.js";
+import { identityOf } from "../divergence/usage.js";
+import type { Call } from "../plan/call.js";
+import type { ResolvedPlan } from "../plan/resolved-plan.js";
+import type { Effect, EffectChange, Standing } from "../store/effects.js";
+import { durationMs } from "../util/duration.js";
+import { own } from "../util/json.js";
+import { accountOf } from "./account.js";
+import type { CallRecord } from "./call-record.js";
+
+// How a call is known to other plans.
+
+/** For how long a call of a tool without `once` counts as one that a plan may repeat. */
+export const RECENT_MS = durationMs("30d");
+
+export interface EffectKey {
+  key: string;
+  /** For a tool's `once`: the hash of the whole call. */
+  identity?: string;
+}
+
+type Sent = Pick<Call, "args" | "reversibility"> & Partial<Pick<Call, "unknownArgs">>;
+
+/** A hash that is short enough for an index, and for any service's idempotency key. Each environment has its own. */
+export function keyIn({ environment }: ResolvedPlan, text: string): string {
+  return hash("sha256", `${environment}\n${text}`).slice(0, 32);
+}
+
+/** Undefined for a call that may be made any number of times, or that is not known well enough. */
+export function effectKeyOf(resolved: ResolvedPlan, tool: string, call: Sent): EffectKey | undefined {
+  const pin = own(resolved.tools, tool);
+  if (call.reversibility === "reversible" || pin?.fetches) return undefined;
+  const once = onceIdentityOf(tool, pin?.once, call);
+  const isWhole = !call.unknownArgs?.length;
+  if (once === undefined && (call.reversibility !== "irreversible" || !isWhole)) return undefined;
+  const identity = isWhole ? keyIn(resolved, identityOf(tool, call.args)) : "";
+  return once === undefined ? { key: identity } : { key: keyIn(resolved, once), identity };
+}
+
+function standingOf(call: CallRecord): Standing | undefined {
+  const account = accountOf(call);
+  if (account === "refused") return undefined;
+  if (account === "failed") return "unsure";
+  if (account === "skipped") return call.doubt && "unsure";
+  // Without `once` no plan waits for the outcome, and so one write of the row is enough.
+  return account === "running" && call.once === undefined ? "made" : account;
+}
+
+export function effectChangeOf(call: CallRecord, resolved: ResolvedPlan): EffectChange | undefined {
+  if (own(resolved.tools, call.tool)?.fetches) return undefined;
+  const whole = keyIn(resolved, identityOf(call.tool, call.args));
+  const standing = standingOf(call);
+  return {
+    key: call.once?.key ?? whole,
+    call: call.number,
+    at: call.at,
+    standing,
+    holder: standing === "running" ? call.holder : undefined,
+    identity: call.once && whole,
+  };
+}
+
+const SUREST_FIRST: Standing[] = ["made", "running", "in-doubt", "unsure"];
+
+/** The one of other plans' calls that says most: with `once` the surest, and otherwise the newest. */
+export function telling(effects: readonly Effect[], { identity }: EffectKey): Effect | undefined {
+  const rank = ({ standing }: Effect): number =>
+    identity === undefined ? 0 : SUREST_FIRST.indexOf(standing);
+  return effects
+    .filter(({ standing }) => standing !== "undone")
+    .sort((one, other) => rank(one) - rank(other) || other.at - one.at)[0];
+}
+
+export function earlierCallOf({ plan, standing, identity }: Effect, key: EffectKey): EarlierCall {
+  const differs = Boolean(key.identity) && identity !== key.identity;
+  return { plan, standing: standing as EarlierCall["standing"], ...(differs && { differs }) };
+}
+
+/** Completes a sentence about a call. */
+export function earlierWords({ plan, standing, differs }: EarlierCall): string {
+  const sent = `sent by plan ${plan}${differs ? ", with other values beside those of its once" : ""}`;
+  if (standing === "made") return sent;
+  return standing === "in-doubt"
+    ? `${sent}, where its outcome is in doubt and waits to be resolved`
+    : `${sent}, where it gave no result and may have had an effect`;
+}

@@ -1,0 +1,79 @@
+import type { Divergence } from "../divergence/divergence.js";
+import type { ShownValues } from "../divergence/shown-values.js";
+import type { EarlierCall } from "../divergence/step-states.js";
+import type { PinnedFile } from "../plan/pinned-file.js";
+import { sha256 } from "../util/digest.js";
+import type { Answer } from "./statement.js";
+
+// What a review has shown of a plan beyond its document, and what a signature makes of that.
+
+/** A call of the plan that another plan has sent. */
+export interface Repeat extends EarlierCall {
+  key: string;
+  /** Set for a tool with `once`: how often other plans had sent it. */
+  times?: number;
+  /** That plan is not completed. */
+  isUnfinished?: true;
+}
+
+/** A call that is known to be out of bounds. */
+export interface Foreseen {
+  divergence: Divergence;
+  /** For a call that cannot be built: the hash of its element. */
+  item?: string;
+}
+
+export interface Shown {
+  /** By step, where its calls depend on what was read. */
+  values?: Record<string, ShownValues>;
+  outside?: { action: "admit" | "drop"; calls: Foreseen[] };
+  repeats?: Repeat[];
+  files?: PinnedFile[];
+}
+
+export type RepeatsChoice = Answer["repeats"];
+
+/** What the plan's approval holds beyond its document. */
+export interface SignedPreview {
+  choice: RepeatsChoice;
+  /** By key. */
+  repeats: ReadonlyMap<string, Repeat & { isSent: boolean }>;
+  action: "admit" | "drop";
+  /** By their place in what was shown, the calls out of bounds that the run has not come to yet. */
+  foreseen: Map<number, Foreseen>;
+}
+
+/** The digest to sign, which covers the request too. */
+export function digestOfShown(request: string, shown: Shown): string {
+  return sha256(`${request}\n${JSON.stringify(shown)}`);
+}
+
+/** Whether it is left out with no choice to make: its tool has `once`, and the other plan has made it or answers for it. */
+export const isSettled = ({ times, standing }: Repeat): boolean =>
+  times !== undefined && standing !== "unsure";
+
+export function needsChoice(repeats: readonly Repeat[] = []): boolean {
+  return repeats.some((each) => !isSettled(each) && (each.isUnfinished ?? each.standing !== "made"));
+}
+
+/** `send` reaches settled calls only where there are no others, so that a yes to five failed rows never pays 4,995 again. */
+export function decideRepeats(
+  repeats: readonly Repeat[] = [],
+  choice: RepeatsChoice,
+): SignedPreview["repeats"] {
+  const areAllSettled = repeats.every(isSettled);
+  const isSent = (repeat: Repeat): boolean =>
+    choice === undefined
+      ? repeat.times === undefined
+      : choice === "send" && (areAllSettled || !isSettled(repeat));
+  return new Map(repeats.map((repeat) => [repeat.key, { ...repeat, isSent: isSent(repeat) }]));
+}
+
+export function signedPreviewOf({ repeats, outside }: Shown, choice: RepeatsChoice): SignedPreview {
+  return {
+    choice,
+    repeats: decideRepeats(repeats, choice),
+    action: outside?.action ?? "drop",
+    foreseen: new Map(outside?.calls.entries()),
+  };
+}
