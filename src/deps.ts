@@ -40,6 +40,10 @@ export interface Deps {
   leaseMs: number;
   /** The pause before each further attempt at a call that is safe to repeat. */
   retryDelaysMs: readonly number[];
+  /** How long one call waits, in all, for a service that throttles it. */
+  maxThrottleWaitMs: number;
+  /** How many failed rows in a row stop a batch that goes on past errors. */
+  maxFailuresInARow: number;
   /** Requests an hour past which approvers are over their budget. */
   requestsPerHour: number;
   config: ParsedConfig;
@@ -146,6 +150,8 @@ export async function createDeps(given: Config): Promise<Deps> {
     requestMs: durationMs(approval.requestExpiresIn ?? "24h"),
     requestsPerHour: approval.perHour ?? 6,
     retryDelaysMs: (config.retryDelays ?? ["100ms", "400ms"]).map(durationMs),
+    maxThrottleWaitMs: durationMs(config.maxThrottleWait ?? "15m"),
+    maxFailuresInARow: config.maxFailuresInARow ?? 10,
     leaseMs: durationMs(config.lease ?? "10s"),
     tools: () => toolbox.contracts,
     factsOf: (agent, now = clock()) => ({ now, tools: toolbox.contracts, policy: policyOf(agent) }),

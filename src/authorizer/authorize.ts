@@ -46,7 +46,7 @@ export function decide(attempt: Attempt, facts: Facts): Decision {
     case "recheck":
       return withinBudget(decideRepeat(attempt, facts), facts);
     case "undo":
-      return decideUndo(attempt.record, facts);
+      return decideUndo(attempt, facts);
     case "reconcile":
       return decideReconcile(attempt.record, facts);
     case "preview":

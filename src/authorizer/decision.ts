@@ -26,7 +26,7 @@ export type Attempt =
   | { kind: "retry"; record: CallRecord; hadNoEffect?: boolean; attemptId?: string | undefined }
   /** A precondition's read, again after a pause. */
   | { kind: "recheck"; record: CallRecord }
-  | { kind: "undo"; record: CallRecord }
+  | { kind: "undo"; record: CallRecord; hadNoEffect?: boolean }
   | { kind: "reconcile"; record: CallRecord };
 
 interface CommonFacts {

@@ -107,7 +107,7 @@ export function decideStep(
 }
 
 /** A free fetch is a read, though its tool is irreversible. */
-function asRead(call: Call, { fetches }: Facts | NoPlanFacts): Call {
+export function asRead(call: Call, { fetches }: Facts | NoPlanFacts): Call {
   return fetches?.allows(call) ? { ...call, reversibility: "reversible" } : call;
 }
 

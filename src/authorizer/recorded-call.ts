@@ -8,7 +8,7 @@ import type { PlanState } from "../state/plan-state.js";
 import { signedRevision } from "./approval.js";
 import type { Attempt, Decision, Facts } from "./decision.js";
 import { definitionChange, missingTool, settingChange } from "./definitions.js";
-import { screen } from "./new-call.js";
+import { asRead, screen } from "./new-call.js";
 import { entryFor, scopeMismatch } from "./scope-fit.js";
 
 // Decisions on calls that are in the journal: a retry, a recheck, an undo and a reconciliation.
@@ -68,7 +68,8 @@ export function decideRepeat(attempt: Repeat, facts: Facts): Decision {
   const tool = facts.tools.get(record.tool);
   if (!tool) return { kind: "diverge", divergence: missingTool(record.tool) };
   if (!isSafeToRepeat(attempt, tool, facts)) return { kind: "unsigned", reason: "it may have taken effect" };
-  const call = callOf(tool, record.args);
+  const given = callOf(tool, record.args);
+  const call = record.step === undefined ? asRead(given, facts) : given;
   const result = policy.decide(call, now);
   const refusal = screen(call, result, facts);
   if (refusal) return refusal;
@@ -107,9 +108,10 @@ export function undoWarning(record: CallRecord, facts: Facts): Divergence | unde
     : undefined;
 }
 
-export function decideUndo(record: CallRecord, facts: Facts): Decision {
-  const { state, policy, now } = facts;
-  if (state.calls.undoable.get(record.number) !== record || !awaitsUndo(record))
+export function decideUndo({ record, hadNoEffect }: Attempt & { kind: "undo" }, facts: Facts): Decision {
+  const { state, policy, now, holder } = facts;
+  const isResent = hadNoEffect && record.undoneBy?.status === "running" && record.undoneBy.holder === holder;
+  if (state.calls.undoable.get(record.number) !== record || !(awaitsUndo(record) || isResent))
     return { kind: "invalid", reason: `call ${record.number} is not one that can be undone now` };
   const tool = facts.tools.get(record.tool);
   const call = tool && recordedCall(record, tool);

@@ -63,6 +63,11 @@ export const configSchema = z
       .array(durationSchema)
       .max(10)
       .describe("The pause before each retry. Default 100ms and 400ms."),
+    maxThrottleWait: durationSchema.describe("How long one call waits for a throttled service. Default 15m."),
+    maxFailuresInARow: z
+      .int()
+      .min(1)
+      .describe("With continueOnError: this many failed rows in a row stop a batch. Default 10."),
     lease: durationSchema.describe("How long a silent process keeps a run. Default 10s."),
     home: z.string().min(1).describe("The folder of the local keys. Default: ASPLANNED_HOME."),
   })

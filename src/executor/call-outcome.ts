@@ -7,10 +7,10 @@ import type { Transaction } from "../store/journal.js";
 import type { JsonObject } from "../util/json.js";
 import { isOwn } from "./intent.js";
 import type { Session } from "./session.js";
-import type { ToolResult } from "./tool-result.js";
+import type { Failure, ToolResult } from "./tool-result.js";
 
 /** A call that has returned, and whose outcome is yet to be stored. */
-export interface FinishedCall {
+export interface FinishedCall extends Pick<Failure, "throttle" | "refusal"> {
   record: CallRecord;
   outcome: OutcomeEvent;
   content?: JsonObject[] | undefined;
@@ -26,7 +26,10 @@ export function interrupted(record: CallRecord, error: string): FinishedCall {
 
 export function finishedCall(session: Session, record: CallRecord, returned: ToolResult): FinishedCall {
   const call = record.number;
-  if (returned.status !== "done") return { record, outcome: { type: "outcome", call, ...returned } };
+  if (returned.status !== "done") {
+    const { throttle, refusal, ...failure } = returned;
+    return { record, outcome: { type: "outcome", call, ...failure }, throttle, refusal };
+  }
   const { result, raw, omitted, content } = returned;
   const step = session.state.calls.stepOf(record);
   // A read is made for its result, and null would pass for "nothing was found".
@@ -55,12 +58,13 @@ export function isDefiniteFailure({ outcome, record }: FinishedCall, step: CallS
   return !outcome.interrupted && (outcome.status === "failed" || (hadNoEffect && isNeeded));
 }
 
-/** Whether the plan answers this failure with its own rollback or clean-up, and so needs no person. */
+/** Whether the failure needs no person: a batch goes on without a row that was refused, or the plan has its own rollback or clean-up. */
 function isHandled(step: CallStep, finished: FinishedCall, state: PlanState, isContained: boolean): boolean {
   const isDefinite = isDefiniteFailure(finished, step);
   if (finished.outcome.unexpected === undefined && !isDefinite) return false;
   const owners = isContained ? [step.block.source] : [step.block.source, state.resolved.document];
   return (
+    (isContained && finished.refusal !== undefined && finished.outcome.status === "not-done") ||
     step.isCompensation ||
     state.ending ||
     owners.some((owner) => owner.onFailure?.length || (isDefinite && owner.finally?.length))
@@ -76,12 +80,7 @@ function giveBackScopeUse(transaction: Transaction, { state, scopes }: Session, 
 }
 
 /** Appends a call's outcome. False if another process has taken the call over, in which case a success is only noted. */
-export function recordOutcome(
-  transaction: Transaction,
-  session: Session,
-  finished: FinishedCall,
-  continueOnError = false,
-): boolean {
+export function recordOutcome(transaction: Transaction, session: Session, finished: FinishedCall): boolean {
   const { state } = session;
   const { record, outcome } = finished;
   const current = state.calls.unsettled.get(record.number);
@@ -93,7 +92,7 @@ export function recordOutcome(
 
   const step = record.undoes === undefined ? state.calls.stepOf(record) : undefined;
   // With continueOnError, the failure of one element concerns that element alone.
-  const isContained = continueOnError && step?.block.forEach !== undefined;
+  const isContained = session.continuesOnError && step?.block.forEach !== undefined;
   const isFinal = step !== undefined && isHandled(step, finished, state, isContained);
   const spendsRetry =
     outcome.status === "not-done" && current.doubt && current.isSigned && !outcome.interrupted;

@@ -2,7 +2,7 @@ import { appendRequest, pinsFor, raiseRequest } from "../approvals/request.js";
 import type { Divergence } from "../divergence/divergence.js";
 import { unmadeCleanUp } from "../review/unmade.js";
 import type { CallRecord } from "../state/call-record.js";
-import type { EventOf, PlanEvent } from "../state/events.js";
+import type { EventOf } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Transaction } from "../store/journal.js";
 import type { Session } from "./session.js";
@@ -48,7 +48,7 @@ export function denialOf({ tool, args, step, rule, message }: Divergence): Event
 }
 
 /** The last event of a run that has nothing left to call, or no time left. */
-function endOf({ stopping, calls, progress, hasStarted }: PlanState): PlanEvent {
+function endOf({ stopping, calls, progress, hasStarted }: PlanState): EventOf<"ended"> {
   const failed = calls.givenUp.filter(({ status }) => status === "failedFinal");
   const reasons = failed.slice(0, 3).map(({ step, problem }) => `step ${step} failed: ${problem}`);
   if (stopping && !reasons.includes(stopping.reason)) reasons.unshift(stopping.reason);
@@ -103,6 +103,16 @@ export function stopAfterFailedGroup(transaction: Transaction, state: PlanState)
     reason: `step ${failed.step} failed: ${failed.problem}`,
     isContained: true,
   });
+}
+
+/** A batch that went on past a call in doubt needs no further run if the answer leaves nothing to call. */
+export function endAfterAnswer(transaction: Transaction, state: PlanState): void {
+  const { request, ended, runner, calls, origin, plan } = state;
+  if (request || ended || runner !== undefined || calls.unsettled.size > 0) return;
+  // A model's check of the goal, and a clean-up, need a run.
+  if (origin.checksGoal || plan.hasCleanUp) return;
+  stopAfterFailedGroup(transaction, state);
+  if (!hasCallsLeft(state)) transaction.append(state, { ...endOf(state), afterAnswer: true });
 }
 
 function endIfOver(transaction: Transaction, { state, mode }: Session): void {

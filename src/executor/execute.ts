@@ -2,7 +2,7 @@ import { secretOf } from "../plan/secret-reference.js";
 import { RefusedError } from "../util/errors.js";
 import { ArgumentGenerator } from "./argument-generator.js";
 import { endRun, type Stop } from "./end-run.js";
-import { busyError, recover } from "./recovery.js";
+import { busyError, reconcile, recover } from "./recovery.js";
 import { RunLoop, type LoopOptions } from "./run-loop.js";
 import type { Session } from "./session.js";
 import { PlannedCalls } from "./sources/planned-calls.js";
@@ -29,9 +29,10 @@ export async function runAlone(
   session: Session,
   mode: "executor" | "undo",
   makeCalls: () => Promise<Stop>,
+  continueOnError?: boolean,
 ): Promise<boolean> {
   try {
-    const taken = await session.commit((transaction) => takeRun(transaction, session, mode));
+    const taken = await session.commit((transaction) => takeRun(transaction, session, mode, continueOnError));
     if (taken === "busy") throw busyError(session.state);
     if (taken === "closed") return false;
     const stop = await makeCalls();
@@ -63,6 +64,12 @@ export async function executeUnlessBusy(session: Session): Promise<void> {
 /** Has a model look at a run that has stopped. Gives how the run is to stop, or nothing if it is to go on. */
 export type CheckGoal = (stop: Stop) => Promise<Stop | undefined>;
 
+async function runSlots(session: Session, options: LoopOptions): Promise<PlannedCalls> {
+  const source = new PlannedCalls(session, new Scheduler(), options);
+  await new RunLoop(session, source, options).run();
+  return source;
+}
+
 /** Makes the plan's calls. With `checkGoal`, the clean-up waits until no more steps will be added. */
 async function makePlannedCalls(
   session: Session,
@@ -75,8 +82,10 @@ async function makePlannedCalls(
       !goalCheck || goalCheck.kind === "continued" || (goalCheck.kind === "unchecked" && !hasChecked);
     const holdsCleanUp =
       checkGoal !== undefined && origin.checksGoal && isOpen && !session.state.hasBegunCleanUp;
-    const source = new PlannedCalls(session, new Scheduler(), { ...options, holdsCleanUp });
-    await new RunLoop(session, source, options).run();
+    let source = await runSlots(session, { ...options, holdsCleanUp });
+    // A batch that has gone past a lost reply asks the tool about it now, to spare a person and a second run.
+    if (source.hasPassedDoubt && (await reconcile(session)))
+      source = await runSlots(session, { ...options, holdsCleanUp });
     const stop = holdsCleanUp ? await checkGoal(source.stop) : source.stop;
     if (stop) return stop;
   }
@@ -94,5 +103,6 @@ export async function execute(
     preflight(session);
     if (!state.stopping && !state.request) await new ArgumentGenerator(session).prepare();
   }
-  return runAlone(session, "executor", () => makePlannedCalls(session, options, checkGoal));
+  const makeCalls = (): Promise<Stop> => makePlannedCalls(session, options, checkGoal);
+  return runAlone(session, "executor", makeCalls, options.continueOnError);
 }

@@ -11,28 +11,34 @@ import { excerpt } from "../util/json.js";
 import { deniedResult, snapshotArguments, type CallResult } from "./call-result.js";
 import { denialOf } from "./end-run.js";
 import type { CallSite } from "./invoker.js";
+import { pacerOf } from "./pacer.js";
 import { invalidMessage } from "./refusal-words.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
+import { Throttling } from "./throttling.js";
 import type { ToolResult } from "./tool-result.js";
 
 const MOST_DENIALS = 1000;
+const LONGEST_THROTTLE_WAIT_MS = 30_000;
 
 interface ReadAccount extends Pick<NoPlanFacts, "maxCalls" | "fetches"> {
   agent: string;
   spend: Pick<Spend, "calls">;
 }
 
-/** Makes a read outside any run, again if it fails. `spend` is charged for each attempt. */
+/** Makes a read outside any run, again if it fails. `spend` is charged for each attempt that is not throttled. */
 export async function readWithoutPlan(
   deps: Deps,
-  attempt: Attempt,
+  attempt: Attempt & { kind: "read" | "preview" },
   { agent, spend, maxCalls, fetches }: ReadAccount,
   progress?: CallSite["progress"],
 ): Promise<ToolResult | Refusal> {
   const site = { idempotencyKey: deps.newId(), progress };
+  const pacer = pacerOf(attempt.call.tool);
+  // Somebody is waiting for a plan or a preview, and has no run to cancel.
+  const throttling = new Throttling(pacer, Math.min(deps.maxThrottleWaitMs, LONGEST_THROTTLE_WAIT_MS));
   let result: ToolResult | undefined;
-  for (const delayMs of [0, ...deps.retryDelaysMs]) {
-    if (delayMs > 0) await sleep(delayMs);
+  for (let retries = 0; ;) {
+    if (!pacer.takeTurn()) await pacer.inTurn(async () => true);
     const facts: NoPlanFacts = {
       kind: "no-plan",
       ...deps.factsOf(agent),
@@ -44,9 +50,15 @@ export async function readWithoutPlan(
     if (permit.kind !== "permit") return result ?? permit;
     spend.calls++;
     result = await deps.invoker.invoke(permit, site);
-    if (result.status === "done") break;
+    if (throttling.pausesFor(result)) {
+      spend.calls--;
+      continue;
+    }
+    const delayMs = deps.retryDelaysMs[retries++];
+    if (result.status === "done" || result.throttle || result.refusal === "definite" || delayMs === undefined)
+      return throttling.explained(result);
+    await sleep(delayMs);
   }
-  return result!;
 }
 
 /** What the caller of a read outside any run is told. It is never `halted`, since there is no plan to amend. */

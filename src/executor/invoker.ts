@@ -102,7 +102,12 @@ export class ToolInvoker {
     } catch (error) {
       if (attempt.kind === "reconcile") return CANNOT_TELL;
       const { reversibility } = "record" in attempt ? attempt.record : call;
-      return failureOf(error, reversibility !== "reversible" && !call.tool.fetches, hidden);
+      return failureOf(
+        error,
+        reversibility !== "reversible" && !call.tool.fetches,
+        call.tool.statuses,
+        hidden,
+      );
     }
   }
 

@@ -4,7 +4,7 @@ import type { OutcomeEvent } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Transaction } from "../store/journal.js";
 import { RefusedError } from "../util/errors.js";
-import { finishedCall } from "./call-outcome.js";
+import { finishedCall, interrupted } from "./call-outcome.js";
 import { callSiteOf } from "./call-site.js";
 import { halt } from "./end-run.js";
 import type { Session } from "./session.js";
@@ -43,6 +43,10 @@ export function recoverOrphanedCalls(transaction: Transaction, session: Session)
     other !== undefined && other !== holder && transaction.livenessOf(other) !== "alive";
   for (const call of state.calls.unsettled.values()) {
     if (call.status !== "running" || !isDead(call.holder)) continue;
+    if (call.isWaiting) {
+      transaction.append(state, interrupted(call, "its process stopped while it waited to be sent").outcome);
+      continue;
+    }
     const status = call.reversibility === "reversible" ? "not-done" : "unknown";
     const mayStillArrive = transaction.livenessOf(call.holder) === "silent" || undefined;
     transaction.append(state, { type: "outcome", call: call.number, status, error: LOST, mayStillArrive });
@@ -51,9 +55,10 @@ export function recoverOrphanedCalls(transaction: Transaction, session: Session)
   return state.seq > seq;
 }
 
-/** Settles each call in doubt whose tool, or whose process on waking, can tell what became of it. */
-async function reconcile(session: Session): Promise<void> {
-  for (const record of session.state.inDoubt) {
+/** Settles each call in doubt whose tool, or whose process on waking, can tell what became of it. True if there was any. */
+export async function reconcile(session: Session): Promise<boolean> {
+  const { inDoubt } = session.state;
+  for (const record of inDoubt) {
     const { attempts } = record;
     const outcome = record.late ?? (await askTool(session, record));
     if (!outcome) continue;
@@ -64,6 +69,7 @@ async function reconcile(session: Session): Promise<void> {
       if (current?.attempts === attempts) transaction.append(state, { ...outcome, reconciled: true });
     });
   }
+  return session.state.inDoubt.length < inDoubt.length;
 }
 
 async function askTool(session: Session, record: CallRecord): Promise<OutcomeEvent | undefined> {

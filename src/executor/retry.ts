@@ -1,13 +1,14 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { authorize, type Permit } from "../authorizer/authorize.js";
-import type { CallRecord } from "../state/call-record.js";
+import type { Attempt } from "../authorizer/decision.js";
 import type { Transaction } from "../store/journal.js";
 import { durationMs } from "../util/duration.js";
 import { finishedCall, interrupted, type FinishedCall } from "./call-outcome.js";
 import { callSiteOf } from "./call-site.js";
 import { isOwn, recordIntent, type InFlightCall } from "./intent.js";
 import type { CallSite } from "./invoker.js";
+import { pacerOf, waitOut } from "./pacer.js";
 import type { Session } from "./session.js";
+import { Throttling } from "./throttling.js";
 import type { ToolResult } from "./tool-result.js";
 
 export interface RetryOptions {
@@ -15,8 +16,6 @@ export interface RetryOptions {
   signal?: AbortSignal | undefined;
   onProgress?: CallSite["progress"];
 }
-
-const LONGEST_SLEEP_MS = 500;
 
 /**
  * Sends the call unless another process has taken it over. A process that was suspended or blocked after
@@ -38,6 +37,14 @@ async function invokeIfOwn(
   return session.deps.invoker.invoke(call.permit, callSiteOf(session, call.record, call.permit, onProgress));
 }
 
+/** Why a call is not at its tool. `reason` is what went wrong with its last attempt, and absent before the first. */
+interface Pause {
+  reason?: string;
+  hadNoEffect: boolean;
+  /** The wait before an ordinary retry. A call that waits only for its tool's pacer has none. */
+  delayMs?: number;
+}
+
 /** Makes a call, again where that is safe, and gives its outcome for the caller to store. */
 export async function invokeWithRetry(
   session: Session,
@@ -45,63 +52,96 @@ export async function invokeWithRetry(
   options: RetryOptions,
 ): Promise<FinishedCall> {
   const { record, permit } = first;
-  if (permit.attempt.kind === "undo")
-    return finishedCall(session, record, await invokeIfOwn(session, first, options));
-  const { retryDelaysMs } = session.deps;
-  const { idempotent } = permit.allowed.call.tool;
-  const wait = permit.allowed.placement?.step.source.wait;
+  const { retryDelaysMs, maxThrottleWaitMs } = session.deps;
+  const { tool } = permit.allowed.call;
+  const isUndo = permit.attempt.kind === "undo";
+  const idempotent = tool.idempotent && !isUndo;
+  const wait = record.reversibility === "reversible" ? permit.allowed.placement?.step.source.wait : undefined;
   const deadline = wait ? performance.now() + durationMs(wait.timeout) : 0;
+  const pacer = pacerOf(tool);
+  const throttling = new Throttling(
+    pacer,
+    Math.min(maxThrottleWaitMs, wait ? durationMs(wait.timeout) : Infinity),
+  );
+  const after = (pause: Pause): Promise<InFlightCall | "interrupted" | undefined> =>
+    prepareAttempt(session, first, pause, options.signal).catch(() => "interrupted" as const);
   let doubt = idempotent ? record.doubt : undefined;
 
-  for (let attempt = 0, call = first; ; attempt++) {
+  let call = pacer.takeTurn() ? first : await after({ hadNoEffect: true });
+  if (typeof call !== "object")
+    return interrupted(record, "the run stopped while the call waited to be sent");
+  for (let retries = 0; ;) {
     let result = await invokeIfOwn(session, call, options);
     // A failed retry does not prove that an earlier attempt had no effect.
     if (doubt && result.status !== "done" && result.status !== "unknown")
       result = { ...result, status: doubt };
     if (result.status === "failed" || result.status === "unknown") doubt = result.status;
-    if (result.status === "done") session.fetches.addResult(permit.allowed.call, result.result);
+    if (result.status === "done" && !isUndo) session.fetches.addResult(permit.allowed.call, result.result);
     const finished = finishedCall(session, record, result);
     const reason = finished.outcome.unexpected ?? finished.outcome.error;
+    const isPaused = throttling.pausesFor(result);
     if (reason === undefined) return finished;
 
     const hadNoEffect = result.status === "not-done";
     const isRepeatable = hadNoEffect || (result.status !== "done" && idempotent);
-    const isPolling = wait !== undefined && record.reversibility === "reversible";
     const timeLeft = deadline - performance.now();
-    if (isPolling ? timeLeft <= 0 : !isRepeatable || attempt === retryDelaysMs.length) return finished;
-    const delayMs = isPolling ? Math.min(durationMs(wait.every), timeLeft) : retryDelaysMs[attempt]!;
-    const retry = { reason, hadNoEffect, delayMs };
-    const next = await prepareRetry(session, record, retry, options.signal).catch(
-      () => "interrupted" as const,
-    );
-    if (typeof next === "object") call = next;
-    else if (isPolling) return interrupted(record, reason);
+    let delayMs: number | undefined;
+    if (finished.throttle) {
+      if (!isRepeatable) return finished;
+      if (!isPaused) return finishedCall(session, record, throttling.explained(result));
+    } else if (wait) {
+      if (timeLeft <= 0) return finished;
+      delayMs = Math.min(durationMs(wait.every), timeLeft);
+    } else {
+      delayMs = retryDelaysMs[retries++];
+      if (isUndo || !isRepeatable || finished.refusal === "definite" || delayMs === undefined)
+        return finished;
+    }
+    call = await after({ reason, hadNoEffect, delayMs });
+    if (typeof call === "object") continue;
+    if (wait) return interrupted(record, reason);
     // With attempts left, it has not failed for good, and must not set off a rollback.
-    else return next ? { ...finished, outcome: { ...finished.outcome, interrupted: true } } : finished;
+    const isInterrupted = call === "interrupted" || isPaused;
+    return isInterrupted ? { ...finished, outcome: { ...finished.outcome, interrupted: true } } : finished;
   }
 }
 
-async function prepareRetry(
+/** Waits until the call may be sent, and has it authorized again, since much may have changed meanwhile. */
+async function prepareAttempt(
   session: Session,
-  { number, reversibility }: CallRecord,
-  { reason, hadNoEffect, delayMs }: { reason: string; hadNoEffect: boolean; delayMs: number },
+  { record: { number, reversibility, undoes }, permit: { allowed } }: InFlightCall,
+  { reason, hadNoEffect, delayMs }: Pause,
   signal: AbortSignal | undefined,
 ): Promise<InFlightCall | undefined> {
+  const pacer = pacerOf(allowed.call.tool);
   const permitFor = ({ now }: Transaction): Permit | undefined => {
-    const record = session.state.calls.unsettled.get(number);
-    const decision =
-      record?.status === "running" && authorize({ kind: "retry", record, hadNoEffect }, session.facts(now));
-    return decision && decision.kind === "permit" ? decision : undefined;
+    const { unsettled, undoable } = session.state.calls;
+    const record = unsettled.get(number);
+    if (!record || !isOwn(session, record)) return undefined;
+    const attempt: Attempt =
+      undoes === undefined
+        ? { kind: "retry", record, hadNoEffect }
+        : { kind: "undo", record: undoable.get(undoes)!, hadNoEffect };
+    const decision = authorize(attempt, session.facts(now));
+    return decision.kind === "permit" ? decision : undefined;
   };
-  // A long wait looks at the journal now and then, so that a cancel does not have to outlast it.
-  for (const until = performance.now() + delayMs; ;) {
-    const left = until - performance.now();
-    await sleep(Math.min(left, LONGEST_SLEEP_MS), undefined, { signal });
-    if (left <= LONGEST_SLEEP_MS) break;
-    if (!(await session.commit(permitFor, false))) return undefined;
-  }
-  return session.commit((transaction) => {
+  const noteWaiting = (transaction: Transaction): void => {
+    const record = session.state.calls.unsettled.get(number);
+    const pauseMs = Math.round(pacer.pauseMs) || undefined;
+    if (record && isOwn(session, record))
+      transaction.append(session.state, { type: "waiting", call: number, pauseMs });
+  };
+  const noteAttempt = (transaction: Transaction): InFlightCall | undefined => {
+    const { state, committedAt: ownedAt } = session;
     const permit = permitFor(transaction);
-    return permit && recordIntent(transaction, session, permit, reason);
-  }, reversibility !== "reversible");
+    if (!permit || reason !== undefined) return permit && recordIntent(transaction, session, permit, reason);
+    transaction.append(state, { type: "sending", call: number });
+    return { record: state.calls.unsettled.get(number)!, permit, ownedAt };
+  };
+
+  const waiting = { signal, isWanted: async () => (await session.commit(permitFor, false)) !== undefined };
+  if (delayMs === undefined && hadNoEffect) await session.commit(noteWaiting, false);
+  const until = performance.now() + (delayMs ?? 0);
+  if (!(await waitOut(() => until - performance.now(), waiting))) return undefined;
+  return pacer.inTurn(() => session.commit(noteAttempt, reversibility !== "reversible"), waiting);
 }

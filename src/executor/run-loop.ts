@@ -38,7 +38,7 @@ export interface Turn extends Commit {
 export interface LoopOptions {
   /** Lets calls in flight finish, starts no more, and leaves the run resumable. */
   signal?: AbortSignal | undefined;
-  /** Carries on past a failed `forEach` element, and reports it at the end. */
+  /** Carries on past a failed `forEach` element, and reports it at the end. Default: as the plan's last run. */
   continueOnError?: boolean | undefined;
   /** Leaves the plan's rollback and clean-up for later, unless the run is stopping. */
   holdsCleanUp?: boolean | undefined;
@@ -124,10 +124,9 @@ export class RunLoop {
   }
 
   #record(finished: readonly Finished[], commit: Commit): void {
-    const { continueOnError } = this.options;
     for (const each of finished) {
       // A commit that seemed to fail may have stored the outcome already.
-      if (recordOutcome(commit.transaction, this.session, each.call, continueOnError)) each.isRecorded = true;
+      if (recordOutcome(commit.transaction, this.session, each.call)) each.isRecorded = true;
       each.listener?.onOutcome(each.call, each.isRecorded, commit);
     }
   }

@@ -63,6 +63,11 @@ export class Session {
     return this.lease.holder;
   }
 
+  /** Whether a failed element of a list leaves the others to go on. A live agent decides that for itself. */
+  get continuesOnError(): boolean {
+    return this.mode === "executor" && this.state.continuesOnError;
+  }
+
   /** What the authorizer goes by. Inside a commit, it is up to date and verified. */
   facts(now: number, setAside?: Facts["setAside"]): Facts {
     const { state, scopes, deps, holder, mode } = this;

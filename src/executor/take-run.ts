@@ -67,6 +67,7 @@ export function takeRun(
   transaction: Transaction,
   session: Session,
   mode: RunMode,
+  continueOnError?: boolean,
 ): "taken" | "busy" | "closed" {
   const { state, holder, lease } = session;
   if (mode === "agent" ? hasOtherRunner(transaction, session) : isBusyElsewhere(transaction, session))
@@ -76,6 +77,6 @@ export function takeRun(
   if (!mayStart(transaction, session)) return "closed";
   if (mode !== "agent" || !lease.isHeld) transaction.also(lease.take());
   if (mode !== "agent" || state.statusAt(transaction.now) !== "running" || state.calls.isInexact)
-    transaction.append(state, { type: "started", holder, mode, arithmetic: "exact" });
+    transaction.append(state, { type: "started", holder, mode, arithmetic: "exact", continueOnError });
   return "taken";
 }

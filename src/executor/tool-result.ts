@@ -1,9 +1,12 @@
 import { stripVTControlCharacters } from "node:util";
 import { MASKED } from "../plan/masked-text.js";
+import type { StatusLists } from "../plan/tool-contract.js";
 import { maskMessage } from "../policy/mask-message.js";
 import { maskFields } from "../policy/mask.js";
+import { neverConnected } from "../tools/http/network-failure.js";
+import { statusMeaning, type Throttle } from "../tools/http/statuses.js";
 import type { Secrets } from "../tools/secrets.js";
-import { causesOf, messageOf } from "../util/errors.js";
+import { causesOf, messageOf, type NothingHappenedError } from "../util/errors.js";
 import type { Json, JsonObject } from "../util/json.js";
 import { JsonCopier, type Concealer } from "./stored-value.js";
 
@@ -18,7 +21,17 @@ export type ToolResult =
       omitted?: string;
       content?: JsonObject[];
     }
-  | { status: "failed" | "unknown" | "not-done"; error: string; mayStillArrive?: true };
+  | Failure;
+
+export interface Failure {
+  status: "failed" | "unknown" | "not-done";
+  error: string;
+  mayStillArrive?: true;
+  /** The service asks its caller to slow down. */
+  throttle?: Throttle | undefined;
+  /** The tool or its service turned this very call down. A `definite` refusal is not worth a retry. */
+  refusal?: "plain" | "definite" | undefined;
+}
 
 /** The handler has not returned in time, and may yet act. */
 export class TimeoutError extends Error {
@@ -104,16 +117,37 @@ function shortened(text: string): string {
   ).toWellFormed();
 }
 
-/** Errors are told apart by name, since a tool may come with its own copy of this package. */
-export function failureOf(error: unknown, isWrite: boolean, hidden: Hidden): ToolResult {
+/** What an error says of its call's effect. Errors are told apart by name, since a tool may come with its own copy of this package. */
+function meaningOf(error: unknown, statuses: StatusLists | undefined): Omit<Failure, "error"> {
+  if (error instanceof Error && error.name === "NothingHappenedError") {
+    const { retryAfterMs, retry } = error as NothingHappenedError;
+    // It is NaN where a tool has read a header that was not there.
+    if (retryAfterMs !== undefined)
+      return { status: "not-done", throttle: { afterMs: retryAfterMs >= 0 ? retryAfterMs : undefined } };
+    if (neverConnected(error)) return { status: "not-done" };
+    return { status: "not-done", refusal: retry === false ? "definite" : "plain" };
+  }
+  if (isAnswerLost(error)) return { status: "unknown" };
+  const { status = 0, list, throttle } = statusMeaning(error, statuses) ?? {};
+  if (list !== "refused") return { status: list ?? "failed", throttle };
+  // A service that is down, or has run out of time, has not judged the call.
+  const mayPass = throttle !== undefined || status >= 500 || status === 408;
+  return { status: "not-done", throttle, refusal: mayPass ? undefined : "definite" };
+}
+
+export function failureOf(
+  error: unknown,
+  isWrite: boolean,
+  statuses: StatusLists | undefined,
+  hidden: Hidden,
+): Failure {
   let text: string;
   try {
     text = shortened(shownMessage(messageOf(error), hidden));
   } catch {
     text = "it threw a value that cannot be shown";
   }
-  const isHarmless = !isWrite || (error instanceof Error && error.name === "NothingHappenedError");
   if (isWrite && error instanceof TimeoutError)
     return { status: "unknown", error: text, mayStillArrive: true };
-  return { status: isHarmless ? "not-done" : isAnswerLost(error) ? "unknown" : "failed", error: text };
+  return { ...meaningOf(error, statuses), ...(!isWrite && { status: "not-done" }), error: text };
 }

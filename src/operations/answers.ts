@@ -1,6 +1,6 @@
 import { addSignature, checkAnswer, signAnswer, stop, type SignOptions } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
-import { askAboutUnmadeCleanUp, endOrAsk } from "../executor/end-run.js";
+import { askAboutUnmadeCleanUp, endAfterAnswer, endOrAsk } from "../executor/end-run.js";
 import { executeUnlessBusy } from "../executor/execute.js";
 import { mayNeedRecovery, recover } from "../executor/recovery.js";
 import { Session } from "../executor/session.js";
@@ -63,6 +63,8 @@ export async function cleanUpIfStopped(deps: Deps, state: AnyState): Promise<Any
   // A request about an undo takes the place of one about the clean-up, until it is answered.
   if (state.ended && state.plan.hasCleanUp)
     await deps.journal.commit([state], (transaction) => askAboutUnmadeCleanUp(transaction, state));
+  if (state.continuesOnError && state.grants.at(-1)?.type === "outcome" && !state.isQueued)
+    await deps.journal.commit([state], (transaction) => endAfterAnswer(transaction, state));
   if (state.ended || state.isQueued) return state;
   const isSignedFor = state.grants.at(-1)?.type === "cleanup";
   const isStopped = state.stopping !== undefined && (state.stopping.status !== "failed" || isSignedFor);

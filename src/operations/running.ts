@@ -32,6 +32,8 @@ function refuseReplay({ state }: Session): void {
   const { ended, id, request } = state;
   // A caller cannot know that the model would need no step.
   if (state.goalCheck && !state.hasStarted) return;
+  // Nor that an answer would leave nothing to call.
+  if (ended?.afterAnswer) return;
   if (ended && ["completed", "undone", "failed"].includes(ended.status) && request?.type !== "outcome") {
     throw new RefusedError("state", `Plan ${id} has already run, and is ${ended.status}. A plan runs once.`);
   }

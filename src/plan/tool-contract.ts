@@ -9,6 +9,14 @@ export function isAbove(one: Reversibility, other: Reversibility): boolean {
   return CLASSES.indexOf(one) > CLASSES.indexOf(other);
 }
 
+/** What the HTTP statuses of a tool's service mean. A list that is given replaces the default one. */
+export interface StatusLists {
+  /** The service did no work. */
+  refused?: readonly number[] | undefined;
+  /** A write may or may not have happened. */
+  unknown?: readonly (number | "5xx")[] | undefined;
+}
+
 /** What is true of a tool, apart from its handlers. */
 export interface ToolFacts<Args = JsonObject> {
   name: string;
@@ -31,6 +39,9 @@ export interface ToolFacts<Args = JsonObject> {
   /** Its result's schema, in zod or JSON Schema. Expressions are checked against it, and results are not. */
   output?: object;
   timeoutMs?: number;
+  /** The most calls that one process sends in a time, such as `10/s`. */
+  rate?: string;
+  statuses?: StatusLists;
   /** Where the tool points, such as a server, command, URL or root. Changing it halts approved plans. */
   target?: JsonObject;
 }
@@ -48,6 +59,7 @@ export interface ToolPin {
   sensitive?: Record<string, readonly string[]>;
   code?: readonly string[];
   fetches?: string;
+  statuses?: StatusLists;
   target?: JsonObject;
 }
 
@@ -66,8 +78,10 @@ export class ToolContract {
   readonly sensitive: Record<string, readonly string[]> | undefined;
   readonly code: readonly string[] | undefined;
   readonly fetches: string | undefined;
-  /** It decides no call, so it is no part of the pin. */
+  readonly statuses: StatusLists | undefined;
+  /** These decide no call, so they are no part of the pin. */
   readonly output: JsonObject | undefined;
+  readonly rate: string | undefined;
   readonly #escalate: ToolFacts["escalate"];
   readonly #target: JsonObject | undefined;
   readonly #hasUndo: boolean;
@@ -87,6 +101,8 @@ export class ToolContract {
     this.capability = facts.capability;
     this.sensitive = facts.sensitive;
     this.code = facts.code?.length ? [...new Set(facts.code)].sort() : undefined;
+    this.statuses = facts.statuses;
+    this.rate = facts.rate;
     this.#escalate = facts.escalate?.bind(facts);
     this.#target = facts.target;
     this.#hasUndo = hasUndo;
@@ -110,6 +126,7 @@ export class ToolContract {
         sensitive: this.sensitive,
         code: this.code,
         fetches: this.fetches,
+        statuses: this.statuses,
         target: this.#target,
       } satisfies ToolPin),
     ) as ToolPin);

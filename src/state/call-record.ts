@@ -15,6 +15,8 @@ export interface WritableCallRecord extends Omit<IntentEvent, "type"> {
   number: number;
   status: CallStatus;
   attempts: number;
+  /** While `running`: it is not at its tool, so a crash leaves no doubt about it. */
+  isWaiting?: boolean;
   /** Its tool returned, or a person said that it was done. */
   isMade?: boolean;
   /** What went wrong, or why `expect` does not hold. */

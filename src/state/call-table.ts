@@ -131,8 +131,12 @@ export class CallTableWriter {
   resend({ call: number, holder, attempt }: EventOf<"retried">): void {
     const call = this.#get(number);
     if (attempt !== undefined) this.byAttempt.set((call.attempt = attempt), number);
-    Object.assign(call, { status: "running", holder, attempts: call.attempts + 1 });
+    Object.assign(call, { status: "running", holder, attempts: call.attempts + 1, isWaiting: false });
     this.#mark(call, "running");
+  }
+
+  setWaiting(number: number, isWaiting: boolean): CallRecord {
+    return Object.assign(this.#get(number), { isWaiting });
   }
 
   save(number: number, saved: WritableCallRecord["saved"]): void {

@@ -122,7 +122,13 @@ export type PlanEvent =
   | { type: "checked"; check: GoalCheck; findings: Finding[]; request?: string | undefined }
   | { type: "queued" }
   /** `arithmetic` is absent where version 0.1.0, which miscalculated some expressions, took the run. */
-  | { type: "started"; holder: string; mode: RunMode; arithmetic?: "exact" }
+  | {
+      type: "started";
+      holder: string;
+      mode: RunMode;
+      arithmetic?: "exact";
+      continueOnError?: boolean | undefined;
+    }
   /** The executor let go, and the run can be resumed. */
   | { type: "paused"; reason?: string; failed?: true }
   | { type: "filled"; step: string; element: number; values: JsonObject }
@@ -130,6 +136,10 @@ export type PlanEvent =
   | { type: "saved"; call: number; data?: Json; vaulted?: string }
   /** The call is sent again, with the same arguments and key. */
   | { type: "retried"; call: number; holder: string; reason: string; attempt?: string | undefined }
+  /** The call has had no effect yet, and waits for its tool's rate or for a throttled service. */
+  | { type: "waiting"; call: number; pauseMs?: number | undefined }
+  /** A call that waited before it had been sent is sent now. One that had been sent is `retried`. */
+  | { type: "sending"; call: number }
   | { type: "denied"; tool: string; args?: JsonObject; step?: string; rule: string; reason: string }
   /** From here on only rollback and clean-up may start. */
   | {
@@ -144,6 +154,7 @@ export type PlanEvent =
       /** By group, the elements that a live agent left halfway. */
       halfway?: Record<string, number[]>;
     }
-  | { type: "ended"; status: EndStatus | "undone"; reason?: string; by?: string };
+  /** With `afterAnswer`, it was a person's answer that left nothing to call, and no run has reported the end. */
+  | { type: "ended"; status: EndStatus | "undone"; reason?: string; by?: string; afterAnswer?: true };
 
 export type EventOf<Type extends PlanEvent["type"]> = Extract<PlanEvent, { type: Type }>;

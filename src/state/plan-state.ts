@@ -21,7 +21,16 @@ import { ANSWERS, isDenied, wholeRequest, type Draft, type Request } from "./req
 import { SignedState, type Grant } from "./signed-state.js";
 import type { Approval, PlanStatus } from "./status.js";
 
-const ROUTINE = new Set<PlanEvent["type"]>(["intent", "outcome", "filled", "spent", "saved", "retried"]);
+const ROUTINE = new Set<PlanEvent["type"]>([
+  "intent",
+  "outcome",
+  "filled",
+  "spent",
+  "saved",
+  "retried",
+  "waiting",
+  "sending",
+]);
 
 /** Everything known about one plan and its run. Only events change it. */
 class PlanFold extends SignedState<PlanEvent> {
@@ -50,6 +59,8 @@ class PlanFold extends SignedState<PlanEvent> {
   /** The holder that has the run to itself. Live agents share it instead. */
   runner: string | undefined;
   isQueued = false;
+  /** It holds from the run that asked for it until one says otherwise. */
+  continuesOnError = false;
   goalCheck: GoalCheck | undefined;
   /** By round, why its run had stopped. */
   readonly roundStops: (string | undefined)[] = [];
@@ -197,6 +208,13 @@ class PlanFold extends SignedState<PlanEvent> {
       case "retried":
         spend.calls++;
         return calls.resend(event);
+      case "waiting":
+      case "sending": {
+        // An attempt that was throttled, or has not been sent, uses none of the budget.
+        const { isWaiting, undoes } = calls.setWaiting(event.call, event.type === "waiting");
+        if (undoes === undefined) spend.calls += isWaiting ? -1 : 1;
+        return;
+      }
       case "saved":
         return calls.save(event.call, { data: event.data, vaulted: event.vaulted });
       case "filled":
@@ -355,7 +373,7 @@ class PlanFold extends SignedState<PlanEvent> {
     this.closeRequest();
   }
 
-  #start({ holder, mode, arithmetic, at }: Timed<EventOf<"started">>): void {
+  #start({ holder, mode, arithmetic, continueOnError, at }: Timed<EventOf<"started">>): void {
     const { calls } = this;
     // An edit that nobody signed does not keep what has run from being undone.
     if (!this.approval && !(mode === "undo" && this.hasStarted)) throw new Error("the plan is not approved");
@@ -370,6 +388,7 @@ class PlanFold extends SignedState<PlanEvent> {
     calls.keepsAnswers ||= mode === "agent";
     this.pause = undefined;
     if (mode === "undo") return;
+    this.continuesOnError = continueOnError ?? this.continuesOnError;
     calls.isInexact = arithmetic === undefined;
     if (this.goalCheck?.kind === "unchecked" && !this.ending && !this.hasBegunCleanUp)
       this.goalCheck = undefined;

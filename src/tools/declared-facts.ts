@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { CLASSES, type Reversibility, type ToolFacts } from "../plan/tool-contract.js";
 import type { Json } from "../util/json.js";
+import { rateSchema } from "../util/rate.js";
 
 export function functionSchema<Signature>(): z.ZodCustom<Signature, Signature> {
   return z.custom<Signature>((value) => typeof value === "function");
@@ -25,6 +26,22 @@ export const factsShape = {
     .describe("The arguments that are run as code. A model's plan may not leave them open."),
   fetches: z.string().min(1).optional().describe("The tool only reads the address in this argument."),
   timeoutMs: z.int().positive().optional().describe("How long one call may take."),
+  rate: rateSchema.optional().describe("The most calls that one process sends in a time, such as 10/s."),
+  statuses: z
+    .strictObject({
+      refused: z
+        .array(z.int().min(400).max(599))
+        .optional()
+        .describe("The service did no work. Left out: 400, 401, 403, 404, 422 and 429."),
+      unknown: z
+        .array(
+          z.union([z.int().min(300).max(599), z.literal("5xx")], { error: "must be 300 to 599, or 5xx" }),
+        )
+        .optional()
+        .describe("A write may or may not have happened. Left out: 302 and 5xx."),
+    })
+    .optional()
+    .describe("What the service's HTTP statuses mean."),
   escalate: z
     .union([z.string().min(1), functionSchema<NonNullable<ToolFacts["escalate"]>>()], {
       error: "must be a CEL expression over args, or a function",

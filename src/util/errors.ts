@@ -50,9 +50,24 @@ export class InfrastructureError extends Error {
   override readonly name: string = "InfrastructureError";
 }
 
+interface NothingHappenedOptions extends ErrorOptions {
+  /** The service throttles the call. No call of the tool is sent for this long, and then this one is sent again. */
+  retryAfterMs?: number | undefined;
+  /** False if the same call would only be refused again. */
+  retry?: boolean | undefined;
+}
+
 /** Thrown by a tool that is sure its call had no effect, so that it may be sent again. */
 export class NothingHappenedError extends Error {
   override readonly name = "NothingHappenedError";
+  readonly retryAfterMs: number | undefined;
+  readonly retry: boolean | undefined;
+
+  constructor(message?: string, options?: NothingHappenedOptions) {
+    super(message, options);
+    this.retryAfterMs = options?.retryAfterMs;
+    this.retry = options?.retry;
+  }
 }
 
 /** Thrown by a tool that cannot tell whether its call had an effect, as after a lost reply. */

@@ -149,8 +149,7 @@ test.each([
     (_, response) => void response.write("{", () => response.destroy()),
     /^OutcomeUnknownError/,
   ],
-  ["502", answer(502), /^OutcomeUnknownError/],
-  ["504", answer(504), /^OutcomeUnknownError/],
+  ["502", answer(502), /answered 502/],
   ["422", answer(422, {}, "no such order"), /^Error: POST .* answered 422: no such order/],
 ])("a write that meets %s is sent once", async (_, reply, message) => {
   const { url, requests } = await serve(reply);

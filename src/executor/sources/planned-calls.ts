@@ -3,12 +3,13 @@ import type { Facts } from "../../authorizer/decision.js";
 import { definitionChanges } from "../../authorizer/definitions.js";
 import { divergenceIn } from "../../authorizer/lookahead.js";
 import { closureOf } from "../../authorizer/open-run.js";
-import type { CallStep, Slot } from "../../divergence/compiled-plan.js";
+import { hasOwnCompensation, type CallStep, type Slot } from "../../divergence/compiled-plan.js";
 import type { Divergence } from "../../divergence/divergence.js";
 import { needsValues } from "../../divergence/planned-call.js";
 import type { Progress } from "../../divergence/progress.js";
 import { isStuckRequired, stuckDivergence } from "../../divergence/stuck.js";
 import { isDueAgain, type CallRecord } from "../../state/call-record.js";
+import { count } from "../../util/words.js";
 import { ArgumentGenerator } from "../argument-generator.js";
 import type { FinishedCall } from "../call-outcome.js";
 import type { Stop } from "../end-run.js";
@@ -16,6 +17,7 @@ import { needingSignature, reasonOf } from "../refusal-words.js";
 import type { LoopOptions, Source, Turn } from "../run-loop.js";
 import type { Session } from "../session.js";
 import { AdvanceCheck } from "./advance-check.js";
+import { FailureStreaks } from "./failure-streaks.js";
 import { decidePlanned } from "./planned-attempt.js";
 import { isDeferred, SetAside } from "./set-aside.js";
 
@@ -35,6 +37,7 @@ export class PlannedCalls implements Source {
   readonly #generator: ArgumentGenerator;
   readonly #isFinishing: boolean;
   readonly #setAside = new SetAside();
+  readonly #streaks = new FailureStreaks();
   /** Why it is halting. The divergences of elements that are set aside are kept apart, by slot. */
   readonly #divergences: Divergence[] = [];
   readonly #deferred = new Map<string, Divergence>();
@@ -68,6 +71,11 @@ export class PlannedCalls implements Source {
     const divergences = [...this.#deferred.values(), ...this.#divergences];
     const failure = this.#failure ?? this.#refusal;
     return { divergences, failure, isRefusal: this.#failure === undefined, exhausted: this.#exhausted };
+  }
+
+  /** Whether it came to its end with writes in doubt behind it. */
+  get hasPassedDoubt(): boolean {
+    return this.session.continuesOnError && !this.#isHalting && this.session.state.inDoubt.length > 0;
   }
 
   get expectsWrite(): boolean {
@@ -184,10 +192,27 @@ export class PlannedCalls implements Source {
     this.started++;
     if (slot) this.#pending++;
     else this.#repeating++;
-    turn.start(permit, { onOutcome: (finished, isRecorded) => this.#onOutcome(finished, isRecorded, slot) });
+    const isRow = slot?.step.block.forEach && !slot.step.isCompensation && this.session.continuesOnError;
+    const noteFailure = isRow ? this.#streaks.start(slot.step.id) : undefined;
+    turn.start(permit, {
+      onOutcome: (finished, isRecorded) => {
+        this.#onOutcome(finished, isRecorded, slot);
+        const { unexpected, error = unexpected, interrupted } = finished.outcome;
+        if (noteFailure && error !== undefined && !interrupted)
+          this.#stopAtStreak(slot!.step, noteFailure(), error);
+      },
+    });
   }
 
-  #onOutcome({ record, outcome }: FinishedCall, isRecorded: boolean, slot: Slot | undefined): void {
+  /** So many failures have one cause, such as an expired token, and it would fail every other row too. */
+  #stopAtStreak({ id }: CallStep, length: number, error: string): void {
+    if (length < this.session.deps.maxFailuresInARow) return;
+    this.#isHalting = true;
+    this.#failure ??= `step ${id} failed ${count(length, "time")} in a row, so the batch was stopped: ${error}`;
+  }
+
+  #onOutcome(finished: FinishedCall, isRecorded: boolean, slot: Slot | undefined): void {
+    const { record, outcome } = finished;
     const { state } = this.session;
     const unsettled = state.calls.unsettled.get(record.number);
     // A wait that was cut short has not failed. Its slot is proposed again, and so meets whatever stopped it.
@@ -206,8 +231,15 @@ export class PlannedCalls implements Source {
     if (unsettled?.status === "retryable") this.#exhausted.push(unsettled);
     if (outcome.interrupted && (state.ending || this.options.signal?.aborted)) return;
     if (outcome.status === "not-done") this.#refusal ??= `step ${record.step} failed: ${outcome.error}`;
-    const goesOn = this.options.continueOnError && slot?.step.block.forEach && outcome.status !== "unknown";
-    this.#isHalting ||= !isRecorded || !goesOn;
+    this.#isHalting ||= !isRecorded || !slot || !this.#goesOnPast(finished, slot);
+  }
+
+  #goesOnPast({ record, outcome, throttle }: FinishedCall, { step: { block } }: Slot): boolean {
+    // The next row would be throttled for as long as this one was.
+    if (!this.session.continuesOnError || !block.forEach || (throttle && outcome.status === "not-done"))
+      return false;
+    // No write may pass an idempotent call in doubt. An element whose rollback waits for an answer is left halfway.
+    return outcome.status !== "unknown" || (record.status !== "retryable" && !hasOwnCompensation(block));
   }
 
   #haltOn(divergence: Divergence): void {

@@ -1,3 +1,4 @@
+import { messageOf } from "../../util/errors.js";
 import { textOf, type Json } from "../../util/json.js";
 import { LIMITS } from "../../util/limits.js";
 import { valueAt } from "../../util/pointer.js";
@@ -47,7 +48,10 @@ export async function fetchPages(
         `${request.label} has more than ${maxPages} pages; narrow the query, or raise maxPages`,
       );
     }
-    const response = await send({ ...request, url }, options);
+    const response = await send({ ...request, url }, options).catch((cause: unknown) => {
+      // A write's earlier pages have been fetched, so a refusal of this one does not mean that nothing happened.
+      throw pages.length > 0 && !options.isRead ? new Error(messageOf(cause), { cause }) : cause;
+    });
     bytes += response.body.bytes;
     if (bytes > LIMITS.resultBytes) throw new Error(`${request.label} cannot be used: ${TOO_LARGE}`);
     const page = response.body.result("json", true) as Json;

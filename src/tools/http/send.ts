@@ -2,6 +2,7 @@ import { messageOf, NothingHappenedError, OutcomeUnknownError } from "../../util
 import { Output } from "../output.js";
 import { neverConnected, reasonOf } from "./network-failure.js";
 import { isSafeMethod, type HttpRequest } from "./request.js";
+import { StatusError } from "./statuses.js";
 
 export interface HttpResponse {
   url: URL;
@@ -18,8 +19,6 @@ export interface SendOptions {
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
-/** A gateway sends these when the service behind it may have acted. */
-const GATEWAY_FAILURES = new Set([502, 504, 520, 524]);
 
 async function exchange(
   { method, url, headers, body, label }: HttpRequest,
@@ -48,14 +47,11 @@ export function onSameOrigin(address: string, from: URL, label: string): URL {
   throw new Error(`${label} points on to ${url?.origin ?? "a malformed address"}, which is not followed`);
 }
 
-function failureOf({ label }: HttpRequest, { status, headers, body }: HttpResponse, isRead: boolean): Error {
+function failureOf({ label }: HttpRequest, { status, headers, body }: HttpResponse): Error {
   const detail = REDIRECTS.has(status)
     ? `it is not sent again to ${headers.get("location")?.split("?")[0]}`
     : body.text.trim();
-  const message = `${label} answered ${status}${detail && `: ${detail}`}`;
-  // A 302 may follow a write that worked, or lead to a sign-in page.
-  const isUnclear = !isRead && (GATEWAY_FAILURES.has(status) || status === 302);
-  return isUnclear ? new OutcomeUnknownError(message) : new Error(message);
+  return new StatusError(`${label} answered ${status}${detail && `: ${detail}`}`, status, headers);
 }
 
 /** Sends a request once, and gives its reply if that means success. Only a read follows a redirect. */
@@ -69,7 +65,7 @@ export async function send(
     const { status, headers } = reply;
     if (status < 300 || okStatus?.includes(status) || (status === 303 && !isRead)) return reply;
     const location = headers.get("location");
-    if (!follows || !REDIRECTS.has(status) || location === null) throw failureOf(request, reply, isRead);
+    if (!follows || !REDIRECTS.has(status) || location === null) throw failureOf(request, reply);
     if (redirects === MAX_REDIRECTS)
       throw new Error(`${request.label} redirects more than ${redirects} times`);
     reply = await exchange({ ...request, url: onSameOrigin(location, reply.url, request.label) }, signal);

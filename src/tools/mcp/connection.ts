@@ -16,6 +16,7 @@ import { jsonEqual, type Json, type JsonObject } from "../../util/json.js";
 import { settlesWithin } from "../../util/promises.js";
 import type { ToolContext } from "../define-tool.js";
 import { neverConnected, reasonOf } from "../http/network-failure.js";
+import { StatusError } from "../http/statuses.js";
 import { mapValues, settingText } from "../source-support.js";
 import type { SourceContext } from "../tool-source.js";
 import type { McpServerConfig } from "./config.js";
@@ -151,14 +152,15 @@ export class McpConnection {
 
   #failureOf(tool: string, cause: unknown): Error {
     const reason = reasonOf(cause);
-    if (neverConnected(cause) || (cause instanceof SdkHttpError && [401, 403, 404].includes(cause.status))) {
+    // A 404 says that the session is gone, so the call is worth sending again in a new one.
+    if (neverConnected(cause) || (cause instanceof SdkHttpError && cause.status === 404)) {
       return new NothingHappenedError(`${this.#label} did not take the call: ${reason}`, { cause });
     }
-    const wasAnswered =
-      cause instanceof SdkHttpError
-        ? cause.status < 500
-        : cause instanceof ProtocolError && cause.code !== REPLY_LOST;
-    return wasAnswered
+    if (cause instanceof SdkHttpError || cause instanceof StatusError) {
+      const message = `${this.#label} answered ${tool} with HTTP ${cause.status}: ${reason}`;
+      return new StatusError(message, cause.status, (cause as StatusError).headers);
+    }
+    return cause instanceof ProtocolError && cause.code !== REPLY_LOST
       ? new Error(`${this.#label} refused ${tool}: ${reason}`, { cause })
       : new OutcomeUnknownError(`${this.#label} gave no result for ${tool}: ${reason}${this.#stderr()}`, {
           cause,

@@ -11,6 +11,7 @@ import { quoteLargeNumbers } from "../../util/exact-json.js";
 import { LIMITS } from "../../util/limits.js";
 import { settlesWithin } from "../../util/promises.js";
 import { childOptions, stopGroup, tailOf } from "../child-process.js";
+import { StatusError, throttleOf } from "../http/statuses.js";
 
 /** Large numbers are kept exact in results only: as a bound in a schema, one must stay a number. */
 function withExactResult(message: string): string {
@@ -98,8 +99,12 @@ function exactEvents(): TransformStream<string, string> {
 
 async function fetchExactly(url: string | URL, init?: RequestInit): Promise<Response> {
   const response = await fetch(url, init);
-  if (response.status !== 200 || !response.body) return response;
-  const body = response.headers.get("content-type")?.includes("text/event-stream")
+  const { status, headers } = response;
+  // The client's own error leaves out the headers, which say how long to wait.
+  if (status >= 400 && throttleOf(status, headers))
+    throw new StatusError((await response.text()).trim() || `HTTP ${status}`, status, headers);
+  if (status !== 200 || !response.body) return response;
+  const body = headers.get("content-type")?.includes("text/event-stream")
     ? response.body
         .pipeThrough(new TextDecoderStream())
         .pipeThrough(exactEvents())
