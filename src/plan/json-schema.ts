@@ -42,6 +42,8 @@ function validatorFor(dialect: keyof typeof DIALECTS, strict: boolean): Ajv {
   return getOrCreate(validators, `${dialect} ${strict}`, () => {
     const Validator = require(DIALECTS[dialect]) as typeof Ajv;
     const ajv = new Validator({ ...OPTIONS, strictSchema: strict });
+    // Only the reader of a data file acts on it.
+    ajv.addKeyword({ keyword: "decimalMark", metaSchema: { enum: [".", ","] } });
     (require("ajv-formats") as (ajv: Ajv) => void)(ajv);
     return ajv;
   });

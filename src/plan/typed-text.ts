@@ -1,5 +1,7 @@
 import { parseExactJson } from "../util/exact-json.js";
 import { copyJson, own, type Json, type JsonObject } from "../util/json.js";
+import { getOrCreate } from "../util/maps.js";
+import { readWrittenDate, type DateOrder } from "./written-date.js";
 import { readWrittenNumber, SHORTENED, SHORTENED_HINT, type DecimalMark } from "./written-number.js";
 
 const BOOLEANS: Record<string, boolean> = {
@@ -10,7 +12,6 @@ const BOOLEANS: Record<string, boolean> = {
   no: false,
   0: false,
 };
-const YEAR_FIRST = /^(\d{4})([-/.])(\d\d?)\2(\d\d?)(?:[ T]0?0:00(?::00)?)?$/;
 
 function typeOf(value: Json): string {
   return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
@@ -33,10 +34,10 @@ export function decimalMarkIn(schemas: readonly JsonObject[]): DecimalMark | und
 }
 
 /**
- * A number such as 1.234, whose value depends on the decimal mark. Call it once every text has been read: the
- * other numbers may show which mark is the decimal one.
+ * A value such as 1.234 or 03/04/2027, which depends on how the column is written. Call it once every text has been
+ * read: the others may show which mark is the decimal one, or whether the day comes first.
  */
-type AmbiguousNumber = () => number;
+type Ambiguous<Value> = () => Value;
 
 /**
  * Turns the texts of one column or parameter into values of its schema's type. Text with no type stays text.
@@ -47,6 +48,8 @@ export class TextReader {
   readonly #isDate: boolean;
   readonly #stated: DecimalMark | undefined;
   readonly #marksSeen = new Set<DecimalMark>();
+  /** By separator, since 28.03.2027 says nothing about 03/04/2027. */
+  readonly #ordersSeen = new Map<string | undefined, Set<DateOrder>>();
   #currency: string | undefined;
 
   constructor(schemas: readonly JsonObject[], decimalMark?: DecimalMark) {
@@ -55,9 +58,9 @@ export class TextReader {
     this.#stated = decimalMarkIn(schemas) ?? decimalMark;
   }
 
-  read(text: string): Json | AmbiguousNumber {
+  read(text: string): Json | Ambiguous<Json> {
     const { types } = this;
-    if (types.size === 0 || types.has("string")) return this.#isDate ? dateOf(text.trim()) : textOf(text);
+    if (types.size === 0 || types.has("string")) return this.#isDate ? this.#date(text.trim()) : textOf(text);
     const word = text.trim();
     if (types.has("null") && word.toLowerCase() === "null") return null;
     const isNumeric = types.has("number") || types.has("integer");
@@ -74,7 +77,24 @@ export class TextReader {
     }
   }
 
-  #number(text: string): number | AmbiguousNumber {
+  #date(text: string): string | Ambiguous<string> {
+    const { readings, separator } = readWrittenDate(text);
+    const { dayFirst, monthFirst } = readings;
+    if (dayFirst === monthFirst) return dayFirst!;
+    const seen = getOrCreate(this.#ordersSeen, separator, () => new Set());
+    if (!dayFirst || !monthFirst) {
+      seen.add(dayFirst ? "dayFirst" : "monthFirst");
+      return (dayFirst ?? monthFirst)!;
+    }
+    return () => {
+      const [order, other] = seen;
+      if (order && !other) return readings[order]!;
+      const why = other ? "the other dates show both orders" : "no other date shows the order";
+      throw new Error(`may be ${dayFirst} or ${monthFirst}, and ${why}; write it as YYYY-MM-DD`);
+    };
+  }
+
+  #number(text: string): number | Ambiguous<number> {
     const { readings, currency } = readWrittenNumber(text);
     if (currency !== undefined) {
       if (!this.types.has("number")) {
@@ -110,10 +130,4 @@ export class TextReader {
 function textOf(text: string): string {
   if (SHORTENED.test(text)) throw new Error(SHORTENED_HINT);
   return text;
-}
-
-function dateOf(text: string): string {
-  const [, year, , month, day] = YEAR_FIRST.exec(text) ?? [];
-  if (!year) throw new Error("is not a date with its year first; write it as YYYY-MM-DD");
-  return `${year}-${month!.padStart(2, "0")}-${day!.padStart(2, "0")}`;
 }
