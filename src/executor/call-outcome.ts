@@ -43,7 +43,7 @@ export function finishedCall(session: Session, record: CallRecord, returned: Too
   const isUnchecked = omitted !== undefined && step?.expect !== undefined && record.undoes === undefined;
   const unexpected = isUnchecked
     ? `its result could not be kept, so it cannot be checked: ${omitted}`
-    : unmetExpectation(session.state, record, result);
+    : unmetExpectation(session.state, record, result, session.deps.maskOf);
   return {
     record,
     content,
