@@ -1,6 +1,7 @@
-import { count, visibleText, type OrchestratorEvent, type OnQuestion } from "../internal.js";
+import { count, shortSpan, visibleText, type OrchestratorEvent, type OnQuestion } from "../internal.js";
 import type { Context } from "./context.js";
-import { colors } from "./output.js";
+import { LiveOutput } from "./live-output.js";
+import { colors, note } from "./output.js";
 import { askQuestion, isInteractive } from "./prompts.js";
 
 const REDRAW_MS = 100;
@@ -55,19 +56,24 @@ export async function withProgress<T>(
   context: Context,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  if (!hasLiveLine()) return context.interruptible(work);
   const orchestrator = await context.open();
+  const output = new LiveOutput((line) => note((hasLiveLine() ? ERASE : "") + line));
   /** What each call in flight is doing, by its number. */
   const inFlight = new Map<number, { label: string; detail?: string }>();
   const ended = { done: 0, failed: 0 };
 
   const record = (event: OrchestratorEvent): void => {
+    output.record(event);
     if (event.type === "intent") {
       const { undoes, step, tool, seq } = event;
       inFlight.set(seq, { label: [undoes && "undoing", step, tool].filter(Boolean).join(" ") });
     } else if (event.type === "outcome") {
       inFlight.delete(event.call);
       ended[event.status === "done" ? "done" : "failed"]++;
+    } else if (event.type === "waiting" || event.type === "sending" || event.type === "retried") {
+      const call = inFlight.get(event.call);
+      const pauseMs = event.type === "waiting" ? event.pauseMs : undefined;
+      if (call) call.detail = pauseMs === undefined ? undefined : `throttled, waiting ${shortSpan(pauseMs)}`;
     } else if (event.type === "progress") {
       const call = inFlight.get(event.call);
       if (call) call.detail = event.message ?? [event.progress, event.total].filter(Boolean).join(" of ");

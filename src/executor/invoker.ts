@@ -49,8 +49,13 @@ class CallContext implements ToolContext {
 
   readonly saveForUndo = async (data: Json): Promise<void> => this.site.save?.(asStored(data));
 
-  readonly progress = ({ progress, total, message }: ToolProgress): void =>
-    this.site.progress?.({ progress, total, message: message && shownMessage(message, this.hidden) });
+  readonly progress = ({ progress, total, message, isOutput }: ToolProgress): void => {
+    const { masked, secrets } = this.hidden;
+    // What spans several lines cannot be recognised, and hidden, in one of them.
+    if (isOutput && (masked.size > 0 || secrets.maySpanLines)) return;
+    const shown = message && shownMessage(message, this.hidden);
+    this.site.progress?.({ progress, total, message: shown, ...(isOutput && { isOutput }) });
+  };
 
   readonly present = (content: JsonObject[]): void => {
     this.content = content;

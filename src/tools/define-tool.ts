@@ -6,6 +6,8 @@ export interface ToolProgress {
   progress: number;
   total?: number;
   message?: string;
+  /** The message is a line that the tool has printed, which the command shows as it comes. */
+  isOutput?: boolean;
 }
 
 export interface ToolContext {

@@ -25,6 +25,11 @@ export class Secrets {
     return this.#pattern !== undefined;
   }
 
+  /** Whether a tool may print one over several lines, as it would a key file. */
+  get maySpanLines(): boolean {
+    return this.#documents.length > 0 || this.#values.some((value) => /[\r\n]/.test(value.trim()));
+  }
+
   /** From the configuration's `secrets`, else from the environment. */
   find(name: string): string | undefined {
     const value = own(this.given, name) ?? own(process.env, name);

@@ -3,7 +3,9 @@ import type { Socket } from "node:net";
 import { messageOf, NothingHappenedError, OutcomeUnknownError } from "../../util/errors.js";
 import { settlesWithin } from "../../util/promises.js";
 import { asDetail, childOptions, stopGroup } from "../child-process.js";
+import type { ToolProgress } from "../define-tool.js";
 import { Output, TOO_LARGE } from "../output.js";
+import { reportLines } from "./live-lines.js";
 
 export interface Invocation {
   words: string[];
@@ -15,15 +17,23 @@ export interface Invocation {
 export interface Exit {
   code: number;
   stdout: Output;
-  /** Standard error, ready to be appended to a message. */
+  /** Unless it exited with 0: what it wrote to standard output and then to standard error, ready to be appended to a message. */
   stderr: string;
 }
 
 /** How long output may stay open after the exit, as it does when the command leaves a service running. */
 const DRAIN_MS = 1000;
 
+function detailOf(name: string, output: Output): string {
+  return asDetail(output.isTooLarge ? `${name}: ${TOO_LARGE}` : output.text);
+}
+
 /** Runs a program to its own end. Throws if it did not start, or was killed. */
-export async function runCommand({ words, cwd, env, stdin }: Invocation, signal: AbortSignal): Promise<Exit> {
+export async function runCommand(
+  { words, cwd, env, stdin }: Invocation,
+  signal: AbortSignal,
+  progress?: (update: ToolProgress) => void,
+): Promise<Exit> {
   const [program, ...args] = words as [string, ...string[]];
   const { execa } = await import("execa");
   let child;
@@ -42,7 +52,8 @@ export async function runCommand({ words, cwd, env, stdin }: Invocation, signal:
   const { pid } = child;
   const stdout = new Output();
   const errors = new Output();
-  const stderr = (): string => asDetail(errors.isTooLarge ? `Standard error: ${TOO_LARGE}` : errors.text);
+  const written = (): string => detailOf("Standard output", stdout) + detailOf("Standard error", errors);
+  const stopReporting = progress && reportLines([child.stdout!, child.stderr!], progress);
   child.stderr!.on("data", (chunk: Buffer) => errors.add(chunk));
   child.stdout!.on("data", (chunk: Buffer) => stdout.add(chunk));
   // A program may exit without reading its input.
@@ -57,9 +68,10 @@ export async function runCommand({ words, cwd, env, stdin }: Invocation, signal:
   if (!(await settlesWithin(child, DRAIN_MS))) {
     for (const stream of [child.stdout, child.stderr]) (stream as Socket).unref();
   }
+  stopReporting?.();
 
   if (stopping)
-    throw new OutcomeUnknownError(`${program} was stopped: ${messageOf(signal.reason)}${stderr()}`);
-  if (code === null) throw new OutcomeUnknownError(`${program} was killed by ${killedBy}${stderr()}`);
-  return { code, stdout, stderr: stderr() };
+    throw new OutcomeUnknownError(`${program} was stopped: ${messageOf(signal.reason)}${written()}`);
+  if (code === null) throw new OutcomeUnknownError(`${program} was killed by ${killedBy}${written()}`);
+  return { code, stdout, stderr: code === 0 ? "" : written() };
 }
