@@ -17,6 +17,7 @@ export { readSource } from "./plan/source-file.js";
 export type { Reversibility } from "./plan/tool-contract.js";
 export { ModelError } from "./planner/model-error.js";
 export type { Outcome, ScopeOutcome } from "./review/outcome.js";
+export type { RowResult } from "./review/results.js";
 export type { Review } from "./review/review.js";
 export type { OrchestratorEvent } from "./state/emitter.js";
 export {

@@ -18,6 +18,7 @@ export type { AgentReach, Inventory, ListedTool } from "./inventory/inventory.js
 export type { LockCheck } from "./inventory/lock-file.js";
 export type { OnQuestion } from "./operations/consult.js";
 export type { SignatureFile } from "./operations/request-file.js";
+export type { ResultFileOptions } from "./operations/results.js";
 export { parseParamText, readJsonLines } from "./plan/data-file.js";
 export { walkSteps, type Constraint } from "./plan/document.js";
 export { parseSource, readText, type SourceFile } from "./plan/source-file.js";

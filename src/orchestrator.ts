@@ -9,16 +9,16 @@ import type { Config } from "./config/config.js";
 import { createDeps, type Deps } from "./deps.js";
 import type { Preview } from "./divergence/preview.js";
 import type { CheckedCall, RecordedCall } from "./executor/check-calls.js";
-import { preflight } from "./executor/execute.js";
 import type { Guard } from "./executor/guard.js";
 import { Investigation } from "./executor/investigation.js";
+import { preflight } from "./executor/preflight.js";
 import { recover } from "./executor/recovery.js";
 import { Session } from "./executor/session.js";
 import type { CaseResults } from "./inventory/cases.js";
 import type { Inventory } from "./inventory/inventory.js";
 import type { LockCheck, LockOptions, LockUpdate } from "./inventory/lock-file.js";
 import type { Notifier } from "./notify/notifier.js";
-import { answer, currentState, resolve, stopAndCleanUp, type ResolveOptions } from "./operations/answers.js";
+import { answer, currentState, stopAndCleanUp } from "./operations/answers.js";
 import type { ConsultOptions } from "./operations/consult.js";
 import {
   resolveContext,
@@ -33,6 +33,8 @@ import { MaskedPlan } from "./operations/masked-plan.js";
 import { plan, revise, type PlanOptions } from "./operations/planning.js";
 import { exportRequest, importSignature, type RequestFile } from "./operations/request-file.js";
 import { usableTools } from "./operations/resolve-plan.js";
+import { resolve, type ResolveCallsOptions } from "./operations/resolving.js";
+import type { ResultFileOptions, ResultOptions } from "./operations/results.js";
 import type { ReviewOptions } from "./operations/reviewing.js";
 import {
   enqueue,
@@ -49,6 +51,7 @@ import type { WorkOptions } from "./operations/worker.js";
 import type { PlanDocument } from "./plan/document.js";
 import type { ToolContract } from "./plan/tool-contract.js";
 import { outcomeOf, scopeOutcomeOf, type Outcome, type ScopeOutcome } from "./review/outcome.js";
+import type { RowResult } from "./review/results.js";
 import type { Review, ReviewRows } from "./review/review.js";
 import type { RowQuery } from "./review/rows.js";
 import type { UndoOutcome } from "./review/undo-outcome.js";
@@ -159,7 +162,7 @@ export class Orchestrator {
   }
 
   /** Signs what became of a write that failed or whose outcome is unknown. */
-  resolve(id: string, options: ResolveOptions): Promise<Outcome> {
+  resolve(id: string, options: ResolveCallsOptions): Promise<Outcome> {
     return this.#outcomeAfter(this.#track(resolve(this.#deps, id, options)) as Promise<PlanState>);
   }
 
@@ -275,6 +278,16 @@ export class Orchestrator {
   /** What happened to a plan or scope: each call, its outcome and what allowed it. */
   async log(id: string, options: LogOptions = {}): Promise<Log> {
     return (await import("./audit/log.js")).log(this.#deps, id, options);
+  }
+
+  /** Each row of a batch, with what became of it. */
+  async results(id: string, options: ResultOptions = {}): Promise<RowResult[]> {
+    return (await import("./operations/results.js")).results(this.#deps, id, options);
+  }
+
+  /** The same rows as CSV or JSON Lines, which `readDataFile` reads back as the rows that were submitted. */
+  async exportResults(id: string, options: ResultFileOptions = {}): Promise<string> {
+    return (await import("./operations/results.js")).exportResults(this.#deps, id, options);
   }
 
   /** Its stored events, oldest first, each checked against the chain. Arguments are not masked. */

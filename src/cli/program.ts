@@ -14,6 +14,7 @@ import { reject } from "./commands/reject.js";
 import { report } from "./commands/report.js";
 import { request } from "./commands/request.js";
 import { resolve } from "./commands/resolve.js";
+import { results } from "./commands/results.js";
 import { run } from "./commands/run.js";
 import { scope } from "./commands/scope.js";
 import { serve } from "./commands/serve.js";
@@ -31,7 +32,7 @@ const { version } = createRequire(import.meta.url)("../../package.json") as { ve
 /** The commands under their headings, in the order in which a newcomer needs them. */
 const GROUPS: Record<string, Record<string, DefineCommand>> = {
   "Plan, approve, run:": { init, plan, approve, reject, run, serve },
-  "See what happened:": { show, list, log, report, audit },
+  "See what happened:": { show, list, log, results, report, audit },
   "When something goes wrong:": { cancel, resolve, undo },
   "Decide what agents may do:": { tools, scope, keys, request, test, check },
   "Serve agents and teams:": { mcp, worker },

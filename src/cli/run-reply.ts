@@ -1,10 +1,11 @@
-import { count, shortened, visibleText, type Outcome, type UndoOutcome } from "../internal.js";
+import { count, shortened, visibleText, type Outcome, type Review, type UndoOutcome } from "../internal.js";
 import type { Context, Reply } from "./context.js";
 import { lines } from "./layout.js";
 import { drawReview } from "./review-reply.js";
 import { abridged, describeStatus, nextLine, RUN_EXIT_CODES } from "./status.js";
 
 const MOST_LISTED = 20;
+const MOST_IN_DOUBT = 5;
 
 function section(title: string, calls: (UndoOutcome["undone"][number] & { reason?: string })[]): string[] {
   if (calls.length === 0) return [];
@@ -25,6 +26,14 @@ function describeUndo({ undone, notUndone, irreversible }: UndoOutcome): string 
   );
 }
 
+/** Nobody signs from this, so of many calls in doubt the first few will do. */
+function drawRequest(review: Review): string {
+  const rest = review.type === "outcome" ? review.calls.length - MOST_IN_DOUBT : 0;
+  if (rest <= 0) return drawReview(review);
+  const first = drawReview({ ...review, calls: review.calls.slice(0, MOST_IN_DOUBT) });
+  return `${first}\n\nLeft out: ${count(rest, "more call")}, which \`show\` lists.`;
+}
+
 /** How a run or an undo ended, with what it halted on. */
 export function runReply(context: Context, outcome: Outcome | UndoOutcome): Reply {
   const { id, request, status } = outcome;
@@ -33,7 +42,7 @@ export function runReply(context: Context, outcome: Outcome | UndoOutcome): Repl
     exitCode: RUN_EXIT_CODES[status],
     text: async () =>
       lines(
-        request && `${drawReview(await (await context.open()).review(id))}\n`,
+        request && `${drawRequest(await (await context.open()).review(id))}\n`,
         "undone" in outcome && request
           ? `The undo of plan ${id} ${status === "halted" ? "waits for a person" : "has failed"}.`
           : describeStatus(outcome),

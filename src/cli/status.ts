@@ -1,7 +1,9 @@
 import {
   count,
+  figure,
   firstLines,
   outcomeNotes,
+  shortened,
   visibleText,
   type Outcome,
   type ScopeOutcome,
@@ -14,6 +16,7 @@ import { colors } from "./output.js";
 export type AnyOutcome = Outcome | ScopeOutcome;
 
 const MOST_FAILURES = 10;
+const LONGEST_LISTED_ERROR = 300;
 
 /** The exit code of `run` for each status of a plan. */
 export const RUN_EXIT_CODES: Record<Outcome["status"], ExitCode> = {
@@ -55,15 +58,9 @@ export function abridged(all: readonly string[], most: number): string[] {
 function failureLines({ failures = [], reason }: Outcome): readonly string[] {
   // The status line may already quote the only failure.
   const others = failures.length === 1 && reason?.includes(failures[0]!.error) ? [] : failures;
-  const hasRows = new Set(failures.flatMap(({ step, element }) => (element ? [step] : [])));
-  const shown = others.map(({ call, tool, step, element, error }) => {
-    const place = [
-      `call ${call}`,
-      step && `step ${step}`,
-      element !== undefined && hasRows.has(step) && `element ${element + 1}`,
-      tool,
-    ];
-    return `${place.filter(Boolean).join(", ")}: ${error}`;
+  const shown = others.map(({ call, tool, step, row, error }) => {
+    const place = [row === undefined ? `call ${call}` : `row ${figure(row)}`, step && `step ${step}`, tool];
+    return `${place.filter(Boolean).join(", ")}: ${shortened(error, others.length > 1 ? LONGEST_LISTED_ERROR : Infinity)}`;
   });
   return abridged(shown, MOST_FAILURES);
 }
@@ -98,11 +95,18 @@ export function describeStatus(outcome: AnyOutcome): string {
   );
 }
 
+/** Each call must be looked up by itself, so with several, the advice is about the first. */
+function resolveCommands({ id, request, resolutions = [], failures = [] }: Outcome): string[] {
+  const [{ call } = {}, another] = request!.divergences;
+  const { row } = failures.find((each) => each.call === call) ?? {};
+  const which = row === undefined ? another && ` --call ${call}` : ` --row ${row}`;
+  return resolutions.map((action) => `resolve ${id} --${action}${which ?? ""}`);
+}
+
 function nextCommands(outcome: AnyOutcome): string[] {
   const { id, status, request } = outcome;
   const reject = `reject ${id} --reason "…"`;
-  if (outcome.kind === "plan" && outcome.resolutions)
-    return outcome.resolutions.map((action) => `resolve ${id} --${action}`);
+  if (outcome.kind === "plan" && outcome.resolutions) return resolveCommands(outcome);
   if (request?.type === "cleanup") return [`approve ${id}`, reject];
   if (request?.type === "undo") return [`undo ${id}`, reject];
   if (request && status === "denied") return [`${reject} --skip`, reject];
@@ -117,7 +121,12 @@ function nextCommands(outcome: AnyOutcome): string[] {
   if (status === "running") return [`log ${id}`, `cancel ${id}`];
   if (status === "denied") return ["tools"];
   const mayUndo = outcome.calls.undoable > 0 && status !== "undone";
-  return mayUndo ? [`log ${id}`, `undo ${id}`] : [`log ${id}`];
+  const hasFailedRows = outcome.failures?.some(({ row }) => row !== undefined);
+  return [
+    hasFailedRows ? `results ${id}` : `log ${id}`,
+    ...(hasFailedRows && outcome.standing === "resumable" ? [`run ${id}`] : []),
+    ...(mayUndo ? [`undo ${id}`] : []),
+  ];
 }
 
 export function nextLine(context: Context, outcome: AnyOutcome): string {

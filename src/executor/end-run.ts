@@ -5,6 +5,7 @@ import type { CallRecord } from "../state/call-record.js";
 import type { EventOf } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Transaction } from "../store/journal.js";
+import { figure } from "../util/words.js";
 import type { Session } from "./session.js";
 
 // The one way to end a run, or to leave it: with a request, a pause or a final status.
@@ -50,9 +51,12 @@ export function denialOf({ tool, args, step, rule, message }: Divergence): Event
 /** The last event of a run that has nothing left to call, or no time left. */
 function endOf({ stopping, calls, progress, hasStarted }: PlanState): EventOf<"ended"> {
   const failed = calls.givenUp.filter(({ status }) => status === "failedFinal");
-  const reasons = failed.slice(0, 3).map(({ step, problem }) => `step ${step} failed: ${problem}`);
-  if (stopping && !reasons.includes(stopping.reason)) reasons.unshift(stopping.reason);
-  if (failed.length > 3) reasons.push(`and ${failed.length - 3} more`);
+  // The rows of a batch are listed as its failures, so one stands for all here.
+  const most = stopping?.isContained ? 1 : 3;
+  const reasons = failed.slice(0, most).map(({ step, problem }) => `step ${step} failed: ${problem}`);
+  if (stopping && !stopping.isContained && !reasons.includes(stopping.reason))
+    reasons.unshift(stopping.reason);
+  if (failed.length > most) reasons.push(`and ${figure(failed.length - most)} more`);
   const isUnfinished = !hasStarted || progress.frontier !== undefined;
   const status = stopping?.status ?? (isUnfinished ? "expired" : failed.length > 0 ? "failed" : "completed");
   return { type: "ended", status, reason: reasons.join("; ") || undefined };

@@ -1,28 +1,13 @@
-import { secretOf } from "../plan/secret-reference.js";
 import { RefusedError } from "../util/errors.js";
 import { ArgumentGenerator } from "./argument-generator.js";
 import { endRun, type Stop } from "./end-run.js";
+import { preflight } from "./preflight.js";
 import { busyError, reconcile, recover } from "./recovery.js";
 import { RunLoop, type LoopOptions } from "./run-loop.js";
 import type { Session } from "./session.js";
 import { PlannedCalls } from "./sources/planned-calls.js";
 import { Scheduler } from "./sources/scheduler.js";
 import { takeRun } from "./take-run.js";
-
-/** Fails now what would otherwise fail halfway: a secret that is not set, or a vault that cannot be written. */
-export function preflight({ state, deps }: Session): void {
-  const policy = deps.policyOf(state.resolved.agent.name);
-  for (const [name, steps] of state.plan.byTool) {
-    const tool = deps.tools().get(name);
-    if (!tool) continue;
-    if (tool.pin.undo && (deps.secrets.areKnown || policy.maskedFields(tool).size > 0)) deps.vault.prepare();
-    for (const { source, block } of tool.sensitive ? steps : []) {
-      if (state.progress.statusOf(block) === "finished") continue;
-      const names = Object.values(source.envelope ?? {}).flatMap((each) => secretOf(each) ?? []);
-      for (const secret of names) deps.secrets.get(secret);
-    }
-  }
-}
 
 /** Takes the run for this process alone, has `makeCalls` make its calls, and ends it. False if it could not start. */
 export async function runAlone(
@@ -84,7 +69,7 @@ async function makePlannedCalls(
       checkGoal !== undefined && origin.checksGoal && isOpen && !session.state.hasBegunCleanUp;
     let source = await runSlots(session, { ...options, holdsCleanUp });
     // A batch that has gone past a lost reply asks the tool about it now, to spare a person and a second run.
-    if (source.hasPassedDoubt && (await reconcile(session)))
+    if (source.hasPassedDoubt && (await reconcile(session, { isRecent: true })))
       source = await runSlots(session, { ...options, holdsCleanUp });
     const stop = holdsCleanUp ? await checkGoal(source.stop) : source.stop;
     if (stop) return stop;

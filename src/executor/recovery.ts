@@ -56,12 +56,13 @@ export function recoverOrphanedCalls(transaction: Transaction, session: Session)
 }
 
 /** Settles each call in doubt whose tool, or whose process on waking, can tell what became of it. True if there was any. */
-export async function reconcile(session: Session): Promise<boolean> {
+export async function reconcile(session: Session, { isRecent = false } = {}): Promise<boolean> {
   const { inDoubt } = session.state;
   for (const record of inDoubt) {
     const { attempts } = record;
     const outcome = record.late ?? (await askTool(session, record));
-    if (!outcome) continue;
+    // A call that was sent a moment ago may still be on its way, whatever its service knows of it.
+    if (!outcome || (isRecent && outcome.status !== "done")) continue;
     await session.commit((transaction) => {
       const { state } = session;
       // The answer is about the attempts that had been made when the question was put.

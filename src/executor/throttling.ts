@@ -27,7 +27,7 @@ export class Throttling {
     if (result.status === "done" || !result.throttle) return result;
     const { afterMs } = result.throttle;
     const asked = afterMs ? `, and asks for a wait of ${shortSpan(afterMs)}` : "";
-    const why = `the service throttles it${asked}; maxThrottleWait allows ${shortSpan(this.limitMs)} in all`;
+    const why = `the service throttles it${asked}; the call may wait ${shortSpan(this.limitMs)} in all`;
     return { ...result, error: `${result.error} (${why})` };
   }
 }

@@ -7,7 +7,7 @@ import { Session } from "../executor/session.js";
 import { cleanUpDueAt } from "../state/listing.js";
 import { loadState, type AnyState } from "../state/load.js";
 import type { Answer } from "../state/statement.js";
-import { InputError, messageOf, RefusedError } from "../util/errors.js";
+import { InputError, messageOf } from "../util/errors.js";
 import { copyJson, type Json } from "../util/json.js";
 
 export interface ResolveOptions extends SignOptions {
@@ -82,22 +82,6 @@ export function copyResult(result: unknown): Json {
   } catch (cause) {
     throw new InputError(`The result ${messageOf(cause)}.`, [], { cause });
   }
-}
-
-export async function resolve(deps: Deps, id: string, options: ResolveOptions): Promise<AnyState> {
-  const { action, call, result } = options;
-  if (!["done", "retry", "skip"].includes(action))
-    throw new InputError("The action must be done, retry or skip.");
-  const given: Answer = { action, ...(call !== undefined && { call }) };
-  const state = await currentState(deps, id);
-  if (state.request && state.request.type !== "outcome")
-    throw new RefusedError("state", `No call of ${state.kind} ${id} has an outcome in doubt.`);
-  if (result !== undefined) {
-    if (action !== "done") throw new InputError("A result goes only with done.");
-    const { tool = "" } = state.request?.divergences.find((each) => each.call === (call ?? each.call)) ?? {};
-    given.result = deps.secrets.hide(deps.maskOf(tool, state.resolved.tools).value(copyResult(result)));
-  }
-  return answer(deps, id, given, options);
 }
 
 /** Stops a plan or scope, and runs the plan's clean-up unless a living process or a worker will. */

@@ -3,6 +3,7 @@ import { checkDigest } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
 import type { Investigation } from "../executor/investigation.js";
 import { sameContent, type ResolvedPlan } from "../plan/resolved-plan.js";
+import { linesOfParams } from "../plan/row-lines.js";
 import type { Spend } from "../policy/budget.js";
 import type { GoalCheck, Origin } from "../state/events.js";
 import { unmetReason } from "../state/goal-check.js";
@@ -160,6 +161,7 @@ export async function submit(deps: Deps, input: DocumentInput, options: SubmitOp
     request: request && deps.secrets.hideIn(request),
     findings: investigation?.findings,
     follows,
+    lines: linesOfParams(options.params),
   };
   const spend = investigation?.spend ?? (await spentBefore(deps, follows));
   const state =

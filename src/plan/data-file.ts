@@ -1,9 +1,19 @@
 import { extname } from "node:path";
 import { InputError, messageOf, type Problem } from "../util/errors.js";
 import { parseExactJson } from "../util/exact-json.js";
-import { copyJson, excerpt, NotJsonError, type Json, type JsonObject, type Path } from "../util/json.js";
+import {
+  copyJson,
+  excerpt,
+  isObject,
+  NotJsonError,
+  type Json,
+  type JsonObject,
+  type Path,
+} from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
-import { compileJsonSchema, schemasAt } from "./json-schema.js";
+import { compileJsonSchema, propertiesOf, schemasAt } from "./json-schema.js";
+import { resultTitlesIn } from "./result-columns.js";
+import { rememberLines } from "./row-lines.js";
 import { parseSource, readText, unusableFile } from "./source-file.js";
 import { TextReader, typesIn } from "./typed-text.js";
 
@@ -68,14 +78,28 @@ function listOf(entries: { line: number; value: Json }[]): Data {
   return { value: entries.map(({ value }) => value), lines: entries.map(({ line }) => line) };
 }
 
+/** A line that `results` wrote, as the row that was submitted. */
+function withoutResults(value: Json, known: readonly string[]): Json {
+  const added = isObject(value) ? resultTitlesIn(Object.keys(value), known) : [];
+  if (added.length === 0) return value;
+  return Object.fromEntries(Object.entries(value as JsonObject).filter(([key]) => !added.includes(key)));
+}
+
 function parseValueLines(file: string, text: string, reader: TextReader): { line: number; value: Json }[] {
-  return linesOf(text).map(({ line, text: content }) => {
+  const atLine = <T>({ line, text: content }: { line: number; text: string }, read: () => T): T => {
     try {
-      return { line, value: readValue(reader, content) };
+      return read();
     } catch (error) {
       throw unusableFile(file, [{ line, message: `${excerpt(content)} ${messageOf(error)}` }]);
     }
-  });
+  };
+  // Every line is read before an ambiguous one is settled, since a later line may show how they are written.
+  return linesOf(text)
+    .map((entry) => ({ entry, value: atLine(entry, () => reader.read(entry.text)) }))
+    .map(({ entry, value }) => ({
+      line: entry.line,
+      value: typeof value === "function" ? atLine(entry, value) : value,
+    }));
 }
 
 async function parseData(file: string, text: string, schema: JsonObject): Promise<Data> {
@@ -87,7 +111,10 @@ async function parseData(file: string, text: string, schema: JsonObject): Promis
   const opening = isTable ? undefined : /^\s*([[{])/.exec(text)?.[1];
   // Exports often put JSON Lines in a file that is called .json.
   if (extension === ".jsonl" || extension === ".ndjson" || (opening && /^\s*\{.*\} *[\r\n]+\{/.test(text))) {
-    return listOf(parseJsonLines(file, text));
+    const known = propertiesOf(schemasAt(schema, [0]));
+    return listOf(
+      parseJsonLines(file, text).map(({ line, value }) => ({ line, value: withoutResults(value, known) })),
+    );
   }
   if (extension === ".json" || opening) return { value: parseJson(file, text) };
   if (types.size > 0 && !types.has("array")) return { value: parseParamText(text.trim(), schema) };
@@ -134,6 +161,7 @@ export async function readDataFile(file: string, schema: JsonObject = {}): Promi
   const problems =
     Object.keys(schema).length > 0 ? compileJsonSchema(schema, { quoteValues: true })(data.value) : [];
   if (problems.length > 0) throw unusableFile(file, await locate(file, text, data, problems));
+  if (data.lines) rememberLines(data.value as Json[], data.lines);
   return data.value;
 }
 

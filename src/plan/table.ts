@@ -2,6 +2,7 @@ import { messageOf, type Problem } from "../util/errors.js";
 import { excerpt, type Json, type JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 import { defaultAt, propertiesOf, schemasAt } from "./json-schema.js";
+import { resultTitlesIn, unguardedCell } from "./result-columns.js";
 import { unusableFile } from "./source-file.js";
 import { columnKey, findLayout, forEachRow, type Layout, type Row } from "./table-layout.js";
 import { decimalMarkIn, TextReader } from "./typed-text.js";
@@ -15,6 +16,8 @@ interface Column {
 interface Table extends Layout {
   /** One for each cell of the header, and undefined where that is empty. */
   columns: (Column | undefined)[];
+  /** The positions of the columns that `results` added, if it wrote the file. */
+  added: number[];
 }
 
 const MAX_PROBLEMS = 50;
@@ -34,8 +37,10 @@ function tableOf(file: string, data: Buffer, schema: JsonObject, separator: stri
   const names = [...known, ...needed];
   const { delimiter, header } = findLayout(file, data, names, separator);
   const mark = decimalMarkIn([schema, ...elementSchemas]);
-  const columns = header.cells.map((title) => {
-    if (title.trim() === "") return undefined;
+  const added = resultTitlesIn(header.cells, names).map((title) => header.cells.indexOf(title));
+  const columns = header.cells.map((cell, index) => {
+    const title = unguardedCell(cell, added.length > 0);
+    if (title.trim() === "" || added.includes(index)) return undefined;
     const name = names.includes(title)
       ? title
       : (names.find((candidate) => columnKey(candidate) === columnKey(title)) ?? title.trim());
@@ -59,13 +64,15 @@ function tableOf(file: string, data: Buffer, schema: JsonObject, separator: stri
       report(`the schema allows no column ${excerpt(name)}`);
   }
   if (problems.length > 0) throw unusableFile(file, problems);
-  return { delimiter, header, columns };
+  return { delimiter, header, columns, added };
 }
 
 /** A cell too many or too few would move the values after it into other columns. */
-function shapeFault({ columns, delimiter }: Table, cells: string[]): string | undefined {
+function shapeFault({ columns, delimiter, added }: Table, cells: string[]): string | undefined {
   // A first column with no name is the row number that data tools write.
-  const hasStray = cells.some((cell, index) => index > 0 && cell !== "" && !columns[index]);
+  const hasStray = cells.some(
+    (cell, index) => index > 0 && cell !== "" && !columns[index] && !added.includes(index),
+  );
   if (cells.length > columns.length && (hasStray || delimiter === ",")) {
     const hint = `put quotes around a value with ${excerpt(delimiter)} in it`;
     return `the row has ${cells.length} cells and the header has ${columns.length}; ${hint}`;
@@ -106,7 +113,7 @@ export function readTable(
       try {
         const value = read();
         if (typeof value === "function") ambiguous.push(() => set(field, cell, value));
-        // An ambiguous number keeps its place among the keys.
+        // An ambiguous value keeps its place among the keys.
         row[field] = typeof value === "function" ? null : value;
       } catch (error) {
         report({ line, field, message: `${excerpt(cell)} ${messageOf(error)}` });
@@ -115,7 +122,7 @@ export function readTable(
     for (const [index, column] of table.columns.entries()) {
       if (!column) continue;
       const { name, reader, isRequired } = column;
-      const cell = cells[index]!.replace(TEXT_FORMULA, "$1");
+      const cell = unguardedCell(cells[index]!.replace(TEXT_FORMULA, "$1"), table.added.length > 0);
       if (cell !== "") set(name, cell, () => reader.read(cell));
       else if (reader.types.has("null")) row[name] = null;
       else if (isRequired) report({ line, field: name, message: "is empty, and is required" });

@@ -23,6 +23,8 @@ export interface FailedCall {
   tool: string;
   step?: string | undefined;
   element?: number | undefined;
+  /** For a call over a list: its element counted from 1, as every text gives it. */
+  row?: number;
   args: JsonObject;
   /** `made` if its `expect` was false. */
   account: CallAccount;
@@ -84,7 +86,8 @@ export interface ScopeOutcome {
   }[];
 }
 
-function failuresOf({ givenUp, unsettled, refused }: CallTable): FailedCall[] {
+function failuresOf(calls: CallTable): FailedCall[] {
+  const { givenUp, unsettled, refused } = calls;
   const isFailure = ({ status }: CallRecord): boolean =>
     !["running", "abandoned", "unexpected"].includes(status);
   return [...givenUp, ...unsettled.values(), ...refused.values()]
@@ -92,7 +95,17 @@ function failuresOf({ givenUp, unsettled, refused }: CallTable): FailedCall[] {
     .sort((one, other) => one.number - other.number)
     .map((record) => {
       const { number: call, tool, step, element, args, problem: error = "" } = record;
-      return { call, tool, step, element, args: structuredClone(args), account: accountOf(record), error };
+      const row = element !== undefined && calls.stepOf(record)?.block.forEach && { row: element + 1 };
+      return {
+        call,
+        tool,
+        step,
+        element,
+        ...row,
+        args: structuredClone(args),
+        account: accountOf(record),
+        error,
+      };
     });
 }
 

@@ -133,7 +133,7 @@ export function* checkedRows(work: RemainingWork, step: CallStep): Generator<Che
   yield* rowsBefore(Math.max(work.itemsOf(step)?.length ?? 0, states.length));
 }
 
-function batchStep(work: RemainingWork, id: string, wanted: string | undefined): CallStep {
+export function batchStep(work: RemainingWork, id: string, wanted: string | undefined): CallStep {
   const batches = [...work.progress.plan.steps.values()].filter((step) => work.itemsOf(step));
   const step =
     wanted === undefined

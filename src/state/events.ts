@@ -1,5 +1,6 @@
 import type { PlanDocument, Step } from "../plan/document.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
+import type { LineRuns } from "../plan/row-lines.js";
 import type { Reversibility } from "../plan/tool-contract.js";
 import type { Spend } from "../policy/budget.js";
 import type { Json, JsonObject } from "../util/json.js";
@@ -19,6 +20,8 @@ export interface Origin {
   checksGoal?: true;
   /** The plan that this one continues. */
   follows?: string;
+  /** By parameter, where its rows stood in their file. */
+  lines?: Record<string, LineRuns> | undefined;
 }
 
 /** The steps that a round adds, with what the approval pins for them. */

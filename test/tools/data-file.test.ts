@@ -203,3 +203,45 @@ test("100,000 rows are read whole", async () => {
   const rows = await read(`orderId,amount\n${body}`);
   expect([rows.length, rows.at(-1)]).toEqual([100_000, { orderId: "099999", amount: 99_999.25 }]);
 });
+
+const DAYS = { type: "array", items: { properties: { day: { type: "string", format: "date" } } } };
+const days = async (...cells) => (await read(`day\n"${cells.join('"\n"')}"\n`, DAYS)).map(({ day }) => day);
+
+test.each([
+  [
+    ["03.04.2027", "28.03.2027"],
+    ["2027-04-03", "2027-03-28"],
+  ],
+  [
+    ["3/4/2027 0:00", "3/28/2027"],
+    ["2027-03-04", "2027-03-28"],
+  ],
+  [
+    ["28 Mar 2027", "28-MAR-2027", "March 28th, 2027", "28. Sept. 2027"],
+    ["2027-03-28", "2027-03-28", "2027-03-28", "2027-09-28"],
+  ],
+  [
+    ["05/05/2027", "2027-03-04"],
+    ["2027-05-05", "2027-03-04"],
+  ],
+])("the dates %j show their order", async (cells, expected) => {
+  expect(await days(...cells)).toEqual(expected);
+});
+
+test.each([
+  [
+    ["03.04.2027", "05.06.2027"],
+    /:2: day: .*may be 2027-04-03 or 2027-03-04, and no other date shows the order/,
+  ],
+  [["28/03/2027", "03/28/2027", "03/04/2027"], /:4: day: .*show both orders/],
+  [["28.03.2027", "03/04/2027"], /:3: day: .*no other date/],
+  [["31.02.2027"], /is not a day of the calendar/],
+  [["28.03.27"], /a year of four digits/],
+])("the dates %j are refused", async (cells, message) => {
+  await expect(days(...cells)).rejects.toThrow(message);
+});
+
+test("a later line of a plain list shows the order of an earlier one", async () => {
+  const list = { type: "array", items: DAYS.items.properties.day };
+  expect(await read("03.04.2027\n28.03.2027\n", list, "days.txt")).toEqual(["2027-04-03", "2027-03-28"]);
+});

@@ -4,6 +4,7 @@ import { McpServer as OlderServer } from "@modelcontextprotocol/sdk/server/mcp.j
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { describe, expect, test, vi } from "vitest";
+import { approved, open } from "../support/shop.js";
 import { errorOf, load, serve } from "./support.js";
 
 function define(server, names) {
@@ -74,6 +75,22 @@ describe.each([
     expect(JSON.stringify(tools.bank_pay.target)).not.toContain("s3cret");
   });
 
+  test.each([
+    [429, "completed", 2],
+    [422, "failed", 1],
+    [504, "halted", 1],
+  ])("that first answers %s leaves a plan %s, after %s calls", async (status, ending, count) => {
+    const server = create();
+    let calls = 0;
+    const { url } = await serve((seen, response, request) => {
+      if (!seen.body.includes('"tools/call"') || calls++ > 0) void server.handle(seen, response, request);
+      else response.writeHead(status, { "retry-after": "0.001" }).end();
+    });
+    const orchestrator = await open({ mcpServers: { bank: { url } } });
+    const id = await approved(orchestrator, { goal: "Pay", steps: [{ id: "a", tool: "bank_pay" }] });
+    expect([(await orchestrator.run(id)).status, calls]).toEqual([ending, count]);
+  });
+
   test("reports a new tool", async () => {
     const server = create();
     const { changes, call, requests } = await connect(server);
@@ -92,7 +109,6 @@ describe.each([
       (response) => response.writeHead(200, EVENTS).write(": wait\n\n", () => response.destroy()),
     ],
     ["a stream with no reply", (response) => response.writeHead(200, EVENTS).end()],
-    ["a gateway's timeout", (response) => response.writeHead(504).end()],
   ])("gets one call, of unknown outcome, after %s", async (_, intercept) => {
     const { call, calls } = await connect(create(), intercept);
     expect(await errorOf(call("bank_pay"))).toMatch(/^OutcomeUnknownError/);

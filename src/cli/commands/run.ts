@@ -17,7 +17,7 @@ interface RunFlags extends PlanFileFlags {
   dryRun?: true;
   all?: true;
   queue?: true;
-  continueOnError?: true;
+  continueOnError?: boolean;
   undoOnFailure?: true;
 }
 
@@ -39,11 +39,19 @@ async function start(context: Context, id: string, flags: RunFlags): Promise<Rep
   return { json: outcome, text: lines(`Plan ${id} is queued for the workers.`, context.next(`show ${id}`)) };
 }
 
+/** A job that is started again with its key finds the plan that has run, and reports how that ended. */
+function isOver({ status, standing, calls }: Outcome): boolean {
+  // With changes still in effect, `undoOnFailure` may have an undo to finish.
+  return status === "completed" || (standing === "over" && calls.undoable === 0);
+}
+
 async function runFile(context: Context, flags: RunFlags): Promise<Reply> {
   const { source, params } = await readPlanFile(flags.file!, flags.param);
   const orchestrator = await context.open();
-  const { id, status } = await orchestrator.submit(source, { params, key: flags.key, agent: context.agent });
+  const submitted = await orchestrator.submit(source, { params, key: flags.key, agent: context.agent });
+  const { id, status } = submitted;
   context.subject = id;
+  if (isOver(submitted)) return runReply(context, submitted);
   if (status === "pending" && isInteractive()) {
     const question = "Approve and run?";
     const signing = await consent(context, id, { action: "approve", question, all: flags.all });
@@ -68,6 +76,7 @@ async function runGoal(context: Context, goal: string, flags: RunFlags): Promise
   );
   const { id } = outcome;
   context.subject = id;
+  if (isOver(outcome)) return runReply(context, outcome);
   for (let isFirst = true; isFirst || (asksForApproval(outcome) && isInteractive()); isFirst = false) {
     if (asksForApproval(outcome) && isInteractive()) {
       const signing = await consent(context, id, {
@@ -105,7 +114,8 @@ export const run: DefineCommand = (command, context) => {
     .addOption(KEY)
     .addOption(dryRun.conflicts(["queue", ...ownRun]))
     .addOption(new Option("--queue", "hand it to the workers instead").conflicts(ownRun))
-    .option("--continue-on-error", "carry on past a failed forEach element, and report it")
+    .option("--continue-on-error", "carry on past a failed row, now and when the run is resumed")
+    .option("--no-continue-on-error", "stop at a failed row again")
     .option("--undo-on-failure", "undo the run if it fails")
     .addOption(ALL)
     .addHelpText(

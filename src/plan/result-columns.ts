@@ -1,0 +1,43 @@
+import { visibleText } from "../util/visible-text.js";
+
+// What `results` adds to the rows of a data file, and how a data file's reader takes it off again.
+
+const NAMES = ["row", "line", "status", "result", "error"] as const;
+const PREFIXED = NAMES.map((name) => `asplanned_${name}`);
+
+const keyOf = (title: string): string => title.trim().toLowerCase();
+
+/** The titles of the added columns, in the order of `NAMES`. They get a prefix if the rows have such a column themselves. */
+export function resultTitles(own: readonly string[]): readonly string[] {
+  const isTaken = own.some((title) => NAMES.some((name) => name === keyOf(title)));
+  return isTaken ? PREFIXED : NAMES;
+}
+
+/** The added columns among these titles: all of them, or none if it is no file of results. `known` are the schema's. */
+export function resultTitlesIn(titles: readonly string[], known: readonly string[]): readonly string[] {
+  const found = [PREFIXED, resultTitles(known)].map((set) =>
+    set.flatMap((name) => titles.find((title) => keyOf(title) === name) ?? []),
+  );
+  return found.find(({ length }) => length === NAMES.length) ?? [];
+}
+
+const FORMULA = /^\s*[-+=@＋－＝＠]|^[\s']/;
+/** A spreadsheet would make a number or a date of it, and lose zeros or digits. A short whole number comes back as it was. */
+const CONVERTED = /^(?![1-9]\d{0,10}$)(?=.*\d)[\d\s.,:/%()$€£+-]*(?:e[+-]?\d+)?$|^(?:true|false)$/i;
+
+/** Text as a cell that a spreadsheet leaves as text. One with hidden characters becomes a JSON string after the mark. */
+export function guardedCell(text: string): string {
+  const unbroken = text.replaceAll("\n", "");
+  if (visibleText(unbroken) !== unbroken || /^"[^]*\n/.test(text))
+    return `'${visibleText(JSON.stringify(text))}`;
+  return FORMULA.test(text) || CONVERTED.test(text) ? `'${text}` : text;
+}
+
+/** The added columns may have been deleted, so a mark that can be nothing else comes off in any file. */
+export function unguardedCell(cell: string, isInResults: boolean): string {
+  if (!cell.startsWith("'")) return cell;
+  const rest = cell.slice(1);
+  const isJson = /^"(?:[^"\\\p{Cc}]|\\["\\bfnrt]|\\u[\da-f]{4})*"$/u.test(rest);
+  const text = isJson ? (JSON.parse(rest) as string) : rest;
+  return isInResults || /^\d+$/.test(rest) || guardedCell(text) === cell ? text : cell;
+}
