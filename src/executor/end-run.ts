@@ -2,10 +2,11 @@ import { appendRequest, pinsFor, raiseRequest } from "../approvals/request.js";
 import type { Divergence } from "../divergence/divergence.js";
 import { unmadeCleanUp } from "../review/unmade.js";
 import type { CallRecord } from "../state/call-record.js";
-import type { EventOf, PlanEvent } from "../state/events.js";
+import type { EventOf } from "../state/events.js";
 import { unmetReason } from "../state/goal-check.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Transaction } from "../store/journal.js";
+import { figure } from "../util/words.js";
 import type { Session } from "./session.js";
 
 // The one way to end a run, or to leave it: with a request, a pause or a final status.
@@ -49,11 +50,14 @@ export function denialOf({ tool, args, step, rule, message }: Divergence): Event
 }
 
 /** The last event of a run that has nothing left to call, or no time left. */
-function endOf({ stopping, calls, progress, hasStarted, goalCheck }: PlanState): PlanEvent {
+function endOf({ stopping, calls, progress, hasStarted, goalCheck }: PlanState): EventOf<"ended"> {
   const failed = calls.givenUp.filter(({ status }) => status === "failedFinal");
-  const reasons = failed.slice(0, 3).map(({ step, problem }) => `step ${step} failed: ${problem}`);
-  if (stopping && !reasons.includes(stopping.reason)) reasons.unshift(stopping.reason);
-  if (failed.length > 3) reasons.push(`and ${failed.length - 3} more`);
+  // The rows of a batch are listed as its failures, so one stands for all here.
+  const most = stopping?.isContained ? 1 : 3;
+  const reasons = failed.slice(0, most).map(({ step, problem }) => `step ${step} failed: ${problem}`);
+  if (stopping && !stopping.isContained && !reasons.includes(stopping.reason))
+    reasons.unshift(stopping.reason);
+  if (failed.length > most) reasons.push(`and ${figure(failed.length - most)} more`);
   const isUnmet = goalCheck?.kind === "unmet";
   if (isUnmet && !reasons.includes(unmetReason(goalCheck.reason)))
     reasons.push(unmetReason(goalCheck.reason));
@@ -108,6 +112,16 @@ export function stopAfterFailedGroup(transaction: Transaction, state: PlanState)
     reason: `step ${failed.step} failed: ${failed.problem}`,
     isContained: true,
   });
+}
+
+/** A batch that went on past a call in doubt needs no further run if the answer leaves nothing to call. */
+export function endAfterAnswer(transaction: Transaction, state: PlanState): void {
+  const { request, ended, runner, calls, origin, plan } = state;
+  if (request || ended || runner !== undefined || calls.unsettled.size > 0) return;
+  // A model's check of the goal, and a clean-up, need a run.
+  if (origin.checksGoal || plan.hasCleanUp) return;
+  stopAfterFailedGroup(transaction, state);
+  if (!hasCallsLeft(state)) transaction.append(state, { ...endOf(state), afterAnswer: true });
 }
 
 function endIfOver(transaction: Transaction, { state, mode }: Session): void {

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { secretOf } from "../plan/secret-reference.js";
 import { RefusedError } from "../util/errors.js";
 import { ArgumentGenerator } from "./argument-generator.js";
 import { endRun, type Stop } from "./end-run.js";
 import { applyForeseen } from "./foreseen.js";
-import { busyError, recover } from "./recovery.js";
+import { preflight } from "./preflight.js";
+import { busyError, reconcile, recover } from "./recovery.js";
 import { RunLoop, type LoopOptions } from "./run-loop.js";
 import type { Session } from "./session.js";
 import { PlannedCalls } from "./sources/planned-calls.js";
@@ -13,31 +13,16 @@ import { BEHIND, lockedMessage, takeRun } from "./take-run.js";
 
 const LOCK_POLL_MS = 50;
 
-/** Fails now what would otherwise fail halfway: a secret that is not set, or a vault that cannot be written. */
-export function preflight({ state, deps }: Session): void {
-  const policy = deps.policyOf(state.resolved.agent.name);
-  for (const [name, steps] of state.plan.byTool) {
-    const tool = deps.tools().get(name);
-    if (!tool) continue;
-    if (tool.pin.undo && (deps.secrets.areKnown || policy.maskedFields(tool).size > 0)) deps.vault.prepare();
-    for (const { source, block } of tool.sensitive ? steps : []) {
-      if (state.progress.statusOf(block) === "finished") continue;
-      const names = Object.values(source.envelope ?? {}).flatMap((each) => secretOf(each) ?? []);
-      for (const secret of names) deps.secrets.get(secret);
-    }
-  }
-}
-
 /** Takes the run for this process alone, has `makeCalls` make its calls, and ends it. False if it could not start. */
 export async function runAlone(
   session: Session,
   mode: "executor" | "undo",
   makeCalls: () => Promise<Stop>,
-  signal?: AbortSignal,
+  { signal, continueOnError }: LoopOptions = {},
 ): Promise<boolean> {
   try {
     const take = (): Promise<ReturnType<typeof takeRun>> =>
-      session.commit((transaction) => takeRun(transaction, session, mode));
+      session.commit((transaction) => takeRun(transaction, session, mode, continueOnError));
     let taken = await take();
     while (taken === "locked" && session.lockHolder?.isActive && !signal?.aborted)
       taken = await sleep(LOCK_POLL_MS).then(take);
@@ -74,6 +59,22 @@ export async function executeUnlessBusy(session: Session): Promise<void> {
 /** Has a model look at a run that has stopped. Gives how the run is to stop, or nothing if it is to go on. */
 export type CheckGoal = (stop: Stop) => Promise<Stop | undefined>;
 
+async function runSlots(session: Session, options: LoopOptions): Promise<PlannedCalls> {
+  const source = new PlannedCalls(session, new Scheduler(), options);
+  await new RunLoop(session, source, options).run();
+  return source;
+}
+
+/** True if the plan's approval had answered some of what the run has halted on, so that it can go on. */
+async function answerForeseen(
+  session: Session,
+  { divergences = [], failure, exhausted = [] }: Stop,
+): Promise<boolean> {
+  if (failure !== undefined || exhausted.length > 0 || !session.state.signedPreview?.foreseen.size)
+    return false;
+  return session.commit((transaction) => applyForeseen(transaction, session.state, divergences));
+}
+
 /** Makes the plan's calls. With `checkGoal`, the clean-up waits until no more steps will be added. */
 async function makePlannedCalls(
   session: Session,
@@ -86,16 +87,11 @@ async function makePlannedCalls(
       !goalCheck || goalCheck.kind === "continued" || (goalCheck.kind === "unchecked" && !hasChecked);
     const holdsCleanUp =
       checkGoal !== undefined && origin.checksGoal && isOpen && !session.state.hasBegunCleanUp;
-    const source = new PlannedCalls(session, new Scheduler(), { ...options, holdsCleanUp });
-    await new RunLoop(session, source, options).run();
-    const { divergences = [], ...rest } = source.stop;
-    const isOnlyHalt = divergences.length > 0 && rest.failure === undefined && !rest.exhausted?.length;
-    if (
-      isOnlyHalt &&
-      session.state.signedPreview?.foreseen.size &&
-      (await session.commit((transaction) => applyForeseen(transaction, session.state, divergences)))
-    )
-      continue;
+    let source = await runSlots(session, { ...options, holdsCleanUp });
+    // A batch that has gone past a lost reply asks the tool about it now, to spare a person and a second run.
+    if (source.hasPassedDoubt && (await reconcile(session, { isRecent: true })))
+      source = await runSlots(session, { ...options, holdsCleanUp });
+    if (await answerForeseen(session, source.stop)) continue;
     const stop = holdsCleanUp ? await checkGoal(source.stop) : source.stop;
     if (stop) return stop;
   }
@@ -113,5 +109,6 @@ export async function execute(
     preflight(session);
     if (!state.stopping && !state.request) await new ArgumentGenerator(session).prepare();
   }
-  return runAlone(session, "executor", () => makePlannedCalls(session, options, checkGoal), options.signal);
+  const makeCalls = (): Promise<Stop> => makePlannedCalls(session, options, checkGoal);
+  return runAlone(session, "executor", makeCalls, options);
 }

@@ -87,6 +87,7 @@ export function takeRun(
   transaction: Transaction,
   session: Session,
   mode: RunMode,
+  continueOnError?: boolean,
 ): "taken" | "busy" | "closed" | "locked" | "behind" {
   if (session.isBehind) return "behind";
   const { state, holder, lease } = session;
@@ -98,6 +99,6 @@ export function takeRun(
   if (session.lockHolder) return "locked";
   if (mode !== "agent" || !lease.isHeld) transaction.also(lease.take());
   if (mode !== "agent" || state.statusAt(transaction.now) !== "running" || state.calls.isInexact)
-    transaction.append(state, { type: "started", holder, mode, arithmetic: "exact" });
+    transaction.append(state, { type: "started", holder, mode, arithmetic: "exact", continueOnError });
   return "taken";
 }

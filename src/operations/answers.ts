@@ -1,13 +1,13 @@
 import { addSignature, checkAnswer, signAnswer, stop, type SignOptions } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
-import { askAboutUnmadeCleanUp, endOrAsk } from "../executor/end-run.js";
+import { askAboutUnmadeCleanUp, endAfterAnswer, endOrAsk } from "../executor/end-run.js";
 import { executeUnlessBusy } from "../executor/execute.js";
 import { mayNeedRecovery, recover } from "../executor/recovery.js";
 import { Session } from "../executor/session.js";
 import { cleanUpDueAt } from "../state/listing.js";
 import { loadState, type AnyState } from "../state/load.js";
 import type { Answer } from "../state/statement.js";
-import { InputError, messageOf, RefusedError } from "../util/errors.js";
+import { InputError, messageOf } from "../util/errors.js";
 import { copyJson, type Json } from "../util/json.js";
 import { shownWithoutReads, storeShown } from "./shown.js";
 
@@ -73,6 +73,8 @@ export async function cleanUpIfStopped(deps: Deps, state: AnyState): Promise<Any
   // A request about an undo takes the place of one about the clean-up, until it is answered.
   if (state.ended && state.plan.hasCleanUp)
     await deps.journal.commit([state], (transaction) => askAboutUnmadeCleanUp(transaction, state));
+  if (state.continuesOnError && state.grants.at(-1)?.type === "outcome" && !state.isQueued)
+    await deps.journal.commit([state], (transaction) => endAfterAnswer(transaction, state));
   if (state.ended || state.isQueued) return state;
   const isSignedFor = state.grants.at(-1)?.type === "cleanup";
   const isStopped = state.stopping !== undefined && (state.stopping.status !== "failed" || isSignedFor);
@@ -90,22 +92,6 @@ export function copyResult(result: unknown): Json {
   } catch (cause) {
     throw new InputError(`The result ${messageOf(cause)}.`, [], { cause });
   }
-}
-
-export async function resolve(deps: Deps, id: string, options: ResolveOptions): Promise<AnyState> {
-  const { action, call, result } = options;
-  if (!["done", "retry", "skip"].includes(action))
-    throw new InputError("The action must be done, retry or skip.");
-  const given: Answer = { action, ...(call !== undefined && { call }) };
-  const state = await currentState(deps, id);
-  if (state.request && state.request.type !== "outcome")
-    throw new RefusedError("state", `No call of ${state.kind} ${id} has an outcome in doubt.`);
-  if (result !== undefined) {
-    if (action !== "done") throw new InputError("A result goes only with done.");
-    const { tool = "" } = state.request?.divergences.find((each) => each.call === (call ?? each.call)) ?? {};
-    given.result = deps.secrets.hide(deps.maskOf(tool, state.resolved.tools).value(copyResult(result)));
-  }
-  return answer(deps, id, given, options);
 }
 
 /** Stops a plan or scope, and runs the plan's clean-up unless a living process or a worker will. */

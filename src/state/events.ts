@@ -1,6 +1,7 @@
 import type { EarlierCall } from "../divergence/step-states.js";
 import type { PlanDocument, Step } from "../plan/document.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
+import type { LineRuns } from "../plan/row-lines.js";
 import type { Reversibility } from "../plan/tool-contract.js";
 import type { Spend } from "../policy/budget.js";
 import type { Json, JsonObject } from "../util/json.js";
@@ -21,6 +22,8 @@ export interface Origin {
   checksGoal?: true;
   /** The plan that this one continues. */
   follows?: string;
+  /** By parameter, where its rows stood in their file. */
+  lines?: Record<string, LineRuns> | undefined;
 }
 
 /** The steps that a round adds, with what the approval pins for them. */
@@ -143,7 +146,13 @@ export type PlanEvent =
   | { type: "restored" }
   | { type: "queued" }
   /** `arithmetic` is absent where version 0.1.0, which miscalculated some expressions, took the run. */
-  | { type: "started"; holder: string; mode: RunMode; arithmetic?: "exact" }
+  | {
+      type: "started";
+      holder: string;
+      mode: RunMode;
+      arithmetic?: "exact";
+      continueOnError?: boolean | undefined;
+    }
   /** The executor let go, and the run can be resumed. */
   | { type: "paused"; reason?: string; failed?: true }
   | { type: "filled"; step: string; element: number; values: JsonObject }
@@ -151,6 +160,10 @@ export type PlanEvent =
   | { type: "saved"; call: number; data?: Json; vaulted?: string }
   /** The call is sent again, with the same arguments and key. */
   | { type: "retried"; call: number; holder: string; reason: string; attempt?: string | undefined }
+  /** The call has had no effect yet, and waits for its tool's rate or for a throttled service. */
+  | { type: "waiting"; call: number; pauseMs?: number | undefined }
+  /** A call that waited before it had been sent is sent now. One that had been sent is `retried`. */
+  | { type: "sending"; call: number }
   | { type: "denied"; tool: string; args?: JsonObject; step?: string; rule: string; reason: string }
   /** From here on only rollback and clean-up may start. */
   | {
@@ -165,6 +178,7 @@ export type PlanEvent =
       /** By group, the elements that a live agent left halfway. */
       halfway?: Record<string, number[]>;
     }
-  | { type: "ended"; status: EndStatus | "undone"; reason?: string; by?: string };
+  /** With `afterAnswer`, it was a person's answer that left nothing to call, and no run has reported the end. */
+  | { type: "ended"; status: EndStatus | "undone"; reason?: string; by?: string; afterAnswer?: true };
 
 export type EventOf<Type extends PlanEvent["type"]> = Extract<PlanEvent, { type: Type }>;

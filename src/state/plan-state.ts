@@ -35,6 +35,8 @@ const ROUTINE = new Set<PlanEvent["type"]>([
   "spent",
   "saved",
   "retried",
+  "waiting",
+  "sending",
   "leftOut",
 ]);
 
@@ -68,6 +70,8 @@ class PlanFold extends SignedState<PlanEvent> {
   /** The holder that has the run to itself. Live agents share it instead. */
   runner: string | undefined;
   isQueued = false;
+  /** It holds from the run that asked for it until one says otherwise. */
+  continuesOnError = false;
   goalCheck: GoalCheck | undefined;
   /** By round, why its run had stopped. */
   readonly #roundStops: (string | undefined)[] = [];
@@ -298,6 +302,13 @@ class PlanFold extends SignedState<PlanEvent> {
       case "retried":
         spend.calls++;
         return calls.resend(event);
+      case "waiting":
+      case "sending": {
+        // An attempt that was throttled, or has not been sent, uses none of the budget.
+        const { isWaiting, undoes } = calls.setWaiting(event.call, event.type === "waiting");
+        if (undoes === undefined) spend.calls += isWaiting ? -1 : 1;
+        return;
+      }
       case "saved":
         return calls.save(event.call, { data: event.data, vaulted: event.vaulted });
       case "filled":
@@ -536,7 +547,7 @@ class PlanFold extends SignedState<PlanEvent> {
     this.closeRequest();
   }
 
-  #start({ holder, mode, arithmetic, at }: Timed<EventOf<"started">>): void {
+  #start({ holder, mode, arithmetic, continueOnError, at }: Timed<EventOf<"started">>): void {
     const { calls } = this;
     // An edit that nobody signed does not keep what has run from being undone.
     if (!this.approval && !(mode === "undo" && this.hasStarted)) throw new Error("the plan is not approved");
@@ -551,6 +562,7 @@ class PlanFold extends SignedState<PlanEvent> {
     calls.keepsAnswers ||= mode === "agent";
     this.pause = undefined;
     if (mode === "undo") return;
+    this.continuesOnError = continueOnError ?? this.continuesOnError;
     calls.isInexact = arithmetic === undefined;
     if (this.goalCheck?.kind === "unchecked" && !this.ending && !this.hasBegunCleanUp)
       this.goalCheck = undefined;
