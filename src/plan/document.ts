@@ -43,6 +43,14 @@ export const constraintSchema = z
 
 export interface Constraint extends z.infer<typeof constraintSchema> {}
 
+const constraintOrFrom = z.union(
+  [
+    expression.describe("Short for { from: EXPR }.").transform((from): Constraint => ({ from })),
+    constraintSchema,
+  ],
+  { error: "must be a constraint such as { max: 50 }, or an expression; a fixed value belongs in args" },
+);
+
 export const limitsSchema = z
   .strictObject({
     calls: count.describe("The most calls that may be made. Default 1; required under forEach."),
@@ -71,7 +79,7 @@ export const callShape = {
   why: z.string().describe("One line for the reviewer. Never drives behaviour.").optional(),
   args: dataObject.describe("The intended arguments: plain data, never templated.").optional(),
   envelope: z
-    .record(z.string().min(1), constraintSchema)
+    .record(z.string().min(1), constraintOrFrom)
     .describe("Argument name, or JSON Pointer, to how far that argument may vary.")
     .optional(),
   where: expression.describe("An expression over args that each call must satisfy.").optional(),
@@ -152,7 +160,10 @@ type WrittenValue<T> =
   : Written<T>;
 
 /** In a list of objects, TypeScript gives each the keys of the others, as `undefined`. */
-type WrittenRecord<T> = Json extends T ? object : Record<string, WrittenValue<T> | undefined>;
+type WrittenRecord<T> = Json extends T ? object : Record<string, WrittenValue<T> | Short<T> | undefined>;
+
+/** An envelope takes an expression in place of a constraint. */
+type Short<T> = keyof T extends keyof Constraint ? string : never;
 
 export const PHASES = ["steps", "onFailure", "finally"] as const;
 /** The list of a plan or group that a step stands in. */

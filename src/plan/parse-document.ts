@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import { z } from "zod";
 import type { Problem } from "../util/errors.js";
 import { copyJson, isObject, NotJsonError, type Json, type Path } from "../util/json.js";
 import { valueAt } from "../util/pointer.js";
@@ -25,6 +25,20 @@ function cut(root: Json, path: Path): boolean {
   return true;
 }
 
+/** Where only one branch of a union takes this type of value, that branch's issues say what is wrong. */
+function narrowed(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  if (issue.code !== "invalid_union") return [issue];
+  const [branch, another] = issue.errors.filter(
+    (issues) => !issues.some(({ code, path }) => code === "invalid_type" && path.length === 0),
+  );
+  if (!branch || another) return [issue];
+  return branch.flatMap((inner) => narrowed({ ...inner, path: [...issue.path, ...inner.path] }));
+}
+
+function problemsIn({ issues }: z.ZodError, input: Json): Problem[] {
+  return problemsOf(new z.ZodError(issues.flatMap(narrowed)), input);
+}
+
 /** Reads a document against its schema, and keeps as much of it as is sound. */
 export function parseDocument<T>(
   schema: z.ZodType<T>,
@@ -46,10 +60,10 @@ export function parseDocument<T>(
   let parsed = schema.safeParse(written);
   if (parsed.success) return { document: parsed.data, written, problems: [] };
 
-  const problems = problemsOf(parsed.error, written);
+  const problems = problemsIn(parsed.error, written);
   let rest = structuredClone(written);
   for (let round = 0; round < 4 && !parsed.success; round++) {
-    for (const { path = [] } of problemsOf(parsed.error, rest)) cut(rest, path);
+    for (const { path = [] } of problemsIn(parsed.error, rest)) cut(rest, path);
     rest = { ...placeholders, ...rest };
     parsed = schema.safeParse(rest);
   }
