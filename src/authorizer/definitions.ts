@@ -1,8 +1,8 @@
 import type { Divergence } from "../divergence/divergence.js";
 import type { ResolvedPlan, Setting } from "../plan/resolved-plan.js";
-import type { Contracts, ToolContract } from "../plan/tool-contract.js";
+import type { Contracts, ToolContract, ToolPin } from "../plan/tool-contract.js";
 import type { PlanState } from "../state/plan-state.js";
-import { excerpt, own, type Json } from "../util/json.js";
+import { excerpt, jsonEqual, own, type Json } from "../util/json.js";
 import { differences, toPointer } from "../util/pointer.js";
 import type { Facts } from "./decision.js";
 
@@ -21,6 +21,15 @@ function changed(tool: string, approved: unknown, current: unknown): Divergence 
   return { kind: "definition", tool, message, ...where, mismatches };
 }
 
+/** How a tool differs from a stored pin. Undefined if it does not. */
+export function toolChange(pin: ToolPin, tool: ToolContract): Divergence | undefined {
+  return changed(
+    tool.name,
+    pin,
+    jsonEqual(pin.target, tool.absolutePin.target) ? tool.absolutePin : tool.pin,
+  );
+}
+
 export function missingTool(name: string): Divergence {
   return {
     kind: "definition",
@@ -36,16 +45,16 @@ export function definitionChange(
   tool: ToolContract | undefined,
 ): Divergence | undefined {
   const pinned = state.pinnedFingerprint(name);
-  if (pinned === undefined || pinned === tool?.fingerprint) return undefined;
+  if (pinned === undefined || tool?.hasFingerprint(pinned)) return undefined;
   if (!tool) return missingTool(name);
   const pin = own(state.resolved.tools, name);
   return pin
-    ? changed(name, pin, tool.pin)
+    ? toolChange(pin, tool)
     : { kind: "definition", tool: name, message: `${name} has changed since the plan was made` };
 }
 
 export function settingChange(
-  { resolved }: PlanState,
+  { resolved }: { resolved: Setting },
   { agent, environment }: Setting,
 ): Divergence | undefined {
   const isSame =

@@ -77,7 +77,7 @@ export async function currentLock(deps: Deps): Promise<Lock> {
     policy: (deps.config.policy ?? []).toSorted((one, other) => (one.id < other.id ? -1 : 1)),
     tools: sortedRecord(
       tools.map(
-        ({ name, pin }) =>
+        ({ name, absolutePin: pin }) =>
           [name, { ...pin, target: pin.target && portableDigest(pin.target, folders) }] as const,
       ),
     ),

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { textOf, type Json, type JsonObject } from "../../util/json.js";
 import type { AnyTool, ToolContext } from "../define-tool.js";
 import { onlyReads } from "../output.js";
+import { portableFolder, withPortableTarget } from "../portable-target.js";
 import { declaredInput, pinnedSettings, toolFacts } from "../source-support.js";
 import {
   fillJson,
@@ -48,8 +49,10 @@ export function commandTool(config: CommandToolConfig, source: SourceContext): A
     throw new Error(`${invocation.words[0]} exited with code ${exit.code}${exit.stderr}`);
   }
 
+  const target = { command, undo, cwd, env: pinnedSettings(env), stdin, output, okExitCodes };
+  const folders = { cwd: portableFolder(config.cwd ?? ".", source) };
   return {
-    ...toolFacts(name, config, { command, undo, cwd, env: pinnedSettings(env), stdin, output, okExitCodes }),
+    ...withPortableTarget(toolFacts(name, config, target), folders, source),
     input,
     async execute(args: JsonObject, context) {
       // Build the undo first, so that a call is not made if its undo could not be run.

@@ -7,6 +7,7 @@ import { LIMITS } from "../../util/limits.js";
 import { factsIn, type DeclaredFacts } from "../declared-facts.js";
 import type { AnyTool, ToolContext } from "../define-tool.js";
 import { onlyReads, TOO_LARGE, unusableOutput } from "../output.js";
+import { portableFolder, withPortableTarget } from "../portable-target.js";
 import { checkSelection, exclusionOf } from "../selection.js";
 import { pinnedSettings, prefixedName, toolFacts } from "../source-support.js";
 import { fillJson, Placeholders } from "../template.js";
@@ -47,12 +48,13 @@ function listTools(
   server: string,
   config: McpServerConfig,
   connection: McpConnection,
-  baseDir: string,
+  source: SourceContext,
 ): LoadedSource {
   const { command, args = [], cwd = ".", env, url, headers } = config;
   const place = url
     ? { server, url, headers: pinnedSettings(headers) }
-    : { server, command, args, cwd: resolve(baseDir, cwd), env: pinnedSettings(env) };
+    : { server, command, args, cwd: resolve(source.baseDir, cwd), env: pinnedSettings(env) };
+  const folders: JsonObject = url ? {} : { cwd: portableFolder(cwd, source) };
 
   async function send(tool: Tool, args: JsonObject, context: ToolContext, isRead = false): Promise<Json> {
     const reply = await connection.call(tool, args, context);
@@ -81,7 +83,7 @@ function listTools(
     };
     const target = { ...place, tool: tool.name, undo: typeof undo === "object" ? undo : undefined };
     return {
-      ...toolFacts(name, facts, target),
+      ...withPortableTarget(toolFacts(name, facts, target), folders, source),
       input: tool.inputSchema,
       output: tool.outputSchema,
       execute: (args: JsonObject, context) => send(tool, args, context, onlyReads(facts)),
@@ -107,7 +109,7 @@ export async function loadMcpServer(
   context: SourceContext,
 ): Promise<LoadedSource> {
   const connection = new McpConnection(server, config, context);
-  const list = (): LoadedSource => listTools(server, config, connection, context.baseDir);
+  const list = (): LoadedSource => listTools(server, config, connection, context);
   try {
     await connection.open();
     const offered = connection.tools.map(({ name }) => name);
