@@ -7,7 +7,11 @@ import { messageOf } from "../util/errors.js";
 /** The scopes that are signed and current. One that does not verify is logged, and grants nothing. */
 export async function activeScopes(deps: Deps, except?: ReadonlyMap<string, unknown>): Promise<ScopeState[]> {
   const listed = await deps.journal.driver.read(
-    listStreams({ kind: "scope", status: "approved", limit: 10_000 }, deps.clock()),
+    listStreams(
+      { kind: "scope", status: "approved", limit: 10_000 },
+      deps.clock(),
+      deps.journal.driver.dialect,
+    ),
   );
   const scopes: ScopeState[] = [];
   for (const { id } of listed.toReversed()) {

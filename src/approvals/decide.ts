@@ -15,7 +15,7 @@ import { InputError, RefusedError } from "../util/errors.js";
 import { checkResult } from "./given-result.js";
 import type { Signer } from "./keys.js";
 import { isAsShown, raiseRequest } from "./request.js";
-import { isAuthentic, signStatement } from "./signature.js";
+import { commentOf, isAuthentic, signStatement } from "./signature.js";
 import { isMet } from "./trust.js";
 
 const HOW_TO_ANSWER: Record<Request["type"], string> = {
@@ -111,6 +111,8 @@ export interface SignOptions {
   passphrase?: string;
   /** How long the signature lasts, such as `2h`. A scope says so itself. */
   expiresIn?: string;
+  /** Signed with the answer, and shown in the log and the review. */
+  comment?: string;
   /** How long the review was on the screen, for the approval report. */
   readMs?: number;
 }
@@ -128,12 +130,15 @@ export function signAnswer(
 ): Promise<Signature> {
   const signer = options.signer ?? keyring.signer(options.passphrase);
   const { publicKey } = signer;
+  trust.checkNotRetired(publicKey);
   const approver = trust.approverOf(publicKey)?.name ?? "";
+  const comment = commentOf(options.comment);
   const lastsMs = options.expiresIn === undefined ? approvalMs : durationMs(options.expiresIn);
   checkAnswer(state, options.digest, answer, now);
   if (state.kind === "plan") checkResult(state, answer);
   const expiresAt = state.kind === "scope" ? scopeExpiry(state.resolved.document, now)! : now + lastsMs;
-  return signStatement({ ...state.subject(), answer, approver, publicKey, expiresAt }, signer);
+  const statement = { ...state.subject(), answer, approver, publicKey, expiresAt };
+  return signStatement(comment === undefined ? statement : { ...statement, comment }, signer);
 }
 
 export async function requestRate(deps: Deps): Promise<{ lastHour: number; perHour: number }> {
@@ -163,6 +168,10 @@ export async function addSignature(
   if (!isAuthentic(signature)) throw new RefusedError("signature", "The signature is not valid.");
   if (!approver)
     throw new RefusedError("signature", `The key ${statement.publicKey} is not one of the approvers'.`);
+  deps.trust.checkNotRetired(statement.publicKey);
+  // Hiding it would void the signature.
+  if (deps.secrets.appearIn(statement.comment ?? null))
+    throw new InputError("The comment holds a secret, which may not be stored. Sign again without it.");
   const { lastHour, perHour } = await requestRate(deps);
 
   await deps.journal.commit([state], (transaction) => {
@@ -185,7 +194,7 @@ export async function addSignature(
     );
     if (!after.every(isMet) && addsNobody) {
       const hasSigned = earlier.some(
-        (other) => deps.trust.approverOf(other.statement.publicKey)?.name === approver.name,
+        (other) => !deps.trust.distrustOf(other) && deps.trust.nameOf(other.statement) === approver.name,
       );
       const why = hasSigned
         ? "they have already signed"

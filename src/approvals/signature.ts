@@ -1,12 +1,25 @@
 import QuickLRU from "quick-lru";
-import type { Signature, Statement } from "../state/statement.js";
+import { LONGEST_COMMENT, type Signature, type Statement } from "../state/statement.js";
 import { sha256 } from "../util/digest.js";
+import { InputError } from "../util/errors.js";
 import { canonicalJson } from "../util/json.js";
 import { isSignedBy, type Signer } from "./keys.js";
 
 /** The prefix keeps a signature made for anything else from passing as an approval. */
 function textOf(statement: Statement): string {
   return `asplanned approval 1\n${canonicalJson(statement)}`;
+}
+
+/** A comment as it is signed, or undefined for an empty one. Throws InputError. */
+export function commentOf(given: unknown = ""): string | undefined {
+  if (typeof given === "string" && given.length <= LONGEST_COMMENT)
+    return given.trim().toWellFormed() || undefined;
+  throw new InputError(`A comment must be text of ${LONGEST_COMMENT} characters at most.`);
+}
+
+/** Names one signature in the configuration. Not even the key's holder can make another with the same. */
+export function fingerprintOf({ statement }: Signature): string {
+  return sha256(textOf(statement)).slice(0, 48);
 }
 
 export async function signStatement(statement: Statement, signer: Signer): Promise<Signature> {

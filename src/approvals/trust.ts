@@ -5,15 +5,30 @@ import { compileSelector } from "../policy/selector.js";
 import type { Covered } from "../state/covered.js";
 import type { AnyState } from "../state/load.js";
 import type { Grant } from "../state/signed-state.js";
-import type { Requester, Signature } from "../state/statement.js";
-import { RefusedError } from "../util/errors.js";
+import type { Requester, Signature, Statement } from "../state/statement.js";
+import { InputError, RefusedError } from "../util/errors.js";
+import { parseIsoTime } from "../util/iso-time.js";
+import { didYouMean } from "../util/suggest.js";
 import { PUBLIC_KEY, type Keyring } from "./keys.js";
-import { isAuthentic } from "./signature.js";
+import { fingerprintOf, isAuthentic } from "./signature.js";
+
+const NOT_A_TIME = "must be an ISO date or date-time, such as 2027-01-31";
 
 export const approverSchema = z.strictObject({
   name: z.string().min(1),
   publicKey: z.string().regex(PUBLIC_KEY, "must be a key as `asplanned keys show` prints it"),
   roles: z.array(z.string().min(1)).optional(),
+  retired: z
+    .string({ error: NOT_A_TIME })
+    .refine(parseIsoTime, NOT_A_TIME)
+    .describe("The key signs nothing more. What it signed up to this ISO date or date-time still verifies.")
+    .optional(),
+  keeps: z
+    .array(z.string())
+    .describe(
+      "With retired: the signatures that may still allow calls, as `asplanned keys retire` prints them.",
+    )
+    .optional(),
 });
 
 export const quorumSchema = z.strictObject({
@@ -51,6 +66,7 @@ export class Trust {
     approvers: readonly Approver[] | undefined,
     private readonly quorum: readonly QuorumRule[],
     private readonly keyring: Keyring,
+    private readonly clock: () => number,
   ) {
     this.#approvers = approvers;
   }
@@ -62,15 +78,59 @@ export class Trust {
   }
 
   get trustsAnyone(): boolean {
-    return this.#approvers?.length !== 0;
+    return this.#approvers?.some(({ retired }) => retired === undefined) ?? true;
   }
 
-  /** Undefined for a key that is not trusted. */
+  /** Undefined for a key that is not listed. One that is listed twice is retired if either entry says so. */
   approverOf(publicKey: string | undefined): Approver | undefined {
-    if (this.#approvers) return this.#approvers.find((approver) => approver.publicKey === publicKey);
+    const entries = this.#approvers?.filter((approver) => approver.publicKey === publicKey);
+    if (entries) return entries.find(({ retired }) => retired !== undefined) ?? entries[0];
     return publicKey !== undefined && publicKey === this.keyring.info()?.publicKey
       ? { name: userName(), publicKey }
       : undefined;
+  }
+
+  /** The name in a statement is the signer's own claim, so the configuration's is used where there is one. */
+  nameOf({ publicKey, approver }: Pick<Statement, "publicKey" | "approver">): string {
+    return this.approverOf(publicKey)?.name ?? `${approver} (key not trusted)`;
+  }
+
+  /** The public keys that a name stands for. A public key stands for itself, listed or not. Throws InputError. */
+  keysOf(signer: string): string[] {
+    if (PUBLIC_KEY.test(signer)) return [signer];
+    const known = this.#approvers ?? [this.approverOf(this.keyring.info()?.publicKey) ?? []].flat();
+    const keys = known.filter(({ name }) => name === signer).map(({ publicKey }) => publicKey);
+    if (keys.length > 0) return keys;
+    const hint = didYouMean(
+      signer,
+      known.map(({ name }) => name),
+    );
+    throw new InputError(
+      `There is no approver ${JSON.stringify(signer)}${hint || ". For one who was removed, give the public key."}`,
+    );
+  }
+
+  /** Throws RefusedError for a retired key. */
+  checkNotRetired(publicKey: string): void {
+    const approver = this.approverOf(publicKey);
+    if (approver?.retired !== undefined)
+      throw new RefusedError("signature", `This key of ${approver.name} is retired, and signs nothing new.`);
+  }
+
+  /**
+   * Why the key's signature does not count, if it does not. `recordedAt` is the journal's word, which a retired key's
+   * holder could back-date. So it is given only to judge the past, and a call needs a signature that `keeps` lists.
+   */
+  distrustOf(signature: Signature, recordedAt = Infinity): string | undefined {
+    const { publicKey, approver: claimed } = signature.statement;
+    const approver = this.approverOf(publicKey);
+    if (!approver) return `it is signed by a key that is not trusted (${publicKey}, named ${claimed})`;
+    const { name, retired, keeps } = approver;
+    if (retired === undefined || recordedAt <= parseIsoTime(retired)!.end) return undefined;
+    if (keeps?.includes(fingerprintOf(signature))) return undefined;
+    return recordedAt === Infinity
+      ? `it is signed by a retired key of ${name}, whose keeps does not list ${fingerprintOf(signature)}`
+      : `it is signed by a key of ${name} after that was retired (${retired})`;
   }
 
   /** The local user, as the author of a request. */
@@ -87,9 +147,10 @@ export class Trust {
     covered: readonly Covered[],
     signatures: readonly Signature[],
     requester: Requester,
+    recordedAt?: number,
   ): QuorumStatus[] {
     const signers = signatures
-      .filter(isAuthentic)
+      .filter((signature) => isAuthentic(signature) && !this.distrustOf(signature, recordedAt))
       .flatMap(({ statement }) => this.approverOf(statement.publicKey) ?? []);
     const namesOf = (approvers: Approver[]): string[] => [...new Set(approvers.map(({ name }) => name))];
     const rules = this.quorum.filter((rule) => {
@@ -106,23 +167,23 @@ export class Trust {
     });
   }
 
-  /** Why a recorded grant does not hold today, if it does not. */
-  faultOf({ covered, signatures, requester }: Grant): string | undefined {
+  /** Why a recorded grant does not hold today, if it does not: as a record of the past, or to allow calls. */
+  faultOf({ covered, signatures, requester, at }: Grant, use: "record" | "calls"): string | undefined {
+    const recordedAt = use === "record" ? at : undefined;
     const forged = signatures.find((signature) => !isAuthentic(signature));
     if (forged) return `the signature of ${forged.statement.approver} is not valid`;
-    const unmet = this.quorumOf(covered, signatures, requester).find((status) => !isMet(status));
+    const unmet = this.quorumOf(covered, signatures, requester, recordedAt).find((status) => !isMet(status));
     if (!unmet) return undefined;
-    const untrusted = signatures.find(({ statement }) => !this.approverOf(statement.publicKey));
-    return untrusted
-      ? `it is signed by a key that is not trusted (${untrusted.statement.publicKey}, named ${untrusted.statement.approver})`
-      : `it has ${unmet.signedBy.length} of the ${unmet.approvals} signatures that it needs`;
+    const distrust = signatures.map((signature) => this.distrustOf(signature, recordedAt)).find(Boolean);
+    return distrust ?? `it has ${unmet.signedBy.length} of the ${unmet.approvals} signatures that it needs`;
   }
 
   /** Throws RefusedError unless every grant that the state rests on holds. Each is checked once. */
   verify(state: AnyState): void {
     for (const grant of state.grants) {
       if (grant.isReplaced || this.#verified.has(grant)) continue;
-      const fault = this.faultOf(grant);
+      const isOver = state.ended !== undefined || (state.kind === "scope" && state.isExpired(this.clock()));
+      const fault = this.faultOf(grant, isOver ? "record" : "calls");
       if (fault)
         throw new RefusedError(
           "signature",

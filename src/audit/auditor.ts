@@ -51,12 +51,12 @@ class Inspection {
           ? "a plan with an irreversible step is approved by policy"
           : undefined;
       case "signed":
-        return this.#signatureFault(event.signature);
+        return this.#signatureFault(event.signature, event.at);
       case "granted": {
         const grant = this.state.grants[this.#grants.length]!;
         this.#grants.push(grant);
         const isReported = grant.signatures.some(({ signature }) => this.#faulted.has(signature));
-        const fault = isReported ? undefined : this.deps.trust.faultOf(grant);
+        const fault = isReported ? undefined : this.deps.trust.faultOf(grant, "record");
         return fault && `the approval does not count: ${fault}`;
       }
       case "used":
@@ -68,15 +68,13 @@ class Inspection {
     }
   }
 
-  #signatureFault(signature: Signature): string | undefined {
-    const { approver, publicKey } = signature.statement;
-    const isValid = isAuthentic(signature);
+  #signatureFault(signature: Signature, at: number): string | undefined {
+    const fault = isAuthentic(signature)
+      ? this.deps.trust.distrustOf(signature, at)
+      : `the signature of ${signature.statement.approver} is not valid`;
     this.signatures++;
-    if (isValid && this.deps.trust.approverOf(publicKey)) return undefined;
-    this.#faulted.add(signature.signature);
-    return isValid
-      ? `it is signed by a key that is not trusted (${publicKey}, named ${approver})`
-      : `the signature of ${approver} is not valid`;
+    if (fault) this.#faulted.add(signature.signature);
+    return fault;
   }
 
   #authorityFault({ tool, authority, reversibility, undoes }: IntentEvent): string | undefined {

@@ -63,6 +63,7 @@ export type LogFact =
       action: Answer["action"];
       readMs: number | undefined;
       overBudget: boolean;
+      comment?: string;
     }
   | {
       type: "decided";

@@ -118,7 +118,10 @@ export function describeLogEntry(entry: LogEntry): LogWords {
     case "signed": {
       const reading =
         entry.readMs === undefined ? "" : ` after reading for ${Math.round(entry.readMs / 1000)} s`;
-      return say(`${entry.by} signed${reading}${entry.overBudget ? ", OVER THE APPROVAL BUDGET" : ""}`);
+      return say(
+        `${entry.by} signed${reading}${entry.overBudget ? ", OVER THE APPROVAL BUDGET" : ""}`,
+        labelled("comment:", entry.comment && JSON.stringify(entry.comment)),
+      );
     }
     case "decided":
       return say(decisionWords(entry));

@@ -76,8 +76,11 @@ class LogBuilder {
       }
       case "signed": {
         const { signature, readMs, overBudget = false } = event;
-        const { publicKey, answer } = signature.statement;
-        return [{ type, by: this.#nameOf(signature), publicKey, action: answer.action, readMs, overBudget }];
+        const { publicKey, answer, comment } = signature.statement;
+        const by = this.#nameOf(signature);
+        return [
+          { type, by, publicKey, action: answer.action, readMs, overBudget, ...(comment && { comment }) },
+        ];
       }
       case "granted":
         return [this.#decision(this.state.grants[this.#grants++]!, event.reason)];
@@ -215,11 +218,11 @@ class LogBuilder {
     return shown;
   }
 
-  /** The name in a statement is the signer's own claim, so the configuration's is used where there is one. */
   #nameOf(signature: Signature): string {
-    const { publicKey, approver } = signature.statement;
-    if (!isAuthentic(signature)) return `${approver} (signature not valid)`;
-    return this.deps.trust.approverOf(publicKey)?.name ?? `${approver} (key not trusted)`;
+    const { statement } = signature;
+    return isAuthentic(signature)
+      ? this.deps.trust.nameOf(statement)
+      : `${statement.approver} (signature not valid)`;
   }
 
   #namesOf(signatures: readonly Signature[]): string[] {

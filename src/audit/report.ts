@@ -3,10 +3,10 @@ import type { DivergenceKind } from "../divergence/divergence.js";
 import type { StoredEvent } from "../state/emitter.js";
 import type { PlanSummary } from "../state/listing.js";
 import { eventsOfTopic, planSummaries, type TopicEvent } from "../store/audit.js";
-import { DAY_MS, durationMs, durationSchema, HOUR_MS } from "../util/duration.js";
+import { DAY_MS, HOUR_MS } from "../util/duration.js";
 import { InputError } from "../util/errors.js";
-import { parseIsoTime } from "../util/iso-time.js";
 import { getOrCreate, increment } from "../util/maps.js";
+import { timeOf } from "../util/time-filter.js";
 import { savingsOf, type Prompt, type Saving } from "./savings.js";
 
 const MOST_BUCKETS = 200;
@@ -65,15 +65,9 @@ export interface Report {
 }
 
 function startOf(since: string | number, now: number): number {
-  const isDuration = durationSchema.safeParse(since).success;
-  const start =
-    typeof since === "number" ? since : isDuration ? now - durationMs(since) : parseIsoTime(since)?.start;
-  if (start === undefined || !Number.isFinite(start))
-    throw new InputError(
-      `since must be a length of time such as 24h or 30d, or an ISO date such as 2026-03-01, not ${JSON.stringify(since)}.`,
-    );
+  const start = timeOf("since", since, now);
   if (start > now) throw new InputError(`since is in the future: ${since}.`);
-  return Math.max(Math.floor(start), 0);
+  return start;
 }
 
 const mostFirst = (counts: Map<string, number>): Record<string, number> =>
@@ -128,11 +122,7 @@ async function countApprovals(
     const prompt = prompts.get(`${stream} ${digest}`);
     if (prompt && answer.action === "approve") prompt.isApproved = true;
     if (readMs !== undefined) readings.push(readMs);
-    const name = getOrCreate(
-      names,
-      publicKey,
-      () => trust.approverOf(publicKey)?.name ?? `${statement.approver} (key not trusted)`,
-    );
+    const name = getOrCreate(names, publicKey, () => trust.nameOf(statement));
     const unseen = { name, approvals: 0, tooFast: 0, overBudget: 0, readMs: 0 };
     const approver = getOrCreate(approvers, name, () => unseen);
     // Without a measured reading time, the age of the request is an upper bound for it.

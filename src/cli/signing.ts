@@ -1,5 +1,6 @@
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
 import {
+  commentOf,
   count,
   InputError,
   RefusedError,
@@ -27,6 +28,7 @@ export interface SignFlags extends Partial<Record<Resolution, true>> {
   call?: number;
   result?: { value: Json };
   expires?: string;
+  comment?: string;
   preview?: true;
   all?: true;
 }
@@ -39,6 +41,12 @@ export interface Signing extends SignFlags {
   /** Replaces the action's usual question. */
   question?: string;
 }
+
+/** Checked as it is parsed, so that a fault is not found only after the review has been read. */
+export const COMMENT = new Option(
+  "--comment <text>",
+  "signed with your answer, and shown in the log and the review",
+).argParser((text) => commentOf(text) ?? "");
 
 export const CHOOSE_ONE = "Choose one of --done, --retry and --skip.";
 
@@ -95,11 +103,13 @@ export async function consent(
   id: string,
   signing: Signing,
 ): Promise<SignOptions | undefined> {
-  const { digest, dropsCalls: skip, preview, all: allRows, expires: expiresIn } = signing;
+  const { digest, dropsCalls: skip, preview, all: allRows, expires: expiresIn, comment } = signing;
   requireDigestOrTerminal(digest, context.command(`show ${shellWord(id)}`));
   const orchestrator = await context.open();
   const given = await confirmReview(signing, () => orchestrator.review(id, { skip, preview, allRows }));
-  return given && { ...given, expiresIn, passphrase: await context.passphrase(orchestrator.keyring) };
+  return (
+    given && { ...given, expiresIn, comment, passphrase: await context.passphrase(orchestrator.keyring) }
+  );
 }
 
 /** The reply after a no. */
@@ -115,6 +125,7 @@ async function stillNeeded(context: Context, quorum: Review["quorum"]): Promise<
     .filter(({ approvals, signedBy }) => signedBy.length < approvals)
     .map(({ approvals, role, signedBy }) => {
       const names = approvers
+        .filter(({ retired }) => retired === undefined)
         .filter(({ name, roles }) => !signedBy.includes(name) && (!role || roles?.includes(role)))
         .map(({ name }) => name);
       const wanted =

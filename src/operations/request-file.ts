@@ -132,7 +132,7 @@ export class ExportedRequest {
     if (state.kind === "plan" && state.request.type === "plan" && state.revision === 1 && hasCalls(state))
       throw state.tampered("it has calls, and was never approved");
     this.request = structuredClone(waitingRequest(state, clock()));
-    const trust = new Trust(approvers, quorum, keyring);
+    const trust = new Trust(approvers, quorum, keyring, clock);
     if (approvers) trust.verify(state);
     this.#deps = { keyring, trust, approvalMs: Math.min(approvalMs, LONGEST_DEFAULT_MS) };
     this.#clock = clock;

@@ -9,6 +9,8 @@ const answerSchema = z.strictObject({
   result: (z.unknown() as z.ZodType<Json>).optional(),
 });
 
+export const LONGEST_COMMENT = 1000;
+
 const statementSchema = z.strictObject({
   store: z.string(),
   id: z.string(),
@@ -21,6 +23,7 @@ const statementSchema = z.strictObject({
   requester: z.strictObject({ name: z.string(), publicKey: z.string().optional() }),
   /** Milliseconds since 1970. */
   expiresAt: z.int(),
+  comment: z.string().max(LONGEST_COMMENT).optional(),
 });
 
 export const signatureSchema = z.strictObject({ statement: statementSchema, signature: z.string() });

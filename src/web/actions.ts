@@ -17,6 +17,7 @@ const fieldsSchema = z.looseObject({
   // An absent digest becomes "", which matches no request, so that a form cannot answer whatever happens to wait now.
   digest: z.string().default(""),
   reason: z.string().default(""),
+  comment: z.string().optional(),
   document: z.string().default(""),
   result: z.string().default(""),
   call: z.string().regex(/^\d*$/).default(""),
@@ -35,7 +36,12 @@ export function fieldsOf(body: unknown): Fields {
   throw new InputError("The form is not valid", problems);
 }
 
-const signing = ({ digest, passphrase, readMs }: Fields): SignOptions => ({ digest, passphrase, readMs });
+const signing = ({ digest, passphrase, readMs, comment }: Fields): SignOptions => ({
+  digest,
+  passphrase,
+  readMs,
+  comment,
+});
 
 /** What the inbox's forms can do, each to one plan or scope. */
 export function actionsOf(

@@ -7,7 +7,7 @@ import { examples } from "../help.js";
 import { ALL, DIGEST } from "../options.js";
 import { isInteractive } from "../prompts.js";
 import { reviewReply } from "../review-reply.js";
-import { consent, signedReply, unsignedReply, type SignFlags } from "../signing.js";
+import { COMMENT, consent, signedReply, unsignedReply, type SignFlags } from "../signing.js";
 
 export const approve: DefineCommand = (command, context) => {
   const preview = new Option("--preview", "make the plan's reads, and show the writes that would follow");
@@ -18,6 +18,7 @@ export const approve: DefineCommand = (command, context) => {
     )
     .argument("<id>", "the plan or scope")
     .addOption(DIGEST)
+    .addOption(COMMENT)
     .option("--edit", "change the plan in $VISUAL or $EDITOR first")
     .addOption(new Option("--draft <file>", "go on with an edit that was kept").implies({ edit: true }))
     .option("--expires <duration>", "how long the signature lasts, such as 2h (default: 24h)")

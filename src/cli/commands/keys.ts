@@ -1,6 +1,6 @@
-import { InputError, userName, visibleText, type KeyInfo, type Keyring } from "../../internal.js";
+import { InputError, shortened, userName, visibleText, type KeyInfo, type Keyring } from "../../internal.js";
 import type { Context, DefineCommand } from "../context.js";
-import { lines } from "../layout.js";
+import { lines, table } from "../layout.js";
 import { askHidden, isInteractive } from "../prompts.js";
 import { terminalJson } from "../terminal-text.js";
 
@@ -38,8 +38,29 @@ function replyWithKey(context: Context, lead: string, key: KeyInfo, name: string
   });
 }
 
+async function retire(context: Context, signer: string): Promise<void> {
+  const retirement = await (await context.open()).retirement(signer);
+  const { approver, open } = retirement;
+  const rows = open.map(({ id, kind, status, title, keeps }) => [
+    `${kind} ${id}`,
+    status,
+    shortened(title, 60),
+    keeps.join(" "),
+  ]);
+  await context.reply({
+    json: retirement,
+    text: lines(
+      "Nothing has changed yet. To retire the key, put this in place of its entry in `approvers`:\n",
+      `  ${terminalJson(approver)}`,
+      open.length > 0 &&
+        "\nThese rest on it, and go on while `keeps` lists them. Take out any that should stop:\n",
+      open.length > 0 && table(rows, ["ID", "STATUS", "TITLE", "IN KEEPS"]),
+    ),
+  });
+}
+
 export const keys: DefineCommand = (command, context) => {
-  command.description("Make, show or protect your approver's key");
+  command.description("Make, show, protect or retire an approver's key");
   const nameOption = ["--name <name>", "the approver's name to print with the key", userName()] as const;
   command
     .command("create")
@@ -65,6 +86,13 @@ export const keys: DefineCommand = (command, context) => {
     .action(async ({ name }: { name: string }) =>
       replyWithKey(context, "Your key is", existingKey(await context.keyring()), name),
     );
+  command
+    .command("retire")
+    .description(
+      "Print the entry for `approvers` with which a key signs nothing new, and its old signatures verify",
+    )
+    .argument("<approver>", "a name in `approvers`, or a public key")
+    .action((signer: string) => retire(context, signer));
   command
     .command("passphrase")
     .description("Set or change your key's passphrase, typed or from ASPLANNED_NEW_PASSPHRASE")

@@ -8,6 +8,7 @@ import { ALL, DIGEST, RESULT, wholeNumber } from "../options.js";
 import { drawReview } from "../review-reply.js";
 import {
   chosenAction,
+  COMMENT,
   confirmReview,
   requireDigestOrTerminal,
   signedReply,
@@ -35,7 +36,7 @@ async function deliver(
 }
 
 async function sign(context: Context, file: string, flags: RequestFlags, command: Command): Promise<void> {
-  const { call, result, reason, expires: expiresIn, all: allRows } = flags;
+  const { call, result, reason, comment, expires: expiresIn, all: allRows } = flags;
   const action = chosenAction(flags, command);
   if (expiresIn !== undefined) durationMs(expiresIn);
   const keyring = await context.keyring();
@@ -52,7 +53,7 @@ async function sign(context: Context, file: string, flags: RequestFlags, command
       text: "Nothing was signed.",
       exitCode: ExitCode.waiting,
     });
-  const answer = { action, call, result: result?.value, reason, expiresIn };
+  const answer = { action, call, result: result?.value, reason, comment, expiresIn };
   const signed = await exported.sign({ ...given, ...answer, passphrase: await context.passphrase(keyring) });
   await deliver(context, signed, flags.output, { id, digest: given.digest }, "import");
 }
@@ -84,6 +85,7 @@ export const request: DefineCommand = (command, context) => {
     .command("sign <file>")
     .description("Review an exported request and sign it. Only your key is needed")
     .addOption(DIGEST)
+    .addOption(COMMENT)
     .option("--skip", "drop the diverging calls, or go on without a call in doubt")
     .option("--reason <text>", "with --skip: why; the agent is told")
     .option("--done", "a call in doubt took effect")

@@ -1,7 +1,7 @@
 import type { Outcome, Review, ReviewAnswer } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { callTitle } from "./calls.js";
-import { confirmed, form, hint, PASSPHRASE, REASON, submit } from "./forms.js";
+import { COMMENT, confirmed, form, hint, PASSPHRASE, REASON, submit } from "./forms.js";
 import { factList } from "./values.js";
 import { reviewPath } from "./words.js";
 
@@ -34,6 +34,7 @@ function resolution(review: Review, unlock: Content): Html {
       <label class="field stack if-done"
         >Its result, as JSON, if later steps need it <textarea name="result" rows="2" class="data"></textarea>
       </label>`,
+    COMMENT,
     unlock,
     submit("Resolve"),
   ]);
@@ -42,7 +43,7 @@ function resolution(review: Review, unlock: Content): Html {
 function answerTo(review: Review, { action, text }: ReviewAnswer, unlock: Content): Content {
   if (action === "approve") {
     const then = review.type === "undo" && " Then choose Undo again, to carry it out.";
-    return form(review, "approve", [unlock, submit("Approve"), hint([text, then])]);
+    return form(review, "approve", [COMMENT, unlock, submit("Approve"), hint([text, then])]);
   }
   if (action === "reject")
     return confirmed(review, { verb: "reject", label: "Reject", text, fields: REASON });

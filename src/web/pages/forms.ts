@@ -24,6 +24,11 @@ export const REASON = html`<label class="field stack"
   <textarea name="reason" rows="3" required placeholder="The agent and the log will show this"></textarea>
 </label>`;
 
+export const COMMENT = html`<label class="field stack"
+  >Comment, if any
+  <textarea name="comment" rows="1" placeholder="Signed with your answer"></textarea>
+</label>`;
+
 export const PASSPHRASE = html`<label class="field stack"
   >Passphrase of your key
   <input type="password" name="passphrase" required autocomplete="current-password" />
