@@ -8,8 +8,8 @@ import type { Rule } from "../policy/rule.js";
 import { scopeOutcomeOf, type ScopeOutcome } from "../review/outcome.js";
 import type { ScopeState } from "../state/scope-state.js";
 import type { LeftOut } from "../tools/tool-source.js";
-import { digestOf } from "../util/digest.js";
 import { possibleClasses, ruleLookup, type RuleLookup } from "./reach.js";
+import { scopeChanges } from "./scope-changes.js";
 
 export type ListedTool = Pick<
   ToolContract,
@@ -72,13 +72,13 @@ function conditionsOf(tool: ToolContract, reversibility: Reversibility, deciders
 }
 
 function scopedUses(deps: Deps, policy: Policy, scope: ScopeState): ScopedUse[] {
-  const { agent, environment } = deps.settingOf(policy.agent.name);
-  const { resolved, id, expiresAt } = scope;
-  if (environment !== resolved.environment || digestOf(agent) !== digestOf(resolved.agent)) return [];
+  const { resolved, id, expiresAt, terms } = scope;
+  if (resolved.agent.name !== policy.agent.name) return [];
+  const changes = scopeChanges(deps, scope);
   const { usage } = scopeOutcomeOf(scope, deps.clock());
   return scope.allowances.flatMap(({ source, reversibility, index }) => {
-    const tool = deps.tools().get(source.tool);
-    if (tool?.fingerprint !== digestOf(resolved.tools[source.tool]!) || !policy.mayUse(tool)) return [];
+    const hasChanged = changes.some(({ tool = source.tool }) => tool === source.tool);
+    if (hasChanged || !policy.mayUse(deps.tools().get(source.tool)!)) return [];
     const { args = {}, envelope = {}, where } = source;
     const conditions = [
       ...Object.entries(args).flatMap(([name, value]) =>
@@ -87,6 +87,9 @@ function scopedUses(deps: Deps, policy: Policy, scope: ScopeState): ScopedUse[] 
       ...Object.entries(envelope).map(([name, constraint]) => `${name}: ${describeConstraint(constraint)}`),
       ...(where === undefined ? [] : [`only when ${where}`]),
       ...(resolved.runbook ? [`only in the runbook ${resolved.document.runbook}`] : []),
+      ...Object.entries(terms?.params ?? {}).map(
+        ([name, bound]) => `params.${name}: ${describeConstraint(bound)}`,
+      ),
     ];
     const use = usage[index]!;
     const isSpent = use.calls.left === 0 && use.per === undefined;

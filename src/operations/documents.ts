@@ -1,7 +1,7 @@
 import type { Deps } from "../deps.js";
 import type { PlanDocument, Written } from "../plan/document.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
-import type { ScopeDocument } from "../plan/scope-document.js";
+import type { ParsedScope } from "../plan/scope-document.js";
 import { parseSource, SourceFile } from "../plan/source-file.js";
 import { InputError, type Problem } from "../util/errors.js";
 import { stringsIn, type Json } from "../util/json.js";
@@ -10,7 +10,9 @@ import { resolvePlan, type Resolution, type ResolveContext } from "./resolve-pla
 /** A document as an object, as JSON or YAML text, or as `readSource` read it. */
 export type DocumentInput = object | string;
 export type PlanInput = Written<PlanDocument> | string | SourceFile;
-export type ScopeInput = Written<ScopeDocument> | string | SourceFile;
+export type ScopeInput = WrittenScope | string | SourceFile;
+
+type WrittenScope = Written<Omit<ParsedScope, "params">> & { readonly params?: object };
 
 export async function sourceOf(input: DocumentInput): Promise<SourceFile> {
   if (typeof input === "string") return parseSource(input);

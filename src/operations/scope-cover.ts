@@ -33,9 +33,9 @@ function coverStep(
   now: number,
 ): ScopeState | string[] {
   const misfitOf = (scope: ScopeState, call?: Call): string => {
-    const mismatch = scopeMismatch(scope, state, step.tool);
+    const mismatch = scopeMismatch(scope, state, step.tool, tools);
     if (mismatch) return `${scopeName(scope)} does not apply: ${mismatch}`;
-    const fit = call && fitScope(scope, call, now);
+    const fit = call && fitScope(scope, { plan: state, step, call }, now);
     return fit?.kind === "misfit" ? fit.message : "";
   };
   let first = Infinity;

@@ -1,5 +1,6 @@
 import { dirname, resolve } from "node:path";
 import type { Deps } from "../deps.js";
+import { withFields } from "../plan/schema-problems.js";
 import { readSource } from "../plan/source-file.js";
 import { wholeRequest } from "../state/request.js";
 import { ScopeState } from "../state/scope-state.js";
@@ -11,7 +12,7 @@ import {
   sourceOf,
   type DocumentInput,
 } from "./documents.js";
-import { resolveScope } from "./resolve-scope.js";
+import { parseScope, resolveScope } from "./resolve-scope.js";
 
 /** Stores a scope, to be signed like a plan. Its `runbook` is found from the scope's own file. */
 export async function requestScope(
@@ -21,18 +22,15 @@ export async function requestScope(
 ): Promise<ScopeState> {
   const source = await sourceOf(input);
   const context = await resolveContext(deps, deps.chooseAgent(agent));
-  const { resolved, problems } = resolveScope(source.value, context);
-  problems.push(...secretProblems(deps, resolved?.document));
-  if (!resolved || problems.length > 0) throw invalid(deps, "scope", source, problems);
+  const { document, problems } = parseScope(source.value, context.now);
+  problems.push(...secretProblems(deps, document));
+  const folder = source.file === undefined ? deps.baseDir : dirname(source.file);
+  const file =
+    document?.runbook === undefined ? undefined : await readSource(resolve(folder, document.runbook));
+  const runbook = file && resolveSource(deps, file, { ...context, withoutParams: true }).resolved.document;
+  const resolved = document && resolveScope(document, runbook, context, problems);
+  if (!resolved) throw invalid(deps, "scope", source, withFields(problems));
 
-  const { runbook } = resolved.document;
-  if (runbook !== undefined) {
-    const file = resolve(source.file === undefined ? deps.baseDir : dirname(source.file), runbook);
-    resolved.runbook = resolveSource(deps, await readSource(file), {
-      ...context,
-      withoutParams: true,
-    }).resolved.document;
-  }
   const state = ScopeState.empty(deps.journal.id, deps.newId());
   await deps.journal.create(state, undefined, (transaction) => {
     const requester = deps.trust.localRequester();

@@ -1,7 +1,7 @@
-import { walkSteps } from "../plan/document.js";
+import type { PlacedStep } from "../plan/document.js";
 import { Exact } from "../plan/expression-engine.js";
 import { NO_BINDINGS } from "../plan/expression.js";
-import { scopeExpiry } from "../plan/scope-document.js";
+import { callingSteps, scopeExpiry } from "../plan/scope-document.js";
 import type { Allowance, ScopeState } from "../state/scope-state.js";
 import { durationMs, durationSchema } from "../util/duration.js";
 import { own } from "../util/json.js";
@@ -11,19 +11,24 @@ import { scopeOutcomeOf } from "./outcome.js";
 import type { Body } from "./plan-review.js";
 import { quantitiesByTool, Sums } from "./quantities.js";
 import type { ReviewFact, ReviewStep } from "./review.js";
+import { runbookConditions, runbookView, termsFacts, termsWarnings } from "./runbook-scope.js";
 import { callConditions, sectionOf } from "./steps.js";
 import { warningsOf } from "./warnings.js";
 import { classFlags, factsOf, literal, plainName } from "./words.js";
 import { fixedUnit, leftOf, mostPerCall, totalsOf, worstCase } from "./worst-case.js";
 
+const idOf = ({ step, index }: Allowance): string => step ?? `entry_${index + 1}`;
+
+/** `placed` is the runbook's step, if the entry was made from one. */
 function entryOf(
   state: ScopeState,
   allowance: Allowance,
   lifeMs: number,
   now: number,
   summed: ReadonlySet<string>,
+  placed: PlacedStep | undefined,
 ): ReviewStep {
-  const { index, source, reversibility, envelope, bounds } = allowance;
+  const { source, reversibility, envelope, bounds } = allowance;
   const pin = own(state.resolved.tools, source.tool)!;
   const per = source.limits?.per;
   // A window's whole allowance can be used at its start, so a partial window counts as a full one.
@@ -38,6 +43,7 @@ function entryOf(
     normalize: (_, value) => value,
     sourceOf: () => "",
     hasRows: false,
+    ...(placed && runbookView(state.resolved.runbook!, placed)),
   };
   const sums = new Sums();
   for (const [name, most] of reversibility === "reversible" ? [] : mostPerCall(view, summed)) {
@@ -45,7 +51,7 @@ function entryOf(
     sums.add(source.tool, name, fixedUnit(view), inWindow.times(windows));
   }
   return {
-    id: `entry_${index + 1}`,
+    id: idOf(allowance),
     tool: source.tool,
     description: pin.description,
     reversibility,
@@ -57,6 +63,7 @@ function entryOf(
     ...(source.why !== undefined && { why: source.why }),
     arguments: argumentsOf(view),
     conditions: [
+      ...(placed ? runbookConditions(placed) : []),
       ...callConditions(source, reversibility, pin),
       ...factsOf([
         ["window", per !== undefined && `the limits refill: each call stops counting after ${per}`],
@@ -75,7 +82,7 @@ function usageOf(state: ScopeState, now: number): ReviewFact[] {
         ([name, { used, left }]) => `${plainName(name)}: ${figure(used)} used, ${figure(left)} left`,
       ),
     ];
-    return { label: `entry_${index + 1}`, text: parts.join("; ") };
+    return { label: idOf(state.allowances[index]!), text: parts.join("; ") };
   });
 }
 
@@ -85,8 +92,17 @@ export function scopeReview(state: ScopeState, now: number): Body {
   const isPending = status === "pending";
   const endsAt = isPending ? scopeExpiry(document, now)! : status === "approved" ? state.expiresAt! : now;
   const summed = quantitiesByTool(document.allow);
+  const { terms } = state;
+  const placed = runbook ? callingSteps(runbook) : [];
   const steps = state.allowances.map((each) =>
-    entryOf(state, each, Math.max(endsAt - now, 0), now, summed(each.source.tool)),
+    entryOf(
+      state,
+      each,
+      Math.max(endsAt - now, 0),
+      now,
+      summed(each.source.tool),
+      terms && placed[each.index],
+    ),
   );
   const totals = totalsOf(steps);
   const life = span(endsAt - now);
@@ -99,26 +115,29 @@ export function scopeReview(state: ScopeState, now: number): Body {
   const reason = state.ended?.reason;
   const standing = `It is ${status}${reason ? `: ${literal(reason)}` : ""}. Nothing waits for a decision.`;
   const isRelative = durationSchema.safeParse(document.expires).success;
-  const runbookSteps = runbook && Array.from(walkSteps(runbook), ({ step }) => step.tool ?? []).flat();
+  const runbookSteps = placed.map(({ step }) => step.tool!);
   return {
     title: `Scope ${state.id}`,
     goal: document.purpose ?? document.scope,
     headline: [...(isPending ? [] : [standing]), ...(worst.length > 0 ? worst : ["It allows no write."])],
     totals,
-    warnings: warningsOf(steps, [], false),
+    warnings: [...(terms ? termsWarnings(terms) : []), ...warningsOf(steps, [], false)],
     changes: [],
     calls: [],
     sections: sectionOf("allow", "Calls that need no further approval", steps),
     progress: state.grants.length > 0 ? usageOf(state, now) : [],
-    facts: factsOf([
-      ["Name", literal(document.scope)],
-      [
-        "Applies to",
-        runbook
-          ? `only the runbook ${literal(document.runbook)} as it is now, which calls ${listed([...new Set(runbookSteps)])}`
-          : "any plan of this agent, whoever writes it",
-      ],
-      ["Lasts", isPending && (isRelative ? `${life} from the signature` : `until ${moment(endsAt, now)}`)],
-    ]),
+    facts: [
+      ...factsOf([
+        ["Name", literal(document.scope)],
+        [
+          "Applies to",
+          runbook
+            ? `only the runbook ${literal(document.runbook)} as it is now, which calls ${listed([...new Set(runbookSteps)])}`
+            : "any plan of this agent, whoever writes it",
+        ],
+        ["Lasts", isPending && (isRelative ? `${life} from the signature` : `until ${moment(endsAt, now)}`)],
+      ]),
+      ...(terms ? termsFacts(terms, now) : []),
+    ],
   };
 }

@@ -3,15 +3,17 @@ import { loosenessOfEnvelope } from "../divergence/looseness.js";
 import { Bounds, UsageCounter, type Usage } from "../divergence/usage.js";
 import type { PlanDocument } from "../plan/document.js";
 import type { Setting } from "../plan/resolved-plan.js";
-import type { ScopeDocument, ScopeEntry } from "../plan/scope-document.js";
+import { callingSteps, type ScopeDocument, type ScopeEntry } from "../plan/scope-document.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
-import type { Listing, Stream, Timed } from "../store/stream.js";
+import type { Details, Listing, Stream, Timed } from "../store/stream.js";
 import { digestOf } from "../util/digest.js";
 import { durationMs } from "../util/duration.js";
 import { own, type JsonObject } from "../util/json.js";
 import type { ReadOnly } from "../util/read-only.js";
 import type { Covered } from "./covered.js";
+import { detailsOf } from "./details.js";
 import type { SigningEvent } from "./events.js";
+import { RunbookTermsWriter, type RunbookTerms } from "./runbook-terms.js";
 import { SignedState, type Grant } from "./signed-state.js";
 import type { Requester } from "./statement.js";
 
@@ -58,6 +60,8 @@ class AllowanceWriter {
     readonly source: ScopeEntry,
     readonly reversibility: Reversibility,
     pin: ToolPin,
+    /** The id of the runbook's step, if the entry was made from one. */
+    readonly step: string | undefined,
   ) {
     this.envelope = new Envelope(source, pin.input);
     this.bounds = new Bounds(source.limits);
@@ -110,6 +114,8 @@ class ScopeFold extends SignedState<ScopeEvent> {
   /** Narrowest first, so that a wide entry is left for the calls that only it takes. */
   byTightness: readonly Allowance[] = [];
   allowances: AllowanceWriter[] = [];
+  /** Set if it allows a runbook as a whole. */
+  terms: RunbookTermsWriter | undefined;
   ended: Extract<ScopeEvent, { type: "ended" }> | undefined;
 
   get expiresAt(): number | undefined {
@@ -140,7 +146,14 @@ class ScopeFold extends SignedState<ScopeEvent> {
   listing(): Listing & { summary: ScopeSummary } {
     const { document, agent } = this.resolved;
     const summary = { name: document.scope, purpose: document.purpose, agent: agent.name };
-    return { status: this.statusAt(0), waiting: this.request?.digest, expiresAt: this.expiresAt, summary };
+    const details = (): Details => detailsOf(this, [document.scope, document.purpose ?? ""]);
+    return {
+      status: this.statusAt(0),
+      waiting: this.request?.digest,
+      expiresAt: this.expiresAt,
+      summary,
+      details,
+    };
   }
 
   protected expectedDigest(): string {
@@ -162,9 +175,18 @@ class ScopeFold extends SignedState<ScopeEvent> {
         this.revision = 1;
         this.requester = event.requester;
         this.createdAt = event.at;
-        this.allowances = resolved.document.allow.map(
+        const { allow, params = {}, limits } = resolved.document;
+        const steps = limits && callingSteps(resolved.runbook!);
+        this.terms = limits && new RunbookTermsWriter(params, limits);
+        this.allowances = allow.map(
           (entry, index) =>
-            new AllowanceWriter(index, entry, resolved.classes[index]!, own(resolved.tools, entry.tool)!),
+            new AllowanceWriter(
+              index,
+              entry,
+              resolved.classes[index]!,
+              own(resolved.tools, entry.tool)!,
+              steps?.[index]!.step.id,
+            ),
         );
         this.byTightness = this.allowances.toSorted(
           (one, other) => loosenessOfEnvelope(one.source) - loosenessOfEnvelope(other.source),
@@ -172,8 +194,10 @@ class ScopeFold extends SignedState<ScopeEvent> {
         return;
       }
       case "used":
+        this.terms?.use(event);
         return this.allowances[event.entry]!.use(event);
       case "released":
+        this.terms?.release(event.plan, event.call);
         return this.allowances.forEach((allowance) => allowance.release(event.plan, event.call));
       case "ended":
         this.ended = event;
@@ -185,7 +209,10 @@ class ScopeFold extends SignedState<ScopeEvent> {
 }
 
 /** A scope's state, as all but the fold see it. */
-export type ScopeState = ReadOnly<ScopeFold, "allowances"> &
-  Stream<ScopeEvent> & { readonly allowances: readonly Allowance[] };
+export type ScopeState = ReadOnly<ScopeFold, "allowances" | "terms"> &
+  Stream<ScopeEvent> & {
+    readonly allowances: readonly Allowance[];
+    readonly terms: RunbookTerms | undefined;
+  };
 
 export const ScopeState = { empty: (storeId: string, id: string): ScopeState => new ScopeFold(storeId, id) };
