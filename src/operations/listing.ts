@@ -1,18 +1,31 @@
 import type { Deps } from "../deps.js";
+import { paramTexts, type ShownDetails } from "../state/details.js";
 import type { PlanSummary } from "../state/listing.js";
 import type { ScopeStatus, ScopeSummary } from "../state/scope-state.js";
 import type { PlanStatus } from "../state/status.js";
+import { searchForm } from "../store/details.js";
 import { relist } from "../store/journal.js";
 import { lapsedHolders, markAbandoned } from "../store/leases.js";
-import { dueStreams, listStreams, type ListedStream, type ListFilter } from "../store/listings.js";
-import { RefusedError } from "../util/errors.js";
+import { dueStreams, listStreams, PAGE_SIZE, type ListedStream, type ListFilter } from "../store/listings.js";
+import { InputError, RefusedError } from "../util/errors.js";
+import type { JsonObject } from "../util/json.js";
 import { currentState } from "./answers.js";
+import {
+  fillInAllDetails,
+  fillInDetails,
+  scopeStanding,
+  shownParams,
+  type ScopeStanding,
+} from "./list-details.js";
 
-export type Listed = Omit<ListedStream, "kind" | "status" | "summary"> &
-  (
-    | ({ kind: "plan"; status: PlanStatus } & PlanSummary)
-    | ({ kind: "scope"; status: ScopeStatus } & ScopeSummary)
+export type Listed = Pick<ListedStream, "id" | "waiting" | "createdAt" | "expiresAt"> & {
+  signedBy: string[];
+} & (
+    | ({ kind: "plan"; status: PlanStatus; params: JsonObject; key: string | undefined } & PlanSummary)
+    | ({ kind: "scope"; status: ScopeStatus } & ScopeSummary & ScopeStanding)
   );
+
+type Filter = ListFilter<PlanStatus | ScopeStatus>;
 
 /** Stores the requests and statuses that time alone, or a process's death, has brought about. */
 export async function raiseDueRequests(deps: Deps): Promise<void> {
@@ -32,8 +45,64 @@ export async function raiseDueRequests(deps: Deps): Promise<void> {
   }
 }
 
-export async function list(deps: Deps, filter: ListFilter<PlanStatus | ScopeStatus>): Promise<Listed[]> {
+function checkTexts(filter: Filter): void {
+  for (const key of ["text", "key", "tool", "signer"] as const)
+    if (filter[key] !== undefined && typeof filter[key] !== "string")
+      throw new InputError(`${key} must be text.`);
+}
+
+function entryOf(deps: Deps, row: ListedStream, filter: Filter): Listed {
+  const { summary, details: stored, key: storedKey, hasTextAsKey, ...rest } = row;
+  const details = stored as ShownDetails;
+  const signedBy = [...new Set(details.signers?.map((signer) => deps.trust.nameOf(signer)))];
+  const entry = { ...rest, ...(summary as object), signedBy };
+  if (row.kind === "scope") return entry as Listed;
+  // Version 0.1.0 stored only a key's hash. A filter that finds such a row has told the key.
+  const key = storedKey ?? filter.key ?? (hasTextAsKey ? filter.text : undefined);
+  return { ...entry, params: shownParams(deps, details), key: key && deps.secrets.hideIn(key) } as Listed;
+}
+
+/** The store searches values before they are masked. A match that a reader cannot see would give a masked value away. */
+function shows(entry: Listed, text: string): boolean {
+  const texts =
+    entry.kind === "plan"
+      ? [
+          entry.goal,
+          entry.key ?? "",
+          ...Object.entries(entry.params).flatMap(([name, value]) => paramTexts(name, value)),
+        ]
+      : [entry.name, entry.purpose ?? ""];
+  return [entry.id, ...texts].some((each) => searchForm(each).includes(searchForm(text)));
+}
+
+async function readPage(deps: Deps, filter: Filter): Promise<Listed[]> {
+  const { driver } = deps.journal;
+  const signers = filter.signer === undefined ? undefined : deps.trust.keysOf(filter.signer);
+  const rows = await driver.read(listStreams({ ...filter, signers }, deps.clock(), driver.dialect));
+  const filled = await fillInDetails(
+    deps,
+    rows.filter(({ details }) => !details).map(({ id }) => id),
+  );
+  return rows.map((row) =>
+    entryOf(deps, { ...row, details: row.details ?? filled.get(row.id)!.shown }, filter),
+  );
+}
+
+export async function list(deps: Deps, filter: Filter): Promise<Listed[]> {
+  checkTexts(filter);
+  const { text, tool, signer, limit = PAGE_SIZE } = filter;
   await raiseDueRequests(deps);
-  const listed = await deps.journal.driver.read(listStreams(filter, deps.clock()));
-  return listed.map(({ summary, ...row }) => ({ ...row, ...(summary as object) }) as Listed);
+  if (text || tool !== undefined || signer !== undefined) await fillInAllDetails(deps);
+
+  const found: Listed[] = [];
+  for (let { before } = filter, isFull = true; isFull;) {
+    const page = await readPage(deps, { ...filter, before });
+    for (const entry of page) if (found.length < limit && (!text || shows(entry, text))) found.push(entry);
+    before = page.at(-1)?.id;
+    isFull = page.length === limit && found.length < limit;
+  }
+  for (const entry of found)
+    if (entry.kind === "scope" && entry.status === "approved")
+      Object.assign(entry, await scopeStanding(deps, entry.id));
+  return found;
 }

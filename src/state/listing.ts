@@ -1,9 +1,12 @@
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { Spend } from "../policy/budget.js";
-import type { Listing } from "../store/stream.js";
+import type { Details, Listing } from "../store/stream.js";
 import type { CallCounts } from "./call-table.js";
+import { detailsOf, shortParams } from "./details.js";
 import type { EventOf } from "./events.js";
 import { outlastsApproval, type Request } from "./request.js";
+import type { Grant } from "./signed-state.js";
+import type { Signature } from "./statement.js";
 import type { Approval, PlanStatus } from "./status.js";
 
 // A plan's row in a list, and when that row must be looked at again.
@@ -20,7 +23,12 @@ export interface PlanSummary {
 
 /** What a row is drawn from. */
 interface ListedPlan {
+  readonly id: string;
   readonly resolved: ResolvedPlan;
+  readonly grants: readonly Grant[];
+  readonly signatures: readonly Signature[];
+  readonly ended: EventOf<"ended"> | undefined;
+  readonly pause: EventOf<"paused"> | undefined;
   readonly revision: number;
   readonly approval: Approval | undefined;
   readonly request: Request | undefined;
@@ -42,6 +50,12 @@ export function cleanUpDueAt(plan: ListedPlan): number | undefined {
   return isLeftToNobody ? 0 : expiresAt;
 }
 
+/** A person who refuses a failed plan's undo or clean-up ends it again, which is no new failure. */
+function failureOf({ ended, pause, request, spend }: ListedPlan): Listing["failure"] {
+  const hasFailed = ended ? ended.status === "failed" && ended.by === undefined : pause?.failed && !request;
+  return hasFailed ? { event: ended ?? pause!, calls: spend.calls } : undefined;
+}
+
 export function listingOf(plan: ListedPlan, now: number): Listing & { summary: PlanSummary } {
   const { resolved, revision, approval, request, calls, spend } = plan;
   const goal = resolved.document.goal.slice(0, 500).toWellFormed();
@@ -53,5 +67,6 @@ export function listingOf(plan: ListedPlan, now: number): Listing & { summary: P
   const expiresAt = expires ? plan.expiresAt : undefined;
   const standing = { approvedBy: approval?.by, request: request?.type, calls: calls.counts, spend };
   const summary = { goal, agent: resolved.agent.name, revision, ...standing };
-  return { status, waiting: request?.digest, expiresAt, dueAt, summary };
+  const details = (): Details => detailsOf(plan, [goal], shortParams(resolved));
+  return { status, waiting: request?.digest, expiresAt, dueAt, summary, details, failure: failureOf(plan) };
 }

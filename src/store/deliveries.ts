@@ -1,18 +1,27 @@
-import { HOUR_MS } from "../util/duration.js";
+import { DAY_MS, HOUR_MS } from "../util/duration.js";
 import { query, type Dialect, type Row, type Script } from "./driver.js";
 import type { ListedStream } from "./listings.js";
 
-// The outbox is the list of streams that wait for a person, which is written with the request itself.
-// A row of `deliveries` only records what one receiver has been told of one request.
+// The outbox holds the streams that wait for a person and the last day's failures, each written with its event.
+// A row of `deliveries` only records what one receiver has been told of one of them.
 
-const WAITS = "streams.waiting IS NOT NULL AND (streams.expires_at IS NULL OR streams.expires_at > ?)";
-const SAME_REQUEST = "deliveries.stream_id = streams.id AND deliveries.digest = streams.waiting";
+const FAILED = "failed at ";
+/** Takes the time now, and the time after which a failure counts. */
+const OUTBOX = `(
+  SELECT number, id, waiting AS digest, expires_at, summary, CAST(NULL AS BIGINT) AS failed_at FROM streams
+  WHERE waiting IS NOT NULL AND (expires_at IS NULL OR expires_at > ?)
+  UNION ALL
+  SELECT number, id, '${FAILED}' || calls, NULL, summary, failed_at FROM failures JOIN streams ON id = stream_id
+  WHERE failed_at > ?
+) AS outbox`;
+const SAME_ENTRY = "deliveries.stream_id = outbox.id AND deliveries.digest = outbox.digest";
 const ONE_ROW = "stream_id = ? AND digest = ? AND target = ?";
 
-/** A request that has not been delivered to a receiver yet. */
+/** A request, or a failure, that has not been delivered to a receiver yet. */
 export interface PendingRequest extends Pick<ListedStream, "id" | "expiresAt" | "summary"> {
   digest: string;
   attempts: number;
+  failedAt: number | undefined;
 }
 
 /** One message's worth of requests. */
@@ -27,52 +36,67 @@ export interface ClaimOptions {
   perHour: number;
   /** Until when no other process may send what is claimed. */
   until: number;
+  /** Whether the receiver is told of failures. */
+  failures: boolean;
 }
 
-/** The waiting requests that have no row for the receiver, or one that is due. A group is due as a whole. */
-function dueRows(target: string, now: number): Script<Row[]> {
+/** With no new call it is the same failure, as when a run that has stopped on it is then ended by an undo. */
+export function recordFailure(id: string, calls: number, at: number): Script<unknown> {
   return query(
-    `SELECT id, waiting, expires_at, summary, attempts, grouped FROM streams
-     LEFT JOIN deliveries ON ${SAME_REQUEST} AND target = ?
-     WHERE ${WAITS} AND delivered_at IS NULL AND (grouped IS NULL OR ? >=
+    "INSERT INTO failures (stream_id, calls, failed_at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+    id,
+    calls,
+    at,
+  );
+}
+
+/** The entries that have no row for the receiver, or one that is due. A group is due as a whole. */
+function dueRows(target: string, now: number, failures: boolean): Script<Row[]> {
+  return query(
+    `SELECT id, outbox.digest, expires_at, summary, failed_at, attempts, grouped FROM ${OUTBOX}
+     LEFT JOIN deliveries ON ${SAME_ENTRY} AND target = ?
+     WHERE delivered_at IS NULL AND (grouped IS NULL OR ? >=
        CASE WHEN grouped = 0 THEN deliveries.due_at ELSE (SELECT MAX(due_at) FROM deliveries WHERE target = ? AND grouped = 1) END)
      ORDER BY number`,
-    target,
     now,
+    failures ? now - DAY_MS : Number.MAX_SAFE_INTEGER,
+    target,
     now,
     target,
   );
 }
 
 /** Takes no lock, so that looking is cheap. */
-export function* hasDue(target: string, now: number): Script<boolean> {
-  return (yield* dueRows(target, now)).length > 0;
+export function* hasDue(target: string, now: number, failures = true): Script<boolean> {
+  return (yield* dueRows(target, now, failures)).length > 0;
 }
 
-/** Adds a row for each new request. Those over the hourly budget are marked to be sent as one group. */
-function* registerNew(target: string, { now, perHour }: ClaimOptions): Script<void> {
+/** Adds a row for each new entry. The requests over the hourly budget are marked to be sent as one group. */
+function* registerNew(target: string, { now, perHour, failures }: ClaimOptions): Script<void> {
+  yield* query("DELETE FROM failures WHERE failed_at <= ?", now - DAY_MS);
   yield* query(
     `DELETE FROM deliveries WHERE noticed_at <= ? AND due_at <= ?
-     AND NOT EXISTS (SELECT 1 FROM streams WHERE ${SAME_REQUEST} AND ${WAITS})`,
+     AND NOT EXISTS (SELECT 1 FROM ${OUTBOX} WHERE ${SAME_ENTRY})`,
     now - HOUR_MS,
     now,
     now,
+    now - DAY_MS,
   );
   const [recent] = yield* query(
-    "SELECT COUNT(*) AS total FROM deliveries WHERE target = ? AND noticed_at > ?",
+    `SELECT COUNT(*) AS total FROM deliveries WHERE target = ? AND noticed_at > ? AND digest NOT LIKE '${FAILED}%'`,
     target,
     now - HOUR_MS,
   );
   let count = Number(recent!.total);
-  for (const row of yield* dueRows(target, now)) {
+  for (const row of yield* dueRows(target, now, failures)) {
     if (row.grouped !== null) continue;
     yield* query(
       "INSERT INTO deliveries (stream_id, digest, target, noticed_at, grouped, attempts, due_at) VALUES (?, ?, ?, ?, ?, 0, ?)",
       row.id!,
-      row.waiting!,
+      row.digest!,
       target,
       now,
-      ++count > perHour ? 1 : 0,
+      row.failed_at === null && ++count > perHour ? 1 : 0,
       now,
     );
   }
@@ -85,15 +109,16 @@ export function* claim(dialect: Dialect, target: string, options: ClaimOptions):
   yield* registerNew(target, options);
   const singles: Delivery[] = [];
   const group: PendingRequest[] = [];
-  for (const row of yield* dueRows(target, options.now)) {
+  for (const row of yield* dueRows(target, options.now, options.failures)) {
     // Stored by another process since `registerNew` looked. The next claim takes it.
     if (row.grouped === null) continue;
     const request: PendingRequest = {
       id: String(row.id),
-      digest: String(row.waiting),
+      digest: String(row.digest),
       expiresAt: row.expires_at === null ? undefined : Number(row.expires_at),
       summary: JSON.parse(String(row.summary)),
       attempts: Number(row.attempts) + 1,
+      failedAt: row.failed_at === null ? undefined : Number(row.failed_at),
     };
     yield* query(
       `UPDATE deliveries SET attempts = attempts + 1, due_at = ? WHERE ${ONE_ROW}`,

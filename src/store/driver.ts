@@ -27,6 +27,8 @@ export interface Dialect {
   wideKey: string;
   /** The database's clock, in milliseconds since 1970. */
   nowMs: string;
+  /** The function that gives where its second argument stands in its first, or 0. It knows no wildcards. */
+  position: string;
   /** Makes other writers wait until this transaction ends. Absent where a transaction already does. */
   lockStream?(number: number): Query;
   lockSchema?: Query;

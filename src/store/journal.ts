@@ -1,5 +1,7 @@
 import { sha256 } from "../util/digest.js";
 import { InfrastructureError } from "../util/errors.js";
+import { recordFailure } from "./deliveries.js";
+import { detailColumns } from "./details.js";
 import { query, type Driver, type Script, type SqlValue } from "./driver.js";
 import { livenessOf, type Liveness } from "./leases.js";
 import type { Entry, JournalEvent, Stream, Timed } from "./stream.js";
@@ -60,14 +62,23 @@ export function entriesAfter(number: number, seq: number, most = PAGE): Script<E
 }
 
 function listingColumns(stream: Stream, now = 0): SqlValue[] {
-  const { status, waiting = null, expiresAt = null, dueAt = null, summary } = stream.listing(now);
-  return [status, waiting, expiresAt, dueAt, stream.seq, stream.hash, JSON.stringify(summary)];
+  const { status, waiting = null, expiresAt = null, dueAt = null, summary, details } = stream.listing(now);
+  return [
+    status,
+    waiting,
+    expiresAt,
+    dueAt,
+    stream.seq,
+    stream.hash,
+    JSON.stringify(summary),
+    ...detailColumns(details?.()),
+  ];
 }
 
 /** Writes all that lists show of a stream. */
 export function relist(stream: Stream, now: number): Script<unknown> {
   const columns =
-    "status = ?, waiting = ?, expires_at = ?, due_at = ?, head_seq = ?, head_hash = ?, summary = ?";
+    "status = ?, waiting = ?, expires_at = ?, due_at = ?, head_seq = ?, head_hash = ?, summary = ?, details = ?, search_text = ?, tags = ?";
   return query(
     `UPDATE streams SET ${columns} WHERE number = ?`,
     ...listingColumns(stream, now),
@@ -131,8 +142,8 @@ export class Journal {
     write(transaction);
     const insert = function* (journal: Journal): Script<boolean> {
       const [row] = yield* query<Pick<Head, "number">>(
-        `INSERT INTO streams (id, kind, caller_key, created_at, status, waiting, expires_at, due_at, head_seq, head_hash, summary)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (caller_key) DO NOTHING RETURNING number`,
+        `INSERT INTO streams (id, kind, caller_key, created_at, status, waiting, expires_at, due_at, head_seq, head_hash, summary, details, search_text, tags)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (caller_key) DO NOTHING RETURNING number`,
         stream.id,
         stream.kind,
         key === undefined ? null : sha256(key),
@@ -189,6 +200,9 @@ export class Journal {
     for (const stream of streams) {
       if (appended.some((each) => each.stream === stream && !stream.isRoutine(each.event))) {
         yield* relist(stream, this.clock());
+        const { failure } = stream.listing(0);
+        const failed = appended.find(({ event }) => event === failure?.event);
+        if (failed) yield* recordFailure(stream.id, failure!.calls, failed.event.at);
       } else if (appended.some((each) => each.stream === stream)) {
         // Without the head, deleting the last events would go unseen, and their calls would be made again.
         const sql = "UPDATE streams SET head_seq = ?, head_hash = ?, summary = ? WHERE number = ?";

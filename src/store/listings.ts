@@ -1,5 +1,10 @@
+import { sha256 } from "../util/digest.js";
 import { InputError } from "../util/errors.js";
-import { query, type Script, type SqlValue } from "./driver.js";
+import { timeOf, type TimeFilter } from "../util/time-filter.js";
+import { searchForm, storable, tagOf } from "./details.js";
+import { query, type Dialect, type Script, type SqlValue } from "./driver.js";
+
+export const PAGE_SIZE = 50;
 
 export interface ListFilter<Status = string> {
   kind?: "plan" | "scope";
@@ -10,7 +15,21 @@ export interface ListFilter<Status = string> {
   before?: string;
   /** Default 50. */
   limit?: number;
+  /** Only what was stored from this time on, or up to it. */
+  since?: TimeFilter;
+  until?: TimeFilter;
+  /** Only what has this in its id, goal, name, purpose, key or shown parameters, in any letter case. */
+  text?: string;
+  /** Only the plan with this whole key. */
+  key?: string;
+  /** Only what has a step or an entry for this tool. */
+  tool?: string;
+  /** Only what this approver has signed: a name, or a public key. */
+  signer?: string;
 }
+
+/** With the signer as public keys, any of which will do. */
+type StreamFilter = Omit<ListFilter, "signer"> & { signers?: readonly string[] | undefined };
 
 export interface ListedStream {
   id: string;
@@ -19,19 +38,24 @@ export interface ListedStream {
   waiting: string | undefined;
   createdAt: number;
   expiresAt: number | undefined;
+  key: string | undefined;
+  /** Whether the filter's text is its whole key. */
+  hasTextAsKey: boolean;
   summary: unknown;
+  /** Undefined until they have been filled in. */
+  details: unknown;
 }
 
 /** One page of plans or scopes, newest first. Expiry is never stored as a status, so it is computed from `now`. */
-export function* listStreams(filter: ListFilter, now: number): Script<ListedStream[]> {
-  const { limit = 50 } = filter;
+export function* listStreams(filter: StreamFilter, now: number, dialect: Dialect): Script<ListedStream[]> {
+  const { limit = PAGE_SIZE, since, until, text, key, tool, signers } = filter;
   if (!Number.isSafeInteger(limit) || limit < 1)
     throw new InputError("The limit must be a whole number, 1 or more.");
   const conditions = ["1 = 1"];
   const params: SqlValue[] = [];
   const where = (condition: string, ...values: SqlValue[]): void => {
     conditions.push(condition);
-    params.push(...values.map((value) => (typeof value === "string" ? value.replaceAll("\0", " ") : value)));
+    params.push(...values.map((value) => (typeof value === "string" ? storable(value) : value)));
   };
   const current = "(expires_at IS NULL OR expires_at > ?)";
   if (filter.kind) where("kind = ?", filter.kind);
@@ -39,8 +63,26 @@ export function* listStreams(filter: ListFilter, now: number): Script<ListedStre
   else if (filter.status) where(`status = ? AND ${current}`, filter.status, now);
   if (filter.waiting) where(`waiting IS NOT NULL AND ${current}`, now);
   if (filter.before) where("number < (SELECT number FROM streams WHERE id = ?)", filter.before);
+  if (since !== undefined) where("created_at >= ?", timeOf("since", since, now));
+  if (until !== undefined) where("created_at <= ?", timeOf("until", until, now));
+  if (key !== undefined) where("caller_key = ?", sha256(key));
+  const isIn = (column: string): string => `${dialect.position}(${column}, ?) > 0`;
+  if (tool !== undefined) where(isIn("tags"), tagOf("tool", tool));
+  if (signers)
+    where(
+      `(${signers.map(() => isIn("tags")).join(" OR ")})`,
+      ...signers.map((each) => tagOf("signer", each)),
+    );
+  const textAsKey = text && sha256(text);
+  if (text)
+    where(
+      `(${isIn("search_text")} OR ${isIn("search_key")} OR caller_key = ?)`,
+      searchForm(text),
+      searchForm(text),
+      textAsKey!,
+    );
   const rows = yield* query(
-    `SELECT id, kind, status, waiting, created_at, expires_at, summary FROM streams
+    `SELECT id, kind, status, waiting, created_at, expires_at, caller_key, shown_key, summary, details FROM streams
      WHERE ${conditions.join(" AND ")} ORDER BY number DESC LIMIT ?`,
     ...params,
     limit,
@@ -55,7 +97,10 @@ export function* listStreams(filter: ListFilter, now: number): Script<ListedStre
       waiting: isExpired || row.waiting === null ? undefined : String(row.waiting),
       createdAt: Number(row.created_at),
       expiresAt,
+      key: row.shown_key === null ? undefined : String(row.shown_key),
+      hasTextAsKey: row.caller_key === textAsKey,
       summary: JSON.parse(String(row.summary)) as unknown,
+      details: row.details === null ? undefined : (JSON.parse(String(row.details)) as unknown),
     };
   });
 }

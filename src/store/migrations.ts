@@ -56,6 +56,18 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
     // Their processes may have died, and left no lease that names them.
     "UPDATE streams SET due_at = 0 WHERE kind = 'plan' AND status = 'running'",
   ],
+  () => [
+    // What lists show and search beyond the summary. Where `details` is null, a list fills them in from the journal.
+    "ALTER TABLE streams ADD COLUMN details TEXT",
+    "ALTER TABLE streams ADD COLUMN search_text TEXT",
+    "ALTER TABLE streams ADD COLUMN tags TEXT",
+    "CREATE INDEX streams_without_details ON streams (number) WHERE details IS NULL",
+    // `caller_key` is a hash, so the keys of earlier rows stay unknown.
+    "ALTER TABLE streams ADD COLUMN shown_key TEXT",
+    "ALTER TABLE streams ADD COLUMN search_key TEXT",
+    "CREATE TABLE failures (stream_id TEXT NOT NULL, calls BIGINT NOT NULL, failed_at BIGINT NOT NULL, PRIMARY KEY (stream_id, calls))",
+    "CREATE INDEX failures_by_time ON failures (failed_at)",
+  ],
 ];
 
 function* readMeta(dialect: Dialect): Script<{ version: number; id?: string }> {

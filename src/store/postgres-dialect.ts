@@ -33,6 +33,7 @@ export const dialect: Dialect = {
   generatedKey: "INTEGER GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
   wideKey: "BIGINT PRIMARY KEY",
   nowMs: "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
+  position: "strpos",
   hasSchema: "SELECT 1 AS found FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'meta'",
   lockStream: (number) => ({ sql: LOCK, params: [number] }),
   lockSchema: { sql: LOCK, params: [0] },

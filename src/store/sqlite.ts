@@ -16,6 +16,7 @@ const dialect: Dialect = {
   generatedKey: "INTEGER PRIMARY KEY",
   wideKey: "INTEGER PRIMARY KEY",
   nowMs: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+  position: "instr",
   hasSchema: "SELECT 1 AS found FROM sqlite_master WHERE name = 'meta'",
 };
 

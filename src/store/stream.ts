@@ -25,6 +25,19 @@ export interface Listing {
   /** From when on it may need a person, though no event has come to say so. */
   dueAt?: number | undefined;
   summary: object;
+  /** Not worked out for a routine event, which changes none of it. */
+  details?(this: void): Details;
+  /** The event with which its run failed, unless a request tells of that, and how many calls it had tried by then. */
+  failure?: { event: JournalEvent; calls: number } | undefined;
+}
+
+/** What a list shows beyond the summary, and what it finds a stream by. */
+export interface Details {
+  shown: object;
+  texts: string[];
+  tools: string[];
+  /** Public keys. */
+  signers: string[];
 }
 
 /** The state of one plan or scope: a fold over its hash-chained events. */

@@ -24,9 +24,10 @@ const WHEN_EMPTY = {
 function entryLink(entry: Listed): Html {
   const { id, agent, status, waiting, createdAt, expiresAt } = entry;
   const isPlan = entry.kind === "plan";
+  const outdated = !isPlan && entry.outdated;
   const writes = isPlan ? entry.calls.irreversible + entry.calls.undoable : 0;
   return html`<a id="item-${id}" href="${reviewPath(id)}" data-stop>
-    ${waiting ? ASKS[isPlan ? entry.request! : "scope"] : badge(status)}
+    ${waiting ? ASKS[isPlan ? entry.request! : "scope"] : outdated ? badge(outdated.some(({ tool }) => !tool) ? "no longer applies" : "partly applies", "caution") : badge(status)}
     <span class="title">${isPlan ? entry.goal : (entry.purpose ?? entry.name)}</span>
     <span class="meta hint">
       <code>${id}</code> <span>agent ${agent}</span> <span>${timeFromNow(createdAt)}</span>

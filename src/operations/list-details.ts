@@ -1,0 +1,95 @@
+import type { Deps } from "../deps.js";
+import { scopeChanges, type ScopeChange } from "../inventory/scope-changes.js";
+import { MASKED } from "../plan/masked-text.js";
+import type { ShownDetails } from "../state/details.js";
+import { loadScope, loadState } from "../state/load.js";
+import { fillDetails, withoutDetails } from "../store/details.js";
+import type { Details } from "../store/stream.js";
+import { InfrastructureError, messageOf, RefusedError } from "../util/errors.js";
+import type { Json, JsonObject } from "../util/json.js";
+import { memoFor } from "../util/maps.js";
+
+// What a list's rows hold beyond their summaries.
+
+/** The inbox lists every second, and must not start a broken server that often. */
+const RELOAD_TOOLS_MS = 30_000;
+
+/** Works out the details of rows that an earlier version stored, and stores them. */
+export async function fillInDetails(deps: Deps, ids: readonly string[]): Promise<Map<string, Details>> {
+  const found = new Map<string, Details>();
+  for (const id of ids) {
+    try {
+      found.set(id, (await loadState(deps, id)).listing(0).details!());
+    } catch (error) {
+      if (!(error instanceof RefusedError)) throw error;
+      deps.logger.warn({ id }, `A list's filters cannot find ${id}. ${error.message}`);
+      found.set(id, { shown: {}, texts: [id], tools: [], signers: [] });
+    }
+  }
+  if (found.size > 0) await deps.journal.driver.write(fillDetails(found), false);
+  return found;
+}
+
+export async function fillInAllDetails(deps: Deps): Promise<void> {
+  for (let isDone = false; !isDone;) {
+    const rows = await deps.journal.driver.read(withoutDetails());
+    isDone =
+      (
+        await fillInDetails(
+          deps,
+          rows.map(({ id }) => id),
+        )
+      ).size === 0;
+  }
+}
+
+/** A parameter is hidden if a mask of one of the plan's tools names it, or an argument that it goes into. */
+export function shownParams(
+  { maskOf, secrets }: Deps,
+  { params = [], tools = {} }: ShownDetails,
+): JsonObject {
+  const masks = Object.keys(tools)
+    .map((tool) => maskOf(tool, tools))
+    .filter((mask) => !mask.isEmpty);
+  const shown = params.map(({ name, value, feeds }): [string, Json] => {
+    const isMasked = masks.some((mask) =>
+      [name, ...feeds].some((path) => mask.byPath({ [path]: null })[path] === MASKED),
+    );
+    return [name, isMasked ? MASKED : secrets.hide(masks.reduce((rest, mask) => mask.value(rest), value))];
+  });
+  return Object.fromEntries(shown);
+}
+
+export interface ScopeStanding {
+  /** For an approved scope: why it, or its entries for one tool, no longer apply. Absent while all of it does. */
+  outdated?: ScopeChange[];
+  /** Why that cannot be told. */
+  unchecked?: string;
+}
+
+const lastFaultOf = memoFor((_deps: Deps) => ({ message: "", until: 0 }));
+
+/** Why the tools cannot be loaded, or "" once they are. */
+async function loadTools(deps: Deps): Promise<string> {
+  const fault = lastFaultOf(deps);
+  if (deps.clock() < fault.until) return fault.message;
+  try {
+    await deps.toolbox.load();
+    return "";
+  } catch (error) {
+    return Object.assign(fault, { message: messageOf(error), until: deps.clock() + RELOAD_TOOLS_MS }).message;
+  }
+}
+
+export async function scopeStanding(deps: Deps, id: string): Promise<ScopeStanding> {
+  const fault = await loadTools(deps);
+  if (fault) return { unchecked: `the tools cannot be loaded: ${fault}` };
+  try {
+    const changes = scopeChanges(deps, await loadScope(deps, id));
+    const outdated = changes.map((change) => ({ ...change, message: deps.secrets.hideIn(change.message) }));
+    return outdated.length > 0 ? { outdated } : {};
+  } catch (error) {
+    if (error instanceof InfrastructureError) throw error;
+    return { outdated: [{ message: messageOf(error) }] };
+  }
+}

@@ -1,0 +1,97 @@
+import { walkSteps } from "../plan/document.js";
+import { expressionOf, unlessFaulty } from "../plan/expression.js";
+import type { ResolvedPlan } from "../plan/resolved-plan.js";
+import { expressionsOfStep } from "../plan/step-expressions.js";
+import type { ToolPin } from "../plan/tool-contract.js";
+import type { Details } from "../store/stream.js";
+import { isObject, scalarsIn, textOf, type Json } from "../util/json.js";
+import { getOrCreate, memoFor } from "../util/maps.js";
+import { count } from "../util/words.js";
+import type { Grant } from "./signed-state.js";
+import type { Signature, Statement } from "./statement.js";
+
+// What a list shows of a plan or scope beyond its summary. Masks apply when it is read, as the policy then has them.
+
+const LONGEST_VALUE = 200;
+
+export interface ShortParam {
+  name: string;
+  /** A long value is not cut, since a part of a masked value or of a secret could no longer be recognised. */
+  value: Json;
+  /** The names or pointers of the arguments that it goes into. */
+  feeds: string[];
+}
+
+export interface ShownDetails {
+  params?: ShortParam[];
+  tools?: Record<string, Pick<ToolPin, "capability">>;
+  signers?: Pick<Statement, "approver" | "publicKey">[];
+}
+
+interface Signed {
+  readonly id: string;
+  readonly resolved: { tools: Record<string, ToolPin> };
+  readonly grants: readonly Grant[];
+  readonly signatures: readonly Signature[];
+}
+
+function short(value: Json): Json {
+  const isLong =
+    (Array.isArray(value) && value.length > LONGEST_VALUE) || textOf(value).length > LONGEST_VALUE;
+  if (!isLong) return value;
+  if (Array.isArray(value)) return `(${count(value.length, "row")})`;
+  return `(${isObject(value) ? count(Object.keys(value).length, "field") : count(textOf(value).length, "character")})`;
+}
+
+export const shortParams = memoFor(({ document, params }: ResolvedPlan): ShortParam[] => {
+  const feeds = new Map<string, Set<string>>();
+  for (const { step, group } of Object.keys(params).length > 0 ? walkSteps(document) : []) {
+    const { forEach = "null" } = group?.step ?? step;
+    for (const { path, source } of expressionsOfStep({ envelope: step.envelope, where: step.where })) {
+      unlessFaulty(() => {
+        const { params: names, variables, fields } = expressionOf(source);
+        const targets = path[0] === "where" ? fields : [path[1]!];
+        for (const name of [...names, ...(variables.has("item") ? expressionOf(forEach).params : [])])
+          for (const target of targets) getOrCreate(feeds, name, () => new Set<string>()).add(target);
+      });
+    }
+  }
+  return Object.entries(params).map(([name, value]) => ({
+    name,
+    value: short(value),
+    feeds: [...(feeds.get(name) ?? [])],
+  }));
+});
+
+/** The texts that a parameter is found by: `name=value`, and each value inside it. */
+export function paramTexts(name: string, value: Json): string[] {
+  return [
+    `${name}=${textOf(value)}`,
+    ...(typeof value === "object" ? Array.from(scalarsIn(value), String) : []),
+  ];
+}
+
+export function detailsOf(
+  { id, resolved, grants, signatures }: Signed,
+  titles: string[],
+  params: ShortParam[] = [],
+): Details {
+  // Whoever signed a plan that an edit has replaced has not signed this one.
+  const current = [...grants.flatMap((grant) => (grant.isReplaced ? [] : grant.signatures)), ...signatures];
+  const signers = new Map(
+    current.map(({ statement: { approver, publicKey } }) => [publicKey, { approver, publicKey }]),
+  );
+  const tools = Object.entries(resolved.tools).map(
+    ([name, { capability }]) => [name, { capability }] as const,
+  );
+  return {
+    shown: {
+      params,
+      tools: Object.fromEntries(tools),
+      signers: [...signers.values()],
+    } satisfies ShownDetails,
+    texts: [id, ...titles, ...params.flatMap(({ name, value }) => paramTexts(name, value))],
+    tools: Object.keys(resolved.tools),
+    signers: [...signers.keys()],
+  };
+}

@@ -1,0 +1,44 @@
+import { query, type Script, type SqlValue } from "./driver.js";
+import type { Details } from "./stream.js";
+
+// The columns that lists are searched by.
+
+const NO_DETAILS: Details = { shown: {}, texts: [], tools: [], signers: [] };
+
+/** Neither database keeps a NUL or half a character. */
+export const storable = (text: string): string => text.replaceAll("\0", " ").toWellFormed();
+
+/** Letter case is folded here, since the databases differ in how they do it. */
+export const searchForm = (text: string): string => storable(text).normalize("NFKC").toLowerCase();
+
+/** The quotes keep a name from being found inside another. */
+export const tagOf = (kind: "tool" | "signer", name: string): string => `\n${kind} ${JSON.stringify(name)}`;
+
+/** The values of `details`, `search_text` and `tags`. */
+export function detailColumns({ shown, texts, tools, signers }: Details = NO_DETAILS): SqlValue[] {
+  const tags = [...tools.map((name) => tagOf("tool", name)), ...signers.map((key) => tagOf("signer", key))];
+  return [JSON.stringify(shown), searchForm(texts.join("\n")), tags.join("")];
+}
+
+/** Keeps a plan's key for lists, where the store would otherwise have only its hash. */
+export function showKey(id: string, key: string): Script<unknown> {
+  return query(
+    "UPDATE streams SET shown_key = ?, search_key = ? WHERE id = ?",
+    storable(key),
+    searchForm(key),
+    id,
+  );
+}
+
+/** Some of the streams that were stored before there were details, newest first. */
+export function withoutDetails(): Script<{ id: string }[]> {
+  return query("SELECT id FROM streams WHERE details IS NULL ORDER BY number DESC LIMIT 500");
+}
+
+/** Leaves a row that a commit has filled in meanwhile. With that in the WHERE, Postgres may scan all unfilled rows for each. */
+export function* fillDetails(rows: ReadonlyMap<string, Details>): Script<void> {
+  const sql = `UPDATE streams SET details = COALESCE(details, ?), search_text = COALESCE(search_text, ?),
+    tags = COALESCE(tags, ?) WHERE id = ?`;
+  // One order for all processes, so that none can deadlock.
+  for (const id of [...rows.keys()].sort()) yield* query(sql, ...detailColumns(rows.get(id)), id);
+}
