@@ -14,13 +14,16 @@ const secretName = z
 
 const url = z.union([addressSchema, z.strictObject({ secret: secretName })]);
 
+const failures = z.boolean().describe("False leaves out the messages about failed runs.").optional();
+
 const receiverSchema = z.discriminatedUnion("type", [
   z.strictObject({
     type: z.literal("webhook"),
     url,
+    failures,
     secret: secretName.describe("The name of the secret that signs each message."),
   }),
-  z.strictObject({ type: z.literal("slack"), url }),
+  z.strictObject({ type: z.literal("slack"), url, failures }),
 ]);
 
 export const notificationsSchema = z.strictObject({

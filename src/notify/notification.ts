@@ -19,9 +19,13 @@ export interface WaitingRequest {
   expiresAt?: string;
 }
 
+/** What a receiver is told of a failed run. Why it failed may quote an argument or a result, so that is left out. */
+export type FailedRun = Pick<WaitingRequest, "id" | "title" | "agent" | "url"> & { failedAt: string };
+
 /** The body of a webhook. */
 export type Notification = { timestamp: string } & (
   | { type: "request.waiting"; data: WaitingRequest & { environment: string } }
+  | { type: "run.failed"; data: FailedRun & { environment: string } }
   | {
       type: "requests.grouped";
       /** `requests` holds the oldest 20 of `count`. */
@@ -52,6 +56,12 @@ export function notificationOf(deps: Deps, delivery: Delivery): Notification {
   const timestamp = new Date(deps.clock()).toISOString();
   const environment = deps.config.environment ?? "default";
   const requests = delivery.requests.slice(0, MOST_LISTED).map((pending) => describe(deps, pending));
+  const { failedAt } = delivery.requests[0]!;
+  if (failedAt !== undefined) {
+    const { id, title, agent, url } = requests[0]!;
+    const data = { id, title, agent, url, failedAt: new Date(failedAt).toISOString(), environment };
+    return { type: "run.failed", timestamp, data };
+  }
   if (!delivery.isGroup)
     return { type: "request.waiting", timestamp, data: { ...requests[0]!, environment } };
   const { length: count } = delivery.requests;

@@ -1,4 +1,5 @@
 import type { Deps } from "../deps.js";
+import type { OrchestratorEvent } from "../state/emitter.js";
 import { messageOf } from "../util/errors.js";
 import { settlesWithin } from "../util/promises.js";
 import { OutboxSender } from "./outbox-sender.js";
@@ -15,13 +16,18 @@ export interface Notifier {
   close(): Promise<void>;
 }
 
-/** Sends each new request to the configured receivers in the background, without delaying any run. */
+function mayBeNews(event: OrchestratorEvent): boolean {
+  if (event.type === "paused") return event.failed === true;
+  return event.type === "ended" ? event.status === "failed" : event.type === "requested";
+}
+
+/** Sends each new request and failure to the configured receivers in the background, without delaying any run. */
 export function startNotifier(deps: Deps, raiseDueRequests: () => Promise<void>): Notifier | undefined {
   const receivers = deps.config.notifications?.receivers ?? [];
   if (receivers.length === 0) return undefined;
   const senders = receivers.map((receiver, index) => new OutboxSender(deps, receiver, index));
   const deliver = (): Promise<unknown> => Promise.all(senders.map((sender) => sender.deliver()));
-  const stopListening = deps.emitter.on(({ type }) => type === "requested" && deliver());
+  const stopListening = deps.emitter.on((event) => mayBeNews(event) && deliver());
   const poll = setInterval(() => void deliver(), POLL_MS).unref();
   let raising: Promise<unknown> | undefined;
   const raise = (): void =>

@@ -59,11 +59,12 @@ export class OutboxSender {
   async #deliverDue(): Promise<void> {
     const { journal, clock, secrets, requestsPerHour: perHour } = this.deps;
     const { driver } = journal;
-    if (!(await driver.read(hasDue(this.#target, clock())))) return;
+    const { failures = true } = this.receiver;
+    if (!(await driver.read(hasDue(this.#target, clock(), failures)))) return;
     // Connect before claiming, so that a process that lacks the secrets leaves the message to one that has them.
     const send = await connect(this.receiver, secrets);
     const now = clock();
-    const options = { now, perHour, until: now + CLAIM_MS };
+    const options = { now, perHour, failures, until: now + CLAIM_MS };
     const deliveries = await driver.write(claim(driver.dialect, this.#target, options), false);
     await allFinished(
       deliveries.map(async (delivery) =>

@@ -1,7 +1,7 @@
 import { findLinks } from "../plan/links.js";
 import { visibleText } from "../util/visible-text.js";
 import { count, truncate } from "../util/words.js";
-import type { Notification, WaitingRequest } from "./notification.js";
+import type { FailedRun, Notification, WaitingRequest } from "./notification.js";
 
 const LONGEST_TITLE = 200;
 
@@ -30,10 +30,14 @@ const section = (text: object): object => ({ type: "section", text });
 const linkTo = (url: string, label: string): string => `<${escaped(url)}|${escaped(label)}>`;
 const markup = (text: string): object => section({ type: "mrkdwn", text, verbatim: true });
 
-function blocksOf({ id, request, title, agent, url }: WaitingRequest, environment: string): object[] {
+function blocksOf(
+  headline: string,
+  { title, agent, url }: WaitingRequest | FailedRun,
+  environment: string,
+): object[] {
   const facts = plain(`Agent ${inert(agent)}, environment ${inert(environment)}`);
   return [
-    markup(`*${linkTo(url, HEADLINES[request](id))}*`),
+    markup(`*${linkTo(url, headline)}*`),
     section(plain(`“${inert(title)}”`)),
     { type: "context", elements: [facts] },
   ];
@@ -45,9 +49,10 @@ function blocksOf({ id, request, title, agent, url }: WaitingRequest, environmen
  */
 export function slackMessage({ type, data }: Notification): object {
   const quiet = { unfurl_links: false, unfurl_media: false };
-  if (type === "request.waiting") {
-    const text = linkTo(data.url, HEADLINES[data.request](data.id));
-    return { text, blocks: blocksOf(data, data.environment), ...quiet };
+  if (type !== "requests.grouped") {
+    const headline =
+      type === "run.failed" ? `A run of plan ${data.id} failed` : HEADLINES[data.request](data.id);
+    return { text: linkTo(data.url, headline), blocks: blocksOf(headline, data, data.environment), ...quiet };
   }
   const { count: total, perHour, requests, url, environment } = data;
   const text = linkTo(url, count(total, "more request waits", "more requests wait"));
