@@ -16,9 +16,9 @@ function* multiply(copies: number, done: number) {
   const each = `WITH RECURSIVE copy (n) AS (SELECT CAST(${done + 2} AS BIGINT) UNION ALL SELECT n + 1 FROM copy WHERE n <= ${Math.min(copies, done + BATCH)})`;
   const age = `(${copies} + 2 - n) * ${Math.floor(YEAR_MS / copies)}`;
   yield* query(
-    `INSERT INTO streams (id, kind, status, waiting, created_at, expires_at, head_seq, head_hash, summary) ${each}
+    `INSERT INTO streams (id, kind, status, waiting, created_at, expires_at, head_seq, head_hash, summary, details) ${each}
      SELECT 'copy-' || n, kind, CASE WHEN n % 100 = 0 THEN 'pending' ELSE status END, CASE WHEN n % 100 = 0 THEN 'digest' END,
-       created_at - ${age}, CASE WHEN n % 100 = 0 THEN created_at - ${age} + 86400000 END, head_seq, head_hash, summary
+       created_at - ${age}, CASE WHEN n % 100 = 0 THEN created_at - ${age} + 86400000 END, head_seq, head_hash, summary, details
      FROM copy, streams WHERE number = 1 ORDER BY n`,
   );
   yield* query(

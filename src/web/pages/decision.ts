@@ -43,7 +43,7 @@ function resolution(review: Review, unlock: Content): Html {
 function answerTo(review: Review, { action, text }: ReviewAnswer, unlock: Content): Content {
   if (action === "approve") {
     const then = review.type === "undo" && " Then choose Undo again, to carry it out.";
-    return form(review, "approve", [COMMENT, unlock, submit("Approve"), hint([text, then])]);
+    return form(review, "approve", [unlock, submit("Approve"), hint([text, then]), COMMENT]);
   }
   if (action === "reject")
     return confirmed(review, { verb: "reject", label: "Reject", text, fields: REASON });
