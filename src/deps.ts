@@ -109,7 +109,7 @@ export async function createDeps(given: Config): Promise<Deps> {
   const protectedPaths = [keyring.home, ...storeFiles, ...(config.file === undefined ? [] : [config.file])];
   const warn = (message: string): void => logger.warn({}, message);
   const onToolsChanged = (): void => emitter.emit({ type: "tools-changed" });
-  const sourceContext = { baseDir, protectedPaths, warn };
+  const sourceContext = { baseDir, hasConfigFile: config.file !== undefined, protectedPaths, warn };
   const toolbox = new Toolbox(config.tools, sourcesOf(config), sourceContext, secrets, onToolsChanged);
 
   const driver = await openDriver(store);
@@ -139,7 +139,7 @@ export async function createDeps(given: Config): Promise<Deps> {
     agents,
     policyOf,
     journal: new Journal(driver, storeId, clock, emitter.stored),
-    trust: new Trust(config.approvers, config.quorum ?? [], keyring),
+    trust: new Trust(config.approvers, config.quorum ?? [], keyring, clock),
     invoker: new ToolInvoker(toolbox, secrets, vault),
     vault,
     approvalMs: durationMs(approval.expiresIn ?? "24h"),

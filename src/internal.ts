@@ -2,6 +2,7 @@
 export * from "./index.js";
 export type { SignOptions } from "./approvals/decide.js";
 export { Keyring, type KeyInfo } from "./approvals/keys.js";
+export { commentOf } from "./approvals/signature.js";
 export { userName } from "./approvals/trust.js";
 export type { Audit } from "./audit/audit.js";
 export type { Log, LogEntry, LoggedCall } from "./audit/log-entry.js";

@@ -33,6 +33,7 @@ import { MaskedPlan } from "./operations/masked-plan.js";
 import { plan, revise, type PlanOptions } from "./operations/planning.js";
 import { exportRequest, importSignature, type RequestFile } from "./operations/request-file.js";
 import { usableTools } from "./operations/resolve-plan.js";
+import type { Retirement } from "./operations/retirement.js";
 import type { ReviewOptions } from "./operations/reviewing.js";
 import {
   enqueue,
@@ -323,6 +324,11 @@ export class Orchestrator {
 
   importSignature(file: unknown): Promise<Outcome | ScopeOutcome> {
     return this.#outcomeAfter(this.#track(importSignature(this.#deps, file)));
+  }
+
+  /** The entry for `approvers` that retires a key, and what the key has signed that is still open. It changes nothing. */
+  async retirement(signer: string): Promise<Retirement> {
+    return (await import("./operations/retirement.js")).retirementOf(this.#deps, signer);
   }
 
   /** Stores a standing approval, for `approve` to sign. */

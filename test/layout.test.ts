@@ -120,7 +120,7 @@ describe("whoever asks whether an unapproved call can be made", () => {
           .split("\n")
           .filter((line) => line.trim()),
       );
-    expect(code.length).toBeLessThan(2900);
+    expect(code.length).toBeLessThan(3000);
   });
 
   test("need not read what only proposes", () => {

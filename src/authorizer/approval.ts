@@ -25,17 +25,17 @@ export function signedRevision({ step, exception }: Placement, state: PlanState)
 function findScope(
   call: Call,
   step: CallStep,
-  { state, scopes, now }: Facts,
+  { state, scopes, tools, now }: Facts,
   projection = Projection.FROZEN,
 ): (ScopeFit & { scope: ScopeState }) | undefined {
   const { approval } = state;
   const named = approval?.by === "scope" ? scopes.get(own(approval.scopes, step.id) ?? "") : undefined;
   let refusal: (ScopeFit & { scope: ScopeState }) | undefined;
   for (const scope of named ? [named, ...scopes.values()] : scopes.values()) {
-    const mismatch = scopeMismatch(scope, state, call.tool.name);
+    const mismatch = scopeMismatch(scope, state, call.tool.name, tools);
     const fit: ScopeFit = mismatch
       ? { kind: "misfit", message: `scope ${scope.id} does not apply: ${mismatch}` }
-      : fitScope(scope, call, now, projection);
+      : fitScope(scope, { plan: state, step, call }, now, projection);
     if (fit.kind === "fit") return { ...fit, scope };
     if (scope === named) refusal ??= { ...fit, scope };
   }

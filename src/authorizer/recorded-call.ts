@@ -41,8 +41,8 @@ function isApproved(record: CallRecord, tool: ToolContract, facts: Facts): boole
     return isSigned || (authority.by === "policy" && call.reversibility !== "irreversible");
   }
   const scope = facts.scopes.get(authority.scope);
-  if (!scope?.grants.length || scopeMismatch(scope, state, tool.name)) return false;
-  return entryFor(scope, call, now).kind === "fit";
+  if (!scope?.grants.length || scopeMismatch(scope, state, tool.name, facts.tools)) return false;
+  return entryFor(scope, { plan: state, step, call }, now).kind === "fit";
 }
 
 function recordedCall({ args, reversibility }: CallRecord, tool: ToolContract): Call {
@@ -142,7 +142,7 @@ export function decideReconcile(record: CallRecord, { state, tools, policy, now 
   const tool = tools.get(record.tool);
   const isInDoubt =
     state.calls.unsettled.get(record.number) === record && record.doubt && record.undoes === undefined;
-  if (!isInDoubt || !tool || tool.fingerprint !== state.pinnedFingerprint(tool.name))
+  if (!isInDoubt || !tool?.hasFingerprint(state.pinnedFingerprint(tool.name)))
     return { kind: "unsigned", reason: "its tool cannot be asked" };
   const call = recordedCall(record, tool);
   const { effect, reason, masked } = policy.decide(call, now);

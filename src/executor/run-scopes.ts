@@ -1,5 +1,5 @@
 import { activeScopes } from "../approvals/active-scopes.js";
-import { scopeMismatch } from "../authorizer/scope-fit.js";
+import { planMismatch } from "../authorizer/scope-fit.js";
 import type { Deps } from "../deps.js";
 import { loadScope } from "../state/load.js";
 import { PlanState } from "../state/plan-state.js";
@@ -23,7 +23,7 @@ export async function scopesOf(deps: Deps, state: PlanState): Promise<Map<string
     (deps.config.policy ?? []).some(({ effect }) => effect === "require_approval");
   if (state.ended || (approval?.by !== "scope" && !(approval?.by === "policy" && mayAsk()))) return scopes;
   for (const scope of await activeScopes(deps, scopes))
-    if ([...plan.byTool.keys()].some((tool) => !scopeMismatch(scope, state, tool)))
+    if ([...plan.byTool.keys()].some((tool) => !planMismatch(scope, state, tool)))
       scopes.set(scope.id, scope);
   return scopes;
 }

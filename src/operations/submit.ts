@@ -10,6 +10,7 @@ import { loadPlan } from "../state/load.js";
 import { PlanState } from "../state/plan-state.js";
 import { wholeRequest } from "../state/request.js";
 import type { ScopeState } from "../state/scope-state.js";
+import { showKey } from "../store/details.js";
 import type { Transaction } from "../store/journal.js";
 import { describeProblem, InputError, RefusedError } from "../util/errors.js";
 import { jsonEqual } from "../util/json.js";
@@ -129,9 +130,10 @@ export async function findByKey(deps: Deps, key: string | undefined): Promise<Pl
 export async function storePlan(deps: Deps, revision: Revision, key: string | undefined): Promise<PlanState> {
   const state = PlanState.empty(deps.journal.id, deps.newId());
   const scopes = await scopesFor(deps, revision);
-  const isNew = await deps.journal.create(state, key, (transaction) =>
-    appendRevision(transaction, deps, state, revision, scopes),
-  );
+  const isNew = await deps.journal.create(state, key, (transaction) => {
+    appendRevision(transaction, deps, state, revision, scopes);
+    if (key !== undefined) transaction.also(showKey(state.id, deps.secrets.hideIn(key)));
+  });
   return isNew ? state : (await findByKey(deps, key))!;
 }
 

@@ -33,6 +33,8 @@ export interface ToolFacts<Args = JsonObject> {
   timeoutMs?: number;
   /** Where the tool points, such as a server, command, URL or root. Changing it halts approved plans. */
   target?: JsonObject;
+  /** Set by a source of tools: the target with this checkout's paths, as version 0.1.0 pinned it. */
+  absoluteTarget?: JsonObject;
 }
 
 /** The part of a tool's definition that an approval covers. */
@@ -70,9 +72,11 @@ export class ToolContract {
   readonly output: JsonObject | undefined;
   readonly #escalate: ToolFacts["escalate"];
   readonly #target: JsonObject | undefined;
+  readonly #absoluteTarget: JsonObject | undefined;
   readonly #hasUndo: boolean;
   #pin: ToolPin | undefined;
   #fingerprint: string | undefined;
+  #absoluteFingerprint: string | undefined;
 
   constructor(facts: ToolFacts, input: unknown, hasUndo: boolean, output = facts.output) {
     this.name = facts.name;
@@ -89,6 +93,7 @@ export class ToolContract {
     this.code = facts.code?.length ? [...new Set(facts.code)].sort() : undefined;
     this.#escalate = facts.escalate?.bind(facts);
     this.#target = facts.target;
+    this.#absoluteTarget = facts.absoluteTarget;
     this.#hasUndo = hasUndo;
   }
 
@@ -117,6 +122,17 @@ export class ToolContract {
 
   get fingerprint(): string {
     return (this.#fingerprint ??= digestOf(this.pin));
+  }
+
+  get absolutePin(): ToolPin {
+    return this.#absoluteTarget ? { ...this.pin, target: this.#absoluteTarget } : this.pin;
+  }
+
+  /** Whether a stored fingerprint is this tool's, in either form. */
+  hasFingerprint(stored: string | undefined): boolean {
+    return (
+      stored === this.fingerprint || stored === (this.#absoluteFingerprint ??= digestOf(this.absolutePin))
+    );
   }
 
   /** The class of one call. If `escalate` looks at an argument in `unknownArgs`, it cannot tell yet. */

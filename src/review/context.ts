@@ -15,7 +15,7 @@ export interface ReviewContext {
   allRows?: boolean | undefined;
   preview?: Preview | undefined;
   /** Without it, the quorum is not shown. */
-  trust?: Pick<Trust, "quorumOf"> | undefined;
+  trust?: Pick<Trust, "quorumOf" | "nameOf"> | undefined;
   /** Tools at hand. One that matches its pin lets the review show computed values as its schema reshapes them. */
   tools?: Contracts | undefined;
   /** The agent's configured budget. */

@@ -2,6 +2,7 @@ import { checkAnswer } from "../approvals/decide.js";
 import type { AnyState } from "../state/load.js";
 import { RefusedError } from "../util/errors.js";
 import { answersTo } from "./answers.js";
+import { commentFacts } from "./comments.js";
 import type { ReviewContext } from "./context.js";
 import { quorumOf, signingFacts } from "./facts.js";
 import { planReview } from "./plan-review.js";
@@ -37,7 +38,7 @@ export function reviewOf(state: AnyState, context: ReviewContext): Review {
     ...body,
     warnings: [...body.warnings, ...(isAsked ? budgetWarnings(context) : [])],
     reasons: (isAsked && request!.reasons) || [],
-    facts: [...body.facts, ...signingFacts(state, type, quorum, context)],
+    facts: [...body.facts, ...signingFacts(state, type, quorum, context), ...commentFacts(state, context)],
     quorum,
     ...(expiresAt !== undefined && { expiresAt }),
     answers: answersTo(type, state, now),

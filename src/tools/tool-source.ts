@@ -3,6 +3,7 @@ import type { AnyTool } from "./define-tool.js";
 export interface SourceContext {
   /** The folder that relative paths start from: the configuration file's, or the working folder. */
   baseDir: string;
+  hasConfigFile: boolean;
   /** The configuration, the store and the keys. Whoever can touch them can approve. */
   protectedPaths: readonly string[];
   /** A secret or credential by name. From then on its value is kept out of results and errors. Throws if unset. */

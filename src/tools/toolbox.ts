@@ -29,6 +29,7 @@ const toolSchema = z
       .max(2 ** 31 - 1)
       .optional(),
     target: z.record(z.string(), z.unknown()).optional(),
+    absoluteTarget: z.record(z.string(), z.unknown()).optional(),
     // A tool that is spread from an MCP listing brings these. They decide nothing.
     ...Object.fromEntries(LISTING_KEYS.map((key) => [key, z.unknown().optional()])),
     execute: handler,
