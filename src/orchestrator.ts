@@ -36,6 +36,7 @@ import { exportRequest, importSignature, type RequestFile } from "./operations/r
 import { usableTools } from "./operations/resolve-plan.js";
 import { resolve, type ResolveCallsOptions } from "./operations/resolving.js";
 import type { ResultFileOptions, ResultOptions } from "./operations/results.js";
+import type { Retirement } from "./operations/retirement.js";
 import type { ReviewOptions } from "./operations/reviewing.js";
 import {
   enqueue,
@@ -358,6 +359,11 @@ export class Orchestrator {
 
   importSignature(file: unknown): Promise<Outcome | ScopeOutcome> {
     return this.#outcomeAfter(this.#track(importSignature(this.#deps, file)));
+  }
+
+  /** The entry for `approvers` that retires a key, and what the key has signed that is still open. It changes nothing. */
+  async retirement(signer: string): Promise<Retirement> {
+    return (await import("./operations/retirement.js")).retirementOf(this.#deps, signer);
   }
 
   /** Stores a standing approval, for `approve` to sign. */

@@ -1,5 +1,6 @@
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
 import {
+  commentOf,
   count,
   InputError,
   RefusedError,
@@ -30,6 +31,7 @@ export interface SignFlags extends Partial<Record<Resolution, true>> {
   preview?: boolean;
   admit?: true;
   repeats?: SignOptions["repeats"];
+  comment?: string;
   all?: true;
 }
 
@@ -41,6 +43,12 @@ export interface Signing extends SignFlags {
   /** Replaces the action's usual question. */
   question?: string;
 }
+
+/** Checked as it is parsed, so that a fault is not found only after the review has been read. */
+export const COMMENT = new Option(
+  "--comment <text>",
+  "signed with your answer, and shown in the log and the review",
+).argParser((text) => commentOf(text) ?? "");
 
 export const CHOOSE_ONE = "Choose one of --done, --retry and --skip.";
 
@@ -101,21 +109,16 @@ export async function consent(
   id: string,
   signing: Signing,
 ): Promise<SignOptions | undefined> {
-  const {
-    digest,
-    dropsCalls: skip,
-    preview = "auto",
-    admit,
-    repeats,
-    all: allRows,
-    expires: expiresIn,
-  } = signing;
+  const { digest, dropsCalls: skip, preview = "auto", admit, repeats, all: allRows } = signing;
+  const { expires: expiresIn, comment } = signing;
   requireDigestOrTerminal(digest, context.command(`show ${shellWord(id)}`));
   const orchestrator = await context.open();
   const given = await confirmReview(signing, () =>
     orchestrator.review(id, { skip, preview, admit, repeats, allRows }),
   );
-  return given && { ...given, expiresIn, passphrase: await context.passphrase(orchestrator.keyring) };
+  return (
+    given && { ...given, expiresIn, comment, passphrase: await context.passphrase(orchestrator.keyring) }
+  );
 }
 
 /** The reply after a no. */
@@ -131,6 +134,7 @@ async function stillNeeded(context: Context, quorum: Review["quorum"]): Promise<
     .filter(({ approvals, signedBy }) => signedBy.length < approvals)
     .map(({ approvals, role, signedBy }) => {
       const names = approvers
+        .filter(({ retired }) => retired === undefined)
         .filter(({ name, roles }) => !signedBy.includes(name) && (!role || roles?.includes(role)))
         .map(({ name }) => name);
       const wanted =

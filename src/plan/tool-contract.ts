@@ -48,6 +48,8 @@ export interface ToolFacts<Args = JsonObject> {
   statuses?: StatusLists;
   /** Where the tool points, such as a server, command, URL or root. Changing it halts approved plans. */
   target?: JsonObject;
+  /** Set by a source of tools: the target with this checkout's paths, as version 0.1.0 pinned it. */
+  absoluteTarget?: JsonObject;
 }
 
 /** The part of a tool's definition that an approval covers. */
@@ -96,9 +98,11 @@ export class ToolContract {
   readonly rate: string | undefined;
   readonly #escalate: ToolFacts["escalate"];
   readonly #target: JsonObject | undefined;
+  readonly #absoluteTarget: JsonObject | undefined;
   readonly #hasUndo: boolean;
   #pin: ToolPin | undefined;
   #fingerprint: string | undefined;
+  #absoluteFingerprint: string | undefined;
 
   constructor(facts: ToolFacts, input: unknown, hasUndo: boolean, output = facts.output) {
     this.name = facts.name;
@@ -119,6 +123,7 @@ export class ToolContract {
     this.rate = facts.rate;
     this.#escalate = facts.escalate?.bind(facts);
     this.#target = facts.target;
+    this.#absoluteTarget = facts.absoluteTarget;
     this.#hasUndo = hasUndo;
   }
 
@@ -150,6 +155,17 @@ export class ToolContract {
 
   get fingerprint(): string {
     return (this.#fingerprint ??= digestOf(this.pin));
+  }
+
+  get absolutePin(): ToolPin {
+    return this.#absoluteTarget ? { ...this.pin, target: this.#absoluteTarget } : this.pin;
+  }
+
+  /** Whether a stored fingerprint is this tool's, in either form. */
+  hasFingerprint(stored: string | undefined): boolean {
+    return (
+      stored === this.fingerprint || stored === (this.#absoluteFingerprint ??= digestOf(this.absolutePin))
+    );
   }
 
   /** The class of one call. If `escalate` looks at an argument in `unknownArgs`, it cannot tell yet. */

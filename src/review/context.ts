@@ -20,7 +20,7 @@ export interface ReviewContext {
   /** Reviews the plan with this choice made about the calls that other plans have sent. */
   repeats?: RepeatsChoice;
   /** Without it, the quorum is not shown. */
-  trust?: Pick<Trust, "quorumOf"> | undefined;
+  trust?: Pick<Trust, "quorumOf" | "nameOf"> | undefined;
   /** Tools at hand. One that matches its pin lets the review show computed values as its schema reshapes them. */
   tools?: Contracts | undefined;
   /** The agent's configured budget. */

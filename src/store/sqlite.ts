@@ -17,6 +17,7 @@ const dialect: Dialect = {
   wideKey: "INTEGER PRIMARY KEY",
   keyedTable: "WITHOUT ROWID",
   nowMs: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+  position: "instr",
   hasSchema: "SELECT 1 AS found FROM sqlite_master WHERE name = 'meta'",
 };
 

@@ -2,7 +2,7 @@ import type { Outcome, Review, ReviewAnswer } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { callTitle } from "./calls.js";
 import { otherChoices } from "./choices.js";
-import { confirmed, form, hint, PASSPHRASE, REASON, submit } from "./forms.js";
+import { COMMENT, confirmed, form, hint, PASSPHRASE, REASON, submit } from "./forms.js";
 import { factList } from "./values.js";
 import { reviewPath } from "./words.js";
 
@@ -35,6 +35,7 @@ function resolution(review: Review, unlock: Content): Html {
       <label class="field stack if-done"
         >Its result, as JSON, if later steps need it <textarea name="result" rows="2" class="data"></textarea>
       </label>`,
+    COMMENT,
     unlock,
     submit("Resolve"),
   ]);
@@ -46,7 +47,7 @@ function answerTo(review: Review, { action, text }: ReviewAnswer, unlock: Conten
     if (review.repeats?.needsChoice) return hint("Choose what becomes of the repeats first.");
     const choice = review.repeats?.choice;
     const repeats = choice && html`<input type="hidden" name="repeats" value="${choice}" />`;
-    return form(review, "approve", [repeats, unlock, submit("Approve"), hint([text, then])]);
+    return form(review, "approve", [repeats, unlock, submit("Approve"), hint([text, then]), COMMENT]);
   }
   if (action === "reject")
     return confirmed(review, { verb: "reject", label: "Reject", text, fields: REASON });
