@@ -1,5 +1,4 @@
 import type { Deps } from "../deps.js";
-import { compensationIn } from "../divergence/placement.js";
 import { scopeExpiry } from "../plan/scope-document.js";
 import type { SigningEvent } from "../state/events.js";
 import type { AnyState } from "../state/load.js";
@@ -209,15 +208,18 @@ export async function addSignature(
   });
 }
 
-export function asksAboutCompensation({ request, plan }: PlanState): boolean {
-  return request?.type === "amendment" && request.divergences.every((each) => compensationIn(each, plan));
+export function asksAboutCompensation(state: PlanState): boolean {
+  const { request } = state;
+  return (
+    request?.type === "amendment" && request.divergences.every((each) => state.heldUpBy(each).length > 0)
+  );
 }
 
 /** A no to calls of the rollback or clean-up drops only those calls, and one to a call in doubt drops none. Any other second stop ends both. */
 export function keepsCleanUp(state: PlanState, status: "rejected" | "cancelled"): boolean {
   const { stopping, request } = state;
   if (!stopping || state.isFirstCancel(status)) return true;
-  if (request?.type === "amendment") return asksAboutCompensation(state);
+  if (asksAboutCompensation(state)) return true;
   if (request?.type === "outcome" && status === "rejected") return true;
   return request?.type !== "cleanup" && stopping.by === undefined;
 }

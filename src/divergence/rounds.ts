@@ -2,13 +2,19 @@ import type { Block, CallStep, CompiledPlan } from "./compiled-plan.js";
 import type { Progress } from "./progress.js";
 import { StepStatesWriter, type StepStates } from "./step-states.js";
 
-/** What changes in the step states when a round ends. The required steps that had not finished are dropped. */
+/** What changes in the step states when a round ends. Required steps that had not finished are dropped, and so is all that a stop held back. */
 export function closingOf(progress: Progress): Pick<StepStatesWriter, "round" | "closed"> {
-  const { round, closed: earlier } = progress.stepStates;
-  const closed = new Map(earlier);
-  for (const block of progress.plan.blocks) {
-    if (block.phase === "steps" && !closed.has(block.id))
-      closed.set(block.id, { round, isDropped: block.required && progress.statusOf(block) !== "finished" });
+  const { stepStates, plan, frontier } = progress;
+  const { round } = stepStates;
+  const closed = new Map(stepStates.closed);
+  const blocks = plan.blocks.filter(({ id, phase }) => phase === "steps" && !closed.has(id));
+  const brokeExpect = ({ members }: Block): boolean =>
+    members.some(({ id }) => stepStates.of(id).states.includes("unexpected"));
+  const hasStopped = frontier?.phase === "steps" || blocks.some(brokeExpect);
+  for (const block of blocks) {
+    const status = progress.statusOf(block);
+    const isHeldBack = hasStopped && (status === "waiting" || brokeExpect(block));
+    closed.set(block.id, { round, isDropped: block.required ? status !== "finished" : isHeldBack });
   }
   return { round: round + 1, closed };
 }

@@ -40,6 +40,8 @@ class StepState {
   sent = 0;
   /** How many of its calls were made, and not undone. */
   made = 0;
+  /** How often the run went on although its `expect` was false. */
+  passedFalse = 0;
   /** By element, whether its write may have taken effect. Kept for a plan with a rollback or clean-up. */
   wrote: boolean[] | undefined;
   /** By element, what version 0.1.0 sent. The expressions of the step may no longer give that. */

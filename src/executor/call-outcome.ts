@@ -1,4 +1,5 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
+import { onlyAddsReads } from "../divergence/rounds.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { OutcomeEvent } from "../state/events.js";
 import { unmetExpectation } from "../state/expectation.js";
@@ -59,7 +60,11 @@ export function isDefiniteFailure({ outcome, record }: FinishedCall, step: CallS
 function isHandled(step: CallStep, finished: FinishedCall, state: PlanState, isContained: boolean): boolean {
   const isDefinite = isDefiniteFailure(finished, step);
   if (finished.outcome.unexpected === undefined && !isDefinite) return false;
-  const owners = isContained ? [step.block.source] : [step.block.source, state.resolved.document];
+  const { onFailure, finally: cleanUp } = state.resolved.document;
+  const whole = onlyAddsReads(state.plan, state.calls.stepStates)
+    ? { finally: cleanUp, onFailure: [] }
+    : { finally: cleanUp, onFailure };
+  const owners = isContained ? [step.block.source] : [step.block.source, whole];
   return (
     step.isCompensation ||
     state.ending ||

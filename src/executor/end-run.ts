@@ -49,7 +49,8 @@ export function denialOf({ tool, args, step, rule, message }: Divergence): Event
 }
 
 /** The last event of a run that has nothing left to call, or no time left. */
-function endOf({ stopping, calls, progress, hasStarted, goalCheck }: PlanState): PlanEvent {
+function endOf(state: PlanState): PlanEvent {
+  const { stopping, calls, progress, hasStarted, goalCheck, unansweredStop } = state;
   const failed = calls.givenUp.filter(({ status }) => status === "failedFinal");
   const reasons = failed.slice(0, 3).map(({ step, problem }) => `step ${step} failed: ${problem}`);
   if (stopping && !reasons.includes(stopping.reason)) reasons.unshift(stopping.reason);
@@ -57,9 +58,10 @@ function endOf({ stopping, calls, progress, hasStarted, goalCheck }: PlanState):
   const isUnmet = goalCheck?.kind === "unmet";
   if (isUnmet && !reasons.includes(unmetReason(goalCheck.reason)))
     reasons.push(unmetReason(goalCheck.reason));
+  if (reasons.length === 0 && unansweredStop) reasons.push(unansweredStop);
+  const hasFailed = failed.length > 0 || isUnmet || unansweredStop !== undefined;
   const isUnfinished = !hasStarted || progress.frontier !== undefined;
-  const status =
-    stopping?.status ?? (isUnfinished ? "expired" : failed.length > 0 || isUnmet ? "failed" : "completed");
+  const status = stopping?.status ?? (isUnfinished ? "expired" : hasFailed ? "failed" : "completed");
   return { type: "ended", status, reason: reasons.join("; ") || undefined };
 }
 

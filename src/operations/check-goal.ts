@@ -206,7 +206,6 @@ export async function checkGoal(
   if (!isOwn) return stop;
   if (verdict.check.kind !== "unchecked" || session.state.ending) return undefined;
   if (cause !== "") return stop;
-  // A round that nobody signed must not turn a stop into `completed`.
-  const failure = session.state.unsignedStops.at(-1);
+  const failure = session.state.unansweredStop;
   return failure === undefined ? undefined : { failure, isUnchecked: true };
 }

@@ -31,7 +31,9 @@ const MEANINGS: Record<Review["type"], Meanings> = {
 function rejection(state: PlanState): string {
   if (!keepsCleanUp(state, "rejected"))
     return "Ends the run, WITHOUT what is left of its rollback and clean-up.";
-  if (state.stopping) return "Drops these calls, and runs the rest of the clean-up.";
+  if (state.stopping && asksAboutCompensation(state))
+    return "Drops these calls, and runs the rest of the clean-up.";
+  if (state.stopping) return "Refuses this. The rollback and clean-up are still owed, and ask once more.";
   if (asksAboutCompensation(state))
     return state.refusedBy("rejected").length > 0
       ? "Ends the run, drops these calls, and runs the rest of the clean-up."

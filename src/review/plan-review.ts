@@ -9,6 +9,7 @@ import type { PlanState } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
 import { own } from "../util/json.js";
 import { count, listed } from "../util/words.js";
+import { keepsCleanUp } from "../approvals/decide.js";
 import { answersTo } from "./answers.js";
 import { describeCall } from "./calls.js";
 import { changesBetween } from "./changes.js";
@@ -151,6 +152,9 @@ function amendment(context: PlanContext, request: Request): Matter {
         ? []
         : worstCase(totals, "In all, from here on: at most")),
       sentSentence(state),
+      ...(keepsCleanUp(state, "rejected") || !state.mayOweCleanUp
+        ? []
+        : ["Rejecting gives up what is left of the rollback and clean-up."]),
     ],
     totals,
     calls: divergences.map((each) => describeCall(context, each, approvalEffect(each, request, state.plan))),
@@ -241,7 +245,7 @@ function cleanUp(context: PlanContext): Matter {
   const totals = totalsOf(left);
   return {
     headline: [
-      `The run has stopped, and its clean-up has NOT run: ${literal((state.stopping ?? state.pause)?.reason)}.`,
+      `The run has stopped, and its clean-up has NOT run to its end: ${literal((state.stopping ?? state.pause)?.reason)}.`,
       ...worstCase(totals, "Approving allows at most"),
       sentSentence(state),
     ],

@@ -70,6 +70,7 @@ function conditionsOf(work: RemainingWork, step: CallStep): ReviewFact[] {
     holders.flatMap((holder) => read(holder) ?? []).join(", and ");
   const lists = suppliers(work.progress.plan, block.forEach?.steps ?? [], true);
   const leads = leadsGroup(step);
+  const { passedFalse } = work.progress.stepStates.of(step.id);
   const inTurn = block.members.filter((member) => member.phase === "steps").map(({ id }) => id);
   const { concurrency = 1 } = block.source;
   const admitted = work.admitted(step).map(({ args }): [string, string] => ["admitted", literal(args)]);
@@ -94,6 +95,7 @@ function conditionsOf(work: RemainingWork, step: CallStep): ReviewFact[] {
           (block.index > 0 && block.source.after && step.isRequired && "needs no earlier step to finish"),
       ],
       ["expects", source.expect && quoteExpression(source.expect)],
+      ["was false", passedFalse > 0 && `${count(passedFalse, "time")}, and the run went on`],
       ["waits", source.wait && `tries every ${source.wait.every}, for ${source.wait.timeout} at most`],
       ["at once", concurrency > 1 && `up to ${count(concurrency, "element")}`],
     ]),

@@ -29,6 +29,8 @@ const REASONS: Partial<Record<SlotState, string>> = {
   lost: "what it needs failed, or was dropped or skipped",
 };
 
+const GIVEN_UP = "the plan was ended before it";
+
 /** Why a rollback's or clean-up's list lacks rows: writes that may have had an effect gave no result. */
 function missingRows({ block }: CallStep, progress: Progress): string[] {
   const { plan, stepStates } = progress;
@@ -178,6 +180,9 @@ export function skippedCalls(state: PlanState): SkippedCall[] {
       // Without rows, this stands for the whole list.
       const isDropped = (hasRows || !step.block.forEach) && step.isDroppedAt(element);
       const wasLeft = isLeftByModel(step, element, progress);
+      const isGivenUp = state.ended && step.isCompensation && ["waiting", "ready"].includes(slot);
+      if (isGivenUp && state.hasStarted && isDue(step, element, progress) && !isDropped)
+        return { step: step.id, ...(hasRows && { element }), tool: step.tool, reason: GIVEN_UP };
       const reason = wasLeft
         ? "the model went on without it"
         : REASONS[isDropped && ["waiting", "lost"].includes(slot) ? "dropped" : slot];

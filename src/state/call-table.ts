@@ -378,6 +378,7 @@ export class CallTableWriter {
 
   #finish(call: WritableCallRecord): void {
     this.unsettled.delete(call.number);
+    if (call.status === "unexpected" && call.step) this.stepStates.of(call.step).passedFalse++;
     call.status = "done";
     if (call.rechecks !== undefined) this.stale.delete(this.#original(call));
     else if (call.reversibility === "reversible" && call.element !== undefined && this.stepOf(call)?.expect) {

@@ -1,4 +1,5 @@
 import { CompiledPlan, type Slot } from "../divergence/compiled-plan.js";
+import type { Divergence } from "../divergence/divergence.js";
 import { compensationIn } from "../divergence/placement.js";
 import { onlyAddsReads } from "../divergence/rounds.js";
 import type { Progress } from "../divergence/progress.js";
@@ -102,6 +103,11 @@ class PlanFold extends SignedState<PlanEvent> {
     return this.stopping ? plan.hasCompensation : plan.hasCleanUp;
   }
 
+  /** The stop that still fails the run, since neither a person nor the model has accepted it. */
+  get unansweredStop(): string | undefined {
+    return this.origin.checksGoal && this.goalCheck?.kind !== "met" ? this.unsignedStops.at(-1) : undefined;
+  }
+
   /** Why the run had stopped, for each round since the last signature that went on all the same. */
   get unsignedStops(): string[] {
     const since = this.approval?.by === "signature" ? this.approval.round : 0;
@@ -118,9 +124,24 @@ class PlanFold extends SignedState<PlanEvent> {
     return status === "cancelled" && this.stopping?.status !== "cancelled";
   }
 
+  /** The calls of the rollback or clean-up that a divergence holds up. Once the run has stopped, a changed tool holds up all of its own. */
+  heldUpBy(divergence: Divergence): Slot[] {
+    const { plan, progress, stopping } = this;
+    if (divergence.kind !== "definition" || !stopping) return [compensationIn(divergence, plan) ?? []].flat();
+    const steps = plan.byTool.get(divergence.tool)?.filter((step) => step.isCompensation) ?? [];
+    return steps.flatMap((step) =>
+      Array.from({ length: progress.knownSizeOf(step.block) }, (_, element) => ({ step, element })).filter(
+        ({ element }) => {
+          const state = progress.stateOf(step, element);
+          return state === "ready" || (state === "waiting" && step.block.phase !== "steps");
+        },
+      ),
+    );
+  }
+
   /** The calls of the rollback or clean-up in the open request that a stop of this kind would give up. */
   refusedBy(status: EndStatus): Slot[] {
-    const slots = (this.request?.divergences ?? []).flatMap((each) => compensationIn(each, this.plan) ?? []);
+    const slots = (this.request?.divergences ?? []).flatMap((each) => this.heldUpBy(each));
     return slots.filter(({ step, element }) => {
       if (step.isCleanUp && this.isFirstCancel(status)) return false;
       // Such a no is to the rest of the plan. It does not take away the clean-up of what has been written.

@@ -123,7 +123,7 @@ test("a read that nobody signed sets off no rollback", async () => {
   const { call, add, agent, trace } = await start(planOf(step("a"), { onFailure: [step("back")] }));
   await call("pay", { name: "a" });
   await add(step("doubt", "read", { expect: "false" }));
-  expect([(await agent.finish()).status, trace()]).toEqual(["failed", "a doubt"]);
+  expect([(await agent.finish()).status, trace()]).toEqual(["halted", "a doubt"]);
 });
 
 test("a value that is to be picked from a result that is there is still marked", async () => {

@@ -2,7 +2,8 @@
 import { NothingHappenedError, OutcomeUnknownError } from "asplanned";
 import { describe, expect, test } from "vitest";
 import { approve } from "../support/shop.js";
-import { failing, HOUR, perItem, planOf, ready, skip, step } from "../support/toolkit.js";
+import { sqlite } from "../support/stores.js";
+import { bench, failing, HOUR, perItem, planOf, ready, skip, step } from "../support/toolkit.js";
 
 const withUnlock = (rest = {}) =>
   planOf([step("lock", "send"), step("work")], { finally: [step("unlock", "send")], ...rest });
@@ -420,5 +421,33 @@ test("dropping one call of a group's clean-up does not give up another that lack
   expect((await run()).request).toMatchObject({
     type: "cleanup",
     divergences: [{ step: "unlock", element: 1 }],
+  });
+});
+
+describe("a no to a halt that is not about one call", () => {
+  const rollback = { onFailure: [step("back", "edit")] };
+  const reason = { reason: "no" };
+
+  test("to a larger budget leaves the clean-up owed, and a second one names what it gives up", async () => {
+    const tools = { pay: failing(() => true, NothingHappenedError) };
+    const document = withUnlock({ ...rollback, budget: { maxCalls: 4 } });
+    const { orchestrator, id, run } = await ready(document, { tools, retryDelays: ["1ms", "1ms"] });
+    await run();
+    expect((await orchestrator.reject(id, reason)).request.divergences).toMatchObject([{ kind: "budget" }]);
+    expect((await orchestrator.review(id)).headline.at(-1)).toContain("Rejecting gives up");
+    const { request, skipped } = await orchestrator.reject(id, reason);
+    expect([request, skipped.map((each) => each.step)]).toEqual([undefined, ["back", "unlock"]]);
+  });
+
+  test("to a changed rollback tool drops its calls, and runs the clean-up", async () => {
+    const store = await sqlite.fresh();
+    const interrupt = new AbortController();
+    const tools = { pay: failing(() => (interrupt.abort(), true)) };
+    const { id, run } = await ready(withUnlock(rollback), { store, tools });
+    await run({ signal: interrupt.signal });
+    const { orchestrator, trace } = await bench({ store, tools: { edit: { description: "new" } } });
+    expect((await orchestrator.run(id)).request.divergences).toMatchObject([{ kind: "definition" }]);
+    expect(await orchestrator.reject(id, reason)).toMatchObject({ cleanUp: "completed" });
+    expect(trace()).toBe("unlock");
   });
 });
