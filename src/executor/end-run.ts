@@ -50,7 +50,8 @@ export function denialOf({ tool, args, step, rule, message }: Divergence): Event
 }
 
 /** The last event of a run that has nothing left to call, or no time left. */
-function endOf({ stopping, calls, progress, hasStarted, goalCheck }: PlanState): EventOf<"ended"> {
+function endOf(state: PlanState): EventOf<"ended"> {
+  const { stopping, calls, progress, hasStarted, goalCheck, unansweredStop } = state;
   const failed = calls.givenUp.filter(({ status }) => status === "failedFinal");
   // The rows of a batch are listed as its failures, so one stands for all here.
   const most = stopping?.isContained ? 1 : 3;
@@ -61,9 +62,10 @@ function endOf({ stopping, calls, progress, hasStarted, goalCheck }: PlanState):
   const isUnmet = goalCheck?.kind === "unmet";
   if (isUnmet && !reasons.includes(unmetReason(goalCheck.reason)))
     reasons.push(unmetReason(goalCheck.reason));
+  if (reasons.length === 0 && unansweredStop) reasons.push(unansweredStop);
+  const hasFailed = failed.length > 0 || isUnmet || unansweredStop !== undefined;
   const isUnfinished = !hasStarted || progress.frontier !== undefined;
-  const status =
-    stopping?.status ?? (isUnfinished ? "expired" : failed.length > 0 || isUnmet ? "failed" : "completed");
+  const status = stopping?.status ?? (isUnfinished ? "expired" : hasFailed ? "failed" : "completed");
   return { type: "ended", status, reason: reasons.join("; ") || undefined };
 }
 

@@ -1,10 +1,10 @@
 import { stripVTControlCharacters } from "node:util";
 import { MASKED } from "../plan/masked-text.js";
-import type { StatusLists } from "../plan/tool-contract.js";
+import type { ToolContract } from "../plan/tool-contract.js";
 import { maskMessage } from "../policy/mask-message.js";
 import { maskFields } from "../policy/mask.js";
 import { neverConnected } from "../tools/http/network-failure.js";
-import { statusMeaning, type Throttle } from "../tools/http/statuses.js";
+import { StatusError, statusMeaning, type Throttle } from "../tools/http/statuses.js";
 import type { Secrets } from "../tools/secrets.js";
 import { causesOf, messageOf, type NothingHappenedError } from "../util/errors.js";
 import type { Json, JsonObject } from "../util/json.js";
@@ -118,7 +118,7 @@ function shortened(text: string): string {
 }
 
 /** What an error says of its call's effect. Errors are told apart by name, since a tool may come with its own copy of this package. */
-function meaningOf(error: unknown, statuses: StatusLists | undefined): Omit<Failure, "error"> {
+function meaningOf(error: unknown, isWrite: boolean, { statuses }: ToolContract): Omit<Failure, "error"> {
   if (error instanceof Error && error.name === "NothingHappenedError") {
     const { retryAfterMs, retry } = error as NothingHappenedError;
     // It is NaN where a tool has read a header that was not there.
@@ -129,18 +129,15 @@ function meaningOf(error: unknown, statuses: StatusLists | undefined): Omit<Fail
   }
   if (isAnswerLost(error)) return { status: "unknown" };
   const { status = 0, list, throttle } = statusMeaning(error, statuses) ?? {};
-  if (list !== "refused") return { status: list ?? "failed", throttle };
+  // A handler may have made other requests before the one that was refused, unless its tool says otherwise.
+  const coversCall = error instanceof StatusError || statuses !== undefined || !isWrite;
+  if (list !== "refused" || !coversCall) return { status: list === "unknown" ? list : "failed", throttle };
   // A service that is down, or has run out of time, has not judged the call.
   const mayPass = throttle !== undefined || status >= 500 || status === 408;
   return { status: "not-done", throttle, refusal: mayPass ? undefined : "definite" };
 }
 
-export function failureOf(
-  error: unknown,
-  isWrite: boolean,
-  statuses: StatusLists | undefined,
-  hidden: Hidden,
-): Failure {
+export function failureOf(error: unknown, isWrite: boolean, tool: ToolContract, hidden: Hidden): Failure {
   let text: string;
   try {
     text = shortened(shownMessage(messageOf(error), hidden));
@@ -149,5 +146,5 @@ export function failureOf(
   }
   if (isWrite && error instanceof TimeoutError)
     return { status: "unknown", error: text, mayStillArrive: true };
-  return { ...meaningOf(error, statuses), ...(!isWrite && { status: "not-done" }), error: text };
+  return { ...meaningOf(error, isWrite, tool), ...(!isWrite && { status: "not-done" }), error: text };
 }

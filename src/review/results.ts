@@ -5,6 +5,7 @@ import { expandLines } from "../plan/row-lines.js";
 import { maskFields } from "../policy/mask.js";
 import type { MaskLookup } from "../policy/tool-mask.js";
 import type { CallAccount } from "../state/account.js";
+import { earlierWords } from "../state/effects.js";
 import type { PlanState } from "../state/plan-state.js";
 import { own, type Json } from "../util/json.js";
 import { remainingWorkOf } from "./remaining-work.js";
@@ -12,7 +13,7 @@ import { batchStep } from "./rows.js";
 import { progressBeforeStop } from "./unmade.js";
 
 /** A row takes the account of its calls. The other words are for one that had none, or whose calls fared differently. */
-export type RowStatus = CallAccount | "partial" | "dropped" | "not-needed" | "not-sent";
+export type RowStatus = CallAccount | "partial" | "dropped" | "not-needed" | "not-sent" | "sent-earlier";
 
 /** Of a row's several calls, the earliest of these speaks for it. */
 export const ROW_STATUSES: readonly RowStatus[] = [
@@ -22,6 +23,7 @@ export const ROW_STATUSES: readonly RowStatus[] = [
   "skipped",
   "partial",
   "refused",
+  "sent-earlier",
   "dropped",
   "undone",
   "not-sent",
@@ -128,6 +130,8 @@ export function rowResults(
     const call = latest.get(step.id)!.get(element);
     if (call) return [{ step, status: call.account, result: call.result, problem: call.problem }];
     if (!step.required || step.isCompensation) return [];
+    const earlier = progress.stepStates.of(step.id).leftOut?.get(element);
+    if (earlier) return [{ step, status: "sent-earlier", problem: earlierWords(earlier) }];
     const slot = progress.stateOf(step, element);
     if (slot === "dropped" || step.isDroppedAt(element)) return [{ step, status: "dropped" }];
     return [{ step, status: slot === "skipped" ? "not-needed" : "not-sent" }];

@@ -143,7 +143,7 @@ export class CallTableWriter {
   }
 
   setWaiting(number: number, isWaiting: boolean): CallRecord {
-    return Object.assign(this.#get(number), { isWaiting });
+    return Object.assign(this.#get(number, false), { isWaiting });
   }
 
   save(number: number, saved: WritableCallRecord["saved"]): void {
@@ -414,6 +414,7 @@ export class CallTableWriter {
 
   #finish(call: WritableCallRecord): void {
     this.unsettled.delete(call.number);
+    if (call.status === "unexpected" && call.step) this.stepStates.of(call.step).passedFalse++;
     call.status = "done";
     if (call.rechecks !== undefined) this.stale.delete(this.#original(call));
     else if (call.reversibility === "reversible" && call.element !== undefined && this.stepOf(call)?.expect) {

@@ -69,8 +69,6 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
     "ALTER TABLE leases ADD COLUMN stream_id TEXT",
     // Their processes may have died, and left no lease that names them.
     "UPDATE streams SET due_at = 0 WHERE kind = 'plan' AND status = 'running'",
-  ],
-  () => [
     // What lists show and search beyond the summary. Where `details` is null, a list fills them in from the journal.
     "ALTER TABLE streams ADD COLUMN details TEXT",
     "ALTER TABLE streams ADD COLUMN search_text TEXT",

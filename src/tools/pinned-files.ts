@@ -8,7 +8,7 @@ import type { Secrets } from "./secrets.js";
 
 /** Reads the files that `pinContent` names. A relative path starts where its tool runs. */
 export function fileReader(baseDir: string, protectedPaths: readonly string[], secrets: Secrets): ReadFile {
-  return ({ pin: { target } }, path) => {
+  return ({ absolutePin: { target } }, path) => {
     const folder = target?.cwd ?? target?.root;
     try {
       const file = realpathSync(resolve(typeof folder === "string" ? resolve(baseDir, folder) : "", path));

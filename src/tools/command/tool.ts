@@ -44,7 +44,7 @@ export function commandTool(config: CommandToolConfig, source: SourceContext): A
       env: { ...Object.fromEntries(variables), ASPLANNED_IDEMPOTENCY_KEY: context.idempotencyKey },
       stdin: isUndo ? "" : textOf(fillJson(stdin ?? "", values) ?? ""),
     };
-    const exit = await runCommand(invocation, context.signal);
+    const exit = await runCommand(invocation, context.signal, context.progress);
     if (exit.code === 0 || (!isUndo && okExitCodes?.includes(exit.code))) return exit;
     throw new Error(`${invocation.words[0]} exited with code ${exit.code}${exit.stderr}`);
   }
