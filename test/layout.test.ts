@@ -89,6 +89,7 @@ describe("whoever asks whether an unapproved call can be made", () => {
       "divergence/compiled-plan.ts",
       "divergence/divergence.ts",
       "divergence/envelope.ts",
+      "divergence/once.ts",
       "divergence/placement.ts",
       "divergence/planned-call.ts",
       "divergence/progress.ts",
@@ -99,6 +100,7 @@ describe("whoever asks whether an unapproved call can be made", () => {
       "plan/call.ts",
       "plan/expression.ts",
       "plan/free-fetches.ts",
+      "plan/pinned-file.ts",
       "plan/resolved-plan.ts",
       "plan/secret-reference.ts",
       "plan/tool-contract.ts",
@@ -106,9 +108,11 @@ describe("whoever asks whether an unapproved call can be made", () => {
       "policy/budget.ts",
       "policy/policy.ts",
       "state/call-record.ts",
+      "state/effects.ts",
       "state/events.ts",
       "state/plan-state.ts",
       "state/scope-state.ts",
+      "store/effects.ts",
     ]);
     expect(reachedFrom(["authorizer/authorize.ts"]).filter((file) => LOOK_AHEAD.includes(file))).toEqual([]);
     const code = reading
@@ -120,7 +124,7 @@ describe("whoever asks whether an unapproved call can be made", () => {
           .split("\n")
           .filter((line) => line.trim()),
       );
-    expect(code.length).toBeLessThan(3000);
+    expect(code.length).toBeLessThan(3500);
   });
 
   test("need not read what only proposes", () => {

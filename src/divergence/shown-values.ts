@@ -6,14 +6,8 @@ import { count } from "../util/words.js";
 import type { CallStep } from "./compiled-plan.js";
 import type { Mismatch } from "./divergence.js";
 import type { Progress } from "./progress.js";
+import type { ShownValues } from "./step-states.js";
 import type { Usage } from "./usage.js";
-
-/** What a signed preview showed of one step: for each call, the arguments that expressions gave. */
-export interface ShownValues {
-  calls: JsonObject[];
-  /** Its list was not known, so one entry stands for all of its calls. */
-  isUnlisted?: true;
-}
 
 const IN_PREVIEW = "in the preview that was signed";
 

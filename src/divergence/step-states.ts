@@ -1,7 +1,6 @@
 import type { Json, JsonObject } from "../util/json.js";
 import type { ReadOnly } from "../util/read-only.js";
 import type { Block, CallStep } from "./compiled-plan.js";
-import type { ShownValues } from "./shown-values.js";
 import { UsageCounter, type Usage } from "./usage.js";
 
 /** What has happened to a step's call for one element. */
@@ -25,6 +24,13 @@ export interface EarlierCall {
   standing: "made" | "in-doubt" | "unsure";
   /** It had the same `once` values, and other arguments. */
   differs?: true;
+}
+
+/** What a signed preview showed of one step: for each call, the arguments that expressions gave. */
+export interface ShownValues {
+  calls: JsonObject[];
+  /** Its list was not known, so one entry stands for all of its calls. */
+  isUnlisted?: true;
 }
 
 export interface ClosedBlock {

@@ -1,7 +1,7 @@
 import type { Deps } from "../deps.js";
 import type { Block, CallStep } from "../divergence/compiled-plan.js";
 import type { Preview, PreviewedWrite } from "../divergence/preview.js";
-import type { ShownValues } from "../divergence/shown-values.js";
+import type { ShownValues } from "../divergence/step-states.js";
 import { dryRun, type DryRun } from "../executor/dry-run.js";
 import { asForeseen } from "../executor/foreseen.js";
 import { fileKeyOf, pinnedPathsOf, type PinnedFile } from "../plan/pinned-file.js";

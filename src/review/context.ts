@@ -3,22 +3,18 @@ import type { Preview } from "../divergence/preview.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import type { Budget } from "../policy/budget.js";
 import type { PlanState } from "../state/plan-state.js";
-import type { RepeatsChoice, Shown } from "../state/shown.js";
+import type { Reviewed } from "../state/shown.js";
 import type { Tracer } from "./provenance.js";
 import type { RemainingWork } from "./remaining-work.js";
 
 /** What a review may use in addition to the journal. Only `now` is required. */
-export interface ReviewContext {
+export interface ReviewContext extends Reviewed {
   now: number;
   /** Reviews the amendment that `reject --skip` would sign. */
   skip?: boolean | undefined;
   /** Holds every row of each batch and of the preview, and not only the first. */
   allRows?: boolean | undefined;
   preview?: Preview | undefined;
-  /** For a plan that waits: what is shown beside it, with the digest that signs both. */
-  shown?: { digest: string; content: Shown } | undefined;
-  /** Reviews the plan with this choice made about the calls that other plans have sent. */
-  repeats?: RepeatsChoice;
   /** Without it, the quorum is not shown. */
   trust?: Pick<Trust, "quorumOf" | "nameOf"> | undefined;
   /** Tools at hand. One that matches its pin lets the review show computed values as its schema reshapes them. */

@@ -12,10 +12,9 @@ import { accountOf, type CallAccount } from "../state/account.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { LeftOut } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
-import { signedPreviewOf, type SignedPreview } from "../state/shown.js";
+import { signedPreviewOf, type Reviewed, type SignedPreview } from "../state/shown.js";
 import type { Json } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";
-import type { ReviewContext } from "./context.js";
 import { leftOutBy } from "./known-calls.js";
 
 /** The progress of a run under another revision of its plan, with the slots of `calls` taken to be in the state `as`. */
@@ -41,7 +40,7 @@ export function progressUnder(
 /** What is left as things stand, or under the `progress` that an answer would bring. */
 export function remainingWorkOf(
   state: PlanState,
-  context: Pick<ReviewContext, "now" | "tools" | "shown" | "repeats">,
+  context: Reviewed & { now: number; tools?: Contracts | undefined },
   progress?: Progress,
 ): RemainingWork {
   const { now, tools } = context;
@@ -70,7 +69,7 @@ export function remainingWorkOf(
 /** What the approval holds beyond the plan, or would hold if this review were signed. */
 export function previewInForce(
   { request, signedPreview }: PlanState,
-  { shown, repeats }: Pick<ReviewContext, "shown" | "repeats">,
+  { shown, repeats }: Reviewed,
 ): SignedPreview | undefined {
   return request?.type === "plan" ? shown && signedPreviewOf(shown.content, repeats) : signedPreview;
 }

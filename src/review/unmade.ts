@@ -198,7 +198,7 @@ export function skippedCalls(state: PlanState): SkippedCall[] {
       const wasDropped = (hasRows || !step.block.forEach) && step.isDroppedAt(element);
       const wasLeft = isLeftByModel(step, element, progress);
       const isGivenUp = state.ended && step.isCompensation && ["waiting", "ready"].includes(slot);
-      if (isGivenUp && state.hasStarted && isDue(step, element, progress) && !isDropped)
+      if (isGivenUp && state.hasStarted && isDue(step, element, progress) && !wasDropped)
         return { step: step.id, ...(hasRows && { element }), tool: step.tool, reason: GIVEN_UP };
       const reason = wasLeft
         ? "the model went on without it"

@@ -1,5 +1,5 @@
 import type { Divergence } from "../divergence/divergence.js";
-import type { ShownValues } from "../divergence/shown-values.js";
+import type { ShownValues } from "../divergence/step-states.js";
 import type { EarlierCall } from "../divergence/step-states.js";
 import type { PinnedFile } from "../plan/pinned-file.js";
 import { sha256 } from "../util/digest.js";
@@ -76,4 +76,12 @@ export function signedPreviewOf({ repeats, outside }: Shown, choice: RepeatsChoi
     action: outside?.action ?? "drop",
     foreseen: new Map(outside?.calls.entries()),
   };
+}
+
+/** What a review of a plan that waits has beside the plan. */
+export interface Reviewed {
+  /** What is shown, with the digest that signs both. */
+  shown?: { digest: string; content: Shown } | undefined;
+  /** The choice made about the calls that other plans have sent. */
+  repeats?: RepeatsChoice;
 }

@@ -90,18 +90,23 @@ export class Witness {
   async #checkAndSave(): Promise<boolean> {
     // Read before the store is, so that no mark is newer than what the store shows.
     const [marks, latest] = [this.#marks(), this.#latest];
-    const look = function* (): Script<{ restoredAt: number; isBehind: boolean }> {
-      const { restoredAt, isBehind } = yield* readMeta();
-      for (const mark of isBehind ? [] : marks)
-        if (mark.restoredAt > restoredAt || (mark.restoredAt === restoredAt && !(yield* holds(mark))))
-          return { restoredAt, isBehind: true };
-      return { restoredAt, isBehind };
+    // What has been noted may be from before a restore that another machine has dealt with since.
+    const noted = latest && { ...latest, restoredAt: marks[0]?.restoredAt ?? 0 };
+    const look = function* (): Script<{ restoredAt: number; isBehind: boolean; holdsLatest: boolean }> {
+      const meta = yield* readMeta();
+      const { restoredAt } = meta;
+      const holdsLatest = noted !== undefined && (yield* holds(noted));
+      let isBehind = meta.isBehind || (noted?.restoredAt === restoredAt && !holdsLatest);
+      for (const mark of marks)
+        isBehind ||=
+          mark.restoredAt > restoredAt || (mark.restoredAt === restoredAt && !(yield* holds(mark)));
+      return { restoredAt, isBehind, holdsLatest };
     };
-    const { restoredAt, isBehind } = await this.driver.read(look());
+    const { restoredAt, isBehind, holdsLatest } = await this.driver.read(look());
     if (this.#latest === latest) this.#latest = undefined;
     // The store itself then says so, to machines that never saw the later state.
     if (isBehind) await this.driver.write(setMeta("behind", "true"));
-    else if (latest) this.#write({ ...latest, restoredAt });
+    else if (holdsLatest) this.#write({ ...latest!, restoredAt });
     return isBehind;
   }
 
@@ -119,7 +124,7 @@ export class Witness {
     this.#saved = mark;
     try {
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-      writeFileSync(draft, JSON.stringify(mark));
+      writeFileSync(draft, JSON.stringify(mark), { mode: 0o600 });
       renameSync(draft, file);
     } catch (error) {
       if (!this.#hasWarned) this.warn(`A restore of the store may go unnoticed here: ${messageOf(error)}`);

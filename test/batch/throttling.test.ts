@@ -1,5 +1,5 @@
 import { tool as langChainTool } from "@langchain/core/tools";
-import { NothingHappenedError } from "asplanned";
+import { fromLangChain, NothingHappenedError } from "asplanned";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { throttleOf } from "../../dist/tools/http/statuses.js";
@@ -43,14 +43,28 @@ test.each([
   ["a response", sdkError({ response: { status: 429, headers: { "retry-after": "0.001" } } })],
 ])("a write that is throttled by %s outlasts its retries and its budget, under one key", async (_, error) => {
   const plan = planOf(step("a"), { budget: { maxCalls: 1 } });
-  const { run, calls } = await ready(plan, { tools: { pay: { execute: after(5, error) } } });
+  const { run, calls } = await ready(plan, { tools: { pay: { execute: after(5, error), statuses: {} } } });
   expect(await run()).toMatchObject({ status: "completed", spend: { calls: 1 }, calls: { irreversible: 1 } });
   expect([calls.length, new Set(calls.map(({ key }) => key)).size]).toEqual([6, 1]);
 });
 
+test.each([429, 422])(
+  "a handler's %i may follow a write, so it is not sent again unasked",
+  async (status) => {
+    const { run, calls } = await ready(planOf(step("a")), {
+      tools: { pay: { execute: after(1, sdkError({ status })) } },
+    });
+    const { request, failures } = await run();
+    expect([request.type, failures[0].account, calls.length]).toEqual(["outcome", "failed", 1]);
+  },
+);
+
 test("a LangChain tool that names no time is backed off from", async () => {
   const execute = vi.fn(after(1, sdkError({ status: 429 })));
-  const orchestrator = await open({ tools: [langChainTool(execute, { name: "pay", schema: z.object({}) })] });
+  const tools = [
+    fromLangChain(langChainTool(execute, { name: "pay", schema: z.object({}) }), { statuses: {} }),
+  ];
+  const orchestrator = await open({ tools });
   const outcome = await orchestrator.run(await approved(orchestrator, planOf({ id: "a", tool: "pay" })));
   expect([outcome.status, execute.mock.calls.length]).toEqual(["completed", 2]);
 });
@@ -158,7 +172,7 @@ describe.each(["an HTTP tool", "an SDK's error"])("a write's status, from %s", (
       const reply = await fetch(url, { method: "POST" });
       throw sdkError({ statusCode: reply.status, headers: reply.headers });
     };
-    const handler = source === "an HTTP tool" ? { http: { method: "POST", url } } : { execute };
+    const handler = source === "an HTTP tool" ? { http: { method: "POST", url } } : { execute, statuses: {} };
     const orchestrator = await open({ tools: [{ name: "pay", input: strings(), ...handler, ...facts }] });
     const { failures } = await orchestrator.run(
       await approved(orchestrator, planOf({ id: "a", tool: "pay" })),

@@ -113,7 +113,7 @@ test("the rows that a review calls due are the ones that a run sends", async () 
     const document = batchPlan({ limits, when: "item.shippingFee != 7" }, { onDivergence: "defer" });
     const { id } = await orchestrator.submit(document, { params: { rows } });
     const review = await orchestrator.review(id);
-    await approve(orchestrator, id);
+    await approve(orchestrator, id, { repeats: "send" });
     calls.length = 0;
     await orchestrator.run(id);
     const due = stepOf(review, "refund").batch.rows.filter(({ status }) => status === "due");

@@ -358,7 +358,8 @@ describe("a preview", () => {
       email: "a@customers.example",
     }));
     const { orchestrator, calls, reviewed } = await openShop({ orders });
-    const { preview } = await orchestrator.review((await reviewed(creditPlan())).id, { preview: true });
+    const { id } = await reviewed(creditPlan());
+    const { preview } = await orchestrator.review(id, { preview: true, admit: true });
     expect(calls.map((call) => call.tool)).toEqual(["orders_search"]);
     expect(preview.summary).toContain("amount adds up to 245 EUR.");
     expect(preview.writes.map(({ title }) => title)).toEqual([

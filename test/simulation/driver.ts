@@ -198,8 +198,10 @@ export class Driver {
         () => (this.draft = plan),
       );
     }
+    // Histories share a store, and the calls of one may equal those of another.
+    const repeats = type === "plan" && { repeats: "send" };
     const skip = event.say === "skip" && type === "amendment";
-    const review = await api.review(id, { skip });
+    const review = await api.review(id, { skip, ...repeats });
     const sign = (name: string, send: () => Promise<unknown>, note: () => void) =>
       this.decide(name, send, () => {
         this.trace.push(`  signed: ${review.headline.join(" ")}`);
@@ -215,7 +217,7 @@ export class Driver {
     if (type !== "outcome") {
       return sign(
         `approve ${type}`,
-        () => api.approve(id, { digest, signer }),
+        () => api.approve(id, { digest, signer, ...repeats }),
         () => {
           if (type === "cleanup") ledger.waive(divergences);
           if (type === "plan") ledger.approvePlan(this.draft);

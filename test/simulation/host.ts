@@ -1,7 +1,7 @@
 // Opens orchestrators, keeps them from one history to the next, and crashes them.
 import { cpSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import type { History } from "./history.js";
 import { product, supports } from "./product.js";
@@ -75,7 +75,7 @@ export class Host {
   private open(store: string) {
     return product.createOrchestrator({
       store,
-      home: this.root,
+      home: store === ":memory:" ? this.root : dirname(store),
       tools: toolsFor(() => this.world),
       clock: () => this.now,
       approvers: [{ name: "approver", publicKey: signer.publicKey }],

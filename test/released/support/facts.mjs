@@ -37,7 +37,7 @@ function reviewed(review) {
     batch?.rows.filter(({ status }) => status === "sent").map(({ values }) => values) ??
     Object.fromEntries(all.map(({ name, value }) => [name, value]));
   return {
-    ...pick(review, "type status digest"),
+    ...pick({ ...review, digest: review.requestDigest ?? review.digest }, "type status digest"),
     signedBy: review.quorum.map(({ signedBy }) => signedBy),
     steps: Object.fromEntries(steps.map((step) => [step.id, { done: step.done, sent: sent(step) }])),
   };

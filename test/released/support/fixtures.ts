@@ -1,4 +1,5 @@
-import { cpSync, mkdtempSync, readFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { cpSync, existsSync, mkdtempSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as asplanned from "asplanned";
@@ -18,6 +19,13 @@ export const folder = mkdtempSync(join(inject("scratch"), "released-"));
 export const keys = join(folder, "keys");
 cpSync(join(FIXTURES, "keys"), keys, { recursive: true });
 
+/** Each copy of a store has a machine of its own, or it would count as one that has gone back in time. */
+function keysFor(store: string): string {
+  const own = join(folder, `keys-${createHash("sha256").update(store).digest("hex")}`);
+  if (!existsSync(own)) cpSync(join(FIXTURES, "keys"), own, { recursive: true });
+  return own;
+}
+
 /** By id, what the release recorded of each plan and scope in a database. */
 export function reportedBy(database: string) {
   const lines = readFixture(database, "reported.jsonl").trim().split("\n");
@@ -30,7 +38,13 @@ export function asLaterUser(options: { store: string; id?: string; record?: (cal
     throw new Error(`No call was expected, and ${tool} got one.`);
   };
   return asUser(
-    { version: { ...asplanned, Keyring, z }, keys, now: OPENED_AT, record: refuse, ...options },
+    {
+      version: { ...asplanned, Keyring, z },
+      keys: keysFor(options.store),
+      now: OPENED_AT,
+      record: refuse,
+      ...options,
+    },
     action,
   );
 }

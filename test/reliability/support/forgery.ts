@@ -1,5 +1,7 @@
 import { createHash } from "node:crypto";
 
+let restores = 0;
+
 const sha256 = (text) => createHash("sha256").update(text).digest("hex");
 
 /** Replaces a plan's journal with these events, and recomputes every hash and the head. */
@@ -14,6 +16,9 @@ export async function rewrite({ storeId, sql, rows }, id, events) {
     await sql("INSERT INTO events (place, body, hash) VALUES (?, ?, ?)", first + BigInt(index), body, hash);
   }
   await sql("UPDATE streams SET head_seq = ?, head_hash = ? WHERE id = ?", events.length, hash, id);
+  // A forger can also claim a restore, which silences what this machine remembers of the store.
+  await sql("DELETE FROM meta WHERE name = 'restored_at'");
+  await sql("INSERT INTO meta (name, value) VALUES ('restored_at', ?)", String(Date.now() + restores++));
 }
 
 export const eventOf = (events, type) => events.findLast((event) => event.type === type);
