@@ -47,10 +47,13 @@ async function lookUp(deps: Store, keys: readonly string[], stream: number): Pro
 export async function findRepeats(deps: Store, view: View, stream: number): Promise<Repeat[]> {
   const keys = new Map<string, EffectKey>();
   for (const { effect } of knownCalls(view, view.progress.plan.steps.values())) keys.set(effect.key, effect);
-  const effects = await lookUp(deps, [...keys.keys()], stream);
+  // A call from before its tool had `once` is known by all of its arguments.
+  const wholeKeys = [...keys.values()].flatMap(({ identity }) => identity || []);
+  const effects = await lookUp(deps, [...keys.keys(), ...wholeKeys], stream);
   return [...keys.values()].flatMap((effect): Repeat | [] => {
     const others = effects.get(effect.key)!;
-    const other = others.length > 0 ? telling(others, effect) : undefined;
+    const known = others.length > 0 ? others : (effects.get(effect.identity ?? "") ?? []);
+    const other = known.length > 0 ? telling(known, effect) : undefined;
     if (!other || other.standing === "running") return [];
     return {
       key: effect.key,

@@ -74,7 +74,7 @@ export function telling(effects: readonly Effect[], { identity }: EffectKey): Ef
 }
 
 export function earlierCallOf({ plan, standing, identity }: Effect, key: EffectKey): EarlierCall {
-  const differs = Boolean(key.identity) && identity !== key.identity;
+  const differs = Boolean(key.identity && identity) && identity !== key.identity;
   return { plan, standing: standing as EarlierCall["standing"], ...(differs && { differs }) };
 }
 
