@@ -2,7 +2,15 @@ import { describeOnce, onceIdentityOf } from "../divergence/once.js";
 import { diverge, placeOf, type Placement } from "../divergence/placement.js";
 import type { Call } from "../plan/call.js";
 import type { CallRecord } from "../state/call-record.js";
-import { earlierCallOf, earlierWords, effectKeyOf, telling, type EffectKey } from "../state/effects.js";
+import {
+  earlierCallOf,
+  earlierWords,
+  effectKeyOf,
+  marksOf,
+  telling,
+  unseen,
+  type EffectKey,
+} from "../state/effects.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Facts, Refusal } from "./decision.js";
 
@@ -27,29 +35,33 @@ export function checkRepeats(
   const { name, once } = call.tool;
   const isOnce = effect.identity !== undefined;
   const admission = placement?.step.source.exceptions?.[placement.exception ?? -1];
-  // Every run has the same clean-up, and a person who admitted a call meant it.
-  if (!isOnce && (admission || placement?.step.isCompensation)) return undefined;
-  const ask = (how: string): Refusal =>
-    diverge("limit", call, `${describeOnce(once!, call)} was ${how}`, {
-      ...placeOf(placement),
-      repeats: true,
-    });
-  if (isOnce && !admission?.repeats && state.calls.stepStates.once.get(onceIdentityOf(name, once, call)!))
-    return ask("sent by this plan already");
-
-  const shown = admission?.repeats ? undefined : state.signedPreview?.repeats.get(effect.key);
+  // Every run has the same clean-up.
+  if (!isOnce && placement?.step.isCompensation) return undefined;
+  // This comes before any admission, since the review that left the call out is the later signature.
+  const shown = state.signedPreview?.repeats.get(effect.key);
   if (shown && !shown.isSent) {
     const { plan, standing, differs } = shown;
     return { kind: "repeat", earlier: { plan, standing, differs }, placement };
   }
+  // A person who admitted a call meant it.
+  if (!isOnce && admission) return undefined;
+  const ask = (how: string, seen?: string[]): Refusal =>
+    diverge("limit", call, `${describeOnce(once!, call)} was ${how}`, {
+      ...placeOf(placement),
+      repeats: true,
+      ...(seen && { seen }),
+    });
+  if (isOnce && !admission?.repeats && state.calls.stepStates.once.get(onceIdentityOf(name, once, call)!))
+    return ask("sent by this plan already");
+
   const others = effects.get(effect.key);
   if (!others) return isAhead ? undefined : { kind: "unread", key: effect.key };
-  const other = telling(others, effect);
   if (others.some(({ standing }) => standing === "running")) return { kind: "contended" };
-  if (!other || admission?.repeats || others.length <= (shown?.times ?? 0)) return undefined;
+  const other = telling(unseen(others, [...(shown?.seen ?? []), ...(admission?.seen ?? [])]), effect);
+  if (!other) return undefined;
   const earlier = earlierCallOf(other, effect);
   const needsPerson = earlier.standing === "unsure" && state.signedPreview?.choice !== "skip";
-  return needsPerson ? ask(earlierWords(earlier)) : { kind: "repeat", earlier, placement };
+  return needsPerson ? ask(earlierWords(earlier), marksOf(others)) : { kind: "repeat", earlier, placement };
 }
 
 /** While a call waited to be sent again, another plan may have sent its values. */
@@ -57,8 +69,6 @@ export function checkResend({ once, status }: CallRecord, { effects }: Facts): R
   if (!once || status === "running") return undefined;
   const others = effects.get(once.key);
   if (!others) return { kind: "unread", key: once.key };
-  const [newest] = others.toSorted((one, other) => other.at - one.at);
-  return others.length > once.earlier
-    ? { kind: "unsigned", reason: `plan ${newest!.plan} has sent the same once values since` }
-    : undefined;
+  const [other] = unseen(others, once.seen ?? []);
+  return other && { kind: "unsigned", reason: `plan ${other.plan} has sent the same once values since` };
 }

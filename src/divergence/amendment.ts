@@ -19,6 +19,7 @@ function exceptionFor(divergence: Divergence, action: Exception["action"]): Exce
     ...(later && { later }),
     ...(divergence.replaces && action === "admit" && { replaces: true }),
     ...(divergence.repeats && action === "admit" && { repeats: true }),
+    ...(divergence.seen && action === "admit" && { seen: divergence.seen }),
   };
 }
 

@@ -46,6 +46,8 @@ export interface Divergence extends Partial<Mismatch> {
   apart?: true;
   /** It sends the values of a tool's `once` again, so admitting it signs that repeat. */
   repeats?: true;
+  /** The marks of the other plans' calls that it repeats. Admitting it covers no others. */
+  seen?: string[];
   /** For `content`: the file as it is now, which approving signs. */
   file?: PinnedFile;
   /** Its cause may pass, so the executor tries again without an answer. */

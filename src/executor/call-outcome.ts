@@ -77,7 +77,11 @@ function isHandled(step: CallStep, finished: FinishedCall, state: PlanState, isC
 }
 
 /** A call in which nothing happened uses up no scope. One that may still be sent again keeps its share. */
-function giveBackScopeUse(transaction: Transaction, { state, scopes }: Session, record: CallRecord): void {
+export function giveBackScopeUse(
+  transaction: Transaction,
+  { state, scopes }: Session,
+  record: CallRecord,
+): void {
   const { authority, number, status } = record;
   if (authority.by !== "scope" || record.isMade || record.doubt || state.calls.unsettled.has(number)) return;
   if (status === "failedFinal" && state.calls.stepOf(record)?.isCleanUp) return;

@@ -65,14 +65,15 @@ async function runSlots(session: Session, options: LoopOptions): Promise<Planned
   return source;
 }
 
-/** True if the plan's approval had answered some of what the run has halted on, so that it can go on. */
-async function answerForeseen(
-  session: Session,
-  { divergences = [], failure, exhausted = [] }: Stop,
-): Promise<boolean> {
-  if (failure !== undefined || exhausted.length > 0 || !session.state.signedPreview?.foreseen.size)
-    return false;
-  return session.commit((transaction) => applyForeseen(transaction, session.state, divergences));
+/** The stop without what the plan's approval had answered. Nothing, if the run can go on. */
+async function answerForeseen(session: Session, stop: Stop): Promise<Stop | undefined> {
+  const { divergences = [], failure, exhausted = [] } = stop;
+  if (divergences.length === 0 || !session.state.signedPreview?.foreseen.size) return stop;
+  const answered = await session.commit((transaction) =>
+    applyForeseen(transaction, session.state, divergences),
+  );
+  if (answered.size > 0 && failure === undefined && exhausted.length === 0) return undefined;
+  return { ...stop, divergences: divergences.filter((each) => !answered.has(each)) };
 }
 
 /** Makes the plan's calls. With `checkGoal`, the clean-up waits until no more steps will be added. */
@@ -91,8 +92,8 @@ async function makePlannedCalls(
     // A batch that has gone past a lost reply asks the tool about it now, to spare a person and a second run.
     if (source.hasPassedDoubt && (await reconcile(session, { isRecent: true })))
       source = await runSlots(session, { ...options, holdsCleanUp });
-    if (await answerForeseen(session, source.stop)) continue;
-    const stop = holdsCleanUp ? await checkGoal(source.stop) : source.stop;
+    const unanswered = await answerForeseen(session, source.stop);
+    const stop = unanswered && holdsCleanUp ? await checkGoal(unanswered) : unanswered;
     if (stop) return stop;
   }
 }

@@ -24,14 +24,15 @@ export function asForeseen(divergence: Divergence, progress: Progress): Foreseen
 const contentOf = ({ divergence: { step, args }, item }: Foreseen): string =>
   `${step} ${item ?? keyOf(args)}`;
 
-/** Applies the approval's answer to those of these divergences that it foresaw, wherever their rows now are. False if there are none. */
+/** Applies the approval's answer to those of these divergences that it foresaw, wherever their rows now are, and gives those. */
 export function applyForeseen(
   transaction: Transaction,
   state: PlanState,
   divergences: readonly Divergence[],
-): boolean {
+): Set<Divergence> {
   const { signedPreview, progress, request, ending } = state;
-  if (!signedPreview?.foreseen.size || request || ending) return false;
+  const answered = new Set<Divergence>();
+  if (!signedPreview?.foreseen.size || request || ending) return answered;
   const signed = new Map<string, number[]>();
   for (const [index, each] of signedPreview.foreseen)
     getOrCreate(signed, contentOf(each), () => []).push(index);
@@ -41,8 +42,10 @@ export function applyForeseen(
     const place = `${divergence.step} ${divergence.element}`;
     const index = found && !taken.has(place) ? signed.get(contentOf(found))?.shift() : undefined;
     taken.add(place);
-    return index === undefined ? [] : { index, element: divergence.element! };
+    if (index === undefined) return [];
+    answered.add(divergence);
+    return { index, element: divergence.element! };
   });
   if (places.length > 0) transaction.append(state, { type: "foreseen", places });
-  return places.length > 0;
+  return answered;
 }

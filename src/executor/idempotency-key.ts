@@ -1,7 +1,7 @@
 import type { Allowed, Facts } from "../authorizer/decision.js";
 import { useOf } from "../divergence/placement.js";
 import { identityOf } from "../divergence/usage.js";
-import { effectKeyOf, keyIn } from "../state/effects.js";
+import { effectKeyOf, keyIn, marksOf } from "../state/effects.js";
 import type { IntentEvent } from "../state/events.js";
 
 /**
@@ -18,10 +18,12 @@ export function keysOf(
   const use = useOf(placement!, call);
   if (use.once !== undefined) {
     const key = effectKeyOf(resolved, step.tool, call)?.key;
-    const earlier = effects.get(key ?? "")?.length ?? 0;
-    // A repeat that a person signed, or one after an undo, is a new call to the service.
-    const times = earlier + (calls.stepStates.once.get(use.once) ?? 0);
-    if (key) return { once: { key, earlier }, key: times === 0 ? key : `${key}-${times + 1}` };
+    const seen = marksOf(effects.get(key ?? "") ?? []);
+    const own = calls.stepStates.once.get(use.once) ?? 0;
+    if (key && seen.length + own === 0) return { once: { key }, key };
+    // A repeat that a person signed, or one after an undo, is a new call to the service. A count of the earlier calls
+    // would not do, since one that turns out to have changed nothing is forgotten.
+    if (key) return { once: { key, seen }, key: keyIn(resolved, `${key} ${own} ${seen.join()}`) };
   }
   if (keyHash === undefined) return {};
   const isFirst = use.identity !== undefined && !calls.stepStates.sent.has(use.identity);

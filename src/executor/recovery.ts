@@ -4,7 +4,7 @@ import type { OutcomeEvent } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Transaction } from "../store/journal.js";
 import { RefusedError } from "../util/errors.js";
-import { finishedCall, interrupted } from "./call-outcome.js";
+import { finishedCall, giveBackScopeUse, interrupted } from "./call-outcome.js";
 import { callSiteOf } from "./call-site.js";
 import { halt } from "./end-run.js";
 import type { Session } from "./session.js";
@@ -67,7 +67,9 @@ export async function reconcile(session: Session, { isRecent = false } = {}): Pr
       const { state } = session;
       // The answer is about the attempts that had been made when the question was put.
       const current = state.inDoubt.find(({ number }) => number === record.number);
-      if (current?.attempts === attempts) transaction.append(state, { ...outcome, reconciled: true });
+      if (current?.attempts !== attempts) return;
+      transaction.append(state, { ...outcome, reconciled: true });
+      giveBackScopeUse(transaction, session, current);
     });
   }
   return session.state.inDoubt.length < inDoubt.length;

@@ -6,7 +6,7 @@ import type { Block } from "../divergence/compiled-plan.js";
 import { placementIn } from "../divergence/planned-call.js";
 import { Projection } from "../divergence/usage.js";
 import { knownCalls } from "../review/known-calls.js";
-import { earlierCallOf, RECENT_MS, telling, type EffectKey } from "../state/effects.js";
+import { earlierCallOf, marksOf, RECENT_MS, telling, type EffectKey } from "../state/effects.js";
 import type { LeftOut } from "../state/events.js";
 import { findHead } from "../state/load.js";
 import { PlanState } from "../state/plan-state.js";
@@ -43,7 +43,7 @@ async function lookUp(deps: Store, keys: readonly string[], stream: number): Pro
   return driver.read(readEffects(driver.dialect, keys, stream, deps.clock() - RECENT_MS));
 }
 
-/** What a review says of the plan's calls. One that another plan is making now may yet be refused, so the run decides on it. */
+/** What a review says of the plan's calls. With `once`, the run decides on one that another plan is making now. */
 export async function findRepeats(deps: Store, view: View, stream: number): Promise<Repeat[]> {
   const keys = new Map<string, EffectKey>();
   for (const { effect } of knownCalls(view, view.progress.plan.steps.values())) keys.set(effect.key, effect);
@@ -54,11 +54,11 @@ export async function findRepeats(deps: Store, view: View, stream: number): Prom
     const others = effects.get(effect.key)!;
     const known = others.length > 0 ? others : (effects.get(effect.identity ?? "") ?? []);
     const other = known.length > 0 ? telling(known, effect) : undefined;
-    if (!other || other.standing === "running") return [];
+    if (!other || (other.standing === "running" && effect.identity !== undefined)) return [];
     return {
       key: effect.key,
       ...earlierCallOf(other, effect),
-      ...(effect.identity !== undefined && { times: others.length }),
+      ...(effect.identity !== undefined && { seen: marksOf(others) }),
       ...(other.isUnfinished && { isUnfinished: true }),
     };
   });

@@ -72,6 +72,8 @@ export interface Exception {
   replaces?: true;
   /** It may send the values of its tool's `once` again. */
   repeats?: true;
+  /** The marks of the other plans' calls that it repeats. */
+  seen?: string[];
   /** Arguments that were not known yet. They stay under the step's envelope. */
   later?: string[];
 }

@@ -33,10 +33,7 @@ export function leftOutBy(repeats: SignedPreview["repeats"], view: View): LeftOu
   if ([...repeats.values()].every(({ isSent }) => isSent)) return [];
   return [...knownCalls(view, view.progress.plan.steps.values())].flatMap(({ step, element, effect }) => {
     const repeat = repeats.get(effect.key);
-    const isAdmitted = step
-      .exceptionsOf(element)
-      .some(([, each]) => each.repeats ?? effect.identity === undefined);
-    if (!repeat || repeat.isSent || isAdmitted) return [];
+    if (!repeat || repeat.isSent) return [];
     const { plan, standing, differs } = repeat;
     return { step: step.id, element, plan, standing, differs };
   });

@@ -13,7 +13,7 @@ const MOST_PLANS = 4;
 type Decided = Repeat & { isSent: boolean };
 
 function whatOf(repeats: readonly Decided[]): string {
-  const [{ standing, times }] = repeats as [Decided];
+  const [{ standing, seen }] = repeats as [Decided];
   const plans = [...new Set(repeats.map(({ plan }) => plan))];
   const by = `${plans.length > 1 ? "plans" : "plan"} ${listed(plans, MOST_PLANS)}`;
   const differing = repeats.filter(({ differs }) => differs).length;
@@ -25,8 +25,8 @@ function whatOf(repeats: readonly Decided[]): string {
   if (standing === "in-doubt") return `${calls} SENT ALREADY by ${by}${other}, where the outcome is in doubt`;
   if (standing === "unsure")
     return `${calls} SENT ALREADY by ${by}${other}, gave no result, and may have had an effect`;
-  const stopped = times === undefined && repeats.some(({ isUnfinished }) => isUnfinished);
-  return `${calls} ${times === undefined ? "SENT" : "DONE"} ALREADY by ${by}${other}${stopped ? `, which ${plans.length > 1 ? "did not all" : "did not"} complete` : ""}`;
+  const stopped = seen === undefined && repeats.some(({ isUnfinished }) => isUnfinished);
+  return `${calls} ${seen === undefined ? "SENT" : "DONE"} ALREADY by ${by}${other}${stopped ? `, which ${plans.length > 1 ? "did not all" : "did not"} complete` : ""}`;
 }
 
 /** What a review's headline says of the calls that other plans have sent. */
@@ -35,7 +35,7 @@ export function repeatSentences(decided: SignedPreview["repeats"], choice: Repea
   const mustChoose = choice === undefined && needsChoice(all);
   const groups = new Map<string, Decided[]>();
   for (const each of all)
-    getOrCreate(groups, `${each.standing} ${each.times === undefined}`, () => []).push(each);
+    getOrCreate(groups, `${each.standing} ${each.seen === undefined}`, () => []).push(each);
   const sentences = Array.from(groups.values(), (repeats) => {
     const [first] = repeats as [Decided];
     const them = repeats.length > 1 ? "them" : "it";

@@ -152,9 +152,7 @@ export class CallTableWriter {
   }
 
   settle(outcome: OutcomeEvent): void {
-    // Most calls succeed at once, and without `once` their row says so already.
-    const { once, doubt, attempts } = this.unsettled.get(outcome.call) ?? {};
-    const call = this.#get(outcome.call, outcome.status !== "done" || !!once || !!doubt || attempts !== 1);
+    const call = this.#get(outcome.call);
     const { status, result, unexpected, final } = outcome;
     call.problem = unexpected ?? outcome.error;
     if (status === "done") {
@@ -172,7 +170,9 @@ export class CallTableWriter {
     } else if (status === "not-done" && !outcome.spendsRetry) {
       if (outcome.reconciled) call.doubt = undefined;
       // An earlier attempt may have taken effect, so the call keeps its key and what it reserved.
-      if (outcome.reconciled || call.doubt) this.#hold(call, "retryable", call.doubt ?? "failed");
+      // With `once` a new call has the same key, and is left out if another plan has made it meanwhile.
+      if (call.doubt || (outcome.reconciled && !call.once))
+        this.#hold(call, "retryable", call.doubt ?? "failed");
       else {
         this.release(call);
         if (call.step !== undefined && call.undoes === undefined && !outcome.interrupted)
@@ -234,6 +234,7 @@ export class CallTableWriter {
       // The look ahead caches by progress which blocks are lost, and a step with no list can make some so.
       if (!step.block.forEach || !this.#progress?.isOpen({ step, element })) this.forgetProgress();
       (stepState.leftOut ??= new Map()).set(element, earlier);
+      this.refused.delete(`${id} ${element}`);
       this.#progress?.update({ step, element });
     }
   }

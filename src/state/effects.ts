@@ -43,9 +43,7 @@ function standingOf(call: CallRecord): Standing | undefined {
   const account = accountOf(call);
   if (account === "refused") return undefined;
   if (account === "failed") return "unsure";
-  if (account === "skipped") return call.doubt && "unsure";
-  // Without `once` no plan waits for the outcome, and so one write of the row is enough.
-  return account === "running" && call.once === undefined ? "made" : account;
+  return account === "skipped" ? call.doubt && "unsure" : account;
 }
 
 export function effectChangeOf(call: CallRecord, resolved: ResolvedPlan): EffectChange | undefined {
@@ -73,9 +71,25 @@ export function telling(effects: readonly Effect[], { identity }: EffectKey): Ef
     .sort((one, other) => rank(one) - rank(other) || other.at - one.at)[0];
 }
 
+const markOf = ({ plan, call }: Effect, standing: Standing): string => `${plan} ${call} ${standing}`;
+
+/** Other plans' calls as they stand now, for a signature or an intent to hold. */
+export function marksOf(effects: readonly Effect[]): string[] {
+  return effects.map((effect) => markOf(effect, effect.standing)).sort();
+}
+
+/** The calls that count, and that are news since the marks were taken. That a call in doubt was given up is no news. */
+export function unseen(effects: readonly Effect[], seen: readonly string[]): Effect[] {
+  const wasSeen = (effect: Effect): boolean =>
+    seen.includes(markOf(effect, effect.standing)) ||
+    (effect.standing === "unsure" && seen.includes(markOf(effect, "in-doubt")));
+  return effects.filter((effect) => effect.standing !== "undone" && !wasSeen(effect));
+}
+
 export function earlierCallOf({ plan, standing, identity }: Effect, key: EffectKey): EarlierCall {
   const differs = Boolean(key.identity && identity) && identity !== key.identity;
-  return { plan, standing: standing as EarlierCall["standing"], ...(differs && { differs }) };
+  const known = standing === "running" ? "in-doubt" : standing;
+  return { plan, standing: known as EarlierCall["standing"], ...(differs && { differs }) };
 }
 
 /** Completes a sentence about a call. */

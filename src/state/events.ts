@@ -71,8 +71,8 @@ export interface IntentEvent {
   holder: string;
   /** What a live agent named this attempt, together with the call's identity. */
   attempt?: string | undefined;
-  /** For a tool with `once`: the key of its effect, and how often other plans had sent that. */
-  once?: { key: string; earlier: number } | undefined;
+  /** For a tool with `once`: the key of its effect, and the marks of the calls that other plans had sent under it. */
+  once?: { key: string; seen?: string[] } | undefined;
   /** Its idempotency key, unless that follows from the plan's id and the call's number. */
   key?: string | undefined;
   /** The number of the read that this one repeats after a pause. */

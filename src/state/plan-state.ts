@@ -152,7 +152,8 @@ class PlanFold extends SignedState<PlanEvent> {
 
   /** Whether it keeps other plans with its `lock` out: while it runs, and while its work is half done or in doubt. */
   get holdsLock(): boolean {
-    const isAtWork = ({ status }: CallRecord): boolean => status === "running" || status === "unknown";
+    const isAtWork = ({ status, doubt }: CallRecord): boolean =>
+      status === "running" || status === "unknown" || (status === "retryable" && doubt === "unknown");
     if (this.runner !== undefined || [...this.calls.unsettled.values()].some(isAtWork)) return true;
     return !this.ended && (this.#isAttached || this.calls.stepStates.writes > 0);
   }
@@ -268,7 +269,8 @@ class PlanFold extends SignedState<PlanEvent> {
       return super.extend(event);
     } finally {
       this.calls.touched = touched;
-      if (!this.isRoutine(event)) this.#index.noteChange(event.type === "started");
+      // After the end, the outcome of a call that was in flight frees the lock.
+      if (this.ended || !this.isRoutine(event)) this.#index.noteChange(event.type === "started");
     }
   }
 

@@ -10,8 +10,8 @@ import type { Answer } from "./statement.js";
 /** A call of the plan that another plan has sent. */
 export interface Repeat extends EarlierCall {
   key: string;
-  /** Set for a tool with `once`: how often other plans had sent it. */
-  times?: number;
+  /** Set for a tool with `once`: the marks of the other plans' calls. A yes to the repeat covers no others. */
+  seen?: string[];
   /** That plan is not completed. */
   isUnfinished?: true;
 }
@@ -49,8 +49,7 @@ export function digestOfShown(request: string, shown: Shown): string {
 }
 
 /** Whether it is left out with no choice to make: its tool has `once`, and the other plan has made it or answers for it. */
-export const isSettled = ({ times, standing }: Repeat): boolean =>
-  times !== undefined && standing !== "unsure";
+export const isSettled = ({ seen, standing }: Repeat): boolean => seen !== undefined && standing !== "unsure";
 
 export function needsChoice(repeats: readonly Repeat[] = []): boolean {
   return repeats.some((each) => !isSettled(each) && (each.isUnfinished ?? each.standing !== "made"));
@@ -64,7 +63,7 @@ export function decideRepeats(
   const areAllSettled = repeats.every(isSettled);
   const isSent = (repeat: Repeat): boolean =>
     choice === undefined
-      ? repeat.times === undefined
+      ? repeat.seen === undefined
       : choice === "send" && (areAllSettled || !isSettled(repeat));
   return new Map(repeats.map((repeat) => [repeat.key, { ...repeat, isSent: isSent(repeat) }]));
 }

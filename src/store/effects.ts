@@ -19,6 +19,7 @@ export interface EffectChange {
 
 export interface Effect {
   plan: string;
+  call: number;
   /** 1 unless that plan is completed. */
   isUnfinished: number;
   at: number;
@@ -32,7 +33,7 @@ export type Effects = ReadonlyMap<string, readonly Effect[]>;
 const KEYS_PER_QUERY = 200;
 const NONE: readonly Effect[] = [];
 const selectFor = (keys: number): string =>
-  `SELECT key, id AS plan, at, standing, holder, identity,
+  `SELECT key, id AS plan, seq AS "call", at, standing, holder, identity,
      CASE WHEN status = 'completed' THEN 0 ELSE 1 END AS "isUnfinished"
    FROM effects JOIN streams ON number = stream
    WHERE key IN (${Array(keys).fill("?").join()}) AND stream <> ? AND (identity IS NOT NULL OR at > ?)`;

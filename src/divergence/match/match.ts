@@ -3,13 +3,16 @@ import type { Slot } from "../compiled-plan.js";
 import { checkLimits, type Misfit, type Placement } from "../placement.js";
 import type { Progress } from "../progress.js";
 import { isCrowded, readinessOf } from "../readiness.js";
+import type { EarlierCall } from "../step-states.js";
 import { stuckDivergence } from "../stuck.js";
 import { blockerOf, blockerWithin } from "./blockers.js";
 
 /** A call that fits no place that is ready. `reads` could run now, and may change the answer. */
 export type Miss =
   | (Misfit & { reads?: Slot[] })
-  | { kind: "early"; step: string; message: string; reads: Slot[] };
+  | { kind: "early"; step: string; message: string; reads: Slot[] }
+  /** Its place was left out, because another plan had sent it. */
+  | { kind: "repeat"; earlier: EarlierCall; placement: undefined };
 
 /** What the matcher proposes for a live agent's call. It grants nothing: `authorize` checks it all again. */
 export type Match = { kind: "step"; placement: Placement } | { kind: "read" } | Miss;

@@ -24,7 +24,14 @@ function goesBefore(one: CallStep, other: CallStep): boolean {
 }
 
 /** A place is best. After that comes an answer that asks no person. */
-const PREFERENCE: Record<Match["kind"], number> = { step: 0, read: 0, early: 1, resend: 1, diverge: 2 };
+const PREFERENCE: Record<Match["kind"], number> = {
+  step: 0,
+  read: 0,
+  early: 1,
+  resend: 1,
+  repeat: 1,
+  diverge: 2,
+};
 
 /** Proposes the place in the plan for a live agent's call. It changes nothing. */
 class Matcher {

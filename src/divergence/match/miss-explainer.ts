@@ -97,9 +97,8 @@ export class MissExplainer {
       !faults.some((fault) => fault.foreign) ||
       this.#near.identifies(step, element ?? -1, call.args);
     // To show how it differs from a call that will not be made would present that one as approved.
-    const passedOver = isItsElement && PASSED_OVER[state];
-    if (passedOver)
-      return diverge(passedOver.kind, call, `step ${step.id} ${passedOver.why}`, { step: step.id });
+    const passedOver = isItsElement && this.#passedOver(nearest, call);
+    if (passedOver) return passedOver;
     const isOpen = isItsElement && (state === "ready" || state === "waiting");
     return {
       kind: "diverge",
@@ -109,7 +108,8 @@ export class MissExplainer {
   }
 
   /** The arguments fit, so the state of the slot is the reason. */
-  #explainFitting({ step, element, state }: Comparison, call: Call): Match {
+  #explainFitting(nearest: Comparison, call: Call): Match {
+    const { step, element, state } = nearest;
     const progress = this.progress;
     const { id } = step;
 
@@ -117,8 +117,8 @@ export class MissExplainer {
     const fits = element !== undefined && progress.faultsAt(step, element, call).length === 0;
     const match = fits ? matchAt({ step, element }, call, progress) : undefined;
     if (match) return match;
-    const passedOver = PASSED_OVER[state];
-    if (passedOver) return diverge(passedOver.kind, call, `step ${id} ${passedOver.why}`, { step: id });
+    const passedOver = this.#passedOver(nearest, call);
+    if (passedOver) return passedOver;
     if (state === "ready" && !step.required)
       return diverge("order", call, `step ${id} comes before a clean-up that has run`, { step: id });
     if (state === "ready") {
@@ -129,6 +129,13 @@ export class MissExplainer {
       ? "this element has had its call"
       : `the limit of ${step.bounds.calls} is used up`;
     return diverge("limit", call, `${used} in step ${id}`, { step: id });
+  }
+
+  #passedOver({ step: { id }, element = -1, state, faults }: Comparison, call: Call): Miss | undefined {
+    const earlier = faults.length === 0 && this.progress.stepStates.of(id).leftOut?.get(element);
+    if (earlier) return { kind: "repeat", earlier, placement: undefined };
+    const passedOver = PASSED_OVER[state];
+    return passedOver && diverge(passedOver.kind, call, `step ${id} ${passedOver.why}`, { step: id });
   }
 
   #nearTo(call: Call): Comparison[] {

@@ -98,7 +98,7 @@ export function authorizeBatch(
       continue;
     }
     let decision = decideProposed(proposal, facts, authorize, proposal.options.key);
-    if (decision.kind === "diverge" && applyForeseen(transaction, state, [decision.divergence]))
+    if (decision.kind === "diverge" && applyForeseen(transaction, state, [decision.divergence]).size > 0)
       decision = decideProposed(proposal, facts, authorize, proposal.options.key);
     if (decision.kind === "repeat") leaveOut(decision);
     const reads = ("reads" in decision && decision.reads) || [];
