@@ -7,7 +7,7 @@ const WRITE_FAULTS = "throw throw-late refuse refuse lost lost-late false cancel
 const CHANGES = [...Object.keys(EDITS), "raiseLimits", "addExpect", "addWhen", "setBudget"];
 
 /** Mulberry32. */
-function dice(seed: number) {
+export function dice(seed: number) {
   const next = () => {
     seed = (seed + 0x6d2b79f5) | 0;
     let bits = Math.imul(seed ^ (seed >>> 15), seed | 1);
@@ -25,7 +25,7 @@ function dice(seed: number) {
   const often = (name: string, odds: number) => (name === theme ? odds + 0.45 : odds);
   return { chance, int, pick, maybe, some, often };
 }
-type Dice = ReturnType<typeof dice>;
+export type Dice = ReturnType<typeof dice>;
 
 function planFrom({ chance, int, pick, maybe, some, often }: Dice, isScoped: boolean): Plan {
   let count = 0;

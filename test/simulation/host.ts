@@ -3,9 +3,7 @@ import { cpSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
-import type { History } from "./history.js";
 import { product, supports } from "./product.js";
-import { toolsFor, type World } from "./world.js";
 
 export const signer = product.generateSigner();
 export const TIGHT_BUDGET = 3;
@@ -13,7 +11,7 @@ export const TIGHT_BUDGET = 3;
 const REUSES = 500;
 const NO_SUCH_PROCESS = 2 ** 31 - 2;
 
-export class Host {
+export class Host<World = unknown> {
   now = Date.UTC(2030, 0, 1);
   orchestrator;
   private world!: World;
@@ -23,7 +21,9 @@ export class Host {
   private uses = 0;
   private folders: string[] = [];
 
-  async begin({ faults, retries = false }: History, world: World) {
+  constructor(private readonly toolsFor: (world: () => World) => object[]) {}
+
+  async begin({ faults, retries = false }: { faults: { kind: string }[]; retries?: boolean }, world: World) {
     [this.world, this.retries] = [world, retries];
     if (++this.uses % REUSES === 0) await this.closeKept();
     if (faults.some(({ kind }) => kind.startsWith("crash"))) {
@@ -76,7 +76,7 @@ export class Host {
     return product.createOrchestrator({
       store,
       home: store === ":memory:" ? this.root : dirname(store),
-      tools: toolsFor(() => this.world),
+      tools: this.toolsFor(() => this.world),
       clock: () => this.now,
       approvers: [{ name: "approver", publicKey: signer.publicKey }],
       agents: { free: {}, tight: { budget: { maxCalls: TIGHT_BUDGET } } },

@@ -1,8 +1,6 @@
 // Plants one fault at a time in a copy of the built package. The histories of `npm test` must catch each.
-import { cpSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { execa } from "execa";
-import { expect, inject, test } from "vitest";
+import { expect, test } from "vitest";
+import { breachesWith } from "./plant.js";
 import { FIRST_SEED } from "./suite.js";
 
 // oxfmt-ignore
@@ -21,20 +19,6 @@ const FAULTS = [
 ] as const;
 
 test.each(FAULTS)("the simulation notices when %s", async (_, file, sound, faulty, check) => {
-  const root = mkdtempSync(join(inject("scratch"), "planted-"));
-  const dist = join(root, "dist");
-  cpSync("dist", dist, { recursive: true });
-  cpSync("package.json", join(root, "package.json"));
-  symlinkSync(resolve("node_modules"), join(root, "node_modules"));
-  const code = readFileSync(join(dist, file), "utf8");
-  expect(code).toContain(sound);
-  writeFileSync(join(dist, file), code.replace(sound, faulty));
-
-  const words = ["test/simulation/main.ts", String(FIRST_SEED), "1000", "0", check.source];
-  const { stdout } = await execa("jiti", words, {
-    preferLocal: true,
-    reject: false,
-    env: { SIMULATION_DIST: dist },
-  });
-  expect(stdout.match(/^Breach: .*/gm)?.join("\n")).toMatch(check);
+  const words = [String(FIRST_SEED), "1000", "0", check.source];
+  expect(await breachesWith({ file, sound, faulty }, words)).toMatch(check);
 });

@@ -1,6 +1,4 @@
-import type { History } from "./history.js";
-
-const REQUIRED = "plan steps rows faults events id tool members do ref kind step changes".split(" ");
+const REQUIRED = "plan plans steps rows faults events id tool members do ref kind step changes".split(" ");
 
 /** Each copy of a value with one element or optional key left out, the outermost first. */
 function* smaller(value, isPlain = false) {
@@ -22,7 +20,7 @@ function* smaller(value, isPlain = false) {
 }
 
 /** Leaves things out for as long as the history still fails. */
-export async function shrink(history: History, stillFails: (history: History) => Promise<boolean>) {
+export async function shrink<History>(history: History, stillFails: (history: History) => Promise<boolean>) {
   for (let hasShrunk = true; hasShrunk;) {
     hasShrunk = false;
     let candidates: History[] = [...smaller(history)];

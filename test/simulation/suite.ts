@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { supports } from "./product.js";
-import { simulate } from "./simulate.js";
+import { ONE_PLAN, simulate } from "./simulate.js";
 
 export const FIRST_SEED = Number(process.env.TEST_SEED ?? 20270102);
 const HALF = process.env.TEST_SOAK ? 100_000 : 500;
@@ -18,16 +18,20 @@ const REACH = {
   1: `crash, approve cleanup, reject outcome, reject plan, extra call, refusal to edit a started plan`,
 };
 
+/** The kinds that fewer histories reached than `times` the number that they are listed under. */
+export function tooRare(reach: Record<number, string>, reached: Record<string, number>, times: number) {
+  return Object.entries(reach).flatMap(([least, kinds]) =>
+    kinds.split(/,\s+/).filter((kind) => (reached[kind] ?? 0) < Number(least) * times),
+  );
+}
+
 /** Each half is a file of its own, so that two workers share the histories. */
 export function testHalf(half: 0 | 1) {
   const first = FIRST_SEED + half * HALF;
   test(`${HALF} histories from seed ${first} break no law`, { timeout: HALF * 500 }, async () => {
     expect(supports).toEqual({ retryDelays: true, accounts: true });
-    const { reports, reached } = await simulate(first, HALF);
-    const rare = Object.entries(REACH).flatMap(([least, kinds]) =>
-      kinds.split(/,\s+/).filter((kind) => (reached[kind] ?? 0) < (Number(least) * HALF) / 500),
-    );
-    expect.soft(rare).toEqual([]);
+    const { reports, reached } = await simulate(ONE_PLAN, first, HALF);
+    expect.soft(tooRare(REACH, reached, HALF / 500)).toEqual([]);
     expect(reports.join("\n\n")).toBe("");
   });
 }

@@ -1,0 +1,3 @@
+import { testHalf } from "./suite.js";
+
+testHalf(1);
