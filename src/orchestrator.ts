@@ -27,6 +27,7 @@ import {
   type PlanInput,
   type ScopeInput,
 } from "./operations/documents.js";
+import type { Archived, ArchiveOptions } from "./operations/archiving.js";
 import { editableDocument } from "./operations/editing.js";
 import { list, raiseDueRequests, type Listed } from "./operations/listing.js";
 import { MaskedPlan } from "./operations/masked-plan.js";
@@ -325,6 +326,16 @@ export class Orchestrator {
 
   async *exportAudit(options: Pick<AuditOptions, "id"> = {}): AsyncGenerator<ExportedEntry> {
     yield* (await import("./audit/audit.js")).exportAudit(this.#deps, options);
+  }
+
+  /** Moves the journals of old plans that are over to a new file. Lists, keys and `once` still know those plans. */
+  async archive(options: ArchiveOptions): Promise<Archived> {
+    return (await import("./operations/archiving.js")).archive(this.#deps, options);
+  }
+
+  /** Brings one plan, or all, back from an archive. Gives their ids. */
+  async unarchive(file: string, id?: string): Promise<string[]> {
+    return (await import("./operations/archiving.js")).unarchive(this.#deps, file, id);
   }
 
   /** How often people were asked, and what would ask them less. */

@@ -32,11 +32,12 @@ function ask(...words) {
 function approve(id) {
   if (atTerminal) asplanned("approve", id);
   else {
-    const { status, request } = ask("show", id);
     // A run that halts has shown its review already.
-    if (status === "pending") asplanned("show", id);
+    const options = ask("show", id).status === "pending" ? ["--preview"] : [];
+    if (options.length > 0) asplanned("show", id, ...options);
+    const { review } = ask("show", id, ...options);
     console.log("\nThere is no terminal to ask at, so the demo signs with a throwaway key.");
-    asplanned("approve", id, "--digest", request.digest);
+    asplanned("approve", id, "--digest", review.digest);
   }
   return ask("show", id).status === "approved";
 }
@@ -45,10 +46,15 @@ console.log("$ asplanned plan --file plan.yaml");
 const { id, status } = ask("plan", "--file", "plan.yaml");
 console.log(`Plan ${id} is ${status}.`);
 
-let exitCode = WAITING_FOR_A_PERSON;
-while (exitCode === WAITING_FOR_A_PERSON && approve(id)) exitCode = asplanned("run", id);
-
 const shop = new DatabaseSync(join(env.SHOP_FOLDER, "shop.db"));
+let exitCode = WAITING_FOR_A_PERSON;
+if (approve(id)) {
+  console.log("\nAfter the signature, the shop rebills order A-1042 as freight, at EUR 240.");
+  shop.exec("UPDATE orders SET shippingFee = 240 WHERE id = 'A-1042'");
+  exitCode = asplanned("run", id);
+  if (exitCode === WAITING_FOR_A_PERSON && approve(id)) exitCode = asplanned("run", id);
+}
+
 const { refunds, total } = shop
   .prepare("SELECT COUNT(*) AS refunds, TOTAL(amount) AS total FROM refunds")
   .get();

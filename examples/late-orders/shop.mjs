@@ -4,7 +4,7 @@ import { DatabaseSync } from "@photostructure/sqlite";
 import { defineTool } from "asplanned";
 import { z } from "zod";
 
-function openShop(folder) {
+function openShop(folder, fees) {
   mkdirSync(join(folder, "mail"), { recursive: true });
   const shop = new DatabaseSync(join(folder, "shop.db"));
   shop.exec(`
@@ -14,16 +14,15 @@ function openShop(folder) {
   const insert = shop.prepare("INSERT OR IGNORE INTO orders VALUES (?, ?, ?, ?)");
   for (let number = 1031; number <= 1050; number++) {
     const status = number % 4 === 0 ? "delivered" : "late";
-    // One order went by freight, so its fee is far over what the plan allows.
-    const fee = number === 1042 ? 240 : [4.9, 7.5, 12][number % 3];
+    const fee = fees[`A-${number}`] ?? [4.9, 7.5, 12][number % 3];
     insert.run(`A-${number}`, status, `customer-${number}@customers.example`, fee);
   }
   return shop;
 }
 
-/** A SQLite shop and a mail folder, both in `folder`. */
-export function shopTools(folder) {
-  const shop = openShop(folder);
+/** A SQLite shop and a mail folder, both in `folder`. `fees` sets the shipping fee of some orders. */
+export function shopTools(folder, fees = {}) {
+  const shop = openShop(folder, fees);
   return [
     defineTool({
       name: "orders_search",
@@ -45,6 +44,7 @@ export function shopTools(folder) {
       input: z.object({ orderId: z.string(), amount: z.number().positive(), currency: z.literal("EUR") }),
       reversibility: "irreversible",
       capability: "payments.write",
+      once: ["orderId"],
       execute({ orderId, amount, currency }, { idempotencyKey }) {
         shop
           .prepare("INSERT INTO refunds VALUES (?, ?, ?, ?)")

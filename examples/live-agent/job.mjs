@@ -11,7 +11,8 @@ process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
 
 export const request = "Credit every late order and tell the customer";
 export const orchestrator = await createOrchestrator({
-  tools: shopTools(folder),
+  // One order went by freight, so its fee is far over what the plan allows.
+  tools: shopTools(folder, { "A-1042": 240 }),
   capabilities: ["orders.read", "payments.write", "mail.send"],
   store: ":memory:",
   home: join(folder, "keys"),

@@ -1,10 +1,12 @@
+import { basename } from "node:path";
 import { z } from "zod";
 import { problemsOf, withFields } from "../plan/schema-problems.js";
 import { findHead } from "../state/load.js";
 import { allStreams, orphanedStreams, storedEntries } from "../store/audit.js";
-import type { Head } from "../store/journal.js";
+import { archiveOf, entriesAfter, type Head } from "../store/journal.js";
 import type { Entry } from "../store/stream.js";
 import { InputError } from "../util/errors.js";
+import { readArchive } from "./archive-file.js";
 import { auditorOf, type AuditDeps, type KeptHead } from "./auditor.js";
 
 export interface AuditOptions {
@@ -12,6 +14,8 @@ export interface AuditOptions {
   id?: string | undefined;
   /** An earlier audit. Each of its heads must still be in the store. */
   against?: unknown;
+  /** Files that `archive` wrote. An archived plan is checked only if one of them holds it. */
+  archives?: readonly string[] | undefined;
 }
 
 export interface Audit {
@@ -20,6 +24,8 @@ export interface Audit {
   events: number;
   signatures: number;
   faults: { id: string; message: string }[];
+  /** Archived plans that were not checked, since their file was not given. */
+  unchecked: number;
   /** The last event of each sound journal. Saved outside the store, they let a later audit detect a rewrite or deletion. */
   heads: KeptHead[];
 }
@@ -35,6 +41,28 @@ const earlierSchema = z.object({
 async function* headsOf(deps: AuditDeps, id: string | undefined): AsyncGenerator<Head> {
   if (id !== undefined) yield await findHead(deps, id);
   else for await (const each of allStreams(deps.journal.driver)) yield await findHead(deps, each.id);
+}
+
+/** As `headsOf`, with those that the archives hold first, each with its archived events. */
+async function* headsToVerify(deps: AuditDeps, { id, archives = [] }: AuditOptions): AsyncGenerator<Head> {
+  const given = new Set<string>();
+  for (const file of archives) {
+    for await (const { id: each, entries } of readArchive(file, deps.journal.id)) {
+      const head = each === (id ?? each) && !given.has(each) && (await findHead(deps, each));
+      const [first] = head ? await deps.journal.driver.read(entriesAfter(head.number, 0, 1)) : [];
+      // A plan that was brought back is checked as it is stored, or from the file that it went to next.
+      const movedTo = archiveOf(first);
+      if (
+        !head ||
+        movedTo === undefined ||
+        (movedTo !== basename(file) && first!.seq > entries.at(-1)!.seq + 1)
+      )
+        continue;
+      given.add(each);
+      yield { ...head, archived: entries };
+    }
+  }
+  for await (const head of headsOf(deps, id)) if (!given.has(head.id)) yield head;
 }
 
 function keptHeads({ id, against }: AuditOptions): Map<string, KeptHead> {
@@ -56,9 +84,29 @@ export async function verifyAudit(deps: AuditDeps, options: AuditOptions = {}): 
   const { journal } = deps;
   const kept = keptHeads(options);
   const inspect = auditorOf(deps);
-  const audit: Audit = { ok: true, store: journal.id, events: 0, signatures: 0, faults: [], heads: [] };
+  const audit: Audit = {
+    ok: true,
+    store: journal.id,
+    events: 0,
+    signatures: 0,
+    faults: [],
+    unchecked: 0,
+    heads: [],
+  };
   const isDeleted = options.id !== undefined && kept.size > 0 && !(await journal.head({ id: options.id }));
-  for await (const head of isDeleted ? [] : headsOf(deps, options.id)) {
+  for await (const head of isDeleted ? [] : headsToVerify(deps, options)) {
+    const [first] = head.archived ? [] : await journal.driver.read(entriesAfter(head.number, 0, 1));
+    const file = archiveOf(first);
+    if (file !== undefined) {
+      audit.unchecked++;
+      // Whoever can write to the store could pass a deletion off as an archive.
+      if (kept.delete(head.id))
+        audit.faults.push({
+          id: head.id,
+          message: `it was in the earlier audit, so it needs its archive ${file}`,
+        });
+      continue;
+    }
     const { state, faults, signatures } = await inspect(head, kept.get(head.id));
     kept.delete(head.id);
     audit.events += state.seq;

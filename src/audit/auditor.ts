@@ -21,6 +21,8 @@ const MOST_FAULTS = 20;
 class Inspection {
   readonly faults: string[] = [];
   signatures = 0;
+  /** The time of the last event. */
+  lastAt = 0;
   /** In a plan, the calls made under each scope. In a scope, the calls made by each plan. */
   readonly scopeUses = new Map<string, number>();
   readonly #grants: Grant[] = [];
@@ -37,6 +39,7 @@ class Inspection {
   }
 
   take(event: StoredEvent): void {
+    this.lastAt = event.at;
     const fault = this.#faultOf(event);
     if (fault) this.report(`event ${event.seq}: ${fault}`);
   }

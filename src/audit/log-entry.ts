@@ -26,6 +26,7 @@ export interface LoggedCall {
   /** How its last attempt ended, or `started` while no outcome is stored. */
   outcome: OutcomeEvent["status"] | "started";
   attempts: number;
+  idempotencyKey?: string;
   result?: Json | undefined;
   /** The tool's error, why its result is not stored, or why `expect` does not hold. */
   problem?: string | undefined;
@@ -84,6 +85,7 @@ export type LogFact =
   | { type: "leftOut"; calls: number; plans: string[] }
   | { type: "renewed"; by: string }
   | { type: "restored" }
+  | { type: "archived"; file: string; by: string }
   | { type: "queued" }
   | { type: "started"; mode: RunMode }
   | { type: "paused"; reason: string }

@@ -141,6 +141,8 @@ export function describeLogEntry(entry: LogEntry): LogWords {
       return say(`left out ${count(entry.calls, "call")}, sent already by plan ${entry.plans.join(" and ")}`);
     case "renewed":
       return say(`renewed by ${entry.by}`);
+    case "archived":
+      return say(`archived by ${entry.by} to ${entry.file}`);
     case "restored":
       return say("expired, because the store was restored");
     case "queued":

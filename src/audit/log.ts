@@ -2,6 +2,7 @@ import { isAuthentic } from "../approvals/signature.js";
 import type { Deps } from "../deps.js";
 import type { ToolMask } from "../policy/tool-mask.js";
 import { accountOf } from "../state/account.js";
+import { idempotencyKeyOf } from "../state/call-record.js";
 import type { StoredEvent } from "../state/emitter.js";
 import type { AuthorizedBy, IntentEvent, OutcomeEvent } from "../state/events.js";
 import type { Finding } from "../state/finding.js";
@@ -43,7 +44,8 @@ class LogBuilder {
   async add(event: StoredEvent): Promise<void> {
     const { seq, at } = event;
     if (event.type === "intent") {
-      const entry = { seq, at, ...(await this.#call(event)) };
+      const idempotencyKey = idempotencyKeyOf(this.state.id, { key: event.key, number: seq });
+      const entry = { seq, at, ...(await this.#call(event)), idempotencyKey };
       this.entries.push(entry);
       this.#calls.set(seq, { entry, args: event.args });
     } else if (event.type === "outcome") this.#recordOutcome(event);
@@ -103,6 +105,8 @@ class LogBuilder {
         ];
       case "renewed":
         return [{ type, by: event.requester.name }];
+      case "archived":
+        return [{ type, file: event.file, by: event.by }];
       case "restored":
       case "queued":
         return [{ type }];

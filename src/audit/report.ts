@@ -2,6 +2,7 @@ import type { Deps } from "../deps.js";
 import type { DivergenceKind } from "../divergence/divergence.js";
 import type { StoredEvent } from "../state/emitter.js";
 import type { PlanSummary } from "../state/listing.js";
+import { prunedUntil } from "../store/archive.js";
 import { eventsOfTopic, planSummaries, type TopicEvent } from "../store/audit.js";
 import { DAY_MS, HOUR_MS } from "../util/duration.js";
 import { InputError } from "../util/errors.js";
@@ -154,7 +155,9 @@ async function countApprovals(
 /** How much attention was asked for and given. It reads only indexed events and summaries, never single calls. */
 export async function report(deps: Deps, { since = "7d" }: ReportOptions = {}): Promise<Report> {
   const until = deps.clock();
-  const period = new Period(deps, startOf(since, until), until);
+  // Counts from before that would lack the archived plans.
+  const pruned = (await deps.journal.driver.read(prunedUntil())) ?? -1;
+  const period = new Period(deps, Math.max(startOf(since, until), Math.min(pruned + 1, until)), until);
   const prompts = new Map<string, Prompt>();
   const byKind = new Map<string, number>();
   const byRule = new Map<string, number>();

@@ -1,6 +1,6 @@
 import type { Permit } from "../authorizer/authorize.js";
 import { maskFields } from "../policy/mask.js";
-import type { CallRecord } from "../state/call-record.js";
+import { idempotencyKeyOf, type CallRecord } from "../state/call-record.js";
 import type { Transaction } from "../store/journal.js";
 import { NothingHappenedError } from "../util/errors.js";
 import type { Json } from "../util/json.js";
@@ -36,7 +36,7 @@ export function callSiteOf(
   const { id } = session.state;
   const maySave = attempt.kind !== "undo" && attempt.kind !== "reconcile";
   return {
-    idempotencyKey: record.key ?? `${id}-${record.number}`,
+    idempotencyKey: idempotencyKeyOf(id, record),
     planId: id,
     save: maySave ? (data) => saveForUndo(session, record, data, allowed.masked) : undefined,
     progress: (update) => {

@@ -20,7 +20,7 @@ import type { Session } from "./session.js";
 type Store = Pick<Deps, "journal" | "clock">;
 
 /** Puts the calls of plans that an earlier format stored into the index. One whose journal is broken is left to the audit. */
-async function indexEarlierPlans(deps: Store): Promise<void> {
+export async function indexEarlierPlans(deps: Store): Promise<void> {
   const { journal } = deps;
   const ids = await journal.driver.read(unindexedPlans(deps.clock() - RECENT_MS));
   for (const id of ids ?? []) {

@@ -5,6 +5,7 @@ import { isLeftUndone } from "../divergence/rounds.js";
 import { PHASES } from "../plan/document.js";
 import { amendedPlan } from "../state/amend.js";
 import type { GoalCheck } from "../state/events.js";
+import { idempotencyKeyOf } from "../state/call-record.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
 import { own } from "../util/json.js";
@@ -213,8 +214,12 @@ function settlement(context: PlanContext, { type, divergences }: Request): Matte
   );
   const left = describeSteps({ ...context, work: remainingWorkOf(state, context, progress) });
   const totals = isUndo ? totalsOfCalls(divergences, state.plan) : totalsOf(left);
-  const effectOf = (call: number): string =>
-    isUndo ? "Approving reverses this call." : doubtEffect(state.calls.unsettled.get(call));
+  const effectOf = (call: number): string => {
+    if (isUndo) return "Approving reverses this call.";
+    const record = state.calls.unsettled.get(call);
+    const key = record?.doubt ? ` Its idempotency key is ${idempotencyKeyOf(state.id, record)}.` : "";
+    return doubtEffect(record) + key;
+  };
   const isInDoubt = ({ call }: Divergence): boolean => state.calls.unsettled.get(call!)?.doubt !== undefined;
   const [inDoubt, refused] = [divergences.filter(isInDoubt), divergences.filter((each) => !isInDoubt(each))];
   const troubles = [

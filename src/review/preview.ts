@@ -44,6 +44,8 @@ export function previewOf(
   const halting = divergences.filter((each) => !answered.has(placeOf(each)));
   const unsent = new Set((action === "admit" ? halting : divergences).map(placeOf));
   const writes = all.filter((write) => !unsent.has(placeOf(write)));
+  // With nothing read, the steps of a waiting plan show the same calls.
+  const listed = reads === 0 && context.shown ? [] : writes;
   const most = context.allRows ? Infinity : FIRST_ROWS;
   const made = worstCase(totalsOfCalls(writes, context.state.plan), "A run now would make", "");
   const unlisted = new Set(writes.filter(({ element }) => element === undefined).map(({ step }) => step));
@@ -67,8 +69,8 @@ export function previewOf(
     outside: (action === "admit" ? halting : divergences)
       .slice(0, most)
       .map((divergence) => describeCall(context, divergence)),
-    writes: writes.slice(0, most).map((write) => describeCall(context, write)),
-    total: writes.length,
+    writes: listed.slice(0, most).map((write) => describeCall(context, write)),
+    total: listed.length,
     failures,
   };
 }

@@ -53,3 +53,7 @@ export const isInDoubtUnsigned = ({ doubt, isSigned }: CallRecord): boolean =>
 
 /** Whether a person has signed its retry, or its tool has found that it did not happen. */
 export const isDueAgain = ({ doubt, isSigned }: CallRecord): boolean => isSigned === true || !doubt;
+
+export function idempotencyKeyOf(plan: string, { key, number }: Pick<CallRecord, "key" | "number">): string {
+  return key ?? `${plan}-${number}`;
+}

@@ -144,6 +144,8 @@ export type PlanEvent =
   | { type: "renewed"; requester: Requester }
   /** The store had gone back in time, so the plan may have made calls that are not here. It expires. */
   | { type: "restored" }
+  /** The events before this one were moved to that file. */
+  | { type: "archived"; file: string; by: string }
   | { type: "queued" }
   /** `arithmetic` is absent where version 0.1.0, which miscalculated some expressions, took the run. */
   | {

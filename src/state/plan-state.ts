@@ -388,6 +388,7 @@ class PlanFold extends SignedState<PlanEvent> {
         this.runner = undefined;
         return this.#dropRequest();
       case "denied":
+      case "archived":
         return;
       default:
         throw new Error("its type is not known");

@@ -1,5 +1,5 @@
 import { sha256 } from "../util/digest.js";
-import { InfrastructureError } from "../util/errors.js";
+import { InfrastructureError, RefusedError } from "../util/errors.js";
 import { recordFailure } from "./deliveries.js";
 import { detailColumns } from "./details.js";
 import { query, type Driver, type Script, type SqlValue } from "./driver.js";
@@ -42,6 +42,8 @@ export interface Head {
   seq: number;
   hash: string;
   keyHash?: string | null;
+  /** Its first events, if they come from an archive. */
+  archived?: Entry[];
 }
 
 const PAGE = 2000;
@@ -66,6 +68,19 @@ export function entriesAfter(number: number, seq: number, most = PAGE): Script<E
     placeOf(number, seq),
     placeOf(number + 1, 0),
   );
+}
+
+/** What the first stored entry says of an archive, if the journal begins with that. */
+export function archiveOf(first: Entry | undefined): string | undefined {
+  const isMark = first && first.seq > 1 && first.body.startsWith('{"type":"archived",');
+  return isMark ? (JSON.parse(first.body) as { file: string }).file : undefined;
+}
+
+function refuseIfArchived({ id }: Stream, first: Entry | undefined): void {
+  const file = archiveOf(first);
+  if (file === undefined) return;
+  const message = `Plan ${id} is over, and was archived to ${file}. \`asplanned audit unarchive FILE ${id}\` brings it back.`;
+  throw new RefusedError("archived", message);
 }
 
 function listingColumns(stream: Stream, now = 0): SqlValue[] {
@@ -120,9 +135,10 @@ export class Journal {
   ): AsyncGenerator<(Entry & { event: Timed<Event> })[]> {
     stream.number = head.number;
     stream.keyHash = head.keyHash ?? undefined;
-    for (let isFull = true; isFull;) {
-      const entries = await this.driver.read(entriesAfter(head.number, stream.seq));
-      isFull = entries.length === PAGE;
+    for (let isFull = true, { archived } = head; isFull; archived = undefined) {
+      const entries = archived ?? (await this.driver.read(entriesAfter(head.number, stream.seq)));
+      isFull = entries.length === PAGE || archived !== undefined;
+      if (stream.seq === 0 && !archived) refuseIfArchived(stream, entries[0]);
       yield entries.map((entry) => {
         if (entry.seq === head.seq && entry.hash !== head.hash)
           throw stream.tampered(`event ${entry.seq} was replaced`);

@@ -39,7 +39,8 @@ export type RefusedReason =
   | "state"
   | "busy"
   | "denied"
-  | "restored";
+  | "restored"
+  | "archived";
 
 /** The request is well formed, and may not be carried out. Exit code 4. */
 export class RefusedError extends Error {

@@ -104,14 +104,18 @@ describe.runIf(available(HAS_TERMINAL, "util-linux's script is not installed"))(
     expect(desk.effects).toEqual(["pay a", "pay b"]);
   });
 
-  test("approve --preview shows the writes, and reject --skip asks before it signs", async () => {
+  test("approve shows today's writes, and drops the one that is out of bounds", async () => {
     const desk = new Desk();
     const { id } = await desk.submit();
-    const previewed = await converse(
-      desk.startAtTerminal(["approve", id, "--preview"], ONE_TOO_LARGE),
-      "y\n",
-    );
+    const previewed = await converse(desk.startAtTerminal(["approve", id], ONE_TOO_LARGE), "y\n");
     expect(previewed.screen).toContain("240");
+    expect([(await desk.run(["run", id], ONE_TOO_LARGE)).code, desk.effects]).toEqual([0, ["pay a"]]);
+  });
+
+  test("reject --skip asks before it signs", async () => {
+    const desk = new Desk();
+    const { id } = await desk.submit();
+    await converse(desk.startAtTerminal(["approve", id, "--no-preview"]), "y\n");
     await desk.run(["run", id], ONE_TOO_LARGE);
     const skip = ["reject", id, "--skip", "--reason", "Too much"];
     expect((await converse(desk.startAtTerminal(skip), "n\n")).code).toBe(3);

@@ -8,7 +8,7 @@ import { scratch } from "../support/shop.js";
 const options = () => ({ cwd: ROOT, env: { ...process.env, NO_COLOR: "1", TMPDIR: scratch() } });
 const node = (file) => promisify(execFile)(process.execPath, [file], options());
 
-test("the demo halts on the freight order, is approved again and completes, and says that it signed", async () => {
+test("the demo halts on a fee that changed after the signature, is approved again and completes, and says that it signed", async () => {
   const { stdout } = await node("examples/late-orders/demo.mjs");
   expect(stdout.match(/signs with a throwaway key/g)).toHaveLength(2);
   expect(stdout).toContain("CANNOT BE UNDONE");

@@ -30,7 +30,7 @@ describe.runIf(available(Boolean(binaries), "roles and restores need Postgres in
       await expect(auditor.submit(calls("pay b"))).rejects.toThrow(/permission denied/);
     });
 
-    test("a new environment keeps a restored store from repeating calls", async () => {
+    test("a restored store repeats no call", async () => {
       const { admin, urlOf } = await ownServer();
       await admin("CREATE DATABASE live");
       const { desk, queue, member, startWorker, isIdle, made } = await team(urlOf("postgres", "live"));
@@ -43,10 +43,12 @@ describe.runIf(available(Boolean(binaries), "roles and restores need Postgres in
       await startWorker();
       await isIdle();
 
-      const restored = { store: urlOf("postgres", "backup"), environment: "restored" };
+      const restored = { store: urlOf("postgres", "backup") };
       const { orchestrator, warnings } = await startWorker(restored);
-      await eventually(() => expect(warnings).toEqual([expect.stringContaining(id)]));
-      expect((await (await member(restored)).run(id)).status).toBe("halted");
+      await eventually(() => expect(warnings.join()).toContain("gone back in time"));
+      await expect((await member(restored)).run(id)).rejects.toMatchObject({ reason: "restored" });
+      expect((await orchestrator.restored()).plans).toContain(id);
+      expect((await (await member(restored)).run(id)).status).toBe("expired");
       expect((await orchestrator.submit(calls("sync a"))).status).toBe("pending");
       expect(made()).toEqual(["pay a"]);
     });

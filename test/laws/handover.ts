@@ -170,7 +170,8 @@ export async function play(scenario, turns, script = new Set()) {
     const [driver, most] = turns[turn % turns.length];
     await drivers[driver](most);
     const { status, request } = await orchestrator.show(id);
-    if (request) await answer(request, status === "cancelled");
+    // An interrupted clean-up waits in the inbox, and the next run makes it unasked.
+    if (request && request.type !== "cleanup") await answer(request, status === "cancelled");
     else if (await hasEnded(orchestrator, id)) {
       await orchestrator.close();
       return { status, received, asked, tried: [...attempts.keys()] };

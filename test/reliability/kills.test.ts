@@ -9,9 +9,10 @@ import { mixed } from "./support/world.mjs";
 async function expectAccountedFor({ world }, tables) {
   const sent = world.lines("sent");
   if (sent.length === 0) return;
-  const events = await tables.events(sent[0].key.split("-")[0]);
+  const [{ plan }] = sent;
+  const events = await tables.events(plan);
   for (const { name, key, args } of sent) {
-    const call = Number(key.split("-")[1]);
+    const call = events.findLastIndex((event, index) => (event.key ?? `${plan}-${index + 1}`) === key) + 1;
     expect(events[call - 1], name).toMatchObject({ type: "intent", args });
     const signed = events.filter(({ type, answer }) => type === "granted" && answer.action === "retry");
     const excuses = [

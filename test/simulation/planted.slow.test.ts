@@ -16,7 +16,7 @@ const FAULTS = [
   ["the totals leave out admitted amounts", "review/steps.js", "of work.admitted(step)) {", "of []) {", /larger-sum-than/],
   ["the totals leave out amounts in text", "review/quantities.js", 'typeof value === "string" && /\\d/', 'false && /\\d/', /larger-sum-than/],
   ["a call in doubt is told as refused", "state/account.js", 'return "in-doubt"', 'return "refused"', /failure-misnamed/],
-  ["an undone call counts as made", "state/call-table.js", "this.#count(this.undoable.get(call.undoes), -1)", "undefined", /miscounts/],
+  ["an undone call counts as made", "state/call-table.js", "this.#count(undone, -1)", "undefined", /miscounts/],
   ["any repeat is told that it was made", "executor/call-result.js", 'first ? accountOf(first) : "made"', '"made"', /agent-told-made/],
 ] as const;
 

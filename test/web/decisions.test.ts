@@ -23,7 +23,8 @@ const entries = async (orchestrator, id, type) =>
   (await orchestrator.log(id)).entries.filter((entry) => entry.type === type);
 
 test("a plan arrives, is approved, halts, is approved again and completes", async () => {
-  const { tools, made } = shop(lateOrders(3, { 1: 240 }));
+  const orders = lateOrders(3);
+  const { tools, made } = shop(orders);
   const { orchestrator, url } = await serving({ tools });
   const page = await visit(url);
   expect(page.url()).not.toContain("token");
@@ -42,8 +43,8 @@ test("a plan arrives, is approved, halts, is approved again and completes", asyn
   await press(page, "Approve");
   await reaches(page, "approved");
   expect((await entries(orchestrator, id, "signed"))[0].readMs).toBeGreaterThanOrEqual(300);
-  expect(made("orders_search")).toEqual([]);
 
+  orders[1].shippingFee = 240;
   await press(page, "Run");
   await reaches(page, "halted");
   expect(await textOf(page, ".changes tbody")).toMatch(/amount\s+0 to 50\s+240/);
@@ -163,11 +164,28 @@ test("a preview shows today's calls, and makes no write", async () => {
   const { tools, calls } = shop();
   const { orchestrator, review } = await serving({ tools });
   const page = await review((await orchestrator.submit(creditPlan())).id);
-  await follow(page, "Preview");
   expect(await page.getByRole("group", { name: "previewed writes" }).innerText()).toContain(
     "customer-2@customers.example",
   );
   expect(calls.map(({ tool }) => tool)).toEqual(["orders_search"]);
+});
+
+test.each([
+  ["dropped", [5, 5]],
+  ["admitted", [5, 240, 5]],
+])("a row that is out of bounds today is %s by the one approval", async (choice, amounts) => {
+  const { tools, made } = shop(lateOrders(3, { 1: 240 }));
+  const { orchestrator, review } = await serving({ tools });
+  const page = await review((await orchestrator.submit(creditPlan())).id);
+  if (choice === "admitted") await follow(page, "Admit");
+  await page
+    .getByText(choice === "admitted" ? "Approving ADMITS it" : "Approving drops it")
+    .first()
+    .waitFor();
+  await press(page, "Approve");
+  await press(page, "Run");
+  await reaches(page, "completed");
+  expect(made("payments_refund").map(({ amount }) => amount)).toEqual(amounts);
 });
 
 test("a tightened bound is shown, signed and enforced", async () => {
@@ -178,12 +196,14 @@ test("a tightened bound is shown, signed and enforced", async () => {
   await follow(page, "Tighten or edit");
   await page.getByLabel("amount at most", { exact: true }).fill("20");
   await press(page, "Review the tighter plan");
-  expect(await textOf(page, ".changes tbody")).toMatch(/^step refund: envelope.amount.max\s+50\s+20\s*$/);
+  expect(await textOf(page, ".changes tbody >> nth=0")).toMatch(
+    /^step refund: envelope.amount.max\s+50\s+20\s*$/,
+  );
   await reaches(page, "pending");
   await press(page, "Approve");
   await press(page, "Run");
-  await reaches(page, "halted");
-  expect(made("payments_refund")).toEqual([]);
+  await reaches(page, "completed");
+  expect(made("payments_refund").map(({ amount }) => amount)).toEqual([5, 5]);
 });
 
 test("a faulty edit names its line and is kept, and a good one is classed again", async () => {

@@ -22,10 +22,11 @@ for (const method of ["create", "commit"]) {
 export const watchingCommits = (at, work) => watcher.run(at, work);
 
 /** Answers as a person would who looks each call up in the service first. */
-function answer(orchestrator, world, id, { type, digest, divergences }) {
-  if (type !== "outcome") return orchestrator.approve(id, { digest });
+async function answer(orchestrator, world, id, { type, digest, divergences }) {
+  if (type !== "outcome") return orchestrator.approve(id, { digest, repeats: "send" });
   const { call } = divergences[0];
-  const action = world.hasHappened(`${id}-${call}`) ? "done" : "retry";
+  const { idempotencyKey } = (await orchestrator.log(id)).entries.find(({ seq }) => seq === call);
+  const action = world.hasHappened(idempotencyKey) ? "done" : "retry";
   return orchestrator.resolve(id, { digest, action, call });
 }
 

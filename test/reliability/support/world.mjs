@@ -23,8 +23,8 @@ export class World {
   /** `at` is told of the moments before and after each effect, and may throw, wait or kill the process. */
   tools(at = async (_moment) => {}, fees = [5, 5, 5]) {
     const note = (kind, line) => appendFileSync(this.file, `${JSON.stringify({ kind, ...line })}\n`);
-    const act = async (verb, args, { idempotencyKey: key }, extra = {}) => {
-      const line = { name: `${verb} ${args.id}`, key, args, pid: process.pid, ...extra };
+    const act = async (verb, args, { idempotencyKey: key, planId: plan }, extra = {}) => {
+      const line = { name: `${verb} ${args.id}`, key, plan, args, pid: process.pid, ...extra };
       note("sent", line);
       await at(`before ${line.name}`);
       if (verb !== "post" || !this.hasHappened(key)) note("effect", line);
