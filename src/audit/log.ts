@@ -96,6 +96,8 @@ class LogBuilder {
         const text = "answer" in check ? check.answer : "reason" in check ? check.reason : added;
         return [...this.#reads(findings), { type, verdict: check.kind, text }];
       }
+      case "investigated":
+        return this.#reads(event.findings);
       case "previewed":
         this.#previews.set(event.digest, event.shown);
         return [];

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createInterface, type ReadLineOptions } from "node:readline";
 import { Writable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, visibleText } from "../internal.js";
 
 /** Whether a person can be shown something and asked. */
@@ -8,8 +9,22 @@ export function isInteractive(): boolean {
   return process.stdin.isTTY === true && process.stderr.isTTY === true;
 }
 
+const TYPED_AHEAD_MS = 50;
+let hasAsked = false;
+
+/** What was typed after one answer, such as a second `y`, is no answer to a question that had not been put. */
+async function discardTypedAhead(): Promise<void> {
+  const { stdin } = process;
+  // Raw mode hands over an unfinished line too.
+  stdin.setRawMode(true).resume();
+  await sleep(TYPED_AHEAD_MS);
+  stdin.pause().setRawMode(false);
+}
+
 /** Undefined when the input ends first. */
 async function readLine(question: string, options: Partial<ReadLineOptions>): Promise<string | undefined> {
+  if (hasAsked && process.stdin.readable) await discardTypedAhead();
+  hasAsked = true;
   const reader = createInterface({ input: process.stdin, ...options });
   reader.once("SIGINT", () => {
     reader.close();

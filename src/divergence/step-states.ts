@@ -58,6 +58,8 @@ class StepState {
   sent = 0;
   /** How many of its calls were made, and not undone. */
   made = 0;
+  /** Those of them that were writes. `escalate` can make one of a read. */
+  writesMade = 0;
   /** How often the run went on although its `expect` was false. */
   passedFalse = 0;
   /** By element, whether its write may have taken effect. Kept for a plan with a rollback or clean-up. */

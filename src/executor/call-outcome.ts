@@ -31,7 +31,7 @@ export function finishedCall(session: Session, record: CallRecord, returned: Too
     const { throttle, refusal, ...failure } = returned;
     return { record, outcome: { type: "outcome", call, ...failure }, throttle, refusal };
   }
-  const { result, raw, omitted, content } = returned;
+  const { result, raw, omitted, isVoid, content } = returned;
   const step = session.state.calls.stepOf(record);
   // A read is made for its result, and null would pass for "nothing was found".
   if (omitted !== undefined && record.reversibility === "reversible" && (!step || step.isNamed))
@@ -48,7 +48,7 @@ export function finishedCall(session: Session, record: CallRecord, returned: Too
   return {
     record,
     content,
-    outcome: { type: "outcome", call, status: "done", result, omitted, vaulted, unexpected },
+    outcome: { type: "outcome", call, status: "done", result, omitted, isVoid, vaulted, unexpected },
   };
 }
 

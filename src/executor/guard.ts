@@ -68,6 +68,9 @@ export class Guard {
     while (this.#busy) await this.#busy;
     await this.#whileBusy(async () => {
       if (unmet?.trim()) await this.#noteUnmet(unmet);
+      // A plan that was run for the agent has ended already.
+      if (unmet?.trim() && session.state.ended && session.deps.config.undoOnFailure)
+        await undoIfFailed(session, {});
       for (let isFirstTry = true; ; isFirstTry = false) {
         const next = await session.commit((transaction) =>
           this.#agent.prepareToFinish(transaction, isFirstTry),

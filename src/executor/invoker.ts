@@ -102,7 +102,8 @@ export class ToolInvoker {
         );
       if (attempt.kind !== "reconcile") return successOf(value, hidden, context.content);
       const found = value as Reconciliation | undefined;
-      if (found?.outcome === "done") return successOf(found.result, hidden);
+      if (found?.outcome === "done")
+        return found.result === undefined ? DONE_WITHOUT_RESULT : successOf(found.result, hidden);
       return found?.outcome === "not-done" ? NOT_FOUND : CANNOT_TELL;
     } catch (error) {
       if (attempt.kind === "reconcile") return CANNOT_TELL;
@@ -154,5 +155,6 @@ export class ToolInvoker {
   }
 }
 
+const DONE_WITHOUT_RESULT: ToolResult = { status: "done", result: null, omitted: "reconcile gave none" };
 const NOT_FOUND: ToolResult = { status: "not-done", error: "the tool found that the call had not happened" };
 const CANNOT_TELL: ToolResult = { status: "unknown", error: "the tool cannot tell" };

@@ -19,6 +19,8 @@ export type ToolResult =
       raw?: Json;
       /** Why the result could not be kept. */
       omitted?: string;
+      /** The handler returned nothing. */
+      isVoid?: true;
       content?: JsonObject[];
     }
   | Failure;
@@ -84,6 +86,7 @@ function concealerOf(hidden: Hidden): Concealer {
 /** Never throws: whatever is wrong with a result, the call has run. */
 export function successOf(value: unknown, hidden: Hidden, content?: JsonObject[]): ToolResult {
   const { masked, secrets } = hidden;
+  if (value === undefined && !content) return { status: "done", result: null, isVoid: true };
   try {
     const copier = new JsonCopier();
     const raw = copier.copy(value);

@@ -135,25 +135,25 @@ async function record(
   const approver =
     check?.kind === "continued" ? whoApproves(session.state, { added: check.added, asks }) : "policy";
   const scopes = approver === "scope" ? await activeScopes(deps) : [];
-  const { spend, request, investigation } = consultation;
+  const { request } = consultation;
+  const events = consultation.takeEvents();
   await session.commit((transaction) => {
     const { state } = session;
-    if (Object.values(spend).some(Boolean)) transaction.append(state, { type: "spent", ...spend });
-    for (const denial of investigation.denials) transaction.append(state, { ...denial });
+    for (const event of events) transaction.append(state, event);
     // It may have been cancelled, or taken over, while the model thought.
     if (!check || state.ending || state.runner !== session.holder) return;
-    const { findings } = investigation;
     transaction.append(state, {
       type: "checked",
       check,
-      findings,
+      findings: [],
       ...(request !== state.origin.request && { request }),
     });
     if (approver !== "policy") askOrCover(transaction, deps, state, asks, scopes);
-    if (check.kind !== "unmet") return;
+    // The clean-up does not wait for a model that may never answer.
+    const stop = check.kind === "unchecked" && state.plan.hasCleanUp && state.unansweredStop;
+    const reason = check.kind === "unmet" ? unmetReason(check.reason) : stop;
     // A result can sway a verdict, so a verdict alone sets off no rollback.
-    const reason = unmetReason(check.reason);
-    transaction.append(state, { type: "stopping", status: "failed", reason, isContained: true });
+    if (reason) transaction.append(state, { type: "stopping", status: "failed", reason, isContained: true });
   });
   if (approver === "scope") await session.reloadScopes();
 }
@@ -189,6 +189,7 @@ export async function checkGoal(
     ...(origin.findings ?? []),
     ...resultsOf(state),
   ]);
+  consultation.onRead = () => record(session, consultation, {});
   const verdict = await untilStopped(session, options.signal, (signal) =>
     askModel(session, consultation, cause, { ...options, signal }).catch(
       (error: unknown): Partial<Verdict> => {

@@ -4,6 +4,7 @@ import type { Draft, PlanningRequest } from "../planner/draft-plan.js";
 import type { PlanningInput } from "../planner/planning-prompt.js";
 import { DEFAULT_LIMITS, type Budget, type Spend } from "../policy/budget.js";
 import type { Account } from "../policy/meter.js";
+import type { PlanEvent } from "../state/events.js";
 import type { Finding } from "../state/finding.js";
 import { InputError } from "../util/errors.js";
 
@@ -28,7 +29,10 @@ export function checkWords(deps: Deps, text: string, name: string): string {
 /** One conversation with the model: its reads, what it spends, and what the person tells it. */
 export class Consultation {
   readonly investigation: Investigation;
-  readonly #before: Spend;
+  /** Called after each read, before the model sees it. */
+  onRead: (() => Promise<void>) | undefined;
+  #before: Spend;
+  #taken = 0;
 
   /** `request` is the person's own words, and grows with each answer. `earlier` is what has been read for them. */
   constructor(
@@ -46,6 +50,19 @@ export class Consultation {
   get spend(): Spend {
     const [{ calls, tokens, costUsd }, before] = [this.investigation.spend, this.#before];
     return { calls: calls - before.calls, tokens: tokens - before.tokens, costUsd: costUsd - before.costUsd };
+  }
+
+  /** What it has spent, read and been denied since this was last called. */
+  takeEvents(): PlanEvent[] {
+    const { spend, investigation } = this;
+    const findings = investigation.findings.slice(this.#taken);
+    this.#before = { ...investigation.spend };
+    this.#taken += findings.length;
+    return [
+      ...(Object.values(spend).some(Boolean) ? [{ type: "spent", ...spend } as const] : []),
+      ...investigation.denials.splice(0),
+      ...(findings.length > 0 ? [{ type: "investigated", findings } as const] : []),
+    ];
   }
 
   /** Throws ModelError, BudgetError, InputError or the signal's reason. */
@@ -68,10 +85,11 @@ export class Consultation {
       meter: deps.meter(model, { budget, spent: spend, onSpend }),
       signal,
       now: new Date(deps.clock()),
-      async investigate(tool, args) {
+      investigate: async (tool, args) => {
         if (brief.mayRead?.(tool) === false)
           return { ok: false, message: `${tool} is not one of the plan's free reads. It needs a step.` };
         const reply = await investigation.call(tool, args);
+        await this.onRead?.();
         return reply.status === "ok"
           ? { ok: true, result: reply.result }
           : { ok: false, message: reply.message };

@@ -18,7 +18,7 @@ const GOES_ON_BEFORE = edge(
   String.raw`(?<=${LETTER}${JOINER}{0,3}|[/\\])`,
   String.raw`(?<=\d:|(?<!\.)\.)(?=\d)`,
   String.raw`(?<=[.~])(?=\.?[/\\])`,
-  String.raw`(?<=${LETTER}&)(?=[\w.+-]{1,64}@)`,
+  String.raw`(?<=${LETTER}[&%])(?=[\w.+-]{1,64}@)`,
 );
 const GOES_ON_AFTER = edge(
   String.raw`(?!['’]s\b)${JOINER}{0,3}${LETTER}`,

@@ -7,7 +7,9 @@ import { factsOf, literal } from "./words.js";
 const MOST_STEPS = 12;
 
 function callsLeft(steps: readonly ReviewStep[], left: (step: ReviewStep) => number, ending: string): string {
-  const writes = steps.filter((step) => step.reversibility !== "reversible" && left(step) > 0);
+  const writes = steps.filter(
+    (step) => (step.reversibility !== "reversible" || step.raised) && left(step) > 0,
+  );
   return listed(
     writes.map((step) => `${step.id} (${count(left(step), "call")} of ${step.tool}${ending})`),
     MOST_STEPS,
@@ -51,9 +53,9 @@ export function progressOf(
 ): ReviewFact[] {
   if (!state.hasStarted) return [];
   const { stepStates, counts, undoable, givenUp } = state.calls;
-  const done = [...state.plan.steps.values()].flatMap(({ id, tool, reversibility }) => {
-    const { made } = stepStates.of(id);
-    return made > 0 && reversibility !== "reversible" ? [`${id} (${count(made, "call")} of ${tool})`] : [];
+  const done = [...state.plan.steps.values()].flatMap(({ id, tool }) => {
+    const made = stepStates.of(id).writesMade;
+    return made > 0 ? [`${id} (${count(made, "call")} of ${tool})`] : [];
   });
   const undone = undoable.size - counts.undoable;
   const remaining = new Map(left.map(({ id, calls }) => [id, calls]));

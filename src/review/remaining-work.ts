@@ -7,7 +7,7 @@ import { ProgressTracker, type Progress } from "../divergence/progress.js";
 import { StepStatesWriter, type Recorded } from "../divergence/step-states.js";
 import type { Exception } from "../plan/document.js";
 import { unlessFaulty } from "../plan/expression.js";
-import { ToolContract, type Contracts } from "../plan/tool-contract.js";
+import { isAbove, ToolContract, type Contracts, type Reversibility } from "../plan/tool-contract.js";
 import { accountOf, type CallAccount } from "../state/account.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { LeftOut } from "../state/events.js";
@@ -188,6 +188,18 @@ export class RemainingWork {
       isStanding(step, each, this.progress),
     );
     return [...signed, ...(this.#foreseen.get(step.id) ?? [])];
+  }
+
+  /** The class of each admitted call or retry that is above its step's. Without the tool at hand, it may be the highest. */
+  raised(step: CallStep): Reversibility[] {
+    const { pin, reversibility, tool } = step;
+    if (!pin.escalates) return [];
+    const live = this.tools?.get(tool);
+    const admitted = this.admitted(step).map(({ args = {}, later }) =>
+      live?.escalates ? live.classOf(args, later) : "irreversible",
+    );
+    const retried = this.retries(step).map((call) => call.reversibility);
+    return [...admitted, ...retried].filter((each) => isAbove(each, reversibility));
   }
 
   /** How many calls the step's own limit still allows. Its list, if known, may allow fewer. */

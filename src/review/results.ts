@@ -2,6 +2,7 @@ import type { Block, CallStep } from "../divergence/compiled-plan.js";
 import { expressionOf } from "../plan/expression.js";
 import { MASKED } from "../plan/masked-text.js";
 import { expandLines } from "../plan/row-lines.js";
+import type { Reversibility } from "../plan/tool-contract.js";
 import { maskFields } from "../policy/mask.js";
 import type { MaskLookup } from "../policy/tool-mask.js";
 import type { CallAccount } from "../state/account.js";
@@ -49,6 +50,7 @@ export interface AccountedCall {
   seq: number;
   step?: string | undefined;
   element?: number | undefined;
+  reversibility: Reversibility;
   account: CallAccount;
   result?: Json | undefined;
   problem?: string | undefined;
@@ -57,9 +59,12 @@ export interface AccountedCall {
 interface SlotResult extends Pick<AccountedCall, "result" | "problem"> {
   step: CallStep;
   status: RowStatus;
+  /** That of its call, which `escalate` may have raised. */
+  reversibility?: Reversibility;
 }
 
-const isWrite = ({ reversibility }: CallStep): boolean => reversibility !== "reversible";
+const isWrite = ({ step, reversibility = step.reversibility }: SlotResult): boolean =>
+  reversibility !== "reversible";
 
 /** The list that a step or group runs over. Default: the first that writes. Throws InputError. */
 export function batchOf(state: PlanState, wanted: string | undefined, now: number): Block {
@@ -97,11 +102,11 @@ function itemMask({ resolved }: PlanState, { members }: Block, maskOf: MaskLooku
 
 function statusOf(slots: readonly SlotResult[]): RowStatus {
   const main = slots.filter(({ step }) => !step.isCompensation);
-  const hasWrites = main.some(({ step }) => isWrite(step));
+  const hasWrites = main.some(isWrite);
   // A read that went well says nothing about whether the row's writes were made.
-  const counted = main.filter(({ step, status }) => !hasWrites || isWrite(step) || status !== "made");
+  const counted = main.filter((slot) => !hasWrites || isWrite(slot) || slot.status !== "made");
   const statuses = new Set(counted.map(({ status }) => status));
-  const isWritten = counted.some(({ step, status }) => isWrite(step) && status === "made");
+  const isWritten = counted.some((slot) => isWrite(slot) && slot.status === "made");
   const worst = ROW_STATUSES.find((status) => statuses.has(status)) ?? "not-needed";
   // Sending such a row again would repeat a write, so it must not pass for one in which nothing happened.
   return isWritten && !["made", "in-doubt", "running"].includes(worst) ? "partial" : worst;
@@ -128,7 +133,7 @@ export function rowResults(
 
   function slotAt(step: CallStep, element: number): SlotResult[] {
     const call = latest.get(step.id)!.get(element);
-    if (call) return [{ step, status: call.account, result: call.result, problem: call.problem }];
+    if (call) return [{ ...call, step, status: call.account }];
     if (!step.required || step.isCompensation) return [];
     const earlier = progress.stepStates.of(step.id).leftOut?.get(element);
     if (earlier) return [{ step, status: "sent-earlier", problem: earlierWords(earlier) }];

@@ -116,6 +116,8 @@ export interface ReviewStep {
   /** The most calls that it can still make, and how many have succeeded. */
   calls: number;
   done: number;
+  /** The class of each of those `calls` that `escalate` has raised above the step's. */
+  raised?: Reversibility[];
   /** Such as `once`, or `for each of late.orders (20 at most)`. */
   times: string;
   /** The author's own words, which prove nothing. */

@@ -168,6 +168,7 @@ function describeStep(
   );
   const earlier = block.forEach ? undefined : work.progress.stepStates.of(id).leftOut?.get(0);
   const isOnlyAdmitted = !block.forEach && calls > 0 && calls === work.admitted(step).length;
+  const raised = work.raised(step);
   const args = argumentsOf(view);
   if (view.isIrreversible) tracer?.markStep(step, args);
   const why = source.why ?? (leadsGroup(step) ? block.source.why : undefined);
@@ -181,6 +182,7 @@ function describeStep(
     follows: followsOf(work, step),
     calls,
     done,
+    ...(raised.length > 0 && { raised }),
     times: isOnlyAdmitted
       ? `${done > 0 ? "done; then " : ""}${times}, only as admitted below`
       : earlier && calls === 0
@@ -191,10 +193,18 @@ function describeStep(
       ...args,
       ...(calls > 0 ? filesOf(id, [...files.values(), ...(shown?.content.files ?? [])]) : []),
     ],
-    conditions: conditionsOf(work, step),
+    conditions: [
+      ...conditionsOf(work, step),
+      ...factsOf([
+        [
+          "escalated",
+          raised.length > 0 && `${count(raised.length, "call")}, to ${listed([...new Set(raised)])}`,
+        ],
+      ]),
+    ],
     sums: isRead && calls === room ? [] : sumsOf(work, step, view, summed, room, figures),
     ...(figures && { batch: figures.batch }),
-    folded: isFolded(step),
+    folded: isFolded(step) && raised.length === 0,
   };
 }
 

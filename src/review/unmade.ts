@@ -125,15 +125,19 @@ export function progressBeforeStop(state: PlanState): Progress {
   );
 }
 
-/** Whether the slot's call was made after all, as an admitted extra call. */
-function wasMadeAsExtra(step: CallStep, element: number, { progress, calls }: PlanState): boolean {
-  const { spent = [], states } = progress.stepStates.of(step.id);
+/** Whether the slot's call was made after all, as an admitted extra call of this step or of one that was added for it. */
+function wasMadeAsExtra(step: CallStep, element: number, { plan, progress, calls }: PlanState): boolean {
+  const { stepStates } = progress;
+  const holders = plan.byTool.get(step.tool)!.filter((each) => each === step || each.bounds.calls === 0);
+  const spent = holders.flatMap((holder) =>
+    Array.from(stepStates.of(holder.id).spent ?? [], (index) => ({ holder, index })),
+  );
   return (
-    states[element] === undefined &&
-    [...spent].some((index) => {
+    stepStates.of(step.id).states[element] === undefined &&
+    spent.some(({ holder, index }) => {
       const isUnmade = (call: CallRecord): boolean =>
-        call.step === step.id && call.exception === index && !call.isMade;
-      const admitted = step.source.exceptions![index]!;
+        call.step === holder.id && call.exception === index && !call.isMade;
+      const admitted = holder.source.exceptions![index]!;
       const bindings = progress.bindingsOf(step.block, element);
       const planned = unlessFaulty(() => step.envelope.intended(step.written, bindings, undefined));
       const isSame = ([name, value]: [string, Json]): boolean => jsonEqual(admitted.args?.[name], value);

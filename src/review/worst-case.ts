@@ -3,6 +3,7 @@ import type { Leaf } from "../divergence/envelope.js";
 import { Bounds, type Usage } from "../divergence/usage.js";
 import { Exact } from "../plan/expression-engine.js";
 import { defaultAt } from "../plan/json-schema.js";
+import type { Reversibility } from "../plan/tool-contract.js";
 import type { Json } from "../util/json.js";
 import { setAt } from "../util/pointer.js";
 import { count, figure } from "../util/words.js";
@@ -71,13 +72,17 @@ export function leftOf(name: string, { sums }: Bounds, usage: Usage | undefined)
   return sum ? Exact.max(sum.most.minus(usage?.sumOf(sum.name) ?? 0), 0) : Infinity;
 }
 
-type Counted = Pick<ReviewStep, "flags" | "calls" | "sums"> & Partial<Pick<ReviewStep, "reversibility">>;
+type Counted = Pick<ReviewStep, "flags" | "calls" | "sums"> &
+  Partial<Pick<ReviewStep, "reversibility" | "raised">>;
 
 export function totalsOf(steps: readonly Counted[]): Totals {
   const totals = { irreversible: 0, seenOutside: 0, undoable: 0, reads: 0 };
   const sums = new Sums();
-  for (const { reversibility, flags, calls, sums: own } of steps) {
-    if (reversibility) totals[reversibility === "reversible" ? "reads" : reversibility] += calls;
+  const add = (reversibility: Reversibility, calls: number): number =>
+    (totals[reversibility === "reversible" ? "reads" : reversibility] += calls);
+  for (const { reversibility, raised = [], flags, calls, sums: own } of steps) {
+    if (reversibility) add(reversibility, calls - raised.length);
+    for (const each of raised) add(each, 1);
     if (flags.includes("SEEN OUTSIDE")) totals.seenOutside += calls;
     if (calls > 0) sums.addAll(own);
   }

@@ -24,6 +24,7 @@ export interface WritableCallRecord extends Omit<IntentEvent, "type"> {
   problem?: string | undefined;
   result?: Json | undefined;
   omitted?: string | undefined;
+  isVoid?: true | undefined;
   vaulted?: string | undefined;
   saved?: { data?: Json | undefined; vaulted?: string | undefined };
   /** How an earlier attempt at a write ended, if that may have taken effect. */

@@ -160,6 +160,7 @@ export class CallTableWriter {
     if (status === "done") {
       call.result = result;
       call.omitted = outcome.omitted;
+      call.isVoid = outcome.isVoid;
       call.vaulted = outcome.vaulted;
       this.#tookEffect(call);
       if (unexpected === undefined) this.#finish(call);
@@ -205,6 +206,7 @@ export class CallTableWriter {
       if (action === "approve") this.#original(call).accepted = call.result;
       else {
         Object.assign(call, { result: result ?? call.late?.result ?? null, vaulted: call.late?.vaulted });
+        Object.assign(call, { isVoid: result === undefined ? call.late?.isVoid : undefined });
         this.#tookEffect(call);
       }
       call.problem = unexpected ?? call.problem;
@@ -331,6 +333,7 @@ export class CallTableWriter {
       return;
     }
     counts[reversibility] += sign;
+    if (step !== undefined) this.stepStates.of(step).writesMade += sign;
     if (authority.by === "policy") counts.unsupervised += sign;
     if (reversibility === "irreversible") increment(this.irreversibleByTool, tool);
   }
@@ -407,8 +410,9 @@ export class CallTableWriter {
       this.answers.set(call.number, call.result);
     const step = this.stepOf(call);
     if (step && call.element !== undefined && (step.isNamed || !step.block.forEach || this.keepsResults)) {
-      this.stepStates.of(step.id).results[call.element] =
-        call.omitted === undefined ? (call.result ?? null) : NOT_KEPT;
+      // A plan takes null for a step that did not run, so a write that returned nothing must not give it.
+      const result = call.isVoid && call.reversibility !== "reversible" ? {} : (call.result ?? null);
+      this.stepStates.of(step.id).results[call.element] = call.omitted === undefined ? result : NOT_KEPT;
     }
   }
 

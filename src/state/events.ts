@@ -90,6 +90,8 @@ export interface OutcomeEvent {
   result?: Json;
   /** Why the result of a call that ran is not stored. */
   omitted?: string;
+  /** The handler returned nothing. */
+  isVoid?: true;
   /** The result before masking, encrypted, for undo. */
   vaulted?: string;
   error?: string;
@@ -158,6 +160,8 @@ export type PlanEvent =
   /** The executor let go, and the run can be resumed. */
   | { type: "paused"; reason?: string; failed?: true }
   | { type: "filled"; step: string; element: number; values: JsonObject }
+  /** Reads that a model made while it looked at the results. */
+  | { type: "investigated"; findings: Finding[] }
   | ({ type: "spent" } & Partial<Spend>)
   | { type: "saved"; call: number; data?: Json; vaulted?: string }
   /** The call is sent again, with the same arguments and key. */

@@ -344,6 +344,9 @@ class PlanFold extends SignedState<PlanEvent> {
         return this.#approve(event);
       case "checked":
         return this.#check(event);
+      case "investigated":
+        this.origin = { ...this.origin, findings: [...(this.origin.findings ?? []), ...event.findings] };
+        return;
       case "previewed":
         if (this.request?.type !== "plan") throw new Error("no plan waits");
         this.previewsStored++;

@@ -190,3 +190,10 @@ test("an optional step outlasts a round", async () => {
   await call("send", { name: "maybe" });
   expect(trace()).toContain("maybe");
 });
+
+test("undoOnFailure holds when the agent finds the goal unmet after run_plan", async () => {
+  const { call, agent } = await start(planOf([step("a"), step("b", "edit")]), { undoOnFailure: true });
+  await call("run_plan", {});
+  await call("finish_plan", { unmet: "No." });
+  expect((await agent.finish()).calls.undoable).toBe(0);
+});

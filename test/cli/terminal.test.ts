@@ -76,6 +76,21 @@ describe.runIf(available(HAS_TERMINAL, "util-linux's script is not installed"))(
     expect(JSON.stringify(server.requests[1])).toContain("Seven");
   });
 
+  test("a yes that is typed ahead does not sign the next review", async () => {
+    const server = await startOpenAiServer([
+      { plan: { steps: [pay("a", 7)] } },
+      { plan: { steps: [pay("b", 1)] } },
+    ]);
+    onTestFinished(() => server.close());
+    const desk = new Desk();
+    const { code } = await converse(
+      desk.startAtTerminal(["run", "--goal", "Pay a"], { env: server.env }),
+      "y\ny\ny",
+      "\n",
+    );
+    expect([code, desk.effects]).toEqual([3, ["pay a"]]);
+  });
+
   test("a protected key's passphrase is asked for, and not shown", async () => {
     const desk = new Desk();
     new Keyring(desk.home).create("correct horse");

@@ -57,3 +57,33 @@ test("the model sees a read-only round fail, though the plan has a rollback", as
   expect(await signAndRun()).toMatchObject({ status: "completed", goalCheck: "met" });
   expect(calls.map(({ step }) => step)).toEqual(["mail", "check"]);
 });
+
+test("the clean-up does not wait for a model that cannot be reached after a passed stop", async () => {
+  const first = {
+    plan: { steps: [mail, check], finally: [{ id: "tidy", tool: "send", args: { name: "tidy" } }] },
+  };
+  const { signAndRun, trace } = await planned([first, steps(look)]);
+  const reason = expect.stringContaining("is false");
+  expect(await signAndRun()).toMatchObject({
+    status: "failed",
+    standing: "over",
+    cleanUp: "completed",
+    reason,
+  });
+  expect(trace()).toBe("mail check look tidy");
+});
+
+test("a read that the model makes after the run is stored before it sees the result", async () => {
+  const stop = new AbortController();
+  let seen;
+  const lookThenStop = async () => {
+    seen = await set.orchestrator.log(set.id);
+    stop.abort();
+    return { answer: "Sent." };
+  };
+  const set = await planned([steps(mail), { call: "read", args: { name: "after" } }, lookThenStop]);
+  expect((await set.signAndRun({ signal: stop.signal })).spend.calls).toBe(2);
+  expect(seen.entries.filter(({ type }) => type === "investigated")).toMatchObject([
+    { args: { name: "after" } },
+  ]);
+});

@@ -1,8 +1,10 @@
 import { definitionChanges } from "../../authorizer/definitions.js";
+import type { View } from "../../authorizer/lookahead.js";
 import type { Slot } from "../../divergence/compiled-plan.js";
 import { blockerBefore } from "../../divergence/match/blockers.js";
 import { isStuckRequired, stuckDivergence } from "../../divergence/stuck.js";
 import { halfwayElements } from "../../divergence/unfinished.js";
+import { leftOutBy } from "../../review/known-calls.js";
 import { remainingSteps } from "../../review/outcome.js";
 import { isDueAgain, isInDoubtUnsigned } from "../../state/call-record.js";
 import type { PlanState } from "../../state/plan-state.js";
@@ -34,6 +36,7 @@ export class LiveAgent implements Source {
   readonly #delayed: (() => void)[] = [];
   #inFlight = 0;
   /** How the plan's own calls last stopped, if they failed or could not start. */
+  #leftOutAt: string | undefined;
   #obstacle: Stop | undefined;
 
   constructor(private readonly session: Session) {}
@@ -158,6 +161,7 @@ export class LiveAgent implements Source {
         message: "The store was restored, so nothing runs until a person has seen to it.",
       };
     if (taken === "taken") {
+      this.#leaveOutShown(transaction);
       const stuck = session.state.progress.stuck.filter(isStuckRequired).map(stuckDivergence);
       const divergences = [
         ...definitionChanges(session.facts(transaction.now)),
@@ -168,6 +172,19 @@ export class LiveAgent implements Source {
       if (divergences.length > 0 || isUnasked) endRun(transaction, session, { divergences });
     }
     return closedResult(session.state, transaction.now);
+  }
+
+  /** An agent need not ask for a call that the signed review left out. */
+  #leaveOutShown(transaction: Transaction): void {
+    const { state, deps } = this.session;
+    const { signedPreview, progress, revision } = state;
+    // More calls are known only once another block has finished.
+    const stage = `${revision} ${progress.finished.length}`;
+    if (!signedPreview?.repeats.size || stage === this.#leftOutAt) return;
+    this.#leftOutAt = stage;
+    const view: View = { progress, toolOf: ({ tool }) => deps.tools().get(tool), isCertainOnly: true };
+    const calls = leftOutBy(signedPreview.repeats, view);
+    if (calls.length > 0) transaction.append(state, { type: "leftOut", calls });
   }
 
   #startPlannedCalls(isFinishing = false): void {
