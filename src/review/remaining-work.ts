@@ -195,7 +195,7 @@ export class RemainingWork {
     const { pin, reversibility, tool } = step;
     if (!pin.escalates) return [];
     const live = this.tools?.get(tool);
-    const admitted = this.admitted(step).map(({ args = {}, later }) =>
+    const admitted = this.admitted(step).map(({ args, later }) =>
       live?.escalates ? live.classOf(args, later) : "irreversible",
     );
     const retried = this.retries(step).map((call) => call.reversibility);
