@@ -148,6 +148,8 @@ export interface SignOptions {
   expiresIn?: string;
   /** What becomes of the plan's calls that another plan has sent. */
   repeats?: RepeatsChoice;
+  /** A person gives this answer, and so is asked about repeats even if no review has shown them. */
+  byPerson?: boolean;
   /** Signed with the answer, and shown in the log and the review. */
   comment?: string;
   /** How long the review was on the screen, for the approval report. */

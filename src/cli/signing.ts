@@ -82,7 +82,8 @@ export async function confirmReview(
   signing: Signing,
   load: () => Promise<Review>,
 ): Promise<SignOptions | undefined> {
-  if (signing.digest !== undefined) return { digest: signing.digest, repeats: signing.repeats };
+  if (signing.digest !== undefined)
+    return { digest: signing.digest, repeats: signing.repeats, byPerson: true };
   const { action, dropsCalls, all, question = questionOf(signing) } = signing;
   const review = await load();
   const { id, digest, kind, status, answers } = review;

@@ -6,6 +6,8 @@ import { mayNeedRecovery, recover } from "../executor/recovery.js";
 import { Session } from "../executor/session.js";
 import { cleanUpDueAt } from "../state/listing.js";
 import { loadState, type AnyState } from "../state/load.js";
+import type { PlanState } from "../state/plan-state.js";
+import { isSettled, type Shown } from "../state/shown.js";
 import type { Answer } from "../state/statement.js";
 import { InputError, messageOf } from "../util/errors.js";
 import { copyJson, type Json } from "../util/json.js";
@@ -41,6 +43,14 @@ function neededNobody(state: AnyState, now: number): boolean {
   return state.statusAt(now) === "approved" || (state.goalCheck !== undefined && !state.hasStarted);
 }
 
+/** A program that signs a plan which nobody has been shown has nobody to make a choice, so only `once` holds it. */
+async function repeatsToAnswer(deps: Deps, state: PlanState, options: SignOptions): Promise<Shown> {
+  const { repeats = [] } = await shownWithoutReads(deps, state);
+  const isUnseen = state.previewsStored === 0 && !options.byPerson && options.repeats === undefined;
+  const answered = isUnseen ? repeats.filter(isSettled) : repeats;
+  return answered.length > 0 ? { repeats: answered } : {};
+}
+
 export async function answer(
   deps: Deps,
   id: string,
@@ -55,7 +65,9 @@ export async function answer(
   checkAnswer(state, digest, given, now);
   // The plan's own digest covers no preview, but its repeats are answered all the same.
   const isPlain = state.kind === "plan" && state.request!.type === "plan" && digest === state.request!.digest;
-  const shown = isPlain ? await storeShown(deps, state, await shownWithoutReads(deps, state)) : undefined;
+  const shown = isPlain
+    ? await storeShown(deps, state, await repeatsToAnswer(deps, state, options))
+    : undefined;
   const signature = await signAnswer(
     deps,
     state,

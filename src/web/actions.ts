@@ -50,7 +50,8 @@ export function actionsOf(
   runProblems: Map<string, string>,
 ): Record<string, Action> {
   return {
-    approve: (id, fields) => orchestrator.approve(id, { ...signing(fields), repeats: fields.repeats }),
+    approve: (id, fields) =>
+      orchestrator.approve(id, { ...signing(fields), repeats: fields.repeats, byPerson: true }),
     renew: (id) => orchestrator.renew(id),
     reject: (id, { digest, reason }) => orchestrator.reject(id, { digest, reason }),
     skip: (id, fields) => orchestrator.reject(id, { ...signing(fields), reason: fields.reason, skip: true }),

@@ -131,6 +131,13 @@ describe("without once", () => {
     expect([paid(), (await headline()).includes(second.id)]).toEqual([[1, 1], false]);
   });
 
+  test("a program that shows no review is asked for a choice only if it says that a person signs", async () => {
+    const { orchestrator, pays, submit } = await payroll(failingOnce(2, NothingHappenedError));
+    await pays([1, 2]);
+    expect((await approve(orchestrator, await submit([1]))).status).toBe("approved");
+    await expect(approve(orchestrator, await submit([1]), { byPerson: true })).rejects.toThrow(/--repeats/);
+  });
+
   test.each([
     ["skip", [1, 2, 2]],
     ["send", [1, 2, 1, 2]],

@@ -12,6 +12,7 @@ export async function payroll(pay = {}, config = {}) {
     (await orchestrator.submit(plan, { params: { ids }, ...options })).id;
   async function pays(ids, { repeats, ...options } = {}) {
     const id = await submit(ids, options);
+    await orchestrator.review(id);
     await approve(orchestrator, id, { repeats });
     return orchestrator.run(id, { continueOnError: true });
   }

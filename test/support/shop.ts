@@ -28,10 +28,10 @@ export async function approve(orchestrator, id, options = {}) {
   return orchestrator.approve(id, { digest: request.digest, ...options });
 }
 
-/** Submits a plan, signs it if it needs that, whatever earlier plans have sent, and returns its id. */
+/** Submits a plan, signs it if it needs that, and returns its id. */
 export async function approved(orchestrator, document, options = {}) {
   const { id, status } = await orchestrator.submit(document, options);
-  if (status === "pending") await approve(orchestrator, id, { repeats: "send" });
+  if (status === "pending") await approve(orchestrator, id);
   return id;
 }
 

@@ -23,7 +23,7 @@ export const watchingCommits = (at, work) => watcher.run(at, work);
 
 /** Answers as a person would who looks each call up in the service first. */
 async function answer(orchestrator, world, id, { type, digest, divergences }) {
-  if (type !== "outcome") return orchestrator.approve(id, { digest, repeats: "send" });
+  if (type !== "outcome") return orchestrator.approve(id, { digest });
   const { call } = divergences[0];
   const { idempotencyKey } = (await orchestrator.log(id)).entries.find(({ seq }) => seq === call);
   const action = world.hasHappened(idempotencyKey) ? "done" : "retry";
