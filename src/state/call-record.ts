@@ -24,6 +24,7 @@ export interface WritableCallRecord extends Omit<IntentEvent, "type"> {
   problem?: string | undefined;
   result?: Json | undefined;
   omitted?: string | undefined;
+  isVoid?: true | undefined;
   vaulted?: string | undefined;
   saved?: { data?: Json | undefined; vaulted?: string | undefined };
   /** How an earlier attempt at a write ended, if that may have taken effect. */
@@ -53,3 +54,7 @@ export const isInDoubtUnsigned = ({ doubt, isSigned }: CallRecord): boolean =>
 
 /** Whether a person has signed its retry, or its tool has found that it did not happen. */
 export const isDueAgain = ({ doubt, isSigned }: CallRecord): boolean => isSigned === true || !doubt;
+
+export function idempotencyKeyOf(plan: string, { key, number }: Pick<CallRecord, "key" | "number">): string {
+  return key ?? `${plan}-${number}`;
+}

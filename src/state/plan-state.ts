@@ -346,6 +346,9 @@ class PlanFold extends SignedState<PlanEvent> {
         return this.#approve(event);
       case "checked":
         return this.#check(event);
+      case "investigated":
+        this.origin = { ...this.origin, findings: [...(this.origin.findings ?? []), ...event.findings] };
+        return;
       case "previewed":
         if (this.request?.type !== "plan") throw new Error("no plan waits");
         this.previewsStored++;
@@ -390,6 +393,7 @@ class PlanFold extends SignedState<PlanEvent> {
         this.runner = undefined;
         return this.#dropRequest();
       case "denied":
+      case "archived":
         return;
       default:
         throw new Error("its type is not known");

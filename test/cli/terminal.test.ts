@@ -76,6 +76,21 @@ describe.runIf(available(HAS_TERMINAL, "util-linux's script is not installed"))(
     expect(JSON.stringify(server.requests[1])).toContain("Seven");
   });
 
+  test("a yes that is typed ahead does not sign the next review", async () => {
+    const server = await startOpenAiServer([
+      { plan: { steps: [pay("a", 7)] } },
+      { plan: { steps: [pay("b", 1)] } },
+    ]);
+    onTestFinished(() => server.close());
+    const desk = new Desk();
+    const { code } = await converse(
+      desk.startAtTerminal(["run", "--goal", "Pay a"], { env: server.env }),
+      "y\ny\ny",
+      "\n",
+    );
+    expect([code, desk.effects]).toEqual([3, ["pay a"]]);
+  });
+
   test("a protected key's passphrase is asked for, and not shown", async () => {
     const desk = new Desk();
     new Keyring(desk.home).create("correct horse");
@@ -104,14 +119,18 @@ describe.runIf(available(HAS_TERMINAL, "util-linux's script is not installed"))(
     expect(desk.effects).toEqual(["pay a", "pay b"]);
   });
 
-  test("approve --preview shows the writes, and reject --skip asks before it signs", async () => {
+  test("approve shows today's writes, and drops the one that is out of bounds", async () => {
     const desk = new Desk();
     const { id } = await desk.submit();
-    const previewed = await converse(
-      desk.startAtTerminal(["approve", id, "--preview"], ONE_TOO_LARGE),
-      "y\n",
-    );
+    const previewed = await converse(desk.startAtTerminal(["approve", id], ONE_TOO_LARGE), "y\n");
     expect(previewed.screen).toContain("240");
+    expect([(await desk.run(["run", id], ONE_TOO_LARGE)).code, desk.effects]).toEqual([0, ["pay a"]]);
+  });
+
+  test("reject --skip asks before it signs", async () => {
+    const desk = new Desk();
+    const { id } = await desk.submit();
+    await converse(desk.startAtTerminal(["approve", id, "--no-preview"]), "y\n");
     await desk.run(["run", id], ONE_TOO_LARGE);
     const skip = ["reject", id, "--skip", "--reason", "Too much"];
     expect((await converse(desk.startAtTerminal(skip), "n\n")).code).toBe(3);
