@@ -1,33 +1,46 @@
 import type { Call } from "../plan/call.js";
 import { excerpt, jsonEqual, keyOf, own, type JsonObject } from "../util/json.js";
-import { getOrCreate, memoFor } from "../util/maps.js";
+import { increment, memoFor } from "../util/maps.js";
 import { toPointer } from "../util/pointer.js";
 import { count } from "../util/words.js";
 import type { CallStep } from "./compiled-plan.js";
 import type { Mismatch } from "./divergence.js";
 import type { Progress } from "./progress.js";
-import type { ShownValues } from "./step-states.js";
+import type { ShownValues, SignedValues } from "./step-states.js";
 import type { Usage } from "./usage.js";
+
+type StepValues = ShownValues & { sent: ReadonlyMap<string, number> };
 
 const IN_PREVIEW = "in the preview that was signed";
 
-/** By the names of the arguments that were shown, their values. A list may come back in another order. */
-const indexOf = memoFor(({ calls }: ShownValues) => {
-  const index = new Map<string, { names: string[]; values: Set<string> }>();
+const keyOfValues = (names: readonly string[], args: JsonObject): string =>
+  keyOf(names.map((name) => [name, own(args, name) ?? null]));
+
+/** Each set of arguments that was shown, and how many calls had each of their values. A list may come back in another order. */
+const indexOf = memoFor(({ calls }: StepValues) => {
+  const sets = new Map<string, string[]>();
+  const counts = new Map<string, number>();
   for (const args of calls) {
     const names = Object.keys(args).sort();
-    const { values } = getOrCreate(index, keyOf(names), () => ({ names, values: new Set<string>() }));
-    values.add(keyOf(names.map((name) => args[name]!)));
+    sets.set(keyOf(names), names);
+    increment(counts, keyOfValues(names, args));
   }
-  return [...index.values()];
+  return { sets: [...sets.values()], counts };
 });
 
-function wasShown(shown: ShownValues, { args, unknownArgs }: Call): boolean {
-  return indexOf(shown).some(
-    ({ names, values }) =>
-      names.some((name) => unknownArgs.includes(name)) ||
-      values.has(keyOf(names.map((name) => own(args, name) ?? null))),
-  );
+/** The keys of the shown calls that have these values. */
+function keysIn(shown: StepValues, args: JsonObject): string[] {
+  const { sets, counts } = indexOf(shown);
+  return sets.map((names) => keyOfValues(names, args)).filter((key) => counts.has(key));
+}
+
+const hasRoom = (shown: StepValues, key: string): boolean =>
+  (shown.sent.get(key) ?? 0) < indexOf(shown).counts.get(key)!;
+
+/** Counts a call against the shown one that it is, or with a `sign` of -1 gives that back. */
+export function useShown(shown: SignedValues, args: JsonObject, sign: 1 | -1): void {
+  const key = keysIn(shown, args).find((each) => (sign > 0 ? hasRoom(shown, each) : shown.sent.get(each)));
+  if (key !== undefined) shown.sent.set(key, (shown.sent.get(key) ?? 0) + sign);
 }
 
 function differencesFrom(shown: JsonObject, { args }: Call): Mismatch[] {
@@ -47,9 +60,15 @@ export function unshownDivergence(
   if (!shown) return undefined;
   const { calls, isUnlisted, before } = shown;
   const hasRows = step.block.forEach !== undefined && !isUnlisted;
-  if (wasShown(shown, call)) {
-    const isOneMore = hasRows && usage.calls - before >= calls.length;
-    return isOneMore ? { message: `the step had ${count(calls.length, "call")} ${IN_PREVIEW}` } : undefined;
+  const isOpen = indexOf(shown).sets.some((names) => names.some((name) => call.unknownArgs.includes(name)));
+  const keys = isOpen ? [] : keysIn(shown, call.args);
+  if (isOpen || keys.length > 0) {
+    if (!hasRows) return undefined;
+    if (usage.calls - before >= calls.length)
+      return { message: `the step had ${count(calls.length, "call")} ${IN_PREVIEW}` };
+    // A row that comes twice must not take the place of one that is gone.
+    const isUsedUp = !isOpen && !keys.some((key) => hasRoom(shown, key));
+    return isUsedUp ? { message: `this call comes more often than ${IN_PREVIEW}` } : undefined;
   }
   const nearest = calls[hasRows ? element : 0];
   const mismatches = nearest ? differencesFrom(nearest, call) : [];

@@ -33,6 +33,13 @@ export interface ShownValues {
   isUnlisted?: true;
 }
 
+export interface SignedValues extends ShownValues {
+  /** How many calls the step had made before the signature. */
+  before: number;
+  /** By the key of a shown call's values, how many such calls have been sent since. */
+  sent: Map<string, number>;
+}
+
 export interface ClosedBlock {
   round: number;
   /** It had not finished when its round ended, so it makes no further call. */
@@ -75,8 +82,8 @@ export class StepStatesWriter {
   readonly sent = new Map<string, { call: number; speltAfter: number | undefined }>();
   /** How often the values of each `once` have been sent. */
   readonly once = new Map<string, number>();
-  /** By step, the values that the signed preview showed, and how many calls the step had made `before` it. */
-  shown: ReadonlyMap<string, ShownValues & { before: number }> = new Map();
+  /** By step, the values that the signed preview showed, and what has been used of them. */
+  shown: ReadonlyMap<string, SignedValues> = new Map();
   /** How many writes of the main steps may have taken effect. */
   writes = 0;
   /** When the run started. */

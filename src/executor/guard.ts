@@ -90,14 +90,17 @@ export class Guard {
   async close(): Promise<void> {
     while (this.#busy) await this.#busy;
     const session = this.#session;
-    // This is a pause, after which the plan's checks are read again.
+    // This is a pause, after which the plan's checks are read again. It frees the lock of a plan that has written nothing.
     const pause = (transaction: Transaction): void => {
       const { state } = session;
       if (state.runner === undefined && state.statusAt(transaction.now) === "running")
         transaction.append(state, { type: "paused" });
     };
     try {
-      if (session.lease.isHeld && session.state.calls.preconditions.size > 0) await session.commit(pause);
+      const { calls, plan } = session.state;
+      const needsPause =
+        calls.preconditions.size > 0 || (plan.lock !== undefined && calls.stepStates.writes === 0);
+      if (session.lease.isHeld && needsPause) await session.commit(pause);
     } finally {
       await session.release();
       this.#onOpen(false);

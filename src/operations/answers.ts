@@ -7,9 +7,9 @@ import { Session } from "../executor/session.js";
 import { cleanUpDueAt } from "../state/listing.js";
 import { loadState, type AnyState } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
-import { isSettled, type Shown } from "../state/shown.js";
+import { isSettled, wereShown, type Shown } from "../state/shown.js";
 import type { Answer } from "../state/statement.js";
-import { InputError, messageOf } from "../util/errors.js";
+import { InputError, messageOf, RefusedError } from "../util/errors.js";
 import { copyJson, type Json } from "../util/json.js";
 import { shownWithoutReads, storeShown } from "./shown.js";
 
@@ -46,6 +46,11 @@ function neededNobody(state: AnyState, now: number): boolean {
 /** A program that signs a plan which nobody has been shown has nobody to make a choice, so only `once` holds it. */
 async function repeatsToAnswer(deps: Deps, state: PlanState, options: SignOptions): Promise<Shown> {
   const { repeats = [] } = await shownWithoutReads(deps, state);
+  if (options.repeats === "send" && !wereShown(repeats, state.previews.values()))
+    throw new RefusedError(
+      "digest",
+      `Plan ${state.id} has calls that another plan has sent, and that no review has shown. Review it again.`,
+    );
   const isUnseen = state.previewsStored === 0 && !options.byPerson && options.repeats === undefined;
   const answered = isUnseen ? repeats.filter(isSettled) : repeats;
   return answered.length > 0 ? { repeats: answered } : {};

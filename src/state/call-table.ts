@@ -3,6 +3,7 @@ import { isSpeltOut, useOf } from "../divergence/placement.js";
 import { preconditionTest } from "../divergence/preconditions.js";
 import { ProgressTracker, type Progress } from "../divergence/progress.js";
 import { closingOf } from "../divergence/rounds.js";
+import { useShown } from "../divergence/shown-values.js";
 import { StepStatesWriter, type Recorded, type StepStates } from "../divergence/step-states.js";
 import { identityOf } from "../divergence/usage.js";
 import { NO_ARGS } from "../plan/call.js";
@@ -367,6 +368,8 @@ export class CallTableWriter {
     stepState.usage.add(step.bounds, use, sign);
     if (call.exception !== undefined)
       (stepState.spent ??= new Set())[sign > 0 ? "add" : "delete"](call.exception);
+    const shown = this.stepStates.shown.get(step.id);
+    if (shown && exception === undefined) useShown(shown, args, sign);
     const { once } = this.stepStates;
     if (use.once !== undefined) once.set(use.once, (once.get(use.once) ?? 0) + sign);
     if (use.identity === undefined) return;

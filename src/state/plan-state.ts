@@ -445,7 +445,7 @@ class PlanFold extends SignedState<PlanEvent> {
     this.#signFiles(shown.files);
     const values = Object.entries(shown.values ?? {});
     stepStates.shown = new Map(
-      values.map(([id, each]) => [id, { ...each, before: stepStates.of(id).usage.calls }]),
+      values.map(([id, each]) => [id, { ...each, before: stepStates.of(id).usage.calls, sent: new Map() }]),
     );
     // Where a list comes from a read, its rows may have moved by the time of the run.
     const fixed = [...this.signedPreview.foreseen].filter(

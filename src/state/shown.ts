@@ -55,16 +55,24 @@ export function needsChoice(repeats: readonly Repeat[] = []): boolean {
   return repeats.some((each) => !isSettled(each) && (each.isUnfinished ?? each.standing !== "made"));
 }
 
-/** `send` reaches settled calls only where there are no others, so that a yes to five failed rows never pays 4,995 again. */
+/** Whether reviews have shown each of these repeats that `once` guards, as it stands now. */
+export function wereShown(repeats: readonly Repeat[], reviews: Iterable<Shown>): boolean {
+  const contentOf = ({ key, seen }: Repeat): string => `${key} ${seen?.join()}`;
+  const shown = new Set([...reviews].flatMap((each) => each.repeats ?? []).map(contentOf));
+  return repeats.every((each) => each.seen === undefined || shown.has(contentOf(each)));
+}
+
+/**
+ * `send` reaches settled calls only where there are no others, so that a yes to five failed rows never pays 4,995 again.
+ * While a choice is open its calls count as sent, since a review is an upper bound.
+ */
 export function decideRepeats(
   repeats: readonly Repeat[] = [],
   choice: RepeatsChoice,
 ): SignedPreview["repeats"] {
   const areAllSettled = repeats.every(isSettled);
   const isSent = (repeat: Repeat): boolean =>
-    choice === undefined
-      ? repeat.seen === undefined
-      : choice === "send" && (areAllSettled || !isSettled(repeat));
+    choice === undefined ? !isSettled(repeat) : choice === "send" && (areAllSettled || !isSettled(repeat));
   return new Map(repeats.map((repeat) => [repeat.key, { ...repeat, isSent: isSent(repeat) }]));
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { loseReply, payouts } from "./support.js";
+import { loseReply, payouts, payWhatIsDue } from "./support.js";
 
 const LOCKED = { lock: "'payouts'" };
 
@@ -19,5 +19,14 @@ test("a cancelled plan keeps its lock while an idempotent call of it is in doubt
   await api.cancel(first);
   await expect(api.run(second)).rejects.toMatchObject({ reason: "busy" });
   await resolve(first, "done");
+  expect((await api.run(second)).status).toBe("completed");
+});
+
+test("an agent that lets go before its first write frees the lock", async () => {
+  const { api, approved } = await payouts();
+  const guard = await api.attach(await approved([], {}, { ...LOCKED, steps: payWhatIsDue() }));
+  const second = await approved(["B"], {}, LOCKED);
+  await guard.call("due", {});
+  await guard.close();
   expect((await api.run(second)).status).toBe("completed");
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { fail, loseReply, PAY, payouts, refuse } from "./support.js";
+import { fail, loseReply, payouts, refuse } from "./support.js";
 
 describe("a yes to a repeat covers only the calls that were shown", () => {
   test("not one that had failed, and has been made since", async () => {
@@ -25,6 +25,14 @@ describe("a yes to a repeat covers only the calls that were shown", () => {
     await api.run(third);
     expect(await api.run(second)).toMatchObject({ status: "completed", skipped: [{ sentBy: third }] });
     expect(sent.map(({ plan }) => plan)).toEqual([first, third]);
+  });
+
+  test("not one that was made between the review and the signature", async () => {
+    const { api, submit, approved } = await payouts();
+    const id = await submit(["A"]);
+    const { digest } = await api.review(id);
+    await api.run(await approved(["A"]));
+    await expect(api.approve(id, { digest, repeats: "send" })).rejects.toMatchObject({ reason: "digest" });
   });
 
   test("and not after a renewal that left it out", async () => {
@@ -90,6 +98,14 @@ describe("a call that its tool finds not done", () => {
   });
 });
 
+test("a review's totals count a repeat whose choice is open", async () => {
+  const { api, script, submit, approved } = await payouts();
+  script.push(fail);
+  await api.run(await approved(["A"]));
+  const review = await api.review(await submit(["A"]));
+  expect(review).toMatchObject({ repeats: { needsChoice: true }, totals: { irreversible: 1 } });
+});
+
 test("a row that was refused, and then made by another plan, is no failure", async () => {
   const { api, script, approved } = await payouts();
   script.push(refuse);
@@ -103,7 +119,7 @@ test("a row that was refused, and then made by another plan, is no failure", asy
 test("without once, skip waits for a call in flight, and sends the row if that is refused", async () => {
   const { api, script, sent, approved } = await payouts({});
   const [first, second] = [await approved(["A"]), await approved(["A"], { repeats: "skip" })];
-  let running;
+  let running: Promise<unknown> | undefined;
   script.push(async () => {
     running = api.run(second);
     // Enough turns for the second run to come to the row.
@@ -124,17 +140,4 @@ test("an agent that asks again for a row that was left out causes no halt", asyn
   expect(told).toMatchObject({ status: "invalid", message: expect.stringContaining(first) });
   await api.undo(first);
   expect(await guard.call("pay", { ref: "A", amount: 10 })).toEqual(told);
-});
-
-test("a row that a preview dropped causes no halt when another row is refused", async () => {
-  const { api, script, due, approved } = await payouts();
-  due.rows = [10, 60].map((amount) => ({ ref: `R${amount}`, amount }));
-  const steps = [
-    { id: "due", tool: "due" },
-    { ...PAY, forEach: "steps.due.rows" },
-  ];
-  const id = await approved([], { preview: true }, { steps, onDivergence: "defer" });
-  script.push(refuse);
-  expect(await api.run(id)).toMatchObject({ status: "failed", standing: "resumable" });
-  expect(await api.run(id)).toMatchObject({ status: "completed", skipped: [{ element: 1 }] });
 });

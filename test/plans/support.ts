@@ -5,13 +5,19 @@ export const refuse = () => Promise.reject(new NothingHappenedError("no"));
 export const fail = () => Promise.reject(new Error("broken"));
 export const loseReply = () => Promise.reject(new OutcomeUnknownError("no reply"));
 
-export const PAY = {
+const PAY = {
   id: "pay",
   tool: "pay",
   forEach: "params.rows",
   envelope: { ref: { from: "item.ref" }, amount: { from: "item.amount", min: 0, max: 50 } },
   limits: { calls: 10 },
 };
+
+/** The steps of a plan that pays what it reads. */
+export const payWhatIsDue = (changes = {}) => [
+  { id: "due", tool: "due" },
+  { ...PAY, forEach: "steps.due.rows", ...changes },
+];
 
 /** A store with a tool `pay`, whose next calls do what `script` holds, and a read `due` that gives `due.rows`. */
 export async function payouts(facts: object = { once: ["ref"] }) {
