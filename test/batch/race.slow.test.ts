@@ -37,7 +37,7 @@ describe.each(databases)("on $name", ({ fresh }) => {
       return children.get(pid).kill("SIGKILL");
     });
     const orchestrator = await open({ store });
-    await orchestrator.keyring.create();
+    orchestrator.keyring.create();
 
     async function start() {
       const child = fork(RACER, { execArgv: [] });
@@ -66,7 +66,7 @@ describe.each(databases)("on $name", ({ fresh }) => {
     expect(outcomes.map((outcome) => outcome?.reason ?? outcome?.status)).toEqual(
       Array(PROCESSES).fill("completed"),
     );
-    expect(paid.map(({ ref }) => ref).sort()).toEqual(references);
+    expect(paid.map(({ ref }) => String(ref)).sort()).toEqual(references);
     expect(killed.size).toBe(KILLS);
     expect(lookUps).toBeGreaterThanOrEqual(KILLS);
 

@@ -7,13 +7,13 @@ function nameOfShown({ tool, arguments: shown }) {
   return nameOf(tool, Object.fromEntries(shown.map(({ name, value }) => [name, value])) as Row);
 }
 
-/** The calls that a review lists as to be sent. */
+/** The calls that a review lists as to be sent. A preview lists them only if it has read something. */
 function dueIn({ preview, sections, calls }): string[] {
-  if (preview) return preview.writes.map(nameOfShown);
+  if (preview?.total > 0) return preview.writes.map(nameOfShown);
   const rows = sections[0].steps.flatMap(({ tool, batch, arguments: shown }) => {
     const shared = Object.fromEntries(shown.map(({ name, value }) => [name, value]));
     return (batch?.rows ?? [])
-      .filter(({ status }) => status === "due" || status === "outside")
+      .filter(({ status }) => status === "due" || (status === "outside" && !preview))
       .map(({ values }) => nameOf(tool, { ...shared, ...values }));
   });
   return [...rows, ...calls.map(nameOfShown)];
