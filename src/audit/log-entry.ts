@@ -21,6 +21,8 @@ export interface LoggedCall {
   reversibility: Reversibility;
   step: string | undefined;
   element: number | undefined;
+  /** For a step with a list: its row, counted from 1. */
+  row?: number;
   allowedBy: AllowedBy;
   account: CallAccount;
   /** How its last attempt ended, or `started` while no outcome is stored. */
@@ -54,7 +56,7 @@ export type LogFact =
       type: "requested";
       request: Request["type"];
       digest: string;
-      divergences: Divergence[];
+      divergences: (Divergence & { row?: number })[];
       reasons: string[];
     }
   | {

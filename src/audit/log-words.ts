@@ -48,11 +48,12 @@ function authorityWords(allowedBy: AllowedBy, { reversibility }: LoggedCall): st
 }
 
 function callWords(call: LoggedCall & { seq: number }): LogWords {
-  const { seq, tool, step, undoes, rechecks, undoneBy, attempts, settledBy, result } = call;
+  const { seq, tool, step, row, undoes, rechecks, undoneBy, attempts, settledBy, result } = call;
   const facts = [
     undoes !== undefined && `undoes call ${undoes}`,
     rechecks !== undefined && `repeats call ${rechecks}`,
     step === undefined ? "free read" : `step ${step}`,
+    row !== undefined && `row ${row}`,
     call.reversibility,
   ];
   const outcome = [
@@ -75,10 +76,21 @@ function callWords(call: LoggedCall & { seq: number }): LogWords {
   };
 }
 
-function divergenceWords({ kind, tool, step, call, message, args }: Divergence): string {
-  const place = [call !== undefined && `call ${call}`, tool, step !== undefined && `step ${step}`].filter(
-    Boolean,
-  );
+function divergenceWords({
+  kind,
+  tool,
+  step,
+  row,
+  call,
+  message,
+  args,
+}: Divergence & { row?: number }): string {
+  const place = [
+    call !== undefined && `call ${call}`,
+    tool,
+    step !== undefined && `step ${step}`,
+    row !== undefined && `row ${row}`,
+  ].filter(Boolean);
   return `${[kind, ...place].join(", ")}: ${message}${args ? `; with ${excerpt(args, 200)}` : ""}`;
 }
 

@@ -1,5 +1,6 @@
 import { isAuthentic } from "../approvals/signature.js";
 import type { Deps } from "../deps.js";
+import type { Divergence } from "../divergence/divergence.js";
 import type { ToolMask } from "../policy/tool-mask.js";
 import { accountOf } from "../state/account.js";
 import { idempotencyKeyOf } from "../state/call-record.js";
@@ -74,7 +75,10 @@ class LogBuilder {
         return [{ type, by: event.by, scopes: [...new Set(Object.values(event.scopes ?? {}))] }];
       case "requested": {
         const { type: request, digest, divergences, reasons = [] } = (this.#request = event.request);
-        const shown = divergences.map((each) => this.#maskOf(each.tool).divergence(each));
+        const shown = divergences.map((each) => ({
+          ...this.#maskOf(each.tool).divergence(each),
+          ...this.#rowOf(each),
+        }));
         const masked = reasons.map((each) => this.#maskScopeReason(each));
         return [{ type, request, digest, divergences: shown, reasons: masked }];
       }
@@ -188,8 +192,13 @@ class LogBuilder {
     const { tool, reversibility, step, element, undoes, rechecks } = intent;
     const args = this.#maskOf(tool).value(intent.args);
     const allowedBy = await this.#allowedBy(intent.authority, undoes);
-    const call = { tool, args, reversibility, step, element, undoes, rechecks };
+    const call = { tool, args, reversibility, step, element, ...this.#rowOf(intent), undoes, rechecks };
     return { type: "call", ...call, allowedBy, account: "running", outcome: "started", attempts: 1 };
+  }
+
+  #rowOf({ step = "", element }: Pick<Divergence, "step" | "element"> | IntentEvent): { row?: number } {
+    const hasList = this.state.kind === "plan" && this.state.plan.blockOf.get(step)?.forEach;
+    return hasList && element !== undefined ? { row: element + 1 } : {};
   }
 
   #recordOutcome({ call, status, result, error, omitted, unexpected, reconciled }: OutcomeEvent): void {

@@ -41,13 +41,10 @@ const [SELECT_ONE, SELECT_MANY] = [selectFor(1), selectFor(KEYS_PER_QUERY)];
 
 export function* writeEffect(stream: number, change: EffectChange): Script<void> {
   const { key, call, at, standing, holder = null, identity = null } = change;
-  if (!standing)
-    return void (yield* query(
-      "DELETE FROM effects WHERE key = ? AND stream = ? AND seq = ?",
-      key,
-      stream,
-      call,
-    ));
+  if (!standing) {
+    yield* query("DELETE FROM effects WHERE key = ? AND stream = ? AND seq = ?", key, stream, call);
+    return;
+  }
   yield {
     sql: `INSERT INTO effects (key, stream, seq, at, standing, holder, identity) VALUES (?, ?, ?, ?, ?, ?, ?)
           ON CONFLICT (key, stream, seq) DO UPDATE SET standing = excluded.standing, holder = excluded.holder`,
