@@ -2,6 +2,7 @@ import { addressSchema, type ReceiverConfig } from "../config/notify.js";
 import { reasonOf } from "../tools/http/network-failure.js";
 import type { Secrets } from "../tools/secrets.js";
 import { InputError } from "../util/errors.js";
+import { networkFetch } from "../util/network.js";
 import type { Notification } from "./notification.js";
 import { slackMessage } from "./slack.js";
 
@@ -64,7 +65,7 @@ export async function connect(receiver: ReceiverConfig, secrets: Secrets): Promi
   return async (id, notification, signal) => {
     const body = JSON.stringify(receiver.type === "slack" ? slackMessage(notification) : notification);
     try {
-      const response = await fetch(address, {
+      const response = await networkFetch(address, {
         method: "POST",
         headers: { "content-type": "application/json", ...sign?.(id, body) },
         body,

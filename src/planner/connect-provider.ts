@@ -2,6 +2,7 @@ import type { BaseChatModel } from "@langchain/core/language_models/chat_models"
 import { ConfigurableModel, initChatModel } from "langchain/chat_models/universal";
 import { InputError, messageOf } from "../util/errors.js";
 import { own } from "../util/json.js";
+import { networkFetch } from "../util/network.js";
 import { addressOf, namedKey, parseBaseUrl, type Connection } from "./connection.js";
 import { quoted } from "./model-error.js";
 import type { ModelOptions } from "./model-options.js";
@@ -12,12 +13,13 @@ const FIELDS: Record<string, (baseUrl?: string, effort?: string) => object> = {
     // The client adds /v1.
     anthropicApiUrl: baseUrl?.replace(/\/v1$/, ""),
     outputConfig: effort && { effort },
+    clientOptions: { fetch: networkFetch },
   }),
   "google-genai": (baseUrl, effort) => ({
     baseUrl,
     thinkingConfig: effort && { thinkingLevel: effort.toUpperCase() },
   }),
-  ollama: (baseUrl, effort) => ({ baseUrl, think: effort === "none" ? false : effort }),
+  ollama: (baseUrl, effort) => ({ baseUrl, think: effort === "none" ? false : effort, fetch: networkFetch }),
 };
 
 /** A model from the provider's own LangChain package. */

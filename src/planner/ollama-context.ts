@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from "../util/json.js";
+import { networkFetch } from "../util/network.js";
 import { valueAt } from "../util/pointer.js";
 import { TOO_LONG } from "./model-error.js";
 import { argumentsOf } from "./reply.js";
@@ -24,7 +25,7 @@ function nativeMessage({ reasoning, tool_calls, ...rest }: Message): object {
  */
 export async function wasCut(url: string, init: RequestInit, usage: Json | undefined): Promise<boolean> {
   const ask = (path: string, body?: object): Promise<JsonObject | undefined> =>
-    fetch(new URL(`../../api/${path}`, url), {
+    networkFetch(new URL(`../../api/${path}`, url), {
       ...init,
       method: body ? "POST" : "GET",
       body: JSON.stringify(body),

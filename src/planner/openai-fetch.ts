@@ -1,4 +1,5 @@
 import { isObject, type Json } from "../util/json.js";
+import { networkFetch } from "../util/network.js";
 import { valueAt } from "../util/pointer.js";
 import { wasCut } from "./ollama-context.js";
 import { argumentsOf } from "./reply.js";
@@ -11,7 +12,7 @@ const CUT = "the request exceeds the available context size, and Ollama dropped 
  * misleading advice to upgrade itself.
  */
 export async function checkedFetch(url: string | URL | Request, init: RequestInit = {}): Promise<Response> {
-  const response = await fetch(url, init);
+  const response = await networkFetch(url, init);
   const body = (await response
     .clone()
     .json()

@@ -32,6 +32,8 @@ export class Output {
   #chunks: Uint8Array[] = [];
   bytes = 0;
 
+  constructor(private readonly charset = "utf-8") {}
+
   get isTooLarge(): boolean {
     return this.bytes > LIMITS.resultBytes;
   }
@@ -42,13 +44,27 @@ export class Output {
     else this.#chunks.push(chunk);
   }
 
+  /** For a message, where a character that cannot be read does no harm. */
   get text(): string {
-    return new TextDecoder().decode(Buffer.concat(this.#chunks));
+    return this.#decoded() ?? new TextDecoder().decode(Buffer.concat(this.#chunks));
+  }
+
+  #decoded(): string | undefined {
+    try {
+      const decoder = new TextDecoder(this.charset, { fatal: true });
+      // Without `stream`, Node 20 and 22 read windows-1252 as Latin-1, and lose the euro sign.
+      return decoder.decode(Buffer.concat(this.#chunks), { stream: true }) + decoder.decode();
+    } catch {
+      return undefined;
+    }
   }
 
   /** With no format, a JSON object or list is parsed and anything else is text. */
-  result(format: OutputFormat | undefined, isRead: boolean, text = this.text): Json | Lines {
+  result(format: OutputFormat | undefined, isRead: boolean, { dropsLineBreak = false } = {}): Json | Lines {
     if (this.isTooLarge) return unusableOutput(isRead, TOO_LARGE);
+    const whole = this.bytes === 0 ? "" : this.#decoded();
+    if (whole === undefined) return unusableOutput(isRead, `it cannot be read as ${this.charset} text`);
+    const text = dropsLineBreak ? whole.replace(/\r?\n$/, "") : whole;
     if (format === "text") return text;
     if (format === "lines") return new Lines(text);
     if (format === undefined) return dataOrText(text);

@@ -1,4 +1,4 @@
-import { expressionOf, NO_BINDINGS } from "../plan/expression.js";
+import { expressionOf, NO_BINDINGS, type Expression } from "../plan/expression.js";
 import { inputSchemaOf } from "../plan/input-schema.js";
 import type { ToolFacts } from "../plan/tool-contract.js";
 import { sha256 } from "../util/digest.js";
@@ -22,15 +22,26 @@ export function declaredInput(tool: { name: string; input?: object }): {
   }
 }
 
-function escalationOf(name: string, source: string): ToolFacts["escalate"] {
+/** The expression under a tool's `key`, which sees only `subject`. */
+export function toolExpression(
+  name: string,
+  key: string,
+  source: string,
+  subject: "args" | "result",
+): Expression {
   try {
     const expression = expressionOf(source);
-    const other = [...expression.variables].find((variable) => variable !== "args");
-    if (other) throw new Error(`it can see args, but not ${other}`);
-    return (args) => expression.test(NO_BINDINGS, args);
+    const other = [...expression.variables].find((variable) => variable !== subject);
+    if (other) throw new Error(`it can see ${subject}, but not ${other}`);
+    return expression;
   } catch (cause) {
-    throw new InputError(`Tool ${name}: escalate is not valid: ${messageOf(cause)}`, [], { cause });
+    throw new InputError(`Tool ${name}: ${key} is not valid: ${messageOf(cause)}`, [], { cause });
   }
+}
+
+function escalationOf(name: string, source: string): ToolFacts["escalate"] {
+  const expression = toolExpression(name, "escalate", source, "args");
+  return (args) => expression.test(NO_BINDINGS, args);
 }
 
 /** A declared tool's facts. `target` is where it points; an `escalate` expression is pinned with it. */

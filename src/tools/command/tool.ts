@@ -58,7 +58,7 @@ export function commandTool(config: CommandToolConfig, source: SourceContext): A
       // Build the undo first, so that a call is not made if its undo could not be run.
       if (undo && !usesResult(undo)) fillWords(undo, { args });
       const { stdout } = await run(command, { args }, context);
-      return stdout.result(output, onlyReads(config), stdout.text.replace(/\r?\n$/, ""));
+      return stdout.result(output, onlyReads(config), { dropsLineBreak: true });
     },
     undo: undo && ((call, context) => run(undo, call, context).then(() => null)),
   };

@@ -3,25 +3,63 @@ import { declaredToolShape, httpUrlSchema, jsonSchema, settingsSchema } from "..
 
 export const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] as const;
 
-export const pagingSchema = z.strictObject({
-  items: z
-    .string()
-    .optional()
-    .describe("Where a page holds its list, such as data. Left out: it is the list."),
-  cursor: z
-    .strictObject({
-      from: z.string().describe("Where a page holds the next cursor, such as meta.next."),
-      param: z.string().describe("The query parameter that takes it."),
-    })
-    .optional()
-    .describe("Left out: follow the Link header."),
-  maxPages: z
-    .int()
-    .min(1)
-    .max(10_000)
-    .optional()
-    .describe("More pages than this is an error. Left out: 100."),
-});
+const paramSchema = z.string().min(1).describe("The query parameter that takes it.");
+
+export const pagingSchema = z
+  .strictObject({
+    items: z
+      .string()
+      .optional()
+      .describe("Where a page holds its list, such as data. Left out: it is the list."),
+    next: z.string().optional().describe("Where a page holds the address of the next one."),
+    cursor: z
+      .strictObject({
+        from: z.string().optional().describe("Where a page holds the next cursor, such as meta.next."),
+        last: z
+          .string()
+          .optional()
+          .describe("The field of a page's last element that is the cursor, such as id."),
+        param: paramSchema,
+      })
+      .refine(({ from, last }) => (from === undefined) !== (last === undefined), "needs either from or last")
+      .optional()
+      .describe("The next page is asked for with a cursor."),
+    page: z
+      .strictObject({
+        param: paramSchema,
+        first: z.literal([0, 1]).describe("The number of the first page."),
+      })
+      .optional()
+      .describe("The next page is asked for by its number."),
+    offset: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("The query parameter that takes the number of elements to skip."),
+    more: z
+      .union([z.string(), z.literal(false)], { error: "must be a field such as has_more, or false" })
+      .optional()
+      .describe(
+        "Where a page says whether more follow. Left out: the usual fields. false: none of them counts.",
+      ),
+    maxPages: z
+      .int()
+      .min(1)
+      .max(10_000)
+      .optional()
+      .describe("More pages than this is an error. Left out: 100."),
+  })
+  .refine(
+    ({ next, cursor, page, offset }) => [next, cursor, page, offset].filter(Boolean).length <= 1,
+    "takes only one of next, cursor, page and offset",
+  )
+  .describe("Fetch every page, and give one list. Without next, cursor, page or offset: by the Link header.");
+
+export const successSchema = z
+  .union([z.string().min(1), z.literal(true)], { error: "must be a CEL expression over result, or true" })
+  .describe(
+    "Whether a 2xx reply is a success: CEL over result, or true. Left out: unless ok or success is false.",
+  );
 
 const requestSchema = z.strictObject({
   method: z.enum(METHODS).optional().describe("Left out: GET."),
@@ -32,7 +70,11 @@ const requestSchema = z.strictObject({
   separators: z
     .record(z.string(), z.string().min(1))
     .optional()
-    .describe("Query parameter to the text that joins its list into one value."),
+    .describe("Query parameter or form field to the text that joins its list into one value."),
+  styles: z
+    .record(z.string(), z.enum(["brackets", "json"]))
+    .optional()
+    .describe("Query parameter or form field to how it is written: a list as name[], or any value as JSON."),
   headers: settingsSchema.optional().describe("Credentials are written { secret: NAME }."),
   body: jsonSchema.optional().describe("A placeholder on its own keeps the argument's type."),
   encoding: z.enum(["json", "form", "text"]).optional().describe("How the body is sent. Left out: json."),
@@ -48,7 +90,8 @@ const requestSchema = z.strictObject({
     .enum(["json", "text", "lines", "response"])
     .optional()
     .describe("How to read the reply. response gives { status, body }. Left out: by its content."),
-  paging: pagingSchema.optional().describe("Fetch every page, and give one list."),
+  paging: pagingSchema.optional(),
+  success: successSchema.optional(),
 });
 
 export const httpToolSchema = z.strictObject({

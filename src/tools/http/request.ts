@@ -9,7 +9,9 @@ import {
   type Values,
 } from "../template.js";
 import type { SourceContext } from "../tool-source.js";
+import { charsetOf } from "./charset.js";
 import type { RequestConfig } from "./config.js";
+import { pairsOf } from "./form.js";
 
 export interface HttpRequest {
   method: string;
@@ -58,21 +60,21 @@ function pathValue(value: Json, name: string): string {
   return encodeURIComponent(text);
 }
 
-/** A list repeats its name, and an object's members are written name[key]. */
-function pairsOf(name: string, value: Json): string[] {
-  if (value === null) return [];
-  if (typeof value !== "object") return [`${encodeURIComponent(name)}=${encodeURIComponent(value)}`];
-  return Object.entries(value).flatMap(([key, member]) =>
-    pairsOf(Array.isArray(value) && typeof member !== "object" ? name : `${name}[${key}]`, member),
-  );
+/** A list that repeats its parameter no times reads as no filter. A read may mean that, and a write must not. */
+function queryPairs(name: string, value: Json, config: RequestConfig): string[] {
+  const isRepeated = !own(config.separators, name) && !own(config.styles, name);
+  if (!isRepeated || !Array.isArray(value) || value.length > 0) return pairsOf(name, value, config);
+  if (isSafeMethod(config.method)) return [];
+  throw new NothingHappenedError(`${name} is an empty list, which a query cannot tell from no list at all`, {
+    retry: false,
+  });
 }
 
 function urlOf(config: RequestConfig, values: Values, source: SourceContext): URL {
   const [path, search = ""] = config.url.split(/\?(.*)/s);
-  const pairs = fillSettings(config.query, values, source).flatMap(([name, value]) => {
-    const separator = own(config.separators, name);
-    return pairsOf(name, separator && Array.isArray(value) ? value.map(textOf).join(separator) : value);
-  });
+  const pairs = fillSettings(config.query, values, source).flatMap(([name, value]) =>
+    queryPairs(name, value, config),
+  );
   const written = fillText(search, values, (value) => encodeURIComponent(textOf(value)));
   const url = new URL(fillText(path!, values, pathValue));
   url.search = [written, ...pairs].filter(Boolean).join("&");
@@ -90,14 +92,15 @@ function headerValue(name: string, value: Json): string {
   return Buffer.from(text).toString("latin1");
 }
 
-function bodyOf({ body, encoding = "json" }: RequestConfig, values: Values): string | undefined {
+function bodyOf(config: RequestConfig, values: Values): string | undefined {
+  const { body, encoding = "json" } = config;
   const value = body === undefined ? undefined : fillJson(body, values);
   if (value === undefined) return undefined;
   if (encoding === "json") return JSON.stringify(value);
   if (encoding === "text") return textOf(value);
   if (!isObject(value)) throw new NothingHappenedError("A form's body must be an object");
   return Object.entries(value)
-    .flatMap(([name, member]) => pairsOf(name, member))
+    .flatMap(([name, member]) => pairsOf(name, member, config))
     .join("&");
 }
 
@@ -117,6 +120,11 @@ export function buildRequest(
   for (const [name, value] of fillSettings(config.headers, values, source)) {
     headers.set(name, headerValue(name, value));
   }
+  const charset = charsetOf(headers);
+  if (charset !== "utf-8" && /\P{ASCII}/u.test(body ?? ""))
+    throw new NothingHappenedError(`The body is sent as UTF-8, and Content-Type says ${charset}`, {
+      retry: false,
+    });
   const label = `${method} ${config.url.split("?")[0]}`;
   return { method, url: urlOf(config, values, source), headers, body, label };
 }

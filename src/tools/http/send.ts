@@ -1,8 +1,11 @@
 import { messageOf, NothingHappenedError, OutcomeUnknownError } from "../../util/errors.js";
+import { networkFetch } from "../../util/network.js";
 import { Output } from "../output.js";
+import { charsetOf } from "./charset.js";
 import { neverConnected, reasonOf } from "./network-failure.js";
 import { isSafeMethod, type HttpRequest } from "./request.js";
 import { StatusError } from "./statuses.js";
+import { checkSuccess, type SuccessTest } from "./success.js";
 
 export interface HttpResponse {
   url: URL;
@@ -14,6 +17,7 @@ export interface HttpResponse {
 export interface SendOptions {
   isRead: boolean;
   okStatus: readonly number[] | undefined;
+  success: SuccessTest;
   signal: AbortSignal;
 }
 
@@ -26,8 +30,8 @@ async function exchange(
 ): Promise<HttpResponse> {
   if (signal.aborted) throw new NothingHappenedError(`${label} was not sent: ${messageOf(signal.reason)}`);
   try {
-    const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
-    const output = new Output();
+    const response = await networkFetch(url, { method, headers, body, signal, redirect: "manual" });
+    const output = new Output(charsetOf(response.headers));
     for await (const chunk of response.body ?? []) {
       output.add(chunk as Uint8Array);
       if (output.isTooLarge) break;
@@ -57,12 +61,13 @@ function failureOf({ label }: HttpRequest, { status, headers, body }: HttpRespon
 /** Sends a request once, and gives its reply if that means success. Only a read follows a redirect. */
 export async function send(
   request: HttpRequest,
-  { isRead, okStatus, signal }: SendOptions,
+  { isRead, okStatus, success, signal }: SendOptions,
 ): Promise<HttpResponse> {
   const follows = isRead && isSafeMethod(request.method);
   let reply = await exchange(request, signal);
   for (let redirects = 0; ; redirects++) {
     const { status, headers } = reply;
+    if (status < 300) checkSuccess(success, reply.body, `${request.label} answered ${status}`);
     if (status < 300 || okStatus?.includes(status) || (status === 303 && !isRead)) return reply;
     const location = headers.get("location");
     if (!follows || !REDIRECTS.has(status) || location === null) throw failureOf(request, reply);

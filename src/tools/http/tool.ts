@@ -1,13 +1,14 @@
 import type { Json, JsonObject } from "../../util/json.js";
 import type { AnyTool, ToolContext } from "../define-tool.js";
 import { onlyReads } from "../output.js";
-import { declaredInput, pinnedSettings, toolFacts } from "../source-support.js";
+import { declaredInput, pinnedSettings, toolExpression, toolFacts } from "../source-support.js";
 import { Placeholders, usesResult, type Values } from "../template.js";
 import type { SourceContext } from "../tool-source.js";
 import type { HttpToolConfig, RequestConfig } from "./config.js";
 import { fetchPages } from "./paging.js";
 import { buildRequest, checkRequest, isSafeMethod } from "./request.js";
 import { send, type HttpResponse } from "./send.js";
+import type { SuccessTest } from "./success.js";
 
 function resultOf(
   { status, headers, body }: HttpResponse,
@@ -36,11 +37,16 @@ export function httpTool(config: HttpToolConfig, source: SourceContext): AnyTool
     throw placeholders.fault("paging repeats the request, so it needs GET or a reversible tool");
   }
 
+  const testOf = (success: RequestConfig["success"]): SuccessTest =>
+    typeof success === "string" ? toolExpression(name, "success", success, "result") : success;
+  const [callTest, undoTest] = [testOf(http.success), testOf(undo?.success)];
+
   async function perform(request: RequestConfig, values: Values, context: ToolContext): Promise<unknown> {
     const built = buildRequest(request, values, context.idempotencyKey, source);
     const options = {
       isRead: isRead && request === http,
       okStatus: request.okStatus,
+      success: request === http ? callTest : undoTest,
       signal: context.signal,
     };
     if (!request.paging) return resultOf(await send(built, options), request.output, options.isRead);

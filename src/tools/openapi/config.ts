@@ -7,11 +7,17 @@ import {
   selectionShape,
   settingsSchema,
 } from "../declared-facts.js";
-import { pagingSchema } from "../http/config.js";
+import { pagingSchema, successSchema } from "../http/config.js";
 
 const operationSchema = z.strictObject({
   ...factsShape,
-  paging: pagingSchema.optional().describe("Fetch every page, and give one list."),
+  paging: pagingSchema.optional(),
+  success: successSchema.optional(),
+  contentType: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("The media type of its body, where the document offers several."),
   undo: z
     .strictObject({
       operation: z.string().min(1).describe("Another operation of this document."),
@@ -19,6 +25,7 @@ const operationSchema = z.strictObject({
         .record(z.string(), jsonSchema)
         .optional()
         .describe("Its arguments, with {arg} and {result.key}."),
+      contentType: z.string().min(1).optional().describe("The media type of its body."),
     })
     .optional()
     .describe("The call that takes this one back."),
@@ -29,6 +36,7 @@ export const openApiSchema = z.strictObject({
   baseUrl: httpUrlSchema.optional().describe("Left out: the document's server, if it names exactly one."),
   headers: settingsSchema.optional().describe("Sent with every request. Credentials are { secret: NAME }."),
   query: settingsSchema.optional().describe("Added to every request's query."),
+  success: successSchema.optional(),
   prefix: selectionShape.prefix,
   operations: z
     .record(z.string(), classOrFacts(operationSchema))

@@ -1,18 +1,18 @@
 import { isObject, own, type Json, type JsonObject } from "../../util/json.js";
+import { childOf } from "../../util/pointer.js";
 import type { RequestConfig } from "../http/config.js";
 import { isSafeMethod } from "../http/request.js";
 import type { OpenApiConfig } from "./config.js";
 import { follow, listAt, UnsupportedError, type Operation } from "./document.js";
+import { chooseMediaType } from "./media-type.js";
 import { schemaConverter } from "./schema.js";
 
 const SEPARATORS: Record<string, string> = { form: ",", spaceDelimited: " ", pipeDelimited: "|" };
 /** These are the operator's and the executor's to set, never a caller's. */
 const RESERVED_HEADERS = ["accept", "content-type", "authorization", "cookie", "host", "idempotency-key"];
-const ENCODINGS = [
-  [/^application\/([\w.-]+\+)?json\b/, "json"],
-  [/^application\/x-www-form-urlencoded\b/, "form"],
-  [/^text\//, "text"],
-] as const;
+/** A JSON Patch is a list, though a document may give one schema for all kinds of patch. */
+const JSON_PATCH = { type: "array", items: { type: "object", required: ["op", "path"] } };
+const SHAPED = ["properties", "additionalProperties", "items", "enum", "allOf", "anyOf", "oneOf"];
 const ARGUMENT_NAME = /^[A-Za-z_][\w-]*$/;
 /** What an object's schema may say if its properties are to be arguments in their own right. */
 const PLAIN_OBJECT = /^(?:type|properties|required|title|description|additionalProperties)$/;
@@ -28,6 +28,7 @@ export function importOperation(
   document: JsonObject,
   operation: Operation,
   config: OpenApiConfig,
+  contentType: string | undefined,
 ): { input: JsonObject; request: RequestConfig } {
   const properties: JsonObject = {};
   const requiredNames: string[] = [];
@@ -51,8 +52,19 @@ export function importOperation(
     return `{args.${argument}}`;
   }
 
+  /** How a query parameter or a form field is written. */
+  function addStyle(
+    name: string,
+    { style = "form", explode = style === "form" }: JsonObject,
+    isList: boolean,
+  ): void {
+    const separator = isList && !explode ? own(SEPARATORS, style as string) : undefined;
+    if (separator) (request.separators ??= {})[name] = separator;
+    if (style === "deepObject") (request.styles ??= {})[name] = "brackets";
+  }
+
   function addParameter(parameter: JsonObject): void {
-    const { in: place, style = "form", explode = style === "form" } = parameter;
+    const { in: place, style } = parameter;
     const name = parameter.name as string;
     const shape = shapeOf(document, parameter);
     const taken = place === "query" ? Object.keys(query) : [...RESERVED_HEADERS, ...Object.keys(headers)];
@@ -60,24 +72,38 @@ export function importOperation(
     if (place === "header" && shape === "value") headers[name] = addArgument(parameter);
     else if (place === "query" && (shape !== "object" || style === "deepObject")) {
       query[name] = addArgument(parameter);
-      const separator = shape === "list" && !explode ? own(SEPARATORS, style as string) : undefined;
-      if (separator) (request.separators ??= {})[name] = separator;
+      addStyle(name, parameter, shape === "list");
     } else if (parameter.required === true) {
       throw new UnsupportedError(`its ${place as string} parameter ${name} has a form that cannot be sent`);
+    }
+  }
+
+  function addFormStyles({ properties: fields }: JsonObject, encodings: JsonObject): void {
+    for (const name of new Set([...Object.keys(encodings), ...Object.keys(isObject(fields) ? fields : {})])) {
+      const given = follow(document, own(encodings, name));
+      const field = follow(document, childOf(fields, name));
+      // With no style, the specification sends an object as JSON. One with named members is often meant as name[key].
+      const isFreeForm =
+        [undefined, "object"].includes(field.type as string) && !SHAPED.some((key) => field[key]);
+      const isJson =
+        typeof given.contentType === "string" ? /[/+]json\b/.test(given.contentType) : isFreeForm;
+      if (given.style === undefined && given.explode === undefined && isJson)
+        (request.styles ??= {})[name] = "json";
+      else addStyle(name, given, field.type === "array");
     }
   }
 
   function addBody({ content, required = false }: JsonObject): void {
     const types = isObject(content) ? Object.keys(content) : [];
     if (types.length === 0) return;
-    const [match] = ENCODINGS.flatMap(([pattern, encoding]) =>
-      types.filter((type) => pattern.test(type)).map((type) => ({ type, encoding })),
-    );
-    if (!match) throw new UnsupportedError(`its body is ${types.join(" or ")}, not JSON, a form or text`);
-    request.encoding = match.encoding;
-    headers["Content-Type"] = match.type;
+    const { key, type, encoding } = chooseMediaType(types, contentType);
+    request.encoding = encoding;
+    headers["Content-Type"] = type;
 
-    const { schema = {} } = follow(document, (content as JsonObject)[match.type]);
+    const media = follow(document, (content as JsonObject)[key]);
+    const isPatch = /\/json-patch\b/i.test(type) && shapeOf(document, media) !== "list";
+    const schema = isPatch ? JSON_PATCH : (media.schema ?? {});
+    if (encoding === "form") addFormStyles(follow(document, schema), follow(document, media.encoding));
     const object = convert(follow(document, schema)) as JsonObject;
     const fields = Object.entries(isObject(object.properties) ? object.properties : {});
     const isPlain =
@@ -118,6 +144,8 @@ export function importOperation(
   });
   for (const parameter of parameters.values()) if (parameter.in !== "path") addParameter(parameter);
   if (!isSafeMethod(operation.method)) addBody(follow(document, operation.definition.requestBody));
+  if (contentType !== undefined && !request.encoding)
+    throw new UnsupportedError("it has no body for contentType");
 
   const input = { type: "object", properties, required: requiredNames, additionalProperties: false };
   return { input: Object.keys(definitions).length > 0 ? { ...input, $defs: definitions } : input, request };

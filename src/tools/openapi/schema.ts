@@ -16,6 +16,7 @@ const SUBSCHEMAS = [
   "contains",
   "propertyNames",
 ];
+const COMPOSING = ["$ref", "allOf", "anyOf", "oneOf"];
 /** Defaults are dropped too: filling them in here would turn a partial update into a reset. */
 const DROPPED = /^(?:x-.*|default|examples?|xml|externalDocs|discriminator|nullable|\$id|\$schema)$/;
 
@@ -61,8 +62,12 @@ export function schemaConverter(document: JsonObject, definitions: JsonObject): 
       delete result[flag];
       if (schema[flag] && schema[bound] !== undefined) result[flag] = schema[bound];
     }
-    if (schema.nullable === true && typeof schema.type === "string") result.type = [schema.type, "null"];
-    return result;
+    if (schema.nullable !== true) return result;
+    const refusesNull =
+      COMPOSING.some((key) => key in result) || !listAt(result.enum ?? [null]).includes(null);
+    if (typeof schema.type === "string" && !refusesNull) return { ...result, type: [schema.type, "null"] };
+    const { description, ...rest } = result;
+    return { anyOf: [rest, { type: "null" }], ...(description !== undefined && { description }) };
   }
 
   return convert;

@@ -37,17 +37,21 @@ export async function loadOpenApi(
     return operation;
   }
 
-  function toolOf(operation: Operation, { paging, undo, ...facts }: OperationConfig): AnyTool {
-    const { input, request } = importOperation(document, operation, config);
+  function toolOf(operation: Operation, entry: OperationConfig): AnyTool {
+    const { paging, undo, contentType, success = config.success, ...facts } = entry;
+    const { input, request } = importOperation(document, operation, config, contentType);
     const name = nameOf(operation);
     const description = descriptionOf(operation);
-    const tool = httpTool({ name, description, ...facts, input, http: { ...request, paging } }, source);
+    const tool = httpTool(
+      { name, description, ...facts, input, http: { ...request, paging, success } },
+      source,
+    );
     // Paging gives the items of all pages, which the document does not describe.
     if (!paging) tool.output = outputOf(document, operation);
     if (!undo) return tool;
 
     const { args = {} } = undo;
-    const inverse = toolOf(find(undo.operation), {});
+    const inverse = toolOf(find(undo.operation), { contentType: undo.contentType });
     const { properties, required } = inverse.input as { properties: JsonObject; required: string[] };
     const stray = Object.keys(args).find((key) => own(properties, key) === undefined);
     const missing = required.find((key) => own(args, key) === undefined);

@@ -1,0 +1,56 @@
+import { isObject, type Json } from "../../util/json.js";
+import { childOf } from "../../util/pointer.js";
+
+// What a page of a list says about the pages after it.
+
+/** The value at a path such as `meta.next`. A key may have dots of its own, as `@odata.nextLink` does. */
+export function fieldAt(value: Json | undefined, path: string): Json | undefined {
+  for (let end = path.length; end > 0; end = path.lastIndexOf(".", end - 1)) {
+    const child = childOf(value, path.slice(0, end));
+    const found = end === path.length || child === undefined ? child : fieldAt(child, path.slice(end + 1));
+    if (found !== undefined) return found;
+  }
+  return undefined;
+}
+
+export function nextLink(headers: Headers): string | undefined {
+  return [...(headers.get("link") ?? "").matchAll(/<([^<>]*)>([^<]*)/g)].find(([, , parameters]) => {
+    const [, quoted, bare] = /;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))/i.exec(parameters!) ?? [];
+    return (quoted ?? bare)?.toLowerCase().split(" ").includes("next");
+  })?.[1];
+}
+
+export interface Field {
+  path: string;
+  /** Its key in lower case, with letters only. */
+  name: string;
+  value: Json;
+}
+
+const DEEPEST = 4;
+
+const nameOf = (key: string): string => key.toLowerCase().replace(/^x-|^@odata|[^a-z]/g, "");
+
+function* membersOf(value: Json, parents: readonly string[]): Generator<Field> {
+  if (!isObject(value) || parents.length === DEEPEST) return;
+  for (const [key, member] of Object.entries(value)) {
+    const path = [...parents, key];
+    yield { path: path.join("."), name: nameOf(key), value: member };
+    yield* membersOf(member, path);
+    if (!Array.isArray(member) || nameOf(key) !== "links") continue;
+    const index = member.findIndex((link) => childOf(link, "rel") === "next");
+    if (index >= 0) yield { path: [...path, index].join("."), name: "next", value: member[index]! };
+  }
+}
+
+/** A page's headers, and all of its body that is not in a list. */
+export function fieldsOf(body: Json, headers: Headers): Field[] {
+  const inHeaders = [...headers].map(([key, text]) => ({
+    path: `the ${key} header`,
+    name: nameOf(key),
+    value: text,
+  }));
+  const link = nextLink(headers);
+  const linked = link === undefined ? [] : [{ path: "the Link header", name: "next", value: link }];
+  return [...membersOf(body, []), ...inHeaders, ...linked];
+}
