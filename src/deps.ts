@@ -58,6 +58,8 @@ export interface Deps {
   emitter: Emitter;
   /** Every agent that may act. */
   agents: Agent[];
+  /** The waiting plans that this orchestrator has made a review of, where that stored nothing. */
+  reviewed: Set<string>;
   clock(this: void): number;
   newId(this: void): string;
   /** What any call of this agent is decided by. */
@@ -153,6 +155,7 @@ export async function createDeps(given: Config): Promise<Deps> {
     toolbox,
     agents,
     policyOf,
+    reviewed: new Set(),
     witness,
     journal: new Journal(driver, storeId, clock, (appended) => {
       witness.note(appended.at(-1)!.stream);

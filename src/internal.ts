@@ -44,3 +44,4 @@ export { oneAtATime } from "./util/promises.js";
 export { isObject, textOf } from "./util/json.js";
 export { outcomeNotes } from "./review/outcome-words.js";
 export { ACCOUNT_WORDS } from "./state/account.js";
+export { digestOfChoice } from "./state/shown.js";

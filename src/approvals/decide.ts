@@ -16,6 +16,7 @@ import { count, listed } from "../util/words.js";
 import { checkResult } from "./given-result.js";
 import type { Signer } from "./keys.js";
 import { isAsShown, raiseRequest } from "./request.js";
+import { checkDigest, isPreview, withChoice } from "./reviewed-digest.js";
 import { commentOf, isAuthentic, signStatement } from "./signature.js";
 import { isMet } from "./trust.js";
 
@@ -27,17 +28,6 @@ const HOW_TO_ANSWER: Record<Request["type"], string> = {
   undo: "has an undo to approve",
   cleanup: "has a clean-up to approve or reject",
 };
-
-function isPreview(state: AnyState, digest: string): boolean {
-  return state.kind === "plan" && state.request?.type === "plan" && state.previews.has(digest);
-}
-
-export function checkDigest(state: AnyState, digest: string): void {
-  const { request, kind, id } = state;
-  if (digest === request?.digest || isPreview(state, digest)) return;
-  const why = "so what was reviewed is not what would be signed. Review it again.";
-  throw new RefusedError("digest", `That digest is not the one that ${kind} ${id} waits on, ${why}`);
-}
 
 export function nothingWaits(state: AnyState, now: number): RefusedError {
   const status = state.statusAt(now);
@@ -167,7 +157,7 @@ export function signAnswer(
   options: SignOptions,
   now: number,
 ): Promise<Signature> {
-  const answer = withPreview(state, given, options);
+  const answer = withPreview(state, given, withChoice(state, given, options));
   const signer = options.signer ?? keyring.signer(options.passphrase);
   const { publicKey } = signer;
   trust.checkNotRetired(publicKey);

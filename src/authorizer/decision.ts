@@ -94,7 +94,7 @@ export type Refusal =
   /** Another plan is making a call with the same `once` values now. */
   | { kind: "contended" }
   /** Another plan has sent it, so it is left out. */
-  | { kind: "repeat"; earlier: EarlierCall; placement: Placement | undefined }
+  | { kind: "repeat"; earlier: EarlierCall; call: Call; placement: Placement | undefined }
   | { kind: "closed"; closure: Closure }
   /** Only a person may have this call made, or made again. */
   | { kind: "unsigned"; reason: string };

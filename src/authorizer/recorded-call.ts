@@ -104,6 +104,9 @@ export function undoWarning(record: CallRecord, facts: Facts): Divergence | unde
   const reasons = [
     number < state.calls.lastIrreversible &&
       "it came before a call that cannot be undone, which may rely on it",
+    number > state.calls.firstIrreversible &&
+      state.calls.stepOf(record)?.isCompensation &&
+      "it is a rollback or clean-up, after a call that cannot be undone and would be left without it",
     change ? change.message : !(tool && isApproved(record, tool, facts)) && NOT_IN_PLAN,
   ];
   const message = reasons.filter(Boolean).join("; ");

@@ -1,5 +1,6 @@
 import { describeOnce, onceIdentityOf } from "../divergence/once.js";
 import { diverge, placeOf, type Placement } from "../divergence/placement.js";
+import type { EarlierCall } from "../divergence/step-states.js";
 import type { Call } from "../plan/call.js";
 import type { CallRecord } from "../state/call-record.js";
 import {
@@ -37,31 +38,36 @@ export function checkRepeats(
   const admission = placement?.step.source.exceptions?.[placement.exception ?? -1];
   // Every run has the same clean-up.
   if (!isOnce && placement?.step.isCompensation) return undefined;
-  // This comes before any admission, since the review that left the call out is the later signature.
-  const shown = state.signedPreview?.repeats.get(effect.key);
-  if (shown && !shown.isSent) {
-    const { plan, standing, differs } = shown;
-    return { kind: "repeat", earlier: { plan, standing, differs }, placement };
-  }
-  // A person who admitted a call meant it.
-  if (!isOnce && admission) return undefined;
   const ask = (how: string, seen?: string[]): Refusal =>
-    diverge("limit", call, `${describeOnce(once!, call)} was ${how}`, {
+    diverge("limit", call, `${isOnce ? describeOnce(once!, call) : "this call"} was ${how}`, {
       ...placeOf(placement),
       repeats: true,
       ...(seen && { seen }),
     });
-  if (isOnce && !admission?.repeats && state.calls.stepStates.once.get(onceIdentityOf(name, once, call)!))
-    return ask("sent by this plan already");
+  const leaveOut = (earlier: EarlierCall): Refusal => ({ kind: "repeat", earlier, placement, call });
+  // This outweighs an admission, since a later one takes the call out of the signed preview.
+  const shown = state.signedPreview?.repeats.get(effect.key);
+  const isLeftOut = shown !== undefined && !shown.isSent;
+  // A person who admitted a call meant it.
+  if (!isLeftOut && !isOnce && admission) return undefined;
+  const isOwnRepeat = isOnce && state.calls.stepStates.once.get(onceIdentityOf(name, once, call)!);
+  if (!isLeftOut && isOwnRepeat && !admission?.repeats) return ask("sent by this plan already");
 
   const others = effects.get(effect.key);
+  // The index knows a call from before its tool had `once` under another key.
+  if (isLeftOut && (others ? shown.seen?.length === 0 : isAhead)) {
+    const { plan, standing, differs } = shown;
+    return leaveOut({ plan, standing, differs });
+  }
   if (!others) return isAhead ? undefined : { kind: "unread", key: effect.key };
   if (others.some(({ standing }) => standing === "running")) return { kind: "contended" };
-  const other = telling(unseen(others, [...(shown?.seen ?? []), ...(admission?.seen ?? [])]), effect);
-  if (!other) return undefined;
+  const seen = isLeftOut ? [] : [...(shown?.seen ?? []), ...(admission?.seen ?? [])];
+  const other = telling(unseen(others, seen), effect);
+  if (!other)
+    return isLeftOut ? ask(`to be left out, but no longer counts as sent by plan ${shown.plan}`) : undefined;
   const earlier = earlierCallOf(other, effect);
   const needsPerson = earlier.standing === "unsure" && state.signedPreview?.choice !== "skip";
-  return needsPerson ? ask(earlierWords(earlier), marksOf(others)) : { kind: "repeat", earlier, placement };
+  return needsPerson ? ask(earlierWords(earlier), marksOf(others)) : leaveOut(earlier);
 }
 
 /** While a call waited to be sent again, another plan may have sent its values. */

@@ -2,6 +2,7 @@ import { Option, type Command } from "commander";
 import {
   commentOf,
   count,
+  digestOfChoice,
   InputError,
   RefusedError,
   visibleText,
@@ -153,7 +154,10 @@ export async function signedReply(
   digest: string,
   skip?: boolean,
 ): Promise<Reply> {
-  const isOpen = outcome.request?.digest === digest || outcome.request?.type === "plan";
+  const { request } = outcome;
+  const isOpen =
+    request &&
+    (request.type === "plan" || [request.digest, digestOfChoice(request.digest, "skip")].includes(digest));
   const quorum = isOpen ? (await (await context.open()).review(outcome.id, { skip })).quorum : undefined;
   const needed = await stillNeeded(context, quorum ?? []);
   return { json: { ...outcome, quorum }, text: lines("Signed.", ...needed, statusText(context, outcome)) };

@@ -8,9 +8,10 @@ import { replacementOf } from "./admission.js";
 import type { Slot } from "./compiled-plan.js";
 import type { Divergence } from "./divergence.js";
 import type { Intended } from "./envelope.js";
+import { onceIdentityOf } from "./once.js";
 import { isAdmitted, type Placement } from "./placement.js";
 import type { Progress } from "./progress.js";
-import type { Projection } from "./usage.js";
+import { identityOf, type Projection } from "./usage.js";
 
 // The call that the plan itself makes for a slot.
 
@@ -78,4 +79,13 @@ export function needsValues(slot: Slot, progress: Progress): boolean {
     return false;
   const replacement = replacementOf(slot, progress);
   return !replacement || replacement.later !== undefined;
+}
+
+/** Whether the plan itself names this call's effect for the slot. If it only leaves room for it, another call may take the slot. */
+export function isSlotsOwn(slot: Slot, call: Call, progress: Progress): boolean {
+  const planned = plannedCall(slot, call.tool, progress);
+  const effectOf = (each: Call): string | undefined =>
+    onceIdentityOf(each.tool.name, each.tool.once, each) ??
+    (each.unknownArgs.length === 0 ? identityOf(each.tool.name, each.args) : undefined);
+  return planned.kind === "call" && effectOf(planned.call) === effectOf(call);
 }

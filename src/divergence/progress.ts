@@ -84,7 +84,7 @@ export class ProgressTracker {
   /** The first required block that is not finished. */
   #frontier = 0;
   #rollbackFailed = false;
-  /** The first read whose `expect` will never be seen to hold. What follows it in order is dropped. */
+  /** The first step whose `expect` will never be seen to hold. What follows it in order is dropped. */
   #firstUnmetPrecondition = Infinity;
   readonly #blocks: BlockProgress[];
 
@@ -109,6 +109,7 @@ export class ProgressTracker {
       underWay: undefined,
       results: undefined,
     }));
+    for (const block of plan.blocks) if (stepStates.of(block.id).leftOut) this.#noteUnmetPrecondition(block);
     // No slot is ready until the run starts.
     if (stepStates.now) this.#advance(plan.blocks.filter((block) => !block.inOrder));
   }
@@ -232,11 +233,18 @@ export class ProgressTracker {
 
   #isUnmetPrecondition(block: Block): boolean {
     const [read] = block.members;
-    if (block.source.steps || !block.required || !read!.isCheck) return false;
+    if (block.source.steps || !block.required || !read!.expect) return false;
+    if (!read!.isCheck) return this.#lacksExpectedWrite(read!);
     return (
       this.#isBroken(block) ||
       this.#blocks[block.index]!.settled.some((_, element) => BREAKS.has(this.stateOf(read!, element)))
     );
+  }
+
+  /** Whether a write with an `expect` is left out for another plan's call that is not known to have gone well. */
+  #lacksExpectedWrite({ id }: CallStep): boolean {
+    const { leftOut = [] } = this.stepStates.of(id);
+    return [...leftOut.values()].some(({ standing }) => standing !== "made");
   }
 
   /** Whether its round ended before it had finished. */

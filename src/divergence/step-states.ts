@@ -29,6 +29,8 @@ export interface EarlierCall {
 /** What a signed preview showed of one step: for each call, the arguments that expressions gave. */
 export interface ShownValues {
   calls: JsonObject[];
+  /** Where a call's other values follow from its row: for each call, what the plan reads of that row. */
+  rows?: string[];
   /** Its list was not known, so one entry stands for all of its calls. */
   isUnlisted?: true;
 }

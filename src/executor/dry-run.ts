@@ -34,7 +34,7 @@ export interface DryRun {
 }
 
 type DryPlan = Pick<PlanState, "resolved"> &
-  Partial<Pick<PlanState, "id" | "number" | "calls" | "ended" | "signedPreview">>;
+  Partial<Pick<PlanState, "id" | "number" | "calls" | "declined" | "ended" | "signedPreview">>;
 
 /** Makes the reads that come before the first write, and those whose results the plan uses. */
 async function makeReads(
@@ -100,11 +100,11 @@ function listWrites({ facts, preview }: DryRun, view: View): void {
 
 /** Makes the reads that a plan's writes depend on, and shows the writes that are left. It stores nothing. */
 export async function dryRun(deps: Deps, plan: DryPlan, options: DryRunOptions = {}): Promise<DryRun> {
-  const { id, number = 0, resolved, calls, ended, signedPreview } = plan;
+  const { id, number = 0, resolved, calls, declined = new Map(), ended, signedPreview } = plan;
   // With the order taken away, each read is ready as soon as what it reads is there.
   const document = structuredClone(resolved.document);
   for (const { step } of walkSteps(document)) Object.assign(step, { after: [], concurrency: undefined });
-  const facts = simulatedFacts({ ...resolved, document }, deps, calls?.stepStates);
+  const facts = simulatedFacts({ ...resolved, document }, deps, calls && { calls, declined });
   const preview: Preview = { id, reads: 0, writes: [], divergences: [], failures: [] };
   const run: DryRun = { preview, facts, read: new Set(), repeats: [] };
   if (ended && calls?.stepStates.now) return run;

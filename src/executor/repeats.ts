@@ -5,12 +5,14 @@ import type { Deps } from "../deps.js";
 import type { Block } from "../divergence/compiled-plan.js";
 import { placementIn } from "../divergence/planned-call.js";
 import { Projection } from "../divergence/usage.js";
-import { knownCalls } from "../review/known-calls.js";
-import { earlierCallOf, marksOf, RECENT_MS, telling, type EffectKey } from "../state/effects.js";
+import { isNewCall } from "../review/effects.js";
+import { knownCalls, leftOutBy } from "../review/known-calls.js";
+import { progressWithout } from "../review/remaining-work.js";
+import { earlierCallOf, effectKeyIn, marksOf, RECENT_MS, telling, type EffectKey } from "../state/effects.js";
 import type { LeftOut } from "../state/events.js";
 import { findHead } from "../state/load.js";
 import { PlanState } from "../state/plan-state.js";
-import type { Repeat } from "../state/shown.js";
+import { decideRepeats, isSettled, type Repeat } from "../state/shown.js";
 import { markIndexed, readEffects, unindexedPlans, type Effects } from "../store/effects.js";
 import { RefusedError } from "../util/errors.js";
 import type { Session } from "./session.js";
@@ -43,10 +45,12 @@ async function lookUp(deps: Store, keys: readonly string[], stream: number): Pro
   return driver.read(readEffects(driver.dialect, keys, stream, deps.clock() - RECENT_MS));
 }
 
-/** What a review says of the plan's calls. With `once`, the run decides on one that another plan is making now. */
-export async function findRepeats(deps: Store, view: View, stream: number): Promise<Repeat[]> {
-  const keys = new Map<string, EffectKey>();
-  for (const { effect } of knownCalls(view, view.progress.plan.steps.values())) keys.set(effect.key, effect);
+/** With `once`, the run decides on a call that another plan is making now. */
+async function repeatsAmong(
+  deps: Store,
+  keys: ReadonlyMap<string, EffectKey>,
+  stream: number,
+): Promise<Repeat[]> {
   // A call from before its tool had `once` is known by all of its arguments.
   const wholeKeys = [...keys.values()].flatMap(({ identity }) => identity || []);
   const effects = await lookUp(deps, [...keys.keys(), ...wholeKeys], stream);
@@ -62,6 +66,34 @@ export async function findRepeats(deps: Store, view: View, stream: number): Prom
       ...(other.isUnfinished && { isUnfinished: true }),
     };
   });
+}
+
+function keysAhead(view: View): Map<string, EffectKey> {
+  const keys = new Map<string, EffectKey>();
+  for (const { effect } of knownCalls(view, view.progress.plan.steps.values())) keys.set(effect.key, effect);
+  return keys;
+}
+
+/** What a review says of the plan's calls. */
+export async function findRepeats(deps: Store, view: View, stream: number): Promise<Repeat[]> {
+  const repeats = await repeatsAmong(deps, keysAhead(view), stream);
+  if (!repeats.some(isSettled) || repeats.every(isSettled)) return repeats;
+  const leftOut = leftOutBy(decideRepeats(repeats, undefined), view);
+  const left = keysAhead({ ...view, progress: progressWithout(view.progress, leftOut) });
+  return repeats.map((each) =>
+    isSettled(each) || left.has(each.key) ? each : { ...each, isDependent: true },
+  );
+}
+
+/** What a review says of the calls that an amendment would admit, unless being a repeat is why they are in it. */
+export function findAdmittedRepeats(
+  deps: Store,
+  { request, resolved, number }: PlanState,
+): Promise<Repeat[]> {
+  const keys = request!.divergences
+    .filter((each) => isNewCall(each) && !each.repeats)
+    .flatMap((each) => effectKeyIn(each, resolved) ?? []);
+  return repeatsAmong(deps, new Map(keys.map((each) => [each.key, each])), number);
 }
 
 /** Stores that the known repeats in these blocks are left out. Gives what it looked up, or nothing if it left any out. */

@@ -1,16 +1,15 @@
 import type { Allowed, Facts } from "../authorizer/decision.js";
 import type { Deps } from "../deps.js";
-import type { StepStates } from "../divergence/step-states.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import { unmetExpectation } from "../state/expectation.js";
-import { PlanState } from "../state/plan-state.js";
+import { PlanState, type EarlierRun } from "../state/plan-state.js";
 import type { Json } from "../util/json.js";
 import { intentOf } from "./intent.js";
 
 // A run that is stored nowhere, for `check` and for a dry run.
 
 /** The facts of a plan as if it were signed and started. They can be decided on, and earn no permit. */
-export function simulatedFacts(resolved: ResolvedPlan, deps: Deps, after?: StepStates): Facts {
+export function simulatedFacts(resolved: ResolvedPlan, deps: Deps, after?: EarlierRun): Facts {
   const common = deps.factsOf(resolved.agent.name);
   const state = PlanState.inMemory(resolved, common.now, "running", { after });
   return {

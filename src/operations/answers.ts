@@ -51,7 +51,8 @@ async function repeatsToAnswer(deps: Deps, state: PlanState, options: SignOption
       "digest",
       `Plan ${state.id} has calls that another plan has sent, and that no review has shown. Review it again.`,
     );
-  const isUnseen = state.previewsStored === 0 && !options.byPerson && options.repeats === undefined;
+  const wasReviewed = state.previewsStored > 0 || deps.reviewed.has(state.id);
+  const isUnseen = !wasReviewed && !options.byPerson && options.repeats === undefined;
   const answered = isUnseen ? repeats.filter(isSettled) : repeats;
   return answered.length > 0 ? { repeats: answered } : {};
 }
@@ -81,6 +82,7 @@ export async function answer(
     now,
   );
   await addSignature(deps, state, signature, { reason, readMs });
+  deps.reviewed.delete(id);
   return cleanUpIfStopped(deps, state);
 }
 

@@ -1,6 +1,8 @@
+import { isLost } from "../authorizer/lookahead.js";
 import type { Deps } from "../deps.js";
 import type { Block, CallStep } from "../divergence/compiled-plan.js";
 import type { Preview, PreviewedWrite } from "../divergence/preview.js";
+import { rowKeyOf } from "../divergence/shown-values.js";
 import type { ShownValues } from "../divergence/step-states.js";
 import { dryRun, type DryRun } from "../executor/dry-run.js";
 import { asForeseen } from "../executor/foreseen.js";
@@ -23,6 +25,7 @@ function earlyReads({ plan, progress }: PlanState): Set<string> {
   let hasWritten = false;
   for (const block of plan.blocks) {
     if (progress.hasStarted(block) && progress.statusOf(block) === "finished") continue;
+    if (isLost(block, progress) && !progress.hasStarted(block)) continue;
     let isLate: boolean =
       (block.inOrder && hasWritten) || [...block.after, ...block.reads].some((each) => afterWrite.has(each));
     for (const step of block.members) {
@@ -62,15 +65,22 @@ function valuesOf(
     for (const call of timed.length > 0 ? calls : []) call.later = [...new Set([...call.later, ...timed])];
     const isListed = step.isRequired && !step.isRollback && step.reversibility !== "reversible";
     if (!isListed || ![step.block, ...step.block.reads].some(wasRead)) continue;
-    const shown = calls
-      .filter(({ element }) => !outside.has(`${step.id} ${element}`))
-      .map(({ args, later }) =>
-        Object.fromEntries(
-          steady.filter((name) => !later.includes(name)).map((name) => [name, own(args, name) ?? null]),
-        ),
-      );
+    const within = calls.filter(({ element }) => !outside.has(`${step.id} ${element}`));
+    const shown = within.map(({ args, later }) =>
+      Object.fromEntries(
+        steady.filter((name) => !later.includes(name)).map((name) => [name, own(args, name) ?? null]),
+      ),
+    );
     const isUnlisted = calls.some(({ element }) => element === undefined);
-    values.push([step.id, { calls: shown, ...(isUnlisted && { isUnlisted }) }]);
+    // An amount that was shown for one row must not go to the payee that another row's earlier call gives.
+    const restsOnRow =
+      step.block.members.some(({ id }) => step.names.includes(id)) ||
+      calls.some(({ later }) => later.some((name) => steady.includes(name)));
+    const rows =
+      step.block.forEach && !isUnlisted && restsOnRow
+        ? within.map(({ element }) => rowKeyOf({ step, element: element! }, facts.state.progress))
+        : undefined;
+    values.push([step.id, { calls: shown, ...(rows && { rows }), ...(isUnlisted && { isUnlisted }) }]);
   }
   return Object.fromEntries(values);
 }

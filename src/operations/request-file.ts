@@ -1,12 +1,12 @@
 import { z } from "zod";
 import {
   addSignature,
-  checkDigest,
   nothingWaits,
   requestRate,
   signAnswer,
   type SigningDeps,
 } from "../approvals/decide.js";
+import { checkDigest, withChoice } from "../approvals/reviewed-digest.js";
 import { Keyring } from "../approvals/keys.js";
 import { approverSchema, quorumSchema, Trust } from "../approvals/trust.js";
 import { historyOf } from "../audit/history.js";
@@ -185,7 +185,7 @@ export class ExportedRequest {
       this.#deps,
       this.#state,
       answer,
-      { ...options, digest },
+      { ...withChoice(this.#state, answer, options), digest },
       this.#clock(),
     );
     return { format: "asplanned signature 1", signature, reason, readMs };

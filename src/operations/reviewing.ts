@@ -1,6 +1,7 @@
 import { requestRate } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
 import { dryRun } from "../executor/dry-run.js";
+import { findAdmittedRepeats } from "../executor/repeats.js";
 import type { ReviewContext } from "../review/context.js";
 import { reviewOf } from "../review/review-of.js";
 import type { Review, ReviewRows } from "../review/review.js";
@@ -32,12 +33,13 @@ export interface ReviewOptions {
   allRows?: boolean;
 }
 
-type Beside = Pick<ReviewContext, "preview" | "shown">;
+type Beside = Pick<ReviewContext, "preview" | "shown" | "repeats" | "repeated">;
 
 /** Signatures add up only if they are for the same thing, so a later approver is shown what the first was. */
 async function besideWaitingPlan(deps: Deps, state: PlanState, options: ReviewOptions): Promise<Beside> {
   const first = state.signatures[0]?.statement.answer;
   const signed = first && (state.previews.get(first.preview ?? "") ?? {});
+  const repeats = options.repeats ?? first?.repeats;
   const isAuto = options.preview === "auto" && !options.admit;
   let previews = isAuto
     ? !signed || Object.keys(signed).some((part) => part !== "repeats")
@@ -48,13 +50,15 @@ async function besideWaitingPlan(deps: Deps, state: PlanState, options: ReviewOp
       deps.logger.warn({}, `The review has no preview: ${messageOf(error)}`);
       previews = false;
     });
-  if (!previews) return { shown: await storeShown(deps, state, await shownWithoutReads(deps, state)) };
+  deps.reviewed.add(state.id);
+  if (!previews)
+    return { repeats, shown: await storeShown(deps, state, await shownWithoutReads(deps, state)) };
   const admit = options.admit ?? signed?.outside?.action === "admit";
-  const { preview, shown } = await previewPlan(deps, state, { admit, repeats: options.repeats });
+  const { preview, shown } = await previewPlan(deps, state, { admit, repeats });
   // With nothing read, the steps show the same calls.
   const addsNothing =
     isAuto && preview.reads === 0 && preview.failures.length === 0 && preview.divergences.length === 0;
-  return { shown: await storeShown(deps, state, shown), preview: addsNothing ? undefined : preview };
+  return { repeats, shown: await storeShown(deps, state, shown), preview: addsNothing ? undefined : preview };
 }
 
 async function contextFor(deps: Deps, state: AnyState, options: ReviewOptions): Promise<ReviewContext> {
@@ -67,6 +71,8 @@ async function contextFor(deps: Deps, state: AnyState, options: ReviewOptions): 
     await deps.toolbox.load();
     beside = { preview: (await dryRun(deps, state)).preview };
   }
+  if (state.kind === "plan" && state.request?.type === "amendment" && !skip)
+    beside.repeated = await findAdmittedRepeats(deps, state);
   return {
     now: deps.clock(),
     skip,

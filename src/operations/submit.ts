@@ -1,5 +1,5 @@
 import { activeScopes } from "../approvals/active-scopes.js";
-import { checkDigest } from "../approvals/decide.js";
+import { checkDigest } from "../approvals/reviewed-digest.js";
 import type { Deps } from "../deps.js";
 import type { Investigation } from "../executor/investigation.js";
 import { sameContent, type ResolvedPlan } from "../plan/resolved-plan.js";

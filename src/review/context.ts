@@ -3,7 +3,7 @@ import type { Preview } from "../divergence/preview.js";
 import type { Contracts } from "../plan/tool-contract.js";
 import type { Budget } from "../policy/budget.js";
 import type { PlanState } from "../state/plan-state.js";
-import type { Reviewed } from "../state/shown.js";
+import type { Repeat, Reviewed } from "../state/shown.js";
 import type { Tracer } from "./provenance.js";
 import type { RemainingWork } from "./remaining-work.js";
 
@@ -15,6 +15,8 @@ export interface ReviewContext extends Reviewed {
   /** Holds every row of each batch and of the preview, and not only the first. */
   allRows?: boolean | undefined;
   preview?: Preview | undefined;
+  /** The calls in an amendment that other plans have sent. */
+  repeated?: readonly Repeat[] | undefined;
   /** Without it, the quorum is not shown. */
   trust?: Pick<Trust, "quorumOf" | "nameOf"> | undefined;
   /** Tools at hand. One that matches its pin lets the review show computed values as its schema reshapes them. */

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
+import { isLost } from "../authorizer/lookahead.js";
 import { CompiledPlan } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
+import type { Progress } from "../divergence/progress.js";
 import { isLeftUndone } from "../divergence/rounds.js";
 import { PHASES } from "../plan/document.js";
 import { amendedPlan } from "../state/amend.js";
@@ -24,6 +26,7 @@ import { previewOf, totalsOfCalls } from "./preview.js";
 import { progressOf, sentSentence, standingSentence } from "./progress-words.js";
 import { Tracer } from "./provenance.js";
 import { progressUnder, remainingWorkOf } from "./remaining-work.js";
+import { admittedRepeatSentences } from "./repeat-words.js";
 import type { Review, ReviewSection, ReviewStep } from "./review.js";
 import { describeSteps, sectionOf } from "./steps.js";
 import { caution, warningsOf } from "./warnings.js";
@@ -48,15 +51,12 @@ function sectionsOf({ plan }: PlanState, steps: ReviewStep[], title = TITLES.ste
   });
 }
 
-/** The steps as they would stand once the request is answered. */
-function stepsAfter(context: PlanContext, request: Request, action: "approve" | "skip"): ReviewStep[] {
+/** The plan as it would stand once the request is answered. */
+function answered(context: PlanContext, request: Request, action: "approve" | "skip"): PlanContext {
   const { state } = context;
   const plan = new CompiledPlan(amendedPlan(state.plan, request, action));
   const abandoned = action === "skip" ? request.divergences.flatMap(({ call }) => call ?? []) : [];
-  return describeSteps({
-    ...context,
-    work: remainingWorkOf(state, context, progressUnder(state, plan, abandoned)),
-  });
+  return { ...context, work: remainingWorkOf(state, context, progressUnder(state, plan, abandoned)) };
 }
 
 function wholePlan(context: PlanContext): Matter {
@@ -125,7 +125,7 @@ function standing(context: PlanContext): Matter {
 function amendment(context: PlanContext, request: Request): Matter {
   const { state } = context;
   const { divergences } = request;
-  const left = stepsAfter(context, request, "approve");
+  const left = describeSteps(answered(context, request, "approve"));
   const changed = new Set(divergences.filter(({ kind }) => kind === "definition").map(({ tool }) => tool));
   const resigned = left.filter(
     ({ tool, calls }) => calls > 0 && (changed.has("") || (changed.has(tool) && own(request.tools, tool))),
@@ -150,6 +150,7 @@ function amendment(context: PlanContext, request: Request): Matter {
       ...(isDenied
         ? ["A call is DENIED by policy, so this cannot be approved."]
         : worstCase(direct, "Approving admits", "")),
+      ...(isDenied ? [] : admittedRepeatSentences(context.repeated)),
       ...worstCase(totalsOf(resigned), "Approving signs again at most"),
       ...(isDeepStrictEqual({ ...totals, reads: 0 }, { ...direct, reads: 0 })
         ? []
@@ -166,10 +167,23 @@ function amendment(context: PlanContext, request: Request): Matter {
   };
 }
 
+/** A step that names a dropped one in `after` is not dropped with it. */
+function orderSentences(steps: readonly ReviewStep[], progress: Progress): string[] {
+  return steps.flatMap(({ id, calls }) => {
+    const step = progress.plan.steps.get(id)!;
+    const missing =
+      progress.missingBefore(step) ?? step.block.after.find((block) => isLost(block, progress))?.id;
+    return calls > 0 && step.block.phase === "steps" && missing
+      ? `Step ${id} was to come after ${missing}, so the run will halt and ask before it.`
+      : [];
+  });
+}
+
 function skip(context: PlanContext, request: Request): Matter {
   const { state } = context;
   const { divergences } = request;
-  const left = stepsAfter(context, request, "skip");
+  const after = answered(context, request, "skip");
+  const left = describeSteps(after);
   const totals = totalsOf(left);
   const worst = worstCase(totals, "What will still run: at most");
   const named = new Set(divergences.flatMap(({ step }) => step ?? []));
@@ -183,6 +197,7 @@ function skip(context: PlanContext, request: Request): Matter {
     headline: [
       `Skipping ${effects.filter(Boolean).join(", and ")}.`,
       ...(worst.length > 0 ? worst : ["No other write will run."]),
+      ...orderSentences(left, after.work.progress),
       sentSentence(state),
     ],
     totals,

@@ -63,7 +63,9 @@ export function remainingWorkOf(
   const standing = { isOver, isExpired, retries, unmade, foreseen };
   const work = new RemainingWork(progress ?? state.progress, tools, standing);
   const leftOut = signed && !progress && !isOver ? leftOutBy(signed.repeats, work.uncheckedView) : [];
-  return leftOut.length > 0 ? new RemainingWork(progressWithout(state, leftOut), tools, standing) : work;
+  return leftOut.length > 0
+    ? new RemainingWork(progressWithout(state.progress, leftOut), tools, standing)
+    : work;
 }
 
 /** What the approval holds beyond the plan, or would hold if this review were signed. */
@@ -74,12 +76,12 @@ export function previewInForce(
   return request?.type === "plan" ? shown && signedPreviewOf(shown.content, repeats) : signedPreview;
 }
 
-function progressWithout(state: PlanState, calls: readonly LeftOut[]): Progress {
+export function progressWithout(progress: Progress, calls: readonly LeftOut[]): Progress {
   const stepStates = new StepStatesWriter();
-  stepStates.copyFrom(state.calls.stepStates as StepStatesWriter);
+  stepStates.copyFrom(progress.stepStates as StepStatesWriter);
   for (const { step, element, ...earlier } of calls)
     (stepStates.of(step).leftOut ??= new Map()).set(element, earlier);
-  return new ProgressTracker(state.plan, stepStates);
+  return new ProgressTracker(progress.plan, stepStates);
 }
 
 interface Standing {

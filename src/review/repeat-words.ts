@@ -24,7 +24,7 @@ function whatOf(repeats: readonly Decided[]): string {
   const calls = count(repeats.length, "call was", "calls were");
   if (standing === "in-doubt") return `${calls} SENT ALREADY by ${by}${other}, where the outcome is in doubt`;
   if (standing === "unsure")
-    return `${calls} SENT ALREADY by ${by}${other}, gave no result, and may have had an effect`;
+    return `${calls} SENT ALREADY by ${by}${other}, failed there, and may have had an effect`;
   const stopped = seen === undefined && repeats.some(({ isUnfinished }) => isUnfinished);
   return `${calls} ${seen === undefined ? "SENT" : "DONE"} ALREADY by ${by}${other}${stopped ? `, which ${plans.length > 1 ? "did not all" : "did not"} complete` : ""}`;
 }
@@ -35,7 +35,7 @@ export function repeatSentences(decided: SignedPreview["repeats"], choice: Repea
   const mustChoose = choice === undefined && needsChoice(all);
   const groups = new Map<string, Decided[]>();
   for (const each of all)
-    getOrCreate(groups, `${each.standing} ${each.seen === undefined}`, () => []).push(each);
+    getOrCreate(groups, `${each.standing} ${each.seen === undefined} ${each.isSent}`, () => []).push(each);
   const sentences = Array.from(groups.values(), (repeats) => {
     const [first] = repeats as [Decided];
     const them = repeats.length > 1 ? "them" : "it";
@@ -46,4 +46,13 @@ export function repeatSentences(decided: SignedPreview["repeats"], choice: Repea
   return mustChoose
     ? [...sentences, `Approving needs a choice: to skip the ${open}, or to send again.`]
     : sentences;
+}
+
+/** The same for the calls that an amendment would admit. `once` still holds them, and the run asks about one that failed. */
+export function admittedRepeatSentences(repeats: readonly Repeat[] = []): string[] {
+  const told = repeats.filter((each) => each.seen === undefined || isSettled(each));
+  return repeatSentences(
+    new Map(told.map((each) => [each.key, { ...each, isSent: !isSettled(each) }])),
+    "send",
+  );
 }

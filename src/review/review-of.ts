@@ -1,5 +1,7 @@
 import { checkAnswer } from "../approvals/decide.js";
 import type { AnyState } from "../state/load.js";
+import type { Request } from "../state/request.js";
+import { digestOfChoice } from "../state/shown.js";
 import { RefusedError } from "../util/errors.js";
 import { answersTo } from "./answers.js";
 import { commentFacts } from "./comments.js";
@@ -19,6 +21,16 @@ function typeOf(state: AnyState, { now, skip }: ReviewContext): Review["type"] {
   return "skip";
 }
 
+function digestsOf(
+  request: Request,
+  { shown, skip, repeats }: ReviewContext,
+): Pick<Review, "digest" | "requestDigest"> {
+  const choice = skip ? "skip" : shown?.content.repeats && repeats;
+  const plain = shown?.digest ?? request.digest;
+  const digest = choice ? digestOfChoice(plain, choice) : plain;
+  return digest === request.digest ? { digest } : { digest, requestDigest: request.digest };
+}
+
 /** The review of whatever a plan or scope waits on. It needs no tools, no store and no model, and changes nothing. */
 export function reviewOf(state: AnyState, context: ReviewContext): Review {
   const { id, kind, revision, request, expiresAt } = state;
@@ -34,8 +46,7 @@ export function reviewOf(state: AnyState, context: ReviewContext): Review {
     type,
     status: state.statusAt(now),
     revision,
-    ...(isAsked && { digest: request!.digest }),
-    ...(isAsked && context.shown && { digest: context.shown.digest, requestDigest: request!.digest }),
+    ...(isAsked && digestsOf(request!, context)),
     ...body,
     warnings: [...body.warnings, ...(isAsked ? budgetWarnings(context) : [])],
     reasons: (isAsked && request!.reasons) || [],

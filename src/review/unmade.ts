@@ -91,11 +91,14 @@ export function unmadeCleanUp({ plan, progress }: PlanState): Divergence[] {
   return steps.flatMap((step) => {
     if (!step.isCleanUp || !step.isRequired) return [];
 
-    const lost = statesOf(step, progress).flatMap((state, element) =>
-      state === "lost" && isDue(step, element, progress) && !wasWaived(step, element)
-        ? cannotBeMade({ step, element }, "a step that it needs gave no result, or not the expected one")
-        : [],
-    );
+    const lost = statesOf(step, progress).flatMap((state, element) => {
+      const earlier = progress.stepStates.of(step.id).leftOut?.get(element);
+      const isLost = earlier ?? (state === "lost" && !wasWaived(step, element));
+      const why = earlier
+        ? `it was ${earlierWords(earlier)}`
+        : "a step that it needs gave no result, or not the expected one";
+      return isLost && isDue(step, element, progress) ? cannotBeMade({ step, element }, why) : [];
+    });
     return [
       ...lost,
       ...missingRows(step, progress).map((why) => cannotBeMade({ step, element: undefined }, why)),
@@ -142,6 +145,7 @@ function wasMadeAsExtra(step: CallStep, element: number, { plan, progress, calls
       const planned = unlessFaulty(() => step.envelope.intended(step.written, bindings, undefined));
       const isSame = ([name, value]: [string, Json]): boolean => jsonEqual(admitted.args?.[name], value);
       return (
+        !(holder.block.forEach && holder.isReplacedBy(admitted)) &&
         planned?.unknownArgs.length === 0 &&
         Object.entries(planned.args).every(isSame) &&
         ![...calls.givenUp, ...calls.unsettled.values()].some(isUnmade)

@@ -81,6 +81,10 @@ export class CallTableWriter {
     return [...this.#givenUp.values()];
   }
 
+  get firstIrreversible(): number {
+    return this.#irreversible[0] ?? Infinity;
+  }
+
   get lastIrreversible(): number {
     return this.#irreversible.at(-1) ?? 0;
   }
@@ -234,8 +238,9 @@ export class CallTableWriter {
     for (const { step: id, element, ...earlier } of calls) {
       const [step, stepState] = [this.plan().steps.get(id)!, this.stepStates.of(id)];
       if (stepState.states[element] !== undefined) throw new Error("the call was sent");
-      // The look ahead caches by progress which blocks are lost, and a step with no list can make some so.
-      if (!step.block.forEach || !this.#progress?.isOpen({ step, element })) this.forgetProgress();
+      // The look ahead caches by progress which blocks are lost.
+      const losesBlocks = !step.block.forEach || (step.expect && earlier.standing !== "made");
+      if (losesBlocks || !this.#progress?.isOpen({ step, element })) this.forgetProgress();
       (stepState.leftOut ??= new Map()).set(element, earlier);
       this.refused.delete(`${id} ${element}`);
       this.#progress?.update({ step, element });
@@ -463,6 +468,7 @@ export interface CallTable extends Pick<CallTableWriter, "stepOf" | "withStatus"
   readonly byAttempt: ReadonlyMap<string, number>;
   readonly counts: Readonly<CallCounts>;
   readonly irreversibleByTool: ReadonlyMap<string, number>;
+  readonly firstIrreversible: number;
   readonly lastIrreversible: number;
   readonly isInexact: boolean;
 }

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import type { Divergence } from "../divergence/divergence.js";
 import { onceIdentityOf } from "../divergence/once.js";
 import type { EarlierCall } from "../divergence/step-states.js";
 import { identityOf } from "../divergence/usage.js";
@@ -39,8 +40,18 @@ export function effectKeyOf(resolved: ResolvedPlan, tool: string, call: Sent): E
   return once === undefined ? { key: identity } : { key: keyIn(resolved, once), identity };
 }
 
+/** The key of the call that a request is about. */
+export function effectKeyIn(
+  { tool, args, reversibility, later }: Divergence,
+  resolved: ResolvedPlan,
+): EffectKey | undefined {
+  return args && reversibility && effectKeyOf(resolved, tool, { args, reversibility, unknownArgs: later });
+}
+
 function standingOf(call: CallRecord): Standing | undefined {
   const account = accountOf(call);
+  // A result that broke its `expect`, such as a declined charge, does not show that the work is done.
+  if (account === "made" && call.status !== "done") return "unsure";
   if (account === "refused") return undefined;
   if (account === "failed") return "unsure";
   return account === "skipped" ? call.doubt && "unsure" : account;
@@ -97,6 +108,6 @@ export function earlierWords({ plan, standing, differs }: EarlierCall): string {
   const sent = `sent by plan ${plan}${differs ? ", with other values beside those of its once" : ""}`;
   if (standing === "made") return sent;
   return standing === "in-doubt"
-    ? `${sent}, where its outcome is in doubt and waits to be resolved`
-    : `${sent}, where it gave no result and may have had an effect`;
+    ? `${sent}, where its outcome was in doubt; that plan answers for it`
+    : `${sent}, where it failed and may have had an effect`;
 }

@@ -4,7 +4,7 @@ import type { Divergence } from "../divergence/divergence.js";
 import { compensationIn } from "../divergence/placement.js";
 import { onlyAddsReads } from "../divergence/rounds.js";
 import type { Progress } from "../divergence/progress.js";
-import type { StepStates, StepStatesWriter } from "../divergence/step-states.js";
+import type { StepStatesWriter } from "../divergence/step-states.js";
 import { identityOf } from "../divergence/usage.js";
 import { walkSteps, type PlanDocument } from "../plan/document.js";
 import { fileKeyOf, type PinnedFile } from "../plan/pinned-file.js";
@@ -19,6 +19,7 @@ import { amendedPlan, isSameCall } from "./amend.js";
 import type { CallRecord } from "./call-record.js";
 import { CallTableWriter, type CallTable } from "./call-table.js";
 import { coveredBy, type Covered } from "./covered.js";
+import { effectKeyIn } from "./effects.js";
 import type { EndStatus, EventOf, GoalCheck, Origin, PlanEvent } from "./events.js";
 import { extendedPlan, originAfter, withSteps } from "./goal-check.js";
 import { listingOf } from "./listing.js";
@@ -510,14 +511,22 @@ class PlanFold extends SignedState<PlanEvent> {
       const revisions = step.exceptions?.map((_, index) => known[index] ?? signedAs ?? this.revision);
       if (revisions) this.exceptionRevisions.set(step.id, revisions);
     }
-    for (const { kind, tool, args, path, proposed, file } of request.divergences) {
+    for (const divergence of request.divergences) {
+      const { kind, tool, args, path, proposed, file } = divergence;
       if (action === "skip") {
         if (args) this.declined.set(identityOf(tool, args), reason ?? "no reason was given");
-      } else if (file) this.#signFiles([file]);
+      } else if (divergence.repeats) this.#overrule(divergence);
+      else if (file) this.#signFiles([file]);
       else if (kind === "budget") Object.assign(this.raised, { [path!.slice(1)]: proposed });
       else if (kind === "definition")
         for (const { id } of before.byTool.get(tool) ?? []) this.signedSteps.set(id, this.revision);
     }
+  }
+
+  /** A yes to a repeat replaces the earlier signature that left it out. */
+  #overrule(divergence: Divergence): void {
+    const key = effectKeyIn(divergence, this.resolved)?.key ?? "";
+    if (this.signedPreview?.repeats.get(key)?.isSent === false) this.signedPreview.repeats.delete(key);
   }
 
   #replace(resolved: ResolvedPlan): void {
@@ -643,6 +652,8 @@ export type PlanState = ReadOnly<PlanFold, "calls" | "spend" | "raised"> &
     readonly raised: Readonly<Budget>;
   };
 
+export type EarlierRun = Pick<PlanState, "calls" | "declined">;
+
 export const PlanState = {
   empty: (storeId: string, id: string): PlanState => new PlanFold(storeId, id),
 
@@ -651,7 +662,7 @@ export const PlanState = {
     resolved: ResolvedPlan,
     now: number,
     as: "pending" | "running",
-    { reasons = [], after }: { reasons?: string[]; after?: StepStates | undefined } = {},
+    { reasons = [], after }: { reasons?: string[]; after?: EarlierRun | undefined } = {},
   ): PlanState {
     const state = new PlanFold(resolved.store, "(not stored)");
     state.simulate(
@@ -660,7 +671,8 @@ export const PlanState = {
     );
     if (as === "pending") state.request = { ...wholeRequest(state), reasons };
     else {
-      if (after) state.calls.stepStates.copyFrom(after as StepStatesWriter);
+      if (after) state.calls.stepStates.copyFrom(after.calls.stepStates as StepStatesWriter);
+      for (const [identity, reason] of after?.declined ?? []) state.declined.set(identity, reason);
       state.approval = { by: "signature", revision: 1, round: state.calls.stepStates.round };
       state.simulate({ type: "started", holder: "", mode: "executor", arithmetic: "exact" }, now);
     }

@@ -14,6 +14,8 @@ export interface Repeat extends EarlierCall {
   seen?: string[];
   /** That plan is not completed. */
   isUnfinished?: true;
+  /** It needs a call that `once` leaves out, and so goes with that one. */
+  isDependent?: true;
 }
 
 /** A call that is known to be out of bounds. */
@@ -37,7 +39,7 @@ export type RepeatsChoice = Answer["repeats"];
 export interface SignedPreview {
   choice: RepeatsChoice;
   /** By key. */
-  repeats: ReadonlyMap<string, Repeat & { isSent: boolean }>;
+  repeats: Map<string, Repeat & { isSent: boolean }>;
   action: "admit" | "drop";
   /** By their place in what was shown, the calls out of bounds that the run has not come to yet. */
   foreseen: Map<number, Foreseen>;
@@ -48,8 +50,14 @@ export function digestOfShown(request: string, shown: Shown): string {
   return sha256(`${request}\n${JSON.stringify(shown)}`);
 }
 
+/** The digest of a review that shows one answer only: a skip, or a choice about repeats. */
+export function digestOfChoice(digest: string, choice: NonNullable<RepeatsChoice>): string {
+  return sha256(`${digest}\n${choice}`);
+}
+
 /** Whether it is left out with no choice to make: its tool has `once`, and the other plan has made it or answers for it. */
-export const isSettled = ({ seen, standing }: Repeat): boolean => seen !== undefined && standing !== "unsure";
+export const isSettled = ({ seen, standing, isDependent }: Repeat): boolean =>
+  isDependent ?? (seen !== undefined && standing !== "unsure");
 
 export function needsChoice(repeats: readonly Repeat[] = []): boolean {
   return repeats.some((each) => !isSettled(each) && (each.isUnfinished ?? each.standing !== "made"));

@@ -78,6 +78,7 @@ describe("an error", () => {
     "Key (phone)=(«(030) 1234») already exists.",
     "Key (org, lower(phone))=(«1, 1234») already exists.",
     "Failing row contains («1, 1234, null»).",
+    "Duplicate entry '«1234»' for key 'users.phone'",
     `User(phone='«1234»', id=2) where "phone" = '«O''Brien»' failed`,
     "Key (id)=(7) has a telephone: none, and no phone",
   ])("%s", (row) => expectMasked(inError, row));

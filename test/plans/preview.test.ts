@@ -23,3 +23,55 @@ test.each([
   due.rows = rowsOf(...amounts);
   expect([(await api.run(id)).status, sent.length]).toEqual([status, calls]);
 });
+
+test.each([
+  [
+    "halts when two rows swap their amounts",
+    [
+      { ref: "A", amount: 40 },
+      { ref: "B", amount: 10 },
+    ],
+    "halted",
+  ],
+  [
+    "goes on when they swap places",
+    [
+      { ref: "B", amount: 40, seen: 1 },
+      { ref: "A", amount: 10 },
+    ],
+    "completed",
+  ],
+])("a preview of calls whose payee comes from their row's earlier call %s", async (_, rows, status) => {
+  const { api, due, script, approved } = await payouts({});
+  const [read, { envelope, limits }] = payWhatIsDue();
+  const create = { id: "create", tool: "mail", envelope: { ref: envelope.ref }, limits };
+  const pay = { id: "pay", tool: "pay", envelope: { ...envelope, ref: { from: "steps.create.id" } }, limits };
+  due.rows = [
+    { ref: "A", amount: 10 },
+    { ref: "B", amount: 40 },
+  ];
+  const steps = [read, { id: "each", forEach: "steps.due.rows", steps: [create, pay] }];
+  const id = await approved([], { preview: true }, { steps });
+  due.rows = rows;
+  script.push(...[1, 2, 3].map((number) => () => ({ id: `payee-${number}` })));
+  expect((await api.run(id)).status).toBe(status);
+});
+
+test("a dropped copy of an admitted row is listed as skipped to the end", async () => {
+  const { api, due, approved } = await payouts({});
+  const large = { ref: "A", amount: 500 };
+  due.rows = [large];
+  const id = await approved([], { preview: true, admit: true }, { steps: payWhatIsDue() });
+  due.rows = [large, large];
+  const { request } = await api.run(id);
+  await api.reject(id, { skip: true, reason: "twice", digest: request.digest });
+  expect(await api.run(id)).toMatchObject({ status: "completed", skipped: [{ element: 1 }] });
+});
+
+test("the log gives a call's row", async () => {
+  const { api, approved } = await payouts();
+  const id = await approved(["A", "B"]);
+  await api.run(id);
+  const calls = (await api.log(id)).entries.filter(({ type }) => type === "call");
+  expect(calls.map(({ row }) => row)).toEqual([1, 2]);
+});

@@ -19,7 +19,7 @@ export const payWhatIsDue = (changes = {}) => [
   { ...PAY, forEach: "steps.due.rows", ...changes },
 ];
 
-/** A store with a tool `pay`, whose next calls do what `script` holds, and a read `due` that gives `due.rows`. */
+/** A store with tools `pay` and `mail`, whose next calls do what `script` holds, and a read `due` that gives `due.rows`. */
 export async function payouts(facts: object = { once: ["ref"] }) {
   const script: (() => unknown)[] = [];
   const sent: { ref: string; plan: string; key: string }[] = [];
@@ -35,6 +35,7 @@ export async function payouts(facts: object = { once: ["ref"] }) {
     clock: () => clock.now,
     tools: [
       { name: "pay", description: "Pays", reversibility: "irreversible", input, execute, ...facts },
+      { name: "mail", description: "Mails", reversibility: "irreversible", input, execute },
       { name: "due", description: "Reads", reversibility: "reversible", input, execute: () => due },
     ],
   });

@@ -12,7 +12,7 @@ export type Miss =
   | (Misfit & { reads?: Slot[] })
   | { kind: "early"; step: string; message: string; reads: Slot[] }
   /** Its place was left out, because another plan had sent it. */
-  | { kind: "repeat"; earlier: EarlierCall; placement: undefined };
+  | { kind: "repeat"; earlier: EarlierCall; call: Call; placement: undefined };
 
 /** What the matcher proposes for a live agent's call. It grants nothing: `authorize` checks it all again. */
 export type Match = { kind: "step"; placement: Placement } | { kind: "read" } | Miss;

@@ -4,6 +4,7 @@ import type { CallStep, Slot } from "../compiled-plan.js";
 import type { DivergenceKind } from "../divergence.js";
 import type { Fault } from "../envelope.js";
 import { argumentsDivergence, diverge, placeOf, type Placement } from "../placement.js";
+import { isSlotsOwn } from "../planned-call.js";
 import type { Progress, SlotState } from "../progress.js";
 import { matchAt, tooEarly, type Match, type Miss } from "./match.js";
 import { NearIndex } from "./near-index.js";
@@ -131,9 +132,11 @@ export class MissExplainer {
     return diverge("limit", call, `${used} in step ${id}`, { step: id });
   }
 
-  #passedOver({ step: { id }, element = -1, state, faults }: Comparison, call: Call): Miss | undefined {
+  #passedOver({ step, element = -1, state, faults }: Comparison, call: Call): Miss | undefined {
+    const { id } = step;
     const earlier = faults.length === 0 && this.progress.stepStates.of(id).leftOut?.get(element);
-    if (earlier) return { kind: "repeat", earlier, placement: undefined };
+    if (earlier && isSlotsOwn({ step, element }, call, this.progress))
+      return { kind: "repeat", earlier, call, placement: undefined };
     const passedOver = PASSED_OVER[state];
     return passedOver && diverge(passedOver.kind, call, `step ${id} ${passedOver.why}`, { step: id });
   }

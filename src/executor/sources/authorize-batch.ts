@@ -2,6 +2,7 @@ import { authorize, type Permit } from "../../authorizer/authorize.js";
 import type { Refusal } from "../../authorizer/decision.js";
 import type { Slot } from "../../divergence/compiled-plan.js";
 import type { Divergence } from "../../divergence/divergence.js";
+import { isSlotsOwn } from "../../divergence/planned-call.js";
 import { identityOf } from "../../divergence/usage.js";
 import type { CallRecord } from "../../state/call-record.js";
 import type { Transaction } from "../../store/journal.js";
@@ -86,9 +87,17 @@ export function authorizeBatch(
     );
   }
 
-  function leaveOut({ placement, earlier }: Refusal & { kind: "repeat" }): void {
-    const { step, element } = placement ?? {};
-    if (step && element !== undefined && state.progress.stateOf(step, element) === "ready")
+  /** A slot that can take another call stays open for it. */
+  function leaveOut(refusal: Refusal & { kind: "repeat" }): void {
+    if (!refusal.placement) return;
+    const {
+      placement: { step, element },
+      call,
+      earlier,
+    } = refusal;
+    if (element === undefined || (!step.block.forEach && step.bounds.calls > 1)) return;
+    const { progress } = state;
+    if (progress.stateOf(step, element) === "ready" && isSlotsOwn({ step, element }, call, progress))
       transaction.append(state, { type: "leftOut", calls: [{ step: step.id, element, ...earlier }] });
   }
 

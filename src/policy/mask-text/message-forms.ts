@@ -67,7 +67,19 @@ function postgresRows(text: string, name: string): Span[] {
   );
 }
 
+/** MySQL's `Duplicate entry '…' for key 'users.phone'`. A key's name often holds its column's. */
+function mysqlEntries(text: string, name: string): Span[] {
+  const entry = new RegExp(
+    String.raw`(?<=Duplicate entry ').{0,512}?(?=' for key '[^']{0,128}${name})`,
+    "giu",
+  );
+  return Array.from(text.matchAll(entry), ({ 0: value, index }) => ({
+    start: index,
+    end: index + value.length,
+  }));
+}
+
 export function unquotedKeyValues(text: string, fields: ReadonlySet<string>): Span[] {
   const name = `(?:${Array.from(fields, (field) => field.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|")})`;
-  return [assignments, elements, postgresRows].flatMap((find) => find(text, name));
+  return [assignments, elements, postgresRows, mysqlEntries].flatMap((find) => find(text, name));
 }
