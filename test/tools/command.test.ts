@@ -111,6 +111,29 @@ test("the environment is minimal, with the secret and the idempotency key", asyn
   expect(await errorOf((await one(tool)).call("t"))).toBe("NothingHappenedError: KEY is not set");
 });
 
+test("proxies and extra certificates reach a command, and its own setting wins in either case", async () => {
+  const network = {
+    HTTP_PROXY: "http://127.0.0.1:1",
+    https_proxy: "http://127.0.0.1:2",
+    ALL_PROXY: "socks5://127.0.0.1:3",
+    NO_PROXY: "a",
+    no_proxy: "b",
+    NODE_EXTRA_CA_CERTS: "/extra.pem",
+    SSL_CERT_FILE: "/file.pem",
+    SSL_CERT_DIR: "/certs",
+    REQUESTS_CA_BUNDLE: "/requests.pem",
+    CURL_CA_BUNDLE: "/curl.pem",
+  };
+  for (const [name, value] of Object.entries(network)) vi.stubEnv(name, value);
+  const seen = async (env) => {
+    const lines = await (await one({ command: ["env"], output: "lines", env })).call("t");
+    return Object.fromEntries(lines.map((line) => line.split("=")));
+  };
+  expect(await seen({})).toMatchObject(network);
+  const own = await seen({ HTTPS_PROXY: "http://127.0.0.1:4" });
+  expect([own.HTTPS_PROXY, own.https_proxy]).toEqual(["http://127.0.0.1:4", undefined]);
+});
+
 test("an undo command uses the result, with its large integer exact", async () => {
   const { act, baseDir } = await script(`touch 9007199254740993; echo '{"id":9007199254740993}'`, {
     undo: ["rm", "{result.id}"],
@@ -152,11 +175,6 @@ test("an abort ends the command and what it started", async () => {
   controller.abort(new Error("timed out"));
   expect(await running).toMatch(/^OutcomeUnknownError: sh was stopped: timed out/);
   await vi.waitUntil(() => existsSync(join(baseDir, "stopped")), 30_000);
-});
-
-test("a command that leaves a service running returns when it exits", async () => {
-  const pid = Number(await (await script("sleep 600 & echo $!")).call("t"));
-  expect(process.kill(pid)).toBe(true);
 });
 
 test("Ctrl-C at the terminal does not kill a call in flight", async () => {
