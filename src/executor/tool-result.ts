@@ -6,7 +6,7 @@ import { maskFields } from "../policy/mask.js";
 import { neverConnected } from "../tools/http/network-failure.js";
 import { StatusError, statusMeaning, type Throttle } from "../tools/http/statuses.js";
 import type { Secrets } from "../tools/secrets.js";
-import { causesOf, messageOf, type NothingHappenedError } from "../util/errors.js";
+import { causesOf, messageOf, type NothingHappenedError, STDERR_HEADING } from "../util/errors.js";
 import type { Json, JsonObject } from "../util/json.js";
 import { JsonCopier, type Concealer } from "./stored-value.js";
 
@@ -114,10 +114,18 @@ function isAnswerLost(error: unknown): boolean {
 
 /** An error is cut only here, after what it hides has been found in the whole of it. Its cause may stand at either end. */
 function shortened(text: string): string {
-  const half = LONGEST_ERROR / 2;
-  return (
-    text.length > LONGEST_ERROR ? `${text.slice(0, half - 1)}…${text.slice(-half)}` : text
-  ).toWellFormed();
+  const second = text.indexOf(STDERR_HEADING);
+  if (second < 0) return endsOf(text, LONGEST_ERROR);
+  const first = endsOf(
+    text.slice(0, second),
+    Math.max(LONGEST_ERROR / 2, LONGEST_ERROR - text.length + second),
+  );
+  return first + endsOf(text.slice(second), LONGEST_ERROR - first.length);
+}
+
+function endsOf(text: string, length: number): string {
+  const half = Math.floor(length / 2);
+  return (text.length > length ? `${text.slice(0, half - 1)}…${text.slice(-half)}` : text).toWellFormed();
 }
 
 /** What an error says of its call's effect. Errors are told apart by name, since a tool may come with its own copy of this package. */

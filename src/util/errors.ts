@@ -94,3 +94,6 @@ export function causesOf(error: unknown, most = 8): unknown[] {
   const cause: unknown = error instanceof AggregateError ? error.errors[0] : (error as Error | null)?.cause;
   return cause && most > 1 ? [error, ...causesOf(cause, most - 1)] : [error];
 }
+
+/** Stands between a command's two streams in its error, so that each is shortened by itself. */
+export const STDERR_HEADING = "\nStandard error:";

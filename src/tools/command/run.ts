@@ -1,11 +1,16 @@
 import { once } from "node:events";
+import { closeSync } from "node:fs";
 import type { Socket } from "node:net";
+import { finished } from "node:stream/promises";
+import type { Options } from "execa";
 import { messageOf, NothingHappenedError, OutcomeUnknownError } from "../../util/errors.js";
 import { settlesWithin } from "../../util/promises.js";
-import { asDetail, childOptions, stopGroup } from "../child-process.js";
+import { childOptions, stopGroup } from "../child-process.js";
 import type { ToolProgress } from "../define-tool.js";
-import { Output, TOO_LARGE } from "../output.js";
+import type { Output } from "../output.js";
+import { explanationOf, Written } from "./explanation.js";
 import { reportLines } from "./live-lines.js";
+import { discardRest, openPipes } from "./output-pipes.js";
 
 export interface Invocation {
   words: string[];
@@ -24,10 +29,6 @@ export interface Exit {
 /** How long output may stay open after the exit, as it does when the command leaves a service running. */
 const DRAIN_MS = 1000;
 
-function detailOf(name: string, output: Output): string {
-  return asDetail(output.isTooLarge ? `${name}: ${TOO_LARGE}` : output.text);
-}
-
 /** Runs a program to its own end. Throws if it did not start, or was killed. */
 export async function runCommand(
   { words, cwd, env, stdin }: Invocation,
@@ -36,26 +37,31 @@ export async function runCommand(
 ): Promise<Exit> {
   const [program, ...args] = words as [string, ...string[]];
   const { execa } = await import("execa");
+  const pipes = await openPipes();
   let child;
   try {
     signal.throwIfAborted();
-    child = execa(program, args, childOptions(cwd, env));
+    // execa's types list only the descriptors up to 9.
+    const outputs = { stdout: pipes[0]?.writer, stderr: pipes[1]?.writer } as Options;
+    child = execa(program, args, { ...outputs, ...childOptions(cwd, env) });
     if (child.pid === undefined) throw new Error((await child).originalMessage);
   } catch (cause) {
+    for (const { reader } of pipes) reader.destroy();
     // The message of a refused NUL quotes the value, which may be a secret.
     const hasNul = [...words, ...Object.values(env)].some((text) => text.includes("\0"));
     throw new NothingHappenedError(
       `${program} did not start: ${hasNul ? "a value holds a NUL" : messageOf(cause)}`,
     );
+  } finally {
+    for (const { writer } of pipes) closeSync(writer);
   }
 
   const { pid } = child;
-  const stdout = new Output();
-  const errors = new Output();
-  const written = (): string => detailOf("Standard output", stdout) + detailOf("Standard error", errors);
-  const stopReporting = progress && reportLines([child.stdout!, child.stderr!], progress);
-  child.stderr!.on("data", (chunk: Buffer) => errors.add(chunk));
-  child.stdout!.on("data", (chunk: Buffer) => stdout.add(chunk));
+  const streams = [child.stdout, child.stderr].map((own, at) => pipes[at]?.reader ?? (own as Socket));
+  const drained = Promise.allSettled(streams.map((stream) => finished(stream, { writable: false })));
+  const [stdout, stderr] = streams.map((stream) => new Written(stream)) as [Written, Written];
+  const written = (): string => explanationOf(stdout, stderr);
+  const stopReporting = progress && reportLines(streams, progress);
   // A program may exit without reading its input.
   child.stdin!.on("error", () => {}).end(stdin);
 
@@ -65,13 +71,11 @@ export async function runCommand(
   signal.addEventListener("abort", stop, { once: true });
   const [code, killedBy] = await exited.finally(() => signal.removeEventListener("abort", stop));
   await stopping;
-  if (!(await settlesWithin(child, DRAIN_MS))) {
-    for (const stream of [child.stdout, child.stderr]) (stream as Socket).unref();
-  }
+  if (!(await settlesWithin(drained, DRAIN_MS))) streams.forEach(discardRest);
   stopReporting?.();
 
   if (stopping)
     throw new OutcomeUnknownError(`${program} was stopped: ${messageOf(signal.reason)}${written()}`);
   if (code === null) throw new OutcomeUnknownError(`${program} was killed by ${killedBy}${written()}`);
-  return { code, stdout, stderr: code === 0 ? "" : written() };
+  return { code, stdout: stdout.output, stderr: code === 0 ? "" : written() };
 }
