@@ -2,6 +2,7 @@ import { Optional, type DefinitionsResult } from "@marcbachmann/cel-js";
 import { UnsignedInt } from "@marcbachmann/cel-js/evaluator";
 import { getOrCreate } from "../util/maps.js";
 import { DECIMAL, Fraction } from "./expression-fraction.js";
+import { addTimes, compareTimes, dayOfYear, readTimestamp, wallClock } from "./expression-time.js";
 import { environments } from "./expression-types.js";
 import { matchesIn } from "./extract.js";
 import { holdsMask, mayEqual, shownParts } from "./masked-text.js";
@@ -86,7 +87,7 @@ function checkComparable(text: unknown, other: unknown): void {
   if (isUnstored(text) || (holdsMask(text) && mayEqual(text, other))) unmasked(text);
   if (isNumeric(other) && isNumeral(text) && compare(Fraction.parse(text), other) === 0)
     fail(`it compares the text "${text}" with a number; use double() or string()`);
-  if (other instanceof Date && Date.parse(text) === other.getTime())
+  if (other instanceof Date && [Date.parse(text), readTimestamp(text).valueOf()].includes(other.getTime()))
     fail(`it compares the text "${text}" with a timestamp; use timestamp()`);
 }
 
@@ -97,7 +98,10 @@ function equal(a: unknown, b: unknown): boolean {
   if (a === b || typeof a !== "object" || typeof b !== "object") return a === b;
   if (Array.isArray(a) && Array.isArray(b))
     return a.length === b.length && a.every((element, at) => equal(element, b[at]));
-  if (!isMap(a) || !isMap(b)) return library("a == b", a, b) === true;
+  if (!isMap(a) || !isMap(b)) {
+    const order = compareTimes(a, b);
+    return order === undefined ? library("a == b", a, b) === true : order === 0;
+  }
   const keys = Object.keys(a);
   return keys.length === Object.keys(b).length && keys.every((key) => equal(a[key], member(b, key)));
 }
@@ -108,7 +112,10 @@ function member(target: unknown, key: unknown): unknown {
 
 function arithmetic(form: string, method: "plus" | "minus" | "times" | "over" | "remainder"): Operation {
   return (a, b) => {
-    if (!isNumeric(a) || !isNumeric(b)) return library(form, asDouble(a), asDouble(b));
+    if (!isNumeric(a) || !isNumeric(b)) {
+      const sign = method === "plus" ? 1n : method === "minus" ? -1n : undefined;
+      return (sign && addTimes(a, b, sign)) ?? library(form, asDouble(a), asDouble(b));
+    }
     const result = exact(a)[method](exact(b));
     const areInts = typeof a === "bigint" ? typeof b === "bigint" : isUnsigned(a) && isUnsigned(b);
     // The library keeps an integer's type and checks its range, but would cut a quotient short.
@@ -119,6 +126,8 @@ function arithmetic(form: string, method: "plus" | "minus" | "times" | "over" | 
 function ordering(form: string, holds: (difference: number) => boolean): Operation {
   return (a, b) => {
     if (isNumeric(a) && isNumeric(b)) return holds(compare(a, b));
+    const order = compareTimes(a, b);
+    if (order !== undefined) return holds(order);
     const answer = library(form, asDouble(unmasked(a)), asDouble(unmasked(b)));
     // As text, "9" is more than "100".
     if (!standsForNumber(a) || !standsForNumber(b)) return answer;
@@ -163,6 +172,16 @@ function truncating(form: string): Operation {
   };
 }
 
+/** A timestamp's getter that is given a time zone. */
+function inZone(get: Operation): Operation {
+  return (a, b) =>
+    a instanceof Date && typeof b === "string"
+      ? get(wallClock(a, unmasked(b) as string))
+      : fail("a timestamp and the name of a time zone are needed");
+}
+
+const getDayOfYear: Operation = (a) => (a instanceof Date ? dayOfYear(a) : fail("a timestamp is needed"));
+
 /** The functions that are worked out here, and not by the library. */
 const FUNCTIONS: Record<string, Operation> = {
   "int(a)": truncating("int(a)"),
@@ -180,6 +199,19 @@ const FUNCTIONS: Record<string, Operation> = {
   "a.contains(b)": (a, b) =>
     ((holdsMask(a) || holdsSecret(a)) && shownParts(a).some((part) => library("a.contains(b)", part, b))) ||
     library("a.contains(b)", unmasked(a), unmasked(b)),
+  "timestamp(a)": (a) => {
+    if (typeof unmasked(a) !== "string") return library("timestamp(a)", asInt(a));
+    const read = readTimestamp(a as string);
+    return read instanceof Date ? read : fail(read);
+  },
+  "a.getDayOfYear()": getDayOfYear,
+  "a.getDayOfYear(b)": inZone(getDayOfYear),
+  ...Object.fromEntries(
+    ["FullYear", "Month", "Date", "DayOfMonth", "DayOfWeek", "Hours", "Minutes", "Seconds"].map((field) => [
+      `a.get${field}(b)`,
+      inZone((a) => library(`a.get${field}()`, a)),
+    ]),
+  ),
   "string(a)": (a) => library("string(a)", asDouble(a)),
   "a.split(b)": (a, b) =>
     typeof a === "string" && b === ""

@@ -141,7 +141,6 @@ const DIFFERENCES = {
       /^conversions\/(int|identity)\/(timestamp|duration)$/,
       /^timestamps\/.*\/to(Int|String)_/,
       /^timestamps\/(duration_range\/|timestamp_range\/(add|sub)_)/,
-      /\/add_time_to_duration_nanos_positive$/,
     ),
   ),
   Syntax: absent(/^\.\d|^b[rR]['"]|\.`/),
