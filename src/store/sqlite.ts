@@ -98,6 +98,8 @@ export async function openSqlite(file: string): Promise<Driver> {
       createPrivately(file);
     }
     const database = new DatabaseSync(file);
+    // On macOS a plain fsync leaves a commit in the drive's cache, and a power cut could then repeat a call.
+    database.exec("PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON");
     await enterWal(database);
     // A small log is overwritten in place, which syncs faster than one that keeps growing.
     database.exec(
