@@ -1,7 +1,7 @@
 import type { Dialect, Query } from "./driver.js";
 
 /** The first half of each advisory lock's key, which keeps ours apart from other programs'. */
-export const LOCK_SPACE = 0x6173706c;
+const LOCK_SPACE = 0x6173706c;
 export const LOCK = `SELECT pg_advisory_xact_lock(${LOCK_SPACE}, ?)`;
 
 /** The jobs' task is this followed by the store's id, so that two stores can share a queue. */

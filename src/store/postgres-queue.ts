@@ -9,7 +9,7 @@ import { settlesWithin } from "../util/promises.js";
 import { query, type Script } from "./driver.js";
 import type { Journal } from "./journal.js";
 import { Lease, livenessOf } from "./leases.js";
-import { addJob, dialect, LOCK_SPACE, TASK_PREFIX, type JobTerms } from "./postgres-dialect.js";
+import { addJob, dialect, TASK_PREFIX, type JobTerms } from "./postgres-dialect.js";
 import { PostgresPool } from "./postgres-pool.js";
 
 const TICK_MS = 1000;
@@ -17,15 +17,21 @@ const TICK_MS = 1000;
 const SHUTDOWN_MS = 3 * TICK_MS;
 const QUIET = { schema: "graphile_worker", logger: new Logger(() => () => {}) };
 
-/** One process at a time: the queue's own migrations can collide while they create its schema. */
-export async function migrateQueue(pool: PostgresPool): Promise<void> {
-  const client = await pool.wrapErrors(pool.connect());
-  try {
-    await pool.wrapErrors(client.query(`SELECT pg_advisory_lock(${LOCK_SPACE}, -1)`));
-    await pool.wrapErrors(runMigrations({ ...QUIET, pgPool: pool }));
-  } finally {
-    client.release(true);
-  }
+/** What Postgres answers to the slower of two sessions that create the same thing, and to a deadlock. */
+const COLLISIONS = new Set(["23505", "42P06", "42P07", "42710", "40P01"]);
+
+/**
+ * The queue's migrations are safe to run at once and to repeat, but can collide while they create its schema. A lock
+ * around them would have to outlast a transaction, which it does not behind a pooler.
+ */
+export function migrateQueue(pool: PostgresPool): Promise<void> {
+  return pool.wrapErrors(
+    pRetry(() => runMigrations({ ...QUIET, pgPool: pool }), {
+      minTimeout: 20,
+      randomize: true,
+      shouldRetry: ({ error }) => COLLISIONS.has((error as pg.DatabaseError).code ?? ""),
+    }),
+  );
 }
 
 export interface ConsumerOptions {
@@ -60,7 +66,7 @@ export class Consumer {
     // Each concurrent job may add a listener.
     setMaxListeners(0, this.#stopping);
     // Queue updates need not be durable: if one is lost, the plan is only looked at once more.
-    this.#connections = new PostgresPool(options.url, 4, "synchronous_commit = off");
+    this.#connections = new PostgresPool(options.url, 4, ["synchronous_commit", "off"]);
   }
 
   /** Takes jobs until the signal is aborted, and then waits for those in progress. */

@@ -155,7 +155,7 @@ async function prepare(pool: PostgresPool): Promise<void> {
 export async function openPostgres(url: string): Promise<Driver> {
   // Postgres's generic query plan assumes that any range is narrow, and would sort a report's whole period for each
   // page.
-  const pool = new PostgresPool(url, 10, "plan_cache_mode = force_custom_plan");
+  const pool = new PostgresPool(url, 10, ["plan_cache_mode", "force_custom_plan"]);
   try {
     await prepare(pool);
   } catch (error) {

@@ -23,7 +23,7 @@ function run(name: string, ...args: string[]) {
   return promisify(execFile)(command[0]!, command.slice(1), { cwd: tmpdir() });
 }
 
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address() as AddressInfo;
