@@ -5,6 +5,7 @@ import { callOf, NO_ARGS, type Call } from "../plan/call.js";
 import { isAbove, type ToolContract } from "../plan/tool-contract.js";
 import { awaitsUndo, type CallRecord } from "../state/call-record.js";
 import type { PlanState } from "../state/plan-state.js";
+import { DAY_MS } from "../util/duration.js";
 import { signedRevision } from "./approval.js";
 import type { Attempt, Decision, Facts } from "./decision.js";
 import { definitionChange, missingTool, settingChange } from "./definitions.js";
@@ -17,6 +18,8 @@ import { entryFor, scopeMismatch } from "./scope-fit.js";
 
 type Repeat = Attempt & { kind: "retry" | "recheck" };
 
+/** Stripe, for one, keeps a key for a day. */
+const KEY_TOO_OLD = "it was first sent over a day ago, so its service may have forgotten its idempotency key";
 const NOT_IN_PLAN = "it is not a call that the plan allows as it now stands";
 
 function placementOf(record: CallRecord, { calls }: PlanState): Placement | undefined {
@@ -89,6 +92,7 @@ export function decideRepeat(attempt: Repeat, facts: Facts): Decision {
     (record.reversibility !== "reversible" && !isApproved(record, tool, facts) && NOT_IN_PLAN) ||
     (isAbove(call.reversibility, record.reversibility) && `it is now ${call.reversibility}`) ||
     (scopeStatus !== "approved" && `its scope is ${scopeStatus}`) ||
+    (record.doubt && record.reversibility !== "reversible" && now - record.at >= DAY_MS && KEY_TOO_OLD) ||
     (hasLapsed && "it was counted in a window of its scope that has passed") ||
     (authority.by === "policy" && result.effect === "require_approval" && result.reason);
   if (reason && !record.isSigned) return { kind: "unsigned", reason };

@@ -18,7 +18,11 @@ export class Secrets {
   readonly #documents: { name: string; document: Json }[] = [];
 
   constructor(private readonly given: Readonly<Record<string, string | undefined>> = {}) {
-    for (const name of Object.keys(given)) this.find(name);
+    // A command inherits a proxy's address, and may print it with its password.
+    const proxies = Object.keys(process.env).filter(
+      (name) => /^\w+_proxy$/i.test(name) && process.env[name]!.includes("@"),
+    );
+    for (const name of [...Object.keys(given), ...proxies]) this.find(name);
   }
 
   get areKnown(): boolean {

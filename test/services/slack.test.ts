@@ -48,14 +48,14 @@ test("a cursor that has gone bad gives no part of the list", async ({ setup: { s
 
 test("a 200 that says missing_scope is not counted as sent", async ({ setup: { service, wire, run } }) => {
   service.scopes = ["channels:read"];
-  expect(verdictOf(await run())).toMatch(/^failed, \w+: .*missing_scope.*chat:write/);
+  expect(verdictOf(await run())).toMatch(/^failed, refused: .*missing_scope.*chat:write/);
   expect(wire.statuses("POST")).toEqual([200]);
 });
 
 test("after internal_error the message may stand", async ({ setup: { service, orchestrator, run } }) => {
   service.faults = 1;
   const outcome = await run();
-  expect(verdictOf(outcome)).toMatch(/, (failed|in-doubt): .*internal_error/);
+  expect(verdictOf(outcome)).toMatch(/^halted, in-doubt: .*internal_error/);
   await orchestrator.resolve(outcome.id, { digest: outcome.request.digest, action: "done" });
   expect(verdictOf(await orchestrator.run(outcome.id))).toBe("completed");
   expect(service.messages).toEqual([MESSAGE]);

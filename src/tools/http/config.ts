@@ -55,11 +55,20 @@ export const pagingSchema = z
   )
   .describe("Fetch every page, and give one list. Without next, cursor, page or offset: by the Link header.");
 
-export const successSchema = z
-  .union([z.string().min(1), z.literal(true)], { error: "must be a CEL expression over result, or true" })
-  .describe(
-    "Whether a 2xx reply is a success: CEL over result, or true. Left out: unless ok or success is false.",
-  );
+const testSchema = z.union([z.string().min(1), z.literal(true)], {
+  error: "must be a CEL expression over result, or true",
+});
+
+export const replyTestsShape = {
+  success: testSchema
+    .optional()
+    .describe(
+      "Whether a 2xx reply is a success: CEL over result, or true. Left out: unless ok or success is false.",
+    ),
+  refusal: testSchema
+    .optional()
+    .describe("Whether a 2xx reply that is no success changed nothing: CEL over result, or true."),
+};
 
 const requestSchema = z.strictObject({
   method: z.enum(METHODS).optional().describe("Left out: GET."),
@@ -91,7 +100,7 @@ const requestSchema = z.strictObject({
     .optional()
     .describe("How to read the reply. response gives { status, body }. Left out: by its content."),
   paging: pagingSchema.optional(),
-  success: successSchema.optional(),
+  ...replyTestsShape,
 });
 
 export const httpToolSchema = z.strictObject({

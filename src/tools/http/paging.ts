@@ -1,109 +1,51 @@
+import QuickLRU from "quick-lru";
 import { messageOf } from "../../util/errors.js";
-import { jsonEqual, textOf, type Json } from "../../util/json.js";
+import type { Json } from "../../util/json.js";
 import { LIMITS } from "../../util/limits.js";
-import { count } from "../../util/words.js";
 import { TOO_LARGE } from "../output.js";
 import type { Paging } from "./config.js";
-import { isIncomplete, isSet, saysLast, signOfMore } from "./list-end.js";
-import { fieldAt, fieldsOf, nextLink } from "./page-fields.js";
+import { nextPage, type Page } from "./next-page.js";
+import { fieldAt } from "./page-fields.js";
 import type { HttpRequest } from "./request.js";
-import { onSameOrigin, send, type HttpResponse, type SendOptions } from "./send.js";
+import { send, type SendOptions } from "./send.js";
+import { statusMeaning } from "./statuses.js";
 
 const DEFAULT_MAX_PAGES = 100;
+const LONGEST_KEPT_MS = 5 * 60_000;
 
-interface Page {
-  /** The address that was asked for, before any redirect. */
-  url: URL;
-  response: HttpResponse;
-  body: Json;
-  elements: Json[];
-}
+/** Fetches every page of one tool's lists. A partial list is never taken for the whole. */
+export class Pager {
+  /** By call, the pages from before it was throttled. Starting again might never get past the same page. */
+  readonly #begun = new QuickLRU<string, Page[]>({ maxSize: 64, maxAge: LONGEST_KEPT_MS });
 
-function withParameter(url: URL, name: string, value: Json): URL {
-  const next = new URL(url);
-  next.searchParams.set(name, textOf(value));
-  return next;
-}
+  constructor(private readonly paging: Paging) {}
 
-function nextUrl({ url, response, body, elements }: Page, paging: Paging, label: string): URL | undefined {
-  const { next, cursor, page, offset } = paging;
-  if (cursor?.from !== undefined) {
-    const value = fieldAt(body, cursor.from);
-    return isSet(value) ? withParameter(url, cursor.param, value) : undefined;
+  async fetchAll(request: HttpRequest, options: SendOptions, call: string): Promise<Json[]> {
+    const { label } = request;
+    const { items, maxPages = DEFAULT_MAX_PAGES } = this.paging;
+    const pages = this.#begun.get(call) ?? [];
+    this.#begun.delete(call);
+    const nextUrl = (): URL | undefined =>
+      pages.length === 0 ? request.url : nextPage(pages, this.paging, label);
+    for (let url; (url = nextUrl());) {
+      if (pages.length === maxPages)
+        throw new Error(`${label} has more than ${maxPages} pages; narrow the query, or raise maxPages`);
+      const response = await send({ ...request, url }, options).catch((cause: unknown) => {
+        if (pages.length === 0) throw cause;
+        // A write's earlier pages have been fetched, so a refusal of this one does not mean that nothing happened.
+        if (!options.isRead) throw new Error(messageOf(cause), { cause });
+        const { throttle } = statusMeaning(cause, undefined) ?? {};
+        if (throttle) this.#begun.set(call, pages, { maxAge: (throttle.afterMs ?? 0) + LONGEST_KEPT_MS });
+        throw cause;
+      });
+      const bytes = pages.reduce((sum, page) => sum + page.response.body.bytes, response.body.bytes);
+      if (bytes > LIMITS.resultBytes) throw new Error(`${label} cannot be used: ${TOO_LARGE}`);
+      const body = response.body.result("json", true) as Json;
+      const elements = items === undefined ? body : fieldAt(body, items);
+      if (!Array.isArray(elements))
+        throw new Error(`Page ${pages.length + 1} of ${label} has no list at ${items ?? "its top"}`);
+      pages.push({ url, response, body, elements });
+    }
+    return pages.flatMap(({ elements }) => elements);
   }
-  if (!cursor && !page && !offset) {
-    const address = next === undefined ? nextLink(response.headers) : fieldAt(body, next);
-    if (!isSet(address)) return undefined;
-    if (typeof address !== "string") throw new Error(`${label} has no address at ${next}`);
-    return onSameOrigin(address, response.url, label);
-  }
-  // The other ways go on until a page is empty, since a service may give short pages.
-  if (elements.length === 0) return undefined;
-  const moved = (name: string, start: number, by: number): URL =>
-    withParameter(url, name, Number(url.searchParams.get(name) ?? start) + by);
-  if (!cursor) return page ? moved(page.param, page.first, 1) : moved(offset!, 0, elements.length);
-  const last = fieldAt(elements.at(-1), cursor.last!);
-  if (!isSet(last)) throw new Error(`The last element of a page of ${label} has no ${cursor.last}`);
-  return withParameter(url, cursor.param, last);
-}
-
-/** The address of the page after the last of `pages`. Nothing if the list is whole, and an error if that is not clear. */
-function following(pages: readonly Page[], paging: Paging, label: string): URL | undefined {
-  const page = pages.at(-1)!;
-  const { more } = paging;
-  const fetched = {
-    pages: pages.length,
-    elements: pages.reduce((sum, each) => sum + each.elements.length, 0),
-  };
-  const notWhole = (why: string): Error =>
-    new Error(
-      `${label} gave a list that may not be whole: after ${count(fetched.elements, "element")}, ${why}`,
-    );
-  if (page.elements.length > 0 && jsonEqual(page.elements, pages.at(-2)?.elements))
-    throw notWhole("the same page came again. Check the parameter in paging");
-  const fields = more === false ? [] : fieldsOf(page.body, page.response.headers);
-  if (isIncomplete(fields)) throw notWhole("the service says that its results are incomplete");
-
-  if (typeof more === "string") {
-    const hasMore = fieldAt(page.body, more);
-    if (typeof hasMore !== "boolean") throw notWhole(`${more} is neither true nor false`);
-    const next = hasMore ? nextUrl(page, paging, label) : undefined;
-    if (hasMore && !next) throw notWhole(`${more} is true, and paging finds no next page`);
-    return next;
-  }
-  // Some services give a cursor for ever, for what is added later.
-  const next = page.elements.length === 0 && saysLast(fields) ? undefined : nextUrl(page, paging, label);
-  const sign = next ? undefined : signOfMore(fields, fetched);
-  if (sign === undefined) return next;
-  throw notWhole(
-    `${sign}, and paging finds no next page. Correct paging, or set more: false if that is no sign of more`,
-  );
-}
-
-/** The elements of every page. A partial list is never taken for the whole. */
-export async function fetchPages(
-  request: HttpRequest,
-  paging: Paging,
-  options: SendOptions,
-): Promise<Json[]> {
-  const { label } = request;
-  const { items, maxPages = DEFAULT_MAX_PAGES } = paging;
-  const pages: Page[] = [];
-  let bytes = 0;
-  for (let url: URL | undefined = request.url; url; url = following(pages, paging, label)) {
-    if (pages.length === maxPages)
-      throw new Error(`${label} has more than ${maxPages} pages; narrow the query, or raise maxPages`);
-    const response = await send({ ...request, url }, options).catch((cause: unknown) => {
-      // A write's earlier pages have been fetched, so a refusal of this one does not mean that nothing happened.
-      throw pages.length > 0 && !options.isRead ? new Error(messageOf(cause), { cause }) : cause;
-    });
-    bytes += response.body.bytes;
-    if (bytes > LIMITS.resultBytes) throw new Error(`${label} cannot be used: ${TOO_LARGE}`);
-    const body = response.body.result("json", true) as Json;
-    const elements = items === undefined ? body : fieldAt(body, items);
-    if (!Array.isArray(elements))
-      throw new Error(`Page ${pages.length + 1} of ${label} has no list at ${items ?? "its top"}`);
-    pages.push({ url, response, body, elements });
-  }
-  return pages.flatMap(({ elements }) => elements);
 }

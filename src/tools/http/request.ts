@@ -125,6 +125,6 @@ export function buildRequest(
     throw new NothingHappenedError(`The body is sent as UTF-8, and Content-Type says ${charset}`, {
       retry: false,
     });
-  const label = `${method} ${config.url.split("?")[0]}`;
+  const label = `${method} ${config.url.split("?")[0]!.replaceAll("{args.", "{")}`;
   return { method, url: urlOf(config, values, source), headers, body, label };
 }

@@ -5,7 +5,7 @@ import { charsetOf } from "./charset.js";
 import { neverConnected, reasonOf } from "./network-failure.js";
 import { isSafeMethod, type HttpRequest } from "./request.js";
 import { StatusError } from "./statuses.js";
-import { checkSuccess, type SuccessTest } from "./success.js";
+import { checkSuccess, type ReplyTests } from "./success.js";
 
 export interface HttpResponse {
   url: URL;
@@ -17,7 +17,7 @@ export interface HttpResponse {
 export interface SendOptions {
   isRead: boolean;
   okStatus: readonly number[] | undefined;
-  success: SuccessTest;
+  tests: ReplyTests;
   signal: AbortSignal;
 }
 
@@ -61,13 +61,13 @@ function failureOf({ label }: HttpRequest, { status, headers, body }: HttpRespon
 /** Sends a request once, and gives its reply if that means success. Only a read follows a redirect. */
 export async function send(
   request: HttpRequest,
-  { isRead, okStatus, success, signal }: SendOptions,
+  { isRead, okStatus, tests, signal }: SendOptions,
 ): Promise<HttpResponse> {
   const follows = isRead && isSafeMethod(request.method);
   let reply = await exchange(request, signal);
   for (let redirects = 0; ; redirects++) {
     const { status, headers } = reply;
-    if (status < 300) checkSuccess(success, reply.body, `${request.label} answered ${status}`);
+    if (status < 300) checkSuccess(tests, reply.body, `${request.label} answered ${status}`);
     if (status < 300 || okStatus?.includes(status) || (status === 303 && !isRead)) return reply;
     const location = headers.get("location");
     if (!follows || !REDIRECTS.has(status) || location === null) throw failureOf(request, reply);

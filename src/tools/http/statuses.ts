@@ -58,7 +58,8 @@ export function throttleOf(status: number, headers: unknown, message = ""): Thro
   const isLimited = status === 429 || (status === 403 && (isUsedUp || /rate.?limit/i.test(message)));
   if (!isLimited && (retryAfter === undefined || (status < 500 && status !== 403))) return undefined;
 
-  const given = retryAfter ?? reset ?? "";
+  // GitHub asks for a minute where it names no time, and may ban a client that comes sooner.
+  const given = retryAfter ?? reset ?? (/secondary rate limit/i.test(message) ? "60" : "");
   const seconds = /^\d+(\.\d+)?$/.test(given) ? Number(given) : undefined;
   if (seconds !== undefined && seconds < EPOCH_SECONDS) return { afterMs: seconds * 1000 };
   // A time is measured on the service's own clock, since ours may differ.

@@ -1,28 +1,45 @@
 import { NO_BINDINGS, type Expression } from "../../plan/expression.js";
-import { messageOf, OutcomeUnknownError } from "../../util/errors.js";
+import { messageOf, NothingHappenedError, OutcomeUnknownError } from "../../util/errors.js";
 import { dataOrText } from "../../util/exact-json.js";
-import { isObject } from "../../util/json.js";
+import { isObject, textOf, type Json } from "../../util/json.js";
+import { childOf } from "../../util/pointer.js";
 import type { Output } from "../output.js";
 
-/** An expression over `result`, or true for every reply. Without one, a reply fails if it says so in the usual way. */
-export type SuccessTest = Expression | true | undefined;
+// What the body of a reply with a 2xx status says about its call.
 
-const MAY_SAY_NO = /"(?:ok|success)"\s*:\s*false/;
-
-function saysNo(text: string): boolean {
-  const body = MAY_SAY_NO.test(text) && dataOrText(text);
-  return isObject(body) && (body.ok ?? body.success) === false;
+/** Each is an expression over `result`, or true for every reply. */
+export interface ReplyTests {
+  success: Expression | true | undefined;
+  /** Whether a failure shows that nothing happened. */
+  refusal: Expression | true | undefined;
 }
 
-/** Throws if a reply with a 2xx status reports a failure. The service may have done part of its work by then. */
-export function checkSuccess(test: SuccessTest, body: Output, answered: string): void {
-  if (test === true) return;
+const MAY_SAY_NO = /"(?:ok|success)"\s*:\s*false/;
+/** Slack's names for what other services answer with a 5xx, and with a 429. */
+const SERVICE_FAULT = /internal.?(server.?)?error|fatal.?error|time.?out|service.?unavailable/i;
+const THROTTLED = /^rate_?limited$/;
+
+const saysNo = (result: Json): boolean => isObject(result) && (result.ok ?? result.success) === false;
+
+/** Throws if the reply reports a failure. */
+export function checkSuccess({ success, refusal }: ReplyTests, body: Output, answered: string): void {
+  if (success === true) return;
   const text = body.text.trim();
-  let isFailure: boolean;
-  try {
-    isFailure = test ? !test.test(NO_BINDINGS, dataOrText(text)) : saysNo(text);
-  } catch (cause) {
-    throw new OutcomeUnknownError(`${answered}, and its test of success ${messageOf(cause)}: ${text}`);
+  if (!success && !MAY_SAY_NO.test(text)) return;
+  const result = dataOrText(text);
+  function holds(test: Expression): boolean {
+    try {
+      return test.test(NO_BINDINGS, result);
+    } catch (cause) {
+      throw new OutcomeUnknownError(`${answered}, and ${messageOf(cause)}: ${text}`);
+    }
   }
-  if (isFailure) throw new Error(`${answered} with a failure: ${text}`);
+  if (success ? holds(success) : !saysNo(result)) return;
+
+  const message = `${answered} with a failure: ${text}`;
+  const error = textOf(childOf(result, "error") ?? "");
+  if (SERVICE_FAULT.test(error)) throw new OutcomeUnknownError(message);
+  if (THROTTLED.test(error)) throw new NothingHappenedError(message, { retryAfterMs: NaN });
+  const isRefusal = refusal === true || (refusal && holds(refusal));
+  throw isRefusal ? new NothingHappenedError(message, { retry: false }) : new Error(message);
 }

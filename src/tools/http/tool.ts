@@ -5,10 +5,10 @@ import { declaredInput, pinnedSettings, toolExpression, toolFacts } from "../sou
 import { Placeholders, usesResult, type Values } from "../template.js";
 import type { SourceContext } from "../tool-source.js";
 import type { HttpToolConfig, RequestConfig } from "./config.js";
-import { fetchPages } from "./paging.js";
+import { Pager } from "./paging.js";
 import { buildRequest, checkRequest, isSafeMethod } from "./request.js";
 import { send, type HttpResponse } from "./send.js";
-import type { SuccessTest } from "./success.js";
+import type { ReplyTests } from "./success.js";
 
 function resultOf(
   { status, headers, body }: HttpResponse,
@@ -20,6 +20,14 @@ function resultOf(
   const value = body.result(isJson || body.bytes === 0 ? "json" : undefined, isRead);
   const location = headers.get("location");
   return output === "response" ? { status, body: value, ...(location !== null && { location }) } : value;
+}
+
+function testsOf(name: string, request: RequestConfig | undefined): ReplyTests {
+  const testOf = (key: keyof ReplyTests): ReplyTests[typeof key] => {
+    const source = request?.[key];
+    return typeof source === "string" ? toolExpression(name, key, source, "result") : source;
+  };
+  return { success: testOf("success"), refusal: testOf("refusal") };
 }
 
 function pinnedRequest(request: RequestConfig): RequestConfig {
@@ -37,22 +45,21 @@ export function httpTool(config: HttpToolConfig, source: SourceContext): AnyTool
     throw placeholders.fault("paging repeats the request, so it needs GET or a reversible tool");
   }
 
-  const testOf = (success: RequestConfig["success"]): SuccessTest =>
-    typeof success === "string" ? toolExpression(name, "success", success, "result") : success;
-  const [callTest, undoTest] = [testOf(http.success), testOf(undo?.success)];
+  const [callTests, undoTests] = [testsOf(name, http), testsOf(name, undo)];
+  const pager = http.paging && new Pager(http.paging);
 
   async function perform(request: RequestConfig, values: Values, context: ToolContext): Promise<unknown> {
     const built = buildRequest(request, values, context.idempotencyKey, source);
     const options = {
       isRead: isRead && request === http,
       okStatus: request.okStatus,
-      success: request === http ? callTest : undoTest,
+      tests: request === http ? callTests : undoTests,
       signal: context.signal,
     };
     if (!request.paging) return resultOf(await send(built, options), request.output, options.isRead);
     // With the same idempotency key on every page, a service would return the first page each time.
     built.headers.delete(request.idempotencyHeader || "Idempotency-Key");
-    return fetchPages(built, request.paging, options);
+    return pager!.fetchAll(built, options, context.idempotencyKey);
   }
 
   return {

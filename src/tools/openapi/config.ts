@@ -7,12 +7,13 @@ import {
   selectionShape,
   settingsSchema,
 } from "../declared-facts.js";
-import { pagingSchema, successSchema } from "../http/config.js";
+import { pagingSchema, replyTestsShape } from "../http/config.js";
 
 const operationSchema = z.strictObject({
   ...factsShape,
   paging: pagingSchema.optional(),
-  success: successSchema.optional(),
+  query: settingsSchema.optional().describe("Added to this operation's query, such as a page size."),
+  ...replyTestsShape,
   contentType: z
     .string()
     .min(1)
@@ -36,7 +37,7 @@ export const openApiSchema = z.strictObject({
   baseUrl: httpUrlSchema.optional().describe("Left out: the document's server, if it names exactly one."),
   headers: settingsSchema.optional().describe("Sent with every request. Credentials are { secret: NAME }."),
   query: settingsSchema.optional().describe("Added to every request's query."),
-  success: successSchema.optional(),
+  ...replyTestsShape,
   prefix: selectionShape.prefix,
   operations: z
     .record(z.string(), classOrFacts(operationSchema))

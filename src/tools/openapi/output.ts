@@ -19,3 +19,9 @@ export function outputOf(document: JsonObject, { definition }: Operation): JsonO
     });
   return schemas.length > 0 ? { anyOf: schemas, components: document.components ?? {} } : undefined;
 }
+
+/** The schema of the list in a page, if the page's schema has one there. */
+export function listIn(page: JsonObject, items: string | undefined): JsonObject | undefined {
+  const lists = schemasAt(page, items?.split(".") ?? []).filter(({ type }) => type === "array");
+  return lists.length > 0 ? { anyOf: lists, components: page.components! } : undefined;
+}

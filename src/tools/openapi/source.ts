@@ -10,7 +10,7 @@ import type { LoadedSource, SourceContext } from "../tool-source.js";
 import type { OpenApiConfig, OperationConfig } from "./config.js";
 import { operationsOf, readDocument, UnsupportedError, type Operation } from "./document.js";
 import { importOperation } from "./operation.js";
-import { outputOf } from "./output.js";
+import { listIn, outputOf } from "./output.js";
 
 const DESCRIPTION_LENGTH = 1000;
 
@@ -38,16 +38,25 @@ export async function loadOpenApi(
   }
 
   function toolOf(operation: Operation, entry: OperationConfig): AnyTool {
-    const { paging, undo, contentType, success = config.success, ...facts } = entry;
-    const { input, request } = importOperation(document, operation, config, contentType);
+    const {
+      paging,
+      undo,
+      contentType,
+      query,
+      success = config.success,
+      refusal = config.refusal,
+      ...facts
+    } = entry;
+    const settings = { ...config, query: { ...config.query, ...query } };
+    const { input, request } = importOperation(document, operation, settings, contentType);
     const name = nameOf(operation);
     const description = descriptionOf(operation);
     const tool = httpTool(
-      { name, description, ...facts, input, http: { ...request, paging, success } },
+      { name, description, ...facts, input, http: { ...request, paging, success, refusal } },
       source,
     );
-    // Paging gives the items of all pages, which the document does not describe.
-    if (!paging) tool.output = outputOf(document, operation);
+    const output = outputOf(document, operation);
+    tool.output = output && paging ? listIn(output, paging.items) : output;
     if (!undo) return tool;
 
     const { args = {} } = undo;

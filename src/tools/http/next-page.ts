@@ -1,0 +1,76 @@
+import { jsonEqual, textOf, type Json } from "../../util/json.js";
+import { count } from "../../util/words.js";
+import type { Paging } from "./config.js";
+import { isIncomplete, isSet, saysLast, signOfMore } from "./list-end.js";
+import { fieldAt, fieldsOf, nextLink } from "./page-fields.js";
+import { onSameOrigin, type HttpResponse } from "./send.js";
+
+export interface Page {
+  /** The address that was asked for, before any redirect. */
+  url: URL;
+  response: HttpResponse;
+  body: Json;
+  elements: Json[];
+}
+
+function withParameter(url: URL, name: string, value: Json): URL {
+  const next = new URL(url);
+  next.searchParams.set(name, textOf(value));
+  return next;
+}
+
+function nextUrl({ url, response, body, elements }: Page, paging: Paging, label: string): URL | undefined {
+  const { next, cursor, page, offset } = paging;
+  if (cursor?.from !== undefined) {
+    const value = fieldAt(body, cursor.from);
+    return isSet(value) ? withParameter(url, cursor.param, value) : undefined;
+  }
+  if (!cursor && !page && !offset) {
+    const address = next === undefined ? nextLink(response.headers) : fieldAt(body, next);
+    if (!isSet(address)) return undefined;
+    if (typeof address !== "string") throw new Error(`${label} has no address at ${next}`);
+    return onSameOrigin(address, response.url, label);
+  }
+  // The other ways go on until a page is empty, since a service may give short pages.
+  if (elements.length === 0) return undefined;
+  const moved = (name: string, start: number, by: number): URL =>
+    withParameter(url, name, Number(url.searchParams.get(name) ?? start) + by);
+  if (!cursor) return page ? moved(page.param, page.first, 1) : moved(offset!, 0, elements.length);
+  const last = fieldAt(elements.at(-1), cursor.last!);
+  if (!isSet(last)) throw new Error(`The last element of a page of ${label} has no ${cursor.last}`);
+  return withParameter(url, cursor.param, last);
+}
+
+/** The address of the page after the last of `pages`. Nothing if the list is whole, and an error if that is not clear. */
+export function nextPage(pages: readonly Page[], paging: Paging, label: string): URL | undefined {
+  const page = pages.at(-1)!;
+  const { more } = paging;
+  const fetched = {
+    pages: pages.length,
+    elements: pages.reduce((sum, each) => sum + each.elements.length, 0),
+  };
+  const notWhole = (why: string): Error =>
+    new Error(
+      `${label} gave a list that may not be whole: after ${count(fetched.elements, "element")}, ${why}`,
+    );
+  if (page.elements.length > 0 && jsonEqual(page.elements, pages.at(-2)?.elements))
+    throw notWhole("the same page came again. Check the parameter in paging");
+  const fields = more === false ? [] : fieldsOf(page.body, page.response.headers);
+  if (isIncomplete(fields)) throw notWhole("the service says that its results are incomplete");
+
+  if (typeof more === "string") {
+    const hasMore = fieldAt(page.body, more);
+    if (typeof hasMore !== "boolean") throw notWhole(`${more} is neither true nor false`);
+    const next = hasMore ? nextUrl(page, paging, label) : undefined;
+    if (hasMore && !next) throw notWhole(`${more} is true, and paging finds no next page`);
+    return next;
+  }
+  // A nested flag may be about another list. Some services give a cursor for ever, for what is added later.
+  const own = page.elements.length === 0 ? fields : fields.filter(({ path }) => /^has_?more$/i.test(path));
+  const next = saysLast(own) ? undefined : nextUrl(page, paging, label);
+  const sign = next ? undefined : signOfMore(fields, fetched);
+  if (sign === undefined) return next;
+  throw notWhole(
+    `${sign}, and paging finds no next page. Correct paging, or set more: false if that is no sign of more`,
+  );
+}

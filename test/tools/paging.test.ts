@@ -1,0 +1,121 @@
+import { expect, test } from "vitest";
+import { open } from "../support/shop.js";
+import { errorOf, load, serve } from "./support.js";
+
+const ALL = [1, 2, 3, 4, 5].map((id) => ({ id }));
+const tool = (url, paging) => ({
+  name: "list",
+  reversibility: "reversible",
+  http: { url, paging: { items: "data", ...paging } },
+});
+
+/** A list of five, in pages of two. `start` reads a request's place in it, and `rest` gives the page's other fields. */
+async function listing(paging, rest, start = (query) => Number(query.get("at"))) {
+  const { url, requests } = await serve((request, response) => {
+    const at = start(new URL(request.url, url).searchParams);
+    return { data: ALL.slice(at, at + 2), ...rest(at + 2 < ALL.length ? at + 2 : undefined, response) };
+  });
+  return { requests, result: (await load({ tools: [tool(url, paging)] })).call("list") };
+}
+const from = (path) => ({ cursor: { from: path, param: "at" } });
+const LAST = { cursor: { last: "id", param: "at" } };
+
+test.each([
+  [
+    "an address in the body",
+    { next: "links.next" },
+    (at) => ({ links: { next: at ? `/?at=${at}` : null } }),
+    3,
+  ],
+  ["a key with dots", { next: "@odata.nextLink" }, (at) => ({ "@odata.nextLink": at && `?at=${at}` }), 3],
+  ["a nested key with dots", from("a.b.c"), (at) => ({ a: { "b.c": at } }), 3],
+  ["the last id, and has_more", LAST, (at) => ({ has_more: Boolean(at) }), 3],
+  [
+    "the last id, and a flag of its own",
+    { ...LAST, more: "meta.open" },
+    (at) => ({ meta: { open: Boolean(at) } }),
+    3,
+  ],
+  ["the last id, until a page is empty", LAST, () => ({ comments: { has_more: false } }), 4],
+  ["an offset", { offset: "at" }, () => ({ total_count: 5 }), 4],
+  ["a cursor that is echoed on the last page", from("next"), (at) => ({ next: at, cursor: "echo" }), 3],
+])("pages by %s", async (_, paging, rest, pages) => {
+  const { result, requests } = await listing(paging, rest);
+  expect(await result).toEqual(ALL);
+  expect(requests).toHaveLength(pages);
+});
+
+test.each([0, 1])("pages by number, from %i", async (first) => {
+  const start = (query) => 2 * (Number(query.get("page") ?? first) - first);
+  expect(await (await listing({ page: { param: "page", first } }, () => ({}), start)).result).toEqual(ALL);
+});
+
+test.each([
+  [{ has_more: true }, /has_more is true/],
+  [{ nextPageToken: "t" }, /nextPageToken is set/],
+  [{ "@odata.nextLink": "/x" }, /@odata.nextLink is set/],
+  [{ metadata: { continue: "t" } }, /metadata.continue is set/],
+  [{ response_metadata: { next_cursor: "t" } }, /next_cursor is set/],
+  [{ next_page_uri: "/x" }, /next_page_uri is set/],
+  [{ _links: { next: { href: "/x" } } }, /_links.next is set/],
+  [{ links: [{ rel: "next", href: "/x" }] }, /links.0 is set/],
+  [{ offset: "itr1" }, /offset is set/],
+  [{ isLast: false }, /isLast is false/],
+  [{ total: 5 }, /total is 5/],
+  [{ total_pages: 3 }, /total_pages is 3/],
+  [{ incomplete_results: true }, /incomplete/],
+])("a page with %j is not taken for the last", async (rest, reason) => {
+  for (const paging of [{}, from("wrong"), { next: "wrong" }])
+    expect(await errorOf((await listing(paging, () => rest)).result)).toMatch(reason);
+  expect(await (await listing({ more: false }, () => rest)).result).toHaveLength(2);
+});
+
+test.each([
+  { metadata: { resourceVersion: "7" } },
+  { nextSyncToken: "t", previous_cursor: "p" },
+  { next_cursor: 0, total: 2, offset: 0 },
+  { has_more: false, end_cursor: "c" },
+  { paging: { cursors: { after: "a" } } },
+])("a page with %j is the only one", async (rest) => {
+  expect(await (await listing(from("next"), () => rest)).result).toHaveLength(2);
+});
+
+test.each([
+  [
+    "a Link header that is not followed",
+    from("wrong"),
+    (_, response) => void response.setHeader("link", '<?at=2>; rel="next"'),
+    /Link header/,
+  ],
+  [
+    "a count that the pages do not reach",
+    from("next"),
+    (at) => ({ next: at, total_count: 9 }),
+    /total_count is 9/,
+  ],
+  [
+    "a parameter that the service ignores",
+    { cursor: { last: "id", param: "after" } },
+    () => ({}),
+    /same page came again/,
+  ],
+  ["a flag that is missing", { ...LAST, more: "open" }, () => ({}), /neither true nor false/],
+  ["elements with no id", { cursor: { last: "key", param: "at" } }, () => ({}), /has no key/],
+])("%s is an error", async (_, paging, rest, reason) => {
+  expect(await errorOf((await listing(paging, rest)).result)).toMatch(reason);
+});
+
+test("a list that is throttled goes on from the page that it had reached", async () => {
+  const { url, requests } = await serve((request, response) => {
+    if (requests.length % 2 === 0) return void response.writeHead(429, { "retry-after": "0.01" }).end();
+    const at = Number(new URL(request.url, url).searchParams.get("at"));
+    return { data: ALL.slice(at, at + 2), next: at < 4 ? at + 2 : null };
+  });
+  const api = await open({ tools: [tool(url, from("next"))] });
+  const { id } = await api.submit({
+    goal: "List",
+    steps: [{ id: "all", tool: "list", expect: "size(result) == 5" }],
+  });
+  expect((await api.run(id)).status).toBe("completed");
+  expect(requests.map((each) => each.url)).toEqual(["/", "/?at=2", "/?at=2", "/?at=4", "/?at=4"]);
+});

@@ -1,0 +1,82 @@
+import { expect, test } from "vitest";
+import { throttleOf } from "../../dist/tools/http/statuses.js";
+import { payouts, loseReply } from "../plans/support.js";
+import { errorOf, load, serve } from "./support.js";
+
+async function reply(body, { type = "application/json", status = 200, isRead = false, ...http } = {}) {
+  const { url } = await serve(
+    (_, response) => void response.writeHead(status, { "content-type": type }).end(body),
+  );
+  const tool = isRead
+    ? { reversibility: "reversible", http: { url, ...http } }
+    : { http: { method: "POST", url, ...http } };
+  return (await load({ tools: [{ name: "t", ...tool }] })).call("t");
+}
+
+test.each([
+  ['{"ok":false,"error":"no_such_user"}', {}, /^Error: .*200 with a failure: .*no_such_user/],
+  ['{"success": false}', { output: "text" }, /^Error: .*with a failure/],
+  ['{"ok":false}', { isRead: true, output: "response" }, /^Error: .*with a failure/],
+  [Buffer.from('{"ok":false,"error":"gesperrt für"}', "latin1"), {}, /^Error: .*with a failure/],
+  ['{"ok":false,"error":"no_such_user"}', { refusal: true }, /^NothingHappenedError/],
+  ['{"ok":false,"code":4}', { refusal: "result.code < 4" }, /^Error/],
+  ['{"ok":false,"error":"internal_error"}', { refusal: true }, /^OutcomeUnknownError/],
+  ['{"ok":false,"error":"ratelimited"}', {}, /^NothingHappenedError/],
+  ['{"state":"declined"}', { success: 'result.state == "paid"' }, /^Error: .*declined/],
+  ["<html>", { success: 'result.state == "paid"' }, /^OutcomeUnknownError/],
+  ['{"ok":false}', { success: true }, /^no error/],
+  ['{"ok":false}', { status: 409, okStatus: [409] }, /^no error/],
+  ['{"ok":true,"checks":[{"ok":false}]}', {}, /^no error/],
+])("%s with %j", async (body, options, outcome) => {
+  expect(await errorOf(reply(body, options))).toMatch(outcome);
+});
+
+test("a test of success sees only the result", async () => {
+  expect(await errorOf(reply("", { success: "args.ok" }))).toMatch(/^InputError: .*success is not valid/);
+});
+
+test.each([
+  ["ISO-8859-15", Buffer.from([0x4a, 0xf6, 0xa4]), "Jö€"],
+  ['"windows-1252"', Buffer.from([0x4a, 0xf6, 0x80]), "Jö€"],
+  ["Shift_JIS", Buffer.from([0x93, 0xfa, 0x96, 0x7b]), "日本"],
+  ["utf-16", Buffer.from("\ufeffJö€", "utf16le"), "Jö€"],
+  ["utf8mb4", Buffer.from("\ufeffJö€"), "Jö€"],
+])("text is read as %s", async (charset, bytes, text) => {
+  expect(await reply(bytes, { type: `text/plain; Charset=${charset}` })).toBe(text);
+});
+
+test("bytes that do not decode fail a read, and are no result of a write", async () => {
+  const bytes = Buffer.from('{"name":"Jörg"}', "latin1");
+  expect(await errorOf(reply(bytes, { isRead: true }))).toMatch(/cannot be read as utf-8/);
+  expect(await reply(bytes)).toEqual({ outputOmitted: "it cannot be read as utf-8 text" });
+  expect(await errorOf(reply("a", { isRead: true, type: "text/plain; charset=klingon" }))).toMatch(
+    /as klingon/,
+  );
+  const { call } = await load({
+    tools: [{ name: "t", reversibility: "reversible", command: ["printf", "J\\366rg"] }],
+  });
+  expect(await errorOf(call("t"))).toMatch(/cannot be read as utf-8/);
+});
+
+test("a body is not sent under another character set's name", async () => {
+  const headers = { "Content-Type": "text/plain; charset=ISO-8859-1" };
+  expect(await errorOf(reply("", { headers, body: "Jörg", encoding: "text" }))).toMatch(
+    /^NothingHappenedError/,
+  );
+});
+
+test("GitHub's secondary limit waits a minute if it names no time", () => {
+  expect(throttleOf(403, {}, "You have exceeded a secondary rate limit")).toEqual({ afterMs: 60_000 });
+});
+
+test("an idempotent call in doubt is not sent again once its key is a day old", async () => {
+  const { api, script, sent, approved, sign, expire } = await payouts({ idempotent: true });
+  script.push(loseReply);
+  const id = await approved(["A"]);
+  await api.run(id);
+  expire();
+  await api.renew(id);
+  const { request } = await api.run(await sign(id));
+  expect(request.divergences).toMatchObject([{ message: expect.stringContaining("may have forgotten") }]);
+  expect(sent).toHaveLength(1);
+});
