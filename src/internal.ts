@@ -25,7 +25,13 @@ export { walkSteps, type Constraint } from "./plan/document.js";
 export { parseSource, readText, type SourceFile } from "./plan/source-file.js";
 export type { ToolContract } from "./plan/tool-contract.js";
 export { PLAN_GUIDE, shortGuide } from "./planner/plan-guide.js";
-export { describeNow, describeResults, FETCH_RULE, RESULT_RULES } from "./planner/prompt-parts.js";
+export {
+  describeNow,
+  describeOutage,
+  describeResults,
+  FETCH_RULE,
+  RESULT_RULES,
+} from "./planner/prompt-parts.js";
 export type * from "./review/review.js";
 export { cutFinding, type Finding } from "./state/finding.js";
 export type { PlanStatus } from "./state/status.js";

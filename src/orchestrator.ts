@@ -11,6 +11,7 @@ import type { Preview } from "./divergence/preview.js";
 import type { CheckedCall, RecordedCall } from "./executor/check-calls.js";
 import type { Guard } from "./executor/guard.js";
 import { Investigation } from "./executor/investigation.js";
+import { loadToolsFor } from "./executor/needed-tools.js";
 import { preflight } from "./executor/preflight.js";
 import { recover } from "./executor/recovery.js";
 import { Session } from "./executor/session.js";
@@ -178,7 +179,6 @@ export class Orchestrator {
   /** Makes the reads of a stored plan, or of a document, and shows the writes that would follow. It needs no approval and stores nothing. */
   async dryRun(plan: PlanInput, options: DocumentOptions = {}): Promise<Preview> {
     const deps = this.#deps;
-    await deps.toolbox.load();
     const source = typeof plan === "string" ? loadPlan(deps, plan) : resolveInput(deps, plan, options);
     const [loaded, { dryRun }] = await Promise.all([source, import("./executor/dry-run.js")]);
     return (await dryRun(deps, loaded)).preview;
@@ -225,7 +225,8 @@ export class Orchestrator {
   /** Lets a live agent make the plan's calls, in place of `run`. */
   async attach(id: string): Promise<Guard> {
     const session = await Session.open(this.#deps, id);
-    await this.#deps.toolbox.load();
+    // An agent may call any tool, and not only those of its plan.
+    await Promise.all([loadToolsFor(this.#deps, session.state), this.#deps.toolbox.load()]);
     await recover(session, true);
     if (!session.state.ending) preflight(session);
     const { Guard } = await import("./executor/guard.js");
@@ -274,9 +275,15 @@ export class Orchestrator {
     return usableTools(await resolveContext(this.#deps, this.#deps.chooseAgent(agent)));
   }
 
+  /** The servers whose tools `toolsFor` last had to leave out. */
+  get unavailableServers(): string[] {
+    return this.#deps.toolbox.unavailable.map(({ source }) => source);
+  }
+
   /** Whether the configuration has this tool, whatever any agent may use. */
   async hasTool(name: string): Promise<boolean> {
-    return (await this.#deps.toolbox.load()).has(name);
+    await this.#deps.toolbox.require([name]);
+    return this.#deps.tools().has(name);
   }
 
   /**

@@ -50,7 +50,7 @@ function agentText(agent: AgentReach): string {
   );
 }
 
-export function inventoryText({ tools, leftOut, rules, idleRules, agents }: Inventory): string {
+export function inventoryText({ tools, leftOut, unavailable, rules, idleRules, agents }: Inventory): string {
   const effects = new Map(rules.map(({ id, effect }) => [id, effect]));
   const rows = tools.map((tool) => [
     tool.name,
@@ -59,11 +59,20 @@ export function inventoryText({ tools, leftOut, rules, idleRules, agents }: Inve
     tool.rules.map((id) => `${id} (${effects.get(id)})`).join(", "),
   ]);
   return lines(
-    rows.length > 0 ? table(rows, ["TOOL", "CLASS", "CAPABILITY", "RULES"]) : "No tools are configured.",
+    rows.length > 0
+      ? table(rows, ["TOOL", "CLASS", "CAPABILITY", "RULES"])
+      : unavailable.length === 0 && "No tools are configured.",
     leftOut.length > 0 &&
       `\nLeft out of their sources\n${table(leftOut.map(({ name, reason }) => [`  ${name}`, reason]))}`,
     idleRules.length > 0 &&
       `\n${colors.yellow("Rules that match no tool:")} ${visibleText(idleRules.join(", "))}`,
     ...agents.map(agentText),
+    ...unavailable.map(
+      ({ source, reason }) =>
+        `\n${colors.red(`All of this lacks the tools of ${visibleText(source)}.`)}\n${reason
+          .split("\n")
+          .map((line) => visibleText(line))
+          .join("\n")}`,
+    ),
   );
 }

@@ -101,6 +101,7 @@ function listWrites({ facts, preview }: DryRun, view: View): void {
 /** Makes the reads that a plan's writes depend on, and shows the writes that are left. It stores nothing. */
 export async function dryRun(deps: Deps, plan: DryPlan, options: DryRunOptions = {}): Promise<DryRun> {
   const { id, number = 0, resolved, calls, ended, signedPreview } = plan;
+  await deps.toolbox.require(Object.keys(resolved.tools));
   // With the order taken away, each read is ready as soon as what it reads is there.
   const document = structuredClone(resolved.document);
   for (const { step } of walkSteps(document)) Object.assign(step, { after: [], concurrency: undefined });

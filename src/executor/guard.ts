@@ -3,6 +3,7 @@ import { outcomeOf, type Outcome } from "../review/outcome.js";
 import { modelSays, unmetReason } from "../state/goal-check.js";
 import { isBlocking } from "../state/request.js";
 import type { Transaction } from "../store/journal.js";
+import { messageOf } from "../util/errors.js";
 import { maskedResult, snapshotArguments, type CallResult } from "./call-result.js";
 import { executeUnlessBusy } from "./execute.js";
 import { RunLoop } from "./run-loop.js";
@@ -32,6 +33,16 @@ export class Guard {
 
   /** Calls that are proposed in the same tick are decided together, and those off the plan make one request. */
   call(tool: string, args: unknown = {}, options: CallOptions = {}): Promise<CallResult> {
+    const { toolbox } = this.#session.deps;
+    if (!toolbox.faultOf(String(tool))) return this.#propose(tool, args, options);
+    // A call of a tool whose server is down is not off the plan, and nobody is asked about it.
+    return toolbox.require([String(tool)]).then(
+      () => this.#propose(tool, args, options),
+      (error: unknown) => ({ status: "invalid", message: messageOf(error) }),
+    );
+  }
+
+  #propose(tool: string, args: unknown, options: CallOptions): Promise<CallResult> {
     return new Promise((resolve, reject) => {
       const { secrets, maskOf } = this.#session.deps;
       const snapshot = snapshotArguments(args, secrets);

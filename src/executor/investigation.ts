@@ -118,8 +118,10 @@ export class Investigation {
     options: Pick<CallOptions, "onProgress"> = {},
   ): Promise<CallResult> {
     const deps = this.#deps;
+    if (deps.toolbox.outageOf(name)) await deps.toolbox.loadFor([name]);
     const tool = deps.tools().get(name);
-    if (!tool) return { status: "invalid", message: `There is no tool ${name}.` };
+    if (!tool)
+      return { status: "invalid", message: deps.toolbox.whyMissing(name) ?? `There is no tool ${name}.` };
     const snapshot = snapshotArguments(given, deps.secrets);
     if ("status" in snapshot) return snapshot;
     const call = parseCall(tool, snapshot.args);

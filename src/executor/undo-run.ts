@@ -1,10 +1,11 @@
 import { outcomeOf } from "../review/outcome.js";
 import { undoOutcomeOf, type UndoOutcome } from "../review/undo-outcome.js";
 import { execute, runAlone } from "./execute.js";
+import { loadToolsFor } from "./needed-tools.js";
 import { busyError, isBusyElsewhere } from "./recovery.js";
 import { RunLoop, type LoopOptions } from "./run-loop.js";
 import type { Session } from "./session.js";
-import { UndoCalls, type UndoRunOptions } from "./sources/undo.js";
+import { callsToUndo, UndoCalls, type UndoRunOptions } from "./sources/undo.js";
 
 /** Ends the run if it has not ended, with its clean-up, and then reverses it. */
 export async function endAndUndo(
@@ -13,6 +14,7 @@ export async function endAndUndo(
   reason: string,
   { step, signal }: UndoRunOptions,
 ): Promise<UndoOutcome> {
+  await session.deps.toolbox.requireUp(callsToUndo(session.state, step).map(({ tool }) => tool));
   if (!session.state.ended) {
     await session.commit((transaction) => {
       if (isBusyElsewhere(transaction, session)) throw busyError(session.state);
@@ -25,6 +27,7 @@ export async function endAndUndo(
           reason,
         });
     });
+    await loadToolsFor(session.deps, session.state);
     await execute(session, { signal });
   }
   const source = new UndoCalls(session, { step, signal });

@@ -77,7 +77,7 @@ export async function testAgents(
   options: { agent?: string | undefined } = {},
 ): Promise<CaseResults> {
   const agents = options.agent === undefined ? deps.agents : [deps.policyOf(options.agent).agent];
-  await deps.toolbox.load();
+  await deps.toolbox.loadAll();
   const cases = agents.flatMap(({ name: agent, cases }) =>
     cases.map((each): CaseResult => {
       const { tool, without, expect: expected, rule } = each;

@@ -8,6 +8,7 @@ import type { Rule } from "../policy/rule.js";
 import { scopeOutcomeOf, type ScopeOutcome } from "../review/outcome.js";
 import type { ScopeState } from "../state/scope-state.js";
 import type { LeftOut } from "../tools/tool-source.js";
+import type { Unavailable } from "../tools/toolbox.js";
 import { possibleClasses, ruleLookup, type RuleLookup } from "./reach.js";
 import { scopeChanges } from "./scope-changes.js";
 
@@ -44,8 +45,10 @@ export interface AgentReach extends Omit<Agent, "cases"> {
 
 export interface Inventory {
   tools: ListedTool[];
-  /** What the sources offer and the configuration did not take. */
+  /** What the sources offer and the configuration did not take, or that cannot be used. */
   leftOut: LeftOut[];
+  /** The servers that are down. While there is one, all the other lists lack its tools. */
+  unavailable: Unavailable[];
   rules: Rule[];
   /** The ids of the rules that match no tool, as a misspelt one would. */
   idleRules: string[];
@@ -164,15 +167,18 @@ export async function inventory(
     const rules = policies[0]!.rulesFor(tool).map(({ id }) => id);
     return { name, description, reversibility, classed, externallyVisible, escalates, capability, rules };
   });
+  const { leftOut, unavailable } = toolbox;
   const rules = config.policy ?? [];
   const used = new Set(tools.flatMap((tool) => tool.rules));
   const scopes = await activeScopes(deps);
   const rulesOf = ruleLookup(rules);
   return {
     tools,
-    leftOut: toolbox.leftOut,
+    leftOut,
+    unavailable,
     rules: structuredClone(rules),
-    idleRules: rules.map(({ id }) => id).filter((id) => !used.has(id)),
+    // A rule may be for a tool that is not known now.
+    idleRules: unavailable.length > 0 ? [] : rules.map(({ id }) => id).filter((id) => !used.has(id)),
     agents: structuredClone(policies.map((policy) => reachOf(deps, policy, rulesOf, scopes))),
   };
 }

@@ -65,7 +65,7 @@ function portableDigest(target: JsonObject, folders: readonly [string, string][]
 
 /** The configuration as it would be locked. It reads the same in every checkout. */
 export async function currentLock(deps: Deps): Promise<Lock> {
-  const tools = [...(await deps.toolbox.load()).values()];
+  const tools = [...(await deps.toolbox.loadAll()).values()];
   const folders = movingFolders(deps);
   const agents = deps.agents.map(({ name, level, budget }) => {
     const held = deps.policyOf(name).capabilitiesAmong(tools);

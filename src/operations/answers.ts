@@ -2,6 +2,7 @@ import { addSignature, checkAnswer, signAnswer, stop, type SignOptions } from ".
 import type { Deps } from "../deps.js";
 import { askAboutUnmadeCleanUp, endAfterAnswer, endOrAsk } from "../executor/end-run.js";
 import { executeUnlessBusy } from "../executor/execute.js";
+import { loadToolsFor } from "../executor/needed-tools.js";
 import { mayNeedRecovery, recover } from "../executor/recovery.js";
 import { Session } from "../executor/session.js";
 import { cleanUpDueAt } from "../state/listing.js";
@@ -96,7 +97,7 @@ export async function cleanUpIfStopped(deps: Deps, state: AnyState): Promise<Any
   const isSignedFor = state.grants.at(-1)?.type === "cleanup";
   const isStopped = state.stopping !== undefined && (state.stopping.status !== "failed" || isSignedFor);
   if (!isStopped && !(state.mayOweCleanUp && state.isExpired(deps.clock()))) return state;
-  await deps.toolbox.load();
+  await loadToolsFor(deps, state);
   const session = await Session.open(deps, state.id, state);
   await executeUnlessBusy(session);
   return session.state;

@@ -82,6 +82,7 @@ export class Consultation {
     };
     const drafted = await draftPlan(model, {
       ...brief,
+      unavailable: deps.toolbox.unavailable.map(({ source }) => source),
       meter: deps.meter(model, { budget, spent: spend, onSpend }),
       signal,
       now: new Date(deps.clock()),

@@ -1,10 +1,11 @@
 import type { Deps } from "../deps.js";
-import type { PlanDocument, Written } from "../plan/document.js";
+import { PHASES, type PlanDocument, type Written } from "../plan/document.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { ParsedScope } from "../plan/scope-document.js";
 import { parseSource, SourceFile } from "../plan/source-file.js";
+import { PATIENCE_MS } from "../tools/toolbox.js";
 import { InputError, type Problem } from "../util/errors.js";
-import { stringsIn, type Json } from "../util/json.js";
+import { isObject, stringsIn, type Json } from "../util/json.js";
 import { resolvePlan, type Resolution, type ResolveContext } from "./resolve-plan.js";
 
 /** A document as an object, as JSON or YAML text, or as `readSource` read it. */
@@ -19,9 +20,42 @@ export async function sourceOf(input: DocumentInput): Promise<SourceFile> {
   return input instanceof SourceFile ? input : new SourceFile(input, undefined, () => undefined);
 }
 
+/** The tools that a plan's steps or a scope's entries name. The document has not been validated yet. */
+function toolsNamedIn(part: unknown): string[] {
+  if (!isObject(part)) return [];
+  const parts = [...PHASES, "allow"].flatMap((key) => part[key] ?? []);
+  return [...(typeof part.tool === "string" ? [part.tool] : []), ...parts.flatMap(toolsNamedIn)];
+}
+
+function contextNow(deps: Deps, agent: string): ResolveContext {
+  const whyMissing = (name: string): string | undefined => deps.toolbox.whyMissing(name);
+  return { ...deps.factsOf(agent), setting: deps.settingOf(agent), whyMissing };
+}
+
+/** For a model, which may use any tool that is up. */
 export async function resolveContext(deps: Deps, agent: string): Promise<ResolveContext> {
   await deps.toolbox.load();
-  return { ...deps.factsOf(agent), setting: deps.settingOf(agent) };
+  return contextNow(deps, agent);
+}
+
+/** For a document that is written already. Throws the error of a server that its steps use. */
+export async function documentContext(
+  deps: Deps,
+  agent: string,
+  { value }: SourceFile,
+): Promise<ResolveContext> {
+  const { toolbox } = deps;
+  const named = toolsNamedIn(value);
+  const reads = isObject(value) ? value.reads : undefined;
+  // Unless the document lists its free reads, every server has some to add.
+  const others = reads
+    ? toolbox.loadFor(stringsIn(reads), PATIENCE_MS.wanted)
+    : toolbox.load(PATIENCE_MS.unnamed);
+  await Promise.all([toolbox.loadFor(named), others]);
+  // A faulty tool is reported with its place in the document.
+  const down = named.map((name) => toolbox.outageOf(name)).find(Boolean);
+  if (down) throw down;
+  return contextNow(deps, agent);
 }
 
 export function invalid(
@@ -71,6 +105,8 @@ export async function resolveInput(
   { agent, params }: DocumentOptions,
   byModel = false,
 ): Promise<ValidResolution> {
-  const context = await resolveContext(deps, deps.chooseAgent(agent));
-  return resolveSource(deps, await sourceOf(input), { ...context, params, byModel });
+  const [name, source] = [deps.chooseAgent(agent), await sourceOf(input)];
+  // A model is told of a server that is down as it is told of any other problem.
+  const context = await (byModel ? resolveContext(deps, name) : documentContext(deps, name, source));
+  return resolveSource(deps, source, { ...context, params, byModel });
 }

@@ -3,8 +3,10 @@ import { scopeChanges, type ScopeChange } from "../inventory/scope-changes.js";
 import { MASKED } from "../plan/masked-text.js";
 import type { ShownDetails } from "../state/details.js";
 import { loadScope, loadState } from "../state/load.js";
+import type { ScopeState } from "../state/scope-state.js";
 import { fillDetails, withoutDetails } from "../store/details.js";
 import type { Details } from "../store/stream.js";
+import { PATIENCE_MS } from "../tools/toolbox.js";
 import { InfrastructureError, messageOf, RefusedError } from "../util/errors.js";
 import type { Json, JsonObject } from "../util/json.js";
 import { memoFor } from "../util/maps.js";
@@ -67,25 +69,28 @@ export interface ScopeStanding {
   unchecked?: string;
 }
 
-const lastFaultOf = memoFor((_deps: Deps) => ({ message: "", until: 0 }));
+/** By scope. */
+const lastFaultsOf = memoFor((_deps: Deps) => new Map<string, { message: string; until: number }>());
 
-/** Why the tools cannot be loaded, or "" once they are. */
-async function loadTools(deps: Deps): Promise<string> {
-  const fault = lastFaultOf(deps);
-  if (deps.clock() < fault.until) return fault.message;
+/** Why the scope's tools cannot be loaded, or "" once they are. */
+async function loadTools(deps: Deps, { id, resolved }: ScopeState): Promise<string> {
+  const fault = lastFaultsOf(deps).get(id);
+  if (fault && deps.clock() < fault.until) return fault.message;
   try {
-    await deps.toolbox.load();
+    await deps.toolbox.require(Object.keys(resolved.tools), PATIENCE_MS.wanted);
     return "";
   } catch (error) {
-    return Object.assign(fault, { message: messageOf(error), until: deps.clock() + RELOAD_TOOLS_MS }).message;
+    lastFaultsOf(deps).set(id, { message: messageOf(error), until: deps.clock() + RELOAD_TOOLS_MS });
+    return messageOf(error);
   }
 }
 
 export async function scopeStanding(deps: Deps, id: string): Promise<ScopeStanding> {
-  const fault = await loadTools(deps);
-  if (fault) return { unchecked: `the tools cannot be loaded: ${fault}` };
   try {
-    const changes = scopeChanges(deps, await loadScope(deps, id));
+    const scope = await loadScope(deps, id);
+    const fault = await loadTools(deps, scope);
+    if (fault) return { unchecked: `the tools cannot be loaded: ${fault}` };
+    const changes = scopeChanges(deps, scope);
     const outdated = changes.map((change) => ({ ...change, message: deps.secrets.hideIn(change.message) }));
     return outdated.length > 0 ? { outdated } : {};
   } catch (error) {

@@ -38,7 +38,11 @@ async function draft(
   { goal, revise }: Pick<PlanningInput, "goal" | "revise">,
   options: ConsultOptions,
 ): Promise<Pick<Revision, "resolution" | "check">> {
-  const context = { ...(await resolveContext(deps, consultation.investigation.agent)), byModel: true };
+  const context = {
+    ...(await resolveContext(deps, consultation.investigation.agent)),
+    byModel: true,
+    earlierReads: revise?.document.reads,
+  };
   const earlier = new MaskedPlan(revise?.document ?? { goal, steps: [] }, deps.maskOf);
   let denied: ValidResolution | undefined;
   const validate = (document: unknown): Problem[] => {

@@ -22,6 +22,8 @@ export interface ResolveContext {
   /** A model may not leave an irreversible argument unbounded. */
   byModel?: boolean;
   settled?: ValidationContext["settled"];
+  earlierReads?: ValidationContext["earlierReads"];
+  whyMissing?: ValidationContext["whyMissing"];
 }
 
 export interface Denial extends Problem {
@@ -100,7 +102,7 @@ export function resolvePlan(input: unknown, context: ResolveContext): Resolution
 
   const { document } = plan;
   const mayFetch = context.byModel || document.reads !== undefined;
-  const readable = (document.reads?.map((name) => tools.get(name)!) ?? [...tools.values()]).filter(
+  const readable = (document.reads?.flatMap((name) => tools.get(name) ?? []) ?? [...tools.values()]).filter(
     (tool) => (tool.reversibility === "reversible" || (tool.fetches && mayFetch)) && policy.mayUse(tool),
   );
   document.reads = [...new Set(readable.map(({ name }) => name))].sort();

@@ -35,7 +35,7 @@ export function parseScope(input: unknown, now: number): { document?: ParsedScop
   return { document, problems };
 }
 
-function checkEntry(entry: ScopeEntry, { tools, policy }: ResolveContext, report: Report): void {
+function checkEntry(entry: ScopeEntry, { tools, policy, whyMissing }: ResolveContext, report: Report): void {
   for (const { path, source } of expressionsOfStep(entry)) {
     const expression = unlessFaulty(
       () => expressionOf(source),
@@ -47,7 +47,11 @@ function checkEntry(entry: ScopeEntry, { tools, policy }: ResolveContext, report
     }
   }
   const tool = tools.get(entry.tool);
-  if (!tool) report(["tool"], `there is no tool ${entry.tool}${didYouMean(entry.tool, tools.keys())}`);
+  if (!tool)
+    report(
+      ["tool"],
+      whyMissing?.(entry.tool) ?? `there is no tool ${entry.tool}${didYouMean(entry.tool, tools.keys())}`,
+    );
   else if (!policy.mayUse(tool)) report(["tool"], policy.decideForTool(tool).reason!);
   else entry.args = validateCall(entry, tool, report);
 }

@@ -43,7 +43,7 @@ async function besideWaitingPlan(deps: Deps, state: PlanState, options: ReviewOp
     ? !signed || Object.keys(signed).some((part) => part !== "repeats")
     : Boolean(options.preview || options.admit);
   if (previews)
-    await deps.toolbox.load().catch((error: unknown) => {
+    await deps.toolbox.require(Object.keys(state.resolved.tools)).catch((error: unknown) => {
       if (!isAuto) throw error;
       deps.logger.warn({}, `The review has no preview: ${messageOf(error)}`);
       previews = false;
@@ -64,7 +64,6 @@ async function contextFor(deps: Deps, state: AnyState, options: ReviewOptions): 
   if (waits && !options.dryRun) beside = await besideWaitingPlan(deps, state, options);
   else if (options.preview === true || options.dryRun) {
     if (state.kind === "scope") throw new InputError(`${state.id} is a scope, which has no run to preview.`);
-    await deps.toolbox.load();
     beside = { preview: (await dryRun(deps, state)).preview };
   }
   return {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { enqueuePlan, type SignOptions } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
 import { execute } from "../executor/execute.js";
+import { loadToolsFor } from "../executor/needed-tools.js";
 import type { LoopOptions } from "../executor/run-loop.js";
 import { Session } from "../executor/session.js";
 import type { UndoRunOptions } from "../executor/sources/undo.js";
@@ -53,7 +54,7 @@ export async function runSession(session: Session, options: RunOptions): Promise
     !state.ended.by &&
     [...state.calls.undoable.values()].some((call) => call.undoneBy?.status !== "done");
   if (!needsUndo) refuseReplay(session);
-  if (state.approval && (!state.ended || needsUndo || state.request)) await deps.toolbox.load();
+  if (state.approval && (!state.ended || needsUndo || state.request)) await loadToolsFor(deps, state, undoes);
   const { seq } = state;
   const hasRun = await execute(session, options, async (stop) =>
     (await import("./check-goal.js")).checkGoal(session, stop, options),
@@ -76,7 +77,6 @@ export async function undo(deps: Deps, id: string, options: UndoOptions): Promis
   if (options.step !== undefined && !plan.blockOf.has(options.step))
     throw new InputError(`Plan ${id} has no step ${options.step}.`);
   if (!hasStarted) throw new RefusedError("state", `Plan ${id} has not run, so there is nothing to undo.`);
-  await deps.toolbox.load();
   return endAndUndo(session, "cancelled", "it was stopped to be undone", options);
 }
 

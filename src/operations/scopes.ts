@@ -5,8 +5,8 @@ import { readSource } from "../plan/source-file.js";
 import { wholeRequest } from "../state/request.js";
 import { ScopeState } from "../state/scope-state.js";
 import {
+  documentContext,
   invalid,
-  resolveContext,
   resolveSource,
   secretProblems,
   sourceOf,
@@ -21,12 +21,14 @@ export async function requestScope(
   agent: string | undefined,
 ): Promise<ScopeState> {
   const source = await sourceOf(input);
-  const context = await resolveContext(deps, deps.chooseAgent(agent));
+  const name = deps.chooseAgent(agent);
+  let context = await documentContext(deps, name, source);
   const { document, problems } = parseScope(source.value, context.now);
   problems.push(...secretProblems(deps, document));
   const folder = source.file === undefined ? deps.baseDir : dirname(source.file);
   const file =
     document?.runbook === undefined ? undefined : await readSource(resolve(folder, document.runbook));
+  if (file) context = await documentContext(deps, name, file);
   const runbook = file && resolveSource(deps, file, { ...context, withoutParams: true }).resolved.document;
   const resolved = document && resolveScope(document, runbook, context, problems);
   if (!resolved) throw invalid(deps, "scope", source, withFields(problems));

@@ -18,7 +18,7 @@ import { describeProblem, InputError, RefusedError } from "../util/errors.js";
 import { jsonEqual } from "../util/json.js";
 import {
   invalid,
-  resolveContext,
+  documentContext,
   resolveInput,
   resolveSource,
   sourceOf,
@@ -205,8 +205,9 @@ export async function edit(deps: Deps, id: string, input: DocumentInput, digest:
   checkDigest(state, digest);
 
   const source = await sourceOf(input);
-  const context = await resolveContext(deps, resolved.agent.name);
-  const resolution = resolveSource(deps, source, { ...context, params: resolved.params });
+  const context = await documentContext(deps, resolved.agent.name, source);
+  const { params, document } = resolved;
+  const resolution = resolveSource(deps, source, { ...context, params, earlierReads: document.reads });
   const problems = carryOver(state, resolution.resolved, context);
   if (problems.length > 0) throw invalid(deps, "edit", source, problems);
   if (resolution.denials.length > 0)

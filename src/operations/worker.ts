@@ -1,12 +1,15 @@
 import { setMaxListeners } from "node:events";
 import { definitionChanges } from "../authorizer/definitions.js";
 import type { Deps } from "../deps.js";
+import { neededTools } from "../executor/needed-tools.js";
 import { mayNeedRecovery } from "../executor/recovery.js";
 import { Session } from "../executor/session.js";
 import type { Outcome } from "../review/outcome.js";
 import { loadPlan } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { JobTerms } from "../store/postgres-dialect.js";
+import { ServerDownError } from "../tools/tool-source.js";
+import { PATIENCE_MS } from "../tools/toolbox.js";
 import { InfrastructureError, InputError, messageOf, RefusedError } from "../util/errors.js";
 import { requireQueue, runSession } from "./running.js";
 
@@ -23,7 +26,9 @@ export interface WorkOptions {
 
 const MOST_AT_ONCE = 1000;
 const SOON: JobTerms = { delayMs: 1000, isUrgent: true };
-/** How long a worker passes over a plan that it could not run. A tool server may come back meanwhile. */
+/** Not urgent, so that plans whose server is down do not crowd out the others. */
+const AFTER_OUTAGE: JobTerms = { delayMs: 3000 };
+/** How long a worker passes over a plan that it could not run. */
 const PASS_OVER_MS = 30_000;
 
 /** Runs the plan that a job names, and says whether to queue it again. What a plan needs is read from its journal. */
@@ -49,7 +54,7 @@ class Worker {
       if (error instanceof RefusedError && error.reason === "busy") return SOON;
       if (error instanceof InfrastructureError) {
         logger.warn({ id }, `Plan ${id} will be tried again. ${error.message}`);
-        return SOON;
+        return error instanceof ServerDownError ? AFTER_OUTAGE : SOON;
       }
       // Another worker may have the agent, key, secret, model or tool that this one lacks.
       const others = flags.filter((flag) => !flag.startsWith(`${this.#name}:`));
@@ -83,7 +88,7 @@ class Worker {
   /** Throws where running would halt the plan, or fail it, for a reason that lies with this worker. */
   async #openIfFit(state: PlanState): Promise<Session> {
     const session = await Session.open(this.deps, state.id, state);
-    await this.deps.toolbox.load();
+    await this.deps.toolbox.require(neededTools(session.state), PATIENCE_MS.unnamed);
     const changes = definitionChanges(session.facts(this.deps.clock()));
     if (changes.length > 0) throw new Error(`Here, ${changes.map(({ message }) => message).join("; ")}.`);
     return session;
@@ -101,7 +106,10 @@ export async function work(deps: Deps, options: WorkOptions): Promise<void> {
     );
   const signal = AbortSignal.any(options.signal ? [options.signal] : []);
   setMaxListeners(0, signal);
-  const [{ Consumer }] = await Promise.all([import("../store/postgres-queue.js"), deps.toolbox.load()]);
+  const [{ Consumer }] = await Promise.all([
+    import("../store/postgres-queue.js"),
+    deps.toolbox.load(PATIENCE_MS.unnamed),
+  ]);
   const { handle, flag } = new Worker(deps, { ...options, signal });
   await new Consumer({
     url: config.store!,

@@ -50,23 +50,43 @@ function safeParser(parser: Parser): InputSchema["parse"] {
   };
 }
 
+/** Takes out of `filled` each default that has a problem. `given` is the value before it got its defaults. */
+function dropRefusedDefaults(filled: JsonObject, given: JsonObject, problems: readonly Problem[]): void {
+  for (const { path = [] } of problems) {
+    const depth = path.findIndex((_, index) => valueAt(given, path.slice(0, index + 1)) === undefined);
+    const holder = depth >= 0 && valueAt(filled, path.slice(0, depth));
+    if (isObject(holder)) delete holder[path[depth]!];
+  }
+}
+
 function fromJsonSchema(jsonSchema: JsonObject): InputSchema {
-  let validate: ((value: Json) => Problem[]) | undefined;
-  const parse = safeParser((args, later) => {
-    let problems = (validate ??= compileJsonSchema(jsonSchema))(args);
-    if (later.length > 0) {
-      for (const name of later) delete args[name];
-      problems = problems.filter(({ path = [] }) => path.length > 0 && !later.includes(String(path[0])));
-    }
+  let fill: ((value: Json) => Problem[]) | undefined;
+  let check: typeof fill;
+  // A default need not fit its own schema: Pydantic gives `limit: int = None` the default null. The tool applies it.
+  const withDefaults = (given: JsonObject): { args: JsonObject; problems: Problem[] } => {
+    const args = copyJson(given) as JsonObject;
+    const found = (fill ??= compileJsonSchema(jsonSchema))(args);
+    if (jsonEqual(args, given)) return { args, problems: found };
+    check ??= compileJsonSchema(jsonSchema, { useDefaults: false });
+    dropRefusedDefaults(args, given, check(args));
+    const problems = check(args);
+    // Defaults may also be refused together, as under a `oneOf`.
+    return problems.length > 0 && check(given).length === 0
+      ? { args: given, problems: [] }
+      : { args, problems };
+  };
+  const parse = safeParser((given, later) => {
+    const { args, problems: all } = withDefaults(given);
+    for (const name of later) delete args[name];
+    const problems =
+      later.length === 0
+        ? all
+        : all.filter(({ path = [] }) => path.length > 0 && !later.includes(String(path[0])));
     return problems.length > 0 ? { problems } : { args };
   });
-  const normalize = (name: string, value: Json): Json => {
-    if (typeof value !== "object" || !validate) return value;
-    // Validation fills in the defaults of nested objects, whatever else it finds missing.
-    const holder = { [name]: structuredClone(value) };
-    validate(holder);
-    return holder[name]!;
-  };
+  // Validation fills in the defaults of nested objects, whatever else it finds missing.
+  const normalize = (name: string, value: Json): Json =>
+    typeof value === "object" && fill ? withDefaults({ [name]: value }).args[name]! : value;
   return { jsonSchema, generated: [], transforms: false, dropsUnknown: false, parse, normalize };
 }
 

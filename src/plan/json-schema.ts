@@ -38,10 +38,10 @@ const OPTIONS: Options = {
   code: { regExp: linearRegExp },
 };
 
-function validatorFor(dialect: keyof typeof DIALECTS, strict: boolean): Ajv {
-  return getOrCreate(validators, `${dialect} ${strict}`, () => {
+function validatorFor(dialect: keyof typeof DIALECTS, strict: boolean, useDefaults: boolean): Ajv {
+  return getOrCreate(validators, `${dialect} ${strict} ${useDefaults}`, () => {
     const Validator = require(DIALECTS[dialect]) as typeof Ajv;
-    const ajv = new Validator({ ...OPTIONS, strictSchema: strict });
+    const ajv = new Validator({ ...OPTIONS, strictSchema: strict, useDefaults });
     // Only the reader of a data file acts on it.
     ajv.addKeyword({ keyword: "decimalMark", metaSchema: { enum: [".", ","] } });
     (require("ajv-formats") as (ajv: Ajv) => void)(ajv);
@@ -49,19 +49,23 @@ function validatorFor(dialect: keyof typeof DIALECTS, strict: boolean): Ajv {
   });
 }
 
-function compile({ $schema, ...schema }: JsonObject, strict: boolean): ValidateFunction {
+function compile(
+  { $schema, ...schema }: JsonObject,
+  strict: boolean,
+  useDefaults: boolean,
+): ValidateFunction {
   // An asynchronous validator answers with a promise, which would pass for success.
   delete schema.$async;
   delete schema.default;
   const declared = typeof $schema === "string" ? $schema : "";
-  if (/draft-0\d/.test(declared)) return validatorFor("draft-07", strict).compile(schema);
-  if (declared.includes("2019-09")) return validatorFor("2019-09", strict).compile(schema);
+  if (/draft-0\d/.test(declared)) return validatorFor("draft-07", strict, useDefaults).compile(schema);
+  if (declared.includes("2019-09")) return validatorFor("2019-09", strict, useDefaults).compile(schema);
   try {
-    return validatorFor("2020-12", strict).compile(schema);
+    return validatorFor("2020-12", strict, useDefaults).compile(schema);
   } catch (error) {
     // Schemas that name no dialect often use draft-07's tuple form.
     if (declared) throw error;
-    return validatorFor("draft-07", strict).compile(schema);
+    return validatorFor("draft-07", strict, useDefaults).compile(schema);
   }
 }
 
@@ -95,14 +99,14 @@ function problemOf(
 }
 
 /**
- * Compiles a validator that fills defaults into the value it is given. Throws for a broken schema and,
- * with `strict`, for a keyword that is not known. With `quoteValues`, every problem with a scalar quotes it.
+ * Compiles a validator that fills defaults into the value it is given, unless `useDefaults` is false. Throws for a broken
+ * schema and, with `strict`, for a keyword that is not known. With `quoteValues`, every problem with a scalar quotes it.
  */
 export function compileJsonSchema(
   schema: JsonObject,
-  { strict = false, quoteValues = false } = {},
+  { strict = false, quoteValues = false, useDefaults = true } = {},
 ): (value: Json) => Problem[] {
-  const validate = compile(schema, strict);
+  const validate = compile(schema, strict, useDefaults);
   return (value) => {
     if (validate(value)) return [];
     const errors = (validate.errors ?? []).filter(({ keyword }) => keyword !== "anyOf" && keyword !== "if");

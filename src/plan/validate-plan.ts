@@ -31,7 +31,15 @@ export interface ValidationContext {
   settled?: Pick<ReadonlySet<string>, "has">;
   /** The tools that a message may suggest. */
   usable: readonly string[];
+  /** The free reads of the plan that this one replaces. One whose tool is missing now is dropped. */
+  earlierReads?: readonly string[] | undefined;
+  /** Why a source does not offer a tool. */
+  whyMissing?: ((name: string) => string | undefined) | undefined;
   maskedFields(tool: ToolContract): ReadonlySet<string>;
+}
+
+function noSuchTool(name: string, { whyMissing, usable }: ValidationContext): string {
+  return whyMissing?.(name) ?? `there is no tool ${name}${didYouMean(name, usable)}`;
 }
 
 export interface ValidPlan {
@@ -107,7 +115,7 @@ function checkSteps(
         if (context.byModel) validateBounded(step, report);
       }
     } else if (step.tool !== undefined) {
-      report(["tool"], `there is no tool ${step.tool}${didYouMean(step.tool, context.usable)}`);
+      report(["tool"], noSuchTool(step.tool, context));
     }
     earlier.set(step.id, placedStep);
   }
@@ -144,7 +152,8 @@ export function validatePlan(
   const written = checkSteps(document, context, report);
   for (const [index, name] of (document.reads ?? []).entries()) {
     const tool = context.tools.get(name);
-    if (!tool) report(["reads", index], `there is no tool ${name}${didYouMean(name, context.usable)}`);
+    if (!tool && context.earlierReads?.includes(name)) continue;
+    if (!tool) report(["reads", index], noSuchTool(name, context));
     else if (tool.reversibility !== "reversible" && !tool.fetches)
       report(["reads", index], `${name} is ${tool.reversibility}, so it needs a step`);
   }

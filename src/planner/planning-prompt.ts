@@ -14,7 +14,14 @@ import {
 } from "./function-names.js";
 import { asFunction, functionTool, inputOf, MOST_FUNCTIONS } from "./function-tool.js";
 import { PLAN_GUIDE, shortGuide } from "./plan-guide.js";
-import { DATA_RULE, describeNow, describeResults, FETCH_RULE, RESULT_RULES } from "./prompt-parts.js";
+import {
+  DATA_RULE,
+  describeNow,
+  describeOutage,
+  describeResults,
+  FETCH_RULE,
+  RESULT_RULES,
+} from "./prompt-parts.js";
 import { describeRun, howToGoOn, type RunReport } from "./run-report.js";
 
 const text = { type: "string" };
@@ -137,6 +144,8 @@ export interface PlanningInput {
   goal: string;
   now: Date;
   tools: readonly ToolContract[];
+  /** The servers that are down. */
+  unavailable?: readonly string[];
   /** `said` is all that the person had said before this feedback. */
   revise?: { document: PlanDocument; feedback: string; said?: string } | undefined;
   /** What has run so far. */
@@ -148,13 +157,13 @@ export interface Prompt {
   functions: ToolDefinition[];
 }
 
-export function planningPrompt({ goal, now, tools, revise, run }: PlanningInput): Prompt {
+export function planningPrompt({ goal, now, tools, unavailable = [], revise, run }: PlanningInput): Prompt {
   const { functions, catalogue } = describeTools(tools);
   // A plan that is revised or continued may already use the whole format.
   const guide =
     revise || run ? PLAN_GUIDE : shortGuide(`call ${READ_GUIDE}, which you can do together with your reads`);
   // What changes least comes first, so that a provider can cache it.
-  const system = [ROLE, guide, catalogue, describeNow(now)].join("\n\n");
+  const system = [ROLE, guide, catalogue, ...describeOutage(unavailable), describeNow(now)].join("\n\n");
   const request = [
     revise?.said || goal,
     revise && `This plan was drafted for that goal:\n${JSON.stringify(revise.document)}`,
@@ -170,7 +179,10 @@ export function planningPrompt({ goal, now, tools, revise, run }: PlanningInput)
 }
 
 /** Most runs that finish have reached their goal, so the first look at one goes without the tools and the guide. */
-export function checkingPrompt({ goal, now, tools }: PlanningInput, run: RunReport): Prompt {
+export function checkingPrompt(
+  { goal, now, tools, unavailable = [] }: PlanningInput,
+  run: RunReport,
+): Prompt {
   const used = tools.filter(({ name }) => run.calls.some(({ tool }) => tool === name));
   const catalogue = [
     "# The tools that were called",
@@ -180,7 +192,9 @@ export function checkingPrompt({ goal, now, tools }: PlanningInput, run: RunRepo
       100,
     )}.`,
   ];
-  const system = [CHECKING_ROLE, catalogue.join("\n"), describeNow(now)].join("\n\n");
+  const system = [CHECKING_ROLE, catalogue.join("\n"), ...describeOutage(unavailable), describeNow(now)].join(
+    "\n\n",
+  );
   return {
     messages: [new SystemMessage(system), new HumanMessage(`${goal}\n\n${describeRun(run)}`)],
     functions: [MET, UNMET, MORE],

@@ -62,3 +62,11 @@ export function describeResults(tools: readonly ToolContract[]): string[] {
 
 export const FETCH_RULE =
   "Try an address that the person's own words name as a read, copied exactly, and so a link on the same host in such a page. If that is refused, or for any other address, use a step.";
+
+/** It gives no reason, which may quote whatever a server printed. */
+export function describeOutage(servers: readonly string[]): string[] {
+  return servers.map(
+    (server) =>
+      `${server} is unavailable now, so its tools are missing. If the goal may need them, say so; do not work around it, or take it to have no data.`,
+  );
+}

@@ -84,7 +84,7 @@ export function factsIn<Facts extends DeclaredFacts>(
   return typeof entry === "string" ? ({ reversibility: entry } as Partial<Facts>) : (entry ?? {});
 }
 
-const secretSchema = z.strictObject({
+export const secretSchema = z.strictObject({
   secret: z.string().min(1).describe("The name of the environment variable that holds it."),
   prefix: z.string().optional().describe('Text to put before it, such as "Bearer ".'),
 });

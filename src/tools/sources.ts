@@ -4,6 +4,7 @@ import { filesSchema } from "./files/config.js";
 import { httpToolSchema, type HttpToolConfig } from "./http/config.js";
 import { mcpServerSchema } from "./mcp/config.js";
 import { openApiSchema } from "./openapi/config.js";
+import { prefixedName } from "./source-support.js";
 import type { ToolSource } from "./tool-source.js";
 
 /** The configuration's keys that name sources of tools. */
@@ -34,7 +35,14 @@ export function isDeclaredTool(value: unknown): value is DeclaredTool {
 export function sourcesOf(config: SourcesConfig & { declared: DeclaredTool[] }): ToolSource[] {
   const sources: ToolSource[] = [];
   for (const [name, server] of Object.entries(config.mcpServers ?? {})) {
-    sources.push(async (context) => (await import("./mcp/source.js")).loadMcpServer(name, server, context));
+    const load: ToolSource = async (context) =>
+      (await import("./mcp/source.js")).loadMcpServer(name, server, context);
+    // A long name keeps only its start.
+    load.server = {
+      label: `MCP server ${name}`,
+      prefix: prefixedName(server.prefix ?? name, "").slice(0, 55),
+    };
+    sources.push(load);
   }
   const { files } = config;
   if (files)

@@ -1,3 +1,4 @@
+import { InfrastructureError, InputError } from "../util/errors.js";
 import type { AnyTool } from "./define-tool.js";
 
 export interface SourceContext {
@@ -9,8 +10,10 @@ export interface SourceContext {
   /** A secret or credential by name. From then on its value is kept out of results and errors. Throws if unset. */
   secret(this: void, name: string): string;
   /** Reports that the source's tools are no longer the ones it loaded. */
-  changed(this: void, tools: AnyTool[]): void;
+  changed(this: void, now: OfferedTools): void;
   warn(this: void, message: string): void;
+  /** Aborted once nobody waits for the source to load any more. */
+  signal?: AbortSignal;
 }
 
 /** A tool that a source offers and the configuration did not take. */
@@ -19,11 +22,28 @@ export interface LeftOut {
   reason: string;
 }
 
-export interface LoadedSource {
+export interface OfferedTools {
   tools: AnyTool[];
   leftOut?: LeftOut[];
+  /** Tools that the configuration takes, and that cannot be used as the source defines them. */
+  faulty?: LeftOut[];
+}
+
+export interface LoadedSource extends OfferedTools {
+  /** Throws if the source has gone down since it was loaded. */
+  check?(this: void): Promise<void>;
   close?(this: void): Promise<void>;
 }
 
 /** Tools that must be loaded, such as an MCP server's. They are loaded when first needed. */
-export type ToolSource = (context: SourceContext) => Promise<LoadedSource>;
+export interface ToolSource {
+  (context: SourceContext): Promise<LoadedSource>;
+  /** Set for a source that may be down. The name of each of its tools starts with `prefix`. */
+  server?: { label: string; prefix: string };
+}
+
+/** A server does not start, or cannot be reached. This stops only what uses it. */
+export class ServerDownError extends InfrastructureError {}
+
+/** A server's secret is not set. This too stops only what uses it. */
+export class ServerSecretError extends InputError {}

@@ -43,7 +43,7 @@ export async function load({ tools: declared = [], ...config }, options = {}) {
       if (!(name in secrets)) throw new Error(`${name} is not set`);
       return secrets[name];
     },
-    changed: (tools) => changes.push(tools),
+    changed: ({ tools }) => changes.push(tools),
     warn: () => {},
   };
   const sources = sourcesOf({

@@ -55,7 +55,7 @@ export interface Gateway {
   close(): Promise<void>;
 }
 
-/** Loads every tool source first, so that a fault is reported to the operator and not to a client. */
+/** Loads the tool sources first, so that a fault is reported to the operator and not only to a client. */
 export async function openGateway(
   orchestrator: Orchestrator,
   options: GatewayOptions,

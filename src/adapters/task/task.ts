@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import {
   describeNow,
+  describeOutage,
   getOrCreate,
   InputError,
   type ToolContract,
@@ -100,13 +101,19 @@ export class Task {
   }
 
   async #notes(): Promise<string> {
-    return planningNotes(await this.#tools(), this.#settings.orchestrator.now);
+    return this.#withOutages(planningNotes(await this.#tools(), this.#settings.orchestrator.now));
   }
 
   /** A client may leave out the instructions, so this stands by itself. */
   async #guide(): Promise<string> {
     const tools = await this.#tools();
-    return `${planningGuide(tools)}\n\n${toolNotes(tools, this.#settings.orchestrator.now)}`;
+    return this.#withOutages(
+      `${planningGuide(tools)}\n\n${toolNotes(tools, this.#settings.orchestrator.now)}`,
+    );
+  }
+
+  #withOutages(notes: string): string {
+    return [notes, ...describeOutage(this.#settings.orchestrator.unavailableServers)].join("\n");
   }
 
   async #chooseAgent(): Promise<string | undefined> {

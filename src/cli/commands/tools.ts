@@ -44,7 +44,11 @@ async function updateLock(context: Context, file: string | undefined): Promise<R
 
 async function list(context: Context): Promise<Reply> {
   const inventory = await (await context.open()).inventory({ agent: context.agent });
-  return { json: inventory, text: () => inventoryText(inventory) };
+  return {
+    json: inventory,
+    text: () => inventoryText(inventory),
+    exitCode: inventory.unavailable.length > 0 ? ExitCode.failed : ExitCode.done,
+  };
 }
 
 export const tools: DefineCommand = (command, context) =>

@@ -15,6 +15,15 @@ export interface UndoRunOptions {
   signal?: AbortSignal;
 }
 
+/** The calls that wait for an undo, oldest first. */
+export function callsToUndo({ calls }: PlanState, step: string | undefined): CallRecord[] {
+  const isChosen = (call: CallRecord): boolean =>
+    step === undefined || call.step === step || calls.stepOf(call)?.block.id === step;
+  return [...calls.undoable.values()]
+    .filter((call) => awaitsUndo(call) && isChosen(call))
+    .sort((one, other) => one.number - other.number);
+}
+
 /** Proposes the undo of a plan's undoable calls, newest first and one at a time. */
 export class UndoCalls implements Source {
   readonly expectsWrite = true;
@@ -35,7 +44,7 @@ export class UndoCalls implements Source {
     const { state } = facts;
     const { undoable } = state.calls;
     const isFirst = this.#left === undefined;
-    const left = (this.#left ??= this.#chosen(state));
+    const left = (this.#left ??= callsToUndo(state, this.options.step).map(({ number }) => number));
     while (left.length > 0 && !awaitsUndo(undoable.get(left.at(-1)!)!)) left.pop();
     if (left.length === 0 || this.failure || this.options.signal?.aborted) return;
 
@@ -59,16 +68,6 @@ export class UndoCalls implements Source {
         .flatMap((number) => undoWarning(undoable.get(number)!, facts) ?? []);
       appendRequest(transaction, state, { type: "undo", divergences, patch: [] });
     }
-  }
-
-  #chosen({ calls }: PlanState): number[] {
-    const { step } = this.options;
-    const isChosen = (call: CallRecord): boolean =>
-      step === undefined || call.step === step || calls.stepOf(call)?.block.id === step;
-    return [...calls.undoable.values()]
-      .filter((call) => awaitsUndo(call) && isChosen(call))
-      .map(({ number }) => number)
-      .sort((one, other) => one - other);
   }
 
   #onOutcome({ record, outcome }: FinishedCall, isRecorded: boolean): void {

@@ -5,10 +5,12 @@ import {
   functionSchema,
   httpUrlSchema,
   jsonSchema,
+  secretSchema,
   selectionShape,
   settingsSchema,
 } from "../declared-facts.js";
 import type { AnyTool } from "../define-tool.js";
+import { variableIn, variableInArgument } from "./variables.js";
 
 const undoCallSchema = z.strictObject({
   tool: z.string().min(1).describe("Another tool of this server, by the server's own name for it."),
@@ -32,7 +34,10 @@ export const mcpServerSchema = z
       .optional()
       .describe("Not needed. Entries copied from other clients have it."),
     command: z.string().min(1).optional().describe("The program that serves MCP on its standard streams."),
-    args: z.array(z.string()).optional().describe("The program's arguments."),
+    args: z
+      .array(z.union([z.string(), secretSchema], { error: "must be text or { secret: NAME }" }))
+      .optional()
+      .describe("The program's arguments."),
     env: settingsSchema.optional().describe("Added to a minimal environment."),
     cwd: z.string().optional().describe("The program's working folder. Left out: the configuration's."),
     url: httpUrlSchema.optional().describe("The address of a Streamable HTTP server."),
@@ -52,12 +57,24 @@ export const mcpServerSchema = z
       context.addIssue({ code: "custom", message: "needs either command or url" });
       return;
     }
-    const settings = server.url ? "headers" : "env";
-    for (const [name, value] of Object.entries(server[settings] ?? {})) {
-      const variable = typeof value === "string" ? /\$\{(?:env:)?(\w+)\}/.exec(value)?.[1] : undefined;
-      const message = `variables are not expanded; write { secret: ${variable} }`;
-      if (variable) context.addIssue({ code: "custom", path: [settings, name], message });
-    }
+    const refuse = (path: (string | number)[], variable: string | undefined): void => {
+      const advice =
+        path.length > 1 ? `write { secret: ${variable} }` : `write the value of ${variable} here`;
+      if (variable)
+        context.addIssue({ code: "custom", path, message: `variables are not expanded; ${advice}` });
+    };
+    for (const key of ["command", "cwd", "url"] as const) refuse([key], variableIn(server[key] ?? ""));
+    for (const key of ["env", "headers"] as const)
+      for (const [name, value] of Object.entries(server[key] ?? {}))
+        if (typeof value === "string") refuse([key, name], variableIn(value));
+    const words = [server.command, ...(server.args ?? [])].map((word) =>
+      typeof word === "string" ? word : "",
+    );
+    for (const [index, word] of words.slice(1).entries())
+      refuse(
+        ["args", index],
+        variableInArgument(word, words.slice(0, index + 1), Object.keys(server.env ?? {})),
+      );
     const [owner, keys] = server.url ? ["command", ["args", "env", "cwd"]] : ["url", ["headers"]];
     for (const key of keys.filter((name) => server[name as keyof typeof server] !== undefined)) {
       context.addIssue({ code: "custom", path: [key], message: `belongs to a server with ${owner}` });

@@ -2,42 +2,65 @@ import { resolve } from "node:path";
 import {
   Client,
   ProtocolError,
+  ProtocolErrorCode,
+  SdkError,
+  SdkErrorCode,
   SdkHttpError,
   type CallToolResult,
   type Tool,
 } from "@modelcontextprotocol/client";
-import {
-  InfrastructureError,
-  messageOf,
-  NothingHappenedError,
-  OutcomeUnknownError,
-} from "../../util/errors.js";
+import { messageOf, NothingHappenedError } from "../../util/errors.js";
 import { jsonEqual, type Json, type JsonObject } from "../../util/json.js";
 import { settlesWithin } from "../../util/promises.js";
+import type { Setting } from "../declared-facts.js";
 import type { ToolContext } from "../define-tool.js";
-import { neverConnected, reasonOf } from "../http/network-failure.js";
+import { reasonOf } from "../http/network-failure.js";
 import { StatusError } from "../http/statuses.js";
 import { mapValues, settingText } from "../source-support.js";
-import type { SourceContext } from "../tool-source.js";
+import { ServerDownError, ServerSecretError, type SourceContext } from "../tool-source.js";
 import type { McpServerConfig } from "./config.js";
-import { HttpTransport, ProcessTransport, REPLY_LOST } from "./transports.js";
+import { failureOf, isSessionLost } from "./failures.js";
+import { listerOf, type Listing } from "./listing.js";
+import { HttpTransport, ProcessTransport } from "./transports.js";
 
 /** The longest that a timer can wait. A call's own limit comes through its signal. */
 const NO_TIMEOUT = 2 ** 31 - 1;
+const CHECK_MS = 20_000;
 
 function definitionOf({ description, inputSchema, annotations }: Tool): Json {
   return [description ?? "", inputSchema, annotations ?? {}] as Json;
 }
 
+/** One process, or one HTTP session. */
+interface Link {
+  client: Client;
+  transport: ProcessTransport | HttpTransport;
+  list?: ReturnType<typeof listerOf>;
+  calls: Set<Promise<unknown>>;
+  /** How many requests the server has made of us. */
+  asked: number;
+}
+
+function hasSession({ transport }: Link): boolean {
+  return transport instanceof HttpTransport && transport.sessionId !== undefined;
+}
+
+function stderrOf({ transport }: Link): string {
+  return transport instanceof ProcessTransport ? transport.stderr() : "";
+}
+
 /** One MCP server. A connection that has ended is opened again for the next call, never for the same one. */
 export class McpConnection {
   /** What the server offered when it was last asked. */
-  tools: Tool[] = [];
+  listing: Listing = { tools: [], refused: [] };
   onChange: (() => void) | undefined;
   readonly #label: string;
-  #client: Promise<Client> | undefined;
-  #transport: ProcessTransport | HttpTransport | undefined;
-  #listing: Promise<void> = Promise.resolve();
+  #opening: Promise<Link> | undefined;
+  /** The link that takes new calls. */
+  #current: Link | undefined;
+  /** Also one that is being opened, and those that only finish their calls. */
+  readonly #links = new Set<Link>();
+  #refreshing: Promise<void> = Promise.resolve();
   #closed = false;
 
   constructor(
@@ -48,26 +71,51 @@ export class McpConnection {
     this.#label = `MCP server ${name}`;
   }
 
-  open(): Promise<Client> {
-    if (this.#closed) return Promise.reject(new InfrastructureError(`${this.#label} has been closed`));
+  open(): Promise<Link> {
     // Negotiating the protocol version over stdio starts the process twice, or waits long for an old server, so the
     // older handshake is tried first.
-    return (this.#client ??= this.#connect(this.config.url ? "auto" : "legacy").catch((error: unknown) => {
-      this.#client = undefined;
+    return (this.#opening ??= this.#connect(this.config.url ? "auto" : "legacy").catch((error: unknown) => {
+      this.#opening = undefined;
       throw error;
     }));
   }
 
-  #createTransport(): ProcessTransport | HttpTransport {
-    const { command, args = [], cwd = ".", env, url, headers } = this.config;
-    const settings = mapValues(url ? headers : env, (setting) => settingText(setting, this.context));
-    return url
-      ? new HttpTransport(url, settings)
-      : new ProcessTransport(command!, args, resolve(this.context.baseDir, cwd), settings);
+  /** Throws unless the server is up. A process is known to be alive, and an address has to be asked. */
+  async check(): Promise<void> {
+    const link = this.config.url && this.#current;
+    if (link) {
+      try {
+        await this.#list(link, CHECK_MS);
+      } catch (cause) {
+        // A server that throttles is up, and its calls will wait.
+        if (cause instanceof StatusError) return;
+        if (cause instanceof SdkError && cause.code === SdkErrorCode.RequestTimeout)
+          throw this.#down(link, cause);
+        this.#retire(link);
+      }
+    }
+    await this.open();
   }
 
-  async #connect(mode: "auto" | "legacy"): Promise<Client> {
-    const transport = (this.#transport = this.#createTransport());
+  #textOf(setting: Setting): string {
+    try {
+      return settingText(setting, this.context);
+    } catch (cause) {
+      throw new ServerSecretError(`${this.#label} lacks a secret. ${messageOf(cause)}`, [], { cause });
+    }
+  }
+
+  #createTransport(): ProcessTransport | HttpTransport {
+    const { command, args = [], cwd = ".", env, url, headers } = this.config;
+    const settings = mapValues(url ? headers : env, (setting) => this.#textOf(setting));
+    if (url) return new HttpTransport(url, settings);
+    const words = args.map((word) => this.#textOf(word));
+    return new ProcessTransport(command!, words, resolve(this.context.baseDir, cwd), settings);
+  }
+
+  async #connect(mode: "auto" | "legacy"): Promise<Link> {
+    if (this.#closed) throw new ServerDownError(`${this.#label} has been closed`);
+    const transport = this.#createTransport();
     const client: Client = new Client(
       { name: "asplanned", version: "1" },
       {
@@ -75,104 +123,116 @@ export class McpConnection {
         inputRequired: { autoFulfill: false },
         listMaxPages: 1000,
         logger: { warn: (message) => this.context.warn(`${this.#label}: ${String(message)}`) },
-        listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: () => this.#refresh(client) } },
+        listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: () => this.#refresh(link) } },
       },
     );
+    const link: Link = { client, transport, calls: new Set(), asked: 0 };
+    this.#links.add(link);
+    client.fallbackRequestHandler = async () => {
+      link.asked++;
+      throw new ProtocolError(ProtocolErrorCode.MethodNotFound, "Method not found");
+    };
     try {
       await client.connect(transport);
-      await this.#list(client);
+      await this.#list(link);
     } catch (cause) {
       await transport.close();
+      this.#links.delete(link);
       if (mode === "legacy" && cause instanceof ProtocolError) return this.#connect("auto");
-      const failure = this.config.url ? `cannot be reached at ${this.config.url}` : "did not start";
-      throw new InfrastructureError(`${this.#label} ${failure}: ${reasonOf(cause)}${this.#stderr()}`, {
-        cause,
-      });
+      throw this.#down(link, cause);
     }
     client.onclose = () => {
-      if (this.#transport === transport) this.#client = undefined;
+      this.#links.delete(link);
+      if (this.#current === link) this.#current = this.#opening = undefined;
     };
-    return client;
+    return (this.#current = link);
   }
 
-  #stderr(): string {
-    return this.#transport instanceof ProcessTransport ? this.#transport.stderr() : "";
+  #down(link: Link, cause: unknown): Error {
+    const failure = this.config.url ? `cannot be reached at ${this.config.url}` : "did not start";
+    return new ServerDownError(`${this.#label} ${failure}: ${reasonOf(cause)}${stderrOf(link)}`, { cause });
   }
 
-  async #list(client: Client): Promise<void> {
-    const { tools } = await client.listTools(undefined, { cacheMode: "refresh" });
-    const isSame = jsonEqual(tools as Json, this.tools as Json);
-    this.tools = tools;
+  /** The next call gets a new link. Closing this one at once would put its other calls in doubt. */
+  #retire(link: Link): void {
+    if (this.#current !== link) return;
+    this.#current = this.#opening = undefined;
+    void Promise.allSettled(link.calls).then(() => link.client.close());
+  }
+
+  async #list(link: Link, timeoutMs?: number): Promise<void> {
+    const listing = await (link.list ??= listerOf(link.client, link.transport))(timeoutMs);
+    const isSame = jsonEqual(listing as object as Json, this.listing as object as Json);
+    this.listing = listing;
     if (!isSame) this.onChange?.();
   }
 
-  #refresh(client: Client): void {
-    this.#listing = this.#listing
-      .then(() => this.#list(client))
-      .catch(async (error: unknown) => {
+  #refresh(link: Link): void {
+    this.#refreshing = this.#refreshing
+      .then(() => this.#list(link))
+      .catch((error: unknown) => {
         if (this.#closed) return;
         this.context.warn(`${this.#label} changed its tools and did not list them: ${messageOf(error)}`);
-        await client.close();
+        this.#retire(link);
       });
   }
 
   /** Calls `tool`, unless the server no longer defines it as it did when the call was checked. */
   async call(tool: Tool, args: JsonObject, { signal, progress }: ToolContext): Promise<CallToolResult> {
-    let client: Client;
+    let link: Link;
     try {
-      await this.#listing;
-      client = await this.open();
+      await this.#refreshing;
+      link = await this.open();
       signal.throwIfAborted();
     } catch (cause) {
       throw new NothingHappenedError(messageOf(cause), { cause });
     }
-    const current = this.tools.find(({ name }) => name === tool.name);
+    const current = this.listing.tools.find(({ name }) => name === tool.name);
     if (!current || !jsonEqual(definitionOf(current), definitionOf(tool))) {
       throw new NothingHappenedError(`${this.#label} has changed ${tool.name}, so the call was not sent`);
     }
-    try {
-      return await client.callTool(
-        { name: tool.name, arguments: args },
-        {
-          signal,
-          timeout: NO_TIMEOUT,
-          onprogress: (update) =>
-            progress({ progress: update.progress, total: update.total, message: update.message }),
-          // Passing the definition stops the client from resending the call. Leaving out the output schema stops it
-          // from reporting a call that ran as failed when the result does not match.
-          toolDefinition: { ...tool, outputSchema: undefined },
+    const { asked } = link;
+    let hasProgress = false;
+    const reply = link.client.callTool(
+      { name: tool.name, arguments: args },
+      {
+        signal,
+        timeout: NO_TIMEOUT,
+        onprogress(update) {
+          hasProgress = true;
+          progress({ progress: update.progress, total: update.total, message: update.message });
         },
-      );
+        // Passing the definition stops the client from resending the call. Leaving out the output schema stops it
+        // from reporting a call that ran as failed when the result does not match.
+        toolDefinition: { ...tool, outputSchema: undefined },
+      },
+    );
+    link.calls.add(reply);
+    try {
+      return await reply;
     } catch (cause) {
-      // The server has forgotten the session, and the next call needs a new one.
-      if (cause instanceof SdkHttpError && [400, 404].includes(cause.status)) await client.close();
-      throw this.#failureOf(tool.name, cause);
+      const call = {
+        server: this.#label,
+        tool: tool.name,
+        hasSession: hasSession(link),
+        hasBegun: hasProgress || link.asked > asked,
+        stderr: stderrOf(link),
+      };
+      // A server may answer 400 for a forgotten session without saying so.
+      const mayBeLost = cause instanceof SdkHttpError && [400, 404].includes(cause.status);
+      if (mayBeLost || isSessionLost(cause, call.hasSession)) this.#retire(link);
+      throw failureOf(cause, call);
+    } finally {
+      link.calls.delete(reply);
     }
   }
 
-  #failureOf(tool: string, cause: unknown): Error {
-    const reason = reasonOf(cause);
-    // A 404 says that the session is gone, so the call is worth sending again in a new one.
-    if (neverConnected(cause) || (cause instanceof SdkHttpError && cause.status === 404)) {
-      return new NothingHappenedError(`${this.#label} did not take the call: ${reason}`, { cause });
-    }
-    if (cause instanceof SdkHttpError || cause instanceof StatusError) {
-      const message = `${this.#label} answered ${tool} with HTTP ${cause.status}: ${reason}`;
-      return new StatusError(message, cause.status, (cause as StatusError).headers);
-    }
-    return cause instanceof ProtocolError && cause.code !== REPLY_LOST
-      ? new Error(`${this.#label} refused ${tool}: ${reason}`, { cause })
-      : new OutcomeUnknownError(`${this.#label} gave no result for ${tool}: ${reason}${this.#stderr()}`, {
-          cause,
-        });
-  }
-
+  /** Also gives up a start that is under way. */
   async close(): Promise<void> {
     this.#closed = true;
-    const client = await this.#client?.catch(() => undefined);
-    if (client && this.#transport instanceof HttpTransport) {
-      await settlesWithin(this.#transport.terminateSession(), 1000);
-    }
-    await client?.close();
+    const session = this.#current?.transport;
+    if (session instanceof HttpTransport) await settlesWithin(session.terminateSession(), 1000);
+    await Promise.all(Array.from(this.#links, ({ transport }) => transport.close()));
+    await this.#opening?.catch(() => {});
   }
 }

@@ -1,5 +1,7 @@
 import { resolve } from "node:path";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
+import { compileJsonSchema } from "../../plan/json-schema.js";
+import { digestOf } from "../../util/digest.js";
 import { InputError, messageOf } from "../../util/errors.js";
 import { dataOrText } from "../../util/exact-json.js";
 import { own, type Json, type JsonObject } from "../../util/json.js";
@@ -11,9 +13,10 @@ import { portableFolder, withPortableTarget } from "../portable-target.js";
 import { checkSelection, exclusionOf } from "../selection.js";
 import { pinnedSettings, prefixedName, toolFacts } from "../source-support.js";
 import { fillJson, Placeholders } from "../template.js";
-import type { LoadedSource, SourceContext } from "../tool-source.js";
+import type { LeftOut, LoadedSource, SourceContext } from "../tool-source.js";
 import type { McpServerConfig, McpToolConfig } from "./config.js";
 import { McpConnection } from "./connection.js";
+import { reportedFailure } from "./failures.js";
 
 /**
  * MCP's `openWorldHint` defaults to true, and a read that reaches the outside can leak data. So only a read that
@@ -43,6 +46,17 @@ function resultOf(reply: CallToolResult, isRead: boolean): Json {
   return reply.content.length === 1 ? dataOrText(text) : text;
 }
 
+/** Why a call could not be checked against the tool's schema, or the schema not be pinned. */
+function schemaFault({ inputSchema }: Tool): string | undefined {
+  try {
+    digestOf(inputSchema as JsonObject);
+    compileJsonSchema(inputSchema as JsonObject);
+    return undefined;
+  } catch (error) {
+    return `its inputSchema cannot be used: ${messageOf(error)}`;
+  }
+}
+
 /** The server's tools as it offers them now. */
 function listTools(
   server: string,
@@ -51,6 +65,7 @@ function listTools(
   source: SourceContext,
 ): LoadedSource {
   const { command, args = [], cwd = ".", env, url, headers } = config;
+  const { tools: offered, refused } = connection.listing;
   const place = url
     ? { server, url, headers: pinnedSettings(headers) }
     : { server, command, args, cwd: resolve(source.baseDir, cwd), env: pinnedSettings(env) };
@@ -59,7 +74,8 @@ function listTools(
   async function send(tool: Tool, args: JsonObject, context: ToolContext, isRead = false): Promise<Json> {
     const reply = await connection.call(tool, args, context);
     if (reply.isError) {
-      throw new Error(textIn(reply) || JSON.stringify(reply.structuredContent) || `${tool.name} failed`);
+      const text = textIn(reply) || JSON.stringify(reply.structuredContent) || `${tool.name} failed`;
+      throw reportedFailure(text, tool.name);
     }
     context.present(reply.content as JsonObject[]);
     return resultOf(reply, isRead);
@@ -69,7 +85,7 @@ function listTools(
     if (typeof undo !== "object") return undo;
     const placeholders = new Placeholders(name, tool.inputSchema as JsonObject, true);
     placeholders.check(undo.args);
-    const inverse = connection.tools.find((each) => each.name === undo.tool);
+    const inverse = offered.find((each) => each.name === undo.tool);
     if (!inverse) throw placeholders.fault(`MCP server ${server} has no tool ${undo.tool}`);
     return async (call, context) => send(inverse, fillJson(undo.args ?? {}, call) as JsonObject, context);
   }
@@ -91,16 +107,25 @@ function listTools(
     };
   }
 
+  function undoFault(tool: Tool): string | undefined {
+    const { undo } = factsIn<McpToolConfig>(own(config.tools, tool.name));
+    const inverse = refused.find(({ name }) => typeof undo === "object" && name === undo.tool);
+    return inverse && `its undo needs ${inverse.name}, and ${inverse.reason}`;
+  }
+
   const tools = new Map<string, AnyTool>();
-  const leftOut = [];
-  for (const tool of connection.tools) {
+  const leftOut: LeftOut[] = [];
+  const faulty: LeftOut[] = [];
+  for (const tool of [...offered, ...refused]) {
     const name = prefixedName(config.prefix ?? server, tool.name);
-    const reason = exclusionOf(tool.name, config);
-    if (reason) leftOut.push({ name, reason });
-    else if (!tools.has(name)) tools.set(name, define(name, tool));
+    const exclusion = exclusionOf(tool.name, config);
+    const reason =
+      exclusion ?? ("inputSchema" in tool ? (schemaFault(tool) ?? undoFault(tool)) : tool.reason);
+    if (reason) (exclusion ? leftOut : faulty).push({ name, reason });
+    else if (!tools.has(name)) tools.set(name, define(name, tool as Tool));
     else throw new InputError(`MCP server ${server} has two tools named ${name}; exclude one`);
   }
-  return { tools: [...tools.values()], leftOut };
+  return { tools: [...tools.values()], leftOut, faulty };
 }
 
 export async function loadMcpServer(
@@ -110,22 +135,29 @@ export async function loadMcpServer(
 ): Promise<LoadedSource> {
   const connection = new McpConnection(server, config, context);
   const list = (): LoadedSource => listTools(server, config, connection, context);
+  const close = (): Promise<void> => connection.close();
+  const giveUp = (): void => void close();
+  context.signal?.throwIfAborted();
+  context.signal?.addEventListener("abort", giveUp);
   try {
     await connection.open();
-    const offered = connection.tools.map(({ name }) => name);
+    const { tools, refused } = connection.listing;
+    const offered = [...tools, ...refused].map(({ name }) => name);
     checkSelection(`MCP server ${server}`, offered, config);
     connection.onChange = () => {
-      let tools: AnyTool[] = [];
+      let listed: LoadedSource = { tools: [] };
       try {
-        ({ tools } = list());
+        listed = list();
       } catch (error) {
         context.warn(`MCP server ${server} changed its tools, and none can be used: ${messageOf(error)}`);
       }
-      context.changed(tools);
+      context.changed(listed);
     };
-    return { ...list(), close: () => connection.close() };
+    return { ...list(), check: () => connection.check(), close };
   } catch (error) {
-    await connection.close();
+    await close();
     throw error;
+  } finally {
+    context.signal?.removeEventListener("abort", giveUp);
   }
 }

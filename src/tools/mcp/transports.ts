@@ -1,24 +1,24 @@
+import { isUtf8 } from "node:buffer";
 import {
-  deserializeMessage,
   isJSONRPCRequest,
   serializeMessage,
   StreamableHTTPClientTransport,
   type JSONRPCMessage,
+  type RequestId,
   type Transport,
 } from "@modelcontextprotocol/client";
 import { execa, type ResultPromise } from "execa";
-import { quoteLargeNumbers } from "../../util/exact-json.js";
 import { LIMITS } from "../../util/limits.js";
 import { settlesWithin } from "../../util/promises.js";
 import { childOptions, stopGroup, tailOf } from "../child-process.js";
 import { StatusError, throttleOf } from "../http/statuses.js";
+import { envelopeOf, faultOf, lostReply, messageIn, textOf, withExactResult } from "./replies.js";
+import { Unanswered } from "./unanswered.js";
 
-/** Large numbers are kept exact in results only: as a bound in a schema, one must stay a number. */
-function withExactResult(message: string): string {
-  return /"structuredContent"\s*:/.test(message) ? quoteLargeNumbers(message) : message;
-}
+/** A server may print a reply in its log just before it sends it. */
+const TRUE_REPLY_MS = 250;
 
-/** Splits text at line feeds. Node's readline may also split at U+2028, which a JSON string can hold. */
+/** Splits bytes at line feeds. They are decoded later, so that a line which is not UTF-8 spoils no other. */
 class Lines {
   #rest = "";
 
@@ -27,11 +27,11 @@ class Lines {
     return this.#rest.length > 8 * LIMITS.resultBytes;
   }
 
-  add(text: string): string[] {
-    const lines = text.split("\n");
+  add(bytes: Uint8Array): Buffer[] {
+    const lines = Buffer.from(bytes).toString("latin1").split("\n");
     lines[0] = this.#rest + lines[0]!;
     this.#rest = lines.pop()!;
-    return lines;
+    return lines.map((line) => Buffer.from(line.endsWith("\r") ? line.slice(0, -1) : line, "latin1"));
   }
 }
 
@@ -40,6 +40,7 @@ export class ProcessTransport implements Transport {
   onclose?: Transport["onclose"];
   onmessage?: Transport["onmessage"];
   readonly #child: ResultPromise;
+  readonly #unanswered = new Unanswered();
   readonly stderr: () => string;
 
   constructor(command: string, args: string[], cwd: string, env: Record<string, string>) {
@@ -54,26 +55,27 @@ export class ProcessTransport implements Transport {
   async start(): Promise<void> {
     if (this.pid === undefined) throw new Error((await this.#child).originalMessage);
     const lines = new Lines();
-    this.#child.stdout!.setEncoding("utf8").on("data", (text: string) => {
-      for (const line of lines.add(text)) this.#receive(line);
+    this.#child.stdout!.on("data", (bytes: Buffer) => {
+      for (const line of lines.add(bytes)) this.#receive(line);
       if (lines.isOverfull) this.#child.stdout!.destroy();
     });
     this.#child.stdout!.once("close", () => void this.close());
     void this.#child.then(() => this.onclose?.());
   }
 
-  #receive(line: string): void {
-    let message: JSONRPCMessage;
-    try {
-      message = deserializeMessage(withExactResult(line));
-    } catch {
-      // Many servers print a banner or a log line among their messages.
-      return;
+  #receive(line: Buffer): void {
+    const message = messageIn(line);
+    if (message && ("method" in message || this.#unanswered.noteAnswered(message.id)))
+      return this.onmessage?.(message);
+    for (const id of this.#unanswered.meantBy(line)) {
+      const giveUp = (): unknown =>
+        this.#unanswered.noteAnswered(id) && this.onmessage?.(lostReply(id, faultOf(line)));
+      setTimeout(giveUp, TRUE_REPLY_MS);
     }
-    this.onmessage?.(message);
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
+    this.#unanswered.noteSent(message);
     this.#child.stdin!.write(serializeMessage(message));
   }
 
@@ -84,17 +86,56 @@ export class ProcessTransport implements Transport {
   }
 }
 
-/** Rewrites a stream of events line by line. */
-function exactEvents(): TransformStream<string, string> {
+/** The id of the call or listing that a request's body holds. */
+function askedIn(body: unknown): RequestId | undefined {
+  const message: unknown = typeof body === "string" && JSON.parse(body);
+  return isJSONRPCRequest(message) && message.method.startsWith("tools/") ? message.id : undefined;
+}
+
+/** An event's data as the client is to read it. `asked` is the request whose own stream this is. */
+function checkedData(data: Buffer, asked: RequestId | undefined): string {
+  const message = messageIn(data);
+  const isForUs =
+    message && (asked === undefined || "method" in message || String(message.id) === String(asked));
+  if (isForUs) return JSON.stringify(message);
+  const { id = "", hasMethod } = envelopeOf(data);
+  // A stream that is resumed does not say which request it belongs to.
+  const meant = asked ?? (/^\d+$/.test(id) ? Number(id) : undefined);
+  const isFiller = /^\s*(?:ping|keep-?alive|heartbeat|\{\})?\s*$/i.test(textOf(data));
+  return meant === undefined || hasMethod || isFiller ? "" : JSON.stringify(lostReply(meant, faultOf(data)));
+}
+
+/** Rewrites the data of each event in a stream. */
+function checkedEvents(asked: RequestId | undefined): TransformStream<Uint8Array, string> {
   const lines = new Lines();
+  let data: Buffer[] = [];
   return new TransformStream({
-    transform(text, controller) {
-      for (const line of lines.add(text)) {
-        controller.enqueue(`${line.startsWith("data:") ? withExactResult(line) : line}\n`);
+    transform(bytes, controller) {
+      for (const line of lines.add(bytes)) {
+        const text = textOf(line);
+        if (text.startsWith("data:")) data.push(line.subarray(line.indexOf(":") + 1), Buffer.from("\n"));
+        else if (text !== "" || data.length === 0) controller.enqueue(`${text}\n`);
+        else {
+          controller.enqueue(`data: ${checkedData(Buffer.concat(data), asked)}\n\n`);
+          data = [];
+        }
       }
       if (lines.isOverfull) controller.error(new Error("a message has no end"));
     },
   });
+}
+
+/** A body that is no stream. Throws unless it answers the request, since nothing else will. */
+function checkedBody(bytes: Uint8Array, asked: RequestId): string {
+  try {
+    const text = withExactResult(textOf(bytes));
+    const messages = [JSON.parse(text)].flat() as JSONRPCMessage[];
+    if (isUtf8(bytes) && messages.some((each) => !("method" in each) && String(each.id) === String(asked)))
+      return text;
+  } catch {
+    // The parser's message would quote the reply.
+  }
+  throw new Error(faultOf(bytes));
 }
 
 async function fetchExactly(url: string | URL, init?: RequestInit): Promise<Response> {
@@ -103,18 +144,17 @@ async function fetchExactly(url: string | URL, init?: RequestInit): Promise<Resp
   // The client's own error leaves out the headers, which say how long to wait.
   if (status >= 400 && throttleOf(status, headers))
     throw new StatusError((await response.text()).trim() || `HTTP ${status}`, status, headers);
-  if (status !== 200 || !response.body) return response;
-  const body = headers.get("content-type")?.includes("text/event-stream")
-    ? response.body
-        .pipeThrough(new TextDecoderStream())
-        .pipeThrough(exactEvents())
-        .pipeThrough(new TextEncoderStream())
-    : withExactResult(await response.text());
-  return new Response(body, response);
+  if (!response.ok) return response;
+  const asked = askedIn(init?.body);
+  if (status !== 202 && response.body && headers.get("content-type")?.includes("text/event-stream"))
+    return new Response(
+      response.body.pipeThrough(checkedEvents(asked)).pipeThrough(new TextEncoderStream()),
+      response,
+    );
+  if (asked === undefined) return response;
+  // The client would not read the body of a 202.
+  return new Response(checkedBody(new Uint8Array(await response.arrayBuffer()), asked), { headers });
 }
-
-/** The code of the error that stands in for a reply whose stream broke. */
-export const REPLY_LOST = -31_999;
 
 export class HttpTransport extends StreamableHTTPClientTransport {
   constructor(url: string, headers: Record<string, string>) {
@@ -126,11 +166,12 @@ export class HttpTransport extends StreamableHTTPClientTransport {
    * did arrive first, the client ignores this second one.
    */
   override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
-    if (!isJSONRPCRequest(message) || message.method !== "tools/call") return super.send(message, options);
-    const error = { code: REPLY_LOST, message: "the connection closed before the reply" };
+    if (!isJSONRPCRequest(message) || !message.method.startsWith("tools/"))
+      return super.send(message, options);
     return super.send(message, {
       ...options,
-      onRequestStreamEnd: () => this.onmessage?.({ jsonrpc: "2.0", id: message.id, error }),
+      onRequestStreamEnd: () =>
+        this.onmessage?.(lostReply(message.id, "the connection closed before the reply")),
     });
   }
 }
