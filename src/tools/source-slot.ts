@@ -9,7 +9,7 @@ export class SourceSlot {
   contracts: ToolContract[] = [];
   /** Why the last attempt failed. */
   fault: unknown;
-  /** Whether somebody has been told that work goes on without it. */
+  /** Whether somebody has been told that its tools are missing. */
   isReported = false;
   /** The attempt that is under way. It rejects only for a mistake in the configuration. */
   attempt: Promise<void> | undefined;

@@ -156,7 +156,7 @@ export class Toolbox {
     await allFinished(this.#slots.map((slot) => slot.startWithin(patienceMs)));
     for (const slot of this.#slots.filter(({ loaded, isReported }) => !loaded && !isReported)) {
       slot.isReported = true;
-      this.#context.warn(`Going on without the tools of one server. ${slot.reason}`);
+      this.#context.warn(`Some tools are missing. ${slot.reason}`);
     }
     return this.contracts;
   }
