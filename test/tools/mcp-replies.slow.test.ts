@@ -168,12 +168,11 @@ describe("an HTTP server", () => {
           setTimeout(() => response.writeHead(status).end(text), (params?.arguments?.n ?? 0) * 50),
       );
       const orchestrator = await open({ mcpServers: { s: { url } } });
-      const steps = [0, 1, 2, 3].map((n) => ({
-        id: `n${n}`,
-        tool: "s_say",
-        args: { n },
-        after: n ? ["n0"] : [],
-      }));
+      const envelope = { n: { from: "item", min: 1, max: 3 } };
+      const steps = [
+        { id: "first", tool: "s_say", args: { n: 0 } },
+        { id: "rest", tool: "s_say", forEach: "[1, 2, 3]", concurrency: 3, envelope, limits: { calls: 3 } },
+      ];
       const outcome = await orchestrator.run(await approved(orchestrator, { goal: "Say", steps }));
       expect([outcome.status, made.toSorted((one, other) => one - other)]).toEqual([
         "completed",
