@@ -63,6 +63,8 @@ export function isDefiniteFailure({ outcome, record }: FinishedCall, step: CallS
 function isHandled(step: CallStep, finished: FinishedCall, state: PlanState, isContained: boolean): boolean {
   const isDefinite = isDefiniteFailure(finished, step);
   if (finished.outcome.unexpected === undefined && !isDefinite) return false;
+  // The other rows would be throttled too, so the batch stops, and the next run goes on with this one.
+  if (isContained && finished.throttle && !step.isCompensation && !state.ending) return false;
   const { onFailure, finally: cleanUp } = state.resolved.document;
   const whole = onlyAddsReads(state.plan, state.calls.stepStates)
     ? { finally: cleanUp, onFailure: [] }

@@ -18,6 +18,7 @@ import {
 import type { Vault } from "./vault.js";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
+const OUTPUT_LINES_KEPT = 20;
 
 /** What a handler is told about its call, and how it reaches the run. */
 export interface CallSite {
@@ -33,6 +34,8 @@ class CallContext implements ToolContext {
   readonly planId: string | undefined;
   content: JsonObject[] | undefined;
   #controller: AbortController | undefined;
+  /** The last lines that it printed. A handler that times out has no chance to tell them. */
+  #output: string[] | undefined;
 
   constructor(
     private readonly site: CallSite,
@@ -54,6 +57,7 @@ class CallContext implements ToolContext {
     // What spans several lines cannot be recognised, and hidden, in one of them.
     if (isOutput && (masked.size > 0 || secrets.maySpanLines)) return;
     const shown = message && shownMessage(message, this.hidden);
+    if (isOutput && shown) this.#output = [...(this.#output ?? []), shown].slice(-OUTPUT_LINES_KEPT);
     this.site.progress?.({ progress, total, message: shown, ...(isOutput && { isOutput }) });
   };
 
@@ -65,7 +69,9 @@ class CallContext implements ToolContext {
   static withTimeout(context: CallContext, work: PromiseLike<unknown>, timeoutMs: number): Promise<unknown> {
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => {
-        const error = new TimeoutError(`it timed out after ${timeoutMs} ms`);
+        const error = new TimeoutError(
+          [`it timed out after ${timeoutMs} ms`, ...(context.#output ?? [])].join("\n"),
+        );
         reject(error);
         (context.#controller ??= new AbortController()).abort(error);
       }, timeoutMs);

@@ -78,7 +78,7 @@ export function lockedMessage({ state, lockHolder }: Session): string {
   const { plan, isActive } = lockHolder!;
   const advice = isActive
     ? ""
-    : " It has stopped with its work half done: finish it, resolve it or cancel it.";
+    : ` It has stopped with its work half done; \`asplanned show ${plan}\` says what it waits for.`;
   return `Plan ${plan} holds the lock ${JSON.stringify(state.plan.lock)}.${advice}`;
 }
 

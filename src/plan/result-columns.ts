@@ -24,13 +24,16 @@ export function resultTitlesIn(titles: readonly string[], known: readonly string
 const FORMULA = /^\s*[-+=@＋－＝＠]|^[\s']/;
 /** A spreadsheet would make a number or a date of it, and lose zeros or digits. A short whole number comes back as it was. */
 const CONVERTED = /^(?![1-9]\d{0,10}$)(?=.*\d)[\d\s.,:/%()$€£+-]*(?:e[+-]?\d+)?$|^(?:true|false)$/i;
+/** The same for a date with a month's name, and a time of day. */
+const NAMED_DATE =
+  /^(?=.*\d)[\d\s.,:/-]*(?:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[\d\s.,:/-]*(?:[ap]m)?|\s[ap]m?)$/i;
 
 /** Text as a cell that a spreadsheet leaves as text. One with hidden characters becomes a JSON string after the mark. */
 export function guardedCell(text: string): string {
   const unbroken = text.replaceAll("\n", "");
   if (visibleText(unbroken) !== unbroken || /^"[^]*\n/.test(text))
     return `'${visibleText(JSON.stringify(text))}`;
-  return FORMULA.test(text) || CONVERTED.test(text) ? `'${text}` : text;
+  return [FORMULA, CONVERTED, NAMED_DATE].some((form) => form.test(text)) ? `'${text}` : text;
 }
 
 /** The added columns may have been deleted, so a mark that can be nothing else comes off in any file. */

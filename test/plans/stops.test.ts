@@ -1,0 +1,73 @@
+import { NothingHappenedError } from "asplanned";
+import { expect, test } from "vitest";
+import { guardedCell, unguardedCell } from "../../dist/plan/result-columns.js";
+import { open } from "../support/shop.js";
+import { payouts, refuse } from "./support.js";
+
+test("a skip says which step will halt for want of the one that it drops", async () => {
+  const { api, approved } = await payouts();
+  const pay = (id: string, more = {}) => ({ id, tool: "pay", args: { ref: id, amount: 1 }, ...more });
+  const steps = [
+    { id: "due", tool: "due", expect: "size(result.rows) > 0" },
+    pay("a"),
+    pay("b", { after: ["a"] }),
+  ];
+  const id = await approved([], {}, { steps });
+  await api.run(id);
+  expect((await api.review(id, { skip: true })).headline).toContain(
+    "Step b was to come after a, so the run will halt and ask before it.",
+  );
+});
+
+test("a clean-up after a call that cannot be undone is not undone unasked", async () => {
+  const undone = [];
+  const { api, script, approved } = await payouts({
+    reversibility: "undoable",
+    undo: ({ args }) => undone.push(args.ref),
+  });
+  const call = (tool: string, ref: string) => ({ id: ref, tool, args: { ref } });
+  const plan = { steps: [call("mail", "lock"), call("pay", "work")], finally: [call("pay", "release")] };
+  script.push(() => null, refuse);
+  const outcome = await api.run(await approved([], {}, plan), { undoOnFailure: true });
+  expect(outcome.request).toMatchObject({ type: "undo", divergences: [{ step: "release" }] });
+  expect(undone).toEqual([]);
+});
+
+test("a long throttle stops a batch whose rows have a clean-up, and the next run goes on", async () => {
+  const { api, script, sent, approved } = await payouts();
+  const each = (id: string, tool: string) => ({
+    id,
+    tool,
+    envelope: { ref: "item.ref" },
+    limits: { calls: 5 },
+  });
+  const group = {
+    id: "rows",
+    forEach: "params.rows",
+    steps: [each("pay", "pay")],
+    finally: [each("tell", "mail")],
+  };
+  script.push(() => Promise.reject(new NothingHappenedError("slow down", { retryAfterMs: 3_600_000 })));
+  const id = await approved(["A", "B"], {}, { steps: [group] });
+  expect((await api.run(id, { continueOnError: true })).status).toBe("failed");
+  expect(sent).toHaveLength(1);
+  expect((await api.run(id)).status).toBe("completed");
+  expect(sent.map(({ ref }) => ref)).toEqual(["A", "A", "A", "B", "B"]);
+});
+
+test("a call that times out keeps what it has printed", async () => {
+  const command = ["sh", "-c", "echo waiting for the lock; sleep 5"];
+  const api = await open({
+    retryDelays: [],
+    tools: [{ name: "check", reversibility: "reversible", command, timeoutMs: 1000 }],
+  });
+  const { id } = await api.submit({ goal: "Check", steps: [{ id: "check", tool: "check" }] });
+  expect((await api.run(id)).reason).toMatch(/timed out after 1000 ms\s+waiting for the lock/);
+});
+
+test.each(["MAR-01", "DEC1", "28 Mar 2027", "March 2027", "12:30 PM"])(
+  "%s stays text in a spreadsheet",
+  (text) => {
+    expect([guardedCell(text), unguardedCell(`'${text}`, false)]).toEqual([`'${text}`, text]);
+  },
+);
