@@ -95,7 +95,17 @@ function repeatSentence(repeats: readonly Repeat[]): string {
 function withPreview(state: AnyState, answer: Answer, { digest, repeats }: SignOptions): Answer {
   if (repeats !== undefined && repeats !== "skip" && repeats !== "send")
     throw new InputError('repeats must be "skip" or "send".');
-  if (state.request?.type !== "plan") return answer;
+  if (state.request?.type !== "plan") {
+    const isKept =
+      state.kind === "plan" &&
+      state.signedPreview?.choice === "skip" &&
+      !state.request?.divergences.some((each) => each.repeats);
+    if (repeats !== "skip" || isKept || state.request?.type !== "amendment" || answer.action !== "approve")
+      return answer;
+    throw new InputError(
+      `Approving a halt sends the calls that it shows, so it cannot skip repeats. To go on without them: asplanned reject ${state.id} --skip`,
+    );
+  }
   const preview = isPreview(state, digest) ? digest : undefined;
   // Only what was shown can be sent again. Whatever turns up in the run can be skipped.
   const matters = repeats === "skip" || (state.kind === "plan" && state.previews.get(digest)?.repeats);

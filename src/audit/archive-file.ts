@@ -24,13 +24,15 @@ function opened(file: string, flags: "r" | "wx"): Promise<FileHandle> {
 
 /** Never replaces a file, which may be the only copy of other plans. Returns once it is on the disk. */
 export async function writeArchive(file: string, chunks: AsyncIterable<string>): Promise<void> {
-  const [folder, handle] = [await opened(dirname(file), "r"), await opened(file, "wx")];
+  const folder = await opened(dirname(file), "r");
+  let handle: FileHandle | undefined;
   try {
+    handle = await opened(file, "wx");
     for await (const chunk of chunks) await handle.appendFile(chunk);
     await handle.sync();
     await folder.sync();
   } finally {
-    await Promise.all([handle.close(), folder.close()]);
+    await Promise.all([handle?.close(), folder.close()]);
   }
 }
 

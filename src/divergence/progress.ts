@@ -398,13 +398,15 @@ export class ProgressTracker {
     else progress.underWay?.delete(element);
   }
 
-  /** Whether a condition takes a write that may have had an effect, and gave no result, for one that did not run. */
+  /** Whether a condition takes a write that may have had an effect, or a clean-up's own call that failed, for one that did not run. */
   #restsOnDoubt(block: Block, element: number, { steps }: Expression): boolean {
     return [...steps].some((id) => {
       const at = this.plan.blockOf.get(id) === block ? element : 0;
-      const { wrote, results } = this.stepStates.of(id);
+      const { wrote, results, states } = this.stepStates.of(id);
+      const hasFailed =
+        states[at] === "failedFinal" && this.plan.steps.get(id)!.isCompensation && this.stepStates.writes > 0;
       return (
-        wrote?.[at] === true &&
+        (wrote?.[at] === true || hasFailed) &&
         results[at] === undefined &&
         this.bindingsOf(block, element).resultOf(id) === null
       );

@@ -6,7 +6,7 @@ import type { Block } from "../divergence/compiled-plan.js";
 import { placementIn } from "../divergence/planned-call.js";
 import { Projection } from "../divergence/usage.js";
 import { isNewCall } from "../review/effects.js";
-import { knownCalls, leftOutBy } from "../review/known-calls.js";
+import { knownCalls, leftOutBy, type KnownCall } from "../review/known-calls.js";
 import { progressWithout } from "../review/remaining-work.js";
 import { earlierCallOf, effectKeyIn, marksOf, RECENT_MS, telling, type EffectKey } from "../state/effects.js";
 import type { LeftOut } from "../state/events.js";
@@ -20,6 +20,7 @@ import type { Session } from "./session.js";
 // Finds, ahead of their turn, the calls of a plan that other plans have sent.
 
 type Store = Pick<Deps, "journal" | "clock">;
+type Sought = EffectKey & { copies?: number; hasFile?: boolean };
 
 /** Puts the calls of plans that an earlier format stored into the index. One whose journal is broken is left to the audit. */
 export async function indexEarlierPlans(deps: Store): Promise<void> {
@@ -48,10 +49,10 @@ async function lookUp(deps: Store, keys: readonly string[], stream: number): Pro
 /** With `once`, the run decides on a call that another plan is making now. */
 async function repeatsAmong(
   deps: Store,
-  keys: ReadonlyMap<string, EffectKey>,
+  keys: ReadonlyMap<string, Sought>,
   stream: number,
 ): Promise<Repeat[]> {
-  // A call from before its tool had `once` is known by all of its arguments.
+  // A call from before its tool had this `once` is known by all of its arguments.
   const wholeKeys = [...keys.values()].flatMap(({ identity }) => identity || []);
   const effects = await lookUp(deps, [...keys.keys(), ...wholeKeys], stream);
   return [...keys.values()].flatMap((effect): Repeat | [] => {
@@ -63,14 +64,19 @@ async function repeatsAmong(
       key: effect.key,
       ...earlierCallOf(other, effect),
       ...(effect.identity !== undefined && { seen: marksOf(others) }),
+      ...(effect.copies && { copies: effect.copies }),
+      ...(effect.hasFile && { hasFile: true }),
       ...(other.isUnfinished && { isUnfinished: true }),
     };
   });
 }
 
-function keysAhead(view: View): Map<string, EffectKey> {
-  const keys = new Map<string, EffectKey>();
-  for (const { effect } of knownCalls(view, view.progress.plan.steps.values())) keys.set(effect.key, effect);
+function keysAhead(view: View): Map<string, Sought> {
+  const keys = new Map<string, Sought>();
+  for (const { effect, step } of knownCalls(view, view.progress.plan.steps.values())) {
+    const copies = (keys.get(effect.key)?.copies ?? -1) + 1;
+    keys.set(effect.key, { ...effect, copies, hasFile: step.pin.pinContent !== undefined });
+  }
   return keys;
 }
 
@@ -96,25 +102,20 @@ export function findAdmittedRepeats(
   return repeatsAmong(deps, new Map(keys.map((each) => [each.key, each])), number);
 }
 
-/** Stores that the known repeats in these blocks are left out. Gives what it looked up, or nothing if it left any out. */
-export async function leaveOutRepeats(
-  session: Session,
-  blocks: Iterable<Block>,
-): Promise<Facts["effects"] | undefined> {
-  const { deps, state } = session;
+/** The calls in these blocks that are sure to come, and on which other plans' calls bear. */
+export function watchedCalls({ deps, state }: Session, blocks: Iterable<Block>): KnownCall[] {
   const { progress, signedPreview } = state;
   const steps = [...blocks]
     .flatMap(({ members }) => members)
     .filter(({ pin }) => pin.once ?? signedPreview?.choice === "skip");
   const view: View = { progress, toolOf: ({ tool }) => deps.tools().get(tool), isCertainOnly: true };
-  const known = [...knownCalls(view, steps)].filter(({ call }) => watchedKeyOf(call, state));
-  const effects = await lookUp(
-    deps,
-    known.map(({ effect }) => effect.key),
-    state.number,
-  );
-  const facts = { ...session.facts(deps.clock()), effects };
-  const calls = known.flatMap(({ call, ...slot }): LeftOut | [] => {
+  return [...knownCalls(view, steps)].filter(({ call }) => watchedKeyOf(call, state));
+}
+
+/** Those of the calls that are sure to be left out. */
+export function sureRepeats(known: readonly KnownCall[], facts: Facts): LeftOut[] {
+  const { progress, signedPreview } = facts.state;
+  return known.flatMap(({ call, ...slot }): LeftOut | [] => {
     const refusal = checkRepeats(call, placementIn(slot, call, progress, Projection.FROZEN), facts, true);
     // A call in doubt may be settled before its turn comes.
     const isSure =
@@ -122,6 +123,22 @@ export async function leaveOutRepeats(
       (refusal.earlier.standing !== "in-doubt" || signedPreview?.repeats.has(slot.effect.key));
     return isSure ? { step: slot.step.id, element: slot.element, ...refusal.earlier } : [];
   });
+}
+
+/** Stores that the known repeats in these blocks are left out. Gives what it looked up, or nothing if it left any out. */
+export async function leaveOutRepeats(
+  session: Session,
+  blocks: Iterable<Block>,
+): Promise<Facts["effects"] | undefined> {
+  const { deps, state } = session;
+  const { progress } = state;
+  const known = watchedCalls(session, blocks);
+  const effects = await lookUp(
+    deps,
+    known.map(({ effect }) => effect.key),
+    state.number,
+  );
+  const calls = sureRepeats(known, { ...session.facts(deps.clock()), effects });
   if (calls.length === 0) return effects;
   await session.commit((transaction) => {
     const { state: current, holder } = session;

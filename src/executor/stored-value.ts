@@ -1,6 +1,6 @@
 import { types } from "node:util";
 import { unstored } from "../plan/unstored-text.js";
-import { Lines } from "../tools/output.js";
+import { Lines } from "../tools/lines.js";
 import { mapValues } from "../tools/source-support.js";
 import { isObject, type Json, type JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
@@ -183,7 +183,9 @@ export class JsonCopier {
   #map(map: ReadonlyMap<unknown, unknown>): Json {
     const keys = [...map.keys()];
     const areNames = keys.every((key) => ["string", "number", "bigint"].includes(typeof key));
-    if (areNames && new Set(keys.map(String)).size === keys.length)
+    // An object would lose a member that is a function.
+    const hasFunctions = [...map.values()].some((value) => typeof value === "function");
+    if (areNames && !hasFunctions && new Set(keys.map(String)).size === keys.length)
       return this.#members(
         Object.fromEntries(Array.from(map, ([key, value]) => [String(key), value ?? null])),
       );

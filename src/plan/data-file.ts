@@ -12,7 +12,7 @@ import {
 } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 import { compileJsonSchema, propertiesOf, schemasAt } from "./json-schema.js";
-import { resultTitlesIn } from "./result-columns.js";
+import { resultTitlesIn, unguardedCell } from "./result-columns.js";
 import { rememberLines } from "./row-lines.js";
 import { parseSource, readText, unusableFile } from "./source-file.js";
 import { TextReader, typesIn } from "./typed-text.js";
@@ -95,7 +95,7 @@ function parseValueLines(file: string, text: string, reader: TextReader): { line
   };
   // Every line is read before an ambiguous one is settled, since a later line may show how they are written.
   return linesOf(text)
-    .map((entry) => ({ entry, value: atLine(entry, () => reader.read(entry.text)) }))
+    .map((entry) => ({ entry, value: atLine(entry, () => reader.read(unguardedCell(entry.text, false))) }))
     .map(({ entry, value }) => ({
       line: entry.line,
       value: typeof value === "function" ? atLine(entry, value) : value,

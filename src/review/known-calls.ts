@@ -5,7 +5,7 @@ import { effectKeyOf, type EffectKey } from "../state/effects.js";
 import type { LeftOut } from "../state/events.js";
 import type { SignedPreview } from "../state/shown.js";
 
-type KnownCall = Slot & { call: Call; effect: EffectKey };
+export type KnownCall = Slot & { call: Call; effect: EffectKey };
 
 /** The calls that these steps may still make, and that other plans could have sent. */
 export function* knownCalls(view: View, steps: Iterable<CallStep>): Generator<KnownCall> {

@@ -39,6 +39,11 @@ export class SearchableText {
     return this.#holdsWhole(needle) || (grouped !== undefined && this.#holdsWhole(grouped));
   }
 
+  /** Whether it has these very letters, in the same case. */
+  spells(text: string): boolean {
+    return this.#raw.includes(text);
+  }
+
   /** Whether it links to this address, or for a bare host, to anything on it. */
   linksTo({ address, host }: Link): boolean {
     this.#links ??= findLinks(this.#raw);

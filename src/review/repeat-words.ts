@@ -42,6 +42,13 @@ export function repeatSentences(decided: SignedPreview["repeats"], choice: Repea
     if (mustChoose && !isSettled(first)) return `${whatOf(repeats)}.`;
     return `${whatOf(repeats)}. Approving ${first.isSent ? `sends ${them} AGAIN` : `leaves ${them} out`}.`;
   });
+  const copies = all.reduce((sum, each) => sum + (each.copies ?? 0), 0);
+  if (copies > 0)
+    sentences.push(
+      `${count(copies, "further call here equals", "further calls here equal")} one of those, and ${copies > 1 ? "go" : "goes"} with it, even if that plan sent fewer.`,
+    );
+  if (all.some(({ hasFile }) => hasFile))
+    sentences.push("Only the paths of files are compared, so a file's text may be NEW.");
   const open = count(all.filter((each) => !isSettled(each)).length, "repeat");
   return mustChoose
     ? [...sentences, `Approving needs a choice: to skip the ${open}, or to send again.`]

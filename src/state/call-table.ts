@@ -133,6 +133,8 @@ export class CallTableWriter {
       return;
     }
     this.#touch(call);
+    // Once a check is made again, its earlier result no longer counts.
+    if (this.preconditions.has(call.rechecks ?? 0)) this.stale.add(this.#original(call));
     if (call.step === undefined) this.freeReadsTried++;
     else if (this.refused.size > 0) this.refused.delete(placeKey(call));
     this.#noteEffect(call, 1);

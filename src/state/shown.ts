@@ -14,6 +14,10 @@ export interface Repeat extends EarlierCall {
   seen?: string[];
   /** That plan is not completed. */
   isUnfinished?: true;
+  /** How many further calls of this plan are equal to it. */
+  copies?: number;
+  /** It names a file, whose text may be another by now. */
+  hasFile?: true;
   /** It needs a call that `once` leaves out, and so goes with that one. */
   isDependent?: true;
 }

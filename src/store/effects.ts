@@ -32,11 +32,13 @@ export type Effects = ReadonlyMap<string, readonly Effect[]>;
 
 const KEYS_PER_QUERY = 200;
 const NONE: readonly Effect[] = [];
-const selectFor = (keys: number): string =>
-  `SELECT key, id AS plan, seq AS "call", at, standing, holder, identity,
+const selectBy = (column: string, keys: number, counts: string): string =>
+  `SELECT ${column} AS key, id AS plan, seq AS "call", at, standing, holder, identity,
      CASE WHEN status = 'completed' THEN 0 ELSE 1 END AS "isUnfinished"
    FROM effects JOIN streams ON number = stream
-   WHERE key IN (${Array(keys).fill("?").join()}) AND stream <> ? AND (identity IS NOT NULL OR at > ?)`;
+   WHERE ${column} IN (${Array(keys).fill("?").join()}) AND stream <> ? AND ${counts}`;
+const selectFor = (keys: number): string =>
+  `${selectBy("key", keys, "(identity IS NOT NULL OR at > ?)")} UNION ALL ${selectBy("identity", keys, "at > ?")}`;
 const [SELECT_ONE, SELECT_MANY] = [selectFor(1), selectFor(KEYS_PER_QUERY)];
 
 export function* writeEffect(stream: number, change: EffectChange): Script<void> {
@@ -52,7 +54,7 @@ export function* writeEffect(stream: number, change: EffectChange): Script<void>
   };
 }
 
-/** What plans other than `stream` have sent. A call without `once` counts only after `since`. */
+/** What plans other than `stream` have sent. Under the hash of its whole self, a call counts only after `since`. */
 export function* readEffects(
   dialect: Dialect,
   keys: readonly string[],
@@ -64,13 +66,9 @@ export function* readEffects(
     const some = keys.slice(first, first + KEYS_PER_QUERY);
     // Padded, so that the database prepares only two statements.
     const params = some.length === 1 ? some : Object.assign(Array<string>(KEYS_PER_QUERY).fill(""), some);
+    const half = [...params, stream, since];
     const sql = some.length === 1 ? SELECT_ONE : SELECT_MANY;
-    for (const row of yield* query<Effect & { key: string; holder: string | null }>(
-      sql,
-      ...params,
-      stream,
-      since,
-    ))
+    for (const row of yield* query<Effect & { key: string; holder: string | null }>(sql, ...half, ...half))
       getOrCreate(rows, row.key, () => []).push(row);
   }
   const running = [...rows.values()].flat().filter(({ standing }) => standing === "running");

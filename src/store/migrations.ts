@@ -63,6 +63,8 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
       identity TEXT,
       PRIMARY KEY (key, stream, seq)
     ) ${keyedTable}`,
+    // A call is still found after its tool's `once` has changed.
+    "CREATE INDEX effects_by_identity ON effects (identity) WHERE identity IS NOT NULL",
     // The calls of the plans up to this one are added when they are first needed.
     "INSERT INTO meta (name, value) SELECT 'unindexed', CAST(number AS TEXT) FROM streams ORDER BY number DESC LIMIT 1",
     "CREATE TABLE locks (name TEXT PRIMARY KEY, stream BIGINT NOT NULL)",

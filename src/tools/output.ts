@@ -1,7 +1,10 @@
+// Node's own decoder misreads windows-1252, EUC-KR and Big5.
+import { getBOMEncoding, TextDecoder as StandardDecoder } from "@exodus/bytes/encoding.js";
 import { dataOrText, parseExactJson } from "../util/exact-json.js";
 import { type Json } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 import type { DeclaredFacts } from "./declared-facts.js";
+import { Lines } from "./lines.js";
 
 export type OutputFormat = "json" | "text" | "lines";
 
@@ -17,15 +20,6 @@ export function unusableOutput(isRead: boolean, reason: string): Json {
 }
 
 export const TOO_LARGE = `it is larger than the limit of ${LIMITS.resultBytes >> 20} MB`;
-
-/** Text that is stored as a list of lines. It is split last, since a secret or a masked value may span several. */
-export class Lines {
-  constructor(readonly text: string) {}
-
-  toJSON(): string[] {
-    return this.text.split(/\r?\n/).filter((line) => line !== "");
-  }
-}
 
 /** Collects output up to the limit of a result. */
 export class Output {
@@ -51,9 +45,8 @@ export class Output {
 
   #decoded(): string | undefined {
     try {
-      const decoder = new TextDecoder(this.charset, { fatal: true });
-      // Without `stream`, Node 20 and 22 read windows-1252 as Latin-1, and lose the euro sign.
-      return decoder.decode(Buffer.concat(this.#chunks), { stream: true }) + decoder.decode();
+      const bytes = Buffer.concat(this.#chunks);
+      return new StandardDecoder(getBOMEncoding(bytes) ?? this.charset, { fatal: true }).decode(bytes);
     } catch {
       return undefined;
     }

@@ -1,4 +1,6 @@
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { scratch } from "../support/shop.js";
 import { fail, loseReply, payouts, payWhatIsDue, refuse } from "./support.js";
 
 const one = (id: string, ref: string, more = {}) => ({ id, tool: "pay", args: { ref, amount: 10 }, ...more });
@@ -26,6 +28,19 @@ describe("a call that the signature left out", () => {
     expect((await api.run(second)).status).toBe("completed");
     expect((await api.results(second)).map(({ status }) => status)).toEqual(["made", "made"]);
     expect(refsOf(sent)).toEqual(["A", "A", "A", "B"]);
+  });
+
+  test("is not passed off as sent to a live agent either", async () => {
+    const { api, script, approved } = await payouts({
+      once: ["ref"],
+      reconcile: () => ({ outcome: "not-done" }),
+    });
+    script.push(loseReply, refuse);
+    const first = await approved(["A"]);
+    await api.run(first);
+    const guard = await api.attach(await approved(["A"]));
+    await api.run(first);
+    expect((await guard.finish()).status).toBe("failed");
   });
 
   test("is told as the other plan has it by the time of the run", async () => {
@@ -116,7 +131,35 @@ test.each([1, 3])("an agent's repeat leaves a step of %i open for another call",
   expect(refsOf(sent)).toEqual(["A", "B"]);
 });
 
+test("approving a halt does not take the choice to skip repeats", async () => {
+  const { api, script, approved, sign } = await payouts();
+  const [first, second] = [await approved(["A"]), await approved(["A"])];
+  script.push(fail);
+  await api.run(first);
+  await api.run(second);
+  await expect(sign(second, { repeats: "skip" })).rejects.toThrow(/reject \w+ --skip/);
+});
+
+test.each([[["ref", "amount"]], [undefined]])(
+  "a call is still known once its tool's once is %j",
+  async (once) => {
+    const store = join(scratch(), "store.db");
+    const before = await payouts({ once: ["ref"] }, { store });
+    await before.api.run(await before.approved(["A"]));
+    const { api, submit } = await payouts({ once }, { store });
+    expect((await api.review(await submit(["A"]))).repeats.calls).toBe(1);
+  },
+);
+
 describe("without once", () => {
+  test("the headline counts the rows that equal a repeat", async () => {
+    const { api, approved, submit } = await payouts({});
+    await api.run(await approved(["A"]));
+    const [, pay] = payWhatIsDue({ forEach: "params.rows", limits: { calls: 3, repeat: true } });
+    const { headline } = await api.review(await submit(["A", "A", "A"], { steps: [pay] }));
+    expect(headline.join(" ")).toMatch(/1 call was SENT ALREADY.*2 further calls here equal/);
+  });
+
   test("an amendment says that another plan has sent its call", async () => {
     const { api, due, approved } = await payouts({});
     due.rows = [{ ref: "A", amount: 500 }];

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { NothingHappenedError } from "asplanned";
 import { expect, test } from "vitest";
 import { guardedCell, unguardedCell } from "../../dist/plan/result-columns.js";
@@ -71,3 +72,51 @@ test.each(["MAR-01", "DEC1", "28 Mar 2027", "March 2027", "12:30 PM"])(
     expect([guardedCell(text), unguardedCell(`'${text}`, false)]).toEqual([`'${text}`, text]);
   },
 );
+
+test.each([
+  ["is under way", () => sleep(30).then(() => ({ isOpen: false })), "halted"],
+  ["has failed", () => Promise.reject(new Error("no such account")), "failed"],
+])("an agent's write is held while its repeat of a check %s", async (_, again, status) => {
+  let [reads, writes] = [0, 0];
+  const tools = [
+    {
+      name: "check",
+      reversibility: "reversible",
+      execute: () => (reads++ === 0 ? { isOpen: true } : again()),
+    },
+    { name: "pay", execute: () => ++writes },
+  ].map((tool) => ({ ...tool, description: tool.name, input: { type: "object" } }));
+  const api = await open({ retryDelays: [], tools });
+  const steps = [
+    { id: "check", tool: "check", expect: "result.isOpen" },
+    { id: "pay", tool: "pay" },
+  ];
+  const { id, digest } = await api.submit({ goal: "Pay", steps });
+  await api.approve(id, { digest });
+  const guard = await api.attach(id);
+  await guard.call("check");
+  const [, paid] = await Promise.all([guard.call("check"), guard.call("pay")]);
+  expect([paid.status, writes]).toEqual([status, 0]);
+});
+
+test("a clean-up whose null-safe condition rests on a read that failed waits in the inbox", async () => {
+  const tools = [
+    { name: "held", reversibility: "reversible", execute: refuse },
+    { name: "lock", execute: () => true },
+  ].map((tool) => ({ ...tool, description: tool.name, input: { type: "object" } }));
+  const api = await open({ retryDelays: [], tools });
+  const unlock = {
+    id: "unlock",
+    tool: "lock",
+    args: { off: true },
+    when: "steps.held != null && steps.held.yes",
+  };
+  const plan = {
+    goal: "Lock",
+    steps: [{ id: "lock", tool: "lock" }],
+    finally: [{ id: "held", tool: "held" }, unlock],
+  };
+  const { id, digest } = await api.submit(plan);
+  await api.approve(id, { digest });
+  expect((await api.run(id)).request).toMatchObject({ type: "cleanup", divergences: [{ step: "unlock" }] });
+});

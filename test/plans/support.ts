@@ -20,7 +20,7 @@ export const payWhatIsDue = (changes = {}) => [
 ];
 
 /** A store with tools `pay` and `mail`, whose next calls do what `script` holds, and a read `due` that gives `due.rows`. */
-export async function payouts(facts: object = { once: ["ref"] }) {
+export async function payouts(facts: object = { once: ["ref"] }, config = {}) {
   const script: (() => unknown)[] = [];
   const sent: { ref: string; plan: string; key: string }[] = [];
   const due = { rows: [] };
@@ -32,6 +32,7 @@ export async function payouts(facts: object = { once: ["ref"] }) {
   };
   const api = await open({
     retryDelays: [],
+    ...config,
     clock: () => clock.now,
     tools: [
       { name: "pay", description: "Pays", reversibility: "irreversible", input, execute, ...facts },

@@ -123,6 +123,7 @@ export class Driver {
     await this.letGo();
     if (event.do === "undo") return this.undo();
     this.note(event.do === "run" && event.continueOnError ? "run past errors" : event.do);
+    this.ledger.wentPastErrors ||= event.do === "run" && event.continueOnError === true;
     if (event.do === "run") return this.api.run(this.id, { continueOnError: event.continueOnError });
     const agent = await guardedFunctions(this.api, { plan: this.id });
     const text = await agent.functions.find(({ name }) => name === "run_plan").execute({});

@@ -51,6 +51,8 @@ export function* checkCleanUp(ledger: Ledger, outcome, isInInbox: boolean): Brea
   for (const failure of ledger.unsettled()) {
     const failed = ledger.slotOf(failure);
     if (failed?.part !== "steps" || failed.step.optional || failure.answer === "lost") continue;
+    // A batch that goes on past a refused row is not rolled back as a whole.
+    if (ledger.wentPastErrors && failed.step.each && !failed.group && failure.answer === "refused") continue;
     // Only the first step is sure to run, since one that fails loses the rest.
     const first = ledger.slots.find(
       (slot) => slot.part === "onFailure" && (failed.group ? isSameElement(slot, failed) : !slot.group),

@@ -38,6 +38,7 @@ export class Ledger {
   readonly scopes: (NonNullable<History["scopes"]>[0] & { id: string; revokedAt?: number })[] = [];
   hasSkipped = false;
   hasEdited = false;
+  wentPastErrors = false;
   hasGivenUpCleanUp = false;
   isExpired = false;
   /** A person cancelled or rejected it. */

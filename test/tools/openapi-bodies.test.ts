@@ -77,6 +77,15 @@ test.each([
   expect(decodeURIComponent((await (await operation(FORM)).send(args)).body)).toBe(body);
 });
 
+test.each([{ joined: ["a,b"] }, { plain: [null] }, { deep: [{ "a][b": 1 }] }])(
+  "a form cannot hold %j",
+  async (args) => {
+    expect(await errorOf((await operation(FORM)).send(args))).toMatch(
+      /^NothingHappenedError: .*another value/,
+    );
+  },
+);
+
 test("a query has brackets too, and a write's empty list does not pass for no filter", async () => {
   const parameters = [
     { name: "deep", in: "query", schema: list, ...deep },

@@ -52,6 +52,8 @@ test.each([0, 1])("pages by number, from %i", async (first) => {
 
 test.each([
   [{ has_more: true }, /has_more is true/],
+  [{ has_more: "true" }, /has_more is "true"/],
+  [{ "@odata.count": 5 }, /count is 5/],
   [{ nextPageToken: "t" }, /nextPageToken is set/],
   [{ "@odata.nextLink": "/x" }, /@odata.nextLink is set/],
   [{ metadata: { continue: "t" } }, /metadata.continue is set/],
@@ -88,6 +90,13 @@ test.each([
     /Link header/,
   ],
   [
+    "a Content-Range that goes further",
+    {},
+    (_, response) => void response.setHeader("content-range", "0-1/5"),
+    /Content-Range/,
+  ],
+  ["a last page that names a next one", { offset: "at" }, () => ({ next_page: 9 }), /next_page is set/],
+  [
     "a count that the pages do not reach",
     from("next"),
     (at) => ({ next: at, total_count: 9 }),
@@ -103,6 +112,12 @@ test.each([
   ["elements with no id", { cursor: { last: "key", param: "at" } }, () => ({}), /has no key/],
 ])("%s is an error", async (_, paging, rest, reason) => {
   expect(await errorOf((await listing(paging, rest)).result)).toMatch(reason);
+});
+
+test("a Link header's quoted text is no parameter", async () => {
+  const link = (at, response) =>
+    void (at && response.setHeader("link", `<?at=${at}>; title="a, <b>; rel=prev"; rel="next"`));
+  expect(await (await listing({}, link)).result).toEqual(ALL);
 });
 
 test("a list that is throttled goes on from the page that it had reached", async () => {

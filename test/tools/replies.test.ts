@@ -24,6 +24,7 @@ test.each([
   ['{"ok":false,"error":"ratelimited"}', {}, /^NothingHappenedError/],
   ['{"state":"declined"}', { success: 'result.state == "paid"' }, /^Error: .*declined/],
   ["<html>", { success: 'result.state == "paid"' }, /^OutcomeUnknownError/],
+  ["", { status: 303, success: 'result.state == "paid"' }, /^OutcomeUnknownError/],
   ['{"ok":false}', { success: true }, /^no error/],
   ['{"ok":false}', { status: 409, okStatus: [409] }, /^no error/],
   ['{"ok":true,"checks":[{"ok":false}]}', {}, /^no error/],
@@ -40,6 +41,9 @@ test.each([
   ['"windows-1252"', Buffer.from([0x4a, 0xf6, 0x80]), "Jö€"],
   ["Shift_JIS", Buffer.from([0x93, 0xfa, 0x96, 0x7b]), "日本"],
   ["utf-16", Buffer.from("\ufeffJö€", "utf16le"), "Jö€"],
+  ["UTF-16", Buffer.from("\ufeffJö€", "utf16le").swap16(), "Jö€"],
+  ["ks_c_5601-1987", Buffer.from([0x8c, 0x63, 0xb9, 0xe6]), "똠방"],
+  ["us-ascii", Buffer.from("Jö"), "Jö"],
   ["utf8mb4", Buffer.from("\ufeffJö€"), "Jö€"],
 ])("text is read as %s", async (charset, bytes, text) => {
   expect(await reply(bytes, { type: `text/plain; Charset=${charset}` })).toBe(text);
@@ -61,6 +65,13 @@ test("bytes that do not decode fail a read, and are no result of a write", async
 test("a body is not sent under another character set's name", async () => {
   const headers = { "Content-Type": "text/plain; charset=ISO-8859-1" };
   expect(await errorOf(reply("", { headers, body: "Jörg", encoding: "text" }))).toMatch(
+    /^NothingHappenedError/,
+  );
+});
+
+test("nor is a form", async () => {
+  const headers = { "Content-Type": "application/x-www-form-urlencoded; charset=ISO-8859-1" };
+  expect(await errorOf(reply("", { headers, body: { name: "Jörg" }, encoding: "form" }))).toMatch(
     /^NothingHappenedError/,
   );
 });

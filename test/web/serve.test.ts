@@ -65,7 +65,10 @@ inBrowser.runIf(process.env.TEST_PACKAGE === "1")(
     const command = join(folder, "node_modules/.bin/asplanned");
     await inProject({ reject: false })`${command} plan --file plan.json`;
     const server = inProject({ reject: false })`${command} serve --port 0 --json`;
-    onTestFinished(() => void server.kill());
+    onTestFinished(async () => {
+      server.kill();
+      await server;
+    });
     const { value: line } = await server[Symbol.asyncIterator]().next();
 
     const page = await visit(JSON.parse(line).url);

@@ -1,10 +1,8 @@
 import { definitionChanges } from "../../authorizer/definitions.js";
-import type { View } from "../../authorizer/lookahead.js";
 import type { Slot } from "../../divergence/compiled-plan.js";
 import { blockerBefore } from "../../divergence/match/blockers.js";
 import { isStuckRequired, stuckDivergence } from "../../divergence/stuck.js";
 import { halfwayElements } from "../../divergence/unfinished.js";
-import { leftOutBy } from "../../review/known-calls.js";
 import { remainingSteps } from "../../review/outcome.js";
 import { isDueAgain, isInDoubtUnsigned } from "../../state/call-record.js";
 import type { PlanState } from "../../state/plan-state.js";
@@ -13,6 +11,7 @@ import { isDefiniteFailure, type FinishedCall } from "../call-outcome.js";
 import { closedResult, finishedResult, type CallResult } from "../call-result.js";
 import { endRun, type Stop } from "../end-run.js";
 import { isBusyElsewhere } from "../recovery.js";
+import { sureRepeats, watchedCalls } from "../repeats.js";
 import type { Commit, Source, Turn } from "../run-loop.js";
 import type { Session } from "../session.js";
 import { lockedMessage, takeRun } from "../take-run.js";
@@ -72,6 +71,7 @@ export class LiveAgent implements Source {
         for (const proposal of this.#queue.splice(0)) this.#answer(turn, proposal, () => refusal);
         return;
       }
+      if (this.#leavesOutShown(turn.transaction, () => this.propose(turn))) return;
       if (this.expectsWrite) this.#prerequisites.addClosingReads(state.progress);
       if (hasWork()) this.#startPlannedCalls();
       else if (this.#hasLookedUp(turn)) this.#authorizeQueue(turn, mayPrepare);
@@ -104,6 +104,7 @@ export class LiveAgent implements Source {
       return awaitsEnd(state) || (state.isExpired(transaction.now) && !state.requestAt(transaction.now))
         ? "end"
         : "stay";
+    if (this.#leavesOutShown(transaction, () => {})) return "read";
     const { progress } = state;
     if (!this.#obstacle) {
       if (progress.frontier?.phase === "steps")
@@ -161,7 +162,6 @@ export class LiveAgent implements Source {
         message: "The store was restored, so nothing runs until a person has seen to it.",
       };
     if (taken === "taken") {
-      this.#leaveOutShown(transaction);
       const stuck = session.state.progress.stuck.filter(isStuckRequired).map(stuckDivergence);
       const divergences = [
         ...definitionChanges(session.facts(transaction.now)),
@@ -174,17 +174,28 @@ export class LiveAgent implements Source {
     return closedResult(session.state, transaction.now);
   }
 
-  /** An agent need not ask for a call that the signed review left out. */
-  #leaveOutShown(transaction: Transaction): void {
-    const { state, deps } = this.session;
-    const { signedPreview, progress, revision } = state;
+  /** An agent need not ask for a call that the signed review left out. True if those are being looked up, and `then` goes on. */
+  #leavesOutShown(transaction: Transaction, then: () => void): boolean {
+    const session = this.session;
+    const { signedPreview, progress, revision, plan } = session.state;
     // More calls are known only once another block has finished.
     const stage = `${revision} ${progress.finished.length}`;
-    if (!signedPreview?.repeats.size || stage === this.#leftOutAt) return;
+    if (!signedPreview?.repeats.size || stage === this.#leftOutAt) return false;
     this.#leftOutAt = stage;
-    const view: View = { progress, toolOf: ({ tool }) => deps.tools().get(tool), isCertainOnly: true };
-    const calls = leftOutBy(signedPreview.repeats, view);
-    if (calls.length > 0) transaction.append(state, { type: "leftOut", calls });
+    const known = watchedCalls(session, plan.blocks).filter(
+      ({ effect }) => signedPreview.repeats.get(effect.key)?.isSent === false,
+    );
+    if (known.length === 0) return false;
+    session.lookUp(
+      transaction,
+      known.map(({ effect }) => effect.key),
+      () => {
+        const calls = sureRepeats(known, session.facts(transaction.now));
+        if (calls.length > 0) transaction.append(session.state, { type: "leftOut", calls });
+        then();
+      },
+    );
+    return true;
   }
 
   #startPlannedCalls(isFinishing = false): void {

@@ -5,12 +5,16 @@ import type { Field } from "./page-fields.js";
 // usual ways in which a page says that it is not the last.
 
 const MORE =
-  /^(?:(?:has|is)?more(?:data|items|pages|records|results)?(?:available)?|hasnext(?:page)?|(?:is)?truncated)$/;
+  /^(?:(?:has|is)?more(?:data|items|pages|records|results)?(?:available|incollection)?|hasnext(?:page)?|(?:is)?truncated)$/;
 const LAST = /^(?:islast(?:page)?|last|done)$/;
 const POINTER =
   /^(?:(?:opc)?next(?!sync)(?:\w*(?:page|cursor|token|link|ur[il]|href|id|key|marker|offset|start))?|(?:ms)?continu(?:e|ation)(?:token)?|(?:end|after|page|pagination)?(?:cursor|token)|after|marker|bookmark|scrollid|lastevaluatedkey)$/;
-const TOTAL = /^total(?:count|size|results|items|entries|elements|records)$/;
+const TOTAL = /^(?:total(?:count|size|results|items|entries|elements|records)|odatacount)$/;
 const PAGES = /^(?:totalpages|pagecount|pages|lastpage)$/;
+
+const FLAGS = new Map<Json, boolean>(
+  [true, false].flatMap((flag) => [flag, String(flag), Number(flag)].map((form) => [form, flag] as const)),
+);
 
 export interface Fetched {
   pages: number;
@@ -18,8 +22,8 @@ export interface Fetched {
 }
 
 function flagOf({ name, value }: Field): boolean | undefined {
-  if (typeof value !== "boolean") return undefined;
-  return MORE.test(name) ? value : LAST.test(name) ? !value : undefined;
+  if (MORE.test(name)) return FLAGS.get(value);
+  return LAST.test(name) && typeof value === "boolean" ? !value : undefined;
 }
 
 export function saysLast(fields: readonly Field[]): boolean {
@@ -48,6 +52,7 @@ export function signOfMore(fields: readonly Field[], { pages, elements }: Fetche
   const sign = fields.find(
     (field) =>
       flagOf(field) ||
+      (/^next(?:page)?$/.test(field.name) && pointsOn(field) && !saysLast(fields)) ||
       (TOTAL.test(field.name) && exceeds(field, elements)) ||
       (isUnproven &&
         (pointsOn(field) ||

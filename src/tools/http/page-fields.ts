@@ -13,11 +13,14 @@ export function fieldAt(value: Json | undefined, path: string): Json | undefined
   return undefined;
 }
 
+const LINK = /<([^<>]*)>((?:"(?:\\.|[^"\\])*"|[^<"])*)/g;
+const PARAMETER = /;\s*([\w*-]+)\s*=\s*("(?:\\.|[^"\\])*"|[^\s;,]+)/g;
+
 export function nextLink(headers: Headers): string | undefined {
-  return [...(headers.get("link") ?? "").matchAll(/<([^<>]*)>([^<]*)/g)].find(([, , parameters]) => {
-    const [, quoted, bare] = /;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))/i.exec(parameters!) ?? [];
-    return (quoted ?? bare)?.toLowerCase().split(" ").includes("next");
-  })?.[1];
+  const isNext = ([, name, value]: RegExpExecArray): boolean =>
+    /^rel$/i.test(name!) && /(?:^|["' ])next(?:["' ]|$)/i.test(value!);
+  const links = [...(headers.get("link") ?? "").matchAll(LINK)];
+  return links.find(([, , parameters]) => [...parameters!.matchAll(PARAMETER)].some(isNext))?.[1];
 }
 
 export interface Field {
@@ -29,7 +32,8 @@ export interface Field {
 
 const DEEPEST = 4;
 
-const nameOf = (key: string): string => key.toLowerCase().replace(/^x-|^@odata|[^a-z]/g, "");
+const nameOf = (key: string): string =>
+  key.toLowerCase().replace(/^x-(?:wp-)?|^@odata\.(?!count)|[^a-z]/g, "");
 
 function* membersOf(value: Json, parents: readonly string[]): Generator<Field> {
   if (!isObject(value) || parents.length === DEEPEST) return;
@@ -37,8 +41,8 @@ function* membersOf(value: Json, parents: readonly string[]): Generator<Field> {
     const path = [...parents, key];
     yield { path: path.join("."), name: nameOf(key), value: member };
     yield* membersOf(member, path);
-    if (!Array.isArray(member) || nameOf(key) !== "links") continue;
-    const index = member.findIndex((link) => childOf(link, "rel") === "next");
+    if (!Array.isArray(member) || !/^links?$/.test(nameOf(key))) continue;
+    const index = member.findIndex((link) => (childOf(link, "rel") ?? childOf(link, "relation")) === "next");
     if (index >= 0) yield { path: [...path, index].join("."), name: "next", value: member[index]! };
   }
 }
@@ -50,7 +54,11 @@ export function fieldsOf(body: Json, headers: Headers): Field[] {
     name: nameOf(key),
     value: text,
   }));
-  const link = nextLink(headers);
-  const linked = link === undefined ? [] : [{ path: "the Link header", name: "next", value: link }];
-  return [...membersOf(body, []), ...inHeaders, ...linked];
+  const [link] = /rel\s*=\s*["']?next\b/i.exec(headers.get("link") ?? "") ?? [];
+  const [total] = /(?<=\/)\d+$/.exec(headers.get("content-range") ?? "") ?? [];
+  const read = [
+    { path: "the Link header", name: "next", value: link ?? null },
+    { path: "the total in the Content-Range header", name: "totalcount", value: total ?? null },
+  ];
+  return [...membersOf(body, []), ...inHeaders, ...read];
 }

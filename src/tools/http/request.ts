@@ -114,14 +114,19 @@ export function buildRequest(
   const { method = "GET", encoding = "json" } = config;
   const { idempotencyHeader = !isSafeMethod(method) && "Idempotency-Key" } = config;
   const body = bodyOf(config, values);
-  const headers = new Headers({ accept: "application/json, */*;q=0.5", "user-agent": "asplanned" });
+  // fetch takes a compressed reply that is cut off for a whole one.
+  const headers = new Headers({
+    accept: "application/json, */*;q=0.5",
+    "accept-encoding": "identity",
+    "user-agent": "asplanned",
+  });
   if (body !== undefined) headers.set("content-type", CONTENT_TYPES[encoding]);
   if (idempotencyHeader) headers.set(idempotencyHeader, idempotencyKey);
   for (const [name, value] of fillSettings(config.headers, values, source)) {
     headers.set(name, headerValue(name, value));
   }
   const charset = charsetOf(headers);
-  if (charset !== "utf-8" && /\P{ASCII}/u.test(body ?? ""))
+  if (charset !== "utf-8" && (encoding === "form" ? /%[89A-F]/ : /\P{ASCII}/u).test(body ?? ""))
     throw new NothingHappenedError(`The body is sent as UTF-8, and Content-Type says ${charset}`, {
       retry: false,
     });

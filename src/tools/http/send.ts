@@ -67,8 +67,12 @@ export async function send(
   let reply = await exchange(request, signal);
   for (let redirects = 0; ; redirects++) {
     const { status, headers } = reply;
-    if (status < 300) checkSuccess(tests, reply.body, `${request.label} answered ${status}`);
-    if (status < 300 || okStatus?.includes(status) || (status === 303 && !isRead)) return reply;
+    if (status < 300 || okStatus?.includes(status) || (status === 303 && !isRead)) {
+      // A status that the operator has accepted may well come with `ok: false`.
+      if (status < 300 || tests.success)
+        checkSuccess(tests, reply.body, `${request.label} answered ${status}`);
+      return reply;
+    }
     const location = headers.get("location");
     if (!follows || !REDIRECTS.has(status) || location === null) throw failureOf(request, reply);
     if (redirects === MAX_REDIRECTS)

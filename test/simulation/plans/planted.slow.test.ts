@@ -5,7 +5,7 @@ import { FIRST_SEED } from "../suite.js";
 
 // oxfmt-ignore
 const FAULTS = [
-  ["a call that may have had an effect is forgotten", "state/effects.js", 'return "unsure";', "return undefined;", /once-twice/],
+  ["a call that may have had an effect is forgotten", "state/effects.js", '=== "failed")\n        return "unsure";', '=== "failed") return undefined;', /once-twice/],
   ["a signed preview does not bind", "divergence/placement.js", "if (unshown)", "if (false)", /not-in-preview/],
   ["a row that was shown out of bounds halts the run", "executor/execute.js", "!session.state.signedPreview?.foreseen.size", "true", /halt-for-row-shown/],
   ["a plan that has halted loses its lock", "store/locks.js", "isActive || (row.expires_at ?? Infinity) > now", "isActive", /lock-/],
