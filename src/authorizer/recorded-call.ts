@@ -82,6 +82,8 @@ export function decideRepeat(attempt: Repeat, facts: Facts): Decision {
     checkResend(record, facts) ??
     (placement && checkContent(call, placement, facts));
   if (refusal) return refusal;
+  const isAnew = record.status === "retryable" && !record.doubt && !placement?.step.isCompensation;
+  if (isAnew && state.calls.stale.size > 0 && !state.ending) return { kind: "stale" };
 
   const scope = authority.by === "scope" ? scopes.get(authority.scope) : undefined;
   const scopeStatus = authority.by === "scope" ? scope?.statusAt(now) : "approved";

@@ -108,10 +108,7 @@ export class Guard {
         transaction.append(state, { type: "paused" });
     };
     try {
-      const { calls, plan } = session.state;
-      const needsPause =
-        calls.preconditions.size > 0 || (plan.lock !== undefined && calls.stepStates.writes === 0);
-      if (session.lease.isHeld && needsPause) await session.commit(pause);
+      if (session.lease.isHeld) await session.commit(pause);
     } finally {
       await session.release();
       this.#onOpen(false);

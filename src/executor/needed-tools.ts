@@ -1,19 +1,14 @@
 import type { Deps } from "../deps.js";
-import { preconditionTest } from "../divergence/preconditions.js";
 import { awaitsUndo } from "../state/call-record.js";
 import type { PlanState } from "../state/plan-state.js";
 import { PATIENCE_MS } from "../tools/toolbox.js";
 
 /** The tools that a run may yet call: for a step, a retry, a check that is read again or, with `mayUndo`, an undo. */
 export function neededTools({ plan, progress, calls, ending }: PlanState, mayUndo = false): string[] {
-  const isStillChecked = preconditionTest(progress);
   const steps = [...plan.steps.values()].filter(({ block }) => progress.statusOf(block) !== "finished");
   const records = [
     ...[...calls.unsettled.values()].filter((call) => !ending || calls.stepOf(call)?.isCompensation),
-    ...[...calls.preconditions.values()].filter((read) => {
-      const step = !ending && calls.stepOf(read);
-      return step && isStillChecked({ step, element: read.element! });
-    }),
+    ...(ending ? [] : [...calls.preconditions.values()].filter(calls.checkTest())),
     ...(mayUndo ? [...calls.undoable.values()].filter(awaitsUndo) : []),
   ];
   return [...new Set([...steps, ...records].map(({ tool }) => tool))];

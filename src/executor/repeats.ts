@@ -2,7 +2,7 @@ import type { Facts } from "../authorizer/decision.js";
 import type { View } from "../authorizer/lookahead.js";
 import { checkRepeats, watchedKeyOf } from "../authorizer/repeats.js";
 import type { Deps } from "../deps.js";
-import type { Block } from "../divergence/compiled-plan.js";
+import type { Block, CallStep } from "../divergence/compiled-plan.js";
 import { placementIn } from "../divergence/planned-call.js";
 import { Projection } from "../divergence/usage.js";
 import { isNewCall } from "../review/effects.js";
@@ -20,7 +20,7 @@ import type { Session } from "./session.js";
 // Finds, ahead of their turn, the calls of a plan that other plans have sent.
 
 type Store = Pick<Deps, "journal" | "clock">;
-type Sought = EffectKey & { copies?: number; hasFile?: boolean };
+type Sought = EffectKey & { copies?: number; hasFile?: boolean; leadsRow?: boolean };
 
 /** Puts the calls of plans that an earlier format stored into the index. One whose journal is broken is left to the audit. */
 export async function indexEarlierPlans(deps: Store): Promise<void> {
@@ -66,16 +66,29 @@ async function repeatsAmong(
       ...(effect.identity !== undefined && { seen: marksOf(others) }),
       ...(effect.copies && { copies: effect.copies }),
       ...(effect.hasFile && { hasFile: true }),
+      ...(effect.leadsRow && { leadsRow: true }),
       ...(other.isUnfinished && { isUnfinished: true }),
     };
   });
+}
+
+function leadsRow(step: CallStep): boolean {
+  const { members } = step.block;
+  return members
+    .slice(members.indexOf(step) + 1)
+    .some((each) => !each.isCompensation && each.reversibility !== "reversible");
 }
 
 function keysAhead(view: View): Map<string, Sought> {
   const keys = new Map<string, Sought>();
   for (const { effect, step } of knownCalls(view, view.progress.plan.steps.values())) {
     const copies = (keys.get(effect.key)?.copies ?? -1) + 1;
-    keys.set(effect.key, { ...effect, copies, hasFile: step.pin.pinContent !== undefined });
+    keys.set(effect.key, {
+      ...effect,
+      copies,
+      hasFile: step.pin.pinContent !== undefined,
+      leadsRow: leadsRow(step),
+    });
   }
   return keys;
 }

@@ -72,9 +72,9 @@ function valuesOf(
       ),
     );
     const isUnlisted = calls.some(({ element }) => element === undefined);
-    // An amount that was shown for one row must not go to the payee that another row's earlier call gives.
+    // An amount that was shown for one row must not follow another row's earlier calls, or go to its payee.
     const restsOnRow =
-      step.block.members.some(({ id }) => step.names.includes(id)) ||
+      step !== step.block.members[0] ||
       calls.some(({ later }) => later.some((name) => steady.includes(name)));
     const rows =
       step.block.forEach && !isUnlisted && restsOnRow

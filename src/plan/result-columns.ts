@@ -36,11 +36,14 @@ export function guardedCell(text: string): string {
   return [FORMULA, CONVERTED, NAMED_DATE].some((form) => form.test(text)) ? `'${text}` : text;
 }
 
+/** A reference or an account number, which no apostrophe is a part of, as it is of `'90s` or `'t Hart`. */
+const CODE = /^(?=.*\d)[\dA-Z][\dA-Z ./-]*$/;
+
 /** The added columns may have been deleted, so a mark that can be nothing else comes off in any file. */
 export function unguardedCell(cell: string, isInResults: boolean): string {
   if (!cell.startsWith("'")) return cell;
   const rest = cell.slice(1);
   const isJson = /^"(?:[^"\\\p{Cc}]|\\["\\bfnrt]|\\u[\da-f]{4})*"$/u.test(rest);
   const text = isJson ? (JSON.parse(rest) as string) : rest;
-  return isInResults || /^\d+$/.test(rest) || guardedCell(text) === cell ? text : cell;
+  return isInResults || CODE.test(rest) || guardedCell(text) === cell ? text : cell;
 }

@@ -38,6 +38,7 @@ export function describeRun({ isEdited, reads, calls, leftOut, cause }: RunRepor
     `The calls of the plan, in order:\n${dataBlock(calls as Json, CALL_CHARACTERS)}`,
     // A long list is cut, and these must not go with it.
     calls.length > 50 && failed.length > 0 && `Those that had a problem:\n${dataBlock(failed as Json)}`,
+    calls.length > 50 && `The last calls:\n${dataBlock(calls.slice(-10) as Json)}`,
     leftOut.length > 0 &&
       `Left out, each with the reason. Any that is also among the calls above was sent, and may have had an effect. If a person left it out, do not propose it again:\n- ${firstLines(leftOut, 30).join("\n- ")}`,
     cause !== undefined && `The run stopped before its end:\n${dataBlock(cause)}`,

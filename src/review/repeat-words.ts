@@ -47,6 +47,10 @@ export function repeatSentences(decided: SignedPreview["repeats"], choice: Repea
     sentences.push(
       `${count(copies, "further call here equals", "further calls here equal")} one of those, and ${copies > 1 ? "go" : "goes"} with it, even if that plan sent fewer.`,
     );
+  if (all.some((each) => each.leadsRow && each.isUnfinished && !each.isSent))
+    sentences.push(
+      "The later steps of a row that is left out go with it, EVEN WHERE that plan did not make them.",
+    );
   if (all.some(({ hasFile }) => hasFile))
     sentences.push("Only the paths of files are compared, so a file's text may be NEW.");
   const open = count(all.filter((each) => !isSettled(each)).length, "repeat");

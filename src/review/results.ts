@@ -11,7 +11,7 @@ import type { PlanState } from "../state/plan-state.js";
 import { own, type Json } from "../util/json.js";
 import { remainingWorkOf } from "./remaining-work.js";
 import { batchStep } from "./rows.js";
-import { progressBeforeStop } from "./unmade.js";
+import { progressBeforeStop, wasMadeAsExtra } from "./unmade.js";
 
 /** A row takes the account of its calls. The other words are for one that had none, or whose calls fared differently. */
 export type RowStatus = CallAccount | "partial" | "dropped" | "not-needed" | "not-sent" | "sent-earlier";
@@ -135,6 +135,7 @@ export function rowResults(
     const call = latest.get(step.id)!.get(element);
     if (call) return [{ ...call, step, status: call.account }];
     if (!step.required || step.isCompensation) return [];
+    if (wasMadeAsExtra(step, element, state)) return [{ step, status: "made" }];
     const earlier = progress.stepStates.of(step.id).leftOut?.get(element);
     if (earlier) return [{ step, status: "sent-earlier", problem: earlierWords(earlier) }];
     const slot = progress.stateOf(step, element);

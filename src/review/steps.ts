@@ -130,12 +130,17 @@ const SENT: Partial<Record<SlotState, string>> = {
   done: "undone",
 };
 
-function timesOf({ block: { forEach } }: CallStep, calls: number, done: number, state: SlotState): string {
+function timesOf(
+  { block: { forEach } }: CallStep,
+  calls: number,
+  done: number,
+  fate = "will not run",
+): string {
   if (forEach) {
     const list = expressionWords(forEach.source).replace(/^the parameter /, "params.");
     return `for each of ${list} (${calls > 0 ? `${figure(calls)} at most` : "no call left"})`;
   }
-  if (calls === 0) return done > 0 ? "done" : (SENT[state] ?? "will not run");
+  if (calls === 0) return done > 0 ? "done" : fate;
   return calls === 1 ? "once" : `${figure(calls)} times at most`;
 }
 
@@ -160,12 +165,13 @@ function describeStep(
   const done = work.progress.stepStates.of(id).made - work.rereads(step);
   // A person may give up a call of the rollback or clean-up before it is sent.
   const state = work.progress.stateOf(step, 0);
-  const times = timesOf(
-    step,
-    calls,
-    done,
-    state === "abandoned" && !work.accountAt(step, 0) ? "dropped" : state,
-  );
+  const wasSent = work.accountAt(step, 0) !== undefined;
+  const fate = wasSent
+    ? (SENT[state] ?? "sent, and failed")
+    : state === "abandoned"
+      ? undefined
+      : SENT[state];
+  const times = timesOf(step, calls, done, fate);
   const earlier = block.forEach ? undefined : work.progress.stepStates.of(id).leftOut?.get(0);
   const isOnlyAdmitted = !block.forEach && calls > 0 && calls === work.admitted(step).length;
   const raised = work.raised(step);

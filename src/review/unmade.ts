@@ -129,7 +129,11 @@ export function progressBeforeStop(state: PlanState): Progress {
 }
 
 /** Whether the slot's call was made after all, as an admitted extra call of this step or of one that was added for it. */
-function wasMadeAsExtra(step: CallStep, element: number, { plan, progress, calls }: PlanState): boolean {
+export function wasMadeAsExtra(
+  step: CallStep,
+  element: number,
+  { plan, progress, calls }: PlanState,
+): boolean {
   const { stepStates } = progress;
   const holders = plan.byTool.get(step.tool)!.filter((each) => each === step || each.bounds.calls === 0);
   const spent = holders.flatMap((holder) =>

@@ -1,4 +1,4 @@
-import type { CallStep, CompiledPlan } from "../divergence/compiled-plan.js";
+import type { CallStep, CompiledPlan, Slot } from "../divergence/compiled-plan.js";
 import { isSpeltOut, useOf } from "../divergence/placement.js";
 import { preconditionTest } from "../divergence/preconditions.js";
 import { ProgressTracker, type Progress } from "../divergence/progress.js";
@@ -268,11 +268,21 @@ export class CallTableWriter {
   /** Called as a run resumes. A precondition whose writes have started, or will never start, needs no second look. */
   dropNeedlessRechecks(): void {
     if (this.stale.size === 0) return;
-    const isNeeded = preconditionTest(this.progress);
-    for (const read of this.stale) {
-      const step = this.stepOf(read);
-      if (!step || !isNeeded({ step, element: read.element! })) this.stale.delete(read);
-    }
+    const guardsWrites = this.checkTest();
+    for (const read of this.stale) if (!guardsWrites(read)) this.stale.delete(read);
+  }
+
+  /** Tells whether a check that has been made still stands before writes, none of which may have had an effect. */
+  checkTest(): (read: CallRecord) => boolean {
+    const slotOf = (call: CallRecord): Slot | [] => {
+      const step = this.stepOf(call);
+      return step ? { step, element: call.element! } : [];
+    };
+    const isNeeded = preconditionTest(
+      this.progress,
+      this.retryable.filter(({ doubt }) => !doubt).flatMap(slotOf),
+    );
+    return (read) => [slotOf(read)].flat().some(isNeeded);
   }
 
   /** Writes that only a person can settle. Once the run is `ending`, a definite failure needs no answer, unless it is owed. */
@@ -453,7 +463,7 @@ export class CallTableWriter {
 }
 
 /** What the rest of the program sees. Only the fold holds the writer. */
-export interface CallTable extends Pick<CallTableWriter, "stepOf" | "withStatus" | "find"> {
+export interface CallTable extends Pick<CallTableWriter, "stepOf" | "checkTest" | "withStatus" | "find"> {
   readonly refused: ReadonlyMap<string, CallRecord>;
   readonly failedCleanUp: readonly CallRecord[];
   readonly lastFailed: CallRecord | undefined;

@@ -18,6 +18,8 @@ export interface Repeat extends EarlierCall {
   copies?: number;
   /** It names a file, whose text may be another by now. */
   hasFile?: true;
+  /** Its row has later writes, which are left out if it is. */
+  leadsRow?: true;
   /** It needs a call that `once` leaves out, and so goes with that one. */
   isDependent?: true;
 }

@@ -21,6 +21,8 @@ export function unusableOutput(isRead: boolean, reason: string): Json {
 
 export const TOO_LARGE = `it is larger than the limit of ${LIMITS.resultBytes >> 20} MB`;
 
+const UTF32_MARK = Buffer.from([0xff, 0xfe, 0, 0]);
+
 /** Collects output up to the limit of a result. */
 export class Output {
   #chunks: Uint8Array[] = [];
@@ -46,6 +48,8 @@ export class Output {
   #decoded(): string | undefined {
     try {
       const bytes = Buffer.concat(this.#chunks);
+      // The mark of UTF-32 starts with that of UTF-16.
+      if (bytes.subarray(0, 4).equals(UTF32_MARK)) return undefined;
       return new StandardDecoder(getBOMEncoding(bytes) ?? this.charset, { fatal: true }).decode(bytes);
     } catch {
       return undefined;

@@ -88,7 +88,7 @@ test("a repeat goes back to the agent, and rounds are bounded", async () => {
     await call("read", { name: id });
   }
   expect(await add(step("g", "read"))).toContain("which is the limit");
-  expect(await show()).toMatchObject({ status: "running", revision: 6 });
+  expect(await show()).toMatchObject({ status: "approved", revision: 6 });
 });
 
 test("an agent that finds the goal not reached fails the plan, with its clean-up and no rollback", async () => {

@@ -75,3 +75,20 @@ test("the log gives a call's row", async () => {
   const calls = (await api.log(id)).entries.filter(({ type }) => type === "call");
   expect(calls.map(({ row }) => row)).toEqual([1, 2]);
 });
+
+test("a preview does not let one row's first call lead to another row's second", async () => {
+  const { api, due, sent, approved } = await payouts({});
+  const [read, { envelope, limits }] = payWhatIsDue();
+  const debit = { id: "debit", tool: "mail", envelope: { ref: "item.payer" }, limits };
+  due.rows = [
+    { payer: "X", ref: "A", amount: 5 },
+    { payer: "Y", ref: "B", amount: 50 },
+  ];
+  const steps = [
+    read,
+    { id: "each", forEach: "steps.due.rows", steps: [debit, { id: "pay", tool: "pay", envelope, limits }] },
+  ];
+  const id = await approved([], { preview: true }, { steps });
+  due.rows = [{ payer: "X", ref: "B", amount: 50 }];
+  expect([(await api.run(id)).status, sent]).toEqual(["halted", []]);
+});

@@ -3,7 +3,7 @@ import { NothingHappenedError } from "asplanned";
 import { expect, test } from "vitest";
 import { guardedCell, unguardedCell } from "../../dist/plan/result-columns.js";
 import { open } from "../support/shop.js";
-import { payouts, refuse } from "./support.js";
+import { loseReply, payouts, refuse } from "./support.js";
 
 test("a skip says which step will halt for want of the one that it drops", async () => {
   const { api, approved } = await payouts();
@@ -119,4 +119,44 @@ test("a clean-up whose null-safe condition rests on a read that failed waits in 
   const { id, digest } = await api.submit(plan);
   await api.approve(id, { digest });
   expect((await api.run(id)).request).toMatchObject({ type: "cleanup", divergences: [{ step: "unlock" }] });
+});
+
+test.each([
+  [false, "halted", 1],
+  [true, "completed", 2],
+])(
+  "a call that its tool finds not done waits for its check, which gives %s",
+  async (isOpen, status, sends) => {
+    const { api, due, script, sent, approved } = await payouts({
+      reconcile: () => ({ outcome: "not-done" }),
+    });
+    due.rows = [1];
+    script.push(loseReply);
+    const steps = [
+      { id: "due", tool: "due", expect: "size(result.rows) > 0" },
+      { id: "pay", tool: "pay", args: { ref: "A" } },
+    ];
+    const id = await approved([], {}, { steps });
+    await api.run(id);
+    if (!isOpen) due.rows = [];
+    expect([(await api.run(id)).status, sent.length]).toEqual([status, sends]);
+  },
+);
+
+test("a plan that its agent has let go of is not running", async () => {
+  const { api, approved } = await payouts();
+  const id = await approved(["A", "B"]);
+  const guard = await api.attach(id);
+  await guard.call("pay", { ref: "A", amount: 10 });
+  await guard.close();
+  expect(await api.list()).toMatchObject([{ id, status: "approved" }]);
+});
+
+test.each([
+  ["'DE89 3704", "DE89 3704"],
+  ["'00123-A", "00123-A"],
+  ["'90s", "'90s"],
+  ["'t Hart", "'t Hart"],
+])("the cell %s is read as %s", (cell, text) => {
+  expect(unguardedCell(cell, false)).toBe(text);
 });

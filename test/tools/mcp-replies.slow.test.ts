@@ -69,6 +69,7 @@ describe("a server on standard streams", () => {
         error(-32_602, "MCP error -32602: Invalid tools/call result: no content"),
         error(-32_001, "The browser's session not found"),
         reported("MCP error -32001: Request timed out"),
+        reported("Error calling tool 'say': Connection closed"),
         reported("MCP error -32602: Output validation error: Invalid structured content for tool say"),
         `${progress}\n${error(-32_001, "Session not found")}`,
       ],

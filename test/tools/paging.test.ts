@@ -54,6 +54,7 @@ test.each([
   [{ has_more: true }, /has_more is true/],
   [{ has_more: "true" }, /has_more is "true"/],
   [{ "@odata.count": 5 }, /count is 5/],
+  [{ a: { b: { c: { d: { pageInfo: { hasNextPage: true } } } } } }, /hasNextPage is true/],
   [{ nextPageToken: "t" }, /nextPageToken is set/],
   [{ "@odata.nextLink": "/x" }, /@odata.nextLink is set/],
   [{ metadata: { continue: "t" } }, /metadata.continue is set/],
@@ -115,8 +116,9 @@ test.each([
 });
 
 test("a Link header's quoted text is no parameter", async () => {
-  const link = (at, response) =>
-    void (at && response.setHeader("link", `<?at=${at}>; title="a, <b>; rel=prev"; rel="next"`));
+  const link = (at, response) => {
+    if (at) response.setHeader("link", `<?at=${at}>; title="a, <b>; rel=prev"; rel="next"`);
+  };
   expect(await (await listing({}, link)).result).toEqual(ALL);
 });
 

@@ -52,6 +52,9 @@ test.each([
 test("bytes that do not decode fail a read, and are no result of a write", async () => {
   const bytes = Buffer.from('{"name":"Jörg"}', "latin1");
   expect(await errorOf(reply(bytes, { isRead: true }))).toMatch(/cannot be read as utf-8/);
+  expect(await errorOf(reply(Buffer.from([0xff, 0xfe, 0, 0, 0x4a, 0, 0, 0]), { isRead: true }))).toMatch(
+    /cannot be read/,
+  );
   expect(await reply(bytes)).toEqual({ outputOmitted: "it cannot be read as utf-8 text" });
   expect(await errorOf(reply("a", { isRead: true, type: "text/plain; charset=klingon" }))).toMatch(
     /as klingon/,

@@ -39,7 +39,8 @@ export function callReply(answer: CallResult, planId: string | undefined): Agent
   if (answer.status === "invalid" && answer.result !== undefined)
     return { text: `${answer.message} Its result:\n${textOf(answer.result)}`, isError: false };
   const request = "request" in answer ? answer.request : undefined;
-  if (!request) return refusal(answer.message);
+  const wasSent = answer.status === "failed" && answer.account !== undefined && answer.account !== "made";
+  if (!request) return refusal(wasSent ? `The call failed: ${answer.message}` : answer.message);
   const text =
     answer.status === "failed"
       ? `The call failed: ${answer.message}\nA person must decide what became of it. Do not look for another way to do it.`

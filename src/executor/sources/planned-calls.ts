@@ -125,7 +125,13 @@ export class PlannedCalls implements Source {
       record.undoes === undefined &&
       (calls.stepOf(record)?.isCompensation ||
         (!state.ending && (this.#isExecutor || (this.#isFinishing && isDueAgain(record)))));
-    this.#repeats ??= [...calls.retryable.filter(isToRetry), ...calls.stale].reverse();
+    // A call that is known not to have happened comes after its checks, as a new one would.
+    const due = this.#repeats ? [] : calls.retryable.filter(isToRetry);
+    this.#repeats ??= [
+      ...due.filter(({ doubt }) => doubt),
+      ...calls.stale,
+      ...due.filter(({ doubt }) => !doubt),
+    ].reverse();
     if (this.#repeats.length > 0 && !turn.mayWrite()) return false;
     for (let record: CallRecord | undefined; !this.#isHalting && (record = this.#repeats.at(-1));) {
       const most = record.reversibility === "reversible" ? MOST_RECHECKS_AT_ONCE : 1;
@@ -134,6 +140,10 @@ export class PlannedCalls implements Source {
       const kind = record.status === "done" ? "recheck" : "retry";
       if (kind === "recheck" ? state.ending || !calls.stale.has(record) : !isToRetry(record)) continue;
       const decision = authorize({ kind, record }, facts);
+      if (decision.kind === "stale" && this.#repeating > 0) {
+        this.#repeats.push(record);
+        return false;
+      }
       if (decision.kind === "unread") {
         this.#repeats.push(record);
         turn.lookUp([decision.key]);

@@ -7,7 +7,6 @@ import type { Divergence } from "../../divergence/divergence.js";
 import type { Miss } from "../../divergence/match/match.js";
 import { matcherOf } from "../../divergence/match/matcher.js";
 import type { Misfit } from "../../divergence/placement.js";
-import { preconditionTest } from "../../divergence/preconditions.js";
 import { identityOf } from "../../divergence/usage.js";
 import { NO_ARGS, parseCall, type Call, type Malformed } from "../../plan/call.js";
 import { secretOf, secretPlaceholder } from "../../plan/secret-reference.js";
@@ -84,12 +83,11 @@ function lacksGeneratedValue(
 }
 
 /** The check that this read makes again, if writes still wait behind it. The new result must hold too. */
-function repeatedCheck({ tool, args }: Call, { state: { calls, progress } }: Facts): CallRecord | undefined {
-  const isNeeded = preconditionTest(progress);
-  return [...calls.preconditions.values()].find((read) => {
-    const step = read.tool === tool.name && jsonEqual(read.args, args) && calls.stepOf(read);
-    return step && isNeeded({ step, element: read.element! });
-  });
+function repeatedCheck({ tool, args }: Call, { state: { calls } }: Facts): CallRecord | undefined {
+  const guardsWrites = calls.checkTest();
+  return [...calls.preconditions.values()].find(
+    (read) => read.tool === tool.name && jsonEqual(read.args, args) && guardsWrites(read),
+  );
 }
 
 /** A call that may be sent again only once a person has signed the retry. */

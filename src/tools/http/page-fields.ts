@@ -30,7 +30,7 @@ export interface Field {
   value: Json;
 }
 
-const DEEPEST = 4;
+const DEEPEST = 32;
 
 const nameOf = (key: string): string =>
   key.toLowerCase().replace(/^x-(?:wp-)?|^@odata\.(?!count)|[^a-z]/g, "");

@@ -81,16 +81,17 @@ export function failureOf(cause: unknown, { server, tool, hasSession, hasBegun, 
 export function reportedFailure(text: string, tool: string): Error {
   const [prefix = "", code] = CODE_PREFIX.exec(text) ?? [];
   const words = text.slice(prefix.length);
+  // Servers and proxies put words of their own before those of the SDK that they call.
+  const [, innerCode] = /MCP error (-?\d+): /.exec(words) ?? [];
   const isUnknown =
-    UNKNOWN_CODES.has(Number(code)) ||
+    [code, innerCode].some((each) => UNKNOWN_CODES.has(Number(each))) ||
     (code !== undefined && BAD_RESULT.test(words)) ||
-    /^(?:Output validation error|Request timed out$|Connection closed$|Timed out while waiting for response)/.test(
-      words,
-    );
-  if (isUnknown) return new OutcomeUnknownError(text);
+    words.includes("Output validation error") ||
+    LOST_UPSTREAM.test(words);
   // Only what names this very tool counts, since a tool may pass on the error of one that it has called.
   const isRefused =
     [`Tool ${tool} not found`, `Tool ${tool} disabled`, `Unknown tool: ${tool}`].includes(words) ||
     words.startsWith(`Input validation error: Invalid arguments for tool ${tool}:`);
-  return isRefused ? new NothingHappenedError(text, { retry: false }) : new Error(text);
+  if (isRefused) return new NothingHappenedError(text, { retry: false });
+  return isUnknown ? new OutcomeUnknownError(text) : new Error(text);
 }
