@@ -316,8 +316,8 @@ export async function stop(
       state,
       goesOn ? { type: "stopping", ...end, refusesCalls } : { type: "ended", ...end },
     );
-    // The renewal had taken the place of any request about a call in doubt.
-    if (wasRenewal) raiseRequest(transaction, state, { divergences: [] });
+    // A renewal, or a signed retry that will now never be sent, had closed the request about a call in doubt.
+    if (wasRenewal || (!goesOn && !state.request)) raiseRequest(transaction, state, { divergences: [] });
     enqueueIfRunnable(transaction, deps, state);
   });
 }

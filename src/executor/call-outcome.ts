@@ -100,21 +100,27 @@ export function recordOutcome(transaction: Transaction, session: Session, finish
       transaction.append(state, { type: "late", outcome });
     return false;
   }
+  appendOutcome(transaction, session, { ...finished, record: current });
+  return true;
+}
 
+/** Appends the outcome of an unsettled call, and stops the run if the plan's own rollback or clean-up answers it. */
+export function appendOutcome(transaction: Transaction, session: Session, finished: FinishedCall): void {
+  const { state } = session;
+  const { record, outcome } = finished;
   const step = record.undoes === undefined ? state.calls.stepOf(record) : undefined;
   // With continueOnError, the failure of one element concerns that element alone.
   const isContained = session.continuesOnError && step?.block.forEach !== undefined;
   const isFinal = step !== undefined && isHandled(step, finished, state, isContained);
   const spendsRetry =
-    outcome.status === "not-done" && current.doubt && current.isSigned && !outcome.interrupted;
+    outcome.status === "not-done" && record.doubt && record.isSigned && !outcome.interrupted;
   transaction.append(
     state,
     isFinal ? { ...outcome, final: true } : spendsRetry ? { ...outcome, spendsRetry } : outcome,
   );
-  giveBackScopeUse(transaction, session, current);
+  giveBackScopeUse(transaction, session, record);
   if (isFinal && step.block.phase === "steps" && !isContained && !state.ending) {
     const reason = `step ${step.id} failed: ${outcome.unexpected ?? outcome.error}`;
     transaction.append(state, { type: "stopping", status: "failed", reason });
   }
-  return true;
 }

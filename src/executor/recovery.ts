@@ -4,7 +4,7 @@ import type { OutcomeEvent } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Transaction } from "../store/journal.js";
 import { RefusedError } from "../util/errors.js";
-import { finishedCall, giveBackScopeUse, interrupted } from "./call-outcome.js";
+import { appendOutcome, finishedCall, giveBackScopeUse, interrupted } from "./call-outcome.js";
 import { callSiteOf } from "./call-site.js";
 import { halt } from "./end-run.js";
 import type { Session } from "./session.js";
@@ -68,7 +68,11 @@ export async function reconcile(session: Session, { isRecent = false } = {}): Pr
       // The answer is about the attempts that had been made when the question was put.
       const current = state.inDoubt.find(({ number }) => number === record.number);
       if (current?.attempts !== attempts) return;
-      transaction.append(state, { ...outcome, reconciled: true });
+      const found = { ...outcome, reconciled: true } as const;
+      // A result that breaks an `expect` sets off the rollback, however late it comes.
+      if (found.status === "done" && found.omitted === undefined && !state.ending)
+        return appendOutcome(transaction, session, { record: current, outcome: found });
+      transaction.append(state, found);
       giveBackScopeUse(transaction, session, current);
     });
   }

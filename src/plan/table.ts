@@ -6,6 +6,7 @@ import { resultTitlesIn, unguardedCell } from "./result-columns.js";
 import { unusableFile } from "./source-file.js";
 import { columnKey, findLayout, forEachRow, type Layout, type Row } from "./table-layout.js";
 import { decimalMarkIn, TextReader } from "./typed-text.js";
+import { SHORTENED } from "./written-number.js";
 
 interface Column {
   name: string;
@@ -122,8 +123,11 @@ export function readTable(
     for (const [index, column] of table.columns.entries()) {
       if (!column) continue;
       const { name, reader, isRequired } = column;
-      const cell = unguardedCell(cells[index]!.replace(TEXT_FORMULA, "$1"), table.added.length > 0);
-      if (cell !== "") set(name, cell, () => reader.read(cell));
+      const written = cells[index]!.replace(TEXT_FORMULA, "$1");
+      const cell = unguardedCell(written, table.added.length > 0);
+      // A spreadsheet has not shortened what was marked as text.
+      if (cell !== written && SHORTENED.test(cell) && reader.types.has("string")) row[name] = cell;
+      else if (cell !== "") set(name, cell, () => reader.read(cell));
       else if (reader.types.has("null")) row[name] = null;
       else if (isRequired) report({ line, field: name, message: "is empty, and is required" });
       else if (reader.types.size === 0) row[name] = "";

@@ -206,6 +206,9 @@ export function skippedCalls(state: PlanState): SkippedCall[] {
     const hasRows = step.block.forEach !== undefined && progress.sizeOf(step.block) > 0;
     return statesOf(step, progress).flatMap((slot, element) => {
       if (calls.stepStates.of(step.id).leftOut?.has(element) && (hasRows || !step.block.forEach)) return [];
+      // A stop turns every slot without a call into a lost one, those that were not needed too.
+      if (slot === "lost" && !step.isCompensation && beforeStop?.stateOf(step, element) === "skipped")
+        return [];
       // Without rows, this stands for the whole list.
       const wasDropped = (hasRows || !step.block.forEach) && step.isDroppedAt(element);
       const wasLeft = isLeftByModel(step, element, progress);

@@ -50,7 +50,10 @@ export class Output {
       const bytes = Buffer.concat(this.#chunks);
       // The mark of UTF-32 starts with that of UTF-16.
       if (bytes.subarray(0, 4).equals(UTF32_MARK)) return undefined;
-      return new StandardDecoder(getBOMEncoding(bytes) ?? this.charset, { fatal: true }).decode(bytes);
+      const charset = getBOMEncoding(bytes) ?? this.charset;
+      // Standards disagree on its byte order.
+      if (charset === "utf-16") return undefined;
+      return new StandardDecoder(charset, { fatal: true }).decode(bytes);
     } catch {
       return undefined;
     }

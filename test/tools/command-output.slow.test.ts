@@ -82,3 +82,8 @@ test.each([20_000, 17_000_000])("a failure keeps both ends of both streams of %i
   await orchestrator.close();
   expect(readFileSync(store, "latin1")).not.toContain("hunter2");
 });
+
+test.each([["cat"], ["cat", "/dev/stdin"]])("%s reads the input", async (...command) => {
+  const { call } = await load({ tools: [{ name: "t", command, stdin: "signed text" }] });
+  expect(await call("t")).toBe("signed text");
+});

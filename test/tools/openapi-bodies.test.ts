@@ -86,6 +86,16 @@ test.each([{ joined: ["a,b"] }, { plain: [null] }, { deep: [{ "a][b": 1 }] }])(
   },
 );
 
+test("a form's object in a style that cannot be written is refused at once", async () => {
+  const media = {
+    schema: { type: "object", properties: { address: { type: "object" } } },
+    encoding: { address: { style: "form" } },
+  };
+  expect(await errorOf(operation(bodyIn(["application/x-www-form-urlencoded"], media)))).toMatch(
+    /address is an object/,
+  );
+});
+
 test("a query has brackets too, and a write's empty list does not pass for no filter", async () => {
   const parameters = [
     { name: "deep", in: "query", schema: list, ...deep },

@@ -55,6 +55,9 @@ test("bytes that do not decode fail a read, and are no result of a write", async
   expect(await errorOf(reply(Buffer.from([0xff, 0xfe, 0, 0, 0x4a, 0, 0, 0]), { isRead: true }))).toMatch(
     /cannot be read/,
   );
+  expect(await errorOf(reply("\0J", { isRead: true, type: "text/plain; charset=UTF-16" }))).toMatch(
+    /as utf-16/,
+  );
   expect(await reply(bytes)).toEqual({ outputOmitted: "it cannot be read as utf-8 text" });
   expect(await errorOf(reply("a", { isRead: true, type: "text/plain; charset=klingon" }))).toMatch(
     /as klingon/,

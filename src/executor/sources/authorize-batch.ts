@@ -1,12 +1,15 @@
 import { authorize, type Permit } from "../../authorizer/authorize.js";
 import type { Refusal } from "../../authorizer/decision.js";
+import { replacementOf } from "../../divergence/admission.js";
 import type { Slot } from "../../divergence/compiled-plan.js";
 import type { Divergence } from "../../divergence/divergence.js";
 import { isSlotsOwn } from "../../divergence/planned-call.js";
 import { identityOf } from "../../divergence/usage.js";
 import type { CallRecord } from "../../state/call-record.js";
+import type { PlanState } from "../../state/plan-state.js";
 import type { Transaction } from "../../store/journal.js";
 import type { ToolProgress } from "../../tools/define-tool.js";
+import { jsonEqual } from "../../util/json.js";
 import { deniedResult, haltedResult, resendResult, type CallResult } from "../call-result.js";
 import { denialOf, endRun } from "../end-run.js";
 import { applyForeseen } from "../foreseen.js";
@@ -46,6 +49,19 @@ export interface BatchTarget {
 
 const LONGEST_NOTE = 1000;
 
+/** To refuse a call must not drop the other one that a person has signed for its place. */
+function besideReplacement(found: Divergence, { plan, progress }: PlanState): Divergence {
+  const { step: id = "", element, args } = found;
+  const step = plan.steps.get(id);
+  const signed = step && element !== undefined && replacementOf({ step, element }, progress);
+  if (!signed || !args || jsonEqual(signed.args, args)) return found;
+  return {
+    ...found,
+    planned: false,
+    message: `${found.message}; a person has signed another call in its place`,
+  };
+}
+
 /** Decides on the calls of one turn. Those before the first that diverges start, and the rest make one request. */
 export function authorizeBatch(
   batch: readonly Proposal[],
@@ -77,7 +93,10 @@ export function authorizeBatch(
     held.push(proposal);
     if (divergences.has(identity)) return;
     const { reason } = proposal.options;
-    const divergence = { ...found, note: reason && deps.secrets.hideIn(reason).slice(0, LONGEST_NOTE) };
+    const divergence = {
+      ...besideReplacement(found, state),
+      note: reason && deps.secrets.hideIn(reason).slice(0, LONGEST_NOTE),
+    };
     // Only one call can take an element's place. A second for it is an extra.
     const isTaken = element !== undefined && claimedSlots.has(`${step} ${element}`);
     claimedSlots.add(`${step} ${element}`);

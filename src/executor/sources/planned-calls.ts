@@ -246,7 +246,8 @@ export class PlannedCalls implements Source {
     const { state } = this.session;
     const unsettled = state.calls.unsettled.get(record.number);
     // A wait that was cut short has not failed. Its slot is proposed again, and so meets whatever stopped it.
-    const isCutShort = outcome.interrupted && slot?.step.source.wait !== undefined;
+    const isCutShort =
+      outcome.interrupted && slot && (slot.step.source.wait ?? finished.throttle) !== undefined;
     const isOver =
       isRecorded &&
       !unsettled &&

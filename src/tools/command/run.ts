@@ -9,6 +9,7 @@ import { childOptions, stopGroup } from "../child-process.js";
 import type { ToolProgress } from "../define-tool.js";
 import type { Output } from "../output.js";
 import { explanationOf, Written } from "./explanation.js";
+import { openInput } from "./input-file.js";
 import { reportLines } from "./live-lines.js";
 import { discardRest, openPipes } from "./output-pipes.js";
 
@@ -38,12 +39,13 @@ export async function runCommand(
   const [program, ...args] = words as [string, ...string[]];
   const { execa } = await import("execa");
   const pipes = await openPipes();
+  const input = openInput(stdin);
   let child;
   try {
     signal.throwIfAborted();
     // execa's types list only the descriptors up to 9.
-    const outputs = { stdout: pipes[0]?.writer, stderr: pipes[1]?.writer } as Options;
-    child = execa(program, args, { ...outputs, ...childOptions(cwd, env) });
+    const descriptors = { stdin: input, stdout: pipes[0]?.writer, stderr: pipes[1]?.writer } as Options;
+    child = execa(program, args, { ...descriptors, ...childOptions(cwd, env) });
     if (child.pid === undefined) throw new Error((await child).originalMessage);
   } catch (cause) {
     for (const { reader } of pipes) reader.destroy();
@@ -54,6 +56,7 @@ export async function runCommand(
     );
   } finally {
     for (const { writer } of pipes) closeSync(writer);
+    if (input !== undefined) closeSync(input);
   }
 
   const { pid } = child;
@@ -63,7 +66,7 @@ export async function runCommand(
   const written = (): string => explanationOf(stdout, stderr);
   const stopReporting = progress && reportLines(streams, progress);
   // A program may exit without reading its input.
-  child.stdin!.on("error", () => {}).end(stdin);
+  child.stdin?.on("error", () => {}).end(stdin);
 
   const exited = once(child, "exit") as Promise<[number | null, string | null]>;
   let stopping: Promise<void> | undefined;

@@ -10,7 +10,7 @@ const LAST = /^(?:islast(?:page)?|last|done)$/;
 const POINTER =
   /^(?:(?:opc)?next(?!sync)(?:\w*(?:page|cursor|token|link|ur[il]|href|id|key|marker|offset|start))?|(?:ms)?continu(?:e|ation)(?:token)?|(?:end|after|page|pagination)?(?:cursor|token)|after|marker|bookmark|scrollid|lastevaluatedkey)$/;
 const TOTAL = /^(?:total(?:count|size|results|items|entries|elements|records)|odatacount)$/;
-const PAGES = /^(?:totalpages|pagecount|pages|lastpage)$/;
+const PAGES = /^(?:pagecount|pages|lastpage)$/;
 
 const FLAGS = new Map<Json, boolean>(
   [true, false].flatMap((flag) => [flag, String(flag), Number(flag)].map((form) => [form, flag] as const)),
@@ -53,6 +53,7 @@ export function signOfMore(fields: readonly Field[], { pages, elements }: Fetche
     (field) =>
       flagOf(field) ||
       (/^next(?:page)?$/.test(field.name) && pointsOn(field) && !saysLast(fields)) ||
+      (field.name === "totalpages" && exceeds(field, pages)) ||
       (TOTAL.test(field.name) && exceeds(field, elements)) ||
       (isUnproven &&
         (pointsOn(field) ||

@@ -17,8 +17,9 @@ const UNKNOWN_CODES = new Set<number>([REPLY_LOST, InternalError, ParseError, -3
 /** Headers that do not match the body, and a revision that the server lacks. */
 const TRANSPORT_REFUSALS = new Set<number>([-32_020, -32_022]);
 
+/** Each client library has its own words. To take too many of them costs a question, and too few a wrong rollback. */
 const LOST_UPSTREAM =
-  /\btimed out\b|\bdeadline exceeded\b|\b(?:request|gateway|upstream) time-?out\b|\bconnection (?:closed|lost|reset)\b|ECONNRESET|socket hang up/i;
+  /timed?[ _-]?out|deadline.?exceeded|disconnect|connection.{0,20}(?:closed|lost|reset|abort|terminat|broken)|(?:closed|lost|reset).{0,10}connection|ECONNRESET|EPIPE|broken pipe|hang up|other side closed|unexpected EOF|bad gateway|(?:status|code|HTTP)\W{0,3}5\d\d\b/i;
 const BAD_RESULT =
   /output validation error|invalid (?:tools\/call|task creation) result|invalid structured content|has an output schema|unexpected content type/i;
 const BAD_CALL =

@@ -82,13 +82,15 @@ export function importOperation(
     for (const name of new Set([...Object.keys(encodings), ...Object.keys(isObject(fields) ? fields : {})])) {
       const given = follow(document, own(encodings, name));
       const field = follow(document, childOf(fields, name));
+      const isStyled = given.style !== undefined || given.explode !== undefined;
+      if (isStyled && given.style !== "deepObject" && field.type === "object")
+        throw new UnsupportedError(`its form field ${name} is an object in a style that cannot be sent`);
       // With no style, the specification sends an object as JSON. One with named members is often meant as name[key].
       const isFreeForm =
         [undefined, "object"].includes(field.type as string) && !SHAPED.some((key) => field[key]);
       const isJson =
         typeof given.contentType === "string" ? /[/+]json\b/.test(given.contentType) : isFreeForm;
-      if (given.style === undefined && given.explode === undefined && isJson)
-        (request.styles ??= {})[name] = "json";
+      if (!isStyled && isJson) (request.styles ??= {})[name] = "json";
       else addStyle(name, given, field.type === "array");
     }
   }
