@@ -87,3 +87,10 @@ test.each([["cat"], ["cat", "/dev/stdin"]])("%s reads the input", async (...comm
   const { call } = await load({ tools: [{ name: "t", command, stdin: "signed text" }] });
   expect(await call("t")).toBe("signed text");
 });
+
+test("a shell whose child was killed leaves the outcome unknown", async () => {
+  const { call } = await load({
+    tools: [{ name: "t", command: ["sh", "-c", "sh -c 'kill -9 $$'; exit $?"] }],
+  });
+  expect(await errorOf(call("t"))).toMatch(/^OutcomeUnknownError: .*137/);
+});

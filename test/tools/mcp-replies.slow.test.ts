@@ -70,6 +70,8 @@ describe("a server on standard streams", () => {
         error(-32_001, "The browser's session not found"),
         reported("MCP error -32001: Request timed out"),
         reported("httpx.ReadTimeout"),
+        reported("503 Service Unavailable"),
+        reported("POST https://desk.example/issues: 500 []"),
         reported("Lost connection to MySQL server during query"),
         reported("Request failed with status code 504"),
         reported("Error calling tool 'say': Connection closed"),

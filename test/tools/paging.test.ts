@@ -55,6 +55,7 @@ test.each([
   [{ has_more: "true" }, /has_more is "true"/],
   [{ "@odata.count": 5 }, /count is 5/],
   [{ a: { b: { c: { d: { pageInfo: { hasNextPage: true } } } } } }, /hasNextPage is true/],
+  [{ hits: { total: { value: 5 } } }, /hits.total is/],
   [{ nextPageToken: "t" }, /nextPageToken is set/],
   [{ "@odata.nextLink": "/x" }, /@odata.nextLink is set/],
   [{ metadata: { continue: "t" } }, /metadata.continue is set/],
@@ -113,6 +114,16 @@ test.each([
   ["elements with no id", { cursor: { last: "key", param: "at" } }, () => ({}), /has no key/],
 ])("%s is an error", async (_, paging, rest, reason) => {
   expect(await errorOf((await listing(paging, rest)).result)).toMatch(reason);
+});
+
+test("the first page is asked for by its number, and pages that overlap are an error", async () => {
+  const fromOne = (query) => Math.max(Number(query.get("at")) - 1, 0);
+  expect(await errorOf((await listing({ offset: "at" }, () => ({}), fromOne)).result)).toMatch(
+    /on two pages/,
+  );
+  const { result, requests } = await listing({ page: { param: "p", first: 1 } }, () => ({ has_more: false }));
+  await result;
+  expect(requests.map(({ url }) => url)).toEqual(["/?p=1"]);
 });
 
 test("a Link header's quoted text is no parameter", async () => {

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { OutcomeUnknownError } from "../../util/errors.js";
 import { textOf, type Json, type JsonObject } from "../../util/json.js";
 import type { AnyTool, ToolContext } from "../define-tool.js";
 import { onlyReads } from "../output.js";
@@ -19,6 +20,9 @@ import { checkWords, fillWords } from "./words.js";
 
 /** Variables that decide which code a process runs. */
 const CHOOSES_CODE = /^(?:PATH|ENV|BASH_ENV|NODE_OPTIONS|PYTHONPATH|PERL5OPT|RUBYOPT|(?:LD|DYLD)_\w+)$/i;
+
+/** How `timeout`, and a shell, report a program that was killed. */
+const CUT_SHORT = new Set([124, 137, 143]);
 
 export function commandTool(config: CommandToolConfig, source: SourceContext): AnyTool {
   const { name, command, undo, env, stdin, output, okExitCodes } = config;
@@ -46,7 +50,8 @@ export function commandTool(config: CommandToolConfig, source: SourceContext): A
     };
     const exit = await runCommand(invocation, context.signal, context.progress);
     if (exit.code === 0 || (!isUndo && okExitCodes?.includes(exit.code))) return exit;
-    throw new Error(`${invocation.words[0]} exited with code ${exit.code}${exit.stderr}`);
+    const message = `${invocation.words[0]} exited with code ${exit.code}${exit.stderr}`;
+    throw CUT_SHORT.has(exit.code) ? new OutcomeUnknownError(message) : new Error(message);
   }
 
   const target = { command, undo, cwd, env: pinnedSettings(env), stdin, output, okExitCodes };

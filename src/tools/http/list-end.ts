@@ -9,7 +9,7 @@ const MORE =
 const LAST = /^(?:islast(?:page)?|last|done)$/;
 const POINTER =
   /^(?:(?:opc)?next(?!sync)(?:\w*(?:page|cursor|token|link|ur[il]|href|id|key|marker|offset|start))?|(?:ms)?continu(?:e|ation)(?:token)?|(?:end|after|page|pagination)?(?:cursor|token)|after|marker|bookmark|scrollid|lastevaluatedkey)$/;
-const TOTAL = /^(?:total(?:count|size|results|items|entries|elements|records)|odatacount)$/;
+const TOTAL = /^(?:total(?:count|size|results|items|entries|elements|records|rows)|odatacount|numfound)$/;
 const PAGES = /^(?:pagecount|pages|lastpage)$/;
 
 const FLAGS = new Map<Json, boolean>(
@@ -42,8 +42,9 @@ function pointsOn({ path, name, value }: Field): boolean {
   return hasValue && POINTER.test(name) && !path.includes("cursors.");
 }
 
+/** Elasticsearch writes its total as `{ value }`. */
 const exceeds = ({ value }: Field, count: number): boolean =>
-  typeof value !== "object" && Number(value) > count;
+  Number(isObject(value) ? value.value : Array.isArray(value) ? 0 : value) > count;
 
 /** Says which field shows that the list goes on after its apparent last page, if one does. */
 export function signOfMore(fields: readonly Field[], { pages, elements }: Fetched): string | undefined {
@@ -66,5 +67,7 @@ export function signOfMore(fields: readonly Field[], { pages, elements }: Fetche
 
 /** A search that ran out of time says so, on any of its pages. */
 export function isIncomplete(fields: readonly Field[]): boolean {
-  return fields.some(({ name, value }) => /^incomplete(?:results|search)$/.test(name) && value === true);
+  return fields.some(
+    ({ name, value }) => /^(?:incomplete(?:results|search)|timedout)$/.test(name) && value === true,
+  );
 }

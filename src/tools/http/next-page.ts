@@ -1,4 +1,5 @@
 import { jsonEqual, textOf, type Json } from "../../util/json.js";
+import { childOf } from "../../util/pointer.js";
 import { count } from "../../util/words.js";
 import type { Paging } from "./config.js";
 import { isIncomplete, isSet, saysLast, signOfMore } from "./list-end.js";
@@ -17,6 +18,22 @@ function withParameter(url: URL, name: string, value: Json): URL {
   const next = new URL(url);
   next.searchParams.set(name, textOf(value));
   return next;
+}
+
+/** Without its number, some services give the whole list. */
+export function firstPage(url: URL, { page }: Paging): URL {
+  return page && !url.searchParams.has(page.param) ? withParameter(url, page.param, page.first) : url;
+}
+
+/** Whether the page starts with a record that an earlier one had, as when counting is off by one or the list has moved. */
+function overlaps({ elements: [first] }: Page, earlier: readonly Page[]): boolean {
+  const id = childOf(first, "id");
+  return (
+    id !== undefined &&
+    earlier.some(({ elements }) =>
+      elements.some((each) => childOf(each, "id") === id && jsonEqual(each, first)),
+    )
+  );
 }
 
 function nextUrl({ url, response, body, elements }: Page, paging: Paging, label: string): URL | undefined {
@@ -55,6 +72,10 @@ export function nextPage(pages: readonly Page[], paging: Paging, label: string):
     );
   if (page.elements.length > 0 && jsonEqual(page.elements, pages.at(-2)?.elements))
     throw notWhole("the same page came again. Check the parameter in paging");
+  if ((paging.page ?? paging.offset) && overlaps(page, pages.slice(0, -1)))
+    throw notWhole(
+      "an element came on two pages. The list has moved, or does not start where paging takes it to",
+    );
   const fields = more === false ? [] : fieldsOf(page.body, page.response.headers);
   if (isIncomplete(fields)) throw notWhole("the service says that its results are incomplete");
 

@@ -4,7 +4,7 @@ import type { Json } from "../../util/json.js";
 import { LIMITS } from "../../util/limits.js";
 import { TOO_LARGE } from "../output.js";
 import type { Paging } from "./config.js";
-import { nextPage, type Page } from "./next-page.js";
+import { firstPage, nextPage, type Page } from "./next-page.js";
 import { fieldAt } from "./page-fields.js";
 import type { HttpRequest } from "./request.js";
 import { send, type SendOptions } from "./send.js";
@@ -26,7 +26,7 @@ export class Pager {
     const pages = this.#begun.get(call) ?? [];
     this.#begun.delete(call);
     const nextUrl = (): URL | undefined =>
-      pages.length === 0 ? request.url : nextPage(pages, this.paging, label);
+      pages.length === 0 ? firstPage(request.url, this.paging) : nextPage(pages, this.paging, label);
     for (let url; (url = nextUrl());) {
       if (pages.length === maxPages)
         throw new Error(`${label} has more than ${maxPages} pages; narrow the query, or raise maxPages`);

@@ -19,7 +19,7 @@ const TRANSPORT_REFUSALS = new Set<number>([-32_020, -32_022]);
 
 /** Each client library has its own words. To take too many of them costs a question, and too few a wrong rollback. */
 const LOST_UPSTREAM =
-  /timed?[ _-]?out|deadline.?exceeded|disconnect|connection.{0,20}(?:closed|lost|reset|abort|terminat|broken)|(?:closed|lost|reset).{0,10}connection|ECONNRESET|EPIPE|broken pipe|hang up|other side closed|unexpected EOF|bad gateway|(?:status|code|HTTP)\W{0,3}5\d\d\b/i;
+  /timed?[ _-]?out|deadline.?exceeded|disconnect|connection.{0,20}(?:closed|lost|reset|abort|terminat|broken)|(?:closed|lost|reset).{0,10}connection|ECONNRESET|EPIPE|broken pipe|hang up|other side closed|\bEOF\b|bad gateway|server error|service unavailable|(?:status|code|HTTP|error|:\/\/\S{1,500})\W{1,3}5\d\d\b/i;
 const BAD_RESULT =
   /output validation error|invalid (?:tools\/call|task creation) result|invalid structured content|has an output schema|unexpected content type/i;
 const BAD_CALL =
