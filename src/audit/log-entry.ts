@@ -95,6 +95,7 @@ export type LogFact =
   | Extract<PlanEvent, { type: "denied" }>
   /** A plan made a call under this scope. */
   | { type: "used"; plan: string; tool: string }
+  | { type: "released"; plan: string; call: number }
   | { type: "stopping" | "ended"; status: string; reason: string | undefined; by: string | undefined };
 
 /** `at` is in milliseconds since 1970. */

@@ -172,6 +172,8 @@ export function describeLogEntry(entry: LogEntry): LogWords {
       );
     case "used":
       return say(`plan ${entry.plan} called ${entry.tool} under it`);
+    case "released":
+      return say(`call ${entry.call} of plan ${entry.plan} changed nothing, and gave its use back`);
     case "stopping":
     case "ended":
       return say(

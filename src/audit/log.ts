@@ -136,6 +136,8 @@ class LogBuilder {
           ? [{ type, plan: event.plan, tool: document.allow[event.entry]!.tool }]
           : [];
       }
+      case "released":
+        return [{ type, plan: event.plan, call: event.call }];
       case "stopping":
       case "ended": {
         const { status, reason, by } = event;

@@ -78,6 +78,26 @@ function droppedBefore(call: Call, placement: Placement, { state }: Facts): Refu
     : undefined;
 }
 
+/** A call that is out of bounds needs nobody if it is left out anyway, and one question if it is a repeat to ask about. */
+function checkFitAndRepeats(
+  call: Call,
+  placement: Placement,
+  facts: Facts,
+  projection?: Projection,
+): Refusal | undefined {
+  const misfit =
+    checkFit(placement, call, facts.state.progress, projection) ?? droppedBefore(call, placement, facts);
+  if (misfit && (misfit.kind !== "diverge" || misfit.divergence.repeats)) return misfit;
+  const repeat = checkRepeats(call, placement, facts, projection !== undefined);
+  if (!misfit || repeat?.kind !== "diverge") return repeat ?? misfit;
+  const { message, repeats, seen } = repeat.divergence;
+  const both = `${misfit.divergence.message}; ${message}`;
+  return {
+    kind: "diverge",
+    divergence: { ...misfit.divergence, message: both, repeats, ...(seen && { seen }) },
+  };
+}
+
 /** With a `projection` the call lies ahead, so it is checked as far as it is known, and need not be ready. */
 export function decideStep(
   call: Call,
@@ -95,9 +115,7 @@ export function decideStep(
   const refusal =
     screen(call, result, facts, placement) ??
     (projection ? undefined : doubtBefore(call, facts, step)) ??
-    checkFit(placement, call, state.progress, projection) ??
-    droppedBefore(call, placement, facts) ??
-    checkRepeats(call, placement, facts, projection !== undefined) ??
+    checkFitAndRepeats(call, placement, facts, projection) ??
     checkContent(call, placement, facts, projection !== undefined);
   if (refusal) return refusal;
   const decision = findApproval(call, placement, result, facts, projection);

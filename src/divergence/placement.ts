@@ -89,11 +89,15 @@ export function isAdmitted(
 ): boolean {
   const { step, element = 0, exception = -1 } = placement;
   const admission = step.source.exceptions?.[exception];
+  if (!admission || progress.stepStates.of(step.id).spent?.has(exception)) return false;
+  const use = useOf(placement, call);
+  // Whoever admitted it could not have seen that the values still to come would make it a duplicate.
+  const isUnseenRepeat =
+    admission.later && !admission.repeats && progress.stepStates.sent.has(use.identity ?? "");
   return (
-    admission !== undefined &&
-    !progress.stepStates.of(step.id).spent?.has(exception) &&
+    !isUnseenRepeat &&
     admits(admission, { step, element }, call, progress, projection !== undefined) &&
-    !usageOf(step, progress, projection).excess(step.bounds, useOf(placement, call))
+    !usageOf(step, progress, projection).excess(step.bounds, use)
   );
 }
 
@@ -168,7 +172,12 @@ export function checkFit(
   if (faults.length === 0) return checkLimits(placement, call, progress, projection);
   const divergence = { ...argumentsDivergence(placement, call, faults), ...placeOf(placement) };
   const use = useOf(placement, call);
-  if (usageOf(step, progress, projection).repeats(use)) {
+  const usage = usageOf(step, progress, projection);
+  // A call that was admitted in part is back because of what has become known since.
+  const { later } = (element !== undefined && replacementOf({ step, element }, progress)) || {};
+  const excess = later && usage.excess(step.bounds, { ...use, only: later });
+  if (excess) divergence.message += `; ${excess.message}`;
+  if (usage.repeats(use) || progress.stepStates.sent.has(use.identity ?? "")) {
     divergence.message += "; it also repeats an earlier call";
     if (use.once !== undefined) divergence.repeats = true;
   }

@@ -8,7 +8,7 @@ import type { Review, ReviewRows } from "../review/review.js";
 import { reviewRowsOf, type RowQuery } from "../review/rows.js";
 import { loadState, type AnyState } from "../state/load.js";
 import { PlanState } from "../state/plan-state.js";
-import type { RepeatsChoice } from "../state/shown.js";
+import type { Repeat, RepeatsChoice } from "../state/shown.js";
 import { describeProblem, InputError, messageOf, RefusedError } from "../util/errors.js";
 import { currentState } from "./answers.js";
 import { resolveInput, type DocumentInput, type DocumentOptions } from "./documents.js";
@@ -65,10 +65,16 @@ async function contextFor(deps: Deps, state: AnyState, options: ReviewOptions): 
   const { skip, allRows, repeats } = options;
   const waits = state.kind === "plan" && state.number > 0 && state.requestAt(deps.clock())?.type === "plan";
   let beside: Beside = {};
+  let repeated: Repeat[] | undefined;
   if (waits && !options.dryRun) beside = await besideWaitingPlan(deps, state, options);
   else if (options.preview === true || options.dryRun) {
     if (state.kind === "scope") throw new InputError(`${state.id} is a scope, which has no run to preview.`);
-    beside = { preview: (await dryRun(deps, state)).preview };
+    ({ preview: beside.preview, repeats: repeated } = await dryRun(deps, state, { repeats }));
+  }
+  // A review that is not stored names the repeats too, under no digest of their own.
+  if (state.kind === "plan" && state.request?.type === "plan" && (state.number === 0 || options.dryRun)) {
+    const content = repeated ? { repeats: repeated } : await shownWithoutReads(deps, state);
+    if (content.repeats?.length) beside.shown = { digest: state.request.digest, content };
   }
   if (state.kind === "plan" && state.request?.type === "amendment" && !skip)
     beside.repeated = await findAdmittedRepeats(deps, state);
@@ -104,7 +110,11 @@ export async function reviewDocument(
   if (denials.length > 0)
     throw new RefusedError("denied", `The plan is denied: ${denials.map(describeProblem).join("; ")}.`);
   const state = PlanState.inMemory(resolved, deps.clock(), "pending", { reasons: asks });
-  const { digest: _digest, ...unsigned } = reviewOf(state, await contextFor(deps, state, options));
+  const {
+    digest: _digest,
+    requestDigest: _plain,
+    ...unsigned
+  } = reviewOf(state, await contextFor(deps, state, options));
   return { ...unsigned, type: "none", answers: [] };
 }
 

@@ -57,7 +57,9 @@ export function remainingWorkOf(
       (call.status !== "running" || request) &&
       (!(ending || isExpired) || calls.stepOf(call)?.isCompensation),
   );
-  const unmade = [...calls.refused.values(), ...calls.givenUp, ...calls.unsettled.values()];
+  const unmade = [...calls.refused.values(), ...calls.givenUp, ...calls.unsettled.values()].filter(
+    ({ undoes }) => undoes === undefined,
+  );
   const foreseen =
     signed?.action === "admit" ? Array.from(signed.foreseen.values(), (each) => each.divergence) : [];
   const standing = { isOver, isExpired, retries, unmade, foreseen };

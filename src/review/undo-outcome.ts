@@ -48,7 +48,10 @@ export function undoOutcomeOf(state: PlanState, failure: UndoOutcome["failure"],
     notUndone: [
       ...calls
         .filter(({ undoneBy }) => undoneBy?.status !== "done")
-        .map((call) => ({ ...describe(call), reason: call.undoneBy?.problem ?? "its undo has not run" })),
+        .map((call) => ({
+          ...describe(call),
+          reason: call.undoneBy?.problem ?? call.undoRefusal ?? "its undo has not run",
+        })),
       ...inDoubt.map((call) => ({
         ...describe(call),
         reason: `the call gave no result to undo from: ${call.problem}`,

@@ -40,6 +40,8 @@ export interface WritableCallRecord extends Omit<IntentEvent, "type"> {
   accepted?: Json | undefined;
   /** For an undoable call: the call that reverses it. */
   undoneBy?: CallRecord | undefined;
+  /** Why its last undo changed nothing. */
+  undoRefusal?: string | undefined;
 }
 
 export type CallRecord = Readonly<WritableCallRecord>;

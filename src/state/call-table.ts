@@ -228,7 +228,7 @@ export class CallTableWriter {
     call.status = "released";
     if (call.attempt !== undefined) this.byAttempt.delete(call.attempt);
     if (call.undoes !== undefined) {
-      this.undoable.get(call.undoes)!.undoneBy = undefined;
+      Object.assign(this.undoable.get(call.undoes)!, { undoneBy: undefined, undoRefusal: call.problem });
       return;
     }
     this.#noteEffect(call, -1);

@@ -80,3 +80,73 @@ test("a scope that is revoked while a call is throttled halts the run", async ()
   expect((await api.run(id)).request.divergences).toMatchObject([{ kind: "scope" }]);
   expect(sent).toHaveLength(1);
 });
+
+test("a call that was admitted before its values were known halts if it is a duplicate", async () => {
+  const { api, script, sent, approved, sign } = await payouts({});
+  const find = { id: "find", tool: "mail", envelope: { ref: "item.ref" }, limits: { calls: 2 } };
+  const pay = {
+    id: "pay",
+    tool: "pay",
+    envelope: { ref: "steps.find.ref", amount: "steps.find.amount" },
+    limits: { calls: 1 },
+  };
+  const id = await approved(
+    ["A", "B"],
+    {},
+    { steps: [{ id: "rows", forEach: "params.rows", steps: [find, pay] }] },
+  );
+  script.push(...Array(3).fill(() => ({ ref: "same", amount: 10 })));
+  await api.run(id);
+  expect((await api.run(await sign(id))).request.divergences[0].message).toMatch(/identical call/);
+  expect(sent.map(({ ref }) => ref)).toEqual(["A", "same", "B"]);
+});
+
+test("an undo that is refused says why, and one that is skipped is no failed row", async () => {
+  const undos = [refuse, () => Promise.reject(new Error("broken"))];
+  const { api, submit, resolve } = await payouts({
+    reversibility: "undoable",
+    undo: () => undos.shift()(),
+  });
+  const id = await submit(["A"]);
+  await api.run(id);
+  expect((await api.undo(id)).notUndone).toMatchObject([{ reason: "no" }]);
+  await api.undo(id);
+  await resolve(id, "skip");
+  expect(JSON.stringify(await api.review(id))).toMatch(/1 sent already[,.]/);
+});
+
+test.each([false, true])("the review of a document names its repeats (dry run: %s)", async (dryRun) => {
+  const { api, approved } = await payouts();
+  const first = await approved(["A"]);
+  await api.run(first);
+  const { headline } = await api.reviewDocument({ goal: "Pay", steps: [call("A", "pay")] }, { dryRun });
+  expect(headline.join(" ")).toContain(`DONE ALREADY by plan ${first}`);
+});
+
+test.each([1, 3])(
+  "a batch that too many failures stop cleans up the rows that it began, %i at once",
+  async (concurrency) => {
+    const { api, sent, approved } = await payouts({ execute: refuse }, { maxFailuresInARow: 2 });
+    const each = (id: string, tool: string, amount) => ({
+      id,
+      tool,
+      args: { amount },
+      envelope: { ref: "item.ref" },
+      limits: { calls: 9 },
+    });
+    const group = {
+      id: "rows",
+      forEach: "params.rows",
+      concurrency,
+      steps: [each("hold", "mail", 1), each("pay", "pay", 2)],
+      finally: [each("free", "mail", 3)],
+    };
+    const id = await approved("ABCDEFGHI".split(""), {}, { steps: [group] });
+    expect(await api.run(id, { continueOnError: true })).toMatchObject({
+      status: "failed",
+      standing: "resumable",
+    });
+    const begun = [...new Set(sent.map(({ ref }) => ref))];
+    expect([sent.length, begun.length < 7]).toEqual([2 * begun.length, true]);
+  },
+);

@@ -48,6 +48,8 @@ export class PlannedCalls implements Source {
   #failure: string | undefined;
   #refusal: string | undefined;
   #isHalting = false;
+  /** No further row begins. Those under way go to their end, with their rollback and clean-up. */
+  #isWindingDown = false;
   /** Retries and rechecks, which go before anything new. The last is made first. */
   #repeats: CallRecord[] | undefined;
   #repeating = 0;
@@ -79,7 +81,12 @@ export class PlannedCalls implements Source {
 
   /** Whether it came to its end with writes in doubt behind it. */
   get hasPassedDoubt(): boolean {
-    return this.session.continuesOnError && !this.#isHalting && this.session.state.inDoubt.length > 0;
+    return (
+      this.session.continuesOnError &&
+      !this.#isHalting &&
+      !this.#isWindingDown &&
+      this.session.state.inDoubt.length > 0
+    );
   }
 
   get expectsWrite(): boolean {
@@ -174,6 +181,11 @@ export class PlannedCalls implements Source {
         this.#releaseHeld();
         continue;
       }
+      if (this.#isWindingDown && !state.ending && !progress.underWay(step.block).has(element)) {
+        // It is not released, so that it is not proposed again.
+        this.#held = undefined;
+        continue;
+      }
       // An amendment may have admitted a write to a step that reads.
       if (step.reversibility !== "reversible" || step.source.exceptions) {
         const check = this.#currentCheck();
@@ -237,7 +249,7 @@ export class PlannedCalls implements Source {
   /** So many failures have one cause, such as an expired token, and it would fail every other row too. */
   #stopAtStreak({ id }: CallStep, length: number, error: string): void {
     if (length < this.session.deps.maxFailuresInARow) return;
-    this.#isHalting = true;
+    this.#isWindingDown = true;
     this.#failure ??= `step ${id} failed ${count(length, "time")} in a row, so the batch was stopped: ${error}`;
   }
 

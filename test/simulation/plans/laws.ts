@@ -44,7 +44,13 @@ export function* checkSigned(ledger: Ledger, world: World, attempt: Attempt): Br
   const name = nameOf(tool, attempt);
   if (isExpired) yield ["sent-after-expiry", name];
   const isRetry = world.attemptsAt(tool, ref, plan).some(mayHaveHappened);
-  if (approval?.isPreview && !approval.due.has(name) && !admitted.has(name) && !isRetry)
+  if (
+    approval?.isPreview &&
+    !approval.due.has(name) &&
+    !admitted.has(name) &&
+    !isRetry &&
+    !ledger.revived.has(ref)
+  )
     yield ["not-in-preview", name];
   if (!bound) return;
 
@@ -78,8 +84,12 @@ export function* checkLock(ledger: Ledger, rivals: Ledger[], world: World): Brea
 export function* checkHalt({ approval, plan }: Ledger, world: World, { request }): Breaches {
   if (request?.type !== "amendment" || !approval?.isPreview) return;
   const isUnchanged = !plan.reads || approval.read === world.rows;
+  // A row that was left out, and whose other call has fared otherwise since, is news as a whole.
+  const revived = request.divergences
+    .filter(({ message }) => /sent by plan/.test(message))
+    .map(({ args }) => args.ref);
   for (const { tool, args, message } of request.divergences) {
-    if (/sent by plan/.test(message)) continue;
+    if (/sent by plan/.test(message) || revived.includes(args.ref)) continue;
     if (approval.outside.has(nameOf(tool, args)) && (isUnchanged || !plan.sum))
       yield ["halt-for-row-shown-outside", message];
     else if (isUnchanged) yield ["needless-halt", message];

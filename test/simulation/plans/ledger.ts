@@ -50,6 +50,8 @@ export class Ledger {
   readonly signedRepeats = new Map<string, number>();
   /** The references of the rows of which a person dropped or skipped a call. */
   readonly dropped = new Set<string>();
+  /** The references of rows that were left out, and that a halt has admitted since. Their later calls are in its totals. */
+  readonly revived = new Set<string>();
   /** Attempts before this one no longer keep the lock, since the plan expired after them. */
   lockedFrom = 0;
   isExpired = false;
@@ -81,6 +83,8 @@ export class Ledger {
   admit({ calls }, since: number) {
     for (const call of calls) {
       this.admitted.add(nameOfShown(call));
+      if (/sent by plan/.test(call.problem))
+        this.revived.add(call.arguments.find(({ name }) => name === "ref").value);
       if (/sent by/.test(call.problem)) this.signedRepeats.set(nameOfShown(call), since);
     }
   }
