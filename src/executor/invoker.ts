@@ -122,7 +122,8 @@ export class ToolInvoker {
     if (attempt.kind === "reconcile") return tool.reconcile?.({ args }, context);
     if (attempt.kind !== "undo") return tool.execute(args, context);
     if (!tool.undo) throw new NothingHappenedError(`${tool.name} no longer has an undo`);
-    const { result = null, vaulted, saved } = attempt.record;
+    const { omitted, vaulted, saved } = attempt.record;
+    const result = omitted === undefined ? (attempt.record.result ?? null) : null;
     const given = { result: this.#reveal(result, vaulted), saved: this.#reveal(saved?.data, saved?.vaulted) };
     // An undo's error may repeat what it was given to put back.
     hidden.args = { args: hidden.args, result: given.result, saved: given.saved ?? null };

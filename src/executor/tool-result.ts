@@ -5,6 +5,7 @@ import { maskMessage } from "../policy/mask-message.js";
 import { maskFields } from "../policy/mask.js";
 import { neverConnected } from "../tools/http/network-failure.js";
 import { StatusError, statusMeaning, type Throttle } from "../tools/http/statuses.js";
+import { OmittedOutput } from "../tools/omitted-output.js";
 import type { Secrets } from "../tools/secrets.js";
 import { causesOf, messageOf, type NothingHappenedError, STDERR_HEADING } from "../util/errors.js";
 import type { Json, JsonObject } from "../util/json.js";
@@ -87,6 +88,10 @@ function concealerOf(hidden: Hidden): Concealer {
 export function successOf(value: unknown, hidden: Hidden, content?: JsonObject[]): ToolResult {
   const { masked, secrets } = hidden;
   if (value === undefined && !content) return { status: "done", result: null, isVoid: true };
+  if (value instanceof OmittedOutput) {
+    const omitted = shortened(shownMessage(value.outputOmitted, hidden));
+    return { status: "done", result: { outputOmitted: omitted }, omitted };
+  }
   try {
     const copier = new JsonCopier();
     const raw = copier.copy(value);

@@ -5,6 +5,7 @@ import { type Json } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";
 import type { DeclaredFacts } from "./declared-facts.js";
 import { Lines } from "./lines.js";
+import { OmittedOutput } from "./omitted-output.js";
 
 export type OutputFormat = "json" | "text" | "lines";
 
@@ -14,9 +15,9 @@ export function onlyReads({ reversibility, externallyVisible, escalate }: Declar
 }
 
 /** A read whose output cannot be used has failed. A write has still happened, and its result says so. */
-export function unusableOutput(isRead: boolean, reason: string): Json {
+export function unusableOutput(isRead: boolean, reason: string): OmittedOutput {
   if (isRead) throw new Error(`The output cannot be used: ${reason}`);
-  return { outputOmitted: reason };
+  return new OmittedOutput(reason);
 }
 
 export const TOO_LARGE = `it is larger than the limit of ${LIMITS.resultBytes >> 20} MB`;
@@ -60,7 +61,11 @@ export class Output {
   }
 
   /** With no format, a JSON object or list is parsed and anything else is text. */
-  result(format: OutputFormat | undefined, isRead: boolean, { dropsLineBreak = false } = {}): Json | Lines {
+  result(
+    format: OutputFormat | undefined,
+    isRead: boolean,
+    { dropsLineBreak = false } = {},
+  ): Json | Lines | OmittedOutput {
     if (this.isTooLarge) return unusableOutput(isRead, TOO_LARGE);
     const whole = this.bytes === 0 ? "" : this.#decoded();
     if (whole === undefined) return unusableOutput(isRead, `it cannot be read as ${this.charset} text`);

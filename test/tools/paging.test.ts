@@ -99,6 +99,18 @@ test.each([
   ],
   ["a last page that names a next one", { offset: "at" }, () => ({ next_page: 9 }), /next_page is set/],
   [
+    "a count that falls between counted pages",
+    { offset: "at" },
+    (at) => ({ total: at === 2 ? 6 : 5 }),
+    /fell from 6 to 5/,
+  ],
+  [
+    "a first page's count that is not reached",
+    from("next"),
+    (at) => ({ next: at, total_count: at === 2 ? 9 : undefined }),
+    /total_count is 9/,
+  ],
+  [
     "a count that the pages do not reach",
     from("next"),
     (at) => ({ next: at, total_count: 9 }),

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { throttleOf } from "../../dist/tools/http/statuses.js";
 import { payouts, loseReply } from "../plans/support.js";
+import { open } from "../support/shop.js";
 import { errorOf, load, serve } from "./support.js";
 
 async function reply(body, { type = "application/json", status = 200, isRead = false, ...http } = {}) {
@@ -96,4 +97,25 @@ test("an idempotent call in doubt is not sent again once its key is a day old", 
   const { request } = await api.run(await sign(id));
   expect(request.divergences).toMatchObject([{ message: expect.stringContaining("may have forgotten") }]);
   expect(sent).toHaveLength(1);
+});
+
+test("no check passes on a write's reply that cannot be read, and no undo sends it", async () => {
+  const { url, requests } = await serve(
+    (_, response) =>
+      void response.setHeader("content-type", "application/json").end('Notice: old API {"error":"no"}'),
+  );
+  const http = { method: "POST", url };
+  const api = await open({
+    tools: [{ name: "t", reversibility: "undoable", http, undo: { ...http, body: "{result}" } }],
+  });
+  const { id } = await api.submit({
+    goal: "Hold",
+    steps: [{ id: "t", tool: "t", expect: "!has(result.error)" }],
+  });
+  expect((await api.run(id)).status).toBe("halted");
+  expect((await api.undo(id)).undone).toEqual([]);
+  expect(requests).toHaveLength(1);
+  expect(await errorOf(reply("Notice: old API", { success: "!has(result.error)" }))).toMatch(
+    /^OutcomeUnknownError/,
+  );
 });

@@ -43,8 +43,22 @@ function pointsOn({ path, name, value }: Field): boolean {
 }
 
 /** Elasticsearch writes its total as `{ value }`. */
-const exceeds = ({ value }: Field, count: number): boolean =>
-  Number(isObject(value) ? value.value : Array.isArray(value) ? 0 : value) > count;
+function numberIn({ value }: Field): number {
+  const count = isObject(value) ? value.value : value;
+  return typeof count === "number" || typeof count === "string" ? Number(count) : NaN;
+}
+
+const exceeds = (field: Field, count: number): boolean => numberIn(field) > count;
+
+export const isTotal = ({ name }: Field): boolean => TOTAL.test(name);
+
+/** How many elements a page says that the whole list has. */
+export function totalIn(fields: readonly Field[]): number | undefined {
+  return fields
+    .filter((field) => isTotal(field) || field.name === "total")
+    .map(numberIn)
+    .find(Number.isInteger);
+}
 
 /** Says which field shows that the list goes on after its apparent last page, if one does. */
 export function signOfMore(fields: readonly Field[], { pages, elements }: Fetched): string | undefined {
@@ -55,7 +69,7 @@ export function signOfMore(fields: readonly Field[], { pages, elements }: Fetche
       flagOf(field) ||
       (/^next(?:page)?$/.test(field.name) && pointsOn(field) && !saysLast(fields)) ||
       (field.name === "totalpages" && exceeds(field, pages)) ||
-      (TOTAL.test(field.name) && exceeds(field, elements)) ||
+      (isTotal(field) && exceeds(field, elements)) ||
       (isUnproven &&
         (pointsOn(field) ||
           (field.name === "total" && exceeds(field, elements)) ||

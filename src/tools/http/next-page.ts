@@ -2,9 +2,12 @@ import { jsonEqual, textOf, type Json } from "../../util/json.js";
 import { childOf } from "../../util/pointer.js";
 import { count } from "../../util/words.js";
 import type { Paging } from "./config.js";
-import { isIncomplete, isSet, saysLast, signOfMore } from "./list-end.js";
+import { isIncomplete, isSet, isTotal, saysLast, signOfMore, totalIn } from "./list-end.js";
 import { fieldAt, fieldsOf, nextLink } from "./page-fields.js";
 import { onSameOrigin, type HttpResponse } from "./send.js";
+
+/** Parameters that count from the start of a list. */
+const POSITION = /^\W*(?:page|page\W?number\W?|offset|skip|start(?:at|index)?)$/i;
 
 export interface Page {
   /** The address that was asked for, before any redirect. */
@@ -72,12 +75,22 @@ export function nextPage(pages: readonly Page[], paging: Paging, label: string):
     );
   if (page.elements.length > 0 && jsonEqual(page.elements, pages.at(-2)?.elements))
     throw notWhole("the same page came again. Check the parameter in paging");
-  if ((paging.page ?? paging.offset) && overlaps(page, pages.slice(0, -1)))
+  if (overlaps(page, pages.slice(0, -1)))
     throw notWhole(
       "an element came on two pages. The list has moved, or does not start where paging takes it to",
     );
   const fields = more === false ? [] : fieldsOf(page.body, page.response.headers);
   if (isIncomplete(fields)) throw notWhole("the service says that its results are incomplete");
+
+  const [before, now] = [pages[0]!, page].map((each) =>
+    more === false ? undefined : totalIn(fieldsOf(each.body, each.response.headers)),
+  );
+  const isByPosition =
+    [...page.url.searchParams.keys()].some((name) => POSITION.test(name)) || paging.page || paging.offset;
+  if (isByPosition && now! < before!)
+    throw notWhole(
+      `its count fell from ${before} to ${now}, so an element may have moved to a page that was read already`,
+    );
 
   if (typeof more === "string") {
     const hasMore = fieldAt(page.body, more);
@@ -89,7 +102,12 @@ export function nextPage(pages: readonly Page[], paging: Paging, label: string):
   // A nested flag may be about another list. Some services give a cursor for ever, for what is added later.
   const own = page.elements.length === 0 ? fields : fields.filter(({ path }) => /^has_?more$/i.test(path));
   const next = saysLast(own) ? undefined : nextUrl(page, paging, label);
-  const sign = next ? undefined : signOfMore(fields, fetched);
+  // Some services give the count on the first page only.
+  const counts =
+    now === undefined && before !== undefined
+      ? fieldsOf(pages[0]!.body, pages[0]!.response.headers).filter(isTotal)
+      : [];
+  const sign = next ? undefined : signOfMore([...fields, ...counts], fetched);
   if (sign === undefined) return next;
   throw notWhole(
     `${sign}, and paging finds no next page. Correct paging, or set more: false if that is no sign of more`,

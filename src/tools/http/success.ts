@@ -29,6 +29,9 @@ export function checkSuccess({ success, refusal }: ReplyTests, body: Output, ans
   const result = dataOrText(text);
   function holds(test: Expression): boolean {
     try {
+      // `has()` finds no field in text, which would pass for a reply with no error.
+      if (body.isTooLarge || (test.fields.size > 0 && typeof result === "string"))
+        throw new Error(`\`${test.source}\` cannot be tested on its reply`);
       return test.test(NO_BINDINGS, result);
     } catch (cause) {
       throw new OutcomeUnknownError(`${answered}, and ${messageOf(cause)}: ${text}`);

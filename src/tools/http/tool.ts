@@ -1,5 +1,7 @@
+import { unstored } from "../../plan/unstored-text.js";
 import type { Json, JsonObject } from "../../util/json.js";
 import type { AnyTool, ToolContext } from "../define-tool.js";
+import { OmittedOutput } from "../omitted-output.js";
 import { onlyReads } from "../output.js";
 import { declaredInput, pinnedSettings, toolExpression, toolFacts } from "../source-support.js";
 import { Placeholders, usesResult, type Values } from "../template.js";
@@ -19,7 +21,9 @@ function resultOf(
   const isJson = /[/+]json\b/i.test(headers.get("content-type") ?? "");
   const value = body.result(isJson || body.bytes === 0 ? "json" : undefined, isRead);
   const location = headers.get("location");
-  return output === "response" ? { status, body: value, ...(location !== null && { location }) } : value;
+  if (output !== "response") return value;
+  const read = value instanceof OmittedOutput ? unstored("unreadable body") : value;
+  return { status, body: read, ...(location !== null && { location }) };
 }
 
 function testsOf(name: string, request: RequestConfig | undefined): ReplyTests {

@@ -8,6 +8,7 @@ import { own, type Json, type JsonObject } from "../../util/json.js";
 import { LIMITS } from "../../util/limits.js";
 import { factsIn, type DeclaredFacts } from "../declared-facts.js";
 import type { AnyTool, ToolContext } from "../define-tool.js";
+import type { OmittedOutput } from "../omitted-output.js";
 import { onlyReads, TOO_LARGE, unusableOutput } from "../output.js";
 import { portableFolder, withPortableTarget } from "../portable-target.js";
 import { checkSelection, exclusionOf } from "../selection.js";
@@ -38,7 +39,7 @@ function textIn({ content }: CallToolResult): string {
     .join("\n");
 }
 
-function resultOf(reply: CallToolResult, isRead: boolean): Json {
+function resultOf(reply: CallToolResult, isRead: boolean): Json | OmittedOutput {
   const structured = reply.structuredContent as Json | undefined;
   const text = structured === undefined ? textIn(reply) : JSON.stringify(structured);
   if (Buffer.byteLength(text) > LIMITS.resultBytes) return unusableOutput(isRead, TOO_LARGE);
@@ -71,7 +72,7 @@ function listTools(
     : { server, command, args, cwd: resolve(source.baseDir, cwd), env: pinnedSettings(env) };
   const folders: JsonObject = url ? {} : { cwd: portableFolder(cwd, source) };
 
-  async function send(tool: Tool, args: JsonObject, context: ToolContext, isRead = false): Promise<Json> {
+  async function send(tool: Tool, args: JsonObject, context: ToolContext, isRead = false): Promise<unknown> {
     const reply = await connection.call(tool, args, context);
     if (reply.isError) {
       const text = textIn(reply) || JSON.stringify(reply.structuredContent) || `${tool.name} failed`;
