@@ -48,8 +48,6 @@ export function checkRepeats(
   // This outweighs an admission, since a later one takes the call out of the signed preview.
   const shown = state.signedPreview?.repeats.get(effect.key);
   const isLeftOut = shown !== undefined && !shown.isSent;
-  // A person who admitted a call meant it.
-  if (!isLeftOut && !isOnce && admission) return undefined;
   const isOwnRepeat = isOnce && state.calls.stepStates.once.get(onceIdentityOf(name, once, call)!);
   if (!isLeftOut && isOwnRepeat && !admission?.repeats) return ask("sent by this plan already");
 

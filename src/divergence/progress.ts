@@ -152,6 +152,14 @@ export class ProgressTracker {
     return members.some(({ id }) => this.stepStates.of(id).started);
   }
 
+  /** Whether the plan's own rollback or clean-up has had a call. */
+  get hasBegunCleanUp(): boolean {
+    const { blocks } = this.plan;
+    for (let index = blocks.length - 1; index >= 0 && blocks[index]!.phase !== "steps"; index--)
+      if (this.hasStarted(blocks[index]!)) return true;
+    return false;
+  }
+
   /** Whether it is a group that has begun, and so keeps its own rollback and clean-up whatever becomes of its main steps. */
   owesCompensation(block: Block): boolean {
     return hasOwnCompensation(block) && this.hasStarted(block);

@@ -28,6 +28,9 @@ export function readinessOf(
   const admission = exception === undefined ? undefined : step.source.exceptions?.[exception];
   if (progress.statusOf(block) === "waiting") return "early";
   if (admission && !isStanding(step, admission, progress)) return "unavailable";
+  // Nothing would clean up after it.
+  if (!admission && block.phase === "steps" && !step.isCompensation && progress.hasBegunCleanUp)
+    return "unavailable";
   if (element === undefined)
     return (admission ? !step.isReplacedBy(admission) : takesExtraCalls(step, progress))
       ? "ready"

@@ -126,12 +126,16 @@ export function endAfterAnswer(transaction: Transaction, state: PlanState): void
   if (!hasCallsLeft(state)) transaction.append(state, { ...endOf(state), afterAnswer: true });
 }
 
+/** For a plan that has ended. */
+export function endIfUndone(transaction: Transaction, state: PlanState): void {
+  const { undoable, counts } = state.calls;
+  if (undoable.size > 0 && counts.undoable === 0 && state.ended!.status !== "undone")
+    transaction.append(state, { type: "ended", status: "undone", reason: state.stopping?.reason });
+}
+
 function endIfOver(transaction: Transaction, { state, mode }: Session): void {
-  if (mode === "undo") {
-    const { undoable, counts } = state.calls;
-    if (undoable.size > 0 && counts.undoable === 0 && state.ended!.status !== "undone")
-      transaction.append(state, { type: "ended", status: "undone", reason: state.stopping?.reason });
-  } else if (state.inDoubt.length === 0 && (!hasCallsLeft(state) || state.isExpired(transaction.now)))
+  if (mode === "undo") endIfUndone(transaction, state);
+  else if (state.inDoubt.length === 0 && (!hasCallsLeft(state) || state.isExpired(transaction.now)))
     endOrAsk(transaction, state);
 }
 

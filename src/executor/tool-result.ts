@@ -7,6 +7,7 @@ import { neverConnected } from "../tools/http/network-failure.js";
 import { StatusError, statusMeaning, type Throttle } from "../tools/http/statuses.js";
 import { OmittedOutput } from "../tools/omitted-output.js";
 import type { Secrets } from "../tools/secrets.js";
+import { ServerDownError } from "../tools/tool-source.js";
 import { causesOf, messageOf, type NothingHappenedError, STDERR_HEADING } from "../util/errors.js";
 import type { Json, JsonObject } from "../util/json.js";
 import { JsonCopier, type Concealer } from "./stored-value.js";
@@ -140,7 +141,7 @@ function meaningOf(error: unknown, isWrite: boolean, { statuses }: ToolContract)
     // It is NaN where a tool has read a header that was not there.
     if (retryAfterMs !== undefined)
       return { status: "not-done", throttle: { afterMs: retryAfterMs >= 0 ? retryAfterMs : undefined } };
-    if (neverConnected(error)) return { status: "not-done" };
+    if (neverConnected(error) || error.cause instanceof ServerDownError) return { status: "not-done" };
     return { status: "not-done", refusal: retry === false ? "definite" : "plain" };
   }
   if (isAnswerLost(error)) return { status: "unknown" };

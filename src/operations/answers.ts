@@ -1,6 +1,6 @@
 import { addSignature, checkAnswer, signAnswer, stop, type SignOptions } from "../approvals/decide.js";
 import type { Deps } from "../deps.js";
-import { askAboutUnmadeCleanUp, endAfterAnswer, endOrAsk } from "../executor/end-run.js";
+import { askAboutUnmadeCleanUp, endAfterAnswer, endIfUndone, endOrAsk } from "../executor/end-run.js";
 import { executeUnlessBusy } from "../executor/execute.js";
 import { loadToolsFor } from "../executor/needed-tools.js";
 import { mayNeedRecovery, recover } from "../executor/recovery.js";
@@ -90,6 +90,9 @@ export async function answer(
 /** Nobody runs a plan that a person has stopped, so its clean-up runs now, unless a worker will run it. */
 export async function cleanUpIfStopped(deps: Deps, state: AnyState): Promise<AnyState> {
   if (state.kind === "scope") return state;
+  // The answer may have settled the last undo.
+  if (state.ended && !state.request && state.grants.at(-1)?.type === "outcome")
+    await deps.journal.commit([state], (transaction) => endIfUndone(transaction, state));
   // A request about an undo takes the place of one about the clean-up, until it is answered.
   if (state.ended && state.plan.hasCleanUp)
     await deps.journal.commit([state], (transaction) => askAboutUnmadeCleanUp(transaction, state));

@@ -12,7 +12,7 @@ import { progressUnder } from "../review/remaining-work.js";
 import { isSameCall } from "../state/amend.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Problem } from "../util/errors.js";
-import { copyJson, own, type JsonObject } from "../util/json.js";
+import { copyJson, jsonEqual, own, type JsonObject } from "../util/json.js";
 import { differences } from "../util/pointer.js";
 import { listed } from "../util/words.js";
 import type { ResolveContext } from "./resolve-plan.js";
@@ -105,6 +105,18 @@ function frozenSteps(state: PlanState, edited: ReadonlyMap<string, PlacedStep>):
 
 /** A step that is put before one that has started would not come first. */
 function reordered({ plan, progress }: PlanState, { steps }: PlanDocument): Problem[] {
+  if (progress.hasBegunCleanUp)
+    return steps.flatMap((step, index) => {
+      const before = plan.document.steps[index];
+      const isSame = before?.id === step.id && jsonEqual(termsOf(before, true), termsOf(step, true));
+      return isSame
+        ? []
+        : {
+            step: step.id,
+            path: ["steps", index],
+            message: "cannot be added or changed, since the clean-up has begun",
+          };
+    });
   const last = plan.blocks.findLast(
     (block) => block.phase === "steps" && block.inOrder && progress.hasStarted(block),
   );

@@ -150,7 +150,7 @@ function amendment(context: PlanContext, request: Request): Matter {
       ...(isDenied
         ? ["A call is DENIED by policy, so this cannot be approved."]
         : worstCase(direct, "Approving admits", "")),
-      ...(isDenied ? [] : admittedRepeatSentences(context.repeated)),
+      ...(isDenied ? [] : admittedRepeatSentences(context.repeated, state.signedPreview?.choice)),
       ...worstCase(totalsOf(resigned), "Approving signs again at most"),
       ...(isDeepStrictEqual({ ...totals, reads: 0 }, { ...direct, reads: 0 })
         ? []

@@ -60,10 +60,10 @@ export function repeatSentences(decided: SignedPreview["repeats"], choice: Repea
 }
 
 /** The same for the calls that an amendment would admit. `once` still holds them, and the run asks about one that failed. */
-export function admittedRepeatSentences(repeats: readonly Repeat[] = []): string[] {
+export function admittedRepeatSentences(repeats: readonly Repeat[] = [], choice?: RepeatsChoice): string[] {
   const told = repeats.filter((each) => each.seen === undefined || isSettled(each));
   return repeatSentences(
-    new Map(told.map((each) => [each.key, { ...each, isSent: !isSettled(each) }])),
+    new Map(told.map((each) => [each.key, { ...each, isSent: choice !== "skip" && !isSettled(each) }])),
     "send",
   );
 }

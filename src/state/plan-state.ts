@@ -168,7 +168,8 @@ class PlanFold extends SignedState<PlanEvent> {
       (stopping ?? ended ?? { status: "expired" }).status !== "expired"
     )
       return "it was stopped";
-    if (stopping && this.spend.calls > this.#callsAtStop) return "its clean-up has begun";
+    if (this.hasBegunCleanUp || (stopping && this.spend.calls > this.#callsAtStop))
+      return "its clean-up has begun";
     return [...this.calls.undoable.values()].some(({ undoneBy }) => undoneBy)
       ? "it has been undone"
       : undefined;
@@ -176,7 +177,7 @@ class PlanFold extends SignedState<PlanEvent> {
 
   /** From then on, no step can be added before it. */
   get hasBegunCleanUp(): boolean {
-    return this.plan.blocks.some((block) => block.phase !== "steps" && this.progress.hasStarted(block));
+    return this.plan.hasCompensation && this.progress.hasBegunCleanUp;
   }
 
   /** Whether a stop of this kind would be the first `cancel`, which never takes away the clean-up. */

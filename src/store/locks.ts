@@ -19,7 +19,7 @@ export function giveLock(name: string, stream: number): Script<unknown> {
   return query("DELETE FROM locks WHERE name = ? AND stream = ?", name, stream);
 }
 
-/** The plan other than `stream` that holds the lock. One that has expired has lost it, once its process has let go. */
+/** The plan other than `stream` that holds the lock. One that has expired and owes no clean-up has lost it, once its process has let go. */
 export function* lockHolder(
   dialect: Dialect,
   name: string,
@@ -27,7 +27,8 @@ export function* lockHolder(
   now: number,
 ): Script<LockHolder | undefined> {
   const rows = yield* query<{ id: string; expires_at: number | null; holder: string | null }>(
-    `SELECT id, streams.expires_at, holder FROM locks JOIN streams ON number = stream
+    `SELECT id, CASE WHEN due_at IS NULL THEN streams.expires_at END AS expires_at, holder
+     FROM locks JOIN streams ON number = stream
      LEFT JOIN leases ON stream_id = id WHERE name = ? AND stream <> ?`,
     name,
     stream,

@@ -92,3 +92,11 @@ test("a preview does not let one row's first call lead to another row's second",
   due.rows = [{ payer: "X", ref: "B", amount: 50 }];
   expect([(await api.run(id)).status, sent]).toEqual(["halted", []]);
 });
+
+test("the choice to skip repeats covers an admitted row", async () => {
+  const { api, due, sent, approved } = await payouts({});
+  due.rows = [{ ref: "A", amount: 500 }];
+  const plan = () => approved([], { preview: true, admit: true, repeats: "skip" }, { steps: payWhatIsDue() });
+  for (const id of [await plan(), await plan()]) expect((await api.run(id)).status).toBe("completed");
+  expect(sent).toHaveLength(1);
+});

@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { scriptedModel } from "asplanned/testing";
 import { describe, expect, test, vi } from "vitest";
 import { BIN } from "../support/command.js";
@@ -197,4 +198,23 @@ describe.runIf(hasPostgres)("a worker", () => {
     working.abort();
     await work;
   });
+});
+
+test("the rows of a batch whose server goes down are left for the next run", async () => {
+  const { desk, start } = setUp();
+  const stop = async () => {
+    desk.set("down");
+    process.kill(desk.pid());
+    await vi.waitUntil(() => !isAlive(desk.pid()), 10_000);
+    await sleep(100);
+  };
+  const orchestrator = await start({
+    retryDelays: [],
+    tools: [{ name: "stop", input: { type: "object" }, execute: stop }],
+  });
+  const rows = { id: "rows", tool: "desk_close", forEach: "[1]", limits: { calls: 1 } };
+  const id = await approved(orchestrator, { goal: "Close", steps: [...plan("stop").steps, rows] });
+  expect((await orchestrator.run(id, { continueOnError: true })).standing).toBe("resumable");
+  desk.set("up");
+  expect([(await orchestrator.run(id)).status, desk.calls()]).toEqual(["completed", ["close"]]);
 });

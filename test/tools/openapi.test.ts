@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { expect, test } from "vitest";
 import { describeShape } from "../../dist/plan/result-shape.js";
-import { contractOf, errorOf, load, serve } from "./support.js";
+import { contractOf, errorOf, load, serve, toolContext } from "./support.js";
 
 async function shop(operations, more = {}) {
   const { url, requests } = await serve(() => ({ id: "h-1" }));
@@ -24,6 +24,18 @@ test("only listed operations become tools, and the others are reported", async (
     ["shop_DELETE_holds_id", "Release a hold", "irreversible"],
   ]);
   expect(leftOut.map(({ name }) => name)).toEqual(["shop_createHold", "shop_updateHold", "shop_uploadLabel"]);
+});
+
+test("an undo has the query and the test of success that its operation is listed with", async () => {
+  const undo = { operation: "DELETE /holds/{id}", args: { id: "{result.id}" } };
+  const { tools, requests } = await shop({
+    createHold: { reversibility: "undoable", undo },
+    [undo.operation]: { query: { tenant: "a" }, success: 'result.id == "gone"' },
+  });
+  expect(
+    await errorOf(tools.shop_createHold.undo({ args: {}, result: { id: "h-1" } }, toolContext())),
+  ).toMatch(/with a failure/);
+  expect(requests[0].url).toBe("/v1/holds/h-1?tenant=a");
 });
 
 test("parameters go where the document says, and a credential is no argument", async () => {

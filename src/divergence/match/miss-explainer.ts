@@ -120,7 +120,7 @@ export class MissExplainer {
     if (match) return match;
     const passedOver = this.#passedOver(nearest, call);
     if (passedOver) return passedOver;
-    if (state === "ready" && !step.required)
+    if ((state === "ready" && !step.required) || (step.block.phase === "steps" && progress.hasBegunCleanUp))
       return diverge("order", call, `step ${id} comes before a clean-up that has run`, { step: id });
     if (state === "ready") {
       const message = `an amendment has replaced this call of step ${id}`;

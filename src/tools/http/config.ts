@@ -38,6 +38,10 @@ export const pagingSchema = z
       .describe("The query parameter that takes the number of elements to skip."),
     more: z
       .union([z.string(), z.literal(false)], { error: "must be a field such as has_more, or false" })
+      .refine(
+        (path) => !/(^|\.)(done|last|is_?last(_?page)?)$/i.test(String(path)),
+        "must be true while more pages follow; leave it out for a flag that marks the last",
+      )
       .optional()
       .describe(
         "Where a page says whether more follow. Left out: the usual fields. false: none of them counts.",

@@ -60,7 +60,16 @@ export async function loadOpenApi(
     if (!undo) return tool;
 
     const { args = {} } = undo;
-    const inverse = toolOf(find(undo.operation), { contentType: undo.contentType });
+    const undone = find(undo.operation);
+    const listed = factsIn<OperationConfig>(
+      own(config.operations, undone.id) ?? own(config.operations, undone.route),
+    );
+    const inverse = toolOf(undone, {
+      query: listed.query,
+      success: listed.success,
+      refusal: listed.refusal,
+      contentType: undo.contentType ?? listed.contentType,
+    });
     const { properties, required } = inverse.input as { properties: JsonObject; required: string[] };
     const stray = Object.keys(args).find((key) => own(properties, key) === undefined);
     const missing = required.find((key) => own(args, key) === undefined);
