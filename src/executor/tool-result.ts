@@ -4,7 +4,7 @@ import type { ToolContract } from "../plan/tool-contract.js";
 import { maskMessage } from "../policy/mask-message.js";
 import { maskFields } from "../policy/mask.js";
 import { neverConnected } from "../tools/http/network-failure.js";
-import { StatusError, statusMeaning, type Throttle } from "../tools/http/statuses.js";
+import { StatusError, statusMeaning, throttleIn, type Throttle } from "../tools/http/statuses.js";
 import { OmittedOutput } from "../tools/omitted-output.js";
 import type { Secrets } from "../tools/secrets.js";
 import { ServerDownError } from "../tools/tool-source.js";
@@ -137,10 +137,8 @@ function endsOf(text: string, length: number): string {
 /** What an error says of its call's effect. Errors are told apart by name, since a tool may come with its own copy of this package. */
 function meaningOf(error: unknown, isWrite: boolean, { statuses }: ToolContract): Omit<Failure, "error"> {
   if (error instanceof Error && error.name === "NothingHappenedError") {
-    const { retryAfterMs, retry } = error as NothingHappenedError;
-    // It is NaN where a tool has read a header that was not there.
-    if (retryAfterMs !== undefined)
-      return { status: "not-done", throttle: { afterMs: retryAfterMs >= 0 ? retryAfterMs : undefined } };
+    const [{ retry }, throttle] = [error as NothingHappenedError, throttleIn(error)];
+    if (throttle) return { status: "not-done", throttle };
     if (neverConnected(error) || error.cause instanceof ServerDownError) return { status: "not-done" };
     return { status: "not-done", refusal: retry === false ? "definite" : "plain" };
   }

@@ -3,14 +3,19 @@ import type { Json } from "./json.js";
 const MAY_BE_INEXACT = /\d{16}|\d[eE]\+?\d/;
 const TOKEN = /\\.|"|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/g;
 
-/** Puts quotes around each number beyond 2^53 in JSON text, which JSON.parse would round. */
-export function quoteLargeNumbers(text: string): string {
-  if (!MAY_BE_INEXACT.test(text)) return text;
+/** Puts quotes around the numbers in JSON text that `picks`. */
+export function quoteNumbers(text: string, picks: (value: number) => boolean): string {
   let inString = false;
   return text.replace(TOKEN, (token) => {
     if (token === '"') inString = !inString;
-    return !inString && Math.abs(Number(token)) > Number.MAX_SAFE_INTEGER ? `"${token}"` : token;
+    return !inString && token !== '"' && picks(Number(token)) ? `"${token}"` : token;
   });
+}
+
+/** JSON.parse would round a number beyond 2^53. */
+export function quoteLargeNumbers(text: string): string {
+  const isLarge = (value: number): boolean => Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return MAY_BE_INEXACT.test(text) ? quoteNumbers(text, isLarge) : text;
 }
 
 /** JSON.parse, except that a number beyond 2^53 is kept as a string of its digits. */

@@ -77,6 +77,8 @@ describe("a server on standard streams", () => {
         reported("Error calling tool 'say': Connection closed"),
         reported("MCP error -32602: Output validation error: Invalid structured content for tool say"),
         `${progress}\n${error(-32_001, "Session not found")}`,
+        error(32_600, "Session terminated"),
+        error(-32_603, "Session not found"),
       ],
       NothingHappenedError: [
         error(-32_601, "Method not found"),
@@ -84,8 +86,6 @@ describe("a server on standard streams", () => {
         error(-32_602, "Unknown tool: say"),
         error(-32_602, "MCP error -32602: Tool say not found"),
         error(-32_602, "Invalid params"),
-        error(32_600, "Session terminated"),
-        error(-32_001, "Session not found"),
         reported("MCP error -32602: Tool say not found"),
       ],
       Error: [

@@ -66,6 +66,8 @@ test.each([
   [{ offset: "itr1" }, /offset is set/],
   [{ isLast: false }, /isLast is false/],
   [{ total: 5 }, /total is 5/],
+  [{ count: 5 }, /count is 5/],
+  [{ next_range: "]2.." }, /next_range is set/],
   [{ total_pages: 3 }, /total_pages is 3/],
   [{ incomplete_results: true }, /incomplete/],
 ])("a page with %j is not taken for the last", async (rest, reason) => {
@@ -158,4 +160,52 @@ test("a list that is throttled goes on from the page that it had reached", async
   });
   expect((await api.run(id)).status).toBe("completed");
   expect(requests.map((each) => each.url)).toEqual(["/", "/?at=2", "/?at=2", "/?at=4", "/?at=4"]);
+});
+
+/** Serves these pages in turn, whatever is asked for. */
+async function inTurn(paging, pages) {
+  const { url, requests } = await serve((_, response) => {
+    const page = pages[requests.length - 1];
+    return typeof page === "function" ? page(response) : page;
+  });
+  return { requests, definition: tool(url, paging) };
+}
+const fetched = async ({ definition }) => (await load({ tools: [definition] })).call("list");
+const BY_NUMBER = { page: { param: "page", first: 1 } };
+
+test("overlapping pages are noticed under any key, but not among records that are equal by nature", async () => {
+  const pages = (...lists) => [...lists, []].map((list) => ({ data: list.map((uuid) => ({ uuid })) }));
+  expect(await errorOf(fetched(await inTurn(BY_NUMBER, pages(["a", "b"], ["b", "c"]))))).toMatch(/two pages/);
+  expect(await fetched(await inTurn(BY_NUMBER, pages(["a", "a"], ["a", "c"])))).toHaveLength(4);
+});
+
+test("a count is the list's only where it is not the page's", async () => {
+  const pages = (first, second) => [
+    { count: first, data: ALL.slice(0, 2) },
+    { count: second, data: [ALL[3]] },
+    { data: [] },
+  ];
+  expect(await errorOf(fetched(await inTurn(BY_NUMBER, pages(4, 3))))).toMatch(/fell from 4 to 3/);
+  expect(await fetched(await inTurn(BY_NUMBER, pages(2, 1)))).toHaveLength(3);
+});
+
+test("partial content is not the whole list", async () => {
+  const partial = (response) =>
+    void response.writeHead(206, { "content-range": "0-1/*" }).end('{"data":[1,2]}');
+  expect(await errorOf(fetched(await inTurn({}, [partial])))).toMatch(/status is 206/);
+});
+
+test("a cursor with many decimals goes back as it came", async () => {
+  const first = (response) => void response.end('{"data":[1],"ts":1700000000.123456789}');
+  const list = await inTurn(from("ts"), [first, { data: [2] }]);
+  await fetched(list);
+  expect(list.requests[1].url).toBe("/?at=1700000000.123456789");
+});
+
+test("a list that is throttled in a reply's body goes on from its page", async () => {
+  const pages = [{ data: [1], ts: "b" }, { ok: false, error: "ratelimited" }, { data: [2] }];
+  const { definition, requests } = await inTurn(from("ts"), pages);
+  const investigation = await (await open({ tools: [definition] })).investigate();
+  expect((await investigation.call("list")).result).toEqual([1, 2]);
+  expect(requests.map(({ url }) => url)).toEqual(["/", "/?at=b", "/?at=b"]);
 });

@@ -8,7 +8,7 @@ const MORE =
   /^(?:(?:has|is)?more(?:data|items|pages|records|results)?(?:available|incollection)?|hasnext(?:page)?|(?:is)?truncated)$/;
 const LAST = /^(?:islast(?:page)?|last|done)$/;
 const POINTER =
-  /^(?:(?:opc)?next(?!sync)(?:\w*(?:page|cursor|token|link|ur[il]|href|id|key|marker|offset|start))?|(?:ms)?continu(?:e|ation)(?:token)?|(?:end|after|page|pagination)?(?:cursor|token)|after|marker|bookmark|scrollid|lastevaluatedkey)$/;
+  /^(?:(?:opc)?next(?!sync)(?:\w*(?:page|cursor|token|link|ur[il]|href|id|key|marker|offset|start|range))?|(?:ms)?continu(?:e|ation)(?:token)?|(?:end|after|page|pagination)?(?:cursor|token)|after|marker|bookmark|scrollid|lastevaluatedkey)$/;
 const TOTAL = /^(?:total(?:count|size|results|items|entries|elements|records|rows)|odatacount|numfound)$/;
 const PAGES = /^(?:pagecount|pages|lastpage)$/;
 

@@ -1,9 +1,10 @@
-import { jsonEqual, textOf, type Json } from "../../util/json.js";
+import { quoteNumbers } from "../../util/exact-json.js";
+import { isObject, jsonEqual, keyOf, textOf, type Json } from "../../util/json.js";
 import { childOf } from "../../util/pointer.js";
 import { count } from "../../util/words.js";
 import type { Paging } from "./config.js";
 import { isIncomplete, isSet, isTotal, saysLast, signOfMore, totalIn } from "./list-end.js";
-import { fieldAt, fieldsOf, nextLink } from "./page-fields.js";
+import { fieldAt, fieldsOf, nextLink, type Field } from "./page-fields.js";
 import { onSameOrigin, type HttpResponse } from "./send.js";
 
 /** Parameters that count from the start of a list. */
@@ -23,6 +24,20 @@ function withParameter(url: URL, name: string, value: Json): URL {
   return next;
 }
 
+export function elementsIn(body: Json, items: string | undefined): Json | undefined {
+  return items === undefined ? body : fieldAt(body, items);
+}
+
+/** A `count` is the whole list's only if it is neither the page's own nor the echo of the request's. */
+function signsOn({ url, response, body, elements }: Page): Field[] {
+  return fieldsOf(body, response.headers).map((field) => {
+    const { path, value } = field;
+    const isWhole =
+      path === "count" && Number(value) > elements.length && url.searchParams.get(path) !== textOf(value);
+    return isWhole ? { ...field, name: "total" } : field;
+  });
+}
+
 /** Without its number, some services give the whole list. */
 export function firstPage(url: URL, { page }: Paging): URL {
   return page && !url.searchParams.has(page.param) ? withParameter(url, page.param, page.first) : url;
@@ -30,19 +45,25 @@ export function firstPage(url: URL, { page }: Paging): URL {
 
 /** Whether the page starts with a record that an earlier one had, as when counting is off by one or the list has moved. */
 function overlaps({ elements: [first] }: Page, earlier: readonly Page[]): boolean {
-  const id = childOf(first, "id");
-  return (
-    id !== undefined &&
-    earlier.some(({ elements }) =>
-      elements.some((each) => childOf(each, "id") === id && jsonEqual(each, first)),
-    )
-  );
+  const seen = earlier.flatMap(({ elements }) => elements);
+  if (!(isObject(first) || typeof first === "string") || !seen.some((each) => jsonEqual(each, first)))
+    return false;
+  // Records that have nothing to tell them apart may be equal by nature, and then others are too.
+  return childOf(first, "id") !== undefined || new Set(seen.map(keyOf)).size === seen.length;
 }
 
-function nextUrl({ url, response, body, elements }: Page, paging: Paging, label: string): URL | undefined {
-  const { next, cursor, page, offset } = paging;
+/** A fraction goes back as it was written, since reading it as a number may round it. */
+function cursorIn({ response, body }: Page, pick: (body: Json) => Json | undefined): Json | undefined {
+  const value = pick(body);
+  const isFraction = typeof value === "number" && !Number.isInteger(value);
+  return isFraction ? pick(JSON.parse(quoteNumbers(response.body.text, () => true)) as Json) : value;
+}
+
+function nextUrl(current: Page, paging: Paging, label: string): URL | undefined {
+  const { url, response, body, elements } = current;
+  const { items, next, cursor, page, offset } = paging;
   if (cursor?.from !== undefined) {
-    const value = fieldAt(body, cursor.from);
+    const value = cursorIn(current, (whole) => fieldAt(whole, cursor.from!));
     return isSet(value) ? withParameter(url, cursor.param, value) : undefined;
   }
   if (!cursor && !page && !offset) {
@@ -56,7 +77,9 @@ function nextUrl({ url, response, body, elements }: Page, paging: Paging, label:
   const moved = (name: string, start: number, by: number): URL =>
     withParameter(url, name, Number(url.searchParams.get(name) ?? start) + by);
   if (!cursor) return page ? moved(page.param, page.first, 1) : moved(offset!, 0, elements.length);
-  const last = fieldAt(elements.at(-1), cursor.last!);
+  const last = cursorIn(current, (whole) =>
+    fieldAt((elementsIn(whole, items) as Json[]).at(-1), cursor.last!),
+  );
   if (!isSet(last)) throw new Error(`The last element of a page of ${label} has no ${cursor.last}`);
   return withParameter(url, cursor.param, last);
 }
@@ -79,11 +102,11 @@ export function nextPage(pages: readonly Page[], paging: Paging, label: string):
     throw notWhole(
       "an element came on two pages. The list has moved, or does not start where paging takes it to",
     );
-  const fields = more === false ? [] : fieldsOf(page.body, page.response.headers);
+  const fields = more === false ? [] : signsOn(page);
   if (isIncomplete(fields)) throw notWhole("the service says that its results are incomplete");
 
   const [before, now] = [pages[0]!, page].map((each) =>
-    more === false ? undefined : totalIn(fieldsOf(each.body, each.response.headers)),
+    more === false ? undefined : totalIn(signsOn(each)),
   );
   const isByPosition =
     [...page.url.searchParams.keys()].some((name) => POSITION.test(name)) || paging.page || paging.offset;
@@ -103,11 +126,12 @@ export function nextPage(pages: readonly Page[], paging: Paging, label: string):
   const own = page.elements.length === 0 ? fields : fields.filter(({ path }) => /^has_?more$/i.test(path));
   const next = saysLast(own) ? undefined : nextUrl(page, paging, label);
   // Some services give the count on the first page only.
-  const counts =
-    now === undefined && before !== undefined
-      ? fieldsOf(pages[0]!.body, pages[0]!.response.headers).filter(isTotal)
-      : [];
-  const sign = next ? undefined : signOfMore([...fields, ...counts], fetched);
+  const counts = now === undefined && before !== undefined ? signsOn(pages[0]!).filter(isTotal) : [];
+  const isPartial =
+    more !== false && page.response.status === 206 && page.elements.length > 0 && now === undefined;
+  const sign = next
+    ? undefined
+    : (signOfMore([...fields, ...counts], fetched) ?? (isPartial ? "the status is 206" : undefined));
   if (sign === undefined) return next;
   throw notWhole(
     `${sign}, and paging finds no next page. Correct paging, or set more: false if that is no sign of more`,

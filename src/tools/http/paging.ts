@@ -4,11 +4,10 @@ import type { Json } from "../../util/json.js";
 import { LIMITS } from "../../util/limits.js";
 import { TOO_LARGE } from "../output.js";
 import type { Paging } from "./config.js";
-import { firstPage, nextPage, type Page } from "./next-page.js";
-import { fieldAt } from "./page-fields.js";
+import { elementsIn, firstPage, nextPage, type Page } from "./next-page.js";
 import type { HttpRequest } from "./request.js";
 import { send, type SendOptions } from "./send.js";
-import { statusMeaning } from "./statuses.js";
+import { throttleIn } from "./statuses.js";
 
 const DEFAULT_MAX_PAGES = 100;
 const LONGEST_KEPT_MS = 5 * 60_000;
@@ -34,14 +33,14 @@ export class Pager {
         if (pages.length === 0) throw cause;
         // A write's earlier pages have been fetched, so a refusal of this one does not mean that nothing happened.
         if (!options.isRead) throw new Error(messageOf(cause), { cause });
-        const { throttle } = statusMeaning(cause, undefined) ?? {};
+        const throttle = throttleIn(cause);
         if (throttle) this.#begun.set(call, pages, { maxAge: (throttle.afterMs ?? 0) + LONGEST_KEPT_MS });
         throw cause;
       });
       const bytes = pages.reduce((sum, page) => sum + page.response.body.bytes, response.body.bytes);
       if (bytes > LIMITS.resultBytes) throw new Error(`${label} cannot be used: ${TOO_LARGE}`);
       const body = response.body.result("json", true) as Json;
-      const elements = items === undefined ? body : fieldAt(body, items);
+      const elements = elementsIn(body, items);
       if (!Array.isArray(elements))
         throw new Error(`Page ${pages.length + 1} of ${label} has no list at ${items ?? "its top"}`);
       pages.push({ url, response, body, elements });

@@ -69,8 +69,7 @@ export async function send(
     const { status, headers } = reply;
     if (status < 300 || okStatus?.includes(status) || (status === 303 && !isRead)) {
       // A status that the operator has accepted may well come with `ok: false`.
-      if (status < 300 || tests.success)
-        checkSuccess(tests, reply.body, `${request.label} answered ${status}`);
+      if (status < 300 || tests.success) checkSuccess(tests, reply, `${request.label} answered ${status}`);
       return reply;
     }
     const location = headers.get("location");

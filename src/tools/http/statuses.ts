@@ -87,3 +87,11 @@ export function statusMeaning(error: unknown, lists: StatusLists | undefined): S
   const throttle = throttleOf(status, own.headers ?? response?.headers, String(message));
   return { status, list: listOf(status, lists), throttle };
 }
+
+/** Whether an error asks its caller to slow down, by its status or in so many words. */
+export function throttleIn(error: unknown): Throttle | undefined {
+  const { retryAfterMs } = (error ?? {}) as { retryAfterMs?: number };
+  if (retryAfterMs === undefined) return statusMeaning(error, undefined)?.throttle;
+  // It is NaN where a tool has read a header that was not there.
+  return { afterMs: retryAfterMs >= 0 ? retryAfterMs : undefined };
+}

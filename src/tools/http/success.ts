@@ -4,6 +4,7 @@ import { dataOrText } from "../../util/exact-json.js";
 import { isObject, textOf, type Json } from "../../util/json.js";
 import { childOf } from "../../util/pointer.js";
 import type { Output } from "../output.js";
+import { throttleOf } from "./statuses.js";
 
 // What the body of a reply with a 2xx status says about its call.
 
@@ -22,7 +23,11 @@ const THROTTLED = /^rate_?limited$/;
 const saysNo = (result: Json): boolean => isObject(result) && (result.ok ?? result.success) === false;
 
 /** Throws if the reply reports a failure. */
-export function checkSuccess({ success, refusal }: ReplyTests, body: Output, answered: string): void {
+export function checkSuccess(
+  { success, refusal }: ReplyTests,
+  { body, headers }: { body: Output; headers: Headers },
+  answered: string,
+): void {
   if (success === true) return;
   const text = body.text.trim();
   if (!success && !MAY_SAY_NO.test(text)) return;
@@ -42,7 +47,8 @@ export function checkSuccess({ success, refusal }: ReplyTests, body: Output, ans
   const message = `${answered} with a failure: ${text}`;
   const error = textOf(childOf(result, "error") ?? "");
   if (SERVICE_FAULT.test(error)) throw new OutcomeUnknownError(message);
-  if (THROTTLED.test(error)) throw new NothingHappenedError(message, { retryAfterMs: NaN });
+  if (THROTTLED.test(error))
+    throw new NothingHappenedError(message, { retryAfterMs: throttleOf(429, headers)!.afterMs ?? NaN });
   const isRefusal = refusal === true || (refusal && holds(refusal));
   throw isRefusal ? new NothingHappenedError(message, { retry: false }) : new Error(message);
 }

@@ -24,13 +24,13 @@ const BAD_RESULT =
   /output validation error|invalid (?:tools\/call|task creation) result|invalid structured content|has an output schema|unexpected content type/i;
 const BAD_CALL =
   /^(?:unknown tool|no such tool|tool (?:\S+ )?(?:not found|disabled)|input validation error|invalid (?:params|parameters|arguments|request parameters|tools\/call request)|missing required)/i;
-/** The SDKs' own words, also as a proxy passes them on. A tool may speak of a session of its own, such as a browser's. */
+/** The SDKs' own words, as a proxy passes them on. A tool that has done its work may say the same of a session of its own. */
 const LOST_SESSION =
   /^(?:session (?:not found|terminated)$|bad request: (?:no valid session id|server not initialized)|error POSTing to endpoint.*(?:session not found|no valid session id))/i;
 /** The older TypeScript SDK puts this before a message, once for each proxy. */
 const CODE_PREFIX = /^(?:MCP error (-?\d+): )+/;
 
-/** Whether the server turned a request away because it has forgotten the session. */
+/** Whether the server may have forgotten the session. */
 export function isSessionLost(error: unknown, hasSession: boolean): boolean {
   if (error instanceof ProtocolError) return LOST_SESSION.test(error.message.replace(CODE_PREFIX, ""));
   if (!(error instanceof SdkHttpError && hasSession)) return false;
@@ -62,8 +62,8 @@ export interface FailedCall {
 export function failureOf(cause: unknown, { server, tool, hasSession, hasBegun, stderr }: FailedCall): Error {
   const reason = reasonOf(cause);
   const isLost = isSessionLost(cause, hasSession);
-  // The call is worth sending again, in a new session.
-  if (neverConnected(cause) || (isLost && !(hasBegun && cause instanceof ProtocolError)))
+  // Only an HTTP status shows that no handler was reached. The call is then worth sending again, in a new session.
+  if (neverConnected(cause) || (isLost && cause instanceof SdkHttpError))
     return new NothingHappenedError(`${server} did not take the call: ${reason}`, { cause });
   if (cause instanceof SdkHttpError || cause instanceof StatusError) {
     const message = `${server} answered ${tool} with HTTP ${cause.status}: ${reason}`;
