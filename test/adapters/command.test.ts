@@ -94,7 +94,7 @@ describe.each(MAJORS)("the %s client, in front of the filesystem and memory serv
 
     const { call } = await stdioClient(major, made, ["--plan", id]);
     expect((await call("memory_create_entities", { entities })).isError).toBeUndefined();
-    expect((await person.show(id)).status).toBe("running");
+    await expect.poll(async () => (await person.show(id)).status, { timeout: 20_000 }).toBe("approved");
     expect((await call("finish_plan")).structuredContent.status).toBe("completed");
   });
 });
@@ -118,7 +118,7 @@ test("parallel calls over stdio make one request, and run once across restarts",
   await approve(person, id);
   await send("Successfully wrote");
   await send("already made");
-  expect(await person.show(id)).toMatchObject({ status: "running", calls: { irreversible: 2 } });
+  expect(await person.show(id)).toMatchObject({ status: "approved", calls: { irreversible: 2 } });
 });
 
 test("the command ends with its input, and writes nothing but the protocol", async () => {

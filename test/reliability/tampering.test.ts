@@ -20,6 +20,9 @@ describe.each(databases)("on $name", (kind) => {
     const stop = new AbortController();
     const interrupted = await open((moment) => moment === "after refund A-1" && stop.abort());
     await interrupted.run(id, { signal: stop.signal });
+    // Each would otherwise look at the store a second later, and take a changed event for a restore.
+    await interrupted.close();
+    await orchestrator.attach(id);
     return place;
   }
 

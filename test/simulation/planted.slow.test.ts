@@ -9,7 +9,7 @@ const FAULTS = [
   ["a scope's limits are not checked", "authorizer/scope-fit.js", "if (!excess)", "if (true)", /no-signature-or-scope/],
   ["the budget is not checked", "authorizer/budget.js", "if (!isUsedUp)", "if (true)", /over-budget/],
   ["masked text is written back", "authorizer/stand-in.js", "if (mask)", "if (false)", /mask-written/],
-  ["a planned call need not fit", "authorizer/new-call.js", "checkFit(placement, call, state.progress, projection)", "undefined", /outside-envelope|over-|larger-sum/],
+  ["a planned call need not fit", "authorizer/new-call.js", "checkFit(placement, call, facts.state.progress, projection)", "undefined", /outside-envelope|over-|larger-sum/],
   ["the totals leave out retries", "review/steps.js", " + work.retries(step).length", "", /more-calls-than/],
   ["the totals leave out admitted amounts", "review/steps.js", "of work.admitted(step)) {", "of []) {", /larger-sum-than/],
   ["the totals leave out amounts in text", "review/quantities.js", 'typeof value === "string" && /\\d/', 'false && /\\d/', /larger-sum-than/],

@@ -48,7 +48,8 @@ test("a plan arrives, is approved, halts, is approved again and completes", asyn
   await press(page, "Run");
   await reaches(page, "halted");
   expect(await textOf(page, ".changes tbody")).toMatch(/amount\s+0 to 50\s+240/);
-  expect(await page.locator("article").count()).toBe(1);
+  // The row's mail was signed beside the earlier amount, so it is in the same request.
+  expect(await page.locator("article").count()).toBe(2);
   expect(made("payments_refund")).toEqual([]);
 
   await press(page, "Approve");
