@@ -1,4 +1,5 @@
-export { generateSigner, type Signer } from "./approvals/keys.js";
+export { createSigner, generateSigner, type Signer } from "./approvals/keys.js";
+export type { User } from "./approvals/user.js";
 export { defineConfig, type Config } from "./config/config.js";
 export { loadConfig } from "./config/load-config.js";
 export type { CallResult } from "./executor/call-result.js";

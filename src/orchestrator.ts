@@ -1,5 +1,7 @@
-import { stop, type SignOptions } from "./approvals/decide.js";
+import type { SignOptions } from "./approvals/decide.js";
 import type { Keyring } from "./approvals/keys.js";
+import { checkTenant } from "./approvals/signatory.js";
+import { stop, type StopOptions } from "./approvals/stop.js";
 import type { Audit, AuditOptions, ExportedEntry } from "./audit/audit.js";
 import { events } from "./audit/history.js";
 import type { Log, LogOptions } from "./audit/log-entry.js";
@@ -22,6 +24,7 @@ import type { Notifier } from "./notify/notifier.js";
 import { answer, currentState, stopAndCleanUp } from "./operations/answers.js";
 import type { ConsultOptions } from "./operations/consult.js";
 import {
+  parseActor,
   resolveContext,
   resolveInput,
   type DocumentOptions,
@@ -30,8 +33,9 @@ import {
 } from "./operations/documents.js";
 import type { Archived, ArchiveOptions } from "./operations/archiving.js";
 import { editableDocument } from "./operations/editing.js";
-import { list, raiseDueRequests, type Listed } from "./operations/listing.js";
+import { list, raiseDueRequests, type Filter, type Listed } from "./operations/listing.js";
 import { MaskedPlan } from "./operations/masked-plan.js";
+import type { RequesterOptions } from "./operations/ownership.js";
 import { plan, revise, type PlanOptions } from "./operations/planning.js";
 import { acceptRestore, renew, type Restored } from "./operations/renewal.js";
 import { exportRequest, importSignature, type RequestFile } from "./operations/request-file.js";
@@ -49,8 +53,15 @@ import {
   type UndoOptions,
   type WaitOptions,
 } from "./operations/running.js";
-import { requestScope } from "./operations/scopes.js";
-import { edit, spentBefore, submit, type SubmitOptions, type TaskOptions } from "./operations/submit.js";
+import { requestScope, type ScopeOptions } from "./operations/scopes.js";
+import {
+  edit,
+  spentBefore,
+  submit,
+  type EditOptions,
+  type SubmitOptions,
+  type TaskOptions,
+} from "./operations/submit.js";
 import type { WorkOptions } from "./operations/worker.js";
 import type { PlanDocument } from "./plan/document.js";
 import type { ToolContract } from "./plan/tool-contract.js";
@@ -63,9 +74,6 @@ import type { Listener, StoredEvent } from "./state/emitter.js";
 import type { Finding } from "./state/finding.js";
 import { loadPlan, loadScope, type AnyState } from "./state/load.js";
 import type { PlanState } from "./state/plan-state.js";
-import type { ScopeStatus } from "./state/scope-state.js";
-import type { PlanStatus } from "./state/status.js";
-import type { ListFilter } from "./store/listings.js";
 import { InputError } from "./util/errors.js";
 
 export interface RejectOptions extends Partial<SignOptions> {
@@ -106,7 +114,11 @@ export class Orchestrator {
   }
 
   /** Has the model plan again, with a person's feedback. */
-  async revise(id: string, feedback: string, options: ConsultOptions = {}): Promise<Outcome> {
+  async revise(
+    id: string,
+    feedback: string,
+    options: ConsultOptions & RequesterOptions = {},
+  ): Promise<Outcome> {
     return this.#outcomeAfter(revise(this.#deps, id, feedback, options));
   }
 
@@ -125,8 +137,8 @@ export class Orchestrator {
   }
 
   /** Replaces a plan that waits for approval. The result is validated and classed again, and is pending. */
-  async edit(id: string, document: PlanInput, options: { digest: string }): Promise<Outcome> {
-    return this.#outcomeAfter(edit(this.#deps, id, document, options.digest));
+  async edit(id: string, document: PlanInput, options: EditOptions): Promise<Outcome> {
+    return this.#outcomeAfter(edit(this.#deps, id, document, options));
   }
 
   /** What a person reads before deciding, with the digest to sign. */
@@ -153,13 +165,14 @@ export class Orchestrator {
   }
 
   async reject(id: string, options: RejectOptions): Promise<Outcome | ScopeOutcome> {
-    const { reason, skip, digest } = options ?? {};
+    const { reason, skip } = options ?? {};
     if (typeof reason !== "string" || reason.trim() === "")
       throw new InputError("A rejection needs a reason, which reaches the agent.");
     if (!skip)
-      return this.#outcomeAfter(this.#track(stopAndCleanUp(this.#deps, id, "rejected", reason, digest)));
-    const { request } = await currentState(this.#deps, id);
-    if (request?.type === "outcome")
+      return this.#outcomeAfter(this.#track(stopAndCleanUp(this.#deps, id, "rejected", reason, options)));
+    const state = await currentState(this.#deps, id);
+    checkTenant(state, options.as ?? {});
+    if (state.request?.type === "outcome")
       throw new InputError(`Plan ${id} has a call whose outcome is in doubt. Resolve that instead.`);
     return this.#outcomeAfter(
       this.#track(answer(this.#deps, id, { action: "skip" }, options as SignOptions, reason)),
@@ -201,15 +214,21 @@ export class Orchestrator {
   }
 
   /** Stops a run, in whichever process. Calls in flight finish, and the plan's clean-up runs. */
-  async cancel(id: string, options: { reason?: string } = {}): Promise<Outcome> {
+  async cancel(id: string, options: StopOptions = {}): Promise<Outcome> {
     await loadPlan(this.#deps, id);
-    const stopped = stopAndCleanUp(this.#deps, id, "cancelled", options.reason ?? "it was cancelled");
+    const stopped = stopAndCleanUp(
+      this.#deps,
+      id,
+      "cancelled",
+      options.reason ?? "it was cancelled",
+      options,
+    );
     return this.#outcomeAfter(this.#track(stopped) as Promise<PlanState>);
   }
 
   /** Asks for an expired plan again. Once it is approved, it goes on from where it stands. */
-  renew(id: string): Promise<Outcome> {
-    return this.#outcomeAfter(renew(this.#deps, id));
+  renew(id: string, options: RequesterOptions = {}): Promise<Outcome> {
+    return this.#outcomeAfter(renew(this.#deps, id, options));
   }
 
   /** For after the store was restored: expires every open plan and revokes every scope, since they may have been used. */
@@ -250,11 +269,8 @@ export class Orchestrator {
   async investigate(options: Omit<TaskOptions, "key"> & { request?: string } = {}): Promise<Investigation> {
     const deps = this.#deps;
     await deps.toolbox.load();
-    const investigation = new Investigation(
-      deps,
-      deps.chooseAgent(options.agent),
-      await spentBefore(deps, options.follows),
-    );
+    const actor = parseActor(deps, options);
+    const investigation = new Investigation(deps, actor, await spentBefore(deps, options.follows, actor));
     investigation.recall(options.request);
     return investigation;
   }
@@ -272,7 +288,7 @@ export class Orchestrator {
 
   /** The tools that an agent may use, without their handlers. */
   async toolsFor(agent?: string): Promise<ToolContract[]> {
-    return usableTools(await resolveContext(this.#deps, this.#deps.chooseAgent(agent)));
+    return usableTools(await resolveContext(this.#deps, parseActor(this.#deps, { agent })));
   }
 
   /** The servers whose tools `toolsFor` last had to leave out. */
@@ -296,13 +312,15 @@ export class Orchestrator {
     return trust.trustsAnyone;
   }
 
-  /** Where a plan or scope stands. */
-  show(id: string): Promise<Outcome | ScopeOutcome> {
-    return this.#outcomeAfter(currentState(this.#deps, id));
+  /** Where a plan or scope stands. With `tenant`, any other tenant's is as if it did not exist. */
+  async show(id: string, options: { tenant?: string | undefined } = {}): Promise<Outcome | ScopeOutcome> {
+    const state = await currentState(this.#deps, id);
+    checkTenant(state, options);
+    return this.#outcomeAfter(Promise.resolve(state));
   }
 
   /** One page, newest first. */
-  list(filter: ListFilter<PlanStatus | ScopeStatus> = {}): Promise<Listed[]> {
+  list(filter: Filter = {}): Promise<Listed[]> {
     return list(this.#deps, filter);
   }
 
@@ -385,14 +403,14 @@ export class Orchestrator {
   }
 
   /** Stores a standing approval, for `approve` to sign. */
-  async requestScope(document: ScopeInput, options: { agent?: string } = {}): Promise<ScopeOutcome> {
-    return scopeOutcomeOf(await requestScope(this.#deps, document, options.agent), this.#deps.clock());
+  async requestScope(document: ScopeInput, options: ScopeOptions = {}): Promise<ScopeOutcome> {
+    return scopeOutcomeOf(await requestScope(this.#deps, document, options), this.#deps.clock());
   }
 
   /** Ends a scope. A plan that runs under it halts at its next write. */
-  async revokeScope(id: string, options: { reason?: string } = {}): Promise<ScopeOutcome> {
+  async revokeScope(id: string, options: StopOptions = {}): Promise<ScopeOutcome> {
     const scope = await loadScope(this.#deps, id);
-    await stop(this.#deps, scope, "cancelled", options.reason ?? "it was revoked");
+    await stop(this.#deps, scope, "cancelled", options.reason ?? "it was revoked", options);
     return scopeOutcomeOf(scope, this.#deps.clock());
   }
 

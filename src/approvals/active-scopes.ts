@@ -1,14 +1,20 @@
 import type { Deps } from "../deps.js";
+import type { Owner } from "../plan/owner.js";
 import { loadScope } from "../state/load.js";
 import type { ScopeState } from "../state/scope-state.js";
 import { listStreams } from "../store/listings.js";
 import { messageOf } from "../util/errors.js";
 
-/** The scopes that are signed and current. One that does not verify is logged, and grants nothing. */
-export async function activeScopes(deps: Deps, except?: ReadonlyMap<string, unknown>): Promise<ScopeState[]> {
+/** The scopes that are signed and current, of one plan's tenant or of all. One that does not verify is logged, and grants nothing. */
+export async function activeScopes(
+  deps: Deps,
+  owner: Owner | "all",
+  except?: ReadonlyMap<string, unknown>,
+): Promise<ScopeState[]> {
+  const tenant = owner === "all" ? undefined : (owner.tenant ?? null);
   const listed = await deps.journal.driver.read(
     listStreams(
-      { kind: "scope", status: "approved", limit: 10_000 },
+      { kind: "scope", status: "approved", tenant, limit: 10_000 },
       deps.clock(),
       deps.journal.driver.dialect,
     ),

@@ -14,9 +14,9 @@ import { durationMs, HOUR_MS } from "../util/duration.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import { count, listed } from "../util/words.js";
 import { checkResult } from "./given-result.js";
-import type { Signer } from "./keys.js";
 import { isAsShown, raiseRequest } from "./request.js";
 import { checkDigest, isPreview, withChoice } from "./reviewed-digest.js";
+import { signatoryOf, type SignerOptions } from "./signatory.js";
 import { commentOf, isAuthentic, signStatement } from "./signature.js";
 import { isMet } from "./trust.js";
 
@@ -137,13 +137,9 @@ function checkRetry(state: PlanState, { divergences }: Request, answer: Answer, 
   }
 }
 
-export interface SignOptions {
+export interface SignOptions extends SignerOptions {
   /** The digest of what was reviewed. */
   digest: string;
-  /** Default: the local key. */
-  signer?: Signer;
-  /** Unlocks the local key. Default: ASPLANNED_PASSPHRASE. */
-  passphrase?: string;
   /** How long the signature lasts, such as `2h`. A scope says so itself. */
   expiresIn?: string;
   /** What becomes of the plan's calls that another plan has sent. */
@@ -161,28 +157,29 @@ export type SigningDeps = Pick<Deps, "keyring" | "trust" | "approvalMs">;
 
 /** Signs an answer to the open request. */
 export function signAnswer(
-  { keyring, trust, approvalMs }: SigningDeps,
+  deps: SigningDeps,
   state: AnyState,
   given: Answer,
   options: SignOptions,
   now: number,
 ): Promise<Signature> {
   const answer = withPreview(state, given, withChoice(state, given, options));
-  const signer = options.signer ?? keyring.signer(options.passphrase);
-  const { publicKey } = signer;
-  trust.checkNotRetired(publicKey);
-  const approver = trust.approverOf(publicKey)?.name ?? "";
+  const { signer, signatory } = signatoryOf(deps, state, options);
   const comment = commentOf(options.comment);
-  const lastsMs = options.expiresIn === undefined ? approvalMs : durationMs(options.expiresIn);
+  const lastsMs = options.expiresIn === undefined ? deps.approvalMs : durationMs(options.expiresIn);
   checkAnswer(state, options.digest, answer, now);
   if (state.kind === "plan") checkResult(state, answer);
   const expiresAt = state.kind === "scope" ? scopeExpiry(state.resolved.document, now)! : now + lastsMs;
-  const statement = { ...state.subject(), answer, approver, publicKey, expiresAt };
+  const statement = { ...state.subject(), answer, ...signatory, expiresAt };
   return signStatement(comment === undefined ? statement : { ...statement, comment }, signer);
 }
 
-export async function requestRate(deps: Deps): Promise<{ lastHour: number; perHour: number }> {
-  const lastHour = await deps.journal.driver.read(countEvents("requested", deps.clock() - HOUR_MS));
+/** Each tenant has its own approval budget. */
+export async function requestRate(
+  deps: Deps,
+  { tenant }: AnyState,
+): Promise<{ lastHour: number; perHour: number }> {
+  const lastHour = await deps.journal.driver.read(countEvents("requested", deps.clock() - HOUR_MS, tenant));
   return { lastHour, perHour: deps.requestsPerHour };
 }
 
@@ -192,7 +189,7 @@ export function enqueuePlan(transaction: Transaction, { journal }: Deps, { id }:
 }
 
 /** Hands a queued plan to the workers, in the transaction that made it runnable. */
-function enqueueIfRunnable(transaction: Transaction, deps: Deps, state: PlanState): void {
+export function enqueueIfRunnable(transaction: Transaction, deps: Deps, state: PlanState): void {
   if (state.isQueued && !state.request && !state.ended) enqueuePlan(transaction, deps, state);
 }
 
@@ -204,15 +201,13 @@ export async function addSignature(
   { reason, readMs }: { reason?: string; readMs?: number },
 ): Promise<void> {
   const { statement } = signature;
-  const approver = deps.trust.approverOf(statement.publicKey);
   if (!isAuthentic(signature)) throw new RefusedError("signature", "The signature is not valid.");
-  if (!approver)
-    throw new RefusedError("signature", `The key ${statement.publicKey} is not one of the approvers'.`);
-  deps.trust.checkNotRetired(statement.publicKey);
+  deps.trust.checkTrusted(statement);
+  const { name, vouches } = deps.trust.signerOf(statement)!;
   // Hiding it would void the signature.
   if (deps.secrets.appearIn(statement.comment ?? null))
     throw new InputError("The comment holds a secret, which may not be stored. Sign again without it.");
-  const { lastHour, perHour } = await requestRate(deps);
+  const { lastHour, perHour } = await requestRate(deps, state);
 
   await deps.journal.commit([state], (transaction) => {
     const { now } = transaction;
@@ -234,12 +229,13 @@ export async function addSignature(
     );
     if (!after.every(isMet) && addsNobody) {
       const hasSigned = earlier.some(
-        (other) => !deps.trust.distrustOf(other) && deps.trust.nameOf(other.statement) === approver.name,
+        (other) => !deps.trust.distrustOf(other) && deps.trust.nameOf(other.statement) === name,
       );
-      const why = hasSigned
-        ? "they have already signed"
+      const lack = vouches
+        ? "a quorum is of people, so this key must name one with the option as"
         : "they made the request, or lack the role that is needed";
-      throw new RefusedError("signature", `The signature of ${approver.name} does not count: ${why}.`);
+      const why = hasSigned ? "they have already signed" : lack;
+      throw new RefusedError("signature", `The signature of ${name} does not count: ${why}.`);
     }
     const signed = state as Stream as Stream<SigningEvent>;
     const overBudget = lastHour > perHour || undefined;
@@ -254,70 +250,6 @@ export async function addSignature(
     });
     if (state.kind === "scope") return;
     raiseRequest(transaction, state, { divergences: [], expiresAt: now + deps.requestMs });
-    enqueueIfRunnable(transaction, deps, state);
-  });
-}
-
-export function asksAboutCompensation(state: PlanState): boolean {
-  const { request } = state;
-  return (
-    request?.type === "amendment" && request.divergences.every((each) => state.heldUpBy(each).length > 0)
-  );
-}
-
-/** A no to calls of the rollback or clean-up drops only those calls, and one to a call in doubt drops none. Any other second stop ends both. */
-export function keepsCleanUp(state: PlanState, status: "rejected" | "cancelled"): boolean {
-  const { stopping, request } = state;
-  if (!stopping || state.isFirstCancel(status)) return true;
-  if (asksAboutCompensation(state)) return true;
-  if (request?.type === "outcome" && status === "rejected") return true;
-  return request?.type !== "cleanup" && stopping.by === undefined;
-}
-
-/** Stops a plan or scope. Anyone who can reach the store may, since it never makes a call possible that was not approved. */
-export async function stop(
-  deps: Deps,
-  state: AnyState,
-  status: "rejected" | "cancelled",
-  why: string,
-  digest?: string,
-): Promise<void> {
-  const reason = deps.secrets.hideIn(why);
-  const by = deps.trust.localRequester().name;
-  await deps.journal.commit([state], (transaction) => {
-    const current = state.statusAt(transaction.now);
-    if (digest !== undefined) checkDigest(state, digest);
-    const refusable = status === "rejected" ? ["undo", "cleanup"] : ["undo"];
-    if (state.kind === "plan" && state.ended && refusable.includes(state.request?.type ?? "")) {
-      const { status, reason: earlier } = state.ended;
-      const refusal = `${state.request!.type === "undo" ? "undo" : "clean-up"} refused: ${reason}`;
-      return transaction.append(state, {
-        type: "ended",
-        status,
-        reason: earlier ? `${earlier}; ${refusal}` : refusal,
-        by,
-      });
-    }
-    if (state.ended) throw new RefusedError("state", `The ${state.kind} ${state.id} is already ${current}.`);
-    if (state.kind === "scope") {
-      const ending = current === "pending" ? "rejected" : "revoked";
-      return transaction.append(state, { type: "ended", status: ending, by, reason });
-    }
-
-    const end = {
-      status: state.stopping?.status === "cancelled" ? "cancelled" : status,
-      reason,
-      by,
-    } as const;
-    const refusesCalls = (status === "rejected" && asksAboutCompensation(state)) || undefined;
-    const wasRenewal = state.isRenewed;
-    const goesOn = keepsCleanUp(state, status) && state.mayOweCleanUp;
-    transaction.append(
-      state,
-      goesOn ? { type: "stopping", ...end, refusesCalls } : { type: "ended", ...end },
-    );
-    // A renewal, or a signed retry that will now never be sent, had closed the request about a call in doubt.
-    if (wasRenewal || (!goesOn && !state.request)) raiseRequest(transaction, state, { divergences: [] });
     enqueueIfRunnable(transaction, deps, state);
   });
 }

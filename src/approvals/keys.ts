@@ -50,6 +50,19 @@ export function generateSigner(): Signer {
   return signerOf(generateKeyPairSync("ed25519").privateKey);
 }
 
+/** The signer for an Ed25519 private key in PEM form, as `openssl genpkey -algorithm ed25519` writes it. Throws InputError. */
+export function createSigner(pem: string): Signer {
+  const message = "The key must be an Ed25519 private key in PEM form, with no passphrase.";
+  let key: KeyObject;
+  try {
+    key = createPrivateKey(pem);
+  } catch (cause) {
+    throw new InputError(message, [], { cause });
+  }
+  if (key.asymmetricKeyType !== "ed25519") throw new InputError(message);
+  return signerOf(key);
+}
+
 export function isSignedBy(publicKey: string, text: string, signature: string): boolean {
   if (!PUBLIC_KEY.test(publicKey)) return false;
   const key = createPublicKey({ key: { kty: "OKP", crv: "Ed25519", x: publicKey.slice(8) }, format: "jwk" });

@@ -1,11 +1,12 @@
 import { userInfo } from "node:os";
 import { z } from "zod";
+import { tenantWords } from "../plan/owner.js";
 import { selectorShape } from "../policy/rule.js";
 import { compileSelector } from "../policy/selector.js";
 import type { Covered } from "../state/covered.js";
 import type { AnyState } from "../state/load.js";
 import type { Grant } from "../state/signed-state.js";
-import type { Requester, Signature, Statement } from "../state/statement.js";
+import type { Requester, Signatory, Signature, Signed } from "../state/statement.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import { parseIsoTime } from "../util/iso-time.js";
 import { didYouMean } from "../util/suggest.js";
@@ -18,6 +19,11 @@ export const approverSchema = z.strictObject({
   name: z.string().min(1),
   publicKey: z.string().regex(PUBLIC_KEY, "must be a key as `asplanned keys show` prints it"),
   roles: z.array(z.string().min(1)).optional(),
+  vouches: z
+    .boolean()
+    .describe("The key is an application's, and may sign for the users whom that has signed in.")
+    .optional(),
+  tenant: z.string().min(1).describe("The key signs only for this tenant.").optional(),
   retired: z
     .string({ error: NOT_A_TIME })
     .refine(parseIsoTime, NOT_A_TIME)
@@ -40,6 +46,9 @@ export const quorumSchema = z.strictObject({
 export type Approver = z.infer<typeof approverSchema>;
 export type QuorumRule = z.infer<typeof quorumSchema>;
 
+/** Somebody as a quorum counts them. A key that `vouches` is no person itself. */
+export type Counted = Pick<Approver, "name" | "roles" | "vouches">;
+
 export interface QuorumStatus {
   approvals: number;
   role?: string;
@@ -55,6 +64,15 @@ export function userName(): string {
     // A container may run under a user id that has no name.
     return "local";
   }
+}
+
+export const claimedName = ({ approver, as: user }: Signatory): string => user?.name ?? approver;
+
+function overreachOf({ vouches, tenant }: Approver, statement: Signatory): string | undefined {
+  if (statement.as && !vouches) return "may not sign for a user: its entry in approvers lacks vouches: true";
+  return tenant !== undefined && tenant !== statement.tenant
+    ? `signs only for tenant ${tenant}, and this has ${tenantWords(statement.tenant)}`
+    : undefined;
 }
 
 /** Whose signatures count, and how many are needed. */
@@ -90,17 +108,23 @@ export class Trust {
       : undefined;
   }
 
-  /** The name in a statement is the signer's own claim, so the configuration's is used where there is one. */
-  nameOf({ publicKey, approver }: Pick<Statement, "publicKey" | "approver">): string {
-    return this.approverOf(publicKey)?.name ?? `${approver} (key not trusted)`;
+  /** The key's holder, or the user whom it vouches for. Undefined if the configuration does not let it say that. */
+  signerOf({ publicKey, as: user }: Signatory): Counted | undefined {
+    const approver = this.approverOf(publicKey);
+    return user && approver ? (approver.vouches ? user : undefined) : approver;
   }
 
-  /** The public keys that a name stands for. A public key stands for itself, listed or not. Throws InputError. */
+  /** The name in a statement is the signer's own claim, so the configuration's is used where there is one. */
+  nameOf(statement: Signatory): string {
+    return this.signerOf(statement)?.name ?? `${claimedName(statement)} (key not trusted)`;
+  }
+
+  /** The public keys that a name stands for: none, for a user. A public key stands for itself, listed or not. Throws InputError. */
   keysOf(signer: string): string[] {
     if (PUBLIC_KEY.test(signer)) return [signer];
     const known = this.#approvers ?? [this.approverOf(this.keyring.info()?.publicKey) ?? []].flat();
     const keys = known.filter(({ name }) => name === signer).map(({ publicKey }) => publicKey);
-    if (keys.length > 0) return keys;
+    if (keys.length > 0 || known.some(({ vouches }) => vouches)) return keys;
     const hint = didYouMean(
       signer,
       known.map(({ name }) => name),
@@ -110,22 +134,34 @@ export class Trust {
     );
   }
 
-  /** Throws RefusedError for a retired key. */
-  checkNotRetired(publicKey: string): void {
-    const approver = this.approverOf(publicKey);
-    if (approver?.retired !== undefined)
-      throw new RefusedError("signature", `This key of ${approver.name} is retired, and signs nothing new.`);
+  /** Throws RefusedError if the key is listed, and may not sign this. */
+  checkMaySign(statement: Signatory): void {
+    const approver = this.approverOf(statement.publicKey);
+    const why =
+      approver?.retired === undefined
+        ? approver && overreachOf(approver, statement)
+        : "is retired, and signs nothing new";
+    if (why) throw new RefusedError("signature", `This key of ${approver!.name} ${why}.`);
+  }
+
+  /** As `checkMaySign`, and throws for a key that is not listed too. */
+  checkTrusted(statement: Signatory): void {
+    if (!this.approverOf(statement.publicKey))
+      throw new RefusedError("signature", `The key ${statement.publicKey} is not one of the approvers'.`);
+    this.checkMaySign(statement);
   }
 
   /**
    * Why the key's signature does not count, if it does not. `recordedAt` is the journal's word, which a retired key's
    * holder could back-date. So it is given only to judge the past, and a call needs a signature that `keeps` lists.
    */
-  distrustOf(signature: Signature, recordedAt = Infinity): string | undefined {
+  distrustOf(signature: Signed, recordedAt = Infinity): string | undefined {
     const { publicKey, approver: claimed } = signature.statement;
     const approver = this.approverOf(publicKey);
     if (!approver) return `it is signed by a key that is not trusted (${publicKey}, named ${claimed})`;
     const { name, retired, keeps } = approver;
+    const overreach = overreachOf(approver, signature.statement);
+    if (overreach) return `it is signed by the key of ${name}, which ${overreach}`;
     if (retired === undefined || recordedAt <= parseIsoTime(retired)!.end) return undefined;
     if (keeps?.includes(fingerprintOf(signature))) return undefined;
     return recordedAt === Infinity
@@ -142,7 +178,7 @@ export class Trust {
     };
   }
 
-  /** Each requirement that applies, and who has met it so far. Two keys of one person count once. */
+  /** Each requirement that applies, and who has met it so far. */
   quorumOf(
     covered: readonly Covered[],
     signatures: readonly Signature[],
@@ -151,8 +187,17 @@ export class Trust {
   ): QuorumStatus[] {
     const signers = signatures
       .filter((signature) => isAuthentic(signature) && !this.distrustOf(signature, recordedAt))
-      .flatMap(({ statement }) => this.approverOf(statement.publicKey) ?? []);
-    const namesOf = (approvers: Approver[]): string[] => [...new Set(approvers.map(({ name }) => name))];
+      .flatMap(({ statement }) => this.signerOf(statement) ?? []);
+    return this.quorumAmong(covered, signers, requester);
+  }
+
+  /** As `quorumOf`, taking it as given that these have signed. Two keys of one person count once. */
+  quorumAmong(
+    covered: readonly Covered[],
+    signers: readonly Counted[],
+    requester: Requester,
+  ): QuorumStatus[] {
+    const namesOf = (people: readonly Counted[]): string[] => [...new Set(people.map(({ name }) => name))];
     const rules = this.quorum.filter((rule) => {
       const selector = compileSelector(rule);
       return covered.some((call) => selector.coversTool(call) && selector.coversClass(call.reversibility));
@@ -161,7 +206,8 @@ export class Trust {
     const requesterName = this.approverOf(requester.publicKey)?.name ?? requester.name;
     return rules.map(({ approvals, role }) => {
       const counted = signers.filter(
-        ({ name, roles }) => name !== requesterName && (role === undefined || roles?.includes(role)),
+        ({ name, roles, vouches }) =>
+          !vouches && name !== requesterName && (role === undefined || roles?.includes(role)),
       );
       return { approvals, role, excludesRequester: true, signedBy: namesOf(counted) };
     });
@@ -171,7 +217,7 @@ export class Trust {
   faultOf({ covered, signatures, requester, at }: Grant, use: "record" | "calls"): string | undefined {
     const recordedAt = use === "record" ? at : undefined;
     const forged = signatures.find((signature) => !isAuthentic(signature));
-    if (forged) return `the signature of ${forged.statement.approver} is not valid`;
+    if (forged) return `the signature of ${claimedName(forged.statement)} is not valid`;
     const unmet = this.quorumOf(covered, signatures, requester, recordedAt).find((status) => !isMet(status));
     if (!unmet) return undefined;
     const distrust = signatures.map((signature) => this.distrustOf(signature, recordedAt)).find(Boolean);

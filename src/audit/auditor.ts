@@ -1,10 +1,11 @@
 import { isAuthentic } from "../approvals/signature.js";
+import { claimedName } from "../approvals/trust.js";
 import type { Deps } from "../deps.js";
 import type { StoredEvent } from "../state/emitter.js";
 import type { IntentEvent } from "../state/events.js";
 import type { AnyState } from "../state/load.js";
 import type { Grant } from "../state/signed-state.js";
-import type { Signature } from "../state/statement.js";
+import type { Signed, StopSignature } from "../state/statement.js";
 import type { Head } from "../store/journal.js";
 import { InfrastructureError, messageOf } from "../util/errors.js";
 import { increment } from "../util/maps.js";
@@ -62,6 +63,9 @@ class Inspection {
         const fault = isReported ? undefined : this.deps.trust.faultOf(grant, "record");
         return fault && `the approval does not count: ${fault}`;
       }
+      case "stopping":
+      case "ended":
+        return event.signature && this.#stopFault(event.signature, event);
       case "used":
         return this.#count(event.plan);
       case "intent":
@@ -71,13 +75,25 @@ class Inspection {
     }
   }
 
-  #signatureFault(signature: Signature, at: number): string | undefined {
+  #signatureFault(signature: Signed, at: number): string | undefined {
     const fault = isAuthentic(signature)
       ? this.deps.trust.distrustOf(signature, at)
-      : `the signature of ${signature.statement.approver} is not valid`;
+      : `the signature of ${claimedName(signature.statement)} is not valid`;
     this.signatures++;
     if (fault) this.#faulted.add(signature.signature);
     return fault;
+  }
+
+  #stopFault(
+    signature: StopSignature,
+    event: { at: number; by?: string; reason?: string },
+  ): string | undefined {
+    const { store, id, as: user, reason } = signature.statement;
+    const { state } = this;
+    const isAbout = store === state.storeId && id === state.id && user?.name === event.by;
+    return isAbout && event.reason?.endsWith(reason)
+      ? this.#signatureFault(signature, event.at)
+      : "its signature is for another stop";
   }
 
   #authorityFault({ tool, authority, reversibility, undoes }: IntentEvent): string | undefined {

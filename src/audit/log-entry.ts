@@ -40,6 +40,12 @@ export interface LoggedCall {
   undoneBy?: number;
 }
 
+/** Set where `by` is an application's user: their roles, and the name of the key that signed for them. */
+export interface Vouched {
+  roles?: string[];
+  vouchedBy?: string;
+}
+
 export type LogFact =
   | LoggedCall
   | {
@@ -59,7 +65,7 @@ export type LogFact =
       divergences: (Divergence & { row?: number })[];
       reasons: string[];
     }
-  | {
+  | (Vouched & {
       type: "signed";
       by: string;
       publicKey: string;
@@ -67,7 +73,7 @@ export type LogFact =
       readMs: number | undefined;
       overBudget: boolean;
       comment?: string;
-    }
+    })
   | {
       type: "decided";
       request: Request["type"];
@@ -96,7 +102,12 @@ export type LogFact =
   /** A plan made a call under this scope. */
   | { type: "used"; plan: string; tool: string }
   | { type: "released"; plan: string; call: number }
-  | { type: "stopping" | "ended"; status: string; reason: string | undefined; by: string | undefined };
+  | (Vouched & {
+      type: "stopping" | "ended";
+      status: string;
+      reason: string | undefined;
+      by: string | undefined;
+    });
 
 /** `at` is in milliseconds since 1970. */
 export type LogEntry = { seq: number; at: number } & LogFact;

@@ -1,7 +1,7 @@
 import type { Divergence } from "../divergence/divergence.js";
 import { excerpt } from "../util/json.js";
 import { count } from "../util/words.js";
-import type { AllowedBy, LogEntry, LoggedCall } from "./log-entry.js";
+import type { AllowedBy, LogEntry, LoggedCall, Vouched } from "./log-entry.js";
 
 /** Plain text that still holds what tools and models wrote. Escape it for wherever it is shown. */
 export interface LogWords {
@@ -38,6 +38,10 @@ const people = (names: readonly string[]): string => names.join(" and ") || "NOB
 const because = (reason: string | undefined): string => (reason ? `: ${reason}` : "");
 const labelled = (label: string, value: string | undefined): string[] =>
   value === undefined ? [] : [`${label} ${value}`];
+
+function personWords({ by = "", roles = [], vouchedBy }: Vouched & { by: string | undefined }): string {
+  return vouchedBy === undefined ? by : `${by} (${[...roles, `vouched for by ${vouchedBy}`].join(", ")})`;
+}
 
 function authorityWords(allowedBy: AllowedBy, { reversibility }: LoggedCall): string {
   if (allowedBy.by === "signature")
@@ -139,7 +143,7 @@ export function describeLogEntry(entry: LogEntry): LogWords {
       const reading =
         entry.readMs === undefined ? "" : ` after reading for ${Math.round(entry.readMs / 1000)} s`;
       return say(
-        `${entry.by} signed${reading}${entry.overBudget ? ", OVER THE APPROVAL BUDGET" : ""}`,
+        `${personWords(entry)} signed${reading}${entry.overBudget ? ", OVER THE APPROVAL BUDGET" : ""}`,
         labelled("comment:", entry.comment && JSON.stringify(entry.comment)),
       );
     }
@@ -177,7 +181,7 @@ export function describeLogEntry(entry: LogEntry): LogWords {
     case "stopping":
     case "ended":
       return say(
-        `${entry.status}${entry.by ? ` by ${entry.by}` : ""}${entry.type === "stopping" ? ", with only clean-up left to run" : ""}${because(entry.reason)}`,
+        `${entry.status}${entry.by ? ` by ${personWords(entry)}` : ""}${entry.type === "stopping" ? ", with only clean-up left to run" : ""}${because(entry.reason)}`,
       );
   }
 }

@@ -1,4 +1,5 @@
 import { isAuthentic } from "../approvals/signature.js";
+import { claimedName } from "../approvals/trust.js";
 import type { Deps } from "../deps.js";
 import type { Divergence } from "../divergence/divergence.js";
 import type { ToolMask } from "../policy/tool-mask.js";
@@ -11,11 +12,11 @@ import { findHead, loadScope, type AnyState } from "../state/load.js";
 import type { Request } from "../state/request.js";
 import type { Shown } from "../state/shown.js";
 import type { Grant } from "../state/signed-state.js";
-import type { Signature } from "../state/statement.js";
+import type { Signature, Signed } from "../state/statement.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import type { JsonObject } from "../util/json.js";
 import { historyOf } from "./history.js";
-import type { AllowedBy, Log, LogEntry, LogFact, LoggedCall, LogOptions } from "./log-entry.js";
+import type { AllowedBy, Log, LogEntry, LogFact, LoggedCall, LogOptions, Vouched } from "./log-entry.js";
 
 type LogDeps = Pick<Deps, "journal" | "trust" | "maskOf" | "clock">;
 
@@ -86,9 +87,8 @@ class LogBuilder {
         const { signature, readMs, overBudget = false } = event;
         const { publicKey, answer, comment } = signature.statement;
         const by = this.#nameOf(signature);
-        return [
-          { type, by, publicKey, action: answer.action, readMs, overBudget, ...(comment && { comment }) },
-        ];
+        const said = { action: answer.action, readMs, overBudget, ...(comment && { comment }) };
+        return [{ type, by, ...this.#vouchedIn(signature), publicKey, ...said }];
       }
       case "granted":
         return [this.#decision(this.state.grants[this.#grants++]!, event.reason)];
@@ -140,8 +140,9 @@ class LogBuilder {
         return [{ type, plan: event.plan, call: event.call }];
       case "stopping":
       case "ended": {
-        const { status, reason, by } = event;
-        return [{ type, status, reason: reason && this.#maskStopReason(reason), by }];
+        const { status, reason, by, signature } = event;
+        const stopper = signature ? { by: this.#nameOf(signature), ...this.#vouchedIn(signature) } : { by };
+        return [{ type, status, reason: reason && this.#maskStopReason(reason), ...stopper }];
       }
       default:
         return [];
@@ -252,11 +253,16 @@ class LogBuilder {
     return shown;
   }
 
-  #nameOf(signature: Signature): string {
+  #vouchedIn({ statement }: Signed): Vouched {
+    const { as: user, ...key } = statement;
+    return user ? { roles: user.roles, vouchedBy: this.deps.trust.nameOf(key) } : {};
+  }
+
+  #nameOf(signature: Signed): string {
     const { statement } = signature;
     return isAuthentic(signature)
       ? this.deps.trust.nameOf(statement)
-      : `${statement.approver} (signature not valid)`;
+      : `${claimedName(statement)} (signature not valid)`;
   }
 
   #namesOf(signatures: readonly Signature[]): string[] {

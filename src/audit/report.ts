@@ -123,7 +123,7 @@ async function countApprovals(
     const prompt = prompts.get(`${stream} ${digest}`);
     if (prompt && answer.action === "approve") prompt.isApproved = true;
     if (readMs !== undefined) readings.push(readMs);
-    const name = getOrCreate(names, publicKey, () => trust.nameOf(statement));
+    const name = getOrCreate(names, `${publicKey} ${statement.as?.name}`, () => trust.nameOf(statement));
     const unseen = { name, approvals: 0, tooFast: 0, overBudget: 0, readMs: 0 };
     const approver = getOrCreate(approvers, name, () => unseen);
     // Without a measured reading time, the age of the request is an upper bound for it.

@@ -24,7 +24,12 @@ export const scopeName = ({ resolved, id }: ScopeState): string => `scope ${reso
 
 /** As `scopeMismatch`, but for the tools' definitions, which may not be loaded yet. */
 export function planMismatch({ resolved, terms }: ScopeState, plan: PlanState, tool: string): string {
-  const { agent, environment, params } = plan.resolved;
+  const { agent, environment, params, tenant, context } = plan.resolved;
+  if (resolved.tenant !== tenant) return "it is another tenant's";
+  const other = Object.entries(resolved.context ?? {}).find(
+    ([key, value]) => !sameData(value, own(context, key)),
+  );
+  if (other) return `it is for a context with another ${other[0]}`;
   if (!sameData(resolved.agent, agent))
     return `it is for agent ${resolved.agent.name}, version ${resolved.agent.version}`;
   if (resolved.environment !== environment) return `it is for the environment ${resolved.environment}`;

@@ -27,10 +27,24 @@ const receiverSchema = z.discriminatedUnion("type", [
 ]);
 
 export const notificationsSchema = z.strictObject({
-  receivers: z.array(receiverSchema),
+  receivers: z.array(receiverSchema).optional(),
   inboxUrl: addressSchema
-    .describe(`Where links in messages point. Default: http://127.0.0.1:${INBOX_PORT}.`)
+    .describe(
+      `Where links in messages, and those that agents give, point. Default: http://127.0.0.1:${INBOX_PORT}.`,
+    )
     .optional(),
 });
 
 export type ReceiverConfig = z.output<typeof receiverSchema>;
+
+type Links = Pick<z.output<typeof notificationsSchema>, "inboxUrl"> | undefined;
+
+/** Drops the query, so that a sign-in link given as `inboxUrl` is never passed on. */
+export function inboxUrlOf(links: Links): string {
+  const { origin, pathname } = new URL(links?.inboxUrl ?? `http://127.0.0.1:${INBOX_PORT}`);
+  return `${origin}${pathname.replace(/\/?$/, "/")}`;
+}
+
+export function reviewUrlOf(links: Links, id: string): string {
+  return `${inboxUrlOf(links)}review/${encodeURIComponent(id)}`;
+}

@@ -33,11 +33,12 @@ export function callSiteOf(
   { attempt, allowed }: Permit,
   onProgress?: CallSite["progress"],
 ): CallSite {
-  const { id } = session.state;
+  const { id, resolved } = session.state;
   const maySave = attempt.kind !== "undo" && attempt.kind !== "reconcile";
   return {
     idempotencyKey: idempotencyKeyOf(id, record),
     planId: id,
+    owner: resolved,
     save: maySave ? (data) => saveForUndo(session, record, data, allowed.masked) : undefined,
     progress: (update) => {
       onProgress?.(update);

@@ -4,7 +4,7 @@ import type { Facts } from "../authorizer/decision.js";
 import { divergencesAhead, lookahead, type View } from "../authorizer/lookahead.js";
 import type { Deps } from "../deps.js";
 import type { CallStep } from "../divergence/compiled-plan.js";
-import type { Preview } from "../divergence/preview.js";
+import type { Preview, PreviewedWrite } from "../divergence/preview.js";
 import { stuckDivergence } from "../divergence/stuck.js";
 import { walkSteps } from "../plan/document.js";
 import { leftOutBy } from "../review/known-calls.js";
@@ -52,7 +52,12 @@ async function makeReads(
     !step.isCompensation &&
     (step.isNamed || beforeWrites.has(step)) &&
     mayRead(step.id);
-  const account = { agent: facts.policy.agent.name, spend: { calls: 0 }, maxCalls: Infinity };
+  const account = {
+    agent: facts.policy.agent.name,
+    owner: facts.state.resolved,
+    spend: { calls: 0 },
+    maxCalls: Infinity,
+  };
   const deadline = performance.now() + timeoutMs;
 
   const tried = new Set<string>();
@@ -84,8 +89,9 @@ async function makeReads(
   }
 }
 
-function listWrites({ facts, preview }: DryRun, view: View): void {
-  for (const { members } of facts.state.plan.blocks) {
+export function writesAhead(view: View): PreviewedWrite[] {
+  const found: PreviewedWrite[] = [];
+  for (const { members } of view.progress.plan.blocks) {
     const writes = members.filter(
       (step) => step.isRequired && !step.isRollback && step.reversibility !== "reversible",
     );
@@ -93,9 +99,10 @@ function listWrites({ facts, preview }: DryRun, view: View): void {
       if (upcoming.kind !== "call") continue;
       const { step, element, call } = upcoming;
       const [{ reversibility, args }, later] = [call, [...call.unknownArgs]];
-      preview.writes.push({ step: step.id, element, tool: step.tool, reversibility, args, later });
+      found.push({ step: step.id, element, tool: step.tool, reversibility, args, later });
     }
   }
+  return found;
 }
 
 /** Makes the reads that a plan's writes depend on, and shows the writes that are left. It stores nothing. */
@@ -118,6 +125,6 @@ export async function dryRun(deps: Deps, plan: DryPlan, options: DryRunOptions =
   const leftOut = leftOutBy(decided, view());
   if (leftOut.length > 0) state.simulate({ type: "leftOut", calls: leftOut }, facts.now);
   preview.divergences = preview.divergences.concat(divergencesAhead(facts));
-  listWrites(run, view());
+  preview.writes = writesAhead(view());
   return run;
 }

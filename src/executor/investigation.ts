@@ -4,6 +4,7 @@ import type { Attempt, NoPlanFacts, Refusal } from "../authorizer/decision.js";
 import type { Deps } from "../deps.js";
 import { parseCall } from "../plan/call.js";
 import { FreeFetches } from "../plan/free-fetches.js";
+import type { Owner } from "../plan/owner.js";
 import { DEFAULT_LIMITS, type Budget, type Spend } from "../policy/budget.js";
 import { type EventOf } from "../state/events.js";
 import { cutFinding, type Finding } from "../state/finding.js";
@@ -22,6 +23,7 @@ const LONGEST_THROTTLE_WAIT_MS = 30_000;
 
 interface ReadAccount extends Pick<NoPlanFacts, "maxCalls" | "fetches"> {
   agent: string;
+  owner: Owner;
   spend: Pick<Spend, "calls">;
 }
 
@@ -29,10 +31,10 @@ interface ReadAccount extends Pick<NoPlanFacts, "maxCalls" | "fetches"> {
 export async function readWithoutPlan(
   deps: Deps,
   attempt: Attempt & { kind: "read" | "preview" },
-  { agent, spend, maxCalls, fetches }: ReadAccount,
+  { agent, owner, spend, maxCalls, fetches }: ReadAccount,
   progress?: CallSite["progress"],
 ): Promise<ToolResult | Refusal> {
-  const site = { idempotencyKey: deps.newId(), progress };
+  const site = { idempotencyKey: deps.newId(), owner, progress };
   const pacer = pacerOf(attempt.call.tool);
   // Somebody is waiting for a plan or a preview, and has no run to cancel.
   const throttling = new Throttling(pacer, Math.min(deps.maxThrottleWaitMs, LONGEST_THROTTLE_WAIT_MS));
@@ -81,6 +83,8 @@ export function readResult(read: ToolResult | Refusal): CallResult {
 /** Reads that are made before there is a plan. They meet the same policy and gate, and are stored with the plan. */
 export class Investigation {
   readonly agent: string;
+  readonly tenant: Owner["tenant"];
+  readonly context: Owner["context"];
   readonly findings: Finding[] = [];
   readonly denials: EventOf<"denied">[] = [];
   /** What this investigation has spent, and what earlier plans for the same task did. */
@@ -93,12 +97,14 @@ export class Investigation {
 
   constructor(
     deps: Deps,
-    agent: string,
+    { agent, tenant, context }: Owner & { agent: string },
     spent: Spend,
     defaultCalls: number = DEFAULT_LIMITS.freeReads,
     budget = deps.policyOf(agent).agent.budget,
   ) {
     this.agent = agent;
+    this.tenant = tenant;
+    this.context = context;
     this.#deps = deps;
 
     this.spend = { ...spent };
@@ -129,6 +135,7 @@ export class Investigation {
 
     const account = {
       agent: this.agent,
+      owner: this,
       spend: this.spend,
       maxCalls: this.#maxCalls,
       fetches: this.#fetches,

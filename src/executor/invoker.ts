@@ -1,5 +1,6 @@
 import { Permit } from "../authorizer/authorize.js";
 import type { Allowed, Attempt } from "../authorizer/decision.js";
+import type { Owner } from "../plan/owner.js";
 import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
 import type { AnyTool, Reconciliation, ToolContext, ToolProgress } from "../tools/define-tool.js";
 import type { Secrets } from "../tools/secrets.js";
@@ -24,6 +25,7 @@ const OUTPUT_LINES_KEPT = 20;
 export interface CallSite {
   idempotencyKey: string;
   planId?: string | undefined;
+  owner: Owner;
   save?: ((data: Json) => Promise<void>) | undefined;
   progress?: ((update: ToolProgress) => void) | undefined;
 }
@@ -32,6 +34,8 @@ export interface CallSite {
 class CallContext implements ToolContext {
   readonly idempotencyKey: string;
   readonly planId: string | undefined;
+  readonly tenant: string | undefined;
+  readonly context: JsonObject | undefined;
   content: JsonObject[] | undefined;
   #controller: AbortController | undefined;
   /** The last lines that it printed. A handler that times out has no chance to tell them. */
@@ -44,6 +48,9 @@ class CallContext implements ToolContext {
   ) {
     this.idempotencyKey = site.idempotencyKey;
     this.planId = site.planId;
+    const { tenant, context } = site.owner;
+    this.tenant = tenant;
+    this.context = context && (copyJson(context) as JsonObject);
   }
 
   get signal(): AbortSignal {

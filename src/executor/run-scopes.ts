@@ -22,7 +22,7 @@ export async function scopesOf(deps: Deps, state: PlanState): Promise<Map<string
     Object.values(resolved.tools).some(({ escalates }) => escalates) ||
     (deps.config.policy ?? []).some(({ effect }) => effect === "require_approval");
   if (state.ended || (approval?.by !== "scope" && !(approval?.by === "policy" && mayAsk()))) return scopes;
-  for (const scope of await activeScopes(deps, scopes))
+  for (const scope of await activeScopes(deps, resolved, scopes))
     if ([...plan.byTool.keys()].some((tool) => !planMismatch(scope, state, tool)))
       scopes.set(scope.id, scope);
   return scopes;

@@ -170,7 +170,7 @@ export async function inventory(
   const { leftOut, unavailable } = toolbox;
   const rules = config.policy ?? [];
   const used = new Set(tools.flatMap((tool) => tool.rules));
-  const scopes = await activeScopes(deps);
+  const scopes = await activeScopes(deps, "all");
   const rulesOf = ruleLookup(rules);
   return {
     tools,

@@ -1,4 +1,4 @@
-import { INBOX_PORT } from "../config/notify.js";
+import { inboxUrlOf, reviewUrlOf } from "../config/notify.js";
 import type { Deps } from "../deps.js";
 import type { PlanSummary } from "../state/listing.js";
 import type { Request } from "../state/request.js";
@@ -22,22 +22,22 @@ export interface WaitingRequest {
 /** What a receiver is told of a failed run. Why it failed may quote an argument or a result, so that is left out. */
 export type FailedRun = Pick<WaitingRequest, "id" | "title" | "agent" | "url"> & { failedAt: string };
 
+/** Whose it is. A group is of one tenant. */
+export interface Place {
+  environment: string;
+  tenant?: string;
+}
+
 /** The body of a webhook. */
 export type Notification = { timestamp: string } & (
-  | { type: "request.waiting"; data: WaitingRequest & { environment: string } }
-  | { type: "run.failed"; data: FailedRun & { environment: string } }
+  | { type: "request.waiting"; data: WaitingRequest & Place }
+  | { type: "run.failed"; data: FailedRun & Place }
   | {
       type: "requests.grouped";
       /** `requests` holds the oldest 20 of `count`. */
-      data: { environment: string; count: number; perHour: number; url: string; requests: WaitingRequest[] };
+      data: Place & { count: number; perHour: number; url: string; requests: WaitingRequest[] };
     }
 );
-
-/** Drops the query, so that a sign-in link given as `inboxUrl` is never passed on. */
-function inboxOf({ config }: Deps): string {
-  const { origin, pathname } = new URL(config.notifications?.inboxUrl ?? `http://127.0.0.1:${INBOX_PORT}`);
-  return `${origin}${pathname.replace(/\/?$/, "/")}`;
-}
 
 function describe(deps: Deps, { id, expiresAt, ...pending }: PendingRequest): WaitingRequest {
   const summary = pending.summary as PlanSummary | ScopeSummary;
@@ -47,24 +47,32 @@ function describe(deps: Deps, { id, expiresAt, ...pending }: PendingRequest): Wa
     request: isPlan ? summary.request! : "scope",
     title: deps.secrets.hideIn(isPlan ? summary.goal : (summary.purpose ?? summary.name)),
     agent: summary.agent,
-    url: `${inboxOf(deps)}review/${encodeURIComponent(id)}`,
+    url: reviewUrlOf(deps.config.notifications, id),
     ...(expiresAt !== undefined && { expiresAt: new Date(expiresAt).toISOString() }),
   };
 }
 
 export function notificationOf(deps: Deps, delivery: Delivery): Notification {
   const timestamp = new Date(deps.clock()).toISOString();
-  const environment = deps.config.environment ?? "default";
   const requests = delivery.requests.slice(0, MOST_LISTED).map((pending) => describe(deps, pending));
-  const { failedAt } = delivery.requests[0]!;
+  const { failedAt, tenant } = delivery.requests[0]!;
+  const place = {
+    environment: deps.config.environment ?? "default",
+    ...(tenant !== undefined && { tenant }),
+  };
   if (failedAt !== undefined) {
     const { id, title, agent, url } = requests[0]!;
-    const data = { id, title, agent, url, failedAt: new Date(failedAt).toISOString(), environment };
+    const data = { id, title, agent, url, failedAt: new Date(failedAt).toISOString(), ...place };
     return { type: "run.failed", timestamp, data };
   }
-  if (!delivery.isGroup)
-    return { type: "request.waiting", timestamp, data: { ...requests[0]!, environment } };
+  if (!delivery.isGroup) return { type: "request.waiting", timestamp, data: { ...requests[0]!, ...place } };
   const { length: count } = delivery.requests;
-  const data = { environment, count, perHour: deps.requestsPerHour, url: inboxOf(deps), requests };
+  const data = {
+    ...place,
+    count,
+    perHour: deps.requestsPerHour,
+    url: inboxUrlOf(deps.config.notifications),
+    requests,
+  };
   return { type: "requests.grouped", timestamp, data };
 }

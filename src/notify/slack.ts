@@ -1,7 +1,7 @@
 import { findLinks } from "../plan/links.js";
 import { visibleText } from "../util/visible-text.js";
 import { count, truncate } from "../util/words.js";
-import type { FailedRun, Notification, WaitingRequest } from "./notification.js";
+import type { FailedRun, Notification, Place, WaitingRequest } from "./notification.js";
 
 const LONGEST_TITLE = 200;
 
@@ -30,12 +30,12 @@ const section = (text: object): object => ({ type: "section", text });
 const linkTo = (url: string, label: string): string => `<${escaped(url)}|${escaped(label)}>`;
 const markup = (text: string): object => section({ type: "mrkdwn", text, verbatim: true });
 
-function blocksOf(
-  headline: string,
-  { title, agent, url }: WaitingRequest | FailedRun,
-  environment: string,
-): object[] {
-  const facts = plain(`Agent ${inert(agent)}, environment ${inert(environment)}`);
+const placeWords = ({ environment, tenant }: Place): string =>
+  `${inert(environment)}${tenant === undefined ? "" : `, tenant ${inert(tenant)}`}`;
+
+function blocksOf(headline: string, data: (WaitingRequest | FailedRun) & Place): object[] {
+  const { title, agent, url } = data;
+  const facts = plain(`Agent ${inert(agent)}, environment ${placeWords(data)}`);
   return [
     markup(`*${linkTo(url, headline)}*`),
     section(plain(`“${inert(title)}”`)),
@@ -52,11 +52,11 @@ export function slackMessage({ type, data }: Notification): object {
   if (type !== "requests.grouped") {
     const headline =
       type === "run.failed" ? `A run of plan ${data.id} failed` : HEADLINES[data.request](data.id);
-    return { text: linkTo(data.url, headline), blocks: blocksOf(headline, data, data.environment), ...quiet };
+    return { text: linkTo(data.url, headline), blocks: blocksOf(headline, data), ...quiet };
   }
-  const { count: total, perHour, requests, url, environment } = data;
+  const { count: total, perHour, requests, url } = data;
   const text = linkTo(url, count(total, "more request waits", "more requests wait"));
-  const why = `Environment ${inert(environment)} is over its approval budget of ${perHour} an hour, so messages are grouped.`;
+  const why = `Environment ${placeWords(data)} is over its approval budget of ${perHour} an hour, so messages are grouped.`;
   const lines = requests.map(({ id, title }) => section(plain(`${id}: “${inert(title)}”`)));
   const rest = total > requests.length ? [section(plain(`and ${total - requests.length} more`))] : [];
   return { text, blocks: [markup(`*${text}*`), section(plain(why)), ...lines, ...rest], ...quiet };

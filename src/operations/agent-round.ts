@@ -2,14 +2,14 @@ import { activeScopes } from "../approvals/active-scopes.js";
 import type { Deps } from "../deps.js";
 import { remainingSteps } from "../review/outcome.js";
 import type { Finding } from "../state/finding.js";
+import { draftOf } from "../state/goal-check.js";
 import { loadPlan } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
-import { sha256 } from "../util/digest.js";
 import { InputError, messageOf, RefusedError } from "../util/errors.js";
 import { copyJson, type Json } from "../util/json.js";
 import { listed } from "../util/words.js";
 import { isMidElement, resolveAddition, whoApproves, whyClosed } from "./added-steps.js";
-import { resolveContext } from "./documents.js";
+import { actorOf, resolveContext } from "./documents.js";
 import { askOrCover } from "./submit.js";
 
 // A live agent's next round. It meets the same checks, limit and review as one by the built-in planner.
@@ -50,10 +50,10 @@ export async function addSteps(
   findings: Finding[],
 ): Promise<PlanState> {
   const state = await loadPlan(deps, id);
-  const context = await resolveContext(deps, state.resolved.agent.name);
-  const scopes = await activeScopes(deps);
+  const context = await resolveContext(deps, actorOf(state.resolved));
+  const scopes = await activeScopes(deps, state);
   const steps = copySteps(given);
-  const draft = sha256(JSON.stringify(steps));
+  const draft = draftOf(steps);
   await deps.journal.commit([state], (transaction) => {
     deps.trust.verify(state);
     if (state.goalCheck?.kind === "continued" && state.goalCheck.draft === draft) return;

@@ -1,4 +1,6 @@
-import { addSignature, checkAnswer, signAnswer, stop, type SignOptions } from "../approvals/decide.js";
+import { addSignature, checkAnswer, signAnswer, type SignOptions } from "../approvals/decide.js";
+import { checkTenant } from "../approvals/signatory.js";
+import { stop, type StopOptions } from "../approvals/stop.js";
 import type { Deps } from "../deps.js";
 import { askAboutUnmadeCleanUp, endAfterAnswer, endIfUndone, endOrAsk } from "../executor/end-run.js";
 import { executeUnlessBusy } from "../executor/execute.js";
@@ -66,7 +68,8 @@ export async function answer(
   reason?: string,
 ): Promise<AnyState> {
   const state = await currentState(deps, id);
-  const { digest, readMs } = options ?? {};
+  const { digest, readMs, as: user } = options ?? {};
+  checkTenant(state, user ?? {});
   const now = deps.clock();
   if (given.action === "approve" && neededNobody(state, now) && digest === state.digest) return state;
   checkAnswer(state, digest, given, now);
@@ -123,10 +126,10 @@ export async function stopAndCleanUp(
   id: string,
   status: "rejected" | "cancelled",
   reason: string,
-  digest?: string,
+  options: StopOptions,
 ): Promise<AnyState> {
   // Stopping must work even where a signature no longer verifies, so recovery waits for the clean-up.
   const state = await loadState(deps, id);
-  await stop(deps, state, status, reason, digest);
+  await stop(deps, state, status, reason, options);
   return cleanUpIfStopped(deps, state);
 }

@@ -23,7 +23,7 @@ import {
   type ResolvedAddition,
 } from "./added-steps.js";
 import { Consultation, type ConsultOptions } from "./consult.js";
-import { resolveContext } from "./documents.js";
+import { actorOf, resolveContext } from "./documents.js";
 import { editableDocument } from "./editing.js";
 import { MaskedPlan } from "./masked-plan.js";
 import { usableTools } from "./resolve-plan.js";
@@ -102,7 +102,7 @@ async function askModel(
   options: ConsultOptions,
 ): Promise<Verdict> {
   const { state, deps } = session;
-  const context = await resolveContext(deps, state.resolved.agent.name);
+  const context = await resolveContext(deps, actorOf(state.resolved));
   const run = await reportOf(session, cause);
   let addition: ResolvedAddition | undefined;
   const validate = (document: unknown): Problem[] => {
@@ -134,7 +134,7 @@ async function record(
   const { deps } = session;
   const approver =
     check?.kind === "continued" ? whoApproves(session.state, { added: check.added, asks }) : "policy";
-  const scopes = approver === "scope" ? await activeScopes(deps) : [];
+  const scopes = approver === "scope" ? await activeScopes(deps, session.state) : [];
   const { request } = consultation;
   const events = consultation.takeEvents();
   await session.commit((transaction) => {
@@ -184,7 +184,7 @@ export async function checkGoal(
   if (cause === undefined) return { ...stop, isUnchecked: !state.isExpired(deps.clock()) };
 
   const { origin, resolved, spend: spent } = state;
-  const account = { agent: resolved.agent.name, spent, budget: budgetOf(session.facts(deps.clock())) };
+  const account = { actor: actorOf(resolved), spent, budget: budgetOf(session.facts(deps.clock())) };
   const consultation = new Consultation(deps, account, origin.request!, [
     ...(origin.findings ?? []),
     ...resultsOf(state),

@@ -7,6 +7,7 @@ import type { Account } from "../policy/meter.js";
 import type { PlanEvent } from "../state/events.js";
 import type { Finding } from "../state/finding.js";
 import { InputError } from "../util/errors.js";
+import type { Actor } from "./documents.js";
 
 /** Puts the model's question to the person. Nothing, or an empty answer, means that there is none. */
 export type OnQuestion = (
@@ -37,12 +38,12 @@ export class Consultation {
   /** `request` is the person's own words, and grows with each answer. `earlier` is what has been read for them. */
   constructor(
     private readonly deps: Deps,
-    { agent, spent, budget }: { agent: string; spent: Spend; budget?: Budget },
+    { actor, spent, budget }: { actor: Actor; spent: Spend; budget?: Budget },
     public request: string,
     private readonly earlier: readonly Finding[] = [],
   ) {
     this.#before = { ...spent };
-    this.investigation = new Investigation(deps, agent, spent, DEFAULT_LIMITS.planningCalls, budget);
+    this.investigation = new Investigation(deps, actor, spent, DEFAULT_LIMITS.planningCalls, budget);
     this.investigation.recall(request, earlier);
   }
 

@@ -1,11 +1,13 @@
 import type { Deps } from "../deps.js";
 import { PHASES, type PlanDocument, type Written } from "../plan/document.js";
+import { ownerOf, type Owner } from "../plan/owner.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { ParsedScope } from "../plan/scope-document.js";
 import { parseSource, SourceFile } from "../plan/source-file.js";
 import { PATIENCE_MS } from "../tools/toolbox.js";
 import { InputError, type Problem } from "../util/errors.js";
 import { isObject, stringsIn, type Json } from "../util/json.js";
+import { parseOwner, type OwnerOptions } from "./ownership.js";
 import { resolvePlan, type Resolution, type ResolveContext } from "./resolve-plan.js";
 
 /** A document as an object, as JSON or YAML text, or as `readSource` read it. */
@@ -27,21 +29,34 @@ function toolsNamedIn(part: unknown): string[] {
   return [...(typeof part.tool === "string" ? [part.tool] : []), ...parts.flatMap(toolsNamedIn)];
 }
 
-function contextNow(deps: Deps, agent: string): ResolveContext {
+/** Who acts, and for whom. */
+export type Actor = Owner & { agent: string };
+
+export function actorOf(resolved: ResolvedPlan): Actor {
+  return { agent: resolved.agent.name, ...ownerOf(resolved) };
+}
+
+/** Throws InputError. */
+export function parseActor(deps: Deps, options: OwnerOptions & { agent?: string | undefined }): Actor {
+  return { agent: deps.chooseAgent(options.agent), ...parseOwner(deps, options) };
+}
+
+function contextNow(deps: Deps, actor: Actor): ResolveContext {
   const whyMissing = (name: string): string | undefined => deps.toolbox.whyMissing(name);
-  return { ...deps.factsOf(agent), setting: deps.settingOf(agent), whyMissing };
+  const { agent } = actor;
+  return { ...deps.factsOf(agent), setting: { ...deps.settingOf(agent), ...ownerOf(actor) }, whyMissing };
 }
 
 /** For a model, which may use any tool that is up. */
-export async function resolveContext(deps: Deps, agent: string): Promise<ResolveContext> {
+export async function resolveContext(deps: Deps, actor: Actor): Promise<ResolveContext> {
   await deps.toolbox.load();
-  return contextNow(deps, agent);
+  return contextNow(deps, actor);
 }
 
 /** For a document that is written already. Throws the error of a server that its steps use. */
 export async function documentContext(
   deps: Deps,
-  agent: string,
+  actor: Actor,
   { value }: SourceFile,
 ): Promise<ResolveContext> {
   const { toolbox } = deps;
@@ -55,7 +70,7 @@ export async function documentContext(
   // A faulty tool is reported with its place in the document.
   const down = named.map((name) => toolbox.outageOf(name)).find(Boolean);
   if (down) throw down;
-  return contextNow(deps, agent);
+  return contextNow(deps, actor);
 }
 
 export function invalid(
@@ -94,7 +109,7 @@ export function resolveSource(deps: Deps, source: SourceFile, context: ResolveCo
   return resolution as ValidResolution;
 }
 
-export interface DocumentOptions {
+export interface DocumentOptions extends Omit<OwnerOptions, "requester"> {
   agent?: string;
   params?: Record<string, unknown>;
 }
@@ -102,11 +117,11 @@ export interface DocumentOptions {
 export async function resolveInput(
   deps: Deps,
   input: DocumentInput,
-  { agent, params }: DocumentOptions,
+  options: DocumentOptions,
   byModel = false,
 ): Promise<ValidResolution> {
-  const [name, source] = [deps.chooseAgent(agent), await sourceOf(input)];
+  const [actor, source] = [parseActor(deps, options), await sourceOf(input)];
   // A model is told of a server that is down as it is told of any other problem.
-  const context = await (byModel ? resolveContext(deps, name) : documentContext(deps, name, source));
-  return resolveSource(deps, source, { ...context, params, byModel });
+  const context = await (byModel ? resolveContext(deps, actor) : documentContext(deps, actor, source));
+  return resolveSource(deps, source, { ...context, params: options.params, byModel });
 }

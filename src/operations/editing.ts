@@ -172,11 +172,23 @@ function raisedBudget(
   );
 }
 
+/** A parameter got its value when the plan was submitted, so another default would be shown and change nothing. */
+function idleDefaults({ resolved }: PlanState, { params = {} }: PlanDocument): Problem[] {
+  return Object.entries(params).flatMap(([name, { default: wanted }]) => {
+    const [value, before] = [own(resolved.params, name), own(resolved.document.params, name)?.default];
+    const isIdle =
+      wanted !== undefined && value !== undefined && !jsonEqual(wanted, before) && !jsonEqual(wanted, value);
+    const message =
+      "has its value already, so another default would change nothing; edit the steps that use it";
+    return isIdle ? { path: ["params", name, "default"], field: `parameter ${name}`, message } : [];
+  });
+}
+
 /** Carries the signed exceptions over to an edited plan, and finds what of the edit could not take effect. */
 export function carryOver(state: PlanState, edited: ResolvedPlan, context: ResolveContext): Problem[] {
   const { document } = edited;
   const after = new Map(Array.from(walkSteps(document), (placed) => [placed.step.id, placed]));
-  const problems = raisedBudget(state, document, context);
+  const problems = [...raisedBudget(state, document, context), ...idleDefaults(state, document)];
   const listOf = ({ step, group }: PlacedStep): unknown => (group?.step ?? step).forEach;
   for (const before of walkSteps(state.resolved.document)) {
     const { id, tool, exceptions } = before.step;

@@ -4,7 +4,7 @@ import { MASKED } from "../plan/masked-text.js";
 import type { ShownDetails } from "../state/details.js";
 import { loadScope, loadState } from "../state/load.js";
 import type { ScopeState } from "../state/scope-state.js";
-import { fillDetails, withoutDetails } from "../store/details.js";
+import { fillDetails, NO_DETAILS, withoutDetails } from "../store/details.js";
 import type { Details } from "../store/stream.js";
 import { PATIENCE_MS } from "../tools/toolbox.js";
 import { InfrastructureError, messageOf, RefusedError } from "../util/errors.js";
@@ -25,7 +25,7 @@ export async function fillInDetails(deps: Deps, ids: readonly string[]): Promise
     } catch (error) {
       if (!(error instanceof RefusedError)) throw error;
       deps.logger.warn({ id }, `A list's filters cannot find ${id}. ${error.message}`);
-      found.set(id, { shown: {}, texts: [id], tools: [], signers: [] });
+      found.set(id, { ...NO_DETAILS, texts: [id] });
     }
   }
   if (found.size > 0) await deps.journal.driver.write(fillDetails(found), false);

@@ -1,3 +1,5 @@
+import { awaits } from "../approvals/awaited.js";
+import { parseUser, type User } from "../approvals/user.js";
 import type { Deps } from "../deps.js";
 import { paramTexts, type ShownDetails } from "../state/details.js";
 import type { PlanSummary } from "../state/listing.js";
@@ -9,6 +11,7 @@ import { lapsedHolders, markAbandoned } from "../store/leases.js";
 import { dueStreams, listStreams, PAGE_SIZE, type ListedStream, type ListFilter } from "../store/listings.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import type { JsonObject } from "../util/json.js";
+import { optionalName } from "../util/names.js";
 import { currentState } from "./answers.js";
 import {
   fillInAllDetails,
@@ -18,14 +21,18 @@ import {
   type ScopeStanding,
 } from "./list-details.js";
 
-export type Listed = Pick<ListedStream, "id" | "waiting" | "createdAt" | "expiresAt"> & {
+export type Listed = Pick<ListedStream, "id" | "tenant" | "waiting" | "createdAt" | "expiresAt"> & {
+  requester: string;
   signedBy: string[];
 } & (
     | ({ kind: "plan"; status: PlanStatus; params: JsonObject; key: string | undefined } & PlanSummary)
     | ({ kind: "scope"; status: ScopeStatus } & ScopeSummary & ScopeStanding)
   );
 
-type Filter = ListFilter<PlanStatus | ScopeStatus>;
+export interface Filter extends ListFilter<PlanStatus | ScopeStatus> {
+  /** Only the requests that this user's signature would take further, in the user's tenant. */
+  waitingFor?: User | undefined;
+}
 
 /** Stores the requests and statuses that time alone, or a process's death, has brought about. */
 export async function raiseDueRequests(deps: Deps): Promise<void> {
@@ -46,7 +53,7 @@ export async function raiseDueRequests(deps: Deps): Promise<void> {
 }
 
 function checkTexts(filter: Filter): void {
-  for (const key of ["text", "key", "tool", "signer"] as const)
+  for (const key of ["text", "key", "tool", "signer", "requester", "conversation"] as const)
     if (filter[key] !== undefined && typeof filter[key] !== "string")
       throw new InputError(`${key} must be text.`);
 }
@@ -55,7 +62,7 @@ function entryOf(deps: Deps, row: ListedStream, filter: Filter): Listed {
   const { summary, details: stored, key: storedKey, hasTextAsKey, ...rest } = row;
   const details = stored as ShownDetails;
   const signedBy = [...new Set(details.signers?.map((signer) => deps.trust.nameOf(signer)))];
-  const entry = { ...rest, ...(summary as object), signedBy };
+  const entry = { ...rest, ...(summary as object), requester: details.requester?.name ?? "", signedBy };
   if (row.kind === "scope") return entry as Listed;
   // Version 0.1.0 stored only a key's hash. A filter that finds such a row has told the key.
   const key = storedKey ?? filter.key ?? (hasTextAsKey ? filter.text : undefined);
@@ -75,7 +82,7 @@ function shows(entry: Listed, text: string): boolean {
   return [entry.id, ...texts].some((each) => searchForm(each).includes(searchForm(text)));
 }
 
-async function readPage(deps: Deps, filter: Filter): Promise<Listed[]> {
+async function readPage(deps: Deps, filter: Filter): Promise<ListedStream[]> {
   const { driver } = deps.journal;
   const signers = filter.signer === undefined ? undefined : deps.trust.keysOf(filter.signer);
   const rows = await driver.read(listStreams({ ...filter, signers }, deps.clock(), driver.dialect));
@@ -83,21 +90,27 @@ async function readPage(deps: Deps, filter: Filter): Promise<Listed[]> {
     deps,
     rows.filter(({ details }) => !details).map(({ id }) => id),
   );
-  return rows.map((row) =>
-    entryOf(deps, { ...row, details: row.details ?? filled.get(row.id)!.shown }, filter),
-  );
+  return rows.map((row) => ({ ...row, details: row.details ?? filled.get(row.id)!.shown }));
 }
 
-export async function list(deps: Deps, filter: Filter): Promise<Listed[]> {
-  checkTexts(filter);
-  const { text, tool, signer, limit = PAGE_SIZE } = filter;
+export async function list(deps: Deps, given: Filter): Promise<Listed[]> {
+  checkTexts(given);
+  const user = given.waitingFor === undefined ? undefined : parseUser("waitingFor", given.waitingFor);
+  const tenant = optionalName("tenant", given.tenant) ?? user?.tenant;
+  if (tenant !== (user?.tenant ?? tenant)) return [];
+  const filter = { ...given, tenant, waiting: user ? true : given.waiting };
+  const { text, tool, signer, requester, limit = PAGE_SIZE } = filter;
   await raiseDueRequests(deps);
-  if (text || tool !== undefined || signer !== undefined) await fillInAllDetails(deps);
+  if (text || (tool ?? signer ?? requester) !== undefined) await fillInAllDetails(deps);
 
   const found: Listed[] = [];
   for (let { before } = filter, isFull = true; isFull;) {
     const page = await readPage(deps, { ...filter, before });
-    for (const entry of page) if (found.length < limit && (!text || shows(entry, text))) found.push(entry);
+    for (const row of page) {
+      if (user && !awaits(deps.trust, row.details as ShownDetails, user, deps.clock())) continue;
+      const entry = entryOf(deps, row, filter);
+      if (found.length < limit && (!text || shows(entry, text))) found.push(entry);
+    }
     before = page.at(-1)?.id;
     isFull = page.length === limit && found.length < limit;
   }

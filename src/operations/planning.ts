@@ -8,11 +8,21 @@ import type { PlanState } from "../state/plan-state.js";
 import { InputError, RefusedError, type Problem } from "../util/errors.js";
 import type { Json, JsonObject } from "../util/json.js";
 import { checkWords, Consultation, type ConsultOptions } from "./consult.js";
-import { resolveContext, resolveSource, sourceOf, tryResolve, type ValidResolution } from "./documents.js";
+import {
+  actorOf,
+  parseActor,
+  resolveContext,
+  resolveSource,
+  sourceOf,
+  tryResolve,
+  type ValidResolution,
+} from "./documents.js";
 import { editableDocument } from "./editing.js";
 import { MaskedPlan } from "./masked-plan.js";
+import { requesterOf, type RequesterOptions } from "./ownership.js";
 import { usableTools } from "./resolve-plan.js";
 import {
+  checkSameContext,
   findByKey,
   keyInUse,
   spentBefore,
@@ -39,7 +49,7 @@ async function draft(
   options: ConsultOptions,
 ): Promise<Pick<Revision, "resolution" | "check">> {
   const context = {
-    ...(await resolveContext(deps, consultation.investigation.agent)),
+    ...(await resolveContext(deps, consultation.investigation)),
     byModel: true,
     earlierReads: revise?.document.reads,
   };
@@ -81,20 +91,20 @@ async function draft(
   }
 }
 
-export async function plan(
-  deps: Deps,
-  goal: string,
-  { agent, key, follows, ...options }: PlanOptions,
-): Promise<PlanState> {
+export async function plan(deps: Deps, goal: string, options: PlanOptions): Promise<PlanState> {
+  const { key, follows } = options;
   await deps.toolbox.load();
   checkWords(deps, goal, "goal");
-  const existing = await findByKey(deps, key);
+  const [actor, requester] = [parseActor(deps, options), requesterOf(deps, options)];
+  const existing = await findByKey(deps, key, actor);
   if (existing) {
     const { original } = existing;
-    if (original.document.goal === goal && original.agent.name === deps.chooseAgent(agent)) return existing;
-    throw keyInUse(key, existing, "another goal or agent");
+    if (original.document.goal !== goal || original.agent.name !== actor.agent)
+      throw keyInUse(key, existing, "another goal or agent");
+    checkSameContext(key, existing, actor);
+    return existing;
   }
-  const account = { agent: deps.chooseAgent(agent), spent: await spentBefore(deps, follows) };
+  const account = { actor, spent: await spentBefore(deps, follows, actor) };
   const consultation = new Consultation(deps, account, goal);
   const drafted = await draft(deps, consultation, { goal }, options);
   const { findings, denials, spend } = consultation.investigation;
@@ -105,7 +115,7 @@ export async function plan(
     findings,
     follows,
   };
-  return storePlan(deps, { ...drafted, origin, spend, denials }, key);
+  return storePlan(deps, { ...drafted, origin, requester, spend, denials }, key);
 }
 
 /** Plans again with a person's feedback. The result is the plan's next revision. */
@@ -113,7 +123,7 @@ export async function revise(
   deps: Deps,
   id: string,
   feedback: string,
-  options: ConsultOptions,
+  options: ConsultOptions & RequesterOptions,
 ): Promise<PlanState> {
   const state = await loadPlan(deps, id);
   const { origin, resolved } = state;
@@ -129,7 +139,7 @@ export async function revise(
   const request = `${earlier}\n${checkWords(deps, feedback, "feedback")}`.trim();
   const consultation = new Consultation(
     deps,
-    { agent: resolved.agent.name, spent: state.spend },
+    { actor: actorOf(resolved), spent: state.spend },
     request,
     origin.findings,
   );
@@ -151,6 +161,7 @@ export async function revise(
       findings,
       follows: origin.follows,
     },
+    requester: requesterOf(deps, options, state.requester),
     spend,
     denials: investigation.denials,
     feedback,

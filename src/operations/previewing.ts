@@ -1,13 +1,16 @@
 import { isLost } from "../authorizer/lookahead.js";
 import type { Deps } from "../deps.js";
-import type { Block, CallStep } from "../divergence/compiled-plan.js";
+import { CompiledPlan, type Block, type CallStep } from "../divergence/compiled-plan.js";
 import type { Preview, PreviewedWrite } from "../divergence/preview.js";
 import { rowKeyOf } from "../divergence/shown-values.js";
 import type { ShownValues } from "../divergence/step-states.js";
-import { dryRun, type DryRun } from "../executor/dry-run.js";
+import { dryRun, writesAhead, type DryRun } from "../executor/dry-run.js";
 import { asForeseen } from "../executor/foreseen.js";
 import { fileKeyOf, pinnedPathsOf, type PinnedFile } from "../plan/pinned-file.js";
+import { progressUnder } from "../review/remaining-work.js";
+import { amendedPlan } from "../state/amend.js";
 import type { PlanState } from "../state/plan-state.js";
+import type { Request } from "../state/request.js";
 import type { Foreseen, RepeatsChoice, Shown } from "../state/shown.js";
 import { own } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";
@@ -99,6 +102,19 @@ function filesOf({ facts, preview }: DryRun, { files: held }: PlanState): Pinned
   return [...files.values()];
 }
 
+/** The writes that are left once these calls are dropped, with whatever needs them. */
+function writesWithout(
+  { facts: { state, tools }, preview }: DryRun,
+  dropped: readonly Foreseen[],
+): PreviewedWrite[] {
+  const divergences = dropped.map(({ divergence }) => divergence);
+  const skip: Request = { type: "amendment", digest: "", divergences, patch: [] };
+  const progress = progressUnder(state, new CompiledPlan(amendedPlan(state.plan, skip, "skip")));
+  const placeOf = ({ step, element }: PreviewedWrite): string => `${step} ${element}`;
+  const left = new Set(writesAhead({ progress, toolOf: ({ tool }) => tools.get(tool) }).map(placeOf));
+  return preview.writes.filter((write) => left.has(placeOf(write)));
+}
+
 export interface PreviewChoices {
   admit: boolean;
   repeats: RepeatsChoice;
@@ -121,6 +137,7 @@ export async function previewPlan(
   preview.divergences = preview.divergences.filter(({ kind }) => kind !== "content");
   const calls = preview.divergences.flatMap((each) => asForeseen(each, facts.state.progress) ?? []);
   const [values, files] = [valuesOf(run, calls), filesOf(run, state)];
+  if (calls.length > 0 && !choices.admit) preview.writes = writesWithout(run, calls);
   const shown: Shown = {
     ...(Object.keys(values).length > 0 && { values }),
     ...(calls.length > 0 && { outside: { action: choices.admit ? "admit" : "drop", calls } }),

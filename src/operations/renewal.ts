@@ -1,4 +1,4 @@
-import { stop } from "../approvals/decide.js";
+import { stop } from "../approvals/stop.js";
 import type { Deps } from "../deps.js";
 import { mayNeedRecovery } from "../executor/recovery.js";
 import { loadState } from "../state/load.js";
@@ -7,10 +7,11 @@ import { wholeRequest } from "../state/request.js";
 import { unfinishedStreams } from "../store/listings.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import { currentState } from "./answers.js";
+import { requesterOf, type RequesterOptions } from "./ownership.js";
 
 // Plans whose approval no longer counts, because it has run out or the store has gone back in time.
 
-export async function renew(deps: Deps, id: string): Promise<PlanState> {
+export async function renew(deps: Deps, id: string, options: RequesterOptions): Promise<PlanState> {
   const state = await currentState(deps, id);
   if (state.kind === "scope") throw new InputError(`${id} is a scope. Request it again instead.`);
   await deps.journal.commit([state], (transaction) => {
@@ -23,7 +24,7 @@ export async function renew(deps: Deps, id: string): Promise<PlanState> {
       );
     const why = state.whyNotRenewable ?? (mayNeedRecovery(state) && "a call of it is still under way");
     if (why) throw new RefusedError("state", `Plan ${id} cannot be renewed: ${why}.`);
-    transaction.append(state, { type: "renewed", requester: deps.trust.localRequester() });
+    transaction.append(state, { type: "renewed", requester: requesterOf(deps, options, state.requester) });
     // A call in doubt must stay in sight, so a request that stands before one does not run out.
     const expiresAt = state.inDoubt.length > 0 ? undefined : now + deps.requestMs;
     transaction.append(state, { type: "requested", request: { ...wholeRequest(state), expiresAt } });

@@ -109,7 +109,7 @@ export async function exportRequest(deps: Deps, id: string): Promise<RequestFile
     quorum: structuredClone(deps.config.quorum ?? []),
     approvalMs: deps.approvalMs,
     budget: structuredClone(deps.agents.find(({ name }) => name === state.resolved.agent.name)?.budget),
-    requests: await requestRate(deps),
+    requests: await requestRate(deps, state),
     journal,
   };
 }

@@ -3,6 +3,7 @@ import { CompiledPlan, type CallStep } from "../divergence/compiled-plan.js";
 import { ProgressTracker, type Progress } from "../divergence/progress.js";
 import { StepStatesWriter } from "../divergence/step-states.js";
 import { walkSteps } from "../plan/document.js";
+import type { Owner } from "../plan/owner.js";
 import { pinnedPathsOf, type PinnedFile, type ReadFile } from "../plan/pinned-file.js";
 import type { ResolvedPlan, Setting } from "../plan/resolved-plan.js";
 import { isAbove, type Contracts, type ToolContract } from "../plan/tool-contract.js";
@@ -14,7 +15,7 @@ import { memoFor } from "../util/maps.js";
 export interface ResolveContext {
   tools: Contracts;
   policy: Policy;
-  setting: Setting;
+  setting: Setting & Owner;
   now: number;
   readFile: ReadFile;
   params?: unknown;

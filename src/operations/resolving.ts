@@ -1,5 +1,6 @@
 import { checkAnswer } from "../approvals/decide.js";
 import { checkResult } from "../approvals/given-result.js";
+import { checkTenant } from "../approvals/signatory.js";
 import type { Deps } from "../deps.js";
 import type { AnyState } from "../state/load.js";
 import type { Answer } from "../state/statement.js";
@@ -68,6 +69,7 @@ export async function resolve(deps: Deps, id: string, options: ResolveCallsOptio
   if (!["done", "retry", "skip"].includes(options.action))
     throw new InputError("The action must be done, retry or skip.");
   const reviewed = await currentState(deps, id);
+  checkTenant(reviewed, options.as ?? {});
   if (reviewed.request && reviewed.request.type !== "outcome")
     throw new RefusedError("state", `No call of ${reviewed.kind} ${id} has an outcome in doubt.`);
   const [first, ...others] = answersOf(deps, reviewed, options);

@@ -2,21 +2,25 @@ import { activeScopes } from "../approvals/active-scopes.js";
 import { checkDigest } from "../approvals/reviewed-digest.js";
 import type { Deps } from "../deps.js";
 import type { Investigation } from "../executor/investigation.js";
+import type { Owner } from "../plan/owner.js";
 import { sameContent, type ResolvedPlan } from "../plan/resolved-plan.js";
 import { linesOfParams } from "../plan/row-lines.js";
 import type { Spend } from "../policy/budget.js";
 import type { GoalCheck, Origin } from "../state/events.js";
 import type { Finding } from "../state/finding.js";
-import { unmetReason } from "../state/goal-check.js";
-import { loadPlan } from "../state/load.js";
+import { draftOf, unmetReason } from "../state/goal-check.js";
+import { loadPlan, notFound } from "../state/load.js";
 import { PlanState } from "../state/plan-state.js";
 import { wholeRequest } from "../state/request.js";
 import type { ScopeState } from "../state/scope-state.js";
+import type { Requester } from "../state/statement.js";
 import { showKey } from "../store/details.js";
 import type { Transaction } from "../store/journal.js";
 import { describeProblem, InputError, RefusedError } from "../util/errors.js";
 import { jsonEqual } from "../util/json.js";
+import { optionalName } from "../util/names.js";
 import {
+  actorOf,
   invalid,
   documentContext,
   resolveInput,
@@ -26,9 +30,10 @@ import {
   type ValidResolution,
 } from "./documents.js";
 import { carryOver } from "./editing.js";
+import { requesterOf, type OwnerOptions, type RequesterOptions } from "./ownership.js";
 import { coverPlan } from "./scope-cover.js";
 
-export interface TaskOptions {
+export interface TaskOptions extends OwnerOptions {
   agent?: string;
   /** Makes a second submission pick up the plan that the first one stored. */
   key?: string;
@@ -42,13 +47,19 @@ export interface SubmitOptions extends TaskOptions {
   author?: Origin["author"];
   /** The person's own words, for the review to trace values to. */
   request?: string;
+  /** For a live agent's plan: the name under which `list` finds it again. */
+  conversation?: string | undefined;
   /** The reads that led to the plan. */
   investigation?: Pick<Investigation, "findings" | "denials" | "spend">;
 }
 
+/** `requester` is who edits, for the log. */
+export type EditOptions = RequesterOptions & { digest: string };
+
 export interface Revision {
   resolution: ValidResolution;
   origin: Origin;
+  requester: Requester;
   spend: Partial<Spend>;
   denials?: Investigation["denials"] | undefined;
   feedback?: string;
@@ -60,8 +71,15 @@ export interface Revision {
 
 const NOTHING_SPENT: Spend = { calls: 0, tokens: 0, costUsd: 0 };
 
-export async function spentBefore(deps: Deps, follows: string | undefined): Promise<Spend> {
-  return follows === undefined ? NOTHING_SPENT : (await loadPlan(deps, follows)).spend;
+export async function spentBefore(
+  deps: Deps,
+  follows: string | undefined,
+  { tenant }: Owner,
+): Promise<Spend> {
+  if (follows === undefined) return NOTHING_SPENT;
+  const earlier = await loadPlan(deps, follows);
+  if (earlier.tenant !== tenant) throw notFound(follows);
+  return earlier.spend;
 }
 
 export function needsApproval({
@@ -91,7 +109,7 @@ export function askOrCover(
 }
 
 async function scopesFor(deps: Deps, { resolution, needsPerson }: Revision): Promise<ScopeState[]> {
-  return needsPerson || !needsApproval(resolution) ? [] : activeScopes(deps);
+  return needsPerson || !needsApproval(resolution) ? [] : activeScopes(deps, resolution.resolved);
 }
 
 /** Appends a revision and what follows from it: a denial, an approval that needs nobody, or a request. */
@@ -102,9 +120,8 @@ function appendRevision(
   revision: Revision,
   scopes: ScopeState[],
 ): void {
-  const { resolution, origin, spend, feedback, needsPerson, check } = revision;
+  const { resolution, origin, requester, spend, feedback, needsPerson, check } = revision;
   const { resolved, denials, asks } = resolution;
-  const requester = deps.trust.localRequester();
 
   transaction.append(state, { type: "submitted", sealed: resolved, requester, origin, feedback });
   if (Object.values(spend).some(Boolean)) transaction.append(state, { type: "spent", ...spend });
@@ -123,8 +140,12 @@ function appendRevision(
   transaction.append(state, { type: "ended", status: reason ? "failed" : "completed", reason });
 }
 
-export async function findByKey(deps: Deps, key: string | undefined): Promise<PlanState | undefined> {
-  const head = key === undefined ? undefined : await deps.journal.head({ key });
+export async function findByKey(
+  deps: Deps,
+  key: string | undefined,
+  { tenant }: Owner,
+): Promise<PlanState | undefined> {
+  const head = key === undefined ? undefined : await deps.journal.head({ key, tenant });
   return head && loadPlan(deps, head.id);
 }
 
@@ -136,7 +157,7 @@ export async function storePlan(deps: Deps, revision: Revision, key: string | un
     appendRevision(transaction, deps, state, revision, scopes);
     if (key !== undefined) transaction.also(showKey(state.id, deps.secrets.hideIn(key)));
   });
-  return isNew ? state : (await findByKey(deps, key))!;
+  return isNew ? state : (await findByKey(deps, key, state))!;
 }
 
 /** Replaces the plan that `state` was loaded with, unless somebody has moved it on since. */
@@ -158,6 +179,11 @@ export function keyInUse(key: string | undefined, { id }: PlanState, difference:
   );
 }
 
+/** The stored plan would otherwise run for one user's request with another's context. */
+export function checkSameContext(key: string | undefined, state: PlanState, { context = {} }: Owner): void {
+  if (!jsonEqual(state.resolved.context ?? {}, context)) throw keyInUse(key, state, "another context");
+}
+
 export async function submit(deps: Deps, input: DocumentInput, options: SubmitOptions): Promise<PlanState> {
   const { author = "person", request, investigation, follows, key } = options;
   const resolution = await resolveInput(deps, input, options, author === "model");
@@ -172,26 +198,35 @@ export async function submit(deps: Deps, input: DocumentInput, options: SubmitOp
       isRead(each) ? each : { ...each, isLogged: true as const },
     ),
     follows,
+    conversation: optionalName("conversation", options.conversation),
+    draft: options.conversation === undefined ? undefined : draftOf(input),
     lines: linesOfParams(options.params),
   };
-  const spend = investigation?.spend ?? (await spentBefore(deps, follows));
+  const { resolved } = resolution;
+  const requester = requesterOf(deps, options);
+  const spend = investigation?.spend ?? (await spentBefore(deps, follows, resolved));
   const state =
-    (await findByKey(deps, key)) ??
-    (await storePlan(deps, { resolution, origin, spend, denials: investigation?.denials }, key));
+    (await findByKey(deps, key, resolved)) ??
+    (await storePlan(deps, { resolution, origin, requester, spend, denials: investigation?.denials }, key));
 
   const { original } = state;
-  const { resolved } = resolution;
   if (original === resolved) return state;
   const isSame =
     original.agent.name === resolved.agent.name &&
     sameContent(original.document, resolved.document) &&
     jsonEqual(original.params, resolved.params);
   if (!isSame) throw keyInUse(key, state, "other steps, parameters or another agent");
+  checkSameContext(key, state, resolved);
   return state;
 }
 
 /** Replaces a plan that waits for a person with their edit of it, which then needs its own signature. */
-export async function edit(deps: Deps, id: string, input: DocumentInput, digest: string): Promise<PlanState> {
+export async function edit(
+  deps: Deps,
+  id: string,
+  input: DocumentInput,
+  options: EditOptions,
+): Promise<PlanState> {
   const state = await loadPlan(deps, id);
   const { request, resolved, origin } = state;
   deps.trust.verify(state);
@@ -202,10 +237,10 @@ export async function edit(deps: Deps, id: string, input: DocumentInput, digest:
       `Plan ${id} is ${state.statusAt(deps.clock())}. Only a plan that waits for approval can be edited.`,
     );
   }
-  checkDigest(state, digest);
+  checkDigest(state, options.digest);
 
   const source = await sourceOf(input);
-  const context = await documentContext(deps, resolved.agent.name, source);
+  const context = await documentContext(deps, actorOf(resolved), source);
   const { params, document } = resolved;
   const resolution = resolveSource(deps, source, { ...context, params, earlierReads: document.reads });
   const problems = carryOver(state, resolution.resolved, context);
@@ -218,6 +253,7 @@ export async function edit(deps: Deps, id: string, input: DocumentInput, digest:
   await storeRevision(deps, state, {
     resolution,
     origin: origin.author === "model" ? { ...origin, drafted: origin.drafted ?? resolved.document } : origin,
+    requester: requesterOf(deps, options),
     spend: {},
     needsPerson: true,
   });

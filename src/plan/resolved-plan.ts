@@ -1,5 +1,6 @@
 import { jsonEqual } from "../util/json.js";
 import type { PlanDocument } from "./document.js";
+import type { Owner } from "./owner.js";
 import type { PinnedFile } from "./pinned-file.js";
 import type { Reversibility, ToolPin } from "./tool-contract.js";
 import type { ValidPlan } from "./validate-plan.js";
@@ -12,7 +13,7 @@ export interface Setting {
 }
 
 /** Everything that an approval covers. Its digest is the plan's digest. */
-export interface ResolvedPlan extends ValidPlan, Setting {
+export interface ResolvedPlan extends ValidPlan, Setting, Owner {
   /** By step, the highest class that its calls may have. */
   classes: Record<string, Reversibility>;
   /** The definitions of the tools that steps call. */

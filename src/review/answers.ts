@@ -1,4 +1,5 @@
-import { asksAboutCompensation, checkAnswer, keepsCleanUp } from "../approvals/decide.js";
+import { checkAnswer } from "../approvals/decide.js";
+import { asksAboutCompensation, keepsCleanUp } from "../approvals/stop.js";
 import type { AnyState } from "../state/load.js";
 import { PlanState } from "../state/plan-state.js";
 import type { Answer } from "../state/statement.js";

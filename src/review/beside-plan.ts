@@ -1,3 +1,4 @@
+import { effectKeyIn } from "../state/effects.js";
 import { needsChoice } from "../state/shown.js";
 import { count } from "../util/words.js";
 import { describeCall } from "./calls.js";
@@ -23,9 +24,17 @@ export function besidePlan(
     ({ statement: { answer } }) =>
       answer.preview !== shown?.digest || answer.repeats !== (choice ?? answer.repeats),
   );
+  const isChoiceOpen = choice === undefined && needsChoice(repeats);
+  // What is dropped is not sent again, whatever the choice.
+  const dropped = new Set(
+    admits ? [] : outside?.calls.map(({ divergence }) => effectKeyIn(divergence, state.resolved)?.key),
+  );
+  const decided = [...(previewInForce(state, context)?.repeats ?? [])].filter(
+    ([key, { copies }]) => isChoiceOpen || copies !== undefined || !dropped.has(key),
+  );
   return {
     headline: [
-      ...repeatSentences(previewInForce(state, context)?.repeats ?? new Map(), choice),
+      ...repeatSentences(new Map(decided), isChoiceOpen),
       ...(outside
         ? [
             `${count(outside.calls.length, "call is", "calls are")} OUT OF BOUNDS. Approving ${admits ? `ADMITS ${them}` : `drops ${them}, and whatever needs ${them}`}.`,
@@ -51,7 +60,7 @@ export function besidePlan(
         calls: repeats.length,
         plans: [...new Set(repeats.map(({ plan }) => plan))],
         choice,
-        needsChoice: choice === undefined && needsChoice(repeats),
+        needsChoice: isChoiceOpen,
       },
     }),
     ...(outside && { outside: { calls: outside.calls.length, action: outside.action } }),

@@ -1,4 +1,5 @@
 import { isAuthentic } from "../approvals/signature.js";
+import { claimedName } from "../approvals/trust.js";
 import type { AnyState } from "../state/load.js";
 import type { ReviewContext } from "./context.js";
 import type { ReviewFact } from "./review.js";
@@ -10,7 +11,7 @@ export function commentFacts(state: AnyState, { trust }: ReviewContext): ReviewF
     .filter((signature) => signature.statement.comment !== undefined && isAuthentic(signature))
     .map(({ statement }) => {
       const about = statement.revision < state.revision ? `, on revision ${statement.revision}` : "";
-      const name = trust?.nameOf(statement) ?? statement.approver;
+      const name = trust?.nameOf(statement) ?? claimedName(statement);
       return { label: "Comment", text: `${name}${about}: ${literal(statement.comment)}` };
     });
 }

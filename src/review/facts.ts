@@ -1,4 +1,4 @@
-import type { QuorumStatus } from "../approvals/trust.js";
+import { claimedName, type QuorumStatus } from "../approvals/trust.js";
 import { runBudget, type Budget } from "../policy/budget.js";
 import type { AnyState } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
@@ -93,7 +93,7 @@ export function signingFacts(
   quorum: QuorumStatus[],
   context: ReviewContext,
 ): ReviewFact[] {
-  const { agent, environment } = state.resolved;
+  const { agent, environment, tenant, context: values } = state.resolved;
   const { now, approvalMs } = context;
   const expiresAt = outlastsApproval(state.request) ? undefined : state.expiresAt;
   const lasts =
@@ -102,10 +102,12 @@ export function signingFacts(
       : "";
   const isSigned = state.kind === "scope" || state.approval !== undefined;
   const signers = state.grants.flatMap(({ signatures }) =>
-    signatures.map(({ statement }) => statement.approver),
+    signatures.map(({ statement }) => claimedName(statement)),
   );
   return factsOf([
     ["Agent", `${agent.name}, version ${agent.version}, in the environment ${environment}`],
+    ["Tenant", tenant],
+    [state.kind === "plan" ? "Context" : "Only in context", values && literal(values)],
     ["Asked by", state.requester.name],
     [type === "none" && isSigned ? "Signed by" : "Signed before", listed([...new Set(signers)])],
     [

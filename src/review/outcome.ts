@@ -1,4 +1,5 @@
 import { wasCutShort } from "../divergence/unfinished.js";
+import { ownerOf, type Owner } from "../plan/owner.js";
 import type { ScopeDocument } from "../plan/scope-document.js";
 import type { Spend } from "../policy/budget.js";
 import { accountOf, type CallAccount } from "../state/account.js";
@@ -32,7 +33,7 @@ export interface FailedCall {
 }
 
 /** Where a plan stands. */
-export interface Outcome {
+export interface Outcome extends Owner {
   id: string;
   kind: "plan";
   status: PlanStatus;
@@ -41,6 +42,7 @@ export interface Outcome {
   revision: number;
   goal: string;
   agent: string;
+  requester: string;
   approvedBy?: Approval["by"];
   request?: Request;
   /** For a request about an outcome, the actions that `resolve` takes now. */
@@ -70,12 +72,13 @@ export interface Outcome {
   expiresAt?: number;
 }
 
-export interface ScopeOutcome {
+export interface ScopeOutcome extends Owner {
   id: string;
   kind: "scope";
   status: ScopeStatus;
   digest: string;
   agent: string;
+  requester: string;
   document: ScopeDocument;
   request?: Request;
   expiresAt?: number;
@@ -141,6 +144,11 @@ function goalOf({
   return reason ? { goalCheck: "unchecked", unchecked: `the goal was not checked: ${reason}` } : {};
 }
 
+function partiesOf({ requester, resolved }: PlanState | ScopeState): Owner & { requester: string } {
+  const { tenant, context } = resolved;
+  return { requester: requester.name, ...ownerOf({ tenant, context: context && structuredClone(context) }) };
+}
+
 export function outcomeOf(state: PlanState, now: number): Outcome {
   const { id, digest, revision, resolved, calls, expiresAt } = state;
   const request = state.requestAt(now);
@@ -168,6 +176,7 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
     revision,
     goal: resolved.document.goal,
     agent: resolved.agent.name,
+    ...partiesOf(state),
     ...(state.approval && state.request?.type !== "plan" && { approvedBy: state.approval.by }),
     ...(request && { request: structuredClone(request) }),
     ...(request?.type === "outcome" && {
@@ -203,5 +212,16 @@ export function scopeOutcomeOf(state: ScopeState, now: number): ScopeOutcome {
   });
   const { agent, document } = resolved;
   const status = state.statusAt(now);
-  return { id, kind: "scope", status, digest, agent: agent.name, document, request, expiresAt, usage };
+  return {
+    id,
+    kind: "scope",
+    status,
+    digest,
+    agent: agent.name,
+    ...partiesOf(state),
+    document,
+    request,
+    expiresAt,
+    usage,
+  };
 }

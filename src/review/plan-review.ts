@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { keepsCleanUp } from "../approvals/stop.js";
 import { isLost } from "../authorizer/lookahead.js";
 import { CompiledPlan } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
@@ -12,7 +13,6 @@ import type { PlanState } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
 import { own } from "../util/json.js";
 import { count, listed } from "../util/words.js";
-import { keepsCleanUp } from "../approvals/decide.js";
 import { answersTo } from "./answers.js";
 import { besidePlan } from "./beside-plan.js";
 import { describeCall } from "./calls.js";
@@ -150,7 +150,7 @@ function amendment(context: PlanContext, request: Request): Matter {
       ...(isDenied
         ? ["A call is DENIED by policy, so this cannot be approved."]
         : worstCase(direct, "Approving admits", "")),
-      ...(isDenied ? [] : admittedRepeatSentences(context.repeated, state.signedPreview?.choice)),
+      ...(isDenied ? [] : admittedRepeatSentences(context.repeated, state.signedPreview)),
       ...worstCase(totalsOf(resigned), "Approving signs again at most"),
       ...(isDeepStrictEqual({ ...totals, reads: 0 }, { ...direct, reads: 0 })
         ? []

@@ -1,10 +1,5 @@
-import {
-  isSettled,
-  needsChoice,
-  type Repeat,
-  type RepeatsChoice,
-  type SignedPreview,
-} from "../state/shown.js";
+import { isNews } from "../state/effects.js";
+import { isSettled, type Repeat, type SignedPreview } from "../state/shown.js";
 import { getOrCreate } from "../util/maps.js";
 import { count, listed } from "../util/words.js";
 
@@ -30,9 +25,8 @@ function whatOf(repeats: readonly Decided[]): string {
 }
 
 /** What a review's headline says of the calls that other plans have sent. */
-export function repeatSentences(decided: SignedPreview["repeats"], choice: RepeatsChoice): string[] {
+export function repeatSentences(decided: SignedPreview["repeats"], mustChoose: boolean): string[] {
   const all = [...decided.values()];
-  const mustChoose = choice === undefined && needsChoice(all);
   const groups = new Map<string, Decided[]>();
   for (const each of all)
     getOrCreate(groups, `${each.standing} ${each.seen === undefined} ${each.isSent}`, () => []).push(each);
@@ -59,11 +53,14 @@ export function repeatSentences(decided: SignedPreview["repeats"], choice: Repea
     : sentences;
 }
 
-/** The same for the calls that an amendment would admit. `once` still holds them, and the run asks about one that failed. */
-export function admittedRepeatSentences(repeats: readonly Repeat[] = [], choice?: RepeatsChoice): string[] {
-  const told = repeats.filter((each) => each.seen === undefined || isSettled(each));
-  return repeatSentences(
-    new Map(told.map((each) => [each.key, { ...each, isSent: choice !== "skip" && !isSettled(each) }])),
-    "send",
-  );
+/** The same for the calls that an amendment would admit, under what was signed with the plan. */
+export function admittedRepeatSentences(repeats: readonly Repeat[] = [], signed?: SignedPreview): string[] {
+  const decided = repeats.flatMap((each): Decided | [] => {
+    const { isSent, seen = [] } = signed?.repeats.get(each.key) ?? {};
+    if (isSent && !each.seen?.some((mark) => isNews(mark, seen))) return { ...each, isSent };
+    if (each.seen === undefined) return { ...each, isSent: signed?.choice !== "skip" };
+    // `once` holds it, and the run asks about one that failed.
+    return isSettled(each) ? { ...each, isSent: false } : [];
+  });
+  return repeatSentences(new Map(decided.map((each) => [each.key, each])), false);
 }

@@ -7,8 +7,10 @@ import type { Details } from "../store/stream.js";
 import { isObject, scalarsIn, textOf, type Json } from "../util/json.js";
 import { getOrCreate, memoFor } from "../util/maps.js";
 import { count } from "../util/words.js";
+import type { Covered } from "./covered.js";
+import type { Request } from "./request.js";
 import type { Grant } from "./signed-state.js";
-import type { Signature, Statement } from "./statement.js";
+import type { Answer, Requester, Signatory, Signature } from "./statement.js";
 
 // What a list shows of a plan or scope beyond its summary. Masks apply when it is read, as the policy then has them.
 
@@ -25,11 +27,17 @@ export interface ShortParam {
 export interface ShownDetails {
   params?: ShortParam[];
   tools?: Record<string, Pick<ToolPin, "capability">>;
-  signers?: Pick<Statement, "approver" | "publicKey">[];
+  signers?: Signatory[];
+  requester?: Requester;
+  /** For the request that waits: what it would allow, and who has answered it. */
+  open?: { covered: Covered[]; answers: (Signatory & { action: Answer["action"]; expiresAt: number })[] };
 }
 
-interface Signed {
+export interface Detailed {
   readonly id: string;
+  readonly requester: Requester;
+  readonly request: Request | undefined;
+  covered(): Covered[];
   readonly resolved: { tools: Record<string, ToolPin> };
   readonly grants: readonly Grant[];
   readonly signatures: readonly Signature[];
@@ -71,16 +79,21 @@ export function paramTexts(name: string, value: Json): string[] {
   ];
 }
 
-export function detailsOf(
-  { id, resolved, grants, signatures }: Signed,
-  titles: string[],
-  params: ShortParam[] = [],
-): Details {
+function signatoryIn({ statement: { approver, publicKey, as } }: Signature): Signatory {
+  return { approver, publicKey, as };
+}
+
+export function detailsOf(state: Detailed, titles: string[], params: ShortParam[] = []): Details {
+  const { id, resolved, grants, signatures, requester, request } = state;
   // Whoever signed a plan that an edit has replaced has not signed this one.
   const current = [...grants.flatMap((grant) => (grant.isReplaced ? [] : grant.signatures)), ...signatures];
-  const signers = new Map(
-    current.map(({ statement: { approver, publicKey } }) => [publicKey, { approver, publicKey }]),
-  );
+  const signers = [
+    ...new Map(current.map(signatoryIn).map((each) => [`${each.publicKey} ${each.as?.name}`, each])).values(),
+  ];
+  const answers = signatures.map((signature) => {
+    const { answer, expiresAt } = signature.statement;
+    return { ...signatoryIn(signature), action: answer.action, expiresAt };
+  });
   const tools = Object.entries(resolved.tools).map(
     ([name, { capability }]) => [name, { capability }] as const,
   );
@@ -88,10 +101,14 @@ export function detailsOf(
     shown: {
       params,
       tools: Object.fromEntries(tools),
-      signers: [...signers.values()],
+      signers,
+      requester,
+      open: request && { covered: state.covered(), answers },
     } satisfies ShownDetails,
     texts: [id, ...titles, ...params.flatMap(({ name, value }) => paramTexts(name, value))],
     tools: Object.keys(resolved.tools),
-    signers: [...signers.keys()],
+    signers: [...new Set(signers.map(({ publicKey }) => publicKey))],
+    users: signers.flatMap((signer) => signer.as?.name ?? []),
+    requester: requester.name,
   };
 }

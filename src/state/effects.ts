@@ -24,9 +24,10 @@ export interface EffectKey {
 
 type Sent = Pick<Call, "args" | "reversibility"> & Partial<Pick<Call, "unknownArgs">>;
 
-/** A hash that is short enough for an index, and for any service's idempotency key. Each environment has its own. */
-export function keyIn({ environment }: ResolvedPlan, text: string): string {
-  return hash("sha256", `${environment}\n${text}`).slice(0, 32);
+/** A hash that is short enough for an index, and for any service's idempotency key. Each environment and tenant has its own. */
+export function keyIn({ environment, tenant }: ResolvedPlan, text: string): string {
+  const place = tenant === undefined ? environment : JSON.stringify([environment, tenant]);
+  return hash("sha256", `${place}\n${text}`).slice(0, 32);
 }
 
 /** Undefined for a call that may be made any number of times, or that is not known well enough. */
@@ -82,19 +83,21 @@ export function telling(effects: readonly Effect[], { identity }: EffectKey): Ef
     .sort((one, other) => rank(one) - rank(other) || other.at - one.at)[0];
 }
 
-const markOf = ({ plan, call }: Effect, standing: Standing): string => `${plan} ${call} ${standing}`;
+const markOf = ({ plan, call, standing }: Effect): string => `${plan} ${call} ${standing}`;
 
 /** Other plans' calls as they stand now, for a signature or an intent to hold. */
 export function marksOf(effects: readonly Effect[]): string[] {
-  return effects.map((effect) => markOf(effect, effect.standing)).sort();
+  return effects.map(markOf).sort();
 }
 
-/** The calls that count, and that are news since the marks were taken. That a call in doubt was given up is no news. */
+/** Whether a call counts, and is news since `seen` was taken. That a call in doubt was given up is no news. */
+export function isNews(mark: string, seen: readonly string[]): boolean {
+  const forms = [mark, mark.replace(/ unsure$/, " in-doubt")];
+  return !mark.endsWith(" undone") && !forms.some((form) => seen.includes(form));
+}
+
 export function unseen(effects: readonly Effect[], seen: readonly string[]): Effect[] {
-  const wasSeen = (effect: Effect): boolean =>
-    seen.includes(markOf(effect, effect.standing)) ||
-    (effect.standing === "unsure" && seen.includes(markOf(effect, "in-doubt")));
-  return effects.filter((effect) => effect.standing !== "undone" && !wasSeen(effect));
+  return effects.filter((effect) => isNews(markOf(effect), seen));
 }
 
 export function earlierCallOf({ plan, standing, identity }: Effect, key: EffectKey): EarlierCall {

@@ -8,7 +8,7 @@ import type { Json, JsonObject } from "../util/json.js";
 import type { Finding } from "./finding.js";
 import type { Request } from "./request.js";
 import type { Shown } from "./shown.js";
-import type { Answer, Requester, Signature } from "./statement.js";
+import type { Answer, Requester, Signature, StopSignature } from "./statement.js";
 
 /** Where a plan came from. It informs the review and decides nothing. */
 export interface Origin {
@@ -22,6 +22,10 @@ export interface Origin {
   checksGoal?: true;
   /** The plan that this one continues. */
   follows?: string;
+  /** The application's name for the conversation in which a live agent wrote it. */
+  conversation?: string | undefined;
+  /** The hash of the document as that agent wrote it. */
+  draft?: string | undefined;
   /** By parameter, where its rows stood in their file. */
   lines?: Record<string, LineRuns> | undefined;
 }
@@ -114,6 +118,13 @@ export interface LeftOut extends EarlierCall {
   element: number;
 }
 
+/** The person who stopped a plan or scope, if one did. */
+export interface Stopper {
+  by?: string;
+  /** Set if that is an application's user. */
+  signature?: StopSignature;
+}
+
 export type RunMode = "executor" | "agent" | "undo";
 
 export type EndStatus = "completed" | "failed" | "rejected" | "cancelled" | "expired" | "denied";
@@ -172,19 +183,18 @@ export type PlanEvent =
   | { type: "sending"; call: number }
   | { type: "denied"; tool: string; args?: JsonObject; step?: string; rule: string; reason: string }
   /** From here on only rollback and clean-up may start. */
-  | {
+  | (Stopper & {
       type: "stopping";
       status: "failed" | "rejected" | "cancelled" | "expired";
       reason: string;
-      by?: string;
       /** A person said no to calls of the rollback or clean-up, and is not asked about them again. */
       refusesCalls?: true | undefined;
       /** The plan's rollback does not run: a group's own has answered the failure, or no step has failed. */
       isContained?: true;
       /** By group, the elements that a live agent left halfway. */
       halfway?: Record<string, number[]>;
-    }
+    })
   /** With `afterAnswer`, it was a person's answer that left nothing to call, and no run has reported the end. */
-  | { type: "ended"; status: EndStatus | "undone"; reason?: string; by?: string; afterAnswer?: true };
+  | (Stopper & { type: "ended"; status: EndStatus | "undone"; reason?: string; afterAnswer?: true });
 
 export type EventOf<Type extends PlanEvent["type"]> = Extract<PlanEvent, { type: Type }>;

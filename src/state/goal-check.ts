@@ -1,6 +1,7 @@
 import { CompiledPlan } from "../divergence/compiled-plan.js";
 import { walkSteps, type PlanDocument, type Step } from "../plan/document.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
+import { sha256 } from "../util/digest.js";
 import type { Addition, EventOf, Origin } from "./events.js";
 
 export function withSteps(document: PlanDocument, steps: readonly Step[]): PlanDocument {
@@ -42,3 +43,6 @@ export function originAfter(origin: Origin, { check, findings, request }: EventO
 
 export const modelSays = (words: string): string => `the model says: ${words}`;
 export const unmetReason = (reason: string): string => `the goal is not reached: ${reason}`;
+
+/** Names what a live agent wrote, before anything was filled in. */
+export const draftOf = (written: unknown): string => sha256(JSON.stringify(written));

@@ -2,11 +2,9 @@ import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { Spend } from "../policy/budget.js";
 import type { Details, Listing } from "../store/stream.js";
 import type { CallCounts } from "./call-table.js";
-import { detailsOf, shortParams } from "./details.js";
+import { detailsOf, shortParams, type Detailed } from "./details.js";
 import type { EventOf } from "./events.js";
 import { outlastsApproval, type Request } from "./request.js";
-import type { Grant } from "./signed-state.js";
-import type { Signature } from "./statement.js";
 import type { Approval, PlanStatus } from "./status.js";
 
 // A plan's row in a list, and when that row must be looked at again.
@@ -22,16 +20,12 @@ export interface PlanSummary {
 }
 
 /** What a row is drawn from. */
-interface ListedPlan {
-  readonly id: string;
+interface ListedPlan extends Detailed {
   readonly resolved: ResolvedPlan;
-  readonly grants: readonly Grant[];
-  readonly signatures: readonly Signature[];
   readonly ended: EventOf<"ended"> | undefined;
   readonly pause: EventOf<"paused"> | undefined;
   readonly revision: number;
   readonly approval: Approval | undefined;
-  readonly request: Request | undefined;
   readonly calls: { readonly counts: CallCounts };
   readonly spend: Spend;
   readonly stopping: EventOf<"stopping"> | undefined;

@@ -13,12 +13,15 @@ export function emptyState(storeId: string, { kind, id }: Pick<Head, "kind" | "i
   return kind === "scope" ? ScopeState.empty(storeId, id) : PlanState.empty(storeId, id);
 }
 
+export function notFound(id: string): InputError {
+  return new InputError(
+    `There is no plan or scope ${JSON.stringify(id)} in this store. \`asplanned list\` shows what there is.`,
+  );
+}
+
 export async function findHead({ journal }: Store, id: string): Promise<Head> {
   const head = typeof id === "string" ? await journal.head({ id }) : undefined;
-  if (!head)
-    throw new InputError(
-      `There is no plan or scope ${JSON.stringify(id)} in this store. \`asplanned list\` shows what there is.`,
-    );
+  if (!head) throw notFound(id);
   return head;
 }
 

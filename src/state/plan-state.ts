@@ -556,12 +556,14 @@ class PlanFold extends SignedState<PlanEvent> {
   #submit({ sealed: resolved, requester, origin, at }: Timed<EventOf<"submitted">>): void {
     if (resolved.store !== this.storeId) throw new Error("the plan belongs to another store");
     if (this.revision === 0) Object.assign(this, { createdAt: at, requester, original: resolved });
+    else if (resolved.tenant !== this.tenant) throw new Error("the plan belongs to another tenant");
     else this.previous = this.resolved.document;
     this.#withdrawApproval(resolved);
     this.files = new Map();
     this.#signFiles(resolved.files);
     this.submitted = resolved.document;
     this.origin = origin;
+    this.conversation ??= origin.conversation;
     this.calls.keepsResults ||= origin.author === "model";
     // The model's answer was about another plan.
     if (this.goalCheck?.kind === "met") this.goalCheck = undefined;

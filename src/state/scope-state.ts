@@ -2,6 +2,7 @@ import { Envelope } from "../divergence/envelope.js";
 import { loosenessOfEnvelope } from "../divergence/looseness.js";
 import { Bounds, UsageCounter, type Usage } from "../divergence/usage.js";
 import type { PlanDocument } from "../plan/document.js";
+import type { Owner } from "../plan/owner.js";
 import type { Setting } from "../plan/resolved-plan.js";
 import { callingSteps, type ScopeDocument, type ScopeEntry } from "../plan/scope-document.js";
 import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
@@ -12,13 +13,13 @@ import { own, type JsonObject } from "../util/json.js";
 import type { ReadOnly } from "../util/read-only.js";
 import type { Covered } from "./covered.js";
 import { detailsOf } from "./details.js";
-import type { SigningEvent } from "./events.js";
+import type { SigningEvent, Stopper } from "./events.js";
 import { RunbookTermsWriter, type RunbookTerms } from "./runbook-terms.js";
 import { SignedState, type Grant } from "./signed-state.js";
 import type { Requester } from "./statement.js";
 
 /** Everything that a scope's signature covers. */
-export interface ResolvedScope extends Setting {
+export interface ResolvedScope extends Setting, Owner {
   document: ScopeDocument;
   /** By entry, the highest class that its calls may have. */
   classes: Reversibility[];
@@ -34,7 +35,7 @@ export type ScopeEvent =
   | { type: "used"; entry: number; args: JsonObject; plan: string; call?: number }
   /** Nothing happened in that call, so it gives its use back. */
   | { type: "released"; plan: string; call: number }
-  | { type: "ended"; status: "revoked" | "rejected"; by: string; reason?: string };
+  | (Stopper & { type: "ended"; status: "revoked" | "rejected"; reason?: string });
 
 type Used = Extract<ScopeEvent, { type: "used" }>;
 

@@ -1,3 +1,4 @@
+import type { Owner } from "../plan/owner.js";
 import { Stream, type JournalEvent, type Timed } from "../store/stream.js";
 import { jsonEqual, type JsonObject } from "../util/json.js";
 import type { Covered } from "./covered.js";
@@ -25,6 +26,7 @@ export interface Grant {
 export abstract class SignedState<Event extends JournalEvent = JournalEvent> extends Stream<
   Event | SigningEvent
 > {
+  abstract readonly resolved: Owner;
   revision = 0;
   requester: Requester = { name: "" };
   createdAt = 0;
@@ -44,6 +46,10 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
 
   protected abstract applyGrant(grant: Grant, request: Request, event: EventOf<"granted">): void;
 
+  get tenant(): string | undefined {
+    return this.resolved.tenant;
+  }
+
   /** The request, while it can be answered. */
   requestAt(now: number): Request | undefined {
     return outlastsApproval(this.request) || !this.isExpired(now) ? this.request : undefined;
@@ -56,9 +62,10 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
     return { store, id, revision, digest: request!.digest, requester };
   }
 
-  isAbout({ store, id, revision, digest, requester }: Statement): boolean {
+  isAbout({ store, tenant, id, revision, digest, requester }: Statement): boolean {
     return (
       this.request !== undefined &&
+      tenant === this.tenant &&
       jsonEqual({ store, id, revision, digest, requester } as JsonObject, this.subject() as JsonObject)
     );
   }

@@ -14,16 +14,25 @@ const answerSchema = z.strictObject({
 
 export const LONGEST_COMMENT = 1000;
 
+const personSchema = z.strictObject({ name: z.string(), roles: z.array(z.string()) });
+
 const statementSchema = z.strictObject({
   store: z.string(),
+  tenant: z.string().optional(),
   id: z.string(),
   revision: z.int(),
   digest: z.string(),
   answer: answerSchema,
   approver: z.string(),
   publicKey: z.string(),
-  /** Who asked, so that the journal cannot later name someone else. */
-  requester: z.strictObject({ name: z.string(), publicKey: z.string().optional() }),
+  /** The user whom the key vouches for. */
+  as: personSchema.optional(),
+  /** Who asked, so that the journal cannot later name someone else. `isUser` if an application named them. */
+  requester: z.strictObject({
+    name: z.string(),
+    publicKey: z.string().optional(),
+    isUser: z.literal(true).optional(),
+  }),
   /** Milliseconds since 1970. */
   expiresAt: z.int(),
   comment: z.string().max(LONGEST_COMMENT).optional(),
@@ -35,3 +44,15 @@ export type Answer = z.infer<typeof answerSchema>;
 export type Statement = z.infer<typeof statementSchema>;
 export type Signature = z.infer<typeof signatureSchema>;
 export type Requester = Statement["requester"];
+export type Person = z.infer<typeof personSchema>;
+
+/** What every signed statement says of who made it, and for which tenant. */
+export type Signatory = Pick<Statement, "approver" | "publicKey" | "as" | "tenant">;
+
+export interface Signed<Said extends Signatory = Signatory> {
+  statement: Said;
+  signature: string;
+}
+
+/** That a user stopped a plan or scope. A stop needs no signature, but the log's word on who made it does. */
+export type StopSignature = Signed<Signatory & Pick<Statement, "store" | "id"> & { reason: string }>;

@@ -1,4 +1,5 @@
 import { DAY_MS, HOUR_MS } from "../util/duration.js";
+import { getOrCreate, increment } from "../util/maps.js";
 import { query, type Dialect, type Row, type Script } from "./driver.js";
 import type { ListedStream } from "./listings.js";
 
@@ -8,17 +9,17 @@ import type { ListedStream } from "./listings.js";
 const FAILED = "failed at ";
 /** Takes the time now, and the time after which a failure counts. */
 const OUTBOX = `(
-  SELECT number, id, waiting AS digest, expires_at, summary, CAST(NULL AS BIGINT) AS failed_at FROM streams
+  SELECT number, id, COALESCE(tenant, '') AS tenant, waiting AS digest, expires_at, summary, CAST(NULL AS BIGINT) AS failed_at FROM streams
   WHERE waiting IS NOT NULL AND (expires_at IS NULL OR expires_at > ?)
   UNION ALL
-  SELECT number, id, '${FAILED}' || calls, NULL, summary, failed_at FROM failures JOIN streams ON id = stream_id
+  SELECT number, id, COALESCE(tenant, ''), '${FAILED}' || calls, NULL, summary, failed_at FROM failures JOIN streams ON id = stream_id
   WHERE failed_at > ?
 ) AS outbox`;
 const SAME_ENTRY = "deliveries.stream_id = outbox.id AND deliveries.digest = outbox.digest";
 const ONE_ROW = "stream_id = ? AND digest = ? AND target = ?";
 
 /** A request, or a failure, that has not been delivered to a receiver yet. */
-export interface PendingRequest extends Pick<ListedStream, "id" | "expiresAt" | "summary"> {
+export interface PendingRequest extends Pick<ListedStream, "id" | "tenant" | "expiresAt" | "summary"> {
   digest: string;
   attempts: number;
   failedAt: number | undefined;
@@ -50,13 +51,14 @@ export function recordFailure(id: string, calls: number, at: number): Script<unk
   );
 }
 
-/** The entries that have no row for the receiver, or one that is due. A group is due as a whole. */
+/** The entries that have no row for the receiver, or one that is due. Each tenant's group is due as a whole. */
 function dueRows(target: string, now: number, failures: boolean): Script<Row[]> {
   return query(
-    `SELECT id, outbox.digest, expires_at, summary, failed_at, attempts, grouped FROM ${OUTBOX}
+    `SELECT id, outbox.tenant, outbox.digest, expires_at, summary, failed_at, attempts, grouped FROM ${OUTBOX}
      LEFT JOIN deliveries ON ${SAME_ENTRY} AND target = ?
      WHERE delivered_at IS NULL AND (grouped IS NULL OR ? >=
-       CASE WHEN grouped = 0 THEN deliveries.due_at ELSE (SELECT MAX(due_at) FROM deliveries WHERE target = ? AND grouped = 1) END)
+       CASE WHEN grouped = 0 THEN deliveries.due_at ELSE
+         (SELECT MAX(due_at) FROM deliveries WHERE target = ? AND grouped = 1 AND tenant = outbox.tenant) END)
      ORDER BY number`,
     now,
     failures ? now - DAY_MS : Number.MAX_SAFE_INTEGER,
@@ -71,7 +73,7 @@ export function* hasDue(target: string, now: number, failures = true): Script<bo
   return (yield* dueRows(target, now, failures)).length > 0;
 }
 
-/** Adds a row for each new entry. The requests over the hourly budget are marked to be sent as one group. */
+/** Adds a row for each new entry. The requests over a tenant's hourly budget are marked to be sent as one group. */
 function* registerNew(target: string, { now, perHour, failures }: ClaimOptions): Script<void> {
   yield* query("DELETE FROM failures WHERE failed_at <= ?", now - DAY_MS);
   yield* query(
@@ -82,21 +84,25 @@ function* registerNew(target: string, { now, perHour, failures }: ClaimOptions):
     now,
     now - DAY_MS,
   );
-  const [recent] = yield* query(
-    `SELECT COUNT(*) AS total FROM deliveries WHERE target = ? AND noticed_at > ? AND digest NOT LIKE '${FAILED}%'`,
+  const recent = yield* query<{ tenant: string; total: number }>(
+    `SELECT tenant, COUNT(*) AS total FROM deliveries
+     WHERE target = ? AND noticed_at > ? AND digest NOT LIKE '${FAILED}%' GROUP BY tenant`,
     target,
     now - HOUR_MS,
   );
-  let count = Number(recent!.total);
+  const counts = new Map(recent.map(({ tenant, total }) => [tenant, total]));
   for (const row of yield* dueRows(target, now, failures)) {
     if (row.grouped !== null) continue;
+    const tenant = String(row.tenant);
+    if (row.failed_at === null) increment(counts, tenant);
     yield* query(
-      "INSERT INTO deliveries (stream_id, digest, target, noticed_at, grouped, attempts, due_at) VALUES (?, ?, ?, ?, ?, 0, ?)",
+      "INSERT INTO deliveries (stream_id, tenant, digest, target, noticed_at, grouped, attempts, due_at) VALUES (?, ?, ?, ?, ?, ?, 0, ?)",
       row.id!,
+      tenant,
       row.digest!,
       target,
       now,
-      row.failed_at === null && ++count > perHour ? 1 : 0,
+      row.failed_at === null && counts.get(tenant)! > perHour ? 1 : 0,
       now,
     );
   }
@@ -108,12 +114,13 @@ export function* claim(dialect: Dialect, target: string, options: ClaimOptions):
   if (dialect.lockSchema) yield dialect.lockSchema;
   yield* registerNew(target, options);
   const singles: Delivery[] = [];
-  const group: PendingRequest[] = [];
+  const groups = new Map<string | undefined, PendingRequest[]>();
   for (const row of yield* dueRows(target, options.now, options.failures)) {
     // Stored by another process since `registerNew` looked. The next claim takes it.
     if (row.grouped === null) continue;
     const request: PendingRequest = {
       id: String(row.id),
+      ...(row.tenant !== "" && { tenant: String(row.tenant) }),
       digest: String(row.digest),
       expiresAt: row.expires_at === null ? undefined : Number(row.expires_at),
       summary: JSON.parse(String(row.summary)),
@@ -127,10 +134,10 @@ export function* claim(dialect: Dialect, target: string, options: ClaimOptions):
       request.digest,
       target,
     );
-    if (row.grouped === 1) group.push(request);
+    if (row.grouped === 1) getOrCreate(groups, request.tenant, () => []).push(request);
     else singles.push({ isGroup: false, requests: [request] });
   }
-  return group.length > 0 ? [...singles, { isGroup: true, requests: group }] : singles;
+  return [...singles, ...Array.from(groups.values(), (requests) => ({ isGroup: true, requests }))];
 }
 
 /** `dueAt` is the next attempt after a failure, and the earliest next group after a delivery. */

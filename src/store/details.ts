@@ -1,9 +1,10 @@
+import { sha256 } from "../util/digest.js";
 import { query, type Script, type SqlValue } from "./driver.js";
 import type { Details } from "./stream.js";
 
 // The columns that lists are searched by.
 
-const NO_DETAILS: Details = { shown: {}, texts: [], tools: [], signers: [] };
+export const NO_DETAILS: Details = { shown: {}, texts: [], tools: [], signers: [], users: [], requester: "" };
 
 /** Neither database keeps a NUL or half a character. */
 export const storable = (text: string): string => text.replaceAll("\0", " ").toWellFormed();
@@ -11,12 +12,23 @@ export const storable = (text: string): string => text.replaceAll("\0", " ").toW
 /** Letter case is folded here, since the databases differ in how they do it. */
 export const searchForm = (text: string): string => storable(text).normalize("NFKC").toLowerCase();
 
+/** The value of `caller_key`. Its length tells a tenant's key from every key that has no tenant. */
+export const keyHashOf = (key: string, tenant: string | null | undefined): string =>
+  sha256(key) + (typeof tenant === "string" ? sha256(tenant) : "");
+
 /** The quotes keep a name from being found inside another. */
-export const tagOf = (kind: "tool" | "signer", name: string): string => `\n${kind} ${JSON.stringify(name)}`;
+export const tagOf = (kind: "tool" | "signer" | "user" | "requester", name: string): string =>
+  `\n${kind} ${JSON.stringify(name)}`;
 
 /** The values of `details`, `search_text` and `tags`. */
-export function detailColumns({ shown, texts, tools, signers }: Details = NO_DETAILS): SqlValue[] {
-  const tags = [...tools.map((name) => tagOf("tool", name)), ...signers.map((key) => tagOf("signer", key))];
+export function detailColumns(details: Details = NO_DETAILS): SqlValue[] {
+  const { shown, texts, tools, signers, users, requester } = details;
+  const tags = [
+    ...tools.map((name) => tagOf("tool", name)),
+    ...signers.map((key) => tagOf("signer", key)),
+    ...users.map((name) => tagOf("user", name)),
+    tagOf("requester", requester),
+  ];
   return [JSON.stringify(shown), searchForm(texts.join("\n")), tags.join("")];
 }
 

@@ -1,7 +1,6 @@
-import { sha256 } from "../util/digest.js";
 import { InfrastructureError, RefusedError } from "../util/errors.js";
 import { recordFailure } from "./deliveries.js";
-import { detailColumns } from "./details.js";
+import { detailColumns, keyHashOf } from "./details.js";
 import { query, type Driver, type Script, type SqlValue } from "./driver.js";
 import { livenessOf, type Liveness } from "./leases.js";
 import type { Entry, JournalEvent, Stream, Timed } from "./stream.js";
@@ -117,8 +116,9 @@ export class Journal {
     private readonly onCommit: (appended: readonly Appended[]) => void,
   ) {}
 
-  async head(by: { id: string } | { key: string }): Promise<Head | undefined> {
-    const [column, value] = "id" in by ? ["id", by.id.replaceAll("\0", " ")] : ["caller_key", sha256(by.key)];
+  async head(by: { id: string } | { key: string; tenant: string | undefined }): Promise<Head | undefined> {
+    const [column, value] =
+      "id" in by ? ["id", by.id.replaceAll("\0", " ")] : ["caller_key", keyHashOf(by.key, by.tenant)];
     const sql = `SELECT number, id, kind, head_seq AS seq, head_hash AS hash, caller_key AS "keyHash" FROM streams WHERE ${column} = ?`;
     return (await this.driver.read(query<Head>(sql, value)))[0];
   }
@@ -166,11 +166,13 @@ export class Journal {
     write(transaction);
     const insert = function* (journal: Journal): Script<boolean> {
       const [row] = yield* query<Pick<Head, "number">>(
-        `INSERT INTO streams (id, kind, caller_key, created_at, status, waiting, expires_at, due_at, head_seq, head_hash, summary, details, search_text, tags)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (caller_key) DO NOTHING RETURNING number`,
+        `INSERT INTO streams (id, kind, tenant, conversation, caller_key, created_at, status, waiting, expires_at, due_at, head_seq, head_hash, summary, details, search_text, tags)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (caller_key) DO NOTHING RETURNING number`,
         stream.id,
         stream.kind,
-        key === undefined ? null : sha256(key),
+        stream.tenant ?? null,
+        stream.conversation ?? null,
+        key === undefined ? null : keyHashOf(key, stream.tenant),
         transaction.now,
         ...listingColumns(stream),
       );

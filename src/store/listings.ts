@@ -1,7 +1,6 @@
-import { sha256 } from "../util/digest.js";
 import { InputError } from "../util/errors.js";
 import { timeOf, type TimeFilter } from "../util/time-filter.js";
-import { searchForm, storable, tagOf } from "./details.js";
+import { keyHashOf, searchForm, storable, tagOf } from "./details.js";
 import { query, type Dialect, type Script, type SqlValue } from "./driver.js";
 
 export const PAGE_SIZE = 50;
@@ -9,6 +8,12 @@ export const PAGE_SIZE = 50;
 export interface ListFilter<Status = string> {
   kind?: "plan" | "scope";
   status?: Status;
+  /** Only this tenant's. Default: those of every tenant, and those that have none. */
+  tenant?: string | undefined;
+  /** Only what this user asked for. */
+  requester?: string | undefined;
+  /** Only the plans that a live agent wrote in this conversation. */
+  conversation?: string | undefined;
   /** Only what waits for a person. */
   waiting?: boolean;
   /** Only what is older than the entry with this id. */
@@ -20,7 +25,7 @@ export interface ListFilter<Status = string> {
   until?: TimeFilter;
   /** Only what has this in its id, goal, name, purpose, key or shown parameters, in any letter case. */
   text?: string;
-  /** Only the plan with this whole key. */
+  /** Only the plan with this whole key, within `tenant`. */
   key?: string;
   /** Only what has a step or an entry for this tool. */
   tool?: string;
@@ -28,13 +33,18 @@ export interface ListFilter<Status = string> {
   signer?: string;
 }
 
-/** With the signer as public keys, any of which will do. */
-type StreamFilter = Omit<ListFilter, "signer"> & { signers?: readonly string[] | undefined };
+interface StreamFilter extends Omit<ListFilter, "tenant"> {
+  /** Null for only what has no tenant. */
+  tenant?: string | null | undefined;
+  /** The public keys that `signer` stands for. */
+  signers?: readonly string[] | undefined;
+}
 
 export interface ListedStream {
   id: string;
   kind: "plan" | "scope";
   status: string;
+  tenant?: string;
   waiting: string | undefined;
   createdAt: number;
   expiresAt: number | undefined;
@@ -48,7 +58,19 @@ export interface ListedStream {
 
 /** One page of plans or scopes, newest first. Expiry is never stored as a status, so it is computed from `now`. */
 export function* listStreams(filter: StreamFilter, now: number, dialect: Dialect): Script<ListedStream[]> {
-  const { limit = PAGE_SIZE, since, until, text, key, tool, signers } = filter;
+  const {
+    limit = PAGE_SIZE,
+    since,
+    until,
+    text,
+    key,
+    tool,
+    tenant,
+    requester,
+    conversation,
+    signer,
+    signers,
+  } = filter;
   if (!Number.isSafeInteger(limit) || limit < 1)
     throw new InputError("The limit must be a whole number, 1 or more.");
   const conditions = ["1 = 1"];
@@ -59,21 +81,25 @@ export function* listStreams(filter: StreamFilter, now: number, dialect: Dialect
   };
   const current = "(expires_at IS NULL OR expires_at > ?)";
   if (filter.kind) where("kind = ?", filter.kind);
+  if (tenant === null) where("tenant IS NULL");
+  else if (tenant !== undefined) where("tenant = ?", tenant);
+  if (conversation !== undefined) where("conversation = ?", conversation);
   if (filter.status === "expired") where("(status = 'expired' OR expires_at <= ?)", now);
   else if (filter.status) where(`status = ? AND ${current}`, filter.status, now);
   if (filter.waiting) where(`waiting IS NOT NULL AND ${current}`, now);
   if (filter.before) where("number < (SELECT number FROM streams WHERE id = ?)", filter.before);
   if (since !== undefined) where("created_at >= ?", timeOf("since", since, now));
   if (until !== undefined) where("created_at <= ?", timeOf("until", until, now));
-  if (key !== undefined) where("caller_key = ?", sha256(key));
+  if (key !== undefined) where("caller_key = ?", keyHashOf(key, tenant));
   const isIn = (column: string): string => `${dialect.position}(${column}, ?) > 0`;
   if (tool !== undefined) where(isIn("tags"), tagOf("tool", tool));
-  if (signers)
-    where(
-      `(${signers.map(() => isIn("tags")).join(" OR ")})`,
-      ...signers.map((each) => tagOf("signer", each)),
-    );
-  const textAsKey = text && sha256(text);
+  if (requester !== undefined) where(isIn("tags"), tagOf("requester", requester));
+  const signedBy = [
+    ...(signers ?? []).map((each) => tagOf("signer", each)),
+    ...(signer === undefined ? [] : [tagOf("user", signer)]),
+  ];
+  if (signedBy.length > 0) where(`(${signedBy.map(() => isIn("tags")).join(" OR ")})`, ...signedBy);
+  const textAsKey = text && keyHashOf(text, tenant);
   if (text)
     where(
       `(${isIn("search_text")} OR ${isIn("search_key")} OR caller_key = ?)`,
@@ -82,7 +108,7 @@ export function* listStreams(filter: StreamFilter, now: number, dialect: Dialect
       textAsKey!,
     );
   const rows = yield* query(
-    `SELECT id, kind, status, waiting, created_at, expires_at, caller_key, shown_key, summary, details FROM streams
+    `SELECT id, kind, tenant, status, waiting, created_at, expires_at, caller_key, shown_key, summary, details FROM streams
      WHERE ${conditions.join(" AND ")} ORDER BY number DESC LIMIT ?`,
     ...params,
     limit,
@@ -93,6 +119,7 @@ export function* listStreams(filter: StreamFilter, now: number, dialect: Dialect
     return {
       id: String(row.id),
       kind: row.kind as ListedStream["kind"],
+      ...(row.tenant !== null && { tenant: String(row.tenant) }),
       status: isExpired ? "expired" : String(row.status),
       waiting: isExpired || row.waiting === null ? undefined : String(row.waiting),
       createdAt: Number(row.created_at),
@@ -105,10 +132,11 @@ export function* listStreams(filter: StreamFilter, now: number, dialect: Dialect
   });
 }
 
-/** How many events of a type, in any stream, are newer than `since`. */
-export function* countEvents(type: string, since: number): Script<number> {
-  const sql = "SELECT COUNT(*) AS total FROM events WHERE topic = ? AND topic_at > ?";
-  const [row] = yield* query<{ total: number }>(sql, type, since);
+/** How many events of a type, in the tenant's streams, are newer than `since`. */
+export function* countEvents(type: string, since: number, tenant = ""): Script<number> {
+  const sql = `SELECT COUNT(*) AS total FROM events WHERE topic = ? AND topic_at > ?
+    AND (SELECT COALESCE(tenant, '') FROM streams WHERE number = place / 4294967296) = ?`;
+  const [row] = yield* query<{ total: number }>(sql, type, since, tenant);
   return row!.total;
 }
 

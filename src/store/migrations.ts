@@ -81,6 +81,15 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
     "ALTER TABLE streams ADD COLUMN search_key TEXT",
     "CREATE TABLE failures (stream_id TEXT NOT NULL, calls BIGINT NOT NULL, failed_at BIGINT NOT NULL, PRIMARY KEY (stream_id, calls))",
     "CREATE INDEX failures_by_time ON failures (failed_at)",
+    // These indexes are partial, so that a store with no tenants or conversations does not pay for them.
+    "ALTER TABLE streams ADD COLUMN tenant TEXT",
+    "CREATE INDEX streams_by_tenant ON streams (tenant, number) WHERE tenant IS NOT NULL",
+    "CREATE INDEX streams_by_tenant_status ON streams (tenant, kind, status, number) WHERE tenant IS NOT NULL",
+    "CREATE INDEX streams_waiting_by_tenant ON streams (tenant, number) WHERE tenant IS NOT NULL AND waiting IS NOT NULL",
+    "ALTER TABLE streams ADD COLUMN conversation TEXT",
+    "CREATE INDEX streams_by_conversation ON streams (conversation, number) WHERE conversation IS NOT NULL",
+    // Empty for a request that has no tenant.
+    "ALTER TABLE deliveries ADD COLUMN tenant TEXT NOT NULL DEFAULT ''",
   ],
 ];
 

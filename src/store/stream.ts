@@ -39,11 +39,17 @@ export interface Details {
   tools: string[];
   /** Public keys. */
   signers: string[];
+  /** The names of the users whom those keys signed for. */
+  users: string[];
+  requester: string;
 }
 
 /** The state of one plan or scope: a fold over its hash-chained events. */
 export abstract class Stream<Event extends JournalEvent = JournalEvent> {
   abstract readonly kind: "plan" | "scope";
+  abstract readonly tenant: string | undefined;
+  /** Set for a plan that is found again by its conversation. */
+  conversation: string | undefined;
   /** Its row in the store. 0 until it has one. */
   number = 0;
   /** The hash of the key that it was submitted with. */

@@ -18,6 +18,9 @@ export interface ToolContext {
   /** Absent while a planner investigates. */
   readonly planId: string | undefined;
   readonly step: string | undefined;
+  /** As the application gave them for the plan. */
+  readonly tenant: string | undefined;
+  readonly context: JsonObject | undefined;
   /** Stores what `undo` will need. Await it before acting. */
   saveForUndo(this: void, data: Json): Promise<void>;
   progress(this: void, update: ToolProgress): void;

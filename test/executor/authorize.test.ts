@@ -139,7 +139,7 @@ test("a plan that is only in memory earns no permit", async () => {
 test("the invoker takes a permit once, and nothing else", async () => {
   const { ask, attempt, deps, trace } = await setUp(step("a"));
   const permit = await ask(() => attempt("a", A));
-  const invoke = (given) => deps.invoker.invoke(given, { idempotencyKey: "key" });
+  const invoke = (given) => deps.invoker.invoke(given, { owner: {}, idempotencyKey: "key" });
   expect(() => new Permit(Symbol("authorize"), permit.attempt, permit.allowed)).toThrow(TypeError);
   await expect(invoke({ kind: "permit", attempt: permit.attempt, allowed: permit.allowed })).rejects.toThrow(
     TypeError,

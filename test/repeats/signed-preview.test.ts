@@ -57,3 +57,62 @@ test("a pinned file is shown, and a change of its text needs another signature",
   }
   expect((await orchestrator.run(id)).status).toBe("completed");
 });
+
+/** Row a has been paid, under `once`, and is now over the bound. */
+async function paidBefore() {
+  const set = await bench({ tools: { pay: { once: ["id"] } } });
+  const { orchestrator } = set;
+  const payout = planOf(perItem("pay", "pay", { forEach: "params.rows", envelope }), {
+    params: { rows: { type: "array" } },
+  });
+  const first = await orchestrator.submit(payout, { params: { rows: [a] } });
+  await approve(orchestrator, first.id);
+  await orchestrator.run(first.id);
+  return { ...set, id: (await orchestrator.submit(payout, { params: { rows: [row("a", 500), b] } })).id };
+}
+
+test("a halt says that a repeat is sent again, where the plan's signature chose that", async () => {
+  const { orchestrator, made, id } = await paidBefore();
+  await orchestrator.approve(id, { digest: (await orchestrator.review(id, { repeats: "send" })).digest });
+  await orchestrator.run(id);
+  expect((await orchestrator.review(id)).headline.join(" ")).toMatch(/DONE ALREADY.*sends it AGAIN/);
+  await approve(orchestrator, id);
+  await orchestrator.run(id);
+  expect(made("pay").map(({ amount }) => amount)).toEqual([5, 500, 7]);
+});
+
+test("a repeat that is dropped is not said to be sent again", async () => {
+  const { orchestrator, id } = await paidBefore();
+  const headlineWith = async (admit) =>
+    (await orchestrator.review(id, { preview: true, repeats: "send", admit })).headline.join(" ");
+  expect(await headlineWith(false)).not.toMatch(/AGAIN/);
+  expect(await headlineWith(true)).toMatch(/AGAIN/);
+});
+
+test("a preview leaves out the later calls of a row that it drops", async () => {
+  const { orchestrator, calls } = await bench({ tools: { read: { execute: () => [a, large, b] } } });
+  const members = ["pay", "mail"].map((id) => ({
+    id,
+    tool: "pay",
+    envelope: id === "pay" ? envelope : { id: "item.id + '!'" },
+    limits: { calls: 9 },
+  }));
+  const { id } = await orchestrator.submit(
+    planOf([step("rows", "read"), { id: "each", forEach: "steps.rows", steps: members }]),
+  );
+  const { preview, digest } = await orchestrator.review(id, { preview: true });
+  await orchestrator.approve(id, { digest });
+  await orchestrator.run(id);
+  expect([preview.writes.length, calls.filter(({ tool }) => tool === "pay").length]).toEqual([4, 4]);
+});
+
+test("an edit of a default that a parameter no longer takes is refused", async () => {
+  const { orchestrator } = await bench();
+  const withDefault = (amount) =>
+    planOf(
+      { id: "pay", tool: "pay", envelope: { amount: "params.amount" } },
+      { params: { amount: { type: "number", default: amount } } },
+    );
+  const { id, digest } = await orchestrator.submit(withDefault(5000));
+  await expect(orchestrator.edit(id, withDefault(50), { digest })).rejects.toThrow(/has its value already/);
+});

@@ -362,11 +362,7 @@ describe("a preview", () => {
     const { preview } = await orchestrator.review(id, { preview: true });
     expect(calls.map((call) => call.tool)).toEqual(["orders_search"]);
     expect(preview.summary).toContain("amount adds up to 5 EUR.");
-    expect(preview.writes.map(({ title }) => title)).toEqual([
-      "refund, row 1",
-      "notify, row 1",
-      "notify, row 2",
-    ]);
+    expect(preview.writes.map(({ title }) => title)).toEqual(["refund, row 1", "notify, row 1"]);
     expect(preview.outside).toMatchObject([
       { differences: [{ subject: "amount", before: "0 to 50", after: "240" }] },
     ]);

@@ -18,6 +18,8 @@ const FILTERS = {
   since: ["time", "only those stored since: a length of time such as 7d, or an ISO date"],
   until: ["time", "only those stored up to then"],
   text: ["text", "only those with this in their id, title, key or parameters"],
+  tenant: ["name", "only this tenant's"],
+  requester: ["name", "only those that this user asked for"],
   key: ["key", "only the plan with this whole key"],
   tool: ["name", "only those with a step or an entry for this tool"],
   signer: ["name", "only those that this approver, or public key, has signed"],
@@ -57,6 +59,7 @@ function paramsOf(entry: Listed): string {
 const COLUMNS: Record<string, (entry: Listed) => Span> = {
   ID: ({ id }) => id,
   STATUS: statusOf,
+  TENANT: ({ tenant = "" }) => tenant,
   CREATED: ({ createdAt }) => relativeTime(createdAt),
   EXPIRES: ({ expiresAt }) => (expiresAt === undefined ? "" : relativeTime(expiresAt)),
   "SIGNED BY": approverOf,

@@ -1,0 +1,101 @@
+import { generateKeyPairSync } from "node:crypto";
+import { createSigner, ExportedRequest, generateSigner } from "asplanned";
+import { describe, expect, test } from "vitest";
+import { approve } from "../support/shop.js";
+import { databases, sqlite } from "../support/stores.js";
+import { bench, planOf, step } from "../support/toolkit.js";
+
+const signer = generateSigner();
+const key = { name: "backend", publicKey: signer.publicKey, vouches: true };
+const user = (name, roles = ["finance"], tenant = "acme") => ({ name, roles, tenant, email: "unused" });
+const [clerk, first, second, intern] = [user("clerk"), user("first"), user("second"), user("intern", [])];
+
+async function waiting(config = {}) {
+  const quorum = [{ tool: "pay", approvals: 2, role: "finance" }];
+  const { orchestrator, calls } = await bench({ approvers: [key], quorum, ...config });
+  const { id } = await orchestrator.submit(planOf(step("pay", "pay")), { tenant: "acme", requester: clerk });
+  return { orchestrator, calls, id, signs: (as) => approve(orchestrator, id, { signer, as }) };
+}
+
+describe.each(databases)("on $name", ({ fresh }) => {
+  test("two users meet a quorum through one key, and each sees only what waits for them", async () => {
+    const { orchestrator, id, signs } = await waiting({ store: await fresh() });
+    const everyone = [clerk, first, second, intern, user("other", ["finance"], "globex")];
+    const awaited = async () => {
+      const lists = await Promise.all(everyone.map((waitingFor) => orchestrator.list({ waitingFor })));
+      return everyone.filter((_, index) => lists[index].length > 0).map(({ name }) => name);
+    };
+    expect(await awaited()).toEqual(["first", "second"]);
+    expect((await signs(first)).status).toBe("pending");
+    expect(await awaited()).toEqual(["second"]);
+    for (const refused of [first, clerk, intern, undefined])
+      await expect(signs(refused)).rejects.toThrow(/does not count/);
+    await expect(signs(everyone.at(-1))).rejects.toThrow(/There is no plan/);
+    await signs(second);
+    expect(await awaited()).toEqual([]);
+
+    expect((await orchestrator.run(id)).status).toBe("completed");
+    const { entries } = await orchestrator.log(id);
+    expect(entries.filter(({ by }) => by)).toMatchObject([
+      { type: "submitted", by: "clerk" },
+      { type: "signed", by: "first", roles: ["finance"], vouchedBy: "backend" },
+      { type: "signed", by: "second" },
+    ]);
+    expect(await orchestrator.list({ signer: "second", requester: "clerk" })).toMatchObject([
+      { id, requester: "clerk", signedBy: ["first", "second"] },
+    ]);
+    expect(await orchestrator.list({ signer: "intern" })).toEqual([]);
+    expect((await orchestrator.report()).approvers.map(({ name }) => name)).toEqual(["first", "second"]);
+    expect((await orchestrator.verifyAudit()).faults).toEqual([]);
+  });
+});
+
+test.each(["reject", "cancel"])("a user's %s is signed, and stands in the log", async (method) => {
+  const store = await sqlite.fresh();
+  const { orchestrator, id } = await waiting({ store });
+  await orchestrator[method](id, { reason: "too much", signer, as: first });
+  expect((await orchestrator.log(id)).entries.at(-1)).toMatchObject({
+    by: "first",
+    roles: ["finance"],
+    reason: "too much",
+  });
+  expect((await orchestrator.verifyAudit()).faults).toEqual([]);
+  const { orchestrator: doubting } = await bench({ store, approvers: [{ ...key, vouches: false }] });
+  expect(JSON.stringify((await doubting.verifyAudit()).faults)).toMatch(/may not sign for a user/);
+});
+
+test("a key that does not vouch names nobody, and what it has signed stops counting", async () => {
+  const store = await sqlite.fresh();
+  const { id, signs } = await waiting({ store, quorum: [] });
+  const plain = await waiting({ store, approvers: [{ ...key, vouches: undefined }], quorum: [] });
+  await expect(plain.signs(first)).rejects.toThrow(/vouches: true/);
+  await expect(plain.orchestrator.reject(id, { reason: "no", signer, as: first })).rejects.toThrow(
+    /vouches: true/,
+  );
+  await signs(first);
+  await expect(plain.orchestrator.run(id)).rejects.toMatchObject({ reason: "signature" });
+});
+
+test("a user's name and roles cannot be changed after signing", async () => {
+  const { orchestrator, id } = await waiting();
+  const exported = new ExportedRequest(await orchestrator.exportRequest(id));
+  const file = await exported.sign({ digest: exported.request.digest, signer, as: intern });
+  file.signature.statement.as.roles.push("finance");
+  await expect(orchestrator.importSignature(file)).rejects.toThrow(/not valid/);
+});
+
+test("renewing a plan does not make its requester an approver", async () => {
+  let now = Date.now();
+  const { orchestrator, id, signs } = await waiting({ clock: () => now });
+  now += 48 * 3_600_000;
+  await orchestrator.renew(id);
+  await expect(signs(clerk)).rejects.toThrow(/does not count/);
+});
+
+test("a signer is made from a key in PEM form, and from no other", () => {
+  const pemOf = (type) => generateKeyPairSync(type).privateKey.export({ type: "pkcs8", format: "pem" });
+  const pem = pemOf("ed25519");
+  expect(createSigner(pem).sign("text")).toBe(createSigner(pem).sign("text"));
+  for (const other of [pemOf("ed448"), "text", undefined])
+    expect(() => createSigner(other)).toThrow(/Ed25519/);
+});
