@@ -1,5 +1,5 @@
 import { userInfo } from "node:os";
-import { z } from "zod";
+import { z } from "zod/v4";
 import { selectorShape } from "../policy/rule.js";
 import { compileSelector } from "../policy/selector.js";
 import type { Covered } from "../state/covered.js";

@@ -1,6 +1,6 @@
 import { open, type FileHandle } from "node:fs/promises";
 import { dirname } from "node:path";
-import { z } from "zod";
+import { z } from "zod/v4";
 import type { Entry } from "../store/stream.js";
 import { InputError, messageOf } from "../util/errors.js";
 

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { z } from "zod";
+import { z } from "zod/v4";
 import { problemsOf, withFields } from "../plan/schema-problems.js";
 import { findHead } from "../state/load.js";
 import { allStreams, orphanedStreams, storedEntries } from "../store/audit.js";

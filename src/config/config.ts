@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { approverSchema, quorumSchema } from "../approvals/trust.js";
 import { problemsOf, withFields } from "../plan/schema-problems.js";
 import { modelOptionsSchema } from "../planner/model-options.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 
 /** Where `asplanned serve` listens, and links point, unless they are told otherwise. */
 export const INBOX_PORT = 7526;

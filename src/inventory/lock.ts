@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
-import { z } from "zod";
+import { z } from "zod/v4";
 import type { Deps } from "../deps.js";
 import { CLASSES } from "../plan/tool-contract.js";
 import { LEVELS } from "../policy/agent.js";

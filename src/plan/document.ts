@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { durationSchema } from "../util/duration.js";
 import type { Json, JsonObject } from "../util/json.js";
 import { LIMITS } from "../util/limits.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { messageOf, type Problem } from "../util/errors.js";
 import {
   copyJson,

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import type { Problem } from "../util/errors.js";
 import { copyJson, isObject, NotJsonError, type Json, type Path } from "../util/json.js";
 import { valueAt } from "../util/pointer.js";

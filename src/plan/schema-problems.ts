@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type { z } from "zod/v4";
 import type { Problem } from "../util/errors.js";
 import { excerpt, type Json, type Path } from "../util/json.js";
 import { valueAt } from "../util/pointer.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { durationMs, durationSchema } from "../util/duration.js";
 import { parseIsoTime } from "../util/iso-time.js";
 import type { Json } from "../util/json.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 
 /** A model as data, which YAML can hold. */
 export const modelOptionsSchema = z

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { budgetSchema, type Budget } from "./budget.js";
 
 /** From the least autonomy to the most. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { planBudgetSchema } from "../plan/document.js";
 
 export const budgetSchema = planBudgetSchema.extend({ maxSteps: z.int().min(0).optional() });

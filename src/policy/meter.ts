@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { InputError } from "../util/errors.js";
 import { BudgetError, type Budget, type Spend } from "./budget.js";
 

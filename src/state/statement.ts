@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import type { Json } from "../util/json.js";
 
 const answerSchema = z.strictObject({

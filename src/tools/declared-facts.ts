@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { CLASSES, type Reversibility, type ToolFacts } from "../plan/tool-contract.js";
 import type { Json } from "../util/json.js";
 import { rateSchema } from "../util/rate.js";

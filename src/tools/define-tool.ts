@@ -1,4 +1,5 @@
-import type { z } from "zod";
+import type { z as z3 } from "zod/v3";
+import type { z } from "zod/v4";
 import type { ToolFacts } from "../plan/tool-contract.js";
 import type { Json, JsonObject } from "../util/json.js";
 
@@ -56,7 +57,11 @@ export interface ToolDefinition<Args = JsonObject, Result = unknown> extends Too
 // oxlint-disable-next-line typescript/no-explicit-any -- handlers take their arguments contravariantly
 export type AnyTool = ToolDefinition<any, any>;
 
-type ArgsOf<Schema> = Schema extends z.core.$ZodType ? z.output<Schema> : JsonObject;
+type ArgsOf<Schema> = Schema extends z.core.$ZodType
+  ? z.output<Schema>
+  : Schema extends z3.ZodTypeAny
+    ? z3.output<Schema>
+    : JsonObject;
 
 /** Types a tool's handlers from its schema. */
 export function defineTool<Schema extends object, Result>(

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { InputError, messageOf, NothingHappenedError, OutcomeUnknownError } from "../util/errors.js";
 import { dataOrText } from "../util/exact-json.js";
 import type { JsonObject } from "../util/json.js";

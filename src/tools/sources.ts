@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { commandToolSchema, type CommandToolConfig } from "./command/config.js";
 import { filesSchema } from "./files/config.js";
 import { httpToolSchema, type HttpToolConfig } from "./http/config.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { propertiesOf, schemasAt } from "../plan/json-schema.js";
 import { problemsOf } from "../plan/schema-problems.js";
 import { ToolContract } from "../plan/tool-contract.js";

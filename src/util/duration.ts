@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { InputError } from "./errors.js";
 
 export const HOUR_MS = 3_600_000;

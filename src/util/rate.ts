@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { durationMs } from "./duration.js";
 
 const RATE = /^([1-9]\d{0,8}) ?\/ ?([1-9]\d{0,5})?(s|m|min|h|d)$/;

@@ -1,5 +1,5 @@
 import pTimeout from "p-timeout";
-import { z } from "zod";
+import { z } from "zod/v4";
 import {
   InfrastructureError,
   InputError,

@@ -3,7 +3,7 @@ import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import { Command, GraphInterrupt, interrupt } from "@langchain/langgraph";
 import { createMiddleware, type AgentMiddleware } from "langchain";
 import QuickLRU from "quick-lru";
-import { z } from "zod";
+import { z } from "zod/v4";
 import { getOrCreate, type Orchestrator, type PlanStatus } from "../../internal.js";
 import { PROPOSE } from "../task/function-specs.js";
 import { refusal, type Pause, type AgentReply } from "../task/reply.js";

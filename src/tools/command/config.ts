@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { declaredToolShape, jsonSchema, settingsSchema } from "../declared-facts.js";
 
 const QUOTES = 'in YAML, a "{placeholder}" and a number need their quotes';

@@ -1,6 +1,6 @@
 import { mkdir, rename, unlink } from "node:fs/promises";
 import { dirname } from "node:path";
-import { z } from "zod";
+import { z } from "zod/v4";
 import { sha256 } from "../../util/digest.js";
 import { messageOf, NothingHappenedError } from "../../util/errors.js";
 import { excerpt, type Json } from "../../util/json.js";

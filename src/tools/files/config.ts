@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { z } from "zod/v4";
 import { classOrFacts, factsShape, selectionShape } from "../declared-facts.js";
 
 export const filesSchema = z.strictObject({

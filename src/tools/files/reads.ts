@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import type { Stats } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { z } from "zod";
+import { z } from "zod/v4";
 import { excerpt, type JsonObject } from "../../util/json.js";
 import { defineTool, type AnyTool } from "../define-tool.js";
 import { unlessMissing, type Root } from "./root.js";
