@@ -42,6 +42,7 @@ export { messageOf, type Problem } from "./util/errors.js";
 export { dataOrText, parseExactJson } from "./util/exact-json.js";
 export { LIMITS } from "./util/limits.js";
 export { serveOnLoopback } from "./util/loopback.js";
+export { default as version } from "./util/version.cjs";
 export { visibleText } from "./util/visible-text.js";
 export { count, figure, firstLines, shortened, truncate } from "./util/words.js";
 export { relativeTime, shortSpan, tenths, utcMinute } from "./util/words.js";

@@ -16,7 +16,7 @@ const LAYERS = [
   ["deps"],
   ["orchestrator"],
   ["index"],
-  ["internal"],
+  ["internal", "bundled"],
   ["web", "adapters"],
   ["cli"],
 ];
@@ -24,7 +24,7 @@ const INTERFACES = ["cli", "web", "adapters"];
 
 const sources = new Map(
   readdirSync("src", { recursive: true, encoding: "utf8" })
-    .filter((file) => file.endsWith(".ts"))
+    .filter((file) => /\.c?ts$/.test(file))
     .map((file) => [file.replaceAll(sep, "/"), readFileSync(`src/${file}`, "utf8")]),
 );
 const partOf = (file) => file.split(/[/.]/)[0];
@@ -34,7 +34,7 @@ const imports = [...sources].flatMap(([file, text]) =>
     text.matchAll(/(import type [^;]*?)?\b(?:from|import)\s*\(?\s*"([^"]+)"/g),
     ([, typeOnly, name]) => {
       const isLocal = name.startsWith(".");
-      const target = isLocal ? posix.join(posix.dirname(file), name).replace(/\.js$/, ".ts") : name;
+      const target = isLocal ? posix.join(posix.dirname(file), name).replace(/js$/, "ts") : name;
       return { file, target, isLocal, isTypeOnly: typeOnly !== undefined };
     },
   ),

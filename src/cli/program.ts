@@ -1,5 +1,5 @@
-import { createRequire } from "node:module";
 import { Command } from "commander";
+import { version } from "../internal.js";
 import { approve } from "./commands/approve.js";
 import { audit } from "./commands/audit.js";
 import { cancel } from "./commands/cancel.js";
@@ -28,8 +28,6 @@ import { worker } from "./commands/worker.js";
 import type { Context, DefineCommand } from "./context.js";
 import { DESCRIPTION, EPILOGUE } from "./help.js";
 import { colors } from "./output.js";
-
-const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 
 /** The commands under their headings, in the order in which a newcomer needs them. */
 const GROUPS: Record<string, Record<string, DefineCommand>> = {

@@ -24,9 +24,9 @@ export function findConfig(folder = "."): string | undefined {
 
 async function importModule(file: string): Promise<{ default?: unknown }> {
   if (file.endsWith(".mjs")) return import(pathToFileURL(file).href);
-  const { createJiti } = await import("jiti");
+  const { createJiti } = await import("jiti/static");
   const fsCache = envPaths("asplanned", { suffix: "" }).cache;
-  return createJiti(import.meta.url, { interopDefault: false, fsCache }).import(file);
+  return createJiti(file, { interopDefault: false, fsCache }).import(file);
 }
 
 async function importDefault(file: string): Promise<unknown> {

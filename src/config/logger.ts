@@ -1,10 +1,9 @@
-import { createRequire } from "node:module";
-import type pino from "pino";
 import type { Logger } from "../state/emitter.js";
 import type { Secrets } from "../tools/secrets.js";
+import lazy from "../util/lazy-modules.cjs";
 
 function defaultLogger(): Logger {
-  const create = createRequire(import.meta.url)("pino") as typeof pino;
+  const create = lazy.pino();
   const level = process.env.ASPLANNED_LOG ?? "";
   return create(
     { level: level in create.levels.values || level === "silent" ? level : "warn", base: null },

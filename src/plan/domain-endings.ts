@@ -1,7 +1,5 @@
-import { createRequire } from "node:module";
 import { domainToASCII } from "node:url";
-
-const require = createRequire(import.meta.url);
+import lazy from "../util/lazy-modules.cjs";
 
 /** Most other generic endings are ordinary words, as in `user.name` or `archive.zip`. */
 const GENERIC =
@@ -17,7 +15,7 @@ let endings: ReadonlySet<string> | undefined;
 
 /** Every country's ending and every internationalised one, the latter also as punycode. */
 function loadEndings(): ReadonlySet<string> {
-  const all = require("tlds") as string[];
+  const all = lazy.tlds();
   const international = all.filter((ending) => /[^a-z]/.test(ending));
   return new Set([
     ...GENERIC,

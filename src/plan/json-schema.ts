@@ -1,15 +1,14 @@
-import { createRequire } from "node:module";
 import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
 import type { Problem } from "../util/errors.js";
 import { excerpt, isObject, type Json, type JsonObject, type Path } from "../util/json.js";
+import lazy from "../util/lazy-modules.cjs";
 import { getOrCreate } from "../util/maps.js";
 import { childOf, parseArgumentPath, valueAt } from "../util/pointer.js";
 import { re2 } from "../util/re2.js";
 import { wrongType } from "./schema-problems.js";
 
 // Ajv takes 40 ms to load, and a program with only zod tools never needs it.
-const require = createRequire(import.meta.url);
-const DIALECTS = { "draft-07": "ajv", "2019-09": "ajv/dist/2019", "2020-12": "ajv/dist/2020" } as const;
+const DIALECTS = { "draft-07": lazy.ajvDraft07, "2019-09": lazy.ajv2019, "2020-12": lazy.ajv2020 };
 const validators = new Map<string, Ajv>();
 
 /** A schema's patterns are run on text from a model, so they use linear-time RE2 wherever it can express them. */
@@ -40,11 +39,11 @@ const OPTIONS: Options = {
 
 function validatorFor(dialect: keyof typeof DIALECTS, strict: boolean, useDefaults: boolean): Ajv {
   return getOrCreate(validators, `${dialect} ${strict} ${useDefaults}`, () => {
-    const Validator = require(DIALECTS[dialect]) as typeof Ajv;
+    const Validator = DIALECTS[dialect]();
     const ajv = new Validator({ ...OPTIONS, strictSchema: strict, useDefaults });
     // Only the reader of a data file acts on it.
     ajv.addKeyword({ keyword: "decimalMark", metaSchema: { enum: [".", ","] } });
-    (require("ajv-formats") as (ajv: Ajv) => void)(ajv);
+    lazy.ajvFormats()(ajv);
     return ajv;
   });
 }

@@ -1,6 +1,6 @@
-import { createRequire } from "node:module";
 import { dataOrText } from "../util/exact-json.js";
 import { scalarsIn, type Json } from "../util/json.js";
+import lazy from "../util/lazy-modules.cjs";
 
 const JSON_STRING = /"(?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-fA-F]{4}){0,4096}"/gu;
 
@@ -13,8 +13,7 @@ function withoutEscapes(text: string): string {
 /** The decoder is loaded late, since its table is large. */
 export function withoutEntities(text: string): string {
   if (!/&#?\w+;/.test(text)) return text;
-  const decode = createRequire(import.meta.url)("entities/decode") as typeof import("entities/decode");
-  return decode.decodeHTMLStrict(text);
+  return lazy.entities().decodeHTMLStrict(text);
 }
 
 /** The values of a result as a person would read them: with JSON in text parsed, and HTML's entities decoded. */

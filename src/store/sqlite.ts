@@ -1,6 +1,6 @@
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
-import { DatabaseSync } from "@photostructure/sqlite";
+import type { DatabaseSync } from "@photostructure/sqlite";
 import pRetry from "p-retry";
 import { InfrastructureError, messageOf } from "../util/errors.js";
 import { getOrCreate } from "../util/maps.js";
@@ -91,13 +91,22 @@ function enterWal(database: Database): Promise<void> {
   });
 }
 
+/** A native addon cannot be bundled. Its name is a variable, so that a bundler leaves the import to Node. */
+function loadAddon(name = "@photostructure/sqlite"): Promise<{ DatabaseSync: typeof DatabaseSync }> {
+  return import(name).catch((cause: unknown) => {
+    const advice = `Install ${name} where the program runs, or use a Postgres store.`;
+    throw new Error(`SQLite's native addon did not load. ${advice} ${messageOf(cause)}`, { cause });
+  });
+}
+
 export async function openSqlite(file: string): Promise<Driver> {
   try {
+    const addon = await loadAddon();
     if (file !== ":memory:") {
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
       createPrivately(file);
     }
-    const database = new DatabaseSync(file);
+    const database = new addon.DatabaseSync(file);
     // On macOS a plain fsync leaves a commit in the drive's cache, and a power cut could then repeat a call.
     database.exec("PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON");
     await enterWal(database);

@@ -1,7 +1,7 @@
-import { createRequire } from "node:module";
-import { z } from "zod";
+import { z } from "zod/v4";
 import type { z as z3 } from "zod/v3";
 import type { JsonObject } from "../util/json.js";
+import lazy from "../util/lazy-modules.cjs";
 import { mapValues } from "./source-support.js";
 
 export function isZod3(schema: unknown): schema is z3.ZodTypeAny {
@@ -21,10 +21,7 @@ function parserOf(schema: z3.ZodTypeAny): (value: unknown, context: z.Refinement
 /** A zod 4 schema that parses as the zod 3 one does, with each transform applied once. */
 export function fromZod3(schema: z3.ZodTypeAny): z.ZodType {
   // zod 3 has no JSON Schema export. LangChain, whose tools often use zod 3, has one.
-  const { toJsonSchema } = createRequire(import.meta.url)("@langchain/core/utils/json_schema") as {
-    toJsonSchema: (schema: unknown) => JsonObject;
-  };
-  const { $schema: _, ...described } = toJsonSchema(schema);
+  const { $schema: _, ...described } = lazy.langChainJsonSchema().toJsonSchema(schema) as JsonObject;
   // zod 3 has no public way to tell what an object does with unknown keys.
   const { shape, unknownKeys, catchall } = schema._def as Partial<z3.ZodObjectDef>;
   if (!shape || (catchall!._def as { typeName?: string }).typeName !== "ZodNever") {

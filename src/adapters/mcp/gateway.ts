@@ -1,7 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { createRequire } from "node:module";
 import { Server, type CallToolResult, type Tool } from "@modelcontextprotocol/server";
-import { InputError, isObject, RefusedError, type Orchestrator, type ToolProgress } from "../../internal.js";
+import {
+  InputError,
+  isObject,
+  RefusedError,
+  version,
+  type Orchestrator,
+  type ToolProgress,
+} from "../../internal.js";
 import { PROPOSE, STATUS, type FunctionSpec } from "../task/function-specs.js";
 import type { AgentReply } from "../task/reply.js";
 import { isUnderWay } from "../task/agent-plans.js";
@@ -12,8 +18,6 @@ export interface GatewayOptions extends Pick<TaskOptions, "agent" | "plan"> {
   /** Receives warnings for the operator, which the agent must not see. Default: standard error. */
   warn?: ((message: string) => void) | undefined;
 }
-
-const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
 
 const NO_TRUSTED_KEY =
   "No signature counts in this gateway, because the local key is missing or has no passphrase, and an agent with a shell could use it. Reads and undoable work still run. Run `asplanned keys create` or `asplanned keys passphrase`, or configure approvers, and start the gateway again.";
