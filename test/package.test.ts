@@ -4,7 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { buildSync } from "esbuild";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { ROOT } from "./support/command.js";
 
 const IS_WANTED = process.env.TEST_PACKAGE === "1";
@@ -133,7 +134,14 @@ describe.runIf(IS_WANTED)("the installed package", { timeout: TIMEOUT_MS }, () =
 
     const prefix = emptyFolder("prefix");
     await install(base, "--global", "--prefix", prefix, tarball);
+    // The SDK brings a copy of the API, and would get nothing from a command that has a newer one.
+    const [sdk, spans] = [join(base, "sdk.cjs"), join(base, "spans.txt")];
+    const contents = `const exported = require("./test/host/telemetry.ts").recordTelemetry();
+      process.on("exit", () => require("node:fs").appendFileSync(${JSON.stringify(spans)}, exported().spans.join()));`;
+    buildSync({ stdin: { contents, resolveDir: ROOT }, bundle: true, platform: "node", outfile: sdk });
+    vi.stubEnv("NODE_OPTIONS", `--require ${JSON.stringify(sdk)}`);
     await runsTheExample(emptyFolder("bare"), join(prefix, "bin/asplanned"));
+    expect(readFileSync(spans, "utf8")).toContain("asplanned.run");
   });
 
   test("from a git URL, the command and the typed library run a plan", async () => {
