@@ -16,6 +16,8 @@ export type { ScopeDocument } from "./plan/scope-document.js";
 export { readSource } from "./plan/source-file.js";
 export type { Reversibility } from "./plan/tool-contract.js";
 export { ModelError } from "./planner/model-error.js";
+export { reviewToHtml } from "./review/formats/html.js";
+export { reviewToMarkdown } from "./review/formats/markdown.js";
 export type { Outcome, ScopeOutcome } from "./review/outcome.js";
 export type { RowResult } from "./review/results.js";
 export type { Review } from "./review/review.js";

@@ -32,6 +32,9 @@ export {
   FETCH_RULE,
   RESULT_RULES,
 } from "./planner/prompt-parts.js";
+export { callsHeading, outlineOf } from "./review/formats/outline-of.js";
+export { linesOf } from "./review/formats/outline-values.js";
+export type * from "./review/formats/outline.js";
 export type * from "./review/review.js";
 export { cutFinding, type Finding } from "./state/finding.js";
 export type { PlanStatus } from "./state/status.js";

@@ -11,21 +11,17 @@ export interface PageOptions {
   color?: boolean | undefined;
   /** The terminal's columns. Default 100. */
   width?: number | undefined;
-  /** Unfolds the reads, and lists every row that the review holds. */
-  allRows?: boolean | undefined;
 }
 
 /** The lines of a review. All text is escaped, and wrapped here and not by the terminal. */
 export class Page {
   readonly colors: ReturnType<typeof picocolors.createColors>;
   readonly width: number;
-  readonly allRows: boolean;
   readonly #lines: string[] = [];
 
-  constructor({ color = false, width = 100, allRows = false }: PageOptions) {
+  constructor({ color = false, width = 100 }: PageOptions) {
     this.colors = picocolors.createColors(color);
     this.width = Math.max(width, NARROWEST);
-    this.allRows = allRows;
   }
 
   /** Adds one line. What does not fit goes on below, from column `hang`. Nothing is ever cut. */

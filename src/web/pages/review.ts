@@ -1,4 +1,4 @@
-import type { Orchestrator, Outcome, Review } from "../../internal.js";
+import { callsHeading, type Orchestrator, type Outcome, type Review } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { activity } from "./activity.js";
 import { callList, previewSection } from "./calls.js";
@@ -11,14 +11,6 @@ import { changeTable } from "./values.js";
 import { badge, reviewPath } from "./words.js";
 
 const LONGEST_HEADING = 140;
-
-const CALL_TITLES: Partial<Record<Review["type"], string>> = {
-  amendment: "What differs from the approved plan",
-  plan: "Admitted, though out of bounds",
-  skip: "What is dropped",
-  outcome: "Failed or in doubt",
-  undo: "What is undone",
-};
 
 /** Changes whenever the page would offer something else to do. */
 function versionOf(status: string, digest: string | undefined, runProblem: string | undefined): string {
@@ -80,7 +72,7 @@ export async function reviewPage(
   </details>`;
   const sections = [
     changes.length > 0 && block("Changed from the last revision", changed),
-    calls.length > 0 && block(CALL_TITLES[type] ?? "Calls", callList(calls)),
+    calls.length > 0 && block(callsHeading(review), callList(calls)),
     preview && previewSection(preview),
     status === "running" ? [block("Activity", log), steps] : [steps, log && foldedLog],
   ];
