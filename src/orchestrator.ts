@@ -50,6 +50,7 @@ import {
   type WaitOptions,
 } from "./operations/running.js";
 import { requestScope } from "./operations/scopes.js";
+import { serversFor, type AgentServers } from "./operations/servers.js";
 import { edit, spentBefore, submit, type SubmitOptions, type TaskOptions } from "./operations/submit.js";
 import type { WorkOptions } from "./operations/worker.js";
 import type { PlanDocument } from "./plan/document.js";
@@ -273,6 +274,11 @@ export class Orchestrator {
   /** The tools that an agent may use, without their handlers. */
   async toolsFor(agent?: string): Promise<ToolContract[]> {
     return usableTools(await resolveContext(this.#deps, this.#deps.chooseAgent(agent)));
+  }
+
+  /** What an agent gets of the MCP servers that `toolsFor` has started, beside their tools, and what it does not get. */
+  serversFor(agent?: string): AgentServers {
+    return serversFor(this.#deps, this.#deps.chooseAgent(agent));
   }
 
   /** The servers whose tools `toolsFor` last had to leave out. */

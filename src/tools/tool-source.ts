@@ -1,4 +1,5 @@
 import { InfrastructureError, InputError } from "../util/errors.js";
+import type { JsonObject } from "../util/json.js";
 import type { AnyTool } from "./define-tool.js";
 
 export interface SourceContext {
@@ -29,7 +30,27 @@ export interface OfferedTools {
   faulty?: LeftOut[];
 }
 
+export type ContentMethod =
+  | "resources/list"
+  | "resources/templates/list"
+  | "resources/read"
+  | "prompts/list"
+  | "prompts/get";
+
+/** What an MCP server has beside its tools. */
+export interface ServerContent {
+  name: string;
+  /** What its tools' names start with. It may be empty. */
+  prefix: string;
+  instructions: string | undefined;
+  offers: ("resources" | "prompts")[];
+  /** What else it offers, in words. None of it is used. */
+  otherFeatures: string[];
+  request(this: void, method: ContentMethod, params: JsonObject, signal?: AbortSignal): Promise<JsonObject>;
+}
+
 export interface LoadedSource extends OfferedTools {
+  content?: ServerContent;
   /** Throws if the source has gone down since it was loaded. */
   check?(this: void): Promise<void>;
   close?(this: void): Promise<void>;

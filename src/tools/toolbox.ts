@@ -9,6 +9,7 @@ import {
   ServerDownError,
   type LeftOut,
   type OfferedTools,
+  type ServerContent,
   type SourceContext,
   type ToolSource,
 } from "./tool-source.js";
@@ -35,6 +36,18 @@ export interface Unavailable {
   source: string;
   reason: string;
 }
+
+/** An MCP server that has been loaded. */
+export interface LoadedServer {
+  content: ServerContent;
+  tools: ToolContract[];
+  leftOut: LeftOut[];
+}
+
+const leftOutOf = ({ loaded }: SourceSlot): LeftOut[] => [
+  ...(loaded?.leftOut ?? []),
+  ...(loaded?.faulty ?? []),
+];
 
 /** Joins each tool's contract to its handlers. Only the gate may ask for the handlers. */
 export class Toolbox {
@@ -66,7 +79,14 @@ export class Toolbox {
   }
 
   get leftOut(): LeftOut[] {
-    return this.#slots.flatMap(({ loaded }) => [...(loaded?.leftOut ?? []), ...(loaded?.faulty ?? [])]);
+    return this.#slots.flatMap(leftOutOf);
+  }
+
+  get servers(): LoadedServer[] {
+    return this.#slots.flatMap((slot) => {
+      const content = slot.loaded?.content;
+      return content ? { content, tools: slot.contracts, leftOut: leftOutOf(slot) } : [];
+    });
   }
 
   get unavailable(): Unavailable[] {
@@ -186,6 +206,7 @@ export class Toolbox {
       this.#take(slot, tools);
     } catch (error) {
       this.#context.warn(messageOf(error));
+      slot.loaded.faulty = tools.map(({ name }) => ({ name, reason: messageOf(error) }));
     }
     this.onChange();
   }

@@ -73,41 +73,13 @@ async function owedCleanUp() {
 }
 
 const PIECES = [
-  ..."` `` ``` ~~~ | \\| \\ * ** _ __ ~~ # > - + 1. 1) --- === $ & &amp; &#64; \" ' ( ) : . , !".split(" "),
-  ..."[x](https://x.example) ![i](i.png) [^1] [x]: <https://x.example> https://x.example www www.x.example".split(
-    " ",
-  ),
-  ..."x.com a@x.example @octocat #12 GH-12 deadbeef 1234567 :tada: <b> </code> </table> <!-- <script>".split(
-    " ",
-  ),
-  ...[
-    "<img src=x onerror=alert(1)>",
-    "[ ] ",
-    " ",
-    " ",
-    "    ",
-    "\n",
-    "\n",
-    "\n\n",
-    "\r",
-    "\t",
-    "\0",
-    "\u00a0",
-  ],
-  ...[
-    "\u001b[2J",
-    "\u0085",
-    "\u2028",
-    "\u202e",
-    "\u2066",
-    "\u200b",
-    "\u3164",
-    "\ufeff",
-    "\ud800",
-    "word",
-    "漢",
-  ],
-];
+  "` `` ``` ~~~ | \\| \\ * ** _ __ ~~ # > - + 1. 1) --- === $ & &amp; &#64; \" ' ( ) : . , ! [x]: [^1]",
+  "[x](https://x.example) ![i](i.png) <https://x.example> https://x.example www www.x.example x.com",
+  "a@x.example @octocat #12 GH-12 deadbeef 1234567 :tada: <b> </code> </table> <!-- <script> word 漢",
+  "\n \n \n\n \r \t \0 \u00a0 \u001b[2J \u0085 \u2028 \u202e \u2066 \u200b \u3164 \ufeff \ud800",
+]
+  .flatMap((line) => line.split(" "))
+  .concat("<img src=x onerror=alert(1)>", "[ ] ", " ", " ", " ", "    ");
 const hostile = fc.array(fc.constantFrom(...PIECES), { maxLength: 8 }).map((pieces) => pieces.join(""));
 
 /** A review with every part, and with `text` wherever a person, a model or a tool has a say. */

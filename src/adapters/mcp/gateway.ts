@@ -1,14 +1,30 @@
 import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
 import { Server, type CallToolResult, type Tool } from "@modelcontextprotocol/server";
-import { InputError, isObject, RefusedError, type Orchestrator, type ToolProgress } from "../../internal.js";
-import { PROPOSE, STATUS, type FunctionSpec } from "../task/function-specs.js";
+import {
+  InputError,
+  isObject,
+  RefusedError,
+  type JsonObject,
+  type Orchestrator,
+  type ToolProgress,
+} from "../../internal.js";
+import { PROPOSE, type FunctionSpec } from "../task/function-specs.js";
 import type { AgentReply } from "../task/reply.js";
 import { isUnderWay } from "../task/agent-plans.js";
 import { Task, type TaskOptions } from "../task/task.js";
+import { instructionsOf } from "./instructions.js";
+import { describeLeftOut } from "./left-out.js";
+import { getPrompt, listPrompts } from "./prompts.js";
+import { withRealNames } from "./real-names.js";
 import { Resends } from "./resends.js";
+import { Resources } from "./resources.js";
+import type { Upstream } from "./server-lists.js";
+import { ToolNames } from "./tool-names.js";
 
 export interface GatewayOptions extends Pick<TaskOptions, "agent" | "plan"> {
+  /** The gateway's name in the client's configuration, which counts towards the length of a tool's. Default: asplanned. */
+  name?: string | undefined;
   /** Receives warnings for the operator, which the agent must not see. Default: standard error. */
   warn?: ((message: string) => void) | undefined;
 }
@@ -18,10 +34,12 @@ const { version } = createRequire(import.meta.url)("../../../package.json") as {
 const NO_TRUSTED_KEY =
   "No signature counts in this gateway, because the local key is missing or has no passphrase, and an agent with a shell could use it. Reads and undoable work still run. Run `asplanned keys create` or `asplanned keys passphrase`, or configure approvers, and start the gateway again.";
 
-function toolOf({ name, description, parameters, onlyReads }: FunctionSpec): Tool {
+const MAY_CHANGE = { listChanged: true };
+
+function toolOf([shown, { name, description, parameters, onlyReads }]: [string, FunctionSpec]): Tool {
   return {
-    name,
-    description,
+    name: shown,
+    description: shown === name ? description : `Plans and replies call this tool ${name}. ${description}`,
     inputSchema: parameters as Tool["inputSchema"],
     annotations: { readOnlyHint: onlyReads },
   };
@@ -35,7 +53,8 @@ function resultOf({ text, content, data, isError }: AgentReply): CallToolResult 
   };
 }
 
-async function checkBoundPlan(orchestrator: Orchestrator, id: string): Promise<void> {
+/** Gives the agent whose plan it is. */
+async function checkBoundPlan(orchestrator: Orchestrator, id: string): Promise<string> {
   const outcome = await orchestrator.show(id);
   if (outcome.kind !== "plan") throw new InputError(`${id} is a scope, not a plan.`);
   if (!isUnderWay(outcome))
@@ -44,6 +63,30 @@ async function checkBoundPlan(orchestrator: Orchestrator, id: string): Promise<v
       `Plan ${id} is ${outcome.status}. The gateway needs a plan that is approved.`,
     );
   await (await orchestrator.attach(id)).close();
+  return outcome.agent;
+}
+
+function serveContent(server: Server, upstream: Upstream, resources: Resources): void {
+  server.setRequestHandler("resources/list", async () => ({ resources: await resources.list() }));
+  server.setRequestHandler("resources/templates/list", async () => ({
+    resourceTemplates: await resources.templates(),
+  }));
+  server.setRequestHandler("resources/read", ({ params }, { mcpReq }) =>
+    resources.read(params.uri, mcpReq.signal),
+  );
+  server.setRequestHandler("prompts/list", async () => ({ prompts: await listPrompts(upstream) }));
+  server.setRequestHandler("prompts/get", ({ params }, { mcpReq }) =>
+    getPrompt(upstream, params, mcpReq.signal),
+  );
+}
+
+/** A server that starts late, or changes its tools, may bring resources and prompts or lose them. */
+export async function announceChanges(server: Server): Promise<void> {
+  await Promise.allSettled([
+    server.sendToolListChanged(),
+    server.sendResourceListChanged(),
+    server.sendPromptListChanged(),
+  ]);
 }
 
 /** One agent's task, served to any number of connections. It holds no way to approve. */
@@ -62,21 +105,51 @@ export async function openGateway(
   debounceMs: number,
 ): Promise<Gateway> {
   const { agent, plan, warn = (message) => void process.stderr.write(`${message}\n`) } = options;
+  const names = new ToolNames(options.name ?? "asplanned");
   if (!orchestrator.requireProtectedKey()) warn(NO_TRUSTED_KEY);
-  if (plan !== undefined) await checkBoundPlan(orchestrator, plan);
+  const isBound = plan !== undefined;
+  const owner = isBound ? await checkBoundPlan(orchestrator, plan) : agent;
   const task = new Task(orchestrator, { agent, plan }, { takesId: true, debounceMs, warn });
-  await task.functions();
+  const functions = await task.functions();
+  // As the tools were last listed. Asking again for each call would wait for servers that are down.
+  let realName = names.resolver(functions);
+  const upstream: Upstream = {
+    // A plan can name only tools as its reads.
+    offering: (kind) =>
+      isBound ? [] : orchestrator.serversFor(owner).servers.filter(({ offers }) => offers.includes(kind)),
+    warn,
+  };
+  const instructions = (): string => instructionsOf(task.rules, orchestrator.serversFor(owner).servers);
+  const named = new Set(names.index(functions).values());
+  const unnamed = functions.filter((spec) => !named.has(spec)).map(({ name }) => name);
+  const leftOut = describeLeftOut({
+    ...orchestrator.serversFor(owner),
+    isBound,
+    instructions: instructions(),
+    unnamed,
+  });
+  if (leftOut) warn(leftOut);
+  const resources = new Resources(upstream);
   const resends = new Resends();
   const gatewayId = randomUUID();
 
   const serverFor = (connection: string): Server => {
     const server = new Server(
       { name: "asplanned", version },
-      { capabilities: { tools: { listChanged: true } }, instructions: `${task.rules} Start with ${STATUS}.` },
+      {
+        capabilities: { tools: MAY_CHANGE, resources: MAY_CHANGE, prompts: MAY_CHANGE },
+        instructions: instructions(),
+      },
     );
-    server.setRequestHandler("tools/list", async () => ({ tools: (await task.functions()).map(toolOf) }));
+    serveContent(server, upstream, resources);
+    server.setRequestHandler("tools/list", async () => {
+      const current = await task.functions();
+      realName = names.resolver(current);
+      return { tools: Array.from(names.index(current), toolOf) };
+    });
     server.setRequestHandler("tools/call", async ({ params }, { mcpReq, http }) => {
-      const { name, arguments: args = {} } = params;
+      const name = realName(params.name);
+      const args = await withRealNames(name, (params.arguments ?? {}) as JsonObject, realName);
       const { id, _meta } = mcpReq;
       const signal = http?.req ? AbortSignal.any([mcpReq.signal, http.req.signal]) : mcpReq.signal;
       const progressToken = _meta?.progressToken;

@@ -67,6 +67,8 @@ export async function serveHttpGateway(
   const stopListening = orchestrator.on(async (event) => {
     if (event.type !== "tools-changed") return;
     stateless.notify.toolsChanged();
+    stateless.notify.resourcesChanged();
+    stateless.notify.promptsChanged();
     await sessions.toolsChanged();
   });
   return {

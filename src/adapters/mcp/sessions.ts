@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { WebStandardStreamableHTTPServerTransport, type Server } from "@modelcontextprotocol/server";
 import QuickLRU from "quick-lru";
-import type { Gateway } from "./gateway.js";
+import { announceChanges, type Gateway } from "./gateway.js";
 
 interface Session {
   server: Server;
@@ -31,9 +31,7 @@ export class Sessions {
   }
 
   async toolsChanged(): Promise<void> {
-    await Promise.allSettled(
-      Array.from(this.#sessions.values(), ({ server }) => server.sendToolListChanged()),
-    );
+    await Promise.all(Array.from(this.#sessions.values(), ({ server }) => announceChanges(server)));
   }
 
   async close(): Promise<void> {

@@ -2,7 +2,7 @@ import type { Writable } from "node:stream";
 import type { Server } from "@modelcontextprotocol/server";
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import type { Orchestrator } from "../../internal.js";
-import { openGateway, type GatewayOptions } from "./gateway.js";
+import { announceChanges, openGateway, type GatewayOptions } from "./gateway.js";
 
 /** Parallel calls share one pipe, so they arrive close together. */
 const DEBOUNCE_MS = 15;
@@ -33,7 +33,7 @@ export async function serveStdioGateway(
     onerror: (error) => gateway.warn(error.message),
   });
   const stopListening = orchestrator.on(
-    (event) => event.type === "tools-changed" && server?.sendToolListChanged(),
+    (event) => event.type === "tools-changed" && server && announceChanges(server),
   );
   return {
     disconnected,

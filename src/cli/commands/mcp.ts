@@ -9,14 +9,20 @@ const DEFAULT_PORT = 7421;
 
 interface McpOptions {
   plan?: string;
+  name?: string;
   http?: boolean;
   port?: number;
 }
 
-async function serveGateway(context: Context, { plan, http, port }: McpOptions): Promise<void> {
+async function serveGateway(context: Context, { plan, name, http, port }: McpOptions): Promise<void> {
   if (!http && port !== undefined) throw new InputError("--port goes only with --http.");
   const [orchestrator, gateways] = await Promise.all([context.open(), import("../../adapters/mcp.js")]);
-  const options = { agent: context.agent, plan, warn: (message: string) => note(terminalLines(message)) };
+  const options = {
+    agent: context.agent,
+    plan,
+    name,
+    warn: (message: string) => note(terminalLines(message)),
+  };
   await context.interruptible(async (signal) => {
     const stopped = once(signal, "abort");
     if (!http) {
@@ -45,6 +51,7 @@ export const mcp: DefineCommand = (command, context) =>
   command
     .description("Offer the tools to an MCP client, under an approved plan")
     .option("--plan <id>", "bind the client to this approved plan")
+    .option("--name <name>", "the gateway's name in the client's configuration, if it is not asplanned")
     .option("--http", "listen on loopback, with a token (ASPLANNED_MCP_TOKEN, or a random one)")
     .option(
       "--port <number>",

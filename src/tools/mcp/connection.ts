@@ -7,6 +7,7 @@ import {
   SdkErrorCode,
   SdkHttpError,
   type CallToolResult,
+  type ServerCapabilities,
   type Tool,
 } from "@modelcontextprotocol/client";
 import { messageOf, NothingHappenedError } from "../../util/errors.js";
@@ -45,6 +46,12 @@ function hasSession({ transport }: Link): boolean {
   return transport instanceof HttpTransport && transport.sessionId !== undefined;
 }
 
+function mayBeForgotten(link: Link, error: unknown): boolean {
+  // A server may answer 400 for a forgotten session without saying so.
+  const isRefused = error instanceof SdkHttpError && [400, 404].includes(error.status);
+  return isRefused || isSessionLost(error, hasSession(link));
+}
+
 function stderrOf({ transport }: Link): string {
   return transport instanceof ProcessTransport ? transport.stderr() : "";
 }
@@ -53,6 +60,8 @@ function stderrOf({ transport }: Link): string {
 export class McpConnection {
   /** What the server offered when it was last asked. */
   listing: Listing = { tools: [], refused: [] };
+  /** What the server said of itself when it was last connected. */
+  greeting: { capabilities?: ServerCapabilities | undefined; instructions?: string | undefined } = {};
   onChange: (() => void) | undefined;
   readonly #label: string;
   #opening: Promise<Link> | undefined;
@@ -141,6 +150,7 @@ export class McpConnection {
       if (mode === "legacy" && cause instanceof ProtocolError) return this.#connect("auto");
       throw this.#down(link, cause);
     }
+    this.greeting = { capabilities: client.getServerCapabilities(), instructions: client.getInstructions() };
     client.onclose = () => {
       this.#links.delete(link);
       if (this.#current === link) this.#current = this.#opening = undefined;
@@ -218,12 +228,24 @@ export class McpConnection {
         hasBegun: hasProgress || link.asked > asked,
         stderr: stderrOf(link),
       };
-      // A server may answer 400 for a forgotten session without saying so.
-      const mayBeLost = cause instanceof SdkHttpError && [400, 404].includes(cause.status);
-      if (mayBeLost || isSessionLost(cause, call.hasSession)) this.#retire(link);
+      if (mayBeForgotten(link, cause)) this.#retire(link);
       throw failureOf(cause, call);
     } finally {
       link.calls.delete(reply);
+    }
+  }
+
+  /** Sends a request that changes nothing, and so is sent again if the server has forgotten the session. */
+  async read<T>(send: (client: Client) => Promise<T>): Promise<T> {
+    const link = await this.open();
+    const reply = send(link.client);
+    link.calls.add(reply);
+    try {
+      return await reply.finally(() => link.calls.delete(reply));
+    } catch (error) {
+      if (!mayBeForgotten(link, error)) throw error;
+      this.#retire(link);
+      return send((await this.open()).client);
     }
   }
 

@@ -17,6 +17,7 @@ import { fillJson, Placeholders } from "../template.js";
 import type { LeftOut, LoadedSource, SourceContext } from "../tool-source.js";
 import type { McpServerConfig, McpToolConfig } from "./config.js";
 import { McpConnection } from "./connection.js";
+import { contentOf } from "./content.js";
 import { reportedFailure } from "./failures.js";
 
 /**
@@ -151,10 +152,15 @@ export async function loadMcpServer(
         listed = list();
       } catch (error) {
         context.warn(`MCP server ${server} changed its tools, and none can be used: ${messageOf(error)}`);
+        listed.faulty = connection.listing.tools.map(({ name }) => ({
+          name: prefixedName(config.prefix ?? server, name),
+          reason: messageOf(error),
+        }));
       }
       context.changed(listed);
     };
-    return { ...list(), check: () => connection.check(), close };
+    const content = contentOf(server, prefixedName(config.prefix ?? server, ""), connection);
+    return { ...list(), content, check: () => connection.check(), close };
   } catch (error) {
     await close();
     throw error;
