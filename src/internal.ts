@@ -20,8 +20,9 @@ export type { LockCheck } from "./inventory/lock-file.js";
 export type { OnQuestion } from "./operations/consult.js";
 export type { SignatureFile } from "./operations/request-file.js";
 export type { ResultFileOptions } from "./operations/results.js";
+export type { AgentServers } from "./operations/servers.js";
 export { parseParamText, readJsonLines } from "./plan/data-file.js";
-export { walkSteps, type Constraint } from "./plan/document.js";
+export { PHASES, walkSteps, type Constraint } from "./plan/document.js";
 export { parseSource, readText, type SourceFile } from "./plan/source-file.js";
 export type { ToolContract } from "./plan/tool-contract.js";
 export { PLAN_GUIDE, shortGuide } from "./planner/plan-guide.js";
@@ -32,11 +33,16 @@ export {
   FETCH_RULE,
   RESULT_RULES,
 } from "./planner/prompt-parts.js";
+export { callsHeading, outlineOf } from "./review/formats/outline-of.js";
+export { linesOf } from "./review/formats/outline-values.js";
+export type * from "./review/formats/outline.js";
 export type * from "./review/review.js";
 export { cutFinding, type Finding } from "./state/finding.js";
 export type { PlanStatus } from "./state/status.js";
 export type { Request } from "./state/request.js";
 export type { ToolProgress } from "./tools/define-tool.js";
+export type { ContentMethod, ServerContent } from "./tools/tool-source.js";
+export { sha256 } from "./util/digest.js";
 export { durationMs, HOUR_MS } from "./util/duration.js";
 export { messageOf, type Problem } from "./util/errors.js";
 export { dataOrText, parseExactJson } from "./util/exact-json.js";
@@ -44,7 +50,7 @@ export { LIMITS } from "./util/limits.js";
 export { serveOnLoopback } from "./util/loopback.js";
 export { default as version } from "./util/version.cjs";
 export { visibleText } from "./util/visible-text.js";
-export { count, figure, firstLines, shortened, truncate } from "./util/words.js";
+export { count, figure, firstLines, listed, shortened, truncate } from "./util/words.js";
 export { relativeTime, shortSpan, tenths, utcMinute } from "./util/words.js";
 export { getOrCreate, increment } from "./util/maps.js";
 export { oneAtATime } from "./util/promises.js";
