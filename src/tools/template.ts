@@ -70,9 +70,13 @@ export function fillJson(template: Json, values: Values): Json | undefined {
   return lacksArgument(template, values) ? undefined : fillText(template, values);
 }
 
-/** Whether the text names an optional argument that this call does not have. */
+/** Whether the text is left out, for want of the optional arguments that it names. A value that was signed never goes with it. */
 export function lacksArgument(text: string, values: Values): boolean {
-  return placeholdersIn(text).some((name) => pathOf(name)[0] === "args" && valueOf(name, values) == null);
+  const names = placeholdersIn(text);
+  const absent = names.filter((name) => pathOf(name)[0] === "args" && valueOf(name, values) == null);
+  if (absent.length === 0 || absent.length === names.length) return absent.length > 0;
+  const message = `{${absent[0]}} has no value, and stands in one text with a value that must be sent. Give it one, or a default`;
+  throw new NothingHappenedError(message, { retry: false });
 }
 
 /** Fills variables, headers or query parameters, without those whose argument is absent. */
@@ -86,7 +90,9 @@ export function fillSettings(
       const value = typeof setting === "object" ? settingText(setting, source) : fillJson(setting, values);
       return value == null ? [] : [[name, value]];
     } catch (cause) {
-      throw new NothingHappenedError(messageOf(cause), { cause });
+      throw cause instanceof NothingHappenedError
+        ? cause
+        : new NothingHappenedError(messageOf(cause), { cause });
     }
   });
 }

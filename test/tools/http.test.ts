@@ -195,3 +195,13 @@ test("a reply past the limit fails a read, and does not hide that a write ran", 
   expect(await post(url)).toEqual({ outputOmitted: "it is larger than the limit of 16 MB" });
   expect(await errorOf(get(url))).toMatch(/^Error: .*limit of 16 MB/);
 });
+
+test("a given value is never left out with an absent one", async () => {
+  const { url, requests } = await serve(() => ({}));
+  const input = { type: "object", properties: { user: { type: "string" }, extra: { type: "string" } } };
+  const { call } = await load({
+    tools: [{ name: "purge", input, http: { method: "DELETE", url, query: { q: "user:{user} {extra}" } } }],
+  });
+  expect(await errorOf(call("purge", { user: "bob" }))).toMatch(/NothingHappenedError.*{extra} has no value/);
+  expect(requests).toEqual([]);
+});

@@ -117,3 +117,14 @@ test("a paged operation's result has the shape of its list", async () => {
   const { tool } = await operation({ responses }, { paging: { items: "data" } }, "get");
   expect(describeShape(tool.output)).toBe("[{id: string}]");
 });
+
+test("a parameter keeps its name against one that is renamed to it, which says what it is", async () => {
+  const parameters = ["user.id", "user_id"].map((name) => ({
+    name,
+    in: "query",
+    schema: { type: "string" },
+  }));
+  const { send, tool } = await operation({ parameters });
+  expect((await send({ user_id: "7" })).url).toBe("/x?user_id=7");
+  expect(JSON.stringify(tool.input)).toContain("Sent as user.id.");
+});

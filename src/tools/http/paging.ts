@@ -1,5 +1,5 @@
 import QuickLRU from "quick-lru";
-import { messageOf } from "../../util/errors.js";
+import { messageOf, OutcomeUnknownError } from "../../util/errors.js";
 import type { Json } from "../../util/json.js";
 import { LIMITS } from "../../util/limits.js";
 import { TOO_LARGE } from "../output.js";
@@ -7,7 +7,7 @@ import type { Paging } from "./config.js";
 import { elementsIn, firstPage, nextPage, type Page } from "./next-page.js";
 import type { HttpRequest } from "./request.js";
 import { send, type SendOptions } from "./send.js";
-import { throttleIn } from "./statuses.js";
+import { statusMeaning, throttleIn } from "./statuses.js";
 
 const DEFAULT_MAX_PAGES = 100;
 const LONGEST_KEPT_MS = 5 * 60_000;
@@ -32,7 +32,9 @@ export class Pager {
       const response = await send({ ...request, url }, options).catch((cause: unknown) => {
         if (pages.length === 0) throw cause;
         // A write's earlier pages have been fetched, so a refusal of this one does not mean that nothing happened.
-        if (!options.isRead) throw new Error(messageOf(cause), { cause });
+        const isUnknown =
+          cause instanceof OutcomeUnknownError || statusMeaning(cause, undefined)?.list === "unknown";
+        if (!options.isRead) throw new (isUnknown ? OutcomeUnknownError : Error)(messageOf(cause), { cause });
         const throttle = throttleIn(cause);
         if (throttle) this.#begun.set(call, pages, { maxAge: (throttle.afterMs ?? 0) + LONGEST_KEPT_MS });
         throw cause;

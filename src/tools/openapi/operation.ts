@@ -1,4 +1,4 @@
-import { isObject, own, type Json, type JsonObject } from "../../util/json.js";
+import { isObject, own, textOf, type Json, type JsonObject } from "../../util/json.js";
 import { childOf } from "../../util/pointer.js";
 import type { RequestConfig } from "../http/config.js";
 import { isSafeMethod } from "../http/request.js";
@@ -16,6 +16,13 @@ const SHAPED = ["properties", "additionalProperties", "items", "enum", "allOf", 
 const ARGUMENT_NAME = /^[A-Za-z_][\w-]*$/;
 /** What an object's schema may say if its properties are to be arguments in their own right. */
 const PLAIN_OBJECT = /^(?:type|properties|required|title|description|additionalProperties)$/;
+
+function plainName(name: string): string {
+  return name
+    .replace(/\]/g, "")
+    .replace(/[^\w-]+/g, "_")
+    .replace(/^(?=[\d-])/, "_");
+}
 
 function shapeOf(document: JsonObject, parameter: JsonObject): "value" | "list" | "object" {
   const types = [follow(document, parameter.schema).type].flat();
@@ -40,12 +47,13 @@ export function importOperation(
   const request: RequestConfig = { method: operation.method, url, headers, query };
 
   /** Gives the argument's placeholder. */
-  function addArgument({ name, schema = {}, description, required }: JsonObject): string {
-    let argument = (name as string)
-      .replace(/\]/g, "")
-      .replace(/[^\w-]+/g, "_")
-      .replace(/^(?=[\d-])/, "_");
-    while (argument in properties) argument += "_";
+  function addArgument({ name, schema = {}, description: given, required }: JsonObject): string {
+    let argument = plainName(name as string);
+    const rivals = names.filter((other) => other !== name && plainName(other) === argument);
+    // A parameter keeps its own name, whichever comes first.
+    while (argument in properties || rivals.includes(argument)) argument += "_";
+    const description =
+      rivals.length > 0 ? `Sent as ${name as string}. ${textOf(given ?? "")}`.trim() : given;
     const converted = convert(schema);
     properties[argument] = description && isObject(converted) ? { ...converted, description } : converted;
     if (required === true) requiredNames.push(argument);
@@ -132,6 +140,7 @@ export function importOperation(
       .map((entry) => follow(document, entry))
       .map((parameter) => [JSON.stringify([parameter.in, parameter.name]), parameter]),
   );
+  const names = Array.from(parameters.values(), ({ name }) => name as string);
   // Documents add a fragment to describe one path twice. It is never sent.
   request.url += operation.path.split("#")[0]!.replace(/\{([^{}]*)\}/g, (_, name: string) => {
     const parameter = parameters.get(JSON.stringify(["path", name]));
