@@ -8,6 +8,7 @@ import type { Log, LogOptions } from "./audit/log-entry.js";
 import type { Report, ReportOptions } from "./audit/report.js";
 import { startTelemetry } from "./audit/telemetry.js";
 import type { Config } from "./config/config.js";
+import { reviewUrlOf } from "./config/notify.js";
 import { createDeps, type Deps } from "./deps.js";
 import type { Preview } from "./divergence/preview.js";
 import type { CheckedCall, RecordedCall } from "./executor/check-calls.js";
@@ -300,6 +301,16 @@ export class Orchestrator {
   /** The servers whose tools `toolsFor` last had to leave out. */
   get unavailableServers(): string[] {
     return this.#deps.toolbox.unavailable.map(({ source }) => source);
+  }
+
+  /** The names of the tools that are known without starting a server. */
+  get loadedTools(): string[] {
+    return [...this.#deps.tools().keys()];
+  }
+
+  /** Where the inbox shows a plan's or scope's request. It holds no token. */
+  reviewUrl(id: string): string {
+    return reviewUrlOf(this.#deps.config.notifications, id);
   }
 
   /** Whether the configuration has this tool, whatever any agent may use. */

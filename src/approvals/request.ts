@@ -37,7 +37,14 @@ function divergenceOfCall(call: CallRecord): Divergence {
     call.doubt === "unknown"
       ? `${subject} may or may not have happened: ${problem}`
       : `${subject} failed: ${problem}`;
-  return { kind: "unknown", message, ...common };
+  const { held } = call;
+  return {
+    kind: "unknown",
+    message,
+    ...common,
+    ...(held && { isHeld: true }),
+    ...(held?.seen && { repeats: true, seen: held.seen }),
+  };
 }
 
 function patchFor({ plan }: PlanState, divergences: readonly Divergence[]): Patch {

@@ -55,8 +55,8 @@ export type LogFact =
       title: string;
       feedback?: string | undefined;
     }
-  /** A read that the model made while planning. */
-  | ({ type: "investigated" } & Omit<Finding, "result">)
+  /** A read that the model made while planning or, `isAside`, while the run took no call from it. */
+  | ({ type: "investigated"; isAside?: true } & Omit<Finding, "result">)
   | { type: "approved"; by: "policy" | "scope"; scopes: string[] }
   | {
       type: "requested";

@@ -127,7 +127,7 @@ export function describeLogEntry(entry: LogEntry): LogWords {
         labelled("after the feedback:", entry.feedback),
       );
     case "investigated":
-      return say(`read ${entry.tool} while planning`, [
+      return say(`read ${entry.tool} ${entry.isAside ? "beside the run" : "while planning"}`, [
         `with ${JSON.stringify(entry.args)}`,
         ...labelled("problem:", entry.error),
       ]);

@@ -101,7 +101,7 @@ class LogBuilder {
         return [...this.#reads(findings), { type, verdict: check.kind, text }];
       }
       case "investigated":
-        return this.#reads(event.findings);
+        return this.#reads(event.findings).map((read) => (event.isAside ? { ...read, isAside: true } : read));
       case "previewed":
         this.#previews.set(event.digest, event.shown);
         return [];

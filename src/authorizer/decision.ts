@@ -97,6 +97,6 @@ export type Refusal =
   | { kind: "repeat"; earlier: EarlierCall; call: Call; placement: Placement | undefined }
   | { kind: "closed"; closure: Closure }
   /** Only a person may have this call made, or made again. */
-  | { kind: "unsigned"; reason: string };
+  | { kind: "unsigned"; reason: string; seen?: string[] };
 
 export type Decision = Allowed | Refusal;

@@ -55,6 +55,7 @@ export function screen(
   return {
     kind: "resend",
     call: first,
+    isReplay: true,
     divergence: divergenceOf("limit", call, "this attempt was already made"),
   };
 }

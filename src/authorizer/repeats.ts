@@ -74,5 +74,11 @@ export function checkResend({ once, status }: CallRecord, { effects }: Facts): R
   const others = effects.get(once.key);
   if (!others) return { kind: "unread", key: once.key };
   const [other] = unseen(others, once.seen ?? []);
-  return other && { kind: "unsigned", reason: `plan ${other.plan} has sent the same once values since` };
+  return (
+    other && {
+      kind: "unsigned",
+      reason: `plan ${other.plan} has sent the same once values since`,
+      seen: marksOf(others),
+    }
+  );
 }

@@ -50,6 +50,8 @@ export interface Divergence extends Partial<Mismatch> {
   seen?: string[];
   /** For `content`: the file as it is now, which approving signs. */
   file?: PinnedFile;
+  /** For a call that could be sent again: no run does so until a person signs that. */
+  isHeld?: true;
   /** Its cause may pass, so the executor tries again without an answer. */
   isTransient?: true;
   /** Absent when there is no call that could be admitted. */

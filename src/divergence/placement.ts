@@ -25,8 +25,8 @@ export interface Placement {
 
 export type Misfit =
   | { kind: "diverge"; divergence: Divergence }
-  /** It repeats the irreversible call with this number. */
-  | { kind: "resend"; call: number; divergence: Divergence };
+  /** It repeats the irreversible call with this number. A replay is the same attempt, by code that runs again. */
+  | { kind: "resend"; call: number; divergence: Divergence; isReplay?: true };
 
 export function diverge(...parts: Parameters<typeof divergenceOf>): Misfit & { kind: "diverge" } {
   return { kind: "diverge", divergence: divergenceOf(...parts) };

@@ -1,4 +1,5 @@
 import type { Divergence } from "../divergence/divergence.js";
+import type { Misfit } from "../divergence/placement.js";
 import type { MaskLookup } from "../policy/tool-mask.js";
 import { ACCOUNT_WORDS, accountOf, type CallAccount } from "../state/account.js";
 import type { PlanState } from "../state/plan-state.js";
@@ -8,7 +9,7 @@ import { messageOf } from "../util/errors.js";
 import { copyJson, NotJsonError, type Json, type JsonObject } from "../util/json.js";
 import { firstLines } from "../util/words.js";
 import type { FinishedCall } from "./call-outcome.js";
-import { ALREADY_MADE } from "./refusal-words.js";
+import { ALREADY_MADE, HOW_TO_REPEAT } from "./refusal-words.js";
 
 /** What a live agent is told. Each `message` is written for the agent, and none says how to approve. */
 export type CallResult =
@@ -17,8 +18,8 @@ export type CallResult =
   /** `account` is there if this call was sent. */
   | { status: "halted"; message: string; request: Request; account?: CallAccount }
   | { status: "denied"; message: string; rule?: string | undefined }
-  /** `result` is the first call's, when this one repeated it. */
-  | { status: "invalid"; message: string; result?: Json | undefined }
+  /** `result` is the first call's, when this one repeated it. It `isStale` if other writes have been made since. */
+  | { status: "invalid"; message: string; result?: Json | undefined; isStale?: true }
   /** With a `request`, a person must say what became of the call. */
   | { status: "failed"; message: string; request?: Request | undefined; account?: CallAccount };
 
@@ -69,11 +70,23 @@ export function deniedResult({ message, rule }: Divergence): CallResult {
 }
 
 /** The answer to a repeat of the call with this number. */
-export function resendResult(number: number, { calls }: PlanState): CallResult {
+export function resendResult(
+  { call: number, isReplay }: Misfit & { kind: "resend" },
+  { calls }: PlanState,
+): CallResult {
   const first = calls.find(number);
   const account = first ? accountOf(first) : "made";
-  if (account === "made")
-    return { status: "invalid", message: ALREADY_MADE, result: structuredClone(calls.answers.get(number)) };
+  if (account === "made") {
+    const result = structuredClone(calls.answers.get(number));
+    if (isReplay) return { status: "invalid", message: ALREADY_MADE, result };
+    const isStale = calls.lastWrite > number;
+    return {
+      status: "invalid",
+      message: `${ALREADY_MADE} ${HOW_TO_REPEAT}`,
+      result,
+      ...(isStale && { isStale }),
+    };
+  }
   const why = account !== "running" && first!.problem ? `: ${first!.problem}` : ".";
   return {
     status: "invalid",

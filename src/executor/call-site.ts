@@ -5,7 +5,7 @@ import type { Transaction } from "../store/journal.js";
 import { NothingHappenedError } from "../util/errors.js";
 import type { Json } from "../util/json.js";
 import { isOwn } from "./intent.js";
-import type { CallSite } from "./invoker.js";
+import type { Caller, CallSite } from "./invoker.js";
 import type { Session } from "./session.js";
 
 /** A handler awaits this before it acts, so if it fails, nothing has happened. */
@@ -31,7 +31,7 @@ export function callSiteOf(
   session: Session,
   record: CallRecord,
   { attempt, allowed }: Permit,
-  onProgress?: CallSite["progress"],
+  { onProgress, host }: Caller = {},
 ): CallSite {
   const { id, resolved } = session.state;
   const maySave = attempt.kind !== "undo" && attempt.kind !== "reconcile";
@@ -39,6 +39,7 @@ export function callSiteOf(
     idempotencyKey: idempotencyKeyOf(id, record),
     planId: id,
     owner: resolved,
+    host,
     save: maySave ? (data) => saveForUndo(session, record, data, allowed.masked) : undefined,
     progress: (update) => {
       onProgress?.(update);

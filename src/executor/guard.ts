@@ -1,16 +1,27 @@
 import { decide } from "../authorizer/authorize.js";
+import { divergencesAhead } from "../authorizer/lookahead.js";
+import { matcherOf } from "../divergence/match/matcher.js";
+import { parseCall } from "../plan/call.js";
 import { outcomeOf, type Outcome } from "../review/outcome.js";
-import { modelSays, unmetReason } from "../state/goal-check.js";
+import { draftOf, modelSays, unmetReason } from "../state/goal-check.js";
 import { isBlocking } from "../state/request.js";
 import type { Transaction } from "../store/journal.js";
 import { messageOf } from "../util/errors.js";
-import { maskedResult, snapshotArguments, type CallResult } from "./call-result.js";
+import { isObject } from "../util/json.js";
+import { closedResult, maskedResult, snapshotArguments, type CallResult } from "./call-result.js";
+import { dueCalls, hasUnusedWrites, hasWriteAhead, type DueCall } from "./calls-left.js";
+import { halt } from "./end-run.js";
 import { executeUnlessBusy } from "./execute.js";
+import { applyForeseen } from "./foreseen.js";
+import type { Caller } from "./invoker.js";
 import { RunLoop } from "./run-loop.js";
 import type { Session } from "./session.js";
+import { mayReadAside, readAside } from "./side-read.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
 import { awaitsEnd, LiveAgent } from "./sources/live-agent.js";
 import { decideProposed } from "./sources/proposed-attempt.js";
+import { isDeferred } from "./sources/set-aside.js";
+import { takeRun } from "./take-run.js";
 import { undoIfFailed } from "./undo-run.js";
 
 /** Puts a live agent's calls through the gate. Any number of guards, in any process, may share one plan. */
@@ -68,13 +79,75 @@ export class Guard {
     return kind === "allow" || kind === "stale" || kind === "unread";
   }
 
+  /** Whether the plan has a place for the call, be it ready, still to come or used by that very call. */
+  foresees(tool: string, args: unknown = {}): boolean {
+    const { state, deps } = this.#session;
+    const contract = deps.tools().get(tool);
+    const call = contract && parseCall(contract, args);
+    if (!call || "kind" in call) return false;
+    return matcherOf(state.progress, deps.tools()).match(call).kind !== "diverge";
+  }
+
+  /** Whether the plan is the one that an agent wrote as this document. */
+  wasProposedAs(document: unknown): boolean {
+    return this.#session.state.origin.draft === draftOf(document);
+  }
+
+  /** A free read while the run is halted, or is the executor's. Undefined for any other call, which is for `call`. */
+  readAside(tool: string, args: unknown, caller: Caller = {}): Promise<CallResult> | undefined {
+    const session = this.#session;
+    const isRead =
+      session.deps
+        .tools()
+        .get(tool)
+        ?.classOf(isObject(args) ? args : {}) === "reversible";
+    return isRead && mayReadAside(session.state, tool) ? readAside(session, tool, args, caller) : undefined;
+  }
+
+  /** The calls that the executor would make next. Like the executor, it first halts the run on what it can foresee. */
+  async nextCalls(): Promise<DueCall[]> {
+    const session = this.#session;
+    while (this.#busy) await this.#busy;
+    return session.commit((transaction) => {
+      const { state } = session;
+      if (takeRun(transaction, session, "agent") !== "taken") return [];
+      this.#onOpen(true);
+      const facts = session.facts(transaction.now);
+      if (dueCalls(facts).startsWithWrite) {
+        const found = divergencesAhead(facts);
+        const answered = applyForeseen(transaction, state, found);
+        const left = found.filter((each) => !answered.has(each) && !isDeferred(each, state.plan));
+        if (left.length > 0 && halt(transaction, session, left)) return [];
+      }
+      return structuredClone(dueCalls(facts).calls);
+    });
+  }
+
   /** Where the plan stands, with what other processes have done. */
   status(): Promise<Outcome> {
     return this.#session.commit(({ now }) => outcomeOf(this.#session.state, now), false);
   }
 
   /** Ends the run, unless it waits for a person. It is `failed` if a required step is left, or `unmet` says why its goal is not reached. */
-  async finish({ unmet }: { unmet?: string | undefined } = {}): Promise<Outcome> {
+  finish({ unmet }: { unmet?: string | undefined } = {}): Promise<Outcome> {
+    return this.#finish(unmet, false);
+  }
+
+  /** As `finish`, but a plan with a required step left stays open. With `keepsUnused`, so does one that allows a further write. */
+  async endTurn({ keepsUnused = false } = {}): Promise<Outcome> {
+    const session = this.#session;
+    while (this.#busy) await this.#busy;
+    const goesOn = await session.commit(({ now }) => {
+      const { state } = session;
+      if (closedResult(state, now) || state.goalCheck?.kind === "unmet") return undefined;
+      return hasWriteAhead(session.facts(now)) || (keepsUnused && hasUnusedWrites(state));
+    }, false);
+    if (!goesOn) return this.#finish(undefined, goesOn !== undefined);
+    await this.close();
+    return outcomeOf(session.state, session.deps.clock());
+  }
+
+  async #finish(unmet: string | undefined, mayStay: boolean): Promise<Outcome> {
     const session = this.#session;
     while (this.#busy) await this.#busy;
     await this.#whileBusy(async () => {
@@ -84,7 +157,7 @@ export class Guard {
         await undoIfFailed(session, {});
       for (let isFirstTry = true; ; isFirstTry = false) {
         const next = await session.commit((transaction) =>
-          this.#agent.prepareToFinish(transaction, isFirstTry),
+          this.#agent.prepareToFinish(transaction, isFirstTry, mayStay),
         );
         // An undo that was left waiting goes on once it is signed.
         if (next === "end" || (session.state.signedUndos.size > 0 && !isBlocking(session.state.request)))

@@ -11,10 +11,9 @@ import { cutFinding, type Finding } from "../state/finding.js";
 import { excerpt } from "../util/json.js";
 import { deniedResult, snapshotArguments, type CallResult } from "./call-result.js";
 import { denialOf } from "./end-run.js";
-import type { CallSite } from "./invoker.js";
+import type { Caller } from "./invoker.js";
 import { pacerOf } from "./pacer.js";
 import { invalidMessage } from "./refusal-words.js";
-import type { CallOptions } from "./sources/authorize-batch.js";
 import { Throttling } from "./throttling.js";
 import type { ToolResult } from "./tool-result.js";
 
@@ -32,9 +31,9 @@ export async function readWithoutPlan(
   deps: Deps,
   attempt: Attempt & { kind: "read" | "preview" },
   { agent, owner, spend, maxCalls, fetches }: ReadAccount,
-  progress?: CallSite["progress"],
+  { onProgress: progress, host }: Caller = {},
 ): Promise<ToolResult | Refusal> {
-  const site = { idempotencyKey: deps.newId(), owner, progress };
+  const site = { idempotencyKey: deps.newId(), owner, progress, host };
   const pacer = pacerOf(attempt.call.tool);
   // Somebody is waiting for a plan or a preview, and has no run to cancel.
   const throttling = new Throttling(pacer, Math.min(deps.maxThrottleWaitMs, LONGEST_THROTTLE_WAIT_MS));
@@ -118,11 +117,7 @@ export class Investigation {
   }
 
   /** Anything but a free read is denied. */
-  async call(
-    name: string,
-    given: unknown = {},
-    options: Pick<CallOptions, "onProgress"> = {},
-  ): Promise<CallResult> {
+  async call(name: string, given: unknown = {}, options: Caller = {}): Promise<CallResult> {
     const deps = this.#deps;
     if (deps.toolbox.outageOf(name)) await deps.toolbox.loadFor([name]);
     const tool = deps.tools().get(name);
@@ -140,7 +135,7 @@ export class Investigation {
       maxCalls: this.#maxCalls,
       fetches: this.#fetches,
     };
-    const read = await readWithoutPlan(deps, { kind: "read", call }, account, options.onProgress);
+    const read = await readWithoutPlan(deps, { kind: "read", call }, account, options);
     if ("status" in read) {
       const found = read.status === "done" ? { result: cutFinding(read.result) } : { error: read.error };
       this.findings.push({ tool: name, args: call.args, ...found });

@@ -2,7 +2,7 @@ import { Permit } from "../authorizer/authorize.js";
 import type { Allowed, Attempt } from "../authorizer/decision.js";
 import type { Owner } from "../plan/owner.js";
 import { secretOf, secretPlaceholder } from "../plan/secret-reference.js";
-import type { AnyTool, Reconciliation, ToolContext, ToolProgress } from "../tools/define-tool.js";
+import type { AnyTool, HostCall, Reconciliation, ToolContext, ToolProgress } from "../tools/define-tool.js";
 import type { Secrets } from "../tools/secrets.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import { NothingHappenedError } from "../util/errors.js";
@@ -21,11 +21,18 @@ import type { Vault } from "./vault.js";
 const DEFAULT_TIMEOUT_MS = 600_000;
 const OUTPUT_LINES_KEPT = 20;
 
+/** Whoever waits for a call. */
+export interface Caller {
+  onProgress?: ((update: ToolProgress) => void) | undefined;
+  host?: HostCall | undefined;
+}
+
 /** What a handler is told about its call, and how it reaches the run. */
 export interface CallSite {
   idempotencyKey: string;
   planId?: string | undefined;
   owner: Owner;
+  host?: HostCall | undefined;
   save?: ((data: Json) => Promise<void>) | undefined;
   progress?: ((update: ToolProgress) => void) | undefined;
 }
@@ -51,6 +58,10 @@ class CallContext implements ToolContext {
     const { tenant, context } = site.owner;
     this.tenant = tenant;
     this.context = context && (copyJson(context) as JsonObject);
+  }
+
+  get host(): HostCall | undefined {
+    return this.site.host;
   }
 
   get signal(): AbortSignal {

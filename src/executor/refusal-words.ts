@@ -5,6 +5,8 @@ import type { CallRecord } from "../state/call-record.js";
 import { earlierWords } from "../state/effects.js";
 
 export const ALREADY_MADE = "This exact call was already made, and was not sent again.";
+export const HOW_TO_REPEAT =
+  'So it has NOT run now. To make it again, request an amendment with your reason. In a plan, a call that is meant to come twice needs "limits": {"calls": N, "repeat": true}.';
 
 /** Why a call was refused, as a clause. */
 export function reasonOf(refusal: Refusal): string {
@@ -26,5 +28,10 @@ export function invalidMessage(refusal: Refusal | Miss | Malformed): string {
 
 /** A retryable call as its request shows it, when only a person may have it sent again. */
 export function needingSignature(record: CallRecord, refusal: Refusal): CallRecord {
-  return { ...record, problem: `${record.problem}; it cannot be sent again unasked: ${reasonOf(refusal)}` };
+  const held = { seen: refusal.kind === "unsigned" ? refusal.seen : undefined };
+  return {
+    ...record,
+    held,
+    problem: `${record.problem}; it cannot be sent again unasked: ${reasonOf(refusal)}`,
+  };
 }

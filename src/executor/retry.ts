@@ -5,7 +5,7 @@ import { durationMs } from "../util/duration.js";
 import { finishedCall, interrupted, type FinishedCall } from "./call-outcome.js";
 import { callSiteOf } from "./call-site.js";
 import { isOwn, recordIntent, type InFlightCall } from "./intent.js";
-import type { CallSite } from "./invoker.js";
+import type { Caller } from "./invoker.js";
 import { pacerOf, waitOut } from "./pacer.js";
 import type { Session } from "./session.js";
 import { Throttling } from "./throttling.js";
@@ -14,7 +14,7 @@ import type { ToolResult } from "./tool-result.js";
 export interface RetryOptions {
   /** Stops retrying and waiting. It never cuts a call short. */
   signal?: AbortSignal | undefined;
-  onProgress?: CallSite["progress"];
+  caller?: Caller | undefined;
 }
 
 /**
@@ -24,7 +24,7 @@ export interface RetryOptions {
 async function invokeIfOwn(
   session: Session,
   call: InFlightCall,
-  { onProgress }: RetryOptions,
+  { caller }: RetryOptions,
 ): Promise<ToolResult> {
   while (Date.now() - call.ownedAt > session.lease.durationMs / 4) {
     const confirm = (): boolean => {
@@ -34,7 +34,7 @@ async function invokeIfOwn(
     if (!(await session.commit(confirm, false).catch(() => false)))
       return { status: "not-done", error: "the run was interrupted before the call was sent" };
   }
-  return session.deps.invoker.invoke(call.permit, callSiteOf(session, call.record, call.permit, onProgress));
+  return session.deps.invoker.invoke(call.permit, callSiteOf(session, call.record, call.permit, caller));
 }
 
 /** Why a call is not at its tool. `reason` is what went wrong with its last attempt, and absent before the first. */

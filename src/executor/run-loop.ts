@@ -16,7 +16,7 @@ export interface Source {
 }
 
 export interface CallListener {
-  onProgress?: RetryOptions["onProgress"];
+  caller?: RetryOptions["caller"];
   /** Called in the commit that stores the outcome. It is not `isRecorded` if another process took the call over. */
   onOutcome(finished: FinishedCall, isRecorded: boolean, commit: Commit): void;
 }
@@ -150,7 +150,7 @@ export class RunLoop {
 
   #send(call: InFlightCall, listener: CallListener): void {
     if (isWrite(call.record)) this.#unrecordedWrites++;
-    const options = { signal: this.options.signal, onProgress: listener.onProgress };
+    const options = { signal: this.options.signal, caller: listener.caller };
     this.#track(
       invokeWithRetry(this.session, call, options).then((finished) => {
         this.#finished.push({ call: finished, listener, isRecorded: false });

@@ -17,12 +17,15 @@ export async function renew(deps: Deps, id: string, options: RequesterOptions): 
   await deps.journal.commit([state], (transaction) => {
     const { now } = transaction;
     if (state.isRenewed && state.request?.type === "plan" && !state.isExpired(now)) return;
-    if (!state.isExpired(now))
+    if (!state.isExpired(now) && state.stopping?.status !== "expired")
       throw new RefusedError(
         "state",
         `Plan ${id} is ${state.statusAt(now)}. Only an expired plan is renewed.`,
       );
-    const why = state.whyNotRenewable ?? (mayNeedRecovery(state) && "a call of it is still under way");
+    const why =
+      state.whyNotRenewable ??
+      ((!state.isExpired(now) && "its clean-up has been approved") ||
+        (mayNeedRecovery(state) && "a call of it is still under way"));
     if (why) throw new RefusedError("state", `Plan ${id} cannot be renewed: ${why}.`);
     transaction.append(state, { type: "renewed", requester: requesterOf(deps, options, state.requester) });
     // A call in doubt must stay in sight, so a request that stands before one does not run out.

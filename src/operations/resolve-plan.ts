@@ -1,5 +1,6 @@
 import { possibleCalls } from "../authorizer/lookahead.js";
 import { CompiledPlan, type CallStep } from "../divergence/compiled-plan.js";
+import { listedClassOf } from "../divergence/listed-class.js";
 import { ProgressTracker, type Progress } from "../divergence/progress.js";
 import { StepStatesWriter } from "../divergence/step-states.js";
 import { walkSteps } from "../plan/document.js";
@@ -60,7 +61,11 @@ function classifyStep(
   };
   if (!policy.readsArguments(tool) || !policy.mayUse(tool)) return note(policy.decideForTool(tool));
   for (const call of possibleCalls(progress, step, tools)) {
-    if (isAbove(call.reversibility, classes[step.id]!)) classes[step.id] = call.reversibility;
+    const listed =
+      classes[step.id] === "irreversible"
+        ? call.reversibility
+        : listedClassOf(call, step.envelope, progress.bindings);
+    if (isAbove(listed, classes[step.id]!)) classes[step.id] = listed;
     note(policy.decide(call, now));
   }
 }

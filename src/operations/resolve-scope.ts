@@ -1,6 +1,8 @@
 import { Envelope } from "../divergence/envelope.js";
+import { listedClassOf } from "../divergence/listed-class.js";
+import { callOf } from "../plan/call.js";
 import type { PlanDocument } from "../plan/document.js";
-import { expressionOf, unlessFaulty } from "../plan/expression.js";
+import { expressionOf, NO_BINDINGS, unlessFaulty } from "../plan/expression.js";
 import { parseDocument } from "../plan/parse-document.js";
 import { entryOfStep, parameterBounds } from "../plan/runbook-entries.js";
 import {
@@ -99,9 +101,10 @@ export function resolveScope(
   };
   for (const entry of document.allow) {
     const tool = context.tools.get(entry.tool)!;
-    const varying = new Envelope(entry, tool.pin.input).leaves.map(({ path }) => path[0]!);
+    const envelope = new Envelope(entry, tool.pin.input);
+    const varying = envelope.leaves.map(({ path }) => path[0]!);
     resolved.tools[tool.name] = tool.pin;
-    resolved.classes.push(tool.classOf(entry.args!, varying));
+    resolved.classes.push(listedClassOf(callOf(tool, entry.args!, varying), envelope, NO_BINDINGS));
   }
   return resolved;
 }

@@ -199,7 +199,7 @@ export async function submit(deps: Deps, input: DocumentInput, options: SubmitOp
     ),
     follows,
     conversation: optionalName("conversation", options.conversation),
-    draft: options.conversation === undefined ? undefined : draftOf(input),
+    draft: author === "model" ? draftOf(input) : undefined,
     lines: linesOfParams(options.params),
   };
   const { resolved } = resolution;

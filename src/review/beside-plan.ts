@@ -7,10 +7,7 @@ import { approvalEffect } from "./effects.js";
 import { previewInForce } from "./remaining-work.js";
 import { repeatSentences } from "./repeat-words.js";
 import type { Review } from "./review.js";
-import { caution, danger } from "./warnings.js";
-
-const RESTORED =
-  "The store was restored while this plan was open, so it may have made calls that are not shown here. Look in the tools' own records first.";
+import { caution } from "./warnings.js";
 
 /** What the review of a waiting plan says beyond its document: repeats, calls that are out of bounds, and renewal. */
 export function besidePlan(
@@ -42,16 +39,13 @@ export function besidePlan(
         : []),
       ...(state.isRenewed ? ["The plan had expired. Approving lets it go on from where it stands."] : []),
     ],
-    warnings: [
-      ...(state.wasRestored ? [danger(RESTORED)] : []),
-      ...(isSignedOtherwise
-        ? [
-            caution(
-              "Somebody has signed this plan with other values or choices than these. Only equal signatures add up.",
-            ),
-          ]
-        : []),
-    ],
+    warnings: isSignedOtherwise
+      ? [
+          caution(
+            "Somebody has signed this plan with other values or choices than these. Only equal signatures add up.",
+          ),
+        ]
+      : [],
     calls: (admits ? outside.calls : []).map(({ divergence }) =>
       describeCall(context, divergence, approvalEffect(divergence, state.request!, state.plan)),
     ),

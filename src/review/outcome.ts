@@ -189,7 +189,7 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
     ...(skipped.length > 0 && { skipped }),
     ...compensationOf(state),
     ...(hasSignedUndo && { hasSignedUndo }),
-    ...(status === "expired" && !state.whyNotRenewable && { isRenewable: true }),
+    ...(state.isExpired(now) && status === "expired" && !state.whyNotRenewable && { isRenewable: true }),
     remaining: status === "completed" ? [] : remainingSteps(state),
     calls: { ...calls.counts },
     spend: { ...state.spend },

@@ -29,7 +29,7 @@ import { progressUnder, remainingWorkOf } from "./remaining-work.js";
 import { admittedRepeatSentences } from "./repeat-words.js";
 import type { Review, ReviewSection, ReviewStep } from "./review.js";
 import { describeSteps, sectionOf } from "./steps.js";
-import { caution, warningsOf } from "./warnings.js";
+import { caution, danger, warningsOf } from "./warnings.js";
 import { factsOf, literal } from "./words.js";
 import { totalsOf, worstCase } from "./worst-case.js";
 
@@ -40,6 +40,9 @@ export type Body = Omit<
 >;
 type Matter = Pick<Body, "headline" | "totals" | "progress"> &
   Partial<Pick<Body, "calls" | "sections" | "changes">>;
+
+const RESTORED =
+  "The store was restored while this plan was open, so it may have made calls that are not shown here. Look in the tools' own records first.";
 
 const TITLES = { steps: "Steps", onFailure: "Rollback, if a step fails", finally: "Clean-up, at any end" };
 
@@ -229,9 +232,10 @@ function settlement(context: PlanContext, { type, divergences }: Request): Matte
   );
   const left = describeSteps({ ...context, work: remainingWorkOf(state, context, progress) });
   const totals = isUndo ? totalsOfCalls(divergences, state.plan) : totalsOf(left);
-  const effectOf = (call: number): string => {
+  const effectOf = ({ call, repeats }: Divergence): string => {
     if (isUndo) return "Approving reverses this call.";
-    const record = state.calls.unsettled.get(call);
+    if (repeats) return "Another plan has sent it since, so a retry sends the same effect AGAIN.";
+    const record = state.calls.unsettled.get(call!);
     const key = record?.doubt ? ` Its idempotency key is ${idempotencyKeyOf(state.id, record)}.` : "";
     return doubtEffect(record) + key;
   };
@@ -243,7 +247,10 @@ function settlement(context: PlanContext, { type, divergences }: Request): Matte
   ];
   const mayRetry = answersTo(type, state, context.now).some(({ action }) => action === "retry");
   const isResent =
-    mayRetry && divergences.every(({ call }) => state.calls.unsettled.get(call!)?.status === "retryable");
+    mayRetry &&
+    divergences.every(
+      ({ call, isHeld }) => !isHeld && state.calls.unsettled.get(call!)?.status === "retryable",
+    );
   const headline = isUndo
     ? [`Undoing ${count(divergences.length, "change")} needs a signature.`, sentSentence(state)]
     : [
@@ -255,7 +262,7 @@ function settlement(context: PlanContext, { type, divergences }: Request): Matte
   return {
     headline,
     totals,
-    calls: divergences.map((each) => describeCall(context, each, effectOf(each.call!))),
+    calls: divergences.map((each) => describeCall(context, each, effectOf(each))),
     progress: progressOf(state, left),
   };
 }
@@ -317,6 +324,7 @@ export function planReview(state: PlanState, type: Review["type"], given: Review
   const beside = type === "plan" ? besidePlan(context) : undefined;
   const defers = document.onDivergence === "defer" && !haltsFirst;
   const warnings = [
+    ...(state.wasRestored ? [danger(RESTORED)] : []),
     ...(beside?.warnings ?? []),
     ...warningsOf(steps, calls, defers, beside?.outside && !haltsFirst),
   ];

@@ -28,7 +28,7 @@ export function standingSentence({ approval }: PlanState, { status, reason }: Ou
 }
 
 /** What has been sent that cannot be taken back. */
-export function sentSentence({ calls }: PlanState): string {
+export function sentSentence({ calls, wasRestored }: PlanState): string {
   const made = Array.from(
     calls.irreversibleByTool,
     ([tool, number]) => `${count(number, "call")} of ${tool}`,
@@ -38,6 +38,7 @@ export function sentSentence({ calls }: PlanState): string {
       call.reversibility === "irreversible" && !call.isMade && (call.doubt ?? call.status === "running"),
   );
   const sentences = [
+    wasRestored && "The restored store may not know of every call.",
     made.length > 0 && `Sent already: ${listed(made, MOST_STEPS)}.`,
     unsure > 0 &&
       `${count(unsure, "call")} that cannot be undone ${unsure === 1 ? "has" : "have"} no result, and may have had an effect.`,

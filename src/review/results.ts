@@ -16,6 +16,8 @@ import { progressBeforeStop, wasMadeAsExtra } from "./unmade.js";
 /** A row takes the account of its calls. The other words are for one that had none, or whose calls fared differently. */
 export type RowStatus = CallAccount | "partial" | "dropped" | "not-needed" | "not-sent" | "sent-earlier";
 
+const FORGOTTEN = "the store was restored, and may have forgotten its call";
+
 /** Of a row's several calls, the earliest of these speaks for it. */
 export const ROW_STATUSES: readonly RowStatus[] = [
   "in-doubt",
@@ -140,7 +142,10 @@ export function rowResults(
     if (earlier) return [{ step, status: "sent-earlier", problem: earlierWords(earlier) }];
     const slot = progress.stateOf(step, element);
     if (slot === "dropped" || step.isDroppedAt(element)) return [{ step, status: "dropped" }];
-    return [{ step, status: slot === "skipped" ? "not-needed" : "not-sent" }];
+    if (slot === "skipped") return [{ step, status: "not-needed" }];
+    return [
+      state.wasRestored ? { step, status: "in-doubt", problem: FORGOTTEN } : { step, status: "not-sent" },
+    ];
   }
 
   const [lineOf, masked] = [lineFinder(state, block), itemMask(state, block, maskOf)];

@@ -46,6 +46,8 @@ export class CallTableWriter {
   readonly stale = new Set<WritableCallRecord>();
   /** Results of a live agent's irreversible calls, for when it sends one again. */
   readonly answers = new Map<number, Json | undefined>();
+  /** The number of the latest write that was made. */
+  lastWrite = 0;
   /** The number of the write that each named attempt made. */
   readonly byAttempt = new Map<string, number>();
   readonly counts: CallCounts = { reads: 0, undoable: 0, irreversible: 0, unsupervised: 0, freeReads: 0 };
@@ -203,10 +205,11 @@ export class CallTableWriter {
   }
 
   /** Applies a person's answer about one call. */
-  resolve(number: number, { action, result }: Answer, unexpected?: string): void {
+  resolve(number: number, { action, result }: Answer, unexpected?: string, seen?: string[]): void {
     const call = this.#get(number);
     if (action === "retry") {
       call.isSigned = true;
+      if (call.once && seen) call.once = { ...call.once, seen };
       this.#hold(call, "retryable", call.doubt ?? "failed");
     } else if (action === "skip") this.#giveUp(call, "abandoned");
     else {
@@ -426,6 +429,7 @@ export class CallTableWriter {
     }
     this.#count(call, 1);
     if (call.rechecks !== undefined) return;
+    if (call.reversibility !== "reversible") this.lastWrite = Math.max(this.lastWrite, call.number);
     if (call.reversibility === "undoable") this.undoable.set(call.number, call);
     if (call.attempt !== undefined || (call.reversibility === "irreversible" && this.keepsAnswers))
       this.answers.set(call.number, call.result);
@@ -477,6 +481,7 @@ export interface CallTable extends Pick<CallTableWriter, "stepOf" | "checkTest" 
   readonly givenUp: readonly CallRecord[];
   readonly retryable: readonly CallRecord[];
   readonly answers: ReadonlyMap<number, Json | undefined>;
+  readonly lastWrite: number;
   readonly byAttempt: ReadonlyMap<string, number>;
   readonly counts: Readonly<CallCounts>;
   readonly irreversibleByTool: ReadonlyMap<string, number>;

@@ -85,8 +85,11 @@ function signatoryIn({ statement: { approver, publicKey, as } }: Signature): Sig
 
 export function detailsOf(state: Detailed, titles: string[], params: ShortParam[] = []): Details {
   const { id, resolved, grants, signatures, requester, request } = state;
-  // Whoever signed a plan that an edit has replaced has not signed this one.
-  const current = [...grants.flatMap((grant) => (grant.isReplaced ? [] : grant.signatures)), ...signatures];
+  // Whoever signed a plan that was replaced before it ran has allowed nothing.
+  const current = [
+    ...grants.flatMap((grant) => (grant.isReplaced && !grant.hasRun ? [] : grant.signatures)),
+    ...signatures,
+  ];
   const signers = [
     ...new Map(current.map(signatoryIn).map((each) => [`${each.publicKey} ${each.as?.name}`, each])).values(),
   ];

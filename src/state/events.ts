@@ -171,8 +171,8 @@ export type PlanEvent =
   /** The executor let go, and the run can be resumed. */
   | { type: "paused"; reason?: string; failed?: true }
   | { type: "filled"; step: string; element: number; values: JsonObject }
-  /** Reads that a model made while it looked at the results. */
-  | { type: "investigated"; findings: Finding[] }
+  /** Reads that a model made while it looked at the results or, `isAside`, while the run took no call from it. */
+  | { type: "investigated"; findings: Finding[]; isAside?: true }
   | ({ type: "spent" } & Partial<Spend>)
   | { type: "saved"; call: number; data?: Json; vaulted?: string }
   /** The call is sent again, with the same arguments and key. */

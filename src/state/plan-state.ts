@@ -431,8 +431,9 @@ class PlanFold extends SignedState<PlanEvent> {
     }
     if (type === "cleanup" && this.ended) this.isCleanUpWaived = true;
     if (type === "amendment") this.#amend(request, answer.action === "approve" ? "approve" : "skip", reason);
-    for (const { call } of divergences) {
-      if (call !== undefined && call === (answer.call ?? call)) this.calls.resolve(call, answer, unexpected);
+    for (const { call, seen } of divergences) {
+      if (call !== undefined && call === (answer.call ?? call))
+        this.calls.resolve(call, answer, unexpected, seen);
     }
   }
 
@@ -601,6 +602,8 @@ class PlanFold extends SignedState<PlanEvent> {
     calls.keepsAnswers ||= mode === "agent";
     this.pause = undefined;
     if (mode === "undo") return;
+    const grant = this.grants.findLast(({ type }) => type === "plan");
+    if (grant) grant.hasRun = true;
     this.continuesOnError = continueOnError ?? this.continuesOnError;
     calls.isInexact = arithmetic === undefined;
     if (this.goalCheck?.kind === "unchecked" && !this.ending && !this.hasBegunCleanUp)

@@ -12,7 +12,7 @@ export interface ListFilter<Status = string> {
   tenant?: string | undefined;
   /** Only what this user asked for. */
   requester?: string | undefined;
-  /** Only the plans that a live agent wrote in this conversation. */
+  /** Only the plans that a live agent wrote in this conversation, within `tenant`. */
   conversation?: string | undefined;
   /** Only what waits for a person. */
   waiting?: boolean;
@@ -81,7 +81,7 @@ export function* listStreams(filter: StreamFilter, now: number, dialect: Dialect
   };
   const current = "(expires_at IS NULL OR expires_at > ?)";
   if (filter.kind) where("kind = ?", filter.kind);
-  if (tenant === null) where("tenant IS NULL");
+  if (tenant === null || (tenant === undefined && conversation !== undefined)) where("tenant IS NULL");
   else if (tenant !== undefined) where("tenant = ?", tenant);
   if (conversation !== undefined) where("conversation = ?", conversation);
   if (filter.status === "expired") where("(status = 'expired' OR expires_at <= ?)", now);

@@ -11,6 +11,14 @@ export interface ToolProgress {
   isOutput?: boolean;
 }
 
+/** What an agent's SDK would have given a tool of its own, for a call that the agent made. */
+export interface HostCall {
+  sdk: string;
+  options: object;
+  /** Takes the tool's output as the SDK has it, beside the result that is stored. */
+  onOutput?(this: void, output: unknown, result: unknown): void;
+}
+
 export interface ToolContext {
   /** The same for every attempt at one call, in any process. Pass it on to the service. */
   readonly idempotencyKey: string;
@@ -22,6 +30,8 @@ export interface ToolContext {
   /** As the application gave them for the plan. */
   readonly tenant: string | undefined;
   readonly context: JsonObject | undefined;
+  /** For the tools that were made for an SDK. */
+  readonly host: HostCall | undefined;
   /** Stores what `undo` will need. Await it before acting. */
   saveForUndo(this: void, data: Json): Promise<void>;
   progress(this: void, update: ToolProgress): void;

@@ -80,7 +80,8 @@ async function middlewareDriver(orchestrator) {
   return {
     turn: (calls) => next(() => answerModel(calls.map(([call, args]) => ({ call, args })))),
     resume: () => invoke(new Command({ resume: "approved" })),
-    finish: () => next(() => answerModel({ text: "Done." })),
+    finish: () =>
+      next(() => answerModel({ call: "finish_plan" })).then(() => next(() => answerModel({ text: "Done." }))),
   };
 }
 

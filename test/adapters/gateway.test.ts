@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { generateSigner } from "asplanned";
 import { describe, expect, test, vi } from "vitest";
 import { approve, approved, open, scratch, shop } from "../support/shop.js";
+import { planOf, step, toolkit } from "../support/toolkit.js";
 import { gateway, httpClient, MAJORS } from "./clients.js";
 
 const OPEN = { gateway: { allowUnprotectedKey: true } };
@@ -275,4 +276,29 @@ describe("over HTTP", () => {
       "cannot listen on port",
     );
   });
+});
+
+test("run_plan answers before a client gives up, and a later call gets its end", async () => {
+  let finish;
+  const { tools, trace } = toolkit({ edit: { execute: () => new Promise((resolve) => (finish = resolve)) } });
+  const orchestrator = await open({ tools });
+  const { call } = await httpClient("current", await gateway(orchestrator, { patienceMs: 50 }));
+  await call("propose_plan", { plan: planOf(step("slow", "edit")) });
+  expect((await call("run_plan")).text).toMatch(/The run goes on by itself/);
+  await expect.poll(trace).toBe("slow");
+  expect((await call("read", { gives: "meanwhile" })).text).toBe("meanwhile");
+  finish("at last");
+  await expect.poll(async () => (await call("run_plan")).text).toMatch(/is completed.*at last/s);
+  expect(trace()).toBe("slow read");
+});
+
+test("the agent gets the request's address, without the token that the inbox's has", async () => {
+  const notifications = { inboxUrl: "https://inbox.example/ops?token=abc" };
+  const { call } = await httpClient(
+    "current",
+    await gateway(await open({ tools: toolkit().tools, notifications })),
+  );
+  const { text, structuredContent } = await call("propose_plan", { plan: planOf(step("pay")) });
+  for (const told of [text, (await call("plan_status")).text, (await call("send")).text])
+    expect(told).toMatch(new RegExp(`https://inbox.example/ops/review/${structuredContent.id}$`));
 });

@@ -176,6 +176,8 @@ test("the plan is stored with the person's words and what was read, and the chec
   await decide(await start([summary, new HumanMessage("Close account 12")]));
   expect(stored("submitted")[0].origin).toEqual({
     author: "model",
+    conversation: "1",
+    draft: expect.any(String),
     request: "Close account 12",
     findings: [{ tool: "order_get", args: { id: "A-1" }, result: orders[1] }],
   });

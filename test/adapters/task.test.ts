@@ -75,7 +75,7 @@ test("the next stage ends the first, and is stored with all that was read and sp
 
   expect((await orchestrator.show(first)).status).toBe("completed");
   expect((await orchestrator.show(second)).spend.calls).toBe(3);
-  const { findings, ...origin } = stored("submitted")[1].origin;
+  const { findings, draft: _, ...origin } = stored("submitted")[1].origin;
   expect(origin).toEqual({ author: "model", request: "Close 12", follows: first });
   expect(findings.map(({ result }) => result)).toEqual([orders[0], orders[1], { deleted: true }]);
 });

@@ -162,3 +162,26 @@ test.each([
   }
   expect(new Set(keys).size).toBe(distinct);
 });
+
+test("a retry that would repeat another plan's call says so, and is sent once a person has signed that", async () => {
+  let isDown = true;
+  const execute = () => {
+    if (isDown) throw new Error("it broke");
+  };
+  const { orchestrator, pays, paid } = await payroll({ once: ["id"], execute });
+  const { id } = await pays(["a"]);
+  isDown = false;
+  await pays(["a"], { repeats: "send" });
+  const retry = async () => {
+    await orchestrator.resolve(id, { action: "retry", digest: (await orchestrator.show(id)).request.digest });
+    return orchestrator.run(id);
+  };
+  await retry();
+  const { headline, calls } = await orchestrator.review(id);
+  expect([headline[0], calls[0].effect, paid().length]).toEqual([
+    expect.stringMatching(/nothing is sent again unasked/),
+    expect.stringMatching(/AGAIN/),
+    2,
+  ]);
+  expect([(await retry()).status, paid().length]).toEqual(["completed", 3]);
+});

@@ -92,3 +92,41 @@ test("a store that has gone back in time runs nothing, on any machine, until its
   await orchestrator.renew(id);
   expect(JSON.stringify(await orchestrator.review(id))).toContain("The store was restored");
 });
+
+test("a signer under whom calls were made stays in the list after a renewal", async () => {
+  const { orchestrator, submit, time } = await payroll();
+  const id = await submit(["a", "b"]);
+  await approve(orchestrator, id);
+  const guard = await orchestrator.attach(id);
+  await guard.call("pay", { name: "pay", id: "a" });
+  await guard.close();
+  time.now += 48 * 3_600_000;
+  await orchestrator.renew(id);
+  expect((await orchestrator.list())[0].signedBy).toHaveLength(1);
+});
+
+test("after a restore, no account says that nothing was sent", async () => {
+  const { orchestrator, submit } = await payroll();
+  const id = await submit(["a"]);
+  await approve(orchestrator, id);
+  await orchestrator.restored();
+  const { headline, warnings } = await orchestrator.review(id);
+  expect([headline.join(" "), warnings[0].text]).toEqual([
+    expect.not.stringContaining("Nothing that"),
+    expect.stringContaining("restored"),
+  ]);
+  expect(await orchestrator.results(id)).toMatchObject([{ status: "in-doubt" }]);
+});
+
+test("a plan whose clean-up has been approved after its expiry is not called renewable", async () => {
+  const cleanUp = { id: "tidy", tool: "send", envelope: { size: { from: "steps.one", max: 10 } } };
+  const steps = [{ id: "one", tool: "pay", args: { gives: 18 } }];
+  const { orchestrator, submit, time } = await payroll();
+  const id = await submit([], { plan: { ...payout({ finally: [cleanUp] }), steps } });
+  await approve(orchestrator, id);
+  await orchestrator.run(id);
+  time.now += 48 * 3_600_000;
+  const { status, isRenewable } = await approve(orchestrator, id);
+  expect([status, isRenewable]).toEqual(["expired", undefined]);
+  await expect(orchestrator.renew(id)).rejects.toThrow(/clean-up has been approved/);
+});

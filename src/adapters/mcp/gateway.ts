@@ -9,10 +9,11 @@ import {
   type Orchestrator,
   type ToolProgress,
 } from "../../internal.js";
-import { PROPOSE, type FunctionSpec } from "../task/function-specs.js";
+import { LONGEST_WAIT_SECONDS, PROPOSE, type FunctionSpec } from "../task/function-specs.js";
 import type { AgentReply } from "../task/reply.js";
 import { isUnderWay } from "../task/agent-plans.js";
-import { Task, type TaskOptions } from "../task/task.js";
+import { plansOf } from "../task/conversation.js";
+import { startTask, Task, type AdapterOptions, type TaskOptions } from "../task/task.js";
 import { instructionsOf } from "./instructions.js";
 import { describeLeftOut } from "./left-out.js";
 import { getPrompt, listPrompts } from "./prompts.js";
@@ -22,9 +23,11 @@ import { Resources } from "./resources.js";
 import type { Upstream } from "./server-lists.js";
 import { ToolNames } from "./tool-names.js";
 
-export interface GatewayOptions extends Pick<TaskOptions, "agent" | "plan"> {
+export interface GatewayOptions extends Omit<TaskOptions, "request" | "onRequest"> {
   /** The gateway's name in the client's configuration, which counts towards the length of a tool's. Default: asplanned. */
   name?: string | undefined;
+  /** How long `run_plan` waits before it says that the run goes on. Default: 50 seconds. */
+  patienceMs?: number | undefined;
   /** Receives warnings for the operator, which the agent must not see. Default: standard error. */
   warn?: ((message: string) => void) | undefined;
 }
@@ -32,6 +35,7 @@ export interface GatewayOptions extends Pick<TaskOptions, "agent" | "plan"> {
 const NO_TRUSTED_KEY =
   "No signature counts in this gateway, because the local key is missing or has no passphrase, and an agent with a shell could use it. Reads and undoable work still run. Run `asplanned keys create` or `asplanned keys passphrase`, or configure approvers, and start the gateway again.";
 
+const MOST_OFFERED = 5;
 const MAY_CHANGE = { listChanged: true };
 
 function toolOf([shown, { name, description, parameters, onlyReads }]: [string, FunctionSpec]): Tool {
@@ -62,6 +66,21 @@ async function checkBoundPlan(orchestrator: Orchestrator, id: string): Promise<s
     );
   await (await orchestrator.attach(id)).close();
   return outcome.agent;
+}
+
+/**
+ * Several gateways may share a store, so one with no name for its conversation cannot tell which open plan is its
+ * client's. It offers them all, and takes up the one that the client goes on with.
+ */
+async function taskFor(
+  orchestrator: Orchestrator,
+  options: GatewayOptions,
+  adapter: AdapterOptions,
+): Promise<Task> {
+  if (options.conversation !== undefined) return startTask(orchestrator, options, adapter);
+  const unnamed = { ...options, conversation: "gateway" };
+  const open = (await plansOf(orchestrator, unnamed)).filter(({ isOpen }) => isOpen).slice(0, MOST_OFFERED);
+  return new Task(orchestrator, unnamed, { ...adapter, earlier: open.map(({ id }) => id) });
 }
 
 function serveContent(server: Server, upstream: Upstream, resources: Resources): void {
@@ -103,11 +122,12 @@ export async function openGateway(
   debounceMs: number,
 ): Promise<Gateway> {
   const { agent, plan, warn = (message) => void process.stderr.write(`${message}\n`) } = options;
+  const { patienceMs = LONGEST_WAIT_SECONDS * 1000 } = options;
   const names = new ToolNames(options.name ?? "asplanned");
   if (!orchestrator.requireProtectedKey()) warn(NO_TRUSTED_KEY);
   const isBound = plan !== undefined;
   const owner = isBound ? await checkBoundPlan(orchestrator, plan) : agent;
-  const task = new Task(orchestrator, { agent, plan }, { takesId: true, debounceMs, warn });
+  const task = await taskFor(orchestrator, options, { takesId: true, givesLink: true, debounceMs, warn });
   const functions = await task.functions();
   // As the tools were last listed. Asking again for each call would wait for servers that are down.
   let realName = names.resolver(functions);
@@ -162,7 +182,7 @@ export async function openGateway(
       try {
         const reply = await resends.once([name, args], request, signal, (key) =>
           // A proposal needs no key: a repeat of the current plan is recognised by its content.
-          task.call(name, args, { key: name === PROPOSE ? undefined : key, onProgress, signal }),
+          task.call(name, args, { key: name === PROPOSE ? undefined : key, onProgress, signal, patienceMs }),
         );
         return server.projectCallToolResult(resultOf(reply), undefined);
       } catch (error) {

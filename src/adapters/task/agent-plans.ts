@@ -3,11 +3,13 @@ import {
   RefusedError,
   type CallOptions,
   type CallResult,
+  type DueCall,
   type Finding,
   type Guard,
   type Investigation,
   type Orchestrator,
   type Outcome,
+  type OwnerOptions,
   type PlanInput,
   type Step,
 } from "../../internal.js";
@@ -17,6 +19,14 @@ import { UNTRUSTED } from "./words.js";
 export interface TaskSettings {
   orchestrator: Orchestrator;
   agent: string | undefined;
+  /** Whom its plans are for, and who asks for them. */
+  owner: OwnerOptions;
+  /** Its plans are stored under this name. */
+  conversation: string | undefined;
+  /** The conversation's plans from before this task that it may take up or must be told of, newest first. */
+  earlier: readonly string[];
+  /** Whether the agent is given the address of a request, for the person. */
+  givesLink: boolean;
   /** The person's own words. */
   request: string | undefined;
   /** Whether the agent is bound to one plan. If so, its reads go through that plan too. */
@@ -45,11 +55,13 @@ export interface RoutedCallOptions extends CallOptions {
 
 type Router = (tool: string, args: unknown, options: RoutedCallOptions) => Promise<CallResult>;
 
-export function isUnderWay({ status, request }: Outcome): boolean {
+type Standing = Pick<Outcome, "status"> & { request?: unknown };
+
+export function isUnderWay({ status, request }: Standing): boolean {
   return request ? status !== "pending" : status === "approved" || status === "running";
 }
 
-export function isOpen(outcome: Outcome): boolean {
+export function isOpen(outcome: Standing): boolean {
   return outcome.status === "pending" || isUnderWay(outcome);
 }
 
@@ -64,7 +76,6 @@ export function fingerprintOf(value: unknown): string {
 export class AgentPlans {
   planId: string | undefined;
   #guard: Guard | undefined;
-  #proposed: string | undefined;
   #reads: { investigation: Investigation; planId: string | undefined; start: number } | undefined;
 
   constructor(
@@ -93,13 +104,17 @@ export class AgentPlans {
   }
 
   /** A function that sends each call to the plan, or to a free read. Calls made in one tick are authorized together. */
-  async router(): Promise<Router> {
+  async router(calls: readonly { tool: string; args: unknown }[]): Promise<Router> {
+    await this.#takeUp((guard, reads) =>
+      calls.some(({ tool, args }) => !reads.has(tool) && guard.foresees(tool, args)),
+    );
     const current = await this.current();
     const guard = this.#guard;
     const { orchestrator, agent, isBound } = this.settings;
     const untrusted: CallResult = { status: "denied", message: UNTRUSTED };
     const planned: Router = (...call) => guard?.call(...call) ?? Promise.resolve(untrusted);
-    if (isBound || (current.kind === "plan" && isUnderWay(current.outcome))) return planned;
+    if (isBound || (current.kind === "plan" && isUnderWay(current.outcome)))
+      return (...call) => guard?.readAside(...call) ?? planned(...call);
     const investigation = await this.#investigation();
     const tools = await orchestrator.toolsFor(agent);
     return (name, args, options) => {
@@ -117,11 +132,19 @@ export class AgentPlans {
   /** Stores the agent's next plan, unless the current one is unfinished. Throws InputError for a faulty plan. */
   async propose(proposal: Proposal): Promise<{ outcome: Outcome; isAccepted: boolean }> {
     const { document, key, request, findings } = proposal;
-    const { orchestrator, agent } = this.settings;
+    const { orchestrator, agent, owner, conversation } = this.settings;
+    await this.#takeUp((guard) => guard.wasProposedAs(document));
     const current = await this.current();
     const previous = current.kind === "plan" ? current.outcome : undefined;
-    const proposed = fingerprintOf(document);
-    if (previous && isOpen(previous) && proposed === this.#proposed)
+    // Once its calls have been made, the same plan again is meant as a second one.
+    const isSpent =
+      previous?.remaining.length === 0 && previous.calls.undoable + previous.calls.irreversible > 0;
+    if (
+      previous &&
+      isOpen(previous) &&
+      this.#guard!.wasProposedAs(document) &&
+      (previous.request ?? !isSpent)
+    )
       return { outcome: previous, isAccepted: true };
     if (previous && isUnderWay(previous) && (previous.request || previous.remaining.length > 0))
       return { outcome: previous, isAccepted: false };
@@ -132,11 +155,13 @@ export class AgentPlans {
     }
     const { denials, spend } = await this.#investigation();
     const outcome = await orchestrator.submit(document, {
+      ...owner,
       agent,
+      conversation,
       author: "model",
       request,
       follows: this.planId,
-      key: key && fingerprintOf([key, proposed]),
+      key: key && fingerprintOf([key, fingerprintOf(document)]),
       investigation: { findings, denials, spend },
     });
     if (outcome.id === this.planId) return { outcome, isAccepted: true };
@@ -144,7 +169,6 @@ export class AgentPlans {
       await orchestrator.cancel(previous.id, { reason: `the agent replaced it with plan ${outcome.id}` });
     this.#reads = undefined;
     await this.switchTo(outcome.id);
-    this.#proposed = proposed;
     return { outcome, isAccepted: true };
   }
 
@@ -161,7 +185,7 @@ export class AgentPlans {
 
   async switchTo(planId: string): Promise<void> {
     await this.release();
-    this.#guard = this.#proposed = undefined;
+    this.#guard = undefined;
     this.planId = planId;
   }
 
@@ -172,9 +196,34 @@ export class AgentPlans {
       : current;
   }
 
+  /** Ends the plan only if it has nothing left to do. */
+  async endTurn(keepsUnused: boolean): Promise<CurrentPlan> {
+    const current = await this.current();
+    return current.kind === "plan"
+      ? { kind: "plan", outcome: await this.#guard!.endTurn({ keepsUnused }) }
+      : current;
+  }
+
+  async nextCalls(): Promise<DueCall[]> {
+    return (await this.current()).kind === "plan" ? this.#guard!.nextCalls() : [];
+  }
+
   /** Waits for calls in flight and lets go of the run, which stays open. */
   async release(): Promise<void> {
     await this.#guard?.close();
+  }
+
+  /** An agent with no plan that `goesOnWith` an open one of an earlier connection has shown that the plan is its own. */
+  async #takeUp(goesOnWith: (guard: Guard, reads: ReadonlySet<string>) => boolean): Promise<void> {
+    const { orchestrator, agent, earlier } = this.settings;
+    if (this.planId !== undefined || earlier.length === 0) return;
+    const tools = await orchestrator.toolsFor(agent);
+    const reads = new Set(tools.flatMap((tool) => (tool.reversibility === "reversible" ? tool.name : [])));
+    for (const id of earlier) {
+      // One that cannot be attached to is no use to the agent, and must not keep it from making another.
+      const guard = await orchestrator.attach(id).catch(() => undefined);
+      if (guard && isOpen(await guard.status()) && goesOnWith(guard, reads)) return this.switchTo(id);
+    }
   }
 
   /** Makes the reads outside a plan. It starts from the plan's spend, and is reused until that spend changes. */
@@ -185,8 +234,8 @@ export class AgentPlans {
     if (earlier && earlier.planId === this.planId && earlier.start === (spent ?? earlier.start))
       return earlier.investigation;
     const { planId } = this;
-    const { orchestrator, agent } = this.settings;
-    const investigation = await orchestrator.investigate({ agent, follows: planId });
+    const { orchestrator, agent, owner } = this.settings;
+    const investigation = await orchestrator.investigate({ ...owner, agent, follows: planId });
     this.#reads = { investigation, planId, start: investigation.spend.calls };
     // Reads that were made while the plan waited have not been charged to any plan yet.
     if (earlier) investigation.spend.calls += earlier.investigation.spend.calls - earlier.start;

@@ -3,6 +3,7 @@ import {
   cutFinding,
   InputError,
   isObject,
+  listed,
   RefusedError,
   textOf,
   type Finding,
@@ -13,15 +14,25 @@ import {
 } from "../../internal.js";
 import { Findings } from "./findings.js";
 import { AMEND, FINISH, LONGEST_WAIT_SECONDS, PROPOSE, RUN, STATUS } from "./function-specs.js";
-import { planReply, refusal, type AgentReply } from "./reply.js";
-import { callsOf, describeCalls, runForAgent } from "./run-for-agent.js";
-import { isOpen, isUnderWay, type CurrentPlan, type Origin, type TaskSettings } from "./agent-plans.js";
+import { hiddenToolsIn } from "./hidden-tools.js";
+import { PlanRunner, type RunOptions } from "./plan-runner.js";
+import {
+  currentReply,
+  delegation,
+  planReply,
+  refusal,
+  withNotes,
+  type AgentReply,
+  type Pause,
+} from "./reply.js";
+import { callsOf, describeWrites } from "./run-for-agent.js";
+import { isOpen, isUnderWay, type Origin, type TaskSettings } from "./agent-plans.js";
 import type { QueuedCallOptions, SerialQueue } from "./serial-queue.js";
-import { BOUND_RULES, NO_PLAN, showPlan, stepsLeft, UNTRUSTED } from "./words.js";
+import { BOUND_RULES, describeEarlier, linkWords, NO_PLAN, showPlan, stepsLeft, UNTRUSTED } from "./words.js";
 
-export interface TaskCallOptions extends QueuedCallOptions {
-  /** Ends a wait for a decision. A call that has started is never abandoned. */
-  signal?: AbortSignal | undefined;
+export interface TaskCallOptions extends QueuedCallOptions, RunOptions {
+  /** The tools that the application keeps from the agent for now. */
+  hidden?: readonly string[] | undefined;
 }
 
 const lookupSchema = z.object({ id: z.string().nullish(), waitSeconds: z.number().min(0).nullish() });
@@ -43,7 +54,7 @@ function hasSteps(args: unknown): args is { steps: Step[]; calls?: unknown } {
 /** Routes each call of an agent to a tool or to a planning function. It waits for a person only if the call asks to. */
 export class Dispatcher {
   readonly #findings = new Findings();
-  #running: Promise<AgentReply> | undefined;
+  readonly #runner: PlanRunner;
   #hasGuide = false;
 
   /** `guide` says how to write a plan. */
@@ -51,9 +62,19 @@ export class Dispatcher {
     private readonly settings: TaskSettings,
     private readonly queue: SerialQueue,
     private readonly guide: () => Promise<string>,
-  ) {}
+  ) {
+    this.#runner = new PlanRunner(settings, queue);
+  }
 
   async answer(name: string, args: unknown, options: TaskCallOptions): Promise<AgentReply> {
+    const hidden = await hiddenToolsIn(name, args, options.hidden);
+    if (hidden.length > 0) return refusal(`You may not use ${listed(hidden)} now. Nothing was done.`);
+    const reply = await this.#route(name, args, options);
+    const notes = reply.isError && name !== PROPOSE ? await this.earlierNotes() : [];
+    return withNotes(reply, [...notes, this.#linkTo(reply.pause)]);
+  }
+
+  async #route(name: string, args: unknown, options: TaskCallOptions): Promise<AgentReply> {
     if (name === PROPOSE) return this.#propose(args as JsonObject, options);
     if (name === FINISH) return this.#finish(args as JsonObject);
     if (name === AMEND && hasSteps(args)) return this.#addSteps(args, options);
@@ -62,11 +83,14 @@ export class Dispatcher {
     const parsed = (name === AMEND ? amendmentSchema : lookupSchema).safeParse(args);
     if (!parsed.success)
       return refusal(`The arguments do not fit ${name}:\n${z.prettifyError(parsed.error)}`);
-    if ("calls" in parsed.data) return this.#amend(parsed.data, options.key);
+    if ("calls" in parsed.data)
+      return options.delegates
+        ? delegation(parsed.data as AgentReply["delegated"] & {})
+        : this.#amend(parsed.data, options.key);
     const refused = await this.#switchTo(parsed.data.id);
     if (refused) return refused;
     if (name === STATUS) return this.#status(parsed.data.waitSeconds ?? 0, options.signal);
-    return (this.#running ??= this.#run(options).finally(() => (this.#running = undefined)));
+    return this.#run(options);
   }
 
   #originOf({ origin }: Pick<TaskCallOptions, "origin">): Origin {
@@ -74,14 +98,13 @@ export class Dispatcher {
   }
 
   async #callTool(tool: string, args: unknown, options: TaskCallOptions): Promise<AgentReply> {
-    const reply = await this.queue.call(tool, args, { ...options, origin: () => this.#originOf(options) });
+    const reply = await this.queue.call(tool, args, {
+      mayRead: (name) => !options.hidden?.includes(name),
+      ...options,
+      origin: () => this.#originOf(options),
+    });
     if (reply.data !== undefined) this.#findings.add({ tool, args: args as JsonObject, result: reply.data });
     return reply;
-  }
-
-  #describe(current: CurrentPlan): AgentReply {
-    if (current.kind === "plan") return planReply(current.outcome);
-    return refusal(current.kind === "none" ? NO_PLAN : UNTRUSTED);
   }
 
   async #propose(args: JsonObject, { key, origin }: TaskCallOptions): Promise<AgentReply> {
@@ -111,7 +134,7 @@ export class Dispatcher {
     const { findings } = this.#originOf(options);
     try {
       const current = await this.queue.exclusive((plans) => plans.addSteps(steps, findings));
-      if (current.kind !== "plan") return this.#describe(current);
+      if (current.kind !== "plan") return currentReply(current);
       return planReply(current.outcome, await this.#shown(current.outcome));
     } catch (error) {
       if (error instanceof RefusedError && error.reason === "state") return refusal(error.message);
@@ -129,7 +152,7 @@ export class Dispatcher {
     const reason = isGiven(unmet) && unmet !== false ? textOf(unmet!) : undefined;
     const current = await this.queue.exclusive((plans) => plans.finish(reason));
     if (current.kind !== "plan" || !reason?.trim() || current.outcome.goalCheck === "unmet")
-      return this.#describe(current);
+      return currentReply(current);
     return planReply(current.outcome, "That the goal is unmet was NOT recorded. Tell the person yourself.");
   }
 
@@ -158,14 +181,22 @@ export class Dispatcher {
     if (planId !== undefined && timeoutMs > 0)
       await this.settings.orchestrator.waitForDecision(planId, { timeoutMs, signal });
     const current = await this.queue.exclusive((plans) => plans.current());
-    if (current.kind === "none") return { text: `${NO_PLAN}\n\n${await this.#giveGuide()}`, isError: false };
+    if (current.kind === "none")
+      return withNotes({ text: NO_PLAN, isError: false }, [
+        ...(await this.earlierNotes()),
+        await this.#giveGuide(),
+      ]);
     if (current.kind !== "plan") return refusal(UNTRUSTED);
     const { outcome } = current;
     const mayPlanAgain =
       !this.settings.isBound && !outcome.request && (!isOpen(outcome) || outcome.remaining.length === 0);
-    const more = [await this.#shown(outcome), mayPlanAgain && !this.#hasGuide && (await this.#giveGuide())];
+    const more = [
+      describeWrites(await callsOf(this.settings.orchestrator, outcome.id)),
+      await this.#shown(outcome),
+      mayPlanAgain && !this.#hasGuide && (await this.#giveGuide()),
+    ];
     const reply = planReply(outcome, more.filter(Boolean).join("\n\n"));
-    return { ...reply, isError: false, pause: undefined };
+    return withNotes({ ...reply, isError: false, pause: undefined }, [this.#linkTo(reply.pause)]);
   }
 
   #giveGuide(): Promise<string> {
@@ -180,39 +211,50 @@ export class Dispatcher {
       : undefined;
   }
 
-  async #run({ onProgress }: TaskCallOptions): Promise<AgentReply> {
-    // Released first, so that the executor can take the run.
-    const current = await this.queue.exclusive((plans) => plans.release().then(() => plans.current()));
-    if (current.kind !== "plan") return this.#describe(current);
-    const { orchestrator } = this.settings;
-    const { id, status } = current.outcome;
-    if (status === "completed")
-      return planReply(current.outcome, describeCalls(await callsOf(orchestrator, id)));
-    if (status === "pending") return { ...planReply(current.outcome), isError: true };
-    try {
-      const { outcome, calls } = await runForAgent(orchestrator, id, onProgress);
-      const made = new Findings();
-      for (const { account, tool, args, result } of calls)
-        if (account === "made") made.add({ tool, args, result, isLogged: true });
-      for (const finding of made.all) this.#findings.add(finding);
-      return { ...planReply(outcome, describeCalls(calls)), findings: made.all };
-    } catch (error) {
-      if (!(error instanceof RefusedError || error instanceof InputError)) throw error;
-      return refusal(
-        `The plan could not be run for you: ${error.message}${error instanceof InputError ? "\nYou can make its calls yourself." : ""}`,
-      );
-    }
+  async #run(options: TaskCallOptions): Promise<AgentReply> {
+    const [only, another] = (await this.#earlierPlans()).filter(isOpen);
+    const refused = another ? undefined : await this.#switchTo(only?.id);
+    const reply = refused ?? (await this.#runner.answer(options));
+    for (const finding of reply.findings ?? []) this.#findings.add(finding);
+    return reply;
+  }
+
+  /** The plans from before this task, while it has none of its own. */
+  async #earlierPlans(): Promise<Outcome[]> {
+    const { orchestrator, earlier } = this.settings;
+    if (this.queue.planId !== undefined) return [];
+    const shown = await Promise.allSettled(earlier.map((id) => orchestrator.show(id)));
+    return shown.flatMap((each) => (each.status === "fulfilled" ? (each.value as Outcome) : []));
+  }
+
+  /** So that an agent whose plan is not its current one any more does not plan the same work again. */
+  async earlierNotes(): Promise<string[]> {
+    const { orchestrator, takesId } = this.settings;
+    const notes = (await this.#earlierPlans()).map(async (outcome) =>
+      describeEarlier(
+        outcome,
+        describeWrites(await callsOf(orchestrator, outcome.id)),
+        takesId && isOpen(outcome),
+      ),
+    );
+    return Promise.all(notes);
+  }
+
+  #linkTo(pause: Pause | undefined): string | undefined {
+    return pause && this.settings.givesLink
+      ? linkWords(this.settings.orchestrator.reviewUrl(pause.planId))
+      : undefined;
   }
 
   /** Makes the named plan the current one. Returns a reply for the agent if that is not possible. */
   async #switchTo(id: string | null | undefined): Promise<AgentReply | undefined> {
     if (!id || id === this.queue.planId) return undefined;
-    const { orchestrator, agent: named, takesId } = this.settings;
+    const { orchestrator, agent: named, owner, takesId } = this.settings;
     const unknown = refusal(`You have no plan ${JSON.stringify(id)}.`);
     if (!takesId) return unknown;
     const other = await orchestrator.show(id).catch(() => undefined);
-    const { agent } = await orchestrator.investigate({ agent: named });
-    if (other?.kind !== "plan" || other.agent !== agent) return unknown;
+    const { agent, tenant } = await orchestrator.investigate({ ...owner, agent: named });
+    if (other?.kind !== "plan" || other.agent !== agent || other.tenant !== tenant) return unknown;
     // Switching to a plan that has ended would reset the spent budget to what it was at that time.
     if (!isOpen(other)) return planReply(other);
     return this.queue.exclusive(async (plans) => {

@@ -1,6 +1,6 @@
 import type { Orchestrator, Outcome } from "../../internal.js";
 import type { FunctionSpec } from "./function-specs.js";
-import { Task, type TaskOptions } from "./task.js";
+import { startTask, type TaskOptions } from "./task.js";
 
 /** `parameters` is not in the form that strict function calling needs. */
 export interface GuardedFunction extends Omit<FunctionSpec, "onlyReads"> {
@@ -14,18 +14,20 @@ export interface GuardedAgent {
   functions: GuardedFunction[];
   /** The plan that the agent has now. */
   readonly planId: string | undefined;
-  /** Ends the plan, unless it waits for a person. Undefined if the agent proposed none. */
+  /** Ends the plan, unless it waits for a person or, in a conversation, has calls left. Undefined if the agent proposed none. */
   finish(this: void): Promise<Outcome | undefined>;
 }
 
-/** The orchestrator's tools, and those for planning, as plain functions for one job of any agent loop. */
+/** The orchestrator's tools, and those for planning, as plain functions for one job, or one turn of a conversation, of any agent loop. */
 export async function guardedFunctions(
   orchestrator: Orchestrator,
   options: TaskOptions = {},
 ): Promise<GuardedAgent> {
-  const task = new Task(orchestrator, options);
+  const task = await startTask(orchestrator, options);
   return {
-    instructions: await task.instructions(),
+    instructions: [await task.instructions(), options.plan === undefined && (await task.recap())]
+      .filter(Boolean)
+      .join("\n\n"),
     functions: (await task.functions()).map(({ name, description, parameters }) => ({
       name,
       description,

@@ -40,8 +40,8 @@ function describeCall({ tool, args, account, result = null, problem }: LoggedCal
   );
 }
 
-export function describeCalls(calls: readonly LoggedCall[]): string {
-  const lines = [`Calls made: ${calls.filter(({ account }) => account === "made").length}.`];
+export function describeCalls(calls: readonly LoggedCall[], what = "Calls"): string {
+  const lines = [`${what} made: ${calls.filter(({ account }) => account === "made").length}.`];
   let room = LONGEST_REPORT;
   for (const call of calls) {
     const line = describeCall(call);
@@ -50,4 +50,10 @@ export function describeCalls(calls: readonly LoggedCall[]): string {
     lines.push(line);
   }
   return lines.join("\n");
+}
+
+/** Nothing, if no write has been tried. */
+export function describeWrites(calls: readonly LoggedCall[]): string | undefined {
+  const writes = calls.filter(({ reversibility }) => reversibility !== "reversible");
+  return writes.length > 0 ? describeCalls(writes, "Writes") : undefined;
 }

@@ -1,11 +1,13 @@
 import { oneAtATime } from "../../internal.js";
 import { Batcher } from "./batcher.js";
-import { callReply, type AgentReply } from "./reply.js";
+import { callReply, refusal, type AgentReply } from "./reply.js";
 import type { AgentPlans, RoutedCallOptions } from "./agent-plans.js";
 
 export interface QueuedCallOptions extends Omit<RoutedCallOptions, "waitForSiblings"> {
   /** How many calls the model's turn has, if known. The batch is then flushed as soon as it is complete. */
   turnSize?: number | undefined;
+  /** The calls with this name are made one by one, and none after one that has failed. */
+  series?: string | undefined;
 }
 
 interface QueuedCall {
@@ -15,11 +17,17 @@ interface QueuedCall {
   answer(this: void, reply: Promise<AgentReply>): void;
 }
 
+const AFTER_FAILURE: AgentReply = {
+  ...refusal("It was not made, since an earlier call was not."),
+  status: "invalid",
+};
+
 /** Runs an agent's tool calls and its changes of plan in order of arrival. Parallel calls are passed on as one batch. */
 export class SerialQueue {
   readonly #batcher: Batcher<QueuedCall>;
   readonly #enqueue = oneAtATime();
   #unanswered = 0;
+  #series: { name: string; hasFailed: Promise<boolean> } | undefined;
 
   constructor(
     private readonly plans: AgentPlans,
@@ -33,17 +41,18 @@ export class SerialQueue {
   }
 
   async call(tool: string, args: unknown, options: QueuedCallOptions): Promise<AgentReply> {
+    const { turnSize, series } = options;
     // Batching lets diverging calls share one request. Without a plan, or for a single call that fits it, there is no
     // need to wait.
     const isSimple =
       this.planId === undefined ||
-      (options.turnSize === undefined && this.#unanswered === 0 && this.plans.fits(tool, args));
-    const expected = isSimple ? 1 : options.turnSize;
+      series !== undefined ||
+      (turnSize === undefined && this.#unanswered === 0 && this.plans.fits(tool, args));
+    const send = (): Promise<AgentReply> =>
+      new Promise((answer) => this.#batcher.add({ tool, args, options, answer }, isSimple ? 1 : turnSize));
     this.#unanswered++;
     try {
-      return await new Promise<AgentReply>((answer) =>
-        this.#batcher.add({ tool, args, options, answer }, expected),
-      );
+      return await (series === undefined ? send() : this.#inSeries(series, send));
     } finally {
       // An agent may stop after any turn without notice, so the run's lease is released between turns.
       if (--this.#unanswered === 0)
@@ -57,9 +66,18 @@ export class SerialQueue {
     return this.#enqueue(() => work(this.plans));
   }
 
+  #inSeries(name: string, send: () => Promise<AgentReply>): Promise<AgentReply> {
+    const before = this.#series?.name === name ? this.#series.hasFailed : Promise.resolve(false);
+    const reply = before.then((hasFailed) => (hasFailed ? AFTER_FAILURE : send()));
+    const isFailure = (each: AgentReply): boolean =>
+      each === AFTER_FAILURE || (!each.pause && (each.status === "failed" || each.status === "denied"));
+    this.#series = { name, hasFailed: reply.then(isFailure, () => true) };
+    return reply;
+  }
+
   #dispatch(calls: QueuedCall[]): void {
     const handedOver = this.#enqueue(async () => {
-      const route = await this.plans.router();
+      const route = await this.plans.router(calls);
       const { planId } = this.plans;
       for (const { tool, args, options, answer } of calls)
         answer(

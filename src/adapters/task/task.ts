@@ -4,22 +4,35 @@ import {
   describeOutage,
   getOrCreate,
   InputError,
+  type DueCall,
+  type OwnerOptions,
   type ToolContract,
   type Orchestrator,
   type Outcome,
 } from "../../internal.js";
+import { resume, type Resumed } from "./conversation.js";
 import { Dispatcher, type TaskCallOptions } from "./dispatcher.js";
 import { functionSpecs, type FunctionSpec } from "./function-specs.js";
 import type { Pause, AgentReply } from "./reply.js";
 import { AgentPlans, type TaskSettings } from "./agent-plans.js";
 import { SerialQueue } from "./serial-queue.js";
-import { BOUND_RULES, PLANNING_RULES, planningGuide, planningNotes, showPlan, toolNotes } from "./words.js";
+import {
+  BOUND_RULES,
+  goesOnWords,
+  PLANNING_RULES,
+  planningGuide,
+  planningNotes,
+  showPlan,
+  toolNotes,
+} from "./words.js";
 
-export interface TaskOptions {
+export interface TaskOptions extends OwnerOptions {
   /** One of the configuration's `agents`. */
   agent?: string | undefined;
   /** Binds the agent to this plan. It can then propose no other. */
   plan?: string | undefined;
+  /** Names the conversation. A plan that one of its turns leaves open goes on in the next, in any process. */
+  conversation?: string | undefined;
   /** The person's own words, for the review to trace values to. */
   request?: string | undefined;
   /** Called once for each request. If a person has decided by the time it resolves, the held calls go on. */
@@ -27,11 +40,22 @@ export interface TaskOptions {
 }
 
 /** Options that adapters set, and that applications do not see. */
-interface AdapterOptions extends Partial<Pick<TaskSettings, "takesId" | "warn">> {
-  /** The plan to resume with, when a task is restored from a checkpoint. */
-  planId?: string | undefined;
+export interface AdapterOptions
+  extends Resumed, Partial<Pick<TaskSettings, "takesId" | "givesLink" | "warn">> {
   /** How long to wait for more calls of one turn. */
   debounceMs?: number;
+}
+
+/** The task for one turn: it goes on from where the conversation stands, if there is one. */
+export async function startTask(
+  orchestrator: Orchestrator,
+  options: TaskOptions,
+  adapter: AdapterOptions = {},
+): Promise<Task> {
+  const { conversation, plan } = options;
+  const isNew = conversation === undefined || plan !== undefined;
+  const resumed = isNew ? {} : await resume(orchestrator, { ...options, conversation });
+  return new Task(orchestrator, options, { ...adapter, ...resumed });
 }
 
 /** One job of a live agent: the functions that it may call, and its instructions. Every adapter is built on this. */
@@ -47,10 +71,21 @@ export class Task {
     private readonly options: TaskOptions,
     adapter: AdapterOptions = {},
   ) {
-    const { agent, plan, request } = options;
-    const { planId, takesId = false, debounceMs = 10, warn } = adapter;
+    const { agent, plan, request, conversation, tenant, requester, context } = options;
+    const { planId, earlier = [], takesId = false, givesLink = false, debounceMs = 10, warn } = adapter;
     const isBound = plan !== undefined;
-    this.#settings = { orchestrator, agent, request, isBound, takesId: takesId && !isBound, warn };
+    this.#settings = {
+      orchestrator,
+      agent,
+      owner: { tenant, requester, context },
+      conversation,
+      earlier,
+      request,
+      isBound,
+      takesId: takesId && !isBound,
+      givesLink,
+      warn,
+    };
     this.#queue = new SerialQueue(new AgentPlans(this.#settings, plan ?? planId), debounceMs);
     this.#dispatcher = new Dispatcher(this.#settings, this.#queue, () => this.#guide());
   }
@@ -69,12 +104,23 @@ export class Task {
   }
 
   /** For a system prompt: the rules, and then the bound plan or how to write one. */
-  async instructions(): Promise<string> {
+  async instructions(hidden: readonly string[] = []): Promise<string> {
     const { plan } = this.options;
     const { orchestrator } = this.#settings;
-    if (plan === undefined) return `${this.rules}\n\n${await this.#notes()}`;
+    if (plan === undefined) return `${this.rules}\n\n${await this.#notes(hidden)}`;
     const shown = showPlan(await orchestrator.document(plan, { masked: true }));
     return [this.rules, shown, describeNow(orchestrator.now)].join("\n\n");
+  }
+
+  /** For a system prompt: what became of the conversation's last plan, before this task has done anything. */
+  async recap(): Promise<string> {
+    const { planId } = this;
+    return planId === undefined ? (await this.#dispatcher.earlierNotes()).join("\n") : goesOnWords(planId);
+  }
+
+  /** The calls that `run_plan` would make next. */
+  nextCalls(): Promise<DueCall[]> {
+    return this.#queue.exclusive((plans) => plans.nextCalls());
   }
 
   async call(name: string, args: unknown, options: TaskCallOptions = {}): Promise<AgentReply> {
@@ -85,9 +131,14 @@ export class Task {
     }
   }
 
-  /** Ends the plan, unless it waits for a person. Undefined if the agent never had one. */
-  async finish(): Promise<Outcome | undefined> {
-    const current = await this.#queue.exclusive((plans) => plans.finish());
+  /**
+   * Ends the plan, unless it waits for a person or its conversation may go on with it. `mayGoOn` is false if the agent
+   * seems done, so that only a required step keeps the plan open. Undefined if the agent never had one.
+   */
+  async finish(mayGoOn = true): Promise<Outcome | undefined> {
+    const current = await this.#queue.exclusive((plans) =>
+      this.options.conversation === undefined ? plans.finish() : plans.endTurn(mayGoOn),
+    );
     return current.kind === "plan" ? current.outcome : undefined;
   }
 
@@ -100,8 +151,9 @@ export class Task {
     return this.#settings.orchestrator.toolsFor(await (this.#agent ??= this.#chooseAgent()));
   }
 
-  async #notes(): Promise<string> {
-    return this.#withOutages(planningNotes(await this.#tools(), this.#settings.orchestrator.now));
+  async #notes(hidden: readonly string[]): Promise<string> {
+    const tools = (await this.#tools()).filter(({ name }) => !hidden.includes(name));
+    return this.#withOutages(planningNotes(tools, this.#settings.orchestrator.now));
   }
 
   /** A client may leave out the instructions, so this stands by itself. */
@@ -117,8 +169,9 @@ export class Task {
   }
 
   async #chooseAgent(): Promise<string | undefined> {
-    const { agent, plan } = this.options;
-    const owner = plan === undefined ? agent : (await this.#settings.orchestrator.show(plan)).agent;
+    const { agent, plan, tenant } = this.options;
+    const owner =
+      plan === undefined ? agent : (await this.#settings.orchestrator.show(plan, { tenant })).agent;
     if (agent !== undefined && agent !== owner)
       throw new InputError(`Plan ${plan} is for agent ${owner}, not ${agent}.`);
     return owner;

@@ -66,6 +66,25 @@ export function stepsLeft({ id, remaining }: Outcome): string {
   return `Plan ${id} is approved and has steps left: ${firstLines(remaining, MOST_LISTED).join(", ")}. Make their calls, or end it with ${FINISH}, before you propose another. To add a call, use ${AMEND}.`;
 }
 
+export function describeEarlier(outcome: Outcome, writes: string | undefined, mayTakeUp: boolean): string {
+  const { id, goal } = outcome;
+  const advice = `If it is yours, do not plan its work again: take it up with ${STATUS} and the id ${id}.`;
+  const lines = [
+    `There is an earlier plan, for ${JSON.stringify(goal)}. ${describePlan(outcome)}`,
+    writes,
+    mayTakeUp && advice,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
+export function goesOnWords(id: string): string {
+  return `Plan ${id} from earlier in this conversation goes on. ${STATUS} says where it stands and which calls it has made. Do not plan its work again.`;
+}
+
+export function linkWords(url: string): string {
+  return `Give the person this address, where the inbox shows the request: ${url}`;
+}
+
 export function describePlan(outcome: Outcome): string {
   return [describeStatus(outcome), ...outcomeNotes(outcome)].join("\n");
 }

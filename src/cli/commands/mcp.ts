@@ -10,17 +10,22 @@ const DEFAULT_PORT = 7421;
 interface McpOptions {
   plan?: string;
   name?: string;
+  conversation?: string;
   http?: boolean;
   port?: number;
 }
 
-async function serveGateway(context: Context, { plan, name, http, port }: McpOptions): Promise<void> {
+async function serveGateway(
+  context: Context,
+  { plan, name, conversation, http, port }: McpOptions,
+): Promise<void> {
   if (!http && port !== undefined) throw new InputError("--port goes only with --http.");
   const [orchestrator, gateways] = await Promise.all([context.open(), import("../../adapters/mcp.js")]);
   const options = {
     agent: context.agent,
     plan,
     name,
+    conversation,
     warn: (message: string) => note(terminalLines(message)),
   };
   await context.interruptible(async (signal) => {
@@ -51,6 +56,7 @@ export const mcp: DefineCommand = (command, context) =>
   command
     .description("Offer the tools to an MCP client, under an approved plan")
     .option("--plan <id>", "bind the client to this approved plan")
+    .option("--conversation <name>", "go on with the open plan of the last gateway that had this name")
     .option("--name <name>", "the gateway's name in the client's configuration, if it is not asplanned")
     .option("--http", "listen on loopback, with a token (ASPLANNED_MCP_TOKEN, or a random one)")
     .option(

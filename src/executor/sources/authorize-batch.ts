@@ -8,23 +8,24 @@ import { identityOf } from "../../divergence/usage.js";
 import type { CallRecord } from "../../state/call-record.js";
 import type { PlanState } from "../../state/plan-state.js";
 import type { Transaction } from "../../store/journal.js";
-import type { ToolProgress } from "../../tools/define-tool.js";
 import { jsonEqual } from "../../util/json.js";
 import { deniedResult, haltedResult, resendResult, type CallResult } from "../call-result.js";
 import { denialOf, endRun } from "../end-run.js";
 import { applyForeseen } from "../foreseen.js";
+import type { Caller } from "../invoker.js";
 import { invalidMessage } from "../refusal-words.js";
 import type { Session } from "../session.js";
 import { decideProposed } from "./proposed-attempt.js";
 
-export interface CallOptions {
+export interface CallOptions extends Caller {
   /** For parallel calls of one turn: a call that is early waits for those in flight, instead of being invalid. */
   waitForSiblings?: boolean;
   /** Names this attempt, such as by a tool call's id, so that code that runs again makes a write once. */
   key?: string;
   /** Why the agent needs this call, shown to the person if it halts. */
   reason?: string;
-  onProgress?: (update: ToolProgress) => void;
+  /** Picks the tools whose read steps may be run for this call, if it waits for them. Default: all. */
+  mayRead?: ((tool: string) => boolean) | undefined;
 }
 
 export interface Proposal {
@@ -129,7 +130,11 @@ export function authorizeBatch(
     if (decision.kind === "diverge" && applyForeseen(transaction, state, [decision.divergence]).size > 0)
       decision = decideProposed(proposal, facts, authorize, proposal.options.key);
     if (decision.kind === "repeat") leaveOut(decision);
-    const reads = ("reads" in decision && decision.reads) || [];
+    // An agent that gives a reason knows that it repeats a call, and asks for that.
+    if (decision.kind === "resend" && !decision.isReplay && proposal.options.reason !== undefined)
+      decision = { kind: "diverge", divergence: decision.divergence };
+    const { mayRead = () => true } = proposal.options;
+    const reads = (("reads" in decision && decision.reads) || []).filter(({ step }) => mayRead(step.tool));
 
     if ((reads.length > 0 || decision.kind === "stale") && target.prepare && !isHalting()) {
       isPreparing = true;
@@ -147,7 +152,7 @@ export function authorizeBatch(
     } else {
       const invalid: CallResult =
         decision.kind === "resend"
-          ? resendResult(decision.call, state)
+          ? resendResult(decision, state)
           : { status: "invalid", message: invalidMessage(decision) };
       const isEarly = ["early", "stale", "in-doubt"].includes(decision.kind);
 

@@ -95,7 +95,7 @@ export class LiveAgent implements Source {
   }
 
   /** The next thing to do when the agent says that it has finished: run the reads that are left, end the run, or leave it open. */
-  prepareToFinish(transaction: Transaction, isFirstTry: boolean): "read" | "end" | "stay" {
+  prepareToFinish(transaction: Transaction, isFirstTry: boolean, mayStay: boolean): "read" | "end" | "stay" {
     const session = this.session;
     const { state } = session;
     if (isFirstTry) this.#obstacle = undefined;
@@ -121,6 +121,7 @@ export class LiveAgent implements Source {
       return "stay";
     }
     const left = remainingSteps(state);
+    if (left.length > 0 && mayStay) return "stay";
     const reason = this.#obstacle?.failure ?? `the agent finished without ${left.slice(0, 10).join(", ")}`;
     const halfway = Object.fromEntries(
       Array.from(progress.open, (block) => [block.id, halfwayElements(block, progress)]),
@@ -256,8 +257,10 @@ export class LiveAgent implements Source {
       prepare: mayPrepare ? prepare : undefined,
       start: (proposal, permit) => {
         this.#inFlight++;
-        const { onProgress } = proposal.options;
-        turn.start(permit, { onProgress, onOutcome: (...outcome) => this.#onOutcome(proposal, ...outcome) });
+        turn.start(permit, {
+          caller: proposal.options,
+          onOutcome: (...outcome) => this.#onOutcome(proposal, ...outcome),
+        });
       },
     });
   }

@@ -1,0 +1,147 @@
+import { randomUUID } from "node:crypto";
+import { AIMessage, ToolMessage, type BaseMessage, type ToolCall } from "@langchain/core/messages";
+import type { DueCall } from "../../internal.js";
+import { RUN } from "../task/function-specs.js";
+import type { AgentReply } from "../task/reply.js";
+import type { Task } from "../task/task.js";
+
+// The calls of `run_plan` and `request_amendment` go through the graph as turns that the middleware takes in the model's
+// place, so that the application's middleware sees each of them. The model is shown only the planning function's answer.
+
+/** `planned` calls are the plan's own, and `stopped` asks for the report of a run that cannot go on. */
+type Kind = "planned" | "amended" | "report" | "stopped";
+
+/** What the middleware notes on a message. */
+export interface Notes {
+  /** On a turn: the tools that the application had hidden, and the agent's reason for an amendment. */
+  hidden?: string[] | undefined;
+  reason?: string | undefined;
+  /** On an answer. */
+  status?: AgentReply["status"];
+  delegated?: AgentReply["delegated"];
+}
+
+export const notesOn = (message: BaseMessage | undefined): Notes =>
+  (message?.response_metadata as { asplanned?: Notes } | undefined)?.asplanned ?? {};
+
+export function kindOf(callId: string | undefined): Kind | undefined {
+  return /^asplanned_(planned|amended|report|stopped)_/.exec(callId ?? "")?.[1] as Kind | undefined;
+}
+
+const callsIn = (message: BaseMessage): ToolCall[] =>
+  (AIMessage.isInstance(message) && message.tool_calls) || [];
+
+function isOwn(message: BaseMessage): boolean {
+  return (
+    kindOf(ToolMessage.isInstance(message) ? message.tool_call_id : callsIn(message)[0]?.id) !== undefined
+  );
+}
+
+function turnOf(kind: Kind, calls: readonly DueCall[], notes: Notes): AIMessage {
+  const toolCalls = calls.map(({ tool: name, args }) => ({
+    id: `asplanned_${kind}_${randomUUID().slice(-12)}`,
+    name,
+    args,
+  }));
+  return new AIMessage({
+    id: randomUUID(),
+    content: "",
+    tool_calls: toolCalls,
+    response_metadata: { asplanned: notes },
+  });
+}
+
+const textOfCall = (tool: string, args: unknown): string => JSON.stringify([tool, args]);
+
+/** Whether going on would repeat a call that failed or that the application refused, or would get no further. */
+function isStuck(own: readonly BaseMessage[], due: readonly DueCall[]): boolean {
+  const answers = new Map(
+    own.flatMap((each) => (ToolMessage.isInstance(each) ? [[each.tool_call_id, notesOn(each).status]] : [])),
+  );
+  const isRefused = ({ id = "" }: ToolCall): boolean => !["ok", "invalid"].includes(answers.get(id) ?? "");
+  const refused = new Set(
+    own
+      .flatMap(callsIn)
+      .filter(isRefused)
+      .map(({ name, args }) => textOfCall(name, args)),
+  );
+  const last = callsIn(own.findLast((each) => AIMessage.isInstance(each))!);
+  const texts = due.map(({ tool, args }) => textOfCall(tool, args));
+  const isSameTurn =
+    texts[0] === textOfCall(last[0]!.name, last[0]!.args) &&
+    !last.some(({ id = "" }) => answers.get(id) === "ok");
+  return isSameTurn || texts.some((text) => refused.has(text));
+}
+
+/** The turn that the middleware takes next, if it is not the model's. */
+export async function ownTurn(
+  messages: readonly BaseMessage[],
+  task: Task,
+  hiddenNow: string[],
+): Promise<AIMessage | undefined> {
+  const at = messages.findLastIndex((message) => !ToolMessage.isInstance(message));
+  // What was hidden from the model when it asked for these calls stays so.
+  const hidden = [...new Set([...hiddenNow, ...(notesOn(messages[at]).hidden ?? [])])];
+  const delegated = messages.slice(at + 1).flatMap((answer) => notesOn(answer).delegated ?? []);
+  const amended = delegated.filter(({ reason }) => reason !== undefined);
+  if (amended.length > 0) {
+    const reason = amended.map((each) => each.reason).join(" ");
+    return turnOf(
+      "amended",
+      amended.flatMap(({ calls }) => calls),
+      { hidden, reason },
+    );
+  }
+  if (delegated[0]) return turnOf("planned", delegated[0].calls, { hidden });
+  if (at < 0 || kindOf(callsIn(messages[at]!)[0]?.id) !== "planned") return undefined;
+
+  const due = await task.nextCalls();
+  const isStopped = isStuck(messages.slice(messages.findLastIndex((each) => !isOwn(each)) + 1), due);
+  if (due.length > 0 && !isStopped) return turnOf("planned", due, { hidden });
+  return turnOf(isStopped ? "stopped" : "report", [{ tool: RUN, args: {} }], { hidden });
+}
+
+const UNANSWERED =
+  "This call was interrupted, and has no answer. Look at the plan's status before you go on.";
+
+/** What the model is told of one answer to a turn that it did not take. The report holds the results of a run. */
+function lineOf(answer: ToolMessage): string[] {
+  const [kind, { status, delegated }] = [kindOf(answer.tool_call_id), notesOn(answer)];
+  if (delegated || (kind === "planned" && (status === "ok" || status === "invalid"))) return [];
+  return [
+    kind === "planned" || kind === "amended" ? `${answer.name ?? "A call"}: ${answer.text}` : answer.text,
+  ];
+}
+
+/**
+ * The messages as the model is to see them. The middleware's own turns are folded into the answer that began them.
+ * A call that paused, and was followed by a new message, gets an answer, since providers refuse a call with none.
+ */
+export function forModel(messages: readonly BaseMessage[]): BaseMessage[] {
+  const shown: BaseMessage[] = [];
+  let open = new Set<string | undefined>();
+  let folded: { index: number; lines: string[] } | undefined;
+  for (const message of messages) {
+    const isAnswer = ToolMessage.isInstance(message);
+    if (isOwn(message)) {
+      if (!folded) continue;
+      if (isAnswer) folded.lines.push(...lineOf(message));
+      const { tool_call_id, name } = shown[folded.index] as ToolMessage;
+      shown[folded.index] = new ToolMessage({
+        tool_call_id,
+        name,
+        content: folded.lines.join("\n") || UNANSWERED,
+      });
+      continue;
+    }
+    if (isAnswer) {
+      open.delete(message.tool_call_id);
+      if (notesOn(message).delegated) folded ??= { index: shown.length, lines: [] };
+    } else {
+      for (const id of open) shown.push(new ToolMessage({ tool_call_id: id ?? "", content: UNANSWERED }));
+      [open, folded] = [new Set(callsIn(message).map(({ id }) => id)), undefined];
+    }
+    shown.push(message);
+  }
+  return shown;
+}

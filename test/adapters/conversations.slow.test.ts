@@ -1,0 +1,138 @@
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { approve, open, scratch } from "../support/shop.js";
+import { planOf, toolkit } from "../support/toolkit.js";
+import { TURNS } from "./turns.js";
+
+const stepOf = (id, tool, args, rest = {}) => ({ id, tool, args, ...rest });
+const pay = (id) => ["pay", { id }];
+const propose = (...steps) => ["propose_plan", { plan: planOf(steps) }];
+const BOTH = propose(stepOf("one", "pay", { id: "a" }), stepOf("two", "pay", { id: "b" }));
+
+describe.each(TURNS)("through %s", (_, start) => {
+  /** Each turn has an orchestrator of its own, as after a restart. */
+  async function conversation(changes) {
+    const { tools, made, calls } = toolkit(changes);
+    const config = { tools, store: join(scratch(), "store.db"), gateway: { allowUnprotectedKey: true } };
+    const [person, play] = [await open(config), start()];
+    async function turn(given, owner) {
+      const orchestrator = await open(config);
+      return play(orchestrator, given, owner).finally(() => orchestrator.close());
+    }
+    const plans = () => person.list();
+    const signs = async () => approve(person, (await person.list({ waiting: true }))[0].id);
+    return { turn, person, plans, signs, calls, paid: () => made("pay").map(({ id }) => id) };
+  }
+
+  test("a plan outlasts a question between its calls", async () => {
+    const { turn, plans, signs, paid } = await conversation();
+    await turn([BOTH]);
+    await signs();
+    await turn([pay("a")]);
+    expect(await plans()).toMatchObject([{ status: "approved" }]);
+    expect((await turn([["plan_status"]]))[0]).toMatch(/Steps left: two.*Writes made: 1\.\npay {"id":"a"}/s);
+    await turn([BOTH, pay("a"), pay("b"), ["finish_plan"]]);
+    expect(paid()).toEqual(["a", "b"]);
+    expect(await plans()).toMatchObject([{ status: "completed" }]);
+  });
+
+  test("a question while the plan waits loses no approval", async () => {
+    const { turn, plans, signs, paid } = await conversation();
+    await turn([BOTH]);
+    expect(await turn([["read", { gives: "an answer" }]])).toEqual(["an answer"]);
+    await turn([BOTH]);
+    await signs();
+    await turn([["run_plan"]]);
+    expect(paid()).toEqual(["a", "b"]);
+    expect(await plans()).toMatchObject([{ status: "completed" }]);
+  });
+
+  test("a step that takes two calls keeps its second through a question", async () => {
+    const { turn, plans, signs, paid } = await conversation();
+    await turn([
+      propose({ id: "each", tool: "pay", envelope: { id: { in: ["a", "b"] } }, limits: { calls: 2 } }),
+    ]);
+    await signs();
+    await turn([pay("a")]);
+    await turn([pay("b")]);
+    expect([paid(), (await plans()).length]).toEqual([["a", "b"], 1]);
+  });
+
+  test("another tenant's conversation of the same name has no plan", async () => {
+    const { turn, plans, signs, paid } = await conversation();
+    await turn([BOTH], { tenant: "acme", requester: "clerk" });
+    const { id } = await signs();
+    const texts = await turn([pay("a"), ["plan_status"], ["run_plan"], ["run_plan", { id }]], {
+      tenant: "globex",
+    });
+    expect(texts.slice(0, 3).join()).not.toContain(id);
+    expect(paid()).toEqual([]);
+    await turn([pay("a")], { tenant: "acme" });
+    expect([paid(), await plans()]).toMatchObject([["a"], [{ tenant: "acme", requester: "clerk" }]]);
+  });
+
+  test("a repeat that the plan spells out is made", async () => {
+    const { turn, signs, paid } = await conversation();
+    await turn([propose(...["a", "b", "a"].map((id, index) => stepOf(`s${index}`, "pay", { id })))]);
+    await signs();
+    await turn([pay("a"), pay("b"), pay("a")]);
+    expect(paid()).toEqual(["a", "b", "a"]);
+  });
+
+  test("any other is said not to have run, and an amendment makes it", async () => {
+    const { turn, signs, paid } = await conversation();
+    await turn([propose(...["a", "b", "c"].map((id) => stepOf(id, "pay", { id })))]);
+    await signs();
+    const texts = await turn([pay("a"), pay("b"), pay("a")]);
+    expect(texts[2]).toMatch(
+      /NOT run now.*"repeat": true.*EARLIER call's result, from before your later changes/s,
+    );
+    await turn([
+      pay("c"),
+      ["request_amendment", { reason: "once more", calls: [{ tool: "pay", args: { id: "a" } }] }],
+    ]);
+    expect(paid()).toEqual(["a", "b", "c"]);
+    await signs();
+    await turn([pay("a")]);
+    expect(paid()).toEqual(["a", "b", "c", "a"]);
+  });
+
+  test("a step whose listed values escalate is signed once", async () => {
+    const { turn, person, signs, calls } = await conversation({
+      read: { escalate: ({ verb }) => verb !== "get" },
+    });
+    await turn([
+      propose(
+        {
+          id: "ops",
+          tool: "read",
+          envelope: { verb: { in: ["get", "drop", "wipe"] } },
+          limits: { calls: 3 },
+        },
+        stepOf("last", "pay", {}),
+      ),
+    ]);
+    const { id } = await signs();
+    await turn([["plan_status", { id }], ...["drop", "get", "wipe"].map((verb) => ["read", { verb }])]);
+    expect(calls.map(({ args }) => args.verb)).toEqual(["drop", "get", "wipe"]);
+    expect((await person.report()).totals.requests).toBe(1);
+  });
+
+  test("reads go on during a halt, and are in the plan's log", async () => {
+    const { turn, person, signs } = await conversation();
+    await turn([BOTH]);
+    const { id } = await signs();
+    await turn([pay("a"), pay("z")]);
+    const { request } = await person.show(id);
+    expect(
+      (
+        await turn([
+          ["plan_status", { id }],
+          ["read", { gives: "an answer" }],
+        ])
+      )[1],
+    ).toBe("an answer");
+    expect(await person.show(id)).toMatchObject({ request, spend: { calls: 2 } });
+    expect((await person.log(id)).entries.at(-1)).toMatchObject({ type: "investigated", tool: "read" });
+  });
+});
