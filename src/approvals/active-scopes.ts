@@ -1,6 +1,6 @@
 import type { Deps } from "../deps.js";
 import type { Owner } from "../plan/owner.js";
-import { loadScope } from "../state/load.js";
+import { sharedScope } from "../state/scope-cache.js";
 import type { ScopeState } from "../state/scope-state.js";
 import { listStreams } from "../store/listings.js";
 import { messageOf } from "../util/errors.js";
@@ -23,7 +23,9 @@ export async function activeScopes(
   for (const { id } of listed.toReversed()) {
     if (except?.has(id)) continue;
     try {
-      const scope = await loadScope(deps, id);
+      const scope = await sharedScope(deps, id);
+      // A plan's commits catch up by themselves. Nothing does for whoever looks at all scopes.
+      if (owner === "all" || scope.grants.length === 0) await deps.journal.refresh(scope);
       deps.trust.verify(scope);
       scopes.push(scope);
     } catch (error) {

@@ -34,7 +34,7 @@ export interface View {
     call: Call,
     placement: Placement,
     projection: Projection,
-  ): { divergence?: Divergence | undefined; scope?: ScopeUse | undefined };
+  ): { divergence?: Divergence | undefined; scope?: ScopeUse | undefined; isLeftOut?: boolean };
 }
 
 type ScopeUse = { usage: Usage; bounds: Bounds };
@@ -53,7 +53,8 @@ export function runView(facts: Facts): View {
     isCertainOnly: true,
     check(call, placement, projection) {
       const decision = decideStep(call, placement, facts, projection);
-      if (decision.kind !== "allow") return { divergence: divergenceIn(decision, placement) };
+      if (decision.kind !== "allow")
+        return { divergence: divergenceIn(decision, placement), isLeftOut: decision.kind === "repeat" };
       const { allowance } = decision;
       return { scope: allowance && { usage: allowance.usageAt(facts.now), bounds: allowance.bounds } };
     },
@@ -152,11 +153,11 @@ export function upcomingAt(slot: Slot, view: View, projection: Projection): Upco
   if (upcoming.kind === "unbuildable" || !view.check) return upcoming;
   const { call, step } = upcoming;
   const placement = placementIn(slot, call, view.progress, projection);
-  const { divergence, scope } = view.check(call, placement, projection);
+  const { divergence, scope, isLeftOut } = view.check(call, placement, projection);
   upcoming.exception = placement.exception;
   upcoming.divergence = divergence;
   // Only a failure sets off a rollback, so its calls may add up, but are not sure to.
-  if (step.isRollback && view.isCertainOnly) return upcoming;
+  if (isLeftOut || (step.isRollback && view.isCertainOnly)) return upcoming;
   // A refused call uses up no limit. But if a person admits it, a later copy of it is a duplicate.
   const use = divergence ? { ...useOf(slot, call), only: [] } : useOf(placement, call);
   const { usage } = view.progress.stepStates.of(step.id);

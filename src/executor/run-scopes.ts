@@ -1,8 +1,8 @@
 import { activeScopes } from "../approvals/active-scopes.js";
 import { planMismatch } from "../authorizer/scope-fit.js";
 import type { Deps } from "../deps.js";
-import { loadScope } from "../state/load.js";
 import { PlanState } from "../state/plan-state.js";
+import { sharedScope } from "../state/scope-cache.js";
 import { ScopeState } from "../state/scope-state.js";
 import { InputError } from "../util/errors.js";
 
@@ -12,7 +12,7 @@ export async function scopesOf(deps: Deps, state: PlanState): Promise<Map<string
   const scopes = new Map<string, ScopeState>();
   for (const id of [...(approval?.by === "scope" ? Object.values(approval.scopes) : []), ...calls.scopes]) {
     if (scopes.has(id)) continue;
-    const scope = await loadScope(deps, id).catch((error: unknown) => {
+    const scope = await sharedScope(deps, id).catch((error: unknown) => {
       throw error instanceof InputError ? state.tampered(`its scope ${id} does not exist`) : error;
     });
     scopes.set(id, scope);

@@ -1,6 +1,7 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { Decimal } from "decimal.js";
 import { Fraction } from "./expression-fraction.js";
+import { invariantStepsOf } from "./expression-invariants.js";
 import {
   asInt,
   fail,
@@ -11,14 +12,12 @@ import {
   optional,
   type Operation,
 } from "./expression-operations.js";
-import { childrenOf, environments, parseChecked, VARIABLES } from "./expression-types.js";
+import { childrenOf, COMPREHENSIONS, environments, parseChecked, VARIABLES } from "./expression-types.js";
 import { LIMITS } from "../util/limits.js";
 import { patternOf } from "./extract.js";
 
 /** Enough digits that sums of JSON numbers are never rounded. */
 export const Exact = Decimal.clone({ precision: 1000 });
-
-export const COMPREHENSIONS = new Set(["all", "exists", "exists_one", "map", "filter"]);
 
 type Variables = Readonly<Record<string, unknown>>;
 type Run = (variables: Variables) => unknown;
@@ -33,11 +32,15 @@ function sizeOf(value: unknown): number {
   return isMap(value) ? Object.keys(value).length : 0;
 }
 
+function charge(cost: number): void {
+  spent += cost;
+  if (spent > LIMITS.expressionCost) fail(`it visits more than ${LIMITS.expressionCost} elements`);
+}
+
 function metered(run: Run): Run {
   return (variables) => {
     const value = run(variables);
-    spent += 1 + sizeOf(value);
-    if (spent > LIMITS.expressionCost) fail(`it visits more than ${LIMITS.expressionCost} elements`);
+    charge(1 + sizeOf(value));
     return value;
   };
 }
@@ -93,8 +96,32 @@ function isWrittenAsText(node: ASTNode): boolean {
     : node.op === "call" && node.args[0] === "string";
 }
 
-/** Turns a parsed tree into a function. The library's own evaluator has no place for exact arithmetic. */
+/** Works a part out once for all elements. Its cost is charged each time, so that no answer depends on what is remembered. */
+function remembered(run: Run, steps: readonly string[]): Run {
+  const known = new WeakMap<object, { results: unknown[]; value: unknown; cost: number }>();
+  return (variables) => {
+    const params = variables.params as object;
+    const results = steps.map((id) => (variables.steps as Variables)[id]);
+    const last = known.get(params);
+    if (last?.results.every((result, index) => result === results[index])) {
+      charge(last.cost);
+      return last.value;
+    }
+    const before = spent;
+    const value = run(variables);
+    known.set(params, { results, value, cost: spent - before });
+    return value;
+  };
+}
+
 function compile(node: ASTNode, locals: Locals): Run {
+  const run = compileNode(node, locals);
+  const steps = node.op === "call" || node.op === "rcall" ? invariantStepsOf(node, locals) : undefined;
+  return steps ? remembered(run, steps) : run;
+}
+
+/** Turns a parsed tree into a function. The library's own evaluator has no place for exact arithmetic. */
+function compileNode(node: ASTNode, locals: Locals): Run {
   const operands = (): Run[] => childrenOf(node).map((child) => compile(child, locals));
   const inLoop = locals.size > 0;
   switch (node.op) {

@@ -59,3 +59,5 @@ export function parseChecked(source: string): ASTNode {
   if (["?:", "==", "!="].includes(remaining.node?.op ?? "")) return parsed.ast;
   throw remaining;
 }
+
+export const COMPREHENSIONS = new Set(["all", "exists", "exists_one", "map", "filter"]);

@@ -2,9 +2,9 @@ import type { ASTNode } from "@marcbachmann/cel-js";
 import QuickLRU from "quick-lru";
 import { messageOf } from "../util/errors.js";
 import { own, type Json, type JsonObject } from "../util/json.js";
-import { compileProgram, COMPREHENSIONS, type Program } from "./expression-engine.js";
+import { compileProgram, type Program } from "./expression-engine.js";
 import { asDouble, fail, isMap } from "./expression-operations.js";
-import { childrenOf } from "./expression-types.js";
+import { childrenOf, COMPREHENSIONS } from "./expression-types.js";
 
 /** The values that an expression can see. */
 export interface Bindings {

@@ -1,7 +1,6 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import type { Json } from "../util/json.js";
-import { COMPREHENSIONS } from "./expression-engine.js";
-import { childrenOf } from "./expression-types.js";
+import { childrenOf, COMPREHENSIONS } from "./expression-types.js";
 import { expressionOf, unlessFaulty, type Bindings, type Expression } from "./expression.js";
 
 const COMPARISONS = new Set(["==", "!=", "<", "<=", ">", ">=", "in"]);

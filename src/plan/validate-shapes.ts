@@ -1,7 +1,6 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import type { PlacedStep, Step } from "./document.js";
-import { COMPREHENSIONS } from "./expression-engine.js";
-import { childrenOf } from "./expression-types.js";
+import { childrenOf, COMPREHENSIONS } from "./expression-types.js";
 import { accessOf, expressionOf, unlessFaulty } from "./expression.js";
 import { elementOf, fieldOf, typesOf, type Shape } from "./result-shape.js";
 import { expressionsOfStep } from "./step-expressions.js";

@@ -36,7 +36,7 @@ export class RunbookTermsWriter {
   /** Why this plan may not begin a run, or "" if it may. One that has begun is counted already. */
   runsFault(plan: string, now: number): string {
     const { runs, per } = this.limits;
-    if (this.#runs.has(plan) || this.runsAt(now) < runs) return "";
+    if (this.#runs.has(plan) || this.#runs.size < runs || this.runsAt(now) < runs) return "";
     return `the limit of ${count(runs, "run")} is used up${per ? ` (per ${per})` : ""}`;
   }
 

@@ -217,7 +217,8 @@ export class Journal {
       if (stream.needsReload) throw new InfrastructureError(`An earlier write for ${stream.id} failed.`);
       if (dialect.lockStream) yield dialect.lockStream(stream.number);
       // A server can lose events that this process has seen, in a failover or a restore. A file cannot, while it is open.
-      yield* this.#catchUp(stream, dialect.lockStream !== undefined);
+      // But a scope is shared, and may hold the events of another run's commit that has just failed.
+      yield* this.#catchUp(stream, dialect.lockStream !== undefined || stream.kind === "scope");
     }
     const first = options.shared?.();
     if (first && dialect.lockStream) yield dialect.lockStream(SHARED);
@@ -283,7 +284,8 @@ export class Journal {
         stream.needsReload = true;
         throw new InfrastructureError(`The store has lost events of ${stream.id}, as after a restore.`);
       }
-      for (const entry of entries) stream.follow(entry);
+      // A commit may have brought a shared stream further while this read was under way.
+      for (const entry of entries) if (entry.seq > stream.seq) stream.follow(entry);
     }
   }
 

@@ -139,3 +139,16 @@ test("a process that stays tells of a clean-up that an expiry has left undone", 
   vi.advanceTimersByTime(10_000);
   expect((await until(2))[1].body).toContain('"request":"cleanup"');
 });
+
+test("each tenant has its own budget of messages, and its own group", async () => {
+  const { webhook, until } = await receiver();
+  const orchestrator = await open(notifying([webhook], { tools, approval: { perHour: 1 } }).config);
+  for (const tenant of ["north", "north", "south", "south"])
+    await orchestrator.submit(deletion(), { tenant });
+  expect((await until(4)).map(({ json }) => `${json.type} ${json.data.tenant}`).sort()).toEqual([
+    "request.waiting north",
+    "request.waiting south",
+    "requests.grouped north",
+    "requests.grouped south",
+  ]);
+});

@@ -20,6 +20,7 @@ import { PlannedCalls } from "./planned-calls.js";
 import { PrerequisiteCalls } from "./prerequisite-calls.js";
 import { unreadKeys } from "./proposed-attempt.js";
 import { isDeferred } from "./set-aside.js";
+import { WaitingCalls } from "./waiting-calls.js";
 
 /** Proposes a live agent's calls, and between them the plan's own calls that they wait for or set off. */
 export class LiveAgent implements Source {
@@ -28,8 +29,7 @@ export class LiveAgent implements Source {
   /** The proposal that the planned calls run for, if any. */
   #preparing: Proposal | undefined;
   #queue: Proposal[] = [];
-  /** To be decided again once a call in flight has finished. */
-  readonly #waiting: Proposal[] = [];
+  readonly #waiting = new WaitingCalls();
   readonly #unanswered = new Set<Proposal>();
   /** Answers that wait for the rollback or clean-up that their call set off. */
   readonly #delayed: (() => void)[] = [];
@@ -55,6 +55,7 @@ export class LiveAgent implements Source {
 
   propose(turn: Turn): void {
     const { state } = this.session;
+    this.#queue = this.#waiting.takeWoken().concat(this.#queue);
     for (let mayPrepare = true; ;) {
       const hasRun = this.#planned !== undefined;
       if (this.#planned) {
@@ -68,6 +69,7 @@ export class LiveAgent implements Source {
       // A request that was made just now stands, even if trying again would clear it.
       const refusal = (hasRun && closedResult(state, turn.transaction.now)) || this.#join(turn.transaction);
       if (refusal) {
+        if (this.#inFlight === 0) this.#queue = this.#queue.concat(this.#waiting.takeAll());
         for (const proposal of this.#queue.splice(0)) this.#answer(turn, proposal, () => refusal);
         return;
       }
@@ -75,7 +77,11 @@ export class LiveAgent implements Source {
       if (this.expectsWrite) this.#prerequisites.addClosingReads(state.progress);
       if (hasWork()) this.#startPlannedCalls();
       else if (this.#hasLookedUp(turn)) this.#authorizeQueue(turn, mayPrepare);
-      if (!this.#planned) return;
+      else return;
+      // No outcome will come to wake the others.
+      if (this.#inFlight === 0 && this.#waiting.hasMore)
+        this.#queue = this.#waiting.takeAll().concat(this.#queue);
+      else if (!this.#planned) return;
     }
   }
 
@@ -89,7 +95,8 @@ export class LiveAgent implements Source {
     for (const proposal of this.#unanswered) proposal.reject(error);
     this.#unanswered.clear();
     this.#queue = [];
-    this.#waiting.length = this.#inFlight = 0;
+    this.#waiting.takeAll();
+    this.#inFlight = 0;
     this.#planned = this.#preparing = undefined;
     this.#prerequisites.dropReads();
   }
@@ -251,9 +258,9 @@ export class LiveAgent implements Source {
       this.#startPlannedCalls();
     };
     authorizeBatch(this.#queue.splice(0), turn.transaction, this.session, {
-      hasCallsInFlight: () => this.#inFlight > 0,
+      hasCallsInFlight: () => this.#inFlight > 0 || this.#waiting.hasMore,
       answer: (proposal, result) => this.#answer(turn, proposal, () => result),
-      wait: (proposal) => this.#waiting.push(proposal),
+      wait: (proposal) => this.#waiting.add(proposal),
       prepare: mayPrepare ? prepare : undefined,
       start: (proposal, permit) => {
         this.#inFlight++;
@@ -269,7 +276,7 @@ export class LiveAgent implements Source {
     const session = this.session;
     const { calls } = session.state;
     this.#inFlight--;
-    if (this.#waiting.length > 0) this.#queue.unshift(...this.#waiting.splice(0));
+    this.#waiting.noteOutcome();
     const { record, outcome } = finished;
     if (isRecorded && isDefiniteFailure(finished, calls.stepOf(record)))
       this.#stopToUndo(turn.transaction, `step ${record.step} failed: ${outcome.error}`);
