@@ -13,7 +13,7 @@ export { INBOX_PORT } from "./config/notify.js";
 export type { Preview } from "./divergence/preview.js";
 export type { CheckedCall, RecordedCall } from "./executor/check-calls.js";
 export type { DueCall } from "./executor/calls-left.js";
-export type { OwnerOptions } from "./operations/ownership.js";
+export { requesterName, type OwnerOptions } from "./operations/ownership.js";
 export type { UndoOutcome } from "./review/undo-outcome.js";
 export type { CallOptions } from "./executor/sources/authorize-batch.js";
 export type { CaseResult } from "./inventory/cases.js";

@@ -203,11 +203,14 @@ export class Trust {
       return covered.some((call) => selector.coversTool(call) && selector.coversClass(call.reversibility));
     });
     if (rules.length === 0) return [{ approvals: 1, excludesRequester: false, signedBy: namesOf(signers) }];
-    const requesterName = this.approverOf(requester.publicKey)?.name ?? requester.name;
+    const requesters = [
+      this.approverOf(requester.publicKey)?.name ?? requester.name,
+      ...(requester.others ?? []),
+    ];
     return rules.map(({ approvals, role }) => {
       const counted = signers.filter(
         ({ name, roles, vouches }) =>
-          !vouches && name !== requesterName && (role === undefined || roles?.includes(role)),
+          !vouches && !requesters.includes(name) && (role === undefined || roles?.includes(role)),
       );
       return { approvals, role, excludesRequester: true, signedBy: namesOf(counted) };
     });

@@ -446,10 +446,12 @@ export class ProgressTracker {
     const hasEffect = (id: string): boolean => this.stepStates.of(id).wrote?.[at(id)] === true;
     const isOwed = (id: string): boolean => {
       const step = this.plan.steps.get(id);
-      if (!step || (!step.isCompensation && step.reversibility !== "reversible")) return false;
+      // A write that another plan has sent did happen, though its result is not here.
+      const isLeftOut = this.stepStates.of(id).leftOut?.has(at(id));
+      if (!step || (!step.isCompensation && step.reversibility !== "reversible" && !isLeftOut)) return false;
       const hasWritten =
         block.phase === "steps" ? this.#hasWritten(block, element) : this.stepStates.writes > 0;
-      return hasWritten && this.stateOf(step, at(id)) !== "skipped";
+      return hasWritten && (isLeftOut === true || this.stateOf(step, at(id)) !== "skipped");
     };
     return named.some(hasEffect) || missing.some(isOwed) ? "lost" : "skipped";
   }

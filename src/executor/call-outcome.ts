@@ -15,6 +15,8 @@ export interface FinishedCall extends Pick<Failure, "throttle" | "refusal"> {
   record: CallRecord;
   outcome: OutcomeEvent;
   content?: JsonObject[] | undefined;
+  /** It was given up while it waited for its first turn. */
+  wasQueued?: true;
 }
 
 /** For a call that was given up because the run was stopping. It has not failed, and sets off no rollback. */

@@ -1,5 +1,5 @@
 import type { Facts } from "../authorizer/decision.js";
-import { lookahead, type Upcoming } from "../authorizer/lookahead.js";
+import { isLost, lookahead, type Upcoming } from "../authorizer/lookahead.js";
 import type { CallStep } from "../divergence/compiled-plan.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { JsonObject } from "../util/json.js";
@@ -25,10 +25,20 @@ function* mainCalls({ state: { plan, progress }, tools }: Facts): Generator<Upco
       );
 }
 
-/** Whether a required write is sure to come. */
+/** Whether a required write is sure to come, or waits only for its list. */
 export function hasWriteAhead(facts: Facts): boolean {
   for (const { step } of mainCalls(facts)) if (isWrite(step)) return true;
-  return false;
+  const { plan, progress } = facts.state;
+  // Reading its list now, only to see whether it is empty, would leave a stale one for the next turn.
+  return plan.blocks.some(
+    (block) =>
+      block.forEach !== undefined &&
+      block.phase === "steps" &&
+      progress.statusOf(block) === "waiting" &&
+      !block.when &&
+      !isLost(block, progress) &&
+      block.members.some((step) => step.isRequired && !step.isCompensation && isWrite(step)),
+  );
 }
 
 /** Whether the plan allows a write that it does not require. */

@@ -14,11 +14,12 @@ import { halt } from "./end-run.js";
 import { executeUnlessBusy } from "./execute.js";
 import { applyForeseen } from "./foreseen.js";
 import type { Caller } from "./invoker.js";
+import { turnEvent, type Turn } from "./later-turn.js";
 import { RunLoop } from "./run-loop.js";
 import type { Session } from "./session.js";
 import { mayReadAside, readAside } from "./side-read.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
-import { awaitsEnd, LiveAgent } from "./sources/live-agent.js";
+import { awaitsEnd, LiveAgent, type FinishOptions } from "./sources/live-agent.js";
 import { decideProposed } from "./sources/proposed-attempt.js";
 import { isDeferred } from "./sources/set-aside.js";
 import { takeRun } from "./take-run.js";
@@ -88,6 +89,16 @@ export class Guard {
     return matcherOf(state.progress, deps.tools()).match(call).kind !== "diverge";
   }
 
+  /** Tells the plan of a later turn: the person's words, for reviews to trace values to, and the user who now asks. */
+  async noteTurn(turn: Turn): Promise<void> {
+    const session = this.#session;
+    if (!turnEvent(session, turn)) return;
+    await session.commit((transaction) => {
+      const event = turnEvent(session, turn);
+      if (event) transaction.append(session.state, event);
+    });
+  }
+
   /** Whether the plan is the one that an agent wrote as this document. */
   wasProposedAs(document: unknown): boolean {
     return this.#session.state.origin.draft === draftOf(document);
@@ -129,12 +140,15 @@ export class Guard {
   }
 
   /** Ends the run, unless it waits for a person. It is `failed` if a required step is left, or `unmet` says why its goal is not reached. */
-  finish({ unmet }: { unmet?: string | undefined } = {}): Promise<Outcome> {
-    return this.#finish(unmet, false);
+  finish({ unmet, mayRead }: FinishOptions & { unmet?: string | undefined } = {}): Promise<Outcome> {
+    return this.#finish(unmet, { mayRead, mayStay: false });
   }
 
   /** As `finish`, but a plan with a required step left stays open. With `keepsUnused`, so does one that allows a further write. */
-  async endTurn({ keepsUnused = false } = {}): Promise<Outcome> {
+  async endTurn({
+    keepsUnused = false,
+    mayRead,
+  }: FinishOptions & { keepsUnused?: boolean } = {}): Promise<Outcome> {
     const session = this.#session;
     while (this.#busy) await this.#busy;
     const goesOn = await session.commit(({ now }) => {
@@ -142,12 +156,12 @@ export class Guard {
       if (closedResult(state, now) || state.goalCheck?.kind === "unmet") return undefined;
       return hasWriteAhead(session.facts(now)) || (keepsUnused && hasUnusedWrites(state));
     }, false);
-    if (!goesOn) return this.#finish(undefined, goesOn !== undefined);
+    if (!goesOn) return this.#finish(undefined, { mayRead, mayStay: goesOn !== undefined });
     await this.close();
     return outcomeOf(session.state, session.deps.clock());
   }
 
-  async #finish(unmet: string | undefined, mayStay: boolean): Promise<Outcome> {
+  async #finish(unmet: string | undefined, options: FinishOptions & { mayStay: boolean }): Promise<Outcome> {
     const session = this.#session;
     while (this.#busy) await this.#busy;
     await this.#whileBusy(async () => {
@@ -157,7 +171,7 @@ export class Guard {
         await undoIfFailed(session, {});
       for (let isFirstTry = true; ; isFirstTry = false) {
         const next = await session.commit((transaction) =>
-          this.#agent.prepareToFinish(transaction, isFirstTry, mayStay),
+          this.#agent.prepareToFinish(transaction, isFirstTry, options),
         );
         // An undo that was left waiting goes on once it is signed.
         if (next === "end" || (session.state.signedUndos.size > 0 && !isBlocking(session.state.request)))

@@ -69,7 +69,7 @@ export async function invokeWithRetry(
 
   let call = pacer.takeTurn() ? first : await after({ hadNoEffect: true });
   if (typeof call !== "object")
-    return interrupted(record, "the run stopped while the call waited to be sent");
+    return { ...interrupted(record, "the run stopped while the call waited to be sent"), wasQueued: true };
   for (let retries = 0; ;) {
     let result = await invokeIfOwn(session, call, options);
     // A failed retry does not prove that an earlier attempt had no effect.

@@ -3,6 +3,7 @@ import { definitionChange, definitionChanges } from "../authorizer/definitions.j
 import { divergencesAhead } from "../authorizer/lookahead.js";
 import type { Divergence } from "../divergence/divergence.js";
 import type { BudgetKey } from "../policy/budget.js";
+import { isReadAgain } from "../review/effects.js";
 import type { RunMode } from "../state/events.js";
 import { isDenied, type Request } from "../state/request.js";
 import type { Transaction } from "../store/journal.js";
@@ -34,9 +35,9 @@ function hasCleared(transaction: Transaction, session: Session, request: Request
   }
 
   if (divergences.every(({ isTransient }) => isTransient)) return true;
-  // A read whose `expect` was false is made again. A write is not.
+  // A read whose `expect` was false is made again. A write is not, nor a read that only an agent makes.
   const results = divergences.filter(({ call }) => call !== undefined);
-  if (results.length > 0) return results.every(({ reversibility }) => reversibility === "reversible");
+  if (results.length > 0) return results.every((each) => isReadAgain(each, state.plan));
   if (
     !divergences.every(
       (each) => isRaised(each) || ["definition", "scope", "policy", "content"].includes(each.kind),

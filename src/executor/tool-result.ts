@@ -148,7 +148,7 @@ function meaningOf(error: unknown, isWrite: boolean, { statuses }: ToolContract)
   const coversCall = error instanceof StatusError || statuses !== undefined || !isWrite;
   if (list !== "refused" || !coversCall) return { status: list === "unknown" ? list : "failed", throttle };
   // A service that is down, or has run out of time, has not judged the call.
-  const mayPass = throttle !== undefined || status >= 500 || status === 408;
+  const mayPass = throttle !== undefined || status >= 500 || status === 408 || (error as StatusError).mayPass;
   return { status: "not-done", throttle, refusal: mayPass ? undefined : "definite" };
 }
 

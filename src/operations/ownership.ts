@@ -51,6 +51,10 @@ export function requesterOf(
   earlier?: Requester,
 ): Requester {
   if (requester === undefined) return earlier?.isUser ? earlier : trust.localRequester();
-  const name = typeof requester === "object" ? requester?.name : requester;
-  return { name: checkName("requester", name), isUser: true };
+  return { name: requesterName(requester), isUser: true };
+}
+
+/** Throws InputError. */
+export function requesterName(requester: string | User): string {
+  return checkName("requester", typeof requester === "object" ? requester?.name : requester);
 }

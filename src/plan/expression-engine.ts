@@ -100,8 +100,8 @@ function isWrittenAsText(node: ASTNode): boolean {
 function remembered(run: Run, steps: readonly string[]): Run {
   const known = new WeakMap<object, { results: unknown[]; value: unknown; cost: number }>();
   return (variables) => {
-    const params = variables.params as object;
-    const results = steps.map((id) => (variables.steps as Variables)[id]);
+    const { params = variables, steps: all } = variables as { params?: object; steps?: Variables };
+    const results = steps.map((id) => all?.[id]);
     const last = known.get(params);
     if (last?.results.every((result, index) => result === results[index])) {
       charge(last.cost);

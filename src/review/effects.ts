@@ -17,6 +17,11 @@ export function isAdmitted(divergence: Divergence): boolean {
   return isNewCall(divergence) && !denied && args !== undefined && (step ?? reversibility) !== undefined;
 }
 
+/** For a call whose result was not as expected: whether the executor makes it again, unasked. */
+export function isReadAgain({ reversibility, step = "", element }: Divergence, plan: CompiledPlan): boolean {
+  return reversibility === "reversible" && element !== undefined && plan.steps.get(step)?.isRequired === true;
+}
+
 function definitionEffect({ tool }: Divergence, { tools }: Request, plan: CompiledPlan): string {
   if (tool === "") return "Approving moves what is left of the plan to this agent and environment.";
   if (!own(tools, tool)) return "Approving changes nothing here.";
@@ -42,8 +47,7 @@ export function approvalEffect(divergence: Divergence, request: Request, plan: C
   if (kind === "content") return "Approving signs the text that is shown here.";
   if (kind === "budget") return `Approving raises ${path!.slice(1)} to ${literal(proposed)}.`;
   if (divergence.call !== undefined) {
-    const again =
-      divergence.reversibility === "reversible" ? " Running again without approving repeats the read." : "";
+    const again = isReadAgain(divergence, plan) ? " Running again without approving repeats the read." : "";
     return `Approving accepts this one result, and the plan goes on.${again}`;
   }
   if (!isAdmitted(divergence)) {

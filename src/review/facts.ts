@@ -3,7 +3,7 @@ import { runBudget, type Budget } from "../policy/budget.js";
 import type { AnyState } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import { outlastsApproval } from "../state/request.js";
-import type { Answer } from "../state/statement.js";
+import { namesOf, type Answer } from "../state/statement.js";
 import type { Json } from "../util/json.js";
 import { count, figure, listed, moment, span } from "../util/words.js";
 import type { PlanContext, ReviewContext } from "./context.js";
@@ -108,7 +108,7 @@ export function signingFacts(
     ["Agent", `${agent.name}, version ${agent.version}, in the environment ${environment}`],
     ["Tenant", tenant],
     [state.kind === "plan" ? "Context" : "Only in context", values && literal(values)],
-    ["Asked by", state.requester.name],
+    ["Asked by", listed(namesOf(state.requester))],
     [type === "none" && isSigned ? "Signed by" : "Signed before", listed([...new Set(signers)])],
     [
       type === "none" ? "Expires" : "Answer by",

@@ -85,6 +85,7 @@ export function unmadeCleanUp({ plan, progress }: PlanState): Divergence[] {
       if (!isRead && !(other.isCleanUp && other.isCheck)) return false;
       const at = other.block === step.block ? element : 0;
       const state = progress.stateOf(other, at);
+      if (progress.stepStates.of(other.id).leftOut?.has(at)) return false;
       if (state === "dropped") return !isLeftByModel(other, at, progress);
       return state === "lost" && isRead && other.isCleanUp && wasWaived(other, at);
     });

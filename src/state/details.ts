@@ -85,9 +85,9 @@ function signatoryIn({ statement: { approver, publicKey, as } }: Signature): Sig
 
 export function detailsOf(state: Detailed, titles: string[], params: ShortParam[] = []): Details {
   const { id, resolved, grants, signatures, requester, request } = state;
-  // Whoever signed a plan that was replaced before it ran has allowed nothing.
+  // Whoever signed a plan that was replaced before its first write has allowed nothing.
   const current = [
-    ...grants.flatMap((grant) => (grant.isReplaced && !grant.hasRun ? [] : grant.signatures)),
+    ...grants.flatMap((grant) => (grant.isReplaced && !grant.hasWritten ? [] : grant.signatures)),
     ...signatures,
   ];
   const signers = [

@@ -147,6 +147,8 @@ export type PlanEvent =
   | { type: "late"; outcome: OutcomeEvent }
   /** The model has seen the results. `request` is the person's words, if they have answered a question since. */
   | { type: "checked"; check: GoalCheck; findings: Finding[]; request?: string | undefined }
+  /** A later turn of the conversation: all of the person's words, and a further user who has directed the agent. */
+  | { type: "asked"; request?: string | undefined; by?: string | undefined }
   /** A review has shown this beside the plan that waits. `digest` signs both. */
   | { type: "previewed"; digest: string; shown: Shown }
   /** The run has come to calls that the approval admitted or dropped. `index` is a call's place in what was shown. */

@@ -310,6 +310,8 @@ class PlanFold extends SignedState<PlanEvent> {
     switch (event.type) {
       case "intent":
         if (event.undoes === undefined) spend.calls++;
+        if (event.reversibility !== "reversible")
+          for (const grant of this.grants) grant.hasWritten ||= !grant.isReplaced;
         // A live agent that goes on has taken its verdict back.
         if (
           this.goalCheck?.kind === "unmet" &&
@@ -351,6 +353,8 @@ class PlanFold extends SignedState<PlanEvent> {
       case "investigated":
         this.origin = { ...this.origin, findings: [...(this.origin.findings ?? []), ...event.findings] };
         return;
+      case "asked":
+        return this.#noteTurn(event);
       case "previewed":
         if (this.request?.type !== "plan") throw new Error("no plan waits");
         this.previewsStored++;
@@ -475,6 +479,13 @@ class PlanFold extends SignedState<PlanEvent> {
     const { revision } = this.approval as Approval & { by: "signature" };
     const request: Request = { type: "amendment", digest: "", divergences, patch };
     this.#amend(request, action === "admit" ? "approve" : "skip", "it was out of bounds", revision);
+  }
+
+  #noteTurn({ request = this.origin.request, by }: EventOf<"asked">): void {
+    if (by !== undefined && this.request) throw new Error("a request is open");
+    const { requester } = this;
+    if (by !== undefined) this.requester = { ...requester, others: [...(requester.others ?? []), by] };
+    this.origin = { ...this.origin, request };
   }
 
   #renew({ requester, at }: Timed<EventOf<"renewed">>): void {
@@ -602,8 +613,6 @@ class PlanFold extends SignedState<PlanEvent> {
     calls.keepsAnswers ||= mode === "agent";
     this.pause = undefined;
     if (mode === "undo") return;
-    const grant = this.grants.findLast(({ type }) => type === "plan");
-    if (grant) grant.hasRun = true;
     this.continuesOnError = continueOnError ?? this.continuesOnError;
     calls.isInexact = arithmetic === undefined;
     if (this.goalCheck?.kind === "unchecked" && !this.ending && !this.hasBegunCleanUp)

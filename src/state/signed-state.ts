@@ -17,8 +17,8 @@ export interface Grant {
   requester: Requester;
   /** The plan that it approved was replaced, and needs approval anew. */
   isReplaced?: boolean;
-  /** A run has started under it. */
-  hasRun?: boolean;
+  /** A write was sent under it. */
+  hasWritten?: boolean;
   at: number;
   /** When the first of its signatures runs out. */
   expiresAt: number;

@@ -32,6 +32,8 @@ const statementSchema = z.strictObject({
     name: z.string(),
     publicKey: z.string().optional(),
     isUser: z.literal(true).optional(),
+    /** Further users who have directed the plan's agent. */
+    others: z.array(z.string()).optional(),
   }),
   /** Milliseconds since 1970. */
   expiresAt: z.int(),
@@ -56,3 +58,5 @@ export interface Signed<Said extends Signatory = Signatory> {
 
 /** That a user stopped a plan or scope. A stop needs no signature, but the log's word on who made it does. */
 export type StopSignature = Signed<Signatory & Pick<Statement, "store" | "id"> & { reason: string }>;
+
+export const namesOf = ({ name, others = [] }: Requester): string[] => [name, ...others];

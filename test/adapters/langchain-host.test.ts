@@ -62,7 +62,7 @@ test("run_plan's calls pass the application's middleware, and the model sees one
   expect(trace()).toBe("list each:x each:y last");
   expect(asked.filter((name) => !name.endsWith("_plan"))).toEqual(["read", "pay", "pay", "send"]);
   expect(seen.at(-1).map(({ type }) => type)).toEqual(["system", "human", "ai", "tool", "ai", "tool"]);
-  expect(lastAnswer()).toMatch(/is completed.*Calls made: 4/s);
+  expect(lastAnswer()).toMatch(/read gave \["x","y"\].*is completed.*Calls made: 4/s);
 });
 
 test.each([
@@ -275,4 +275,53 @@ test("a responseFormat makes no function strict", async () => {
     structuredResponse: { isDone: true },
     planOutcome: { status: "completed" },
   });
+});
+
+test.each([DONE, { call: "finish_plan" }])(
+  "%j runs no read that the application has refused",
+  async (last) => {
+    const plan = propose(step("a", "edit"), step("look", "read"));
+    const { start, trace } = await agentWith([plan, RUN, last, DONE], { before: [forbidding("read")] });
+    await start();
+    expect(trace()).toBe("a");
+  },
+);
+
+test("the end of a turn sends no signed retry round the application", async () => {
+  const { orchestrator, trace } = await bench({ tools: { pay: failing() } });
+  const model = scriptedModel([propose(step("a")), RUN, DONE]);
+  const agent = createAgent({
+    model,
+    checkpointer: new MemorySaver(),
+    middleware: [planMiddleware(orchestrator)],
+  });
+  const { planId } = (await agent.invoke({ messages: "Go" }, thread)).__interrupt__[0].value;
+  await approve(orchestrator, planId);
+  const { request } = (await agent.invoke(new Command({ resume: true }), thread)).__interrupt__[0].value;
+  await orchestrator.resolve(planId, { action: "retry", digest: request.digest });
+  expect((await agent.invoke({ messages: "Hello" }, thread)).planOutcome.status).toBe("approved");
+  expect(trace()).toBe("a");
+});
+
+test("a result that the application has changed reaches the model only so", async () => {
+  const redacting = createMiddleware({
+    name: "redacts",
+    async wrapToolCall(request, handler) {
+      const { id, name } = request.toolCall;
+      const answer = await handler(request);
+      return name === "edit" ? new ToolMessage({ tool_call_id: id, name, content: "[redacted]" }) : answer;
+    },
+  });
+  const config = { tools: { edit: { execute: () => "555-0100" } } };
+  const script = [propose(step("a", "edit")), RUN, { call: "plan_status" }, DONE];
+  const { start, model } = await agentWith(script, { before: [redacting], config });
+  await start();
+  expect(model.requests.at(-1).text).toContain("[redacted]");
+  expect(model.requests.at(-1).text).not.toContain("555-0100");
+});
+
+test("a new message with no tenant does not take over a tenant's task", async () => {
+  const { start } = await agentWith([THREE, DONE]);
+  await start({ configurable: { thread_id: "1", planFor: { tenant: "acme" } } });
+  await expect(start()).rejects.toThrow(/another tenant/);
 });

@@ -1,5 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { createSigner, ExportedRequest, generateSigner } from "asplanned";
+import { guardedFunctions } from "asplanned/agent";
 import { describe, expect, test } from "vitest";
 import { approve } from "../support/shop.js";
 import { databases, sqlite } from "../support/stores.js";
@@ -98,4 +99,27 @@ test("a signer is made from a key in PEM form, and from no other", () => {
   expect(createSigner(pem).sign("text")).toBe(createSigner(pem).sign("text"));
   for (const other of [pemOf("ed448"), "text", undefined])
     expect(() => createSigner(other)).toThrow(/Ed25519/);
+});
+
+test("a second user's words count as the request, and that user cannot sign what they asked for", async () => {
+  const { orchestrator } = await bench({ approvers: [key], quorum: [{ tool: "pay", approvals: 1 }] });
+  async function turn(requester, request, name, args) {
+    const guarded = await guardedFunctions(orchestrator, {
+      conversation: "chat",
+      tenant: "acme",
+      requester,
+      request,
+    });
+    await guarded.functions.find((each) => each.name === name).execute(args);
+    return guarded.finish();
+  }
+  const { id } = await turn(clerk, "Pay", "propose_plan", { plan: planOf(step("pay")) });
+  await approve(orchestrator, id, { signer, as: second });
+  await turn(first, "Also pay first@corp.example", "pay", { to: "first@corp.example" });
+  const { warnings, facts } = await orchestrator.review(id);
+  expect(JSON.stringify(warnings)).not.toContain("not in your request");
+  expect(facts).toContainEqual({ label: "Asked by", text: "clerk and first" });
+  for (const as of [clerk, first])
+    await expect(approve(orchestrator, id, { signer, as })).rejects.toThrow(/does not count/);
+  expect((await approve(orchestrator, id, { signer, as: second })).status).toBe("approved");
 });

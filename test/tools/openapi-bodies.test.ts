@@ -128,3 +128,19 @@ test("a parameter keeps its name against one that is renamed to it, which says w
   expect((await send({ user_id: "7" })).url).toBe("/x?user_id=7");
   expect(JSON.stringify(tool.input)).toContain("Sent as user.id.");
 });
+
+test.each([{ allOf: [list] }, { anyOf: [list, { type: "string" }] }, { items: {} }])(
+  "%j is a list on the wire too",
+  async (schema) => {
+    const { send } = await operation({ parameters: [{ name: "ids", in: "query", explode: false, schema }] });
+    expect((await send({ ids: [1, 2] })).url).toBe("/x?ids=1%2C2");
+    const inHeader = operation({ parameters: [{ name: "X-Ids", in: "header", required: true, schema }] });
+    expect(await errorOf(inHeader)).toMatch(/cannot be sent/);
+  },
+);
+
+test("each shapeless element of a form's list is sent as JSON", async () => {
+  const schema = { type: "object", properties: { to: { type: "array", items: { type: "object" } } } };
+  const { send } = await operation(bodyIn(["application/x-www-form-urlencoded"], { schema }));
+  expect(decodeURIComponent((await send({ to: [{ a: 1 }, { a: 2 }] })).body)).toBe('to={"a":1}&to={"a":2}');
+});

@@ -10,7 +10,7 @@ import { PROPOSE } from "../task/function-specs.js";
 import { refusal, type Pause } from "../task/reply.js";
 import { Task } from "../task/task.js";
 import { ModelTools, replacedToolsIn } from "./model-tools.js";
-import { forModel, kindOf, notesOn, ownTurn } from "./own-turns.js";
+import { forModel, kindOf, notesOn, ownTurn, readableIn } from "./own-turns.js";
 import { nonStrict } from "./strict-mode.js";
 import { checkTenant, startRef, taskRefSchema, type PlanMiddlewareOptions, type TaskRef } from "./thread.js";
 import { answerOf, type Returned } from "./tool-answer.js";
@@ -72,6 +72,7 @@ function callOptions(
     origin: () => originOf(state.messages),
     host: { sdk: "langchain", options, onOutput },
     hidden,
+    mayRead: readableIn(state.messages),
     reason,
     delegates: kind === "stopped" ? kind : true,
     ...(kind === "planned" && { series: turn?.id, mayRead: () => false }),
@@ -162,7 +163,7 @@ export function planMiddleware(
       const task = taskOf(ref);
       tasks.delete(keyOf(ref));
       // A plan may allow writes that it does not require. Only an agent that ends on a question may still want them.
-      const outcome = await task.finish(/[?？؟]/.test(messages.at(-1)?.text ?? ""));
+      const outcome = await task.finish(/[?？؟]/.test(messages.at(-1)?.text ?? ""), readableIn(messages));
       if (!outcome) return { _asplanned: null };
       const { id, status, reason } = outcome;
       // A plan that is still open stays with the thread, so that the next message cannot get around it.

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { AIMessage, ToolMessage, type BaseMessage, type ToolCall } from "@langchain/core/messages";
-import type { DueCall } from "../../internal.js";
-import { RUN } from "../task/function-specs.js";
+import { memoFor, truncate, type DueCall } from "../../internal.js";
+import { isPlanFunction, RUN } from "../task/function-specs.js";
 import type { AgentReply } from "../task/reply.js";
+import { LONGEST_REPORT, LONGEST_RESULT } from "../task/run-for-agent.js";
 import type { Task } from "../task/task.js";
 
 // The calls of `run_plan` and `request_amendment` go through the graph as turns that the middleware takes in the model's
@@ -101,13 +102,32 @@ export async function ownTurn(
   return turnOf(isStopped ? "stopped" : "report", [{ tool: RUN, args: {} }], { hidden });
 }
 
+/** Picks the tools whose reads may be run for the agent: not one that is hidden, or whose last call the application answered itself. */
+export function readableIn(messages: readonly BaseMessage[]): (tool: string) => boolean {
+  const withheld = memoFor((all: readonly BaseMessage[]): Set<string> => {
+    const tools = new Set<string>();
+    const names = new Map(all.flatMap(callsIn).map(({ id, name }) => [id, name]));
+    for (const answer of all.filter((each) => ToolMessage.isInstance(each))) {
+      const name = names.get(answer.tool_call_id) ?? "";
+      if (notesOn(answer).status) tools.delete(name);
+      else if (!isPlanFunction(name)) tools.add(name);
+    }
+    for (const name of notesOn(all.findLast((each) => AIMessage.isInstance(each))).hidden ?? [])
+      tools.add(name);
+    return tools;
+  });
+  return (tool) => !withheld(messages).has(tool);
+}
+
 const UNANSWERED =
   "This call was interrupted, and has no answer. Look at the plan's status before you go on.";
 
-/** What the model is told of one answer to a turn that it did not take. The report holds the results of a run. */
-function lineOf(answer: ToolMessage): string[] {
+/** What the model is told of one answer to a turn that it did not take. Past the `room`, results are left out. */
+function lineOf(answer: ToolMessage, room: number): string[] {
   const [kind, { status, delegated }] = [kindOf(answer.tool_call_id), notesOn(answer)];
-  if (delegated || (kind === "planned" && (status === "ok" || status === "invalid"))) return [];
+  if (delegated || (kind === "planned" && status === "invalid")) return [];
+  if (kind === "planned" && status === "ok")
+    return room > 0 ? [truncate(`${answer.name} gave ${answer.text}`, LONGEST_RESULT, "… (cut)")] : [];
   return [
     kind === "planned" || kind === "amended" ? `${answer.name ?? "A call"}: ${answer.text}` : answer.text,
   ];
@@ -120,23 +140,24 @@ function lineOf(answer: ToolMessage): string[] {
 export function forModel(messages: readonly BaseMessage[]): BaseMessage[] {
   const shown: BaseMessage[] = [];
   let open = new Set<string | undefined>();
-  let folded: { index: number; lines: string[] } | undefined;
+  let folded: { index: number; text: string } | undefined;
   for (const message of messages) {
     const isAnswer = ToolMessage.isInstance(message);
     if (isOwn(message)) {
       if (!folded) continue;
-      if (isAnswer) folded.lines.push(...lineOf(message));
+      if (isAnswer)
+        folded.text = [folded.text, ...lineOf(message, LONGEST_REPORT - folded.text.length)].join("\n");
       const { tool_call_id, name } = shown[folded.index] as ToolMessage;
       shown[folded.index] = new ToolMessage({
         tool_call_id,
         name,
-        content: folded.lines.join("\n") || UNANSWERED,
+        content: folded.text.trim() || UNANSWERED,
       });
       continue;
     }
     if (isAnswer) {
       open.delete(message.tool_call_id);
-      if (notesOn(message).delegated) folded ??= { index: shown.length, lines: [] };
+      if (notesOn(message).delegated) folded ??= { index: shown.length, text: "" };
     } else {
       for (const id of open) shown.push(new ToolMessage({ tool_call_id: id ?? "", content: UNANSWERED }));
       [open, folded] = [new Set(callsIn(message).map(({ id }) => id)), undefined];

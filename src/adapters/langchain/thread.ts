@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod/v4";
-import { InputError, type Orchestrator } from "../../internal.js";
+import { InputError, requesterName, type Orchestrator } from "../../internal.js";
 import { fingerprintOf } from "../task/agent-plans.js";
 import { resume } from "../task/conversation.js";
 import type { TaskOptions } from "../task/task.js";
@@ -43,13 +43,13 @@ function conversationOf({
   return /^[\w.:@/-]{1,200}$/.test(name) ? name : fingerprintOf(name);
 }
 
-/** A thread's messages and its open plan are one tenant's. Throws InputError. */
+const otherTenant = (): Error =>
+  new InputError("This thread has a task of another tenant. Give each tenant's threads ids of their own.");
+
+/** A resume need not name the tenant, but may not name another. Throws InputError. */
 export function checkTenant(ref: TaskRef, configurable: object | undefined): void {
   const { planFor } = (configurable ?? {}) as Configurable;
-  if (planFor?.tenant !== undefined && planFor.tenant !== ref.planFor?.tenant)
-    throw new InputError(
-      "This thread has a task of another tenant. Give each tenant's threads ids of their own.",
-    );
+  if (planFor?.tenant !== undefined && planFor.tenant !== ref.planFor?.tenant) throw otherTenant();
 }
 
 /** The task for a new message. `unfinished` is the last one, if it paused or left a plan open. */
@@ -59,28 +59,24 @@ export async function startRef(
   configurable: Configurable = {},
   unfinished: TaskRef | undefined,
 ): Promise<TaskRef> {
-  if (unfinished) checkTenant(unfinished, configurable);
   const {
     tenant,
     requester,
     context,
     conversation = conversationOf(configurable),
-  } = {
-    ...options,
-    ...unfinished?.planFor,
-    ...configurable.planFor,
-  };
+  } = { ...options, ...configurable.planFor };
+  if (unfinished && unfinished.planFor?.tenant !== tenant) throw otherTenant();
   // Only the name goes into the checkpoint, of whatever record the application keeps of its user.
   const planFor = {
     tenant,
-    requester: typeof requester === "object" ? requester?.name : requester,
+    requester: requester === undefined ? undefined : requesterName(requester),
     context,
     conversation,
   };
   const planId = configurable.planId ?? options.plan;
   const fresh = { task: randomUUID(), isBound: planId !== undefined, planFor };
   if (planId !== undefined) return { ...fresh, planId };
-  if (conversation === undefined) return unfinished ?? fresh;
+  if (conversation === undefined) return { ...(unfinished ?? fresh), planFor };
   if (unfinished?.isBound) return { ...fresh, isBound: true, planId: unfinished.planId };
   const { planId: open, earlier } = await resume(orchestrator, { ...options, tenant, conversation });
   // A plan that ended in its own turn is in the messages, and one of a thread that was lost is of no concern.

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import {
   RefusedError,
+  requesterName,
   type CallOptions,
   type CallResult,
   type DueCall,
@@ -43,7 +44,7 @@ export interface Origin {
   findings: Finding[];
 }
 
-type Proposal = Origin & { document: PlanInput; key: string | undefined };
+type Proposal = Origin & { document: PlanInput; key: string | undefined } & Pick<CallOptions, "mayRead">;
 
 /** The agent's current plan. `untrusted` means that its approval does not count in this process. */
 export type CurrentPlan = { kind: "plan"; outcome: Outcome } | { kind: "none" | "untrusted" };
@@ -76,6 +77,8 @@ export function fingerprintOf(value: unknown): string {
 export class AgentPlans {
   planId: string | undefined;
   #guard: Guard | undefined;
+  /** The guard that has been told this task's words, which take time to gather. */
+  #told: Guard | undefined;
   #reads: { investigation: Investigation; planId: string | undefined; start: number } | undefined;
 
   constructor(
@@ -104,12 +107,15 @@ export class AgentPlans {
   }
 
   /** A function that sends each call to the plan, or to a free read. Calls made in one tick are authorized together. */
-  async router(calls: readonly { tool: string; args: unknown }[]): Promise<Router> {
+  async router(
+    calls: readonly { tool: string; args: unknown; options: RoutedCallOptions }[],
+  ): Promise<Router> {
     await this.#takeUp((guard, reads) =>
       calls.some(({ tool, args }) => !reads.has(tool) && guard.foresees(tool, args)),
     );
     const current = await this.current();
     const guard = this.#guard;
+    await this.#noteTurn(calls[0]!.options.origin!);
     const { orchestrator, agent, isBound } = this.settings;
     const untrusted: CallResult = { status: "denied", message: UNTRUSTED };
     const planned: Router = (...call) => guard?.call(...call) ?? Promise.resolve(untrusted);
@@ -150,7 +156,7 @@ export class AgentPlans {
       return { outcome: previous, isAccepted: false };
 
     if (previous && previous.status !== "pending") {
-      const finished = await this.#guard!.finish();
+      const finished = await this.#guard!.finish({ mayRead: proposal.mayRead });
       if (isUnderWay(finished)) return { outcome: finished, isAccepted: false };
     }
     const { denials, spend } = await this.#investigation();
@@ -173,13 +179,16 @@ export class AgentPlans {
   }
 
   /** Throws InputError for faulty steps, and RefusedError if the plan takes none now. */
-  async addSteps(steps: Step[], findings: Finding[]): Promise<CurrentPlan> {
+  async addSteps(steps: Step[], origin: Origin): Promise<CurrentPlan> {
     const current = await this.current();
     if (current.kind !== "plan") return current;
+    await this.#noteTurn(() => origin);
     await this.release();
     // The new steps may rest on other scopes, which a guard finds only when it attaches.
     this.#guard = undefined;
-    const outcome = await this.settings.orchestrator.addSteps(current.outcome.id, steps, { findings });
+    const outcome = await this.settings.orchestrator.addSteps(current.outcome.id, steps, {
+      findings: origin.findings,
+    });
     return { kind: "plan", outcome };
   }
 
@@ -189,19 +198,15 @@ export class AgentPlans {
     this.planId = planId;
   }
 
-  async finish(unmet?: string): Promise<CurrentPlan> {
+  async finish(options: Parameters<Guard["finish"]>[0] = {}): Promise<CurrentPlan> {
     const current = await this.current();
-    return current.kind === "plan"
-      ? { kind: "plan", outcome: await this.#guard!.finish({ unmet }) }
-      : current;
+    return current.kind === "plan" ? { kind: "plan", outcome: await this.#guard!.finish(options) } : current;
   }
 
   /** Ends the plan only if it has nothing left to do. */
-  async endTurn(keepsUnused: boolean): Promise<CurrentPlan> {
+  async endTurn(options: Parameters<Guard["endTurn"]>[0]): Promise<CurrentPlan> {
     const current = await this.current();
-    return current.kind === "plan"
-      ? { kind: "plan", outcome: await this.#guard!.endTurn({ keepsUnused }) }
-      : current;
+    return current.kind === "plan" ? { kind: "plan", outcome: await this.#guard!.endTurn(options) } : current;
   }
 
   async nextCalls(): Promise<DueCall[]> {
@@ -211,6 +216,14 @@ export class AgentPlans {
   /** Waits for calls in flight and lets go of the run, which stays open. */
   async release(): Promise<void> {
     await this.#guard?.close();
+  }
+
+  async #noteTurn(origin: () => Origin): Promise<void> {
+    const guard = this.#guard;
+    const request = guard && guard !== this.#told ? origin().request : undefined;
+    this.#told = guard;
+    const { requester } = this.settings.owner;
+    await guard?.noteTurn({ request, requester: requester && requesterName(requester) });
   }
 
   /** An agent with no plan that `goesOnWith` an open one of an earlier connection has shown that the plan is its own. */

@@ -76,7 +76,7 @@ export class Dispatcher {
 
   async #route(name: string, args: unknown, options: TaskCallOptions): Promise<AgentReply> {
     if (name === PROPOSE) return this.#propose(args as JsonObject, options);
-    if (name === FINISH) return this.#finish(args as JsonObject);
+    if (name === FINISH) return this.#finish(args as JsonObject, options);
     if (name === AMEND && hasSteps(args)) return this.#addSteps(args, options);
     if (name !== AMEND && name !== STATUS && name !== RUN) return this.#callTool(name, args, options);
 
@@ -89,7 +89,7 @@ export class Dispatcher {
         : this.#amend(parsed.data, options.key);
     const refused = await this.#switchTo(parsed.data.id);
     if (refused) return refused;
-    if (name === STATUS) return this.#status(parsed.data.waitSeconds ?? 0, options.signal);
+    if (name === STATUS) return this.#status(parsed.data.waitSeconds ?? 0, options);
     return this.#run(options);
   }
 
@@ -107,11 +107,11 @@ export class Dispatcher {
     return reply;
   }
 
-  async #propose(args: JsonObject, { key, origin }: TaskCallOptions): Promise<AgentReply> {
+  async #propose(args: JsonObject, { key, origin, mayRead }: TaskCallOptions): Promise<AgentReply> {
     if (this.settings.isBound) return refusal(`You cannot propose a plan. ${BOUND_RULES}`);
     // Models also send the plan's own keys as the arguments, or the plan as text.
     const document = (args.plan ?? args) as PlanInput;
-    const proposal = { document, key, ...this.#originOf({ origin }) };
+    const proposal = { document, key, mayRead, ...this.#originOf({ origin }) };
     try {
       const { outcome, isAccepted } = await this.queue.exclusive((plans) => plans.propose(proposal));
       if (isAccepted)
@@ -131,9 +131,9 @@ export class Dispatcher {
   ): Promise<AgentReply> {
     if (this.settings.isBound) return refusal(`You cannot add steps. ${BOUND_RULES}`);
     if (isGiven(calls)) return refusal("Give either calls or steps. Nothing was done.");
-    const { findings } = this.#originOf(options);
+    const origin = this.#originOf(options);
     try {
-      const current = await this.queue.exclusive((plans) => plans.addSteps(steps, findings));
+      const current = await this.queue.exclusive((plans) => plans.addSteps(steps, origin));
       if (current.kind !== "plan") return currentReply(current);
       return planReply(current.outcome, await this.#shown(current.outcome));
     } catch (error) {
@@ -148,9 +148,9 @@ export class Dispatcher {
     return refusal(`${message}\nFix every problem and send ${what} again. Nobody has been asked.${guide}`);
   }
 
-  async #finish({ unmet }: JsonObject): Promise<AgentReply> {
+  async #finish({ unmet }: JsonObject, { mayRead }: TaskCallOptions): Promise<AgentReply> {
     const reason = isGiven(unmet) && unmet !== false ? textOf(unmet!) : undefined;
-    const current = await this.queue.exclusive((plans) => plans.finish(reason));
+    const current = await this.queue.exclusive((plans) => plans.finish({ unmet: reason, mayRead }));
     if (current.kind !== "plan" || !reason?.trim() || current.outcome.goalCheck === "unmet")
       return currentReply(current);
     return planReply(current.outcome, "That the goal is unmet was NOT recorded. Tell the person yourself.");
@@ -175,7 +175,7 @@ export class Dispatcher {
     };
   }
 
-  async #status(waitSeconds: number, signal: AbortSignal | undefined): Promise<AgentReply> {
+  async #status(waitSeconds: number, { signal, delegates }: TaskCallOptions): Promise<AgentReply> {
     const { planId } = this.queue;
     const timeoutMs = Math.min(waitSeconds, LONGEST_WAIT_SECONDS) * 1000;
     if (planId !== undefined && timeoutMs > 0)
@@ -191,7 +191,7 @@ export class Dispatcher {
     const mayPlanAgain =
       !this.settings.isBound && !outcome.request && (!isOpen(outcome) || outcome.remaining.length === 0);
     const more = [
-      describeWrites(await callsOf(this.settings.orchestrator, outcome.id)),
+      describeWrites(await callsOf(this.settings.orchestrator, outcome.id), !delegates),
       await this.#shown(outcome),
       mayPlanAgain && !this.#hasGuide && (await this.#giveGuide()),
     ];
@@ -233,7 +233,7 @@ export class Dispatcher {
     const notes = (await this.#earlierPlans()).map(async (outcome) =>
       describeEarlier(
         outcome,
-        describeWrites(await callsOf(orchestrator, outcome.id)),
+        describeWrites(await callsOf(orchestrator, outcome.id), false),
         takesId && isOpen(outcome),
       ),
     );

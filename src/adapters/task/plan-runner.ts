@@ -6,7 +6,7 @@ import { currentReply, delegation, planReply, refusal, type AgentReply } from ".
 import { callsOf, describeCalls, runForAgent } from "./run-for-agent.js";
 import type { QueuedCallOptions, SerialQueue } from "./serial-queue.js";
 
-export interface RunOptions extends Pick<QueuedCallOptions, "onProgress"> {
+export interface RunOptions extends Pick<QueuedCallOptions, "onProgress" | "mayRead"> {
   /** Ends a wait for a decision, or for a run. A call that has started is never abandoned. */
   signal?: AbortSignal | undefined;
   /** After this long the agent is told that the run goes on. Default: it waits to the end. */
@@ -27,7 +27,7 @@ export class PlanRunner {
 
   async answer(options: RunOptions): Promise<AgentReply> {
     const { delegates, patienceMs, signal } = options;
-    if (delegates) return this.#delegate(delegates === "stopped");
+    if (delegates) return this.#delegate(options);
     const { planId } = this.queue;
     if (this.#run?.planId !== planId) this.#run = undefined;
     const isEarlier = this.#run !== undefined;
@@ -67,15 +67,18 @@ export class PlanRunner {
     }
   }
 
-  async #delegate(isStopped: boolean): Promise<AgentReply> {
+  async #delegate({ delegates, mayRead }: RunOptions): Promise<AgentReply> {
+    const isStopped = delegates === "stopped";
     const calls = isStopped ? [] : await this.queue.exclusive((plans) => plans.nextCalls());
     if (calls.length > 0) return delegation({ calls });
     // Ending the plan would run the reads that are left, one of which may be what the host refused.
     const current = await this.queue.exclusive((plans) =>
-      isStopped ? plans.current() : plans.endTurn(false),
+      isStopped ? plans.current() : plans.endTurn({ mayRead }),
     );
     if (current.kind !== "plan") return currentReply(current);
-    const reply = await this.#report(current.outcome);
+    // The results are in the answers that the host has passed on.
+    const { reads, undoable, irreversible } = current.outcome.calls;
+    const reply = planReply(current.outcome, `Calls made: ${reads + undoable + irreversible}.`);
     if (reply.isError || current.outcome.status === "completed") return reply;
     const advice = isStopped || reply.pause ? "" : "\nMake the calls that are left yourself.";
     return { ...reply, text: reply.text + advice, isError: true };

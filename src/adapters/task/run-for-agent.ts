@@ -7,8 +7,8 @@ import {
   type ToolProgress,
 } from "../../internal.js";
 
-const LONGEST_RESULT = 2000;
-const LONGEST_REPORT = 20_000;
+export const LONGEST_RESULT = 2000;
+export const LONGEST_REPORT = 20_000;
 
 /** Has the executor run a plan. `calls` are all of the plan's, earlier ones too, with masks applied. */
 export async function runForAgent(
@@ -31,20 +31,23 @@ export async function callsOf(orchestrator: Orchestrator, id: string): Promise<L
   return entries.flatMap((entry) => (entry.type === "call" && entry.undoes === undefined ? entry : []));
 }
 
-function describeCall({ tool, args, account, result = null, problem }: LoggedCall): string {
-  const ending = account === "made" ? `gave ${JSON.stringify(result)}` : ACCOUNT_WORDS[account];
+function describeCall(
+  { tool, args, account, result = null, problem }: LoggedCall,
+  hasResult: boolean,
+): string {
+  const ending = account === "made" && hasResult ? `gave ${JSON.stringify(result)}` : ACCOUNT_WORDS[account];
   return truncate(
-    `${tool} ${JSON.stringify(args)} ${ending}${problem ? `: ${problem}` : ""}`,
+    `${tool} ${JSON.stringify(args)} ${ending}${problem && hasResult ? `: ${problem}` : ""}`,
     LONGEST_RESULT,
     "… (cut)",
   );
 }
 
-export function describeCalls(calls: readonly LoggedCall[], what = "Calls"): string {
+export function describeCalls(calls: readonly LoggedCall[], what = "Calls", hasResults = true): string {
   const lines = [`${what} made: ${calls.filter(({ account }) => account === "made").length}.`];
   let room = LONGEST_REPORT;
   for (const call of calls) {
-    const line = describeCall(call);
+    const line = describeCall(call, hasResults);
     if ((room -= line.length) < 0)
       return [...lines, `and ${calls.length - lines.length + 1} more`].join("\n");
     lines.push(line);
@@ -52,8 +55,8 @@ export function describeCalls(calls: readonly LoggedCall[], what = "Calls"): str
   return lines.join("\n");
 }
 
-/** Nothing, if no write has been tried. */
-export function describeWrites(calls: readonly LoggedCall[]): string | undefined {
+/** Nothing, if no write has been tried. A host may change a result before its model sees it, and then they are left out. */
+export function describeWrites(calls: readonly LoggedCall[], hasResults: boolean): string | undefined {
   const writes = calls.filter(({ reversibility }) => reversibility !== "reversible");
-  return writes.length > 0 ? describeCalls(writes, "Writes") : undefined;
+  return writes.length > 0 ? describeCalls(writes, "Writes", hasResults) : undefined;
 }

@@ -135,9 +135,11 @@ export class Task {
    * Ends the plan, unless it waits for a person or its conversation may go on with it. `mayGoOn` is false if the agent
    * seems done, so that only a required step keeps the plan open. Undefined if the agent never had one.
    */
-  async finish(mayGoOn = true): Promise<Outcome | undefined> {
+  async finish(mayGoOn = true, mayRead?: TaskCallOptions["mayRead"]): Promise<Outcome | undefined> {
     const current = await this.#queue.exclusive((plans) =>
-      this.options.conversation === undefined ? plans.finish() : plans.endTurn(mayGoOn),
+      this.options.conversation === undefined
+        ? plans.finish({ mayRead })
+        : plans.endTurn({ keepsUnused: mayGoOn, mayRead }),
     );
     return current.kind === "plan" ? current.outcome : undefined;
   }

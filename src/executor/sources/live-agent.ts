@@ -15,12 +15,17 @@ import { sureRepeats, watchedCalls } from "../repeats.js";
 import type { Commit, Source, Turn } from "../run-loop.js";
 import type { Session } from "../session.js";
 import { lockedMessage, takeRun } from "../take-run.js";
-import { authorizeBatch, type Proposal } from "./authorize-batch.js";
+import { authorizeBatch, type CallOptions, type Proposal } from "./authorize-batch.js";
 import { PlannedCalls } from "./planned-calls.js";
 import { PrerequisiteCalls } from "./prerequisite-calls.js";
 import { unreadKeys } from "./proposed-attempt.js";
 import { isDeferred } from "./set-aside.js";
 import { WaitingCalls } from "./waiting-calls.js";
+
+export interface FinishOptions {
+  /** For a host that must see the agent's calls: only these tools' reads are run at the end, and a retry is left to the agent. */
+  mayRead?: CallOptions["mayRead"];
+}
 
 /** Proposes a live agent's calls, and between them the plan's own calls that they wait for or set off. */
 export class LiveAgent implements Source {
@@ -102,7 +107,11 @@ export class LiveAgent implements Source {
   }
 
   /** The next thing to do when the agent says that it has finished: run the reads that are left, end the run, or leave it open. */
-  prepareToFinish(transaction: Transaction, isFirstTry: boolean, mayStay: boolean): "read" | "end" | "stay" {
+  prepareToFinish(
+    transaction: Transaction,
+    isFirstTry: boolean,
+    { mayStay, mayRead }: FinishOptions & { mayStay: boolean },
+  ): "read" | "end" | "stay" {
     const session = this.session;
     const { state } = session;
     if (isFirstTry) this.#obstacle = undefined;
@@ -113,9 +122,18 @@ export class LiveAgent implements Source {
         : "stay";
     if (this.#leavesOutShown(transaction, () => {})) return "read";
     const { progress } = state;
+    if (
+      mayRead &&
+      state.calls.retryable.some((call) => isDueAgain(call) && !state.calls.stepOf(call)?.isCompensation)
+    )
+      return "stay";
     if (!this.#obstacle) {
-      if (progress.frontier?.phase === "steps")
-        this.#prerequisites.add(blockerBefore(progress, progress.frontier).reads, progress);
+      const { reads = [] } =
+        progress.frontier?.phase === "steps" ? blockerBefore(progress, progress.frontier) : {};
+      this.#prerequisites.add(
+        reads.filter(({ step }) => mayRead?.(step.tool) ?? true),
+        progress,
+      );
       if (this.#hasPlannedWork() || state.calls.retryable.some(isDueAgain)) {
         this.#startPlannedCalls(true);
         return "read";

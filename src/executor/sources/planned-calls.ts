@@ -259,7 +259,9 @@ export class PlannedCalls implements Source {
     const unsettled = state.calls.unsettled.get(record.number);
     // A wait that was cut short has not failed. Its slot is proposed again, and so meets whatever stopped it.
     const isCutShort =
-      outcome.interrupted && slot && (slot.step.source.wait ?? finished.throttle) !== undefined;
+      outcome.interrupted &&
+      slot &&
+      (slot.step.source.wait ?? finished.throttle ?? finished.wasQueued) !== undefined;
     const isOver =
       isRecorded &&
       !unsettled &&

@@ -85,7 +85,7 @@ const requestSchema = z.strictObject({
     .optional()
     .describe("Query parameter or form field to the text that joins its list into one value."),
   styles: z
-    .record(z.string(), z.enum(["brackets", "json"]))
+    .record(z.string(), z.enum(["brackets", "json", "jsonEach"]))
     .optional()
     .describe("Query parameter or form field to how it is written: a list as name[], or any value as JSON."),
   headers: settingsSchema.optional().describe("Credentials are written { secret: NAME }."),

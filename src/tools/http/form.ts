@@ -36,6 +36,8 @@ export function pairsOf(name: string, value: Json, { separators, styles }: Reque
       throw ambiguous(name, `a null, or an element with "${separator}" in it`);
     return [pair(name, value.map(textOf).join(separator))];
   }
+  if (style === "jsonEach" && Array.isArray(value) && value.length > 0 && !value.includes(null))
+    return value.map((element) => pair(name, element));
   return style === "json" && value !== null
     ? [pair(name, value)]
     : nestedPairs(name, value, style === "brackets");

@@ -14,6 +14,8 @@ export class StatusError extends Error {
     message: string,
     readonly status: number,
     readonly headers?: Headers,
+    /** If it is a refusal, it is not of this call, which is worth sending again. */
+    readonly mayPass = false,
   ) {
     super(message);
   }

@@ -62,12 +62,12 @@ export interface FailedCall {
 export function failureOf(cause: unknown, { server, tool, hasSession, hasBegun, stderr }: FailedCall): Error {
   const reason = reasonOf(cause);
   const isLost = isSessionLost(cause, hasSession);
-  // Only an HTTP status shows that no handler was reached. The call is then worth sending again, in a new session.
-  if (neverConnected(cause) || (isLost && cause instanceof SdkHttpError))
+  if (neverConnected(cause))
     return new NothingHappenedError(`${server} did not take the call: ${reason}`, { cause });
+  // Only an HTTP status can show that a lost session kept the call from its handler.
   if (cause instanceof SdkHttpError || cause instanceof StatusError) {
     const message = `${server} answered ${tool} with HTTP ${cause.status}: ${reason}`;
-    return new StatusError(message, cause.status, (cause as StatusError).headers);
+    return new StatusError(message, cause.status, (cause as StatusError).headers, isLost);
   }
   const meaning = cause instanceof ProtocolError && !isLost ? meaningOf(cause) : "unknown";
   if (meaning === "unknown")

@@ -13,6 +13,7 @@ const RESERVED_HEADERS = ["accept", "content-type", "authorization", "cookie", "
 /** A JSON Patch is a list, though a document may give one schema for all kinds of patch. */
 const JSON_PATCH = { type: "array", items: { type: "object", required: ["op", "path"] } };
 const SHAPED = ["properties", "additionalProperties", "items", "enum", "allOf", "anyOf", "oneOf"];
+const DEEPEST = 4;
 const ARGUMENT_NAME = /^[A-Za-z_][\w-]*$/;
 /** What an object's schema may say if its properties are to be arguments in their own right. */
 const PLAIN_OBJECT = /^(?:type|properties|required|title|description|additionalProperties)$/;
@@ -24,10 +25,26 @@ function plainName(name: string): string {
     .replace(/^(?=[\d-])/, "_");
 }
 
+/** Whether the schema, or one that it is combined from, is of this type. */
+function mayBe(type: "array" | "object", document: JsonObject, given: Json | undefined, depth = 0): boolean {
+  const schema = follow(document, given);
+  const parts = depth < DEEPEST ? ["allOf", "anyOf", "oneOf"].flatMap((key) => listAt(schema[key])) : [];
+  return (
+    [schema.type ?? (schema.items && "array")].flat().includes(type) ||
+    parts.some((part) => mayBe(type, document, part, depth + 1))
+  );
+}
+
 function shapeOf(document: JsonObject, parameter: JsonObject): "value" | "list" | "object" {
   const types = [follow(document, parameter.schema).type].flat();
   if (parameter.content || types.includes("object")) return "object";
-  return types.includes("array") ? "list" : "value";
+  if (mayBe("array", document, parameter.schema)) return "list";
+  // A query can hold either form of a value that may be an object.
+  return parameter.in !== "query" && mayBe("object", document, parameter.schema) ? "object" : "value";
+}
+
+function isFreeForm(field: JsonObject): boolean {
+  return [undefined, "object"].includes(field.type as string) && !SHAPED.some((key) => field[key]);
 }
 
 /** An operation as an HTTP tool's schema and request. Throws UnsupportedError. */
@@ -94,12 +111,12 @@ export function importOperation(
       if (isStyled && given.style !== "deepObject" && field.type === "object")
         throw new UnsupportedError(`its form field ${name} is an object in a style that cannot be sent`);
       // With no style, the specification sends an object as JSON. One with named members is often meant as name[key].
-      const isFreeForm =
-        [undefined, "object"].includes(field.type as string) && !SHAPED.some((key) => field[key]);
       const isJson =
-        typeof given.contentType === "string" ? /[/+]json\b/.test(given.contentType) : isFreeForm;
+        typeof given.contentType === "string" ? /[/+]json\b/.test(given.contentType) : isFreeForm(field);
       if (!isStyled && isJson) (request.styles ??= {})[name] = "json";
-      else addStyle(name, given, field.type === "array");
+      else if (!isStyled && field.type === "array" && isFreeForm(follow(document, field.items)))
+        (request.styles ??= {})[name] = "jsonEach";
+      else addStyle(name, given, mayBe("array", document, field));
     }
   }
 
