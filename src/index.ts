@@ -23,6 +23,7 @@ export type { Outcome, ScopeOutcome } from "./review/outcome.js";
 export type { RowResult } from "./review/results.js";
 export type { Review } from "./review/review.js";
 export type { OrchestratorEvent } from "./state/emitter.js";
+export { fromAiSdk } from "./tools/ai-sdk-tool.js";
 export {
   defineTool,
   type Reconciliation,
@@ -30,6 +31,7 @@ export {
   type ToolDefinition,
 } from "./tools/define-tool.js";
 export { fromLangChain } from "./tools/langchain-tool.js";
+export { fromOpenAiAgents } from "./tools/openai-agents-tool.js";
 export {
   InfrastructureError,
   InputError,

@@ -7,10 +7,11 @@ import { agentSchema, autonomyShape } from "../policy/agent.js";
 import { priceSchema } from "../policy/meter.js";
 import { ruleSchema } from "../policy/rule.js";
 import type { Logger } from "../state/emitter.js";
+import { isAiSdkToolSet, type AiSdkTool, type AiSdkToolSet } from "../tools/ai-sdk-tool.js";
 import type { CommandToolConfig } from "../tools/command/config.js";
 import type { AnyTool, TypedTool, UndoRule } from "../tools/define-tool.js";
+import { foreignTools } from "../tools/foreign-tools.js";
 import type { HttpToolConfig } from "../tools/http/config.js";
-import { fromLangChain, isLangChainTool } from "../tools/langchain-tool.js";
 import {
   declaredSchemaOf,
   declaredToolSchema,
@@ -79,10 +80,16 @@ type Declared<Tool> = Omit<Tool, "escalate"> & { escalate?: string | AnyTool["es
 type ToolEntry =
   | ((AnyTool | Declared<CommandToolConfig> | Declared<HttpToolConfig>) & UndoRule)
   | TypedTool
-  | { name: string; invoke: unknown };
+  | { name: string; invoke: unknown }
+  | (AiSdkToolSet & { name?: AiSdkTool });
+
+/** Looser than `AiSdkToolSet`, with which the compiler would explain each mistake in a list of tools as one in a set. */
+type ToolsByName = Readonly<
+  Record<string, ToolEntry | { inputSchema: unknown; name?: undefined; reversibility?: undefined }>
+>;
 
 interface Code {
-  tools?: readonly ToolEntry[];
+  tools?: readonly ToolEntry[] | ToolsByName;
   model?: ModelSetting;
   /** Secrets by name. Any other is read from the environment. */
   secrets?: Readonly<Record<string, string | undefined>>;
@@ -125,13 +132,16 @@ export function parseConfig(config: Config): ParsedConfig {
 
   const own: AnyTool[] = [];
   const declared: DeclaredTool[] = [];
-  if (!Array.isArray(tools)) problems.push({ path: ["tools"], message: "must be a list" });
-  for (const [index, tool] of Array.isArray(tools) ? (tools as unknown[]).entries() : []) {
-    if (isDeclaredTool(tool)) {
+  const entries: unknown = isAiSdkToolSet(tools) ? [tools] : tools;
+  if (!Array.isArray(entries)) problems.push({ path: ["tools"], message: "must be a list" });
+  for (const [index, tool] of Array.isArray(entries) ? (entries as unknown[]).entries() : []) {
+    const foreign = foreignTools(tool);
+    if (foreign) own.push(...foreign);
+    else if (isDeclaredTool(tool)) {
       const result = declaredSchemaOf(tool).safeParse(tool);
       if (result.success) declared.push(result.data);
       else problems.push(...problemsOf(result.error, tool, ["tools", index]));
-    } else own.push(isLangChainTool(tool) ? fromLangChain(tool) : (tool as AnyTool));
+    } else own.push(tool as AnyTool);
   }
   if (parsed.data?.quorum?.length && !parsed.data.approvers)
     problems.push({ path: ["quorum"], message: "needs approvers" });

@@ -50,6 +50,8 @@ export interface ToolFacts<Args = JsonObject> {
   target?: JsonObject;
   /** Set by a source of tools: the target with this checkout's paths, as version 0.1.0 pinned it. */
   absoluteTarget?: JsonObject;
+  /** Set for a tool of an agent's SDK: what the agent's copy of it keeps, none of which calls it. */
+  sdk?: { name: string; traits: object };
 }
 
 /** The part of a tool's definition that an approval covers. */
@@ -96,6 +98,7 @@ export class ToolContract {
   /** These decide no call, so they are no part of the pin. */
   readonly output: JsonObject | undefined;
   readonly rate: string | undefined;
+  readonly sdk: ToolFacts["sdk"];
   readonly #escalate: ToolFacts["escalate"];
   readonly #target: JsonObject | undefined;
   readonly #absoluteTarget: JsonObject | undefined;
@@ -121,6 +124,7 @@ export class ToolContract {
     this.pinContent = namesOf(facts.pinContent);
     this.statuses = facts.statuses;
     this.rate = facts.rate;
+    this.sdk = facts.sdk;
     this.#escalate = facts.escalate?.bind(facts);
     this.#target = facts.target;
     this.#absoluteTarget = facts.absoluteTarget;

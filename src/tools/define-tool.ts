@@ -15,6 +15,8 @@ export interface ToolProgress {
 export interface HostCall {
   sdk: string;
   options: object;
+  /** The id of the model's call. A call that a planning function makes has none. */
+  callId?: string;
   /** Takes the tool's output as the SDK has it, beside the result that is stored. */
   onOutput?(this: void, output: unknown, result: unknown): void;
 }

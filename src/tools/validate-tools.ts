@@ -28,6 +28,7 @@ const toolSchema = z
       .optional(),
     target: z.record(z.string(), z.unknown()).optional(),
     absoluteTarget: z.record(z.string(), z.unknown()).optional(),
+    sdk: z.unknown().optional(),
     // A tool that is spread from an MCP listing brings these. They decide nothing.
     ...Object.fromEntries(LISTING_KEYS.map((key) => [key, z.unknown().optional()])),
     execute: handler,
