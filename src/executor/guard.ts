@@ -18,7 +18,7 @@ import { RunLoop } from "./run-loop.js";
 import type { Session } from "./session.js";
 import { mayReadAside, readAside } from "./side-read.js";
 import type { CallOptions } from "./sources/authorize-batch.js";
-import { awaitsEnd, LiveAgent } from "./sources/live-agent.js";
+import { awaitsEnd, LiveAgent, mayWriteUnprompted } from "./sources/live-agent.js";
 import { decideProposed } from "./sources/proposed-attempt.js";
 import { isDeferred } from "./sources/set-aside.js";
 import { takeRun } from "./take-run.js";
@@ -53,7 +53,23 @@ export class Guard {
     );
   }
 
-  #propose(tool: string, args: unknown, options: CallOptions): Promise<CallResult> {
+  /** Raises the one request that these calls would, and makes none of them and no other write. True if the run is halted. */
+  async ask(calls: readonly { tool: string; args: unknown; options: CallOptions }[]): Promise<boolean> {
+    while (this.#busy) await this.#busy;
+    const { toolbox } = this.#session.deps;
+    const known = calls.filter(({ tool }) => !toolbox.faultOf(tool));
+    const answers = await Promise.all(
+      known.map(({ tool, args, options }) => this.#propose(tool, args, options, true)),
+    );
+    return answers.some(({ status }) => status === "halted");
+  }
+
+  /** Whether a call, or the end of the run, may set off a write that the agent has not called for. */
+  get mayWriteUnprompted(): boolean {
+    return mayWriteUnprompted(this.#session);
+  }
+
+  #propose(tool: string, args: unknown, options: CallOptions, asksOnly = false): Promise<CallResult> {
     return new Promise((resolve, reject) => {
       const { secrets, maskOf } = this.#session.deps;
       const snapshot = snapshotArguments(args, secrets);
@@ -63,6 +79,7 @@ export class Guard {
         tool: secrets.hideIn(String(tool)),
         args: snapshot.args,
         options,
+        asksOnly,
         resolve: (result) => resolve(maskedResult(result, maskOf)),
         reject,
       });
@@ -95,13 +112,14 @@ export class Guard {
 
   /** A free read while the run is halted, or is the executor's. Undefined for any other call, which is for `call`. */
   readAside(tool: string, args: unknown, caller: Caller = {}): Promise<CallResult> | undefined {
-    const session = this.#session;
-    const isRead =
-      session.deps
-        .tools()
-        .get(tool)
-        ?.classOf(isObject(args) ? args : {}) === "reversible";
-    return isRead && mayReadAside(session.state, tool) ? readAside(session, tool, args, caller) : undefined;
+    return this.isAside(tool, args) ? readAside(this.#session, tool, args, caller) : undefined;
+  }
+
+  /** Whether `readAside` takes the call. */
+  isAside(tool: string, args: unknown): boolean {
+    const { state, deps } = this.#session;
+    const contract = deps.tools().get(tool);
+    return contract?.classOf(isObject(args) ? args : {}) === "reversible" && mayReadAside(state, tool);
   }
 
   /** The calls that the executor would make next. Like the executor, it first halts the run on what it can foresee. */
@@ -217,7 +235,7 @@ export class Guard {
     // If the clean-up cannot run now, `finish` tries again and says why.
     void this.#whileBusy(async () => {
       await this.#runLoop().catch(() => {});
-      if (awaitsEnd(this.#session.state)) await this.#end().catch(() => {});
+      if (awaitsEnd(this.#session.state) && !this.#agent.holdsBack) await this.#end().catch(() => {});
     });
   }
 

@@ -32,6 +32,8 @@ export interface Proposal {
   tool: string;
   args: unknown;
   options: CallOptions;
+  /** It may raise a request, and is never sent. */
+  asksOnly?: boolean;
   resolve(this: void, result: CallResult): void;
   reject(this: void, error: unknown): void;
 }
@@ -49,6 +51,7 @@ export interface BatchTarget {
 }
 
 const LONGEST_NOTE = 1000;
+const NOT_SENT: CallResult = { status: "invalid", message: "It was only asked about." };
 
 /** To refuse a call must not drop the other one that a person has signed for its place. */
 function besideReplacement(found: Divergence, { plan, progress }: PlanState): Divergence {
@@ -141,9 +144,15 @@ export function authorizeBatch(
       target.prepare(proposal, reads);
     } else if (decision.kind === "permit") {
       if (isHalting()) held.push(proposal);
-      else target.start(proposal, decision);
+      else if (!proposal.asksOnly) target.start(proposal, decision);
+      else {
+        // Had it started, no later call could be taken for its replacement.
+        const { placement } = decision.allowed;
+        claimedSlots.add(`${placement?.step.id} ${placement?.element}`);
+        target.answer(proposal, NOT_SENT);
+      }
     } else if (decision.kind === "deny") {
-      transaction.append(state, denialOf(decision.divergence));
+      if (!proposal.asksOnly) transaction.append(state, denialOf(decision.divergence));
       target.answer(proposal, deniedResult(decision.divergence));
     } else if (decision.kind === "diverge") addDivergence(proposal, decision.divergence);
     else if (decision.kind === "unsigned-retry") {

@@ -37,6 +37,7 @@ export class LiveAgent implements Source {
   /** How the plan's own calls last stopped, if they failed or could not start. */
   #leftOutAt: string | undefined;
   #obstacle: Stop | undefined;
+  #isAsking = false;
 
   constructor(private readonly session: Session) {}
 
@@ -48,7 +49,13 @@ export class LiveAgent implements Source {
     return this.#planned?.expectsWrite ?? this.#queue.some((proposal) => this.#mayWrite(proposal));
   }
 
+  /** Whether what is run for the agent must wait, because it only asks about its calls and that could write. */
+  get holdsBack(): boolean {
+    return this.#isAsking && mayWriteUnprompted(this.session);
+  }
+
   add(proposal: Proposal): void {
+    this.#isAsking = proposal.asksOnly ?? false;
     this.#queue.push(proposal);
     this.#unanswered.add(proposal);
   }
@@ -56,7 +63,7 @@ export class LiveAgent implements Source {
   propose(turn: Turn): void {
     const { state } = this.session;
     this.#queue = this.#waiting.takeWoken().concat(this.#queue);
-    for (let mayPrepare = true; ;) {
+    for (let mayPrepare = !this.holdsBack; ;) {
       const hasRun = this.#planned !== undefined;
       if (this.#planned) {
         this.#planned.propose(turn);
@@ -105,6 +112,7 @@ export class LiveAgent implements Source {
   prepareToFinish(transaction: Transaction, isFirstTry: boolean, mayStay: boolean): "read" | "end" | "stay" {
     const session = this.session;
     const { state } = session;
+    this.#isAsking = false;
     if (isFirstTry) this.#obstacle = undefined;
     if (isBusyElsewhere(transaction, session)) return "stay";
     if (state.request || this.#join(transaction, true))
@@ -297,6 +305,17 @@ export class LiveAgent implements Source {
       else answer();
     });
   }
+}
+
+/** Whether a write that the agent has not called for may be made for it: a rollback, a clean-up, an undo or a retry. */
+export function mayWriteUnprompted({ state, deps }: Session): boolean {
+  if (state.signedUndos.size > 0) return true;
+  if (!state.approval || state.ended) return false;
+  return (
+    deps.config.undoOnFailure === true ||
+    state.calls.retryable.length > 0 ||
+    [...state.plan.steps.values()].some(({ isCompensation }) => isCompensation)
+  );
 }
 
 /** Whether the run has been stopped, and its rollback, clean-up and end are yet to come. */
