@@ -46,6 +46,7 @@ export type { HostCall, ToolProgress } from "./tools/define-tool.js";
 export type { ContentMethod, ServerContent } from "./tools/tool-source.js";
 export { sha256 } from "./util/digest.js";
 export type { LangChainOutput } from "./tools/langchain-tool.js";
+export type { OpenAiAgentsRun } from "./tools/openai-agents-tool.js";
 export { durationMs, HOUR_MS } from "./util/duration.js";
 export { messageOf, type Problem } from "./util/errors.js";
 export { dataOrText, parseExactJson } from "./util/exact-json.js";

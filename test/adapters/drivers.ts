@@ -6,6 +6,7 @@ import { planMiddleware } from "asplanned/langchain";
 import { scriptedModel } from "asplanned/testing";
 import { createAgent } from "langchain";
 import { gateway, httpClient } from "./clients.js";
+import { SDKS } from "./sdks.js";
 
 /** For an agent that is told of a halt, and repeats what was held. */
 function repeating(call, finish) {
@@ -85,10 +86,45 @@ async function middlewareDriver(orchestrator) {
   };
 }
 
+/** As in the middleware's driver. A model that is told to wait does so, and then repeats the calls that were held. */
+const sdkDriver = (play) => async (orchestrator) => {
+  let answerModel;
+  let report;
+  let running;
+  let saved;
+  let calls = [];
+  let isWaiting = false;
+  function model(texts) {
+    if (isWaiting && !/waits for a person|A person must decide/.test(texts[0])) {
+      isWaiting = false;
+      return calls;
+    }
+    if (!isWaiting) calls = calls.filter((_, index) => texts[index].includes("with waitSeconds now"));
+    isWaiting = calls.length > 0;
+    if (isWaiting) return [["plan_status", { waitSeconds: 50 }]];
+    report({ halted: false, texts });
+    return new Promise((resolve) => (answerModel = resolve));
+  }
+  const next = (act) =>
+    new Promise((resolve, reject) => {
+      report = resolve;
+      act();
+      running.then((result) => {
+        saved = result.saved;
+        resolve({ halted: result.stops > 0, texts: [] });
+      }, reject);
+    });
+  const start = () => next(() => (running = play(orchestrator, model, { saved })));
+  const turn = (given) => next(() => answerModel((calls = given)));
+  await start();
+  return { turn, resume: start, finish: () => turn([["finish_plan"]]).then(() => turn([])) };
+};
+
 export const DRIVERS = [
   ["the guard", guardDriver],
   ["guarded functions", functionsDriver],
   ["the LangChain middleware", middlewareDriver],
+  ...Object.entries(SDKS).map(([name, play]) => [name, sdkDriver(play)]),
   ...["current", "previous"].map((client) => [
     `the gateway, with the ${client} client`,
     gatewayDriver(client),

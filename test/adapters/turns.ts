@@ -6,6 +6,7 @@ import { planMiddleware } from "asplanned/langchain";
 import { scriptedModel } from "asplanned/testing";
 import { createAgent } from "langchain";
 import { gateway, httpClient } from "./clients.js";
+import { script, SDKS } from "./sdks.js";
 
 async function inTurn(calls, call) {
   const texts = [];
@@ -49,10 +50,18 @@ const served = (options) => () => async (orchestrator, calls, owner) => {
   return texts;
 };
 
+const inSdk = (play) => () => async (orchestrator, calls, task) => {
+  const model = script(...calls.map((call) => [call]));
+  const { planned } = await play(orchestrator, model, { task });
+  await planned.finish();
+  return model.heard;
+};
+
 export const TURNS = [
   ["guarded functions", functions],
   ["the middleware", middleware(true)],
   ["the middleware, whose checkpoints are lost", middleware(false)],
+  ...Object.entries(SDKS).map(([name, play]) => [name, inSdk(play)]),
   ["a named gateway", served({ conversation: "chat" })],
   ["a gateway", served({})],
 ];

@@ -12,6 +12,7 @@ import {
   type OwnerOptions,
   type PlanInput,
   type Step,
+  type ToolContract,
 } from "../../internal.js";
 import { UNTRUSTED } from "./words.js";
 
@@ -53,6 +54,12 @@ export interface RoutedCallOptions extends CallOptions {
   origin?: () => Origin;
 }
 
+export interface AskedCall {
+  tool: string;
+  args: unknown;
+  options: CallOptions;
+}
+
 type Router = (tool: string, args: unknown, options: RoutedCallOptions) => Promise<CallResult>;
 
 type Standing = Pick<Outcome, "status"> & { request?: unknown };
@@ -63,6 +70,10 @@ export function isUnderWay({ status, request }: Standing): boolean {
 
 export function isOpen(outcome: Standing): boolean {
   return outcome.status === "pending" || isUnderWay(outcome);
+}
+
+function isWrite(tool: ToolContract | undefined): boolean {
+  return tool !== undefined && tool.reversibility !== "reversible" && !tool.fetches;
 }
 
 export function fingerprintOf(value: unknown): string {
@@ -124,9 +135,29 @@ export class AgentPlans {
         investigation.recall(request, findings);
       }
       // A write still goes to the plan, which refuses it with the reason: it is pending, rejected or ended.
-      const isWrite = current.kind !== "none" && tool && tool.reversibility !== "reversible" && !tool.fetches;
-      return isWrite ? planned(name, args, options) : investigation.call(name, args, options);
+      return current.kind !== "none" && isWrite(tool)
+        ? planned(name, args, options)
+        : investigation.call(name, args, options);
     };
+  }
+
+  /** Those of the calls that must wait for a person. None is made, and those off the plan make one request. */
+  async ask(calls: readonly AskedCall[]): Promise<AskedCall[]> {
+    const current = await this.current();
+    if (current.kind !== "plan") return [];
+    const { orchestrator, agent, isBound } = this.settings;
+    const guard = this.#guard!;
+    const tools = await orchestrator.toolsFor(agent);
+    const takesReads = isBound || isUnderWay(current.outcome);
+    const isPlanned = ({ tool, args }: AskedCall): boolean =>
+      takesReads ? !guard.isAside(tool, args) : isWrite(tools.find(({ name }) => name === tool));
+    if (!(await guard.ask(calls.filter(isPlanned)))) return [];
+    await this.release();
+    return calls.filter(isPlanned);
+  }
+
+  async mayWriteUnprompted(): Promise<boolean> {
+    return (await this.current()).kind === "plan" && this.#guard!.mayWriteUnprompted;
   }
 
   /** Stores the agent's next plan, unless the current one is unfinished. Throws InputError for a faulty plan. */

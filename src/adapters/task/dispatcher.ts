@@ -86,7 +86,7 @@ export class Dispatcher {
     if ("calls" in parsed.data)
       return options.delegates
         ? delegation(parsed.data as AgentReply["delegated"] & {})
-        : this.#amend(parsed.data, options.key);
+        : this.#amend(parsed.data, options);
     const refused = await this.#switchTo(parsed.data.id);
     if (refused) return refused;
     if (name === STATUS) return this.#status(parsed.data.waitSeconds ?? 0, options.signal);
@@ -156,9 +156,14 @@ export class Dispatcher {
     return planReply(current.outcome, "That the goal is unmet was NOT recorded. Tell the person yourself.");
   }
 
-  async #amend({ reason, calls }: z.output<typeof amendmentSchema>, key?: string): Promise<AgentReply> {
+  async #amend(
+    { reason, calls }: z.output<typeof amendmentSchema>,
+    { key, host, hidden }: TaskCallOptions,
+  ): Promise<AgentReply> {
     const replies = await Promise.all(
-      calls.map(({ tool, args }, index) => this.#callTool(tool, args, { reason, key: `${key}/${index}` })),
+      calls.map(({ tool, args }, index) =>
+        this.#callTool(tool, args, { reason, host, hidden, key: `${key}/${index}` }),
+      ),
     );
     const texts = replies.map(
       ({ text, pause }, index) =>

@@ -25,9 +25,7 @@ export async function guardedFunctions(
 ): Promise<GuardedAgent> {
   const task = await startTask(orchestrator, options);
   return {
-    instructions: [await task.instructions(), options.plan === undefined && (await task.recap())]
-      .filter(Boolean)
-      .join("\n\n"),
+    instructions: await task.briefing(),
     functions: (await task.functions()).map(({ name, description, parameters }) => ({
       name,
       description,

@@ -13,8 +13,8 @@ import {
 import { resume, type Resumed } from "./conversation.js";
 import { Dispatcher, type TaskCallOptions } from "./dispatcher.js";
 import { functionSpecs, type FunctionSpec } from "./function-specs.js";
-import type { Pause, AgentReply } from "./reply.js";
-import { AgentPlans, type TaskSettings } from "./agent-plans.js";
+import { currentReply, type Pause, type AgentReply } from "./reply.js";
+import { AgentPlans, type AskedCall, type TaskSettings } from "./agent-plans.js";
 import { SerialQueue } from "./serial-queue.js";
 import {
   BOUND_RULES,
@@ -100,7 +100,7 @@ export class Task {
 
   async functions(): Promise<FunctionSpec[]> {
     const { isBound, takesId } = this.#settings;
-    return functionSpecs(await this.#tools(), isBound, takesId);
+    return functionSpecs(await this.tools(), isBound, takesId);
   }
 
   /** For a system prompt: the rules, and then the bound plan or how to write one. */
@@ -116,6 +116,36 @@ export class Task {
   async recap(): Promise<string> {
     const { planId } = this;
     return planId === undefined ? (await this.#dispatcher.earlierNotes()).join("\n") : goesOnWords(planId);
+  }
+
+  /** The whole system prompt, for an adapter that sets it once. */
+  async briefing(): Promise<string> {
+    const recap = this.options.plan === undefined && (await this.recap());
+    return [await this.instructions(), recap].filter(Boolean).join("\n\n");
+  }
+
+  /** Those of the calls that wait for a person, once `onRequest` has had its turn. None of them is made. */
+  async ask(calls: readonly AskedCall[]): Promise<AskedCall[]> {
+    for (;;) {
+      const held = await this.#queue.exclusive((plans) => plans.ask(calls));
+      const pause = held.length > 0 && (await this.waiting());
+      if (!pause) return [];
+      if (!(await this.#isDecided(pause))) return held;
+    }
+  }
+
+  async waiting(): Promise<Pause | undefined> {
+    return currentReply(await this.#queue.exclusive((plans) => plans.current())).pause;
+  }
+
+  /** Whether a request waits, once `onRequest` has had its turn. */
+  async staysWaiting(): Promise<boolean> {
+    const pause = await this.waiting();
+    return pause !== undefined && !(await this.#isDecided(pause));
+  }
+
+  mayWriteUnprompted(): Promise<boolean> {
+    return this.#queue.exclusive((plans) => plans.mayWriteUnprompted());
   }
 
   /** The calls that `run_plan` would make next. */
@@ -147,18 +177,18 @@ export class Task {
     return this.#queue.exclusive((plans) => plans.release());
   }
 
-  async #tools(): Promise<ToolContract[]> {
+  async tools(): Promise<ToolContract[]> {
     return this.#settings.orchestrator.toolsFor(await (this.#agent ??= this.#chooseAgent()));
   }
 
   async #notes(hidden: readonly string[]): Promise<string> {
-    const tools = (await this.#tools()).filter(({ name }) => !hidden.includes(name));
+    const tools = (await this.tools()).filter(({ name }) => !hidden.includes(name));
     return this.#withOutages(planningNotes(tools, this.#settings.orchestrator.now));
   }
 
   /** A client may leave out the instructions, so this stands by itself. */
   async #guide(): Promise<string> {
-    const tools = await this.#tools();
+    const tools = await this.tools();
     return this.#withOutages(
       `${planningGuide(tools)}\n\n${toolNotes(tools, this.#settings.orchestrator.now)}`,
     );
