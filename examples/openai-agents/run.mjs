@@ -1,6 +1,6 @@
 // An OpenAI Agents agent under an approved plan. The model is scripted, so it needs no key.
-import { Agent, run, setTracingDisabled, tool, Usage } from "@openai/agents-core";
-import { guardedFunctions } from "asplanned/agent";
+import { Agent, run, RunState, setTracingDisabled, Usage } from "@openai/agents-core";
+import { planTools } from "asplanned/openai-agents";
 import { askPerson, nextCalls, orchestrator, report, request } from "../live-agent/job.mjs";
 
 /** The SDK's `Model` interface. Any other model can take its place. */
@@ -25,18 +25,22 @@ const model = {
   },
 };
 
-const guarded = await guardedFunctions(orchestrator, { request, onRequest: askPerson });
-const tools = guarded.functions.map(({ name, description, parameters, execute }) =>
-  tool({
-    name,
-    description,
-    parameters,
-    strict: false,
-    execute: (args, _context, details) => execute(args, { key: details?.toolCall?.callId }),
-  }),
-);
+/** One HTTP request's worth of work: it needs nothing from an earlier one but the saved state. */
+async function answer(saved) {
+  const planned = await planTools(orchestrator, { request, conversation: "ticket-12" });
+  const { instructions, tools } = planned;
+  const agent = new Agent({ name: "support", model, instructions, tools });
+  // The held calls need no `state.approve`. What the person decided is in the store.
+  const result = await run(agent, saved ? await RunState.fromString(agent, saved) : request);
+  await planned.finish();
+  return { planned, saved: result.interruptions.length > 0 && result.state.toString() };
+}
 
-const agent = new Agent({ name: "support", model, instructions: guarded.instructions, tools });
 setTracingDisabled(true);
-await run(agent, request);
-await report((await guarded.finish()).id);
+let { planned, saved } = await answer();
+const { planId } = planned;
+while (saved) {
+  await askPerson(await planned.waiting());
+  ({ planned, saved } = await answer(saved));
+}
+await report(planId);

@@ -1,13 +1,15 @@
 // A Vercel AI SDK loop under an approved plan. The model is scripted, so it needs no key.
-import { generateText, jsonSchema, stepCountIs, tool } from "ai";
+import { generateText, stepCountIs, wrapLanguageModel } from "ai";
 import { MockLanguageModelV3 } from "ai/test";
-import { guardedFunctions } from "asplanned/agent";
+import { planTools } from "asplanned/ai-sdk";
 import { askPerson, nextCalls, orchestrator, report, request } from "../live-agent/job.mjs";
+
+const textOf = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 const model = new MockLanguageModelV3({
   async doGenerate({ prompt }) {
     const results = prompt.flatMap(({ role, content }) =>
-      role === "tool" ? content.map(({ output }) => output.value) : [],
+      role === "tool" ? content.map(({ output }) => textOf(output.value)) : [],
     );
     const calls = nextCalls(results).map(({ call, args }, index) => ({
       type: "tool-call",
@@ -24,23 +26,33 @@ const model = new MockLanguageModelV3({
   },
 });
 
-const guarded = await guardedFunctions(orchestrator, { request, onRequest: askPerson });
-const tools = Object.fromEntries(
-  guarded.functions.map(({ name, description, parameters, execute }) => [
-    name,
-    tool({
-      description,
-      inputSchema: jsonSchema(parameters),
-      execute: (args, { toolCallId }) => execute(args, { key: toolCallId }),
-    }),
-  ]),
-);
+/** One HTTP request's worth of work: it needs nothing from an earlier one but the messages. */
+async function answer(messages) {
+  const planned = await planTools(orchestrator, { request, conversation: "ticket-12" });
+  const { content, response } = await generateText({
+    model: wrapLanguageModel({ model, middleware: planned.middleware }),
+    system: planned.instructions,
+    tools: planned.tools,
+    messages,
+    stopWhen: stepCountIs(20),
+  });
+  messages.push(...response.messages);
+  await planned.finish();
+  return { planned, held: content.filter(({ type }) => type === "tool-approval-request") };
+}
 
-await generateText({
-  model,
-  system: guarded.instructions,
-  prompt: request,
-  tools,
-  stopWhen: stepCountIs(20),
-});
-await report((await guarded.finish()).id);
+const messages = [{ role: "user", content: request }];
+let { planned, held } = await answer(messages);
+const { planId } = planned;
+while (held.length > 0) {
+  await askPerson(await planned.waiting());
+  // This only lets the run go on. What the person decided is in the store.
+  const content = held.map(({ approvalId }) => ({
+    type: "tool-approval-response",
+    approvalId,
+    approved: true,
+  }));
+  messages.push({ role: "tool", content });
+  ({ planned, held } = await answer(messages));
+}
+await report(planId);
