@@ -1,7 +1,7 @@
 import { ToolMessage, type ToolCall } from "@langchain/core/messages";
 import { Command, isCommand } from "@langchain/langgraph";
-import { isObject, jsonEqual, type Json, type LangChainOutput } from "../../internal.js";
-import type { AgentReply } from "../task/reply.js";
+import { isObject, type LangChainOutput } from "../../internal.js";
+import { holdsWhole, type AgentReply } from "../task/reply.js";
 import type { Notes } from "./own-turns.js";
 
 /** What a LangChain tool returned, and the result that was made of it. */
@@ -25,10 +25,7 @@ export function answerOf(
 ): ToolMessage | Command {
   const { status, delegated, findings, content: blocks } = reply;
   const { content, artifact } = returned?.output ?? {};
-  const isIntact =
-    returned !== undefined &&
-    status === "ok" &&
-    jsonEqual(reply.data, JSON.parse(JSON.stringify(returned.result ?? null)) as Json);
+  const isIntact = holdsWhole(reply, returned);
   const own = ToolMessage.isInstance(content) ? content : undefined;
   const given = own?.content ?? content;
   const message = new ToolMessage({

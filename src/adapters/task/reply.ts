@@ -1,5 +1,6 @@
 import {
   isObject,
+  jsonEqual,
   textOf,
   type CallResult,
   type DueCall,
@@ -93,4 +94,10 @@ export function withNotes(reply: AgentReply, notes: readonly (string | undefined
   if (text === reply.text) return reply;
   // Some clients show their model only the data.
   return { ...reply, text, ...(isObject(reply.data) && { data: { ...reply.data, message: text } }) };
+}
+
+/** Whether the reply holds the whole of what the tool returned, with nothing masked or left out. */
+export function holdsWhole({ status, data }: AgentReply, returned: { result: unknown } | undefined): boolean {
+  if (!returned || status !== "ok") return false;
+  return jsonEqual(data, JSON.parse(JSON.stringify(returned.result ?? null)) as Json);
 }
