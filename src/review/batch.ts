@@ -1,14 +1,15 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
 import { Exact } from "../plan/expression-engine.js";
+import { amountsIn, isQuantity, Sums, unitOf } from "../plan/quantities.js";
 import { own } from "../util/json.js";
 import { parseArgumentPath, valueAt } from "../util/pointer.js";
 import { count, figure } from "../util/words.js";
 import type { CallView } from "./arguments.js";
 import { OutlierWatch } from "./outliers.js";
-import { amountsIn, isQuantity, Sums, sumSentences, unitOf } from "./quantities.js";
 import type { RemainingWork } from "./remaining-work.js";
 import type { ReviewBatch, ReviewRow, ReviewSum } from "./review.js";
 import { argsOf, checkedRows, tableOf } from "./rows.js";
+import { sumSentences } from "./sum-words.js";
 import { fixedUnit, mostPerCall, type Amounts } from "./worst-case.js";
 
 export const FIRST_ROWS = 50;

@@ -1,5 +1,6 @@
 import type { CompiledPlan } from "../divergence/compiled-plan.js";
 import type { Preview } from "../divergence/preview.js";
+import { quantitiesByTool, Sums } from "../plan/quantities.js";
 import type { ToolPin } from "../plan/tool-contract.js";
 import { own } from "../util/json.js";
 import { parseArgumentPath } from "../util/pointer.js";
@@ -7,7 +8,6 @@ import { count } from "../util/words.js";
 import { FIRST_ROWS } from "./batch.js";
 import { describeCall, type ShownCall } from "./calls.js";
 import type { PlanContext } from "./context.js";
-import { quantitiesByTool, Sums } from "./quantities.js";
 import type { ReviewPreview } from "./review.js";
 import { classFlags } from "./words.js";
 import { totalsOf, worstCase, type Totals } from "./worst-case.js";

@@ -1,5 +1,6 @@
 import type { QuorumStatus } from "../approvals/trust.js";
 import type { DivergenceKind } from "../divergence/divergence.js";
+import type { Sum } from "../plan/quantities.js";
 import type { Reversibility } from "../plan/tool-contract.js";
 import type { ScopeStatus } from "../state/scope-state.js";
 import type { Answer } from "../state/statement.js";
@@ -53,15 +54,7 @@ export interface ReviewArgument {
   marks: ReviewMark[];
 }
 
-/** The most that one argument can add up to. */
-export interface ReviewSum {
-  tool: string;
-  argument: string;
-  /** The currency, when the calls name one. */
-  unit?: string;
-  /** An exact decimal. Absent when nothing bounds it. */
-  most?: string;
-}
+export type ReviewSum = Sum;
 
 /** One element of a step's list. */
 export interface ReviewRow {

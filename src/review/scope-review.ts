@@ -1,6 +1,7 @@
 import type { PlacedStep } from "../plan/document.js";
 import { Exact } from "../plan/expression-engine.js";
 import { NO_BINDINGS } from "../plan/expression.js";
+import { quantitiesByTool, Sums } from "../plan/quantities.js";
 import { callingSteps, scopeExpiry } from "../plan/scope-document.js";
 import type { Allowance, ScopeState } from "../state/scope-state.js";
 import { durationMs, durationSchema } from "../util/duration.js";
@@ -9,7 +10,6 @@ import { count, figure, listed, moment, span } from "../util/words.js";
 import { argumentsOf, type CallView } from "./arguments.js";
 import { scopeOutcomeOf } from "./outcome.js";
 import type { Body } from "./plan-review.js";
-import { quantitiesByTool, Sums } from "./quantities.js";
 import type { ReviewFact, ReviewStep } from "./review.js";
 import { runbookConditions, runbookView, termsFacts, termsWarnings } from "./runbook-scope.js";
 import { callConditions, sectionOf } from "./steps.js";

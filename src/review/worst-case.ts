@@ -3,22 +3,15 @@ import type { Leaf } from "../divergence/envelope.js";
 import { Bounds, type Usage } from "../divergence/usage.js";
 import { Exact } from "../plan/expression-engine.js";
 import { defaultAt } from "../plan/json-schema.js";
+import { amountsIn, isQuantity, quantitiesUnder, quantityName, Sums, unitOf } from "../plan/quantities.js";
 import type { Reversibility } from "../plan/tool-contract.js";
 import type { Json } from "../util/json.js";
 import { setAt } from "../util/pointer.js";
 import { count, figure } from "../util/words.js";
 import { computedValue, type CallView } from "./arguments.js";
 import { knownBounds } from "./bounds.js";
-import {
-  amountsIn,
-  isQuantity,
-  quantitiesUnder,
-  quantityName,
-  Sums,
-  sumSentences,
-  unitOf,
-} from "./quantities.js";
 import type { Review, ReviewStep } from "./review.js";
+import { sumSentences } from "./sum-words.js";
 
 export type Totals = Review["totals"];
 

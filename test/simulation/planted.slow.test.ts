@@ -12,7 +12,7 @@ const FAULTS = [
   ["a planned call need not fit", "authorizer/new-call.js", "checkFit(placement, call, facts.state.progress, projection)", "undefined", /outside-envelope|over-|larger-sum/],
   ["the totals leave out retries", "review/steps.js", " + work.retries(step).length", "", /more-calls-than/],
   ["the totals leave out admitted amounts", "review/steps.js", "of work.admitted(step)) {", "of []) {", /larger-sum-than/],
-  ["the totals leave out amounts in text", "review/quantities.js", 'typeof value === "string" && /\\d/', 'false && /\\d/', /larger-sum-than/],
+  ["the totals leave out amounts in text", "plan/quantities.js", 'typeof value === "string" && /\\d/', 'false && /\\d/', /larger-sum-than/],
   ["a call in doubt is told as refused", "state/account.js", 'return "in-doubt"', 'return "refused"', /failure-misnamed/],
   ["an undone call counts as made", "state/call-table.js", "this.#count(undone, -1)", "undefined", /miscounts/],
   ["any repeat is told that it was made", "executor/call-result.js", 'first ? accountOf(first) : "made"', '"made"', /agent-told-made/],

@@ -1,15 +1,12 @@
 import type { Decimal } from "decimal.js";
-import type { Step } from "../plan/document.js";
-import { Exact } from "../plan/expression-engine.js";
-import { propertiesOf, schemasAt } from "../plan/json-schema.js";
-import { hasQuantityName } from "../plan/quantity-name.js";
-import { typesIn } from "../plan/typed-text.js";
+import type { Step } from "./document.js";
+import { Exact } from "./expression-engine.js";
+import { propertiesOf, schemasAt } from "./json-schema.js";
+import { hasQuantityName } from "./quantity-name.js";
+import { typesIn } from "./typed-text.js";
 import { isObject, type Json, type JsonObject } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";
 import { parseArgumentPath, toPointer } from "../util/pointer.js";
-import { figure } from "../util/words.js";
-import type { ReviewSum } from "./review.js";
-import { plainName } from "./words.js";
 
 /** Stands for every position of a list, in a quantity's name. */
 const EACH = "*";
@@ -89,9 +86,19 @@ export function unitOf({ currency }: JsonObject): string | undefined {
   return typeof currency === "string" && /^[A-Za-z]{3}$/.test(currency) ? currency.toUpperCase() : undefined;
 }
 
+/** The most that one argument can add up to. */
+export interface Sum {
+  tool: string;
+  argument: string;
+  /** The currency, when the calls name one. */
+  unit?: string;
+  /** An exact decimal. Absent when nothing bounds it. */
+  most?: string;
+}
+
 /** Exact totals by tool, argument and currency. */
 export class Sums {
-  readonly #totals = new Map<string, Omit<ReviewSum, "most"> & { total: Decimal }>();
+  readonly #totals = new Map<string, Omit<Sum, "most"> & { total: Decimal }>();
 
   /** An `amount` of Infinity leaves the total unbounded. */
   add(tool: string, argument: string, currency: string | undefined, amount: Decimal.Value): void {
@@ -109,30 +116,15 @@ export class Sums {
       this.add(tool, name, unitOf(args), Exact.max(amount, 0));
   }
 
-  addAll(sums: readonly ReviewSum[]): this {
+  addAll(sums: readonly Sum[]): this {
     for (const { tool, argument, unit, most } of sums) this.add(tool, argument, unit, most ?? Infinity);
     return this;
   }
 
-  list(): ReviewSum[] {
+  list(): Sum[] {
     return Array.from(this.#totals.values(), ({ total, ...sum }) => ({
       ...sum,
       ...(total.isFinite() && { most: total.toFixed() }),
     }));
   }
-}
-
-/** One sentence for each argument, such as `amount adds up to 400 EUR at most.` */
-export function sumSentences(sums: readonly ReviewSum[], ending = " at most", verb = "adds up to"): string[] {
-  const namesTool = new Set(sums.map(({ tool }) => tool)).size > 1;
-  const groups = new Map<string, ReviewSum[]>();
-  for (const sum of sums) {
-    const subject = `${plainName(sum.argument)}${namesTool ? ` of ${sum.tool}` : ""}`;
-    getOrCreate(groups, subject, () => []).push(sum);
-  }
-  return Array.from(groups, ([subject, parts]) =>
-    parts.some(({ most }) => most === undefined)
-      ? `The total of ${subject} is UNBOUNDED.`
-      : `${subject} ${verb} ${parts.map(({ most, unit }) => `${figure(most!)} ${unit ?? ""}`.trim()).join(" plus ")}${ending}.`,
-  );
 }
