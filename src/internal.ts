@@ -25,6 +25,7 @@ export type { ResultFileOptions } from "./operations/results.js";
 export type { AgentServers } from "./operations/servers.js";
 export { parseParamText, readJsonLines } from "./plan/data-file.js";
 export { PHASES, walkSteps, type Constraint } from "./plan/document.js";
+export { hasQuantityName } from "./plan/quantity-name.js";
 export { parseSource, readText, type SourceFile } from "./plan/source-file.js";
 export type { ToolContract } from "./plan/tool-contract.js";
 export { PLAN_GUIDE, shortGuide } from "./planner/plan-guide.js";
@@ -38,7 +39,10 @@ export {
 export { callsHeading, outlineOf } from "./review/formats/outline-of.js";
 export { linesOf } from "./review/formats/outline-values.js";
 export type * from "./review/formats/outline.js";
+export { decimalsOf, valueText } from "./review/money.js";
+export { ROW_STATUSES, type RowStatus } from "./review/results.js";
 export type * from "./review/review.js";
+export { sumText } from "./review/sum-words.js";
 export { cutFinding, type Finding } from "./state/finding.js";
 export type { PlanStatus } from "./state/status.js";
 export type { Request } from "./state/request.js";
@@ -58,7 +62,8 @@ export { count, figure, firstLines, listed, shortened, truncate } from "./util/w
 export { relativeTime, shortSpan, tenths, utcMinute } from "./util/words.js";
 export { getOrCreate, increment, memoFor } from "./util/maps.js";
 export { oneAtATime, settlesWithin } from "./util/promises.js";
-export { isObject, jsonEqual, textOf } from "./util/json.js";
+export { copyJson, isObject, jsonEqual, own, textOf } from "./util/json.js";
+export { setAt, valueAt } from "./util/pointer.js";
 export { outcomeNotes } from "./review/outcome-words.js";
 export { ACCOUNT_WORDS } from "./state/account.js";
 export { digestOfChoice } from "./state/shown.js";

@@ -89,7 +89,7 @@ function applied(operation: Operation, operands: Run[], isMetered = false): Run 
   return (variables) => operation(a!(variables), b?.(variables), c?.(variables));
 }
 
-function isWrittenAsText(node: ASTNode): boolean {
+export function isWrittenAsText(node: ASTNode): boolean {
   if (node.op === "+") return node.args.some(isWrittenAsText);
   return node.op === "value"
     ? typeof node.args === "string"

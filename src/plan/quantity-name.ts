@@ -1,7 +1,18 @@
-const QUANTITY = /(?:amount|total|price|quantity|(?:^|[^a-z])(?:cost|fee|sum|qty|cents|credits?))$/;
+const MONEY = /(?:amount|total|price|(?:^|[^a-z])(?:cost|fee|sum|credit))$/;
+const COUNT = /(?:quantity|(?:^|[^a-z])(?:qty|cents|credits))$/;
 
-/** Whether the value at this path has a name like `amount`. A position in a list, `*` and `value` name nothing. */
-export function hasQuantityName(path: readonly string[]): boolean {
+/** A position in a list, `*` and `value` name nothing. */
+function nameIn(path: readonly string[]): string {
   const key = path.findLast((each) => !/^(\d+|\*|value)$/.test(each)) ?? "";
-  return QUANTITY.test(key.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase());
+  return key.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase();
+}
+
+/** Whether the value at this path has a name like `amount` or `quantity`. */
+export function hasQuantityName(path: readonly string[]): boolean {
+  const name = nameIn(path);
+  return MONEY.test(name) || COUNT.test(name);
+}
+
+export function hasMoneyName(path: readonly string[]): boolean {
+  return MONEY.test(nameIn(path));
 }

@@ -9,8 +9,10 @@ import type { PinnedFile } from "../plan/pinned-file.js";
 import { jsonEqual, own, type Json, type JsonObject } from "../util/json.js";
 import { valueAt } from "../util/pointer.js";
 import { boundWords, knownBounds, knownValue, leavesAll } from "./bounds.js";
+import { decimalsOf } from "./money.js";
 import type { ReviewArgument, ReviewFlag } from "./review.js";
 import { expressionWords } from "./sources.js";
+import { templateOf } from "./template.js";
 import { literal } from "./words.js";
 
 /** A step or a scope's entry, with what is known about its values. */
@@ -49,6 +51,11 @@ function howSupplied({ source, constraint }: Leaf): string {
   return constraint.maxLength === undefined ? "supplied at run time" : "written at run time";
 }
 
+function withDecimals(name: string, value: Json): Pick<ReviewArgument, "value" | "decimals"> {
+  const decimals = decimalsOf(name, value);
+  return decimals > 0 ? { value, decimals } : { value };
+}
+
 function constrainedArgument(leaf: Leaf, view: CallView): ReviewArgument {
   const { name, path, constraint, source } = leaf;
   if (source === "secret") return { name, text: describeConstraint(constraint), flags: [], marks: [] };
@@ -58,11 +65,15 @@ function constrainedArgument(leaf: Leaf, view: CallView): ReviewArgument {
   const pending = [...expressionsIn(computed === undefined ? { ...bounds, from: constraint.from } : bounds)];
   const unknown = pending.map(([, expression]) => expression);
   const supplier = view.sourceOf(computed === undefined ? unknown : [constraint.from!, ...unknown]);
-  const limits = boundWords(bounds);
+  const limits = boundWords(bounds, name);
   const preset = constraint.optional ? defaultAt(view.schema, path) : undefined;
 
+  const template = constraint.from && templateOf(constraint.from, view.bindings);
+  // Text that is joined from pieces reads better as that text than as its expression.
+  const isSpelledOut = template && (value === undefined || value === template);
+
   const parts = constraint.from
-    ? [expressionWords(constraint.from), supplier, limits]
+    ? [isSpelledOut ? "" : expressionWords(constraint.from), supplier, limits]
     : [`${howSupplied(leaf)}: ${limits}`, supplier];
   if (preset != null) parts.push(`which means ${literal(preset)}`);
 
@@ -80,7 +91,7 @@ function constrainedArgument(leaf: Leaf, view: CallView): ReviewArgument {
     flags.push("CHOSEN AT RUN TIME");
   return {
     name,
-    ...(value !== undefined && { value }),
+    ...(value === undefined ? template && { template } : withDecimals(name, value)),
     text: parts.filter(Boolean).join(", "),
     flags,
     marks: [],
@@ -89,7 +100,7 @@ function constrainedArgument(leaf: Leaf, view: CallView): ReviewArgument {
 
 export function fixedArgument(name: string, value: Json, schema: JsonObject | undefined): ReviewArgument {
   const isDefault = schema !== undefined && jsonEqual(value, defaultAt(schema, [name]));
-  return { name, value, text: isDefault ? "the default" : "", flags: [], marks: [] };
+  return { name, ...withDecimals(name, value), text: isDefault ? "the default" : "", flags: [], marks: [] };
 }
 
 export function fileArgument({ path, text }: PinnedFile): ReviewArgument {

@@ -1,11 +1,11 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
 import { Exact } from "../plan/expression-engine.js";
-import { amountsIn, isQuantity, Sums, unitOf } from "../plan/quantities.js";
-import { own } from "../util/json.js";
+import { amountsIn, Sums, unitOf } from "../plan/quantities.js";
 import { parseArgumentPath, valueAt } from "../util/pointer.js";
 import { count, figure } from "../util/words.js";
 import type { CallView } from "./arguments.js";
-import { OutlierWatch } from "./outliers.js";
+import { decimalsOf } from "./money.js";
+import { isAmount, OutlierWatch } from "./outliers.js";
 import type { RemainingWork } from "./remaining-work.js";
 import type { ReviewBatch, ReviewRow, ReviewSum } from "./review.js";
 import { argsOf, checkedRows, tableOf } from "./rows.js";
@@ -49,13 +49,10 @@ export function batchOf(
   const [rows, outside]: [ReviewRow[], ReviewRow[]] = [[], []];
   const [allowed, exact, held] = [new Sums(), new Sums(), new Sums()];
   const largest: Amounts = new Map();
-  const watches = columns.map((name) => ({
-    path: parseArgumentPath(name),
-    watch: new OutlierWatch(
-      name,
-      isQuantity(parseArgumentPath(name), quantities) || own(step.source.envelope, name)?.max !== undefined,
-    ),
-  }));
+  const watch = new OutlierWatch(step.source, columns, quantities);
+  const amounts = columns
+    .filter((name) => isAmount(step.source, name, quantities))
+    .map((name) => ({ name, path: parseArgumentPath(name), decimals: 0 }));
   let calls = 0;
   let overLimit = 0;
   let unsure = 0;
@@ -65,6 +62,7 @@ export function batchOf(
     counts.rows++;
     counts[status]++;
     if (checked.isUnsure) unsure++;
+    for (const column of amounts) column.decimals ||= decimalsOf(column.name, valueAt(args, column.path));
     if (rows.length < most) rows.push(show(checked));
     if (status === "outside" && outside.length < most) outside.push(show(checked));
     if (status !== "due" && status !== "outside") continue;
@@ -78,10 +76,10 @@ export function batchOf(
       allowed.add(step.tool, name, fixedUnit(rowView), most);
       largest.set(name, Exact.max(most, largest.get(name) ?? 0));
     }
-    if (status === "due") for (const { path, watch } of watches) watch.see(row, valueAt(args, path));
+    if (status === "due") watch.see(row, args);
   }
 
-  const odd = new Map(watches.flatMap(({ watch }) => watch.found()));
+  const odd = watch.found();
   const wanted = new Map([...odd].slice(0, allRows ? Infinity : MOST_OUTLIERS));
   const outliers: ReviewRow[] = [];
   for (const [row, text] of wanted)
@@ -94,7 +92,17 @@ export function batchOf(
     ...(odd.size > 0 ? [`${count(odd.size, "row stands", "rows stand")} out from the others.`] : []),
   ];
   return {
-    batch: { columns, counts, overLimit, summary, rows, outside, outliers },
+    batch: {
+      columns,
+      amounts: Object.fromEntries(amounts.map(({ name, decimals }) => [name, decimals])),
+      counts,
+      overLimit,
+      summary,
+      rows,
+      outside,
+      outliers,
+      outlierCount: odd.size,
+    },
     calls,
     sums: allowed.list(),
     largest,

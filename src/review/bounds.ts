@@ -6,6 +6,7 @@ import { expressionOf, unlessFaulty, type Bindings } from "../plan/expression.js
 import { looksLikeDate } from "../util/iso-time.js";
 import { isObject, type Json } from "../util/json.js";
 import { re2 } from "../util/re2.js";
+import { decimalsOf, valueText } from "./money.js";
 import { expressionWords } from "./sources.js";
 
 const LONGEST_KNOWN_LIST = 200;
@@ -39,18 +40,23 @@ export function knownBounds({ from: _from, each, ...bounds }: Constraint, bindin
 /** A folder, a domain or a pattern could otherwise go on as though it were the next bound. */
 const quoted = (text: string): string => (/[\s"]/.test(text) ? JSON.stringify(text) : text);
 
-function forReading(constraint: Constraint): Constraint {
+function forReading(constraint: Constraint, name: string): Constraint {
   const shown = { ...constraint };
+  for (const key of ["min", "max"] as const) {
+    const bound = shown[key];
+    if (typeof bound === "number") shown[key] = valueText(bound, decimalsOf(name, bound));
+  }
   for (const key of ["pattern", "pathUnder"] as const) shown[key] &&= quoted(shown[key]);
   for (const key of ["links", "urlUnder", "emailAt"] as const) shown[key] &&= shown[key].map(quoted);
   for (const [key, source] of expressionsIn({ ...constraint, each: undefined }))
     if (!["from", "in", "foundIn"].includes(key)) Object.assign(shown, { [key]: expressionWords(source) });
-  shown.each &&= forReading(shown.each);
+  shown.each &&= forReading(shown.each, name);
   return shown;
 }
 
-export function boundWords(constraint: Constraint): string {
-  return describeConstraint(forReading(constraint), expressionWords);
+/** `name` is that of the argument. */
+export function boundWords(constraint: Constraint, name = ""): string {
+  return describeConstraint(forReading(constraint, name), expressionWords);
 }
 
 /** Whether whoever supplies the value may choose nearly anything, as under `any`, a lone `min` or `.*`. */

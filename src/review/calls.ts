@@ -1,10 +1,11 @@
 import type { CallStep } from "../divergence/compiled-plan.js";
 import type { Divergence, Mismatch } from "../divergence/divergence.js";
-import { own, type JsonObject } from "../util/json.js";
+import { own, type Json, type JsonObject } from "../util/json.js";
 import { parseArgumentPath } from "../util/pointer.js";
 import { figure } from "../util/words.js";
 import { argumentsOf, fileArgument, fixedArgument } from "./arguments.js";
 import type { PlanContext } from "./context.js";
+import { decimalsOf, valueText } from "./money.js";
 import type { ReviewArgument, ReviewCall, ReviewChange } from "./review.js";
 import { viewOf } from "./steps.js";
 import { classFlags, literal, plainName } from "./words.js";
@@ -14,10 +15,12 @@ export type ShownCall = Pick<Divergence, "tool"> & Partial<Divergence>;
 
 function changeOf({ path, approved, allowed, proposed }: Mismatch): ReviewChange {
   const keys = parseArgumentPath(path);
+  const words = (value: Json | undefined): string =>
+    typeof value === "number" ? valueText(value, decimalsOf(path, value)) : literal(value);
   return {
     subject: plainName(keys.length === 1 ? keys[0]! : path),
-    before: allowed ?? literal(approved),
-    after: literal(proposed),
+    before: allowed ?? words(approved),
+    after: words(proposed),
   };
 }
 

@@ -1,32 +1,43 @@
 import { emailDomain } from "../plan/email.js";
-import type { Json } from "../util/json.js";
+import type { Step } from "../plan/document.js";
+import { isQuantity } from "../plan/quantities.js";
+import { own, type Json, type JsonObject } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";
-import { count, figure } from "../util/words.js";
+import { parseArgumentPath, valueAt } from "../util/pointer.js";
+import { count, truncate } from "../util/words.js";
+import { amountText } from "./money.js";
 import { literal, plainName } from "./words.js";
 
 const FEWEST_ROWS = 8;
 const MOST_KINDS = 20;
 const USUAL_SHARE = 0.9;
+const LONGEST_VALUE = 80;
+
+/** Whether a step's argument holds a number whose size matters. */
+export function isAmount({ envelope }: Step, name: string, quantities: ReadonlySet<string>): boolean {
+  return isQuantity(parseArgumentPath(name), quantities) || own(envelope, name)?.max !== undefined;
+}
 
 /** Watches one column for values unlike the rest: a number far from the others, or a rare currency or domain. */
-export class OutlierWatch {
-  readonly #name: string;
+class ColumnWatch {
+  readonly #path: string[];
   readonly #rows: number[] = [];
   readonly #numbers: number[] = [];
   /** The rows by value, or by an address's domain. Dropped once there is no usual one. */
   #kinds: Map<string, number[]> | undefined = new Map();
 
   constructor(
-    name: string,
-    private readonly isQuantity: boolean,
+    private readonly name: string,
+    private readonly isAmount: boolean,
   ) {
-    this.#name = plainName(name);
+    this.#path = parseArgumentPath(name);
   }
 
-  see(row: number, value: Json | undefined): void {
-    if (typeof value === "number" && this.isQuantity) {
+  see(row: number, args: JsonObject): void {
+    const value = valueAt(args, this.#path);
+    if (this.isAmount && isNumeric(value)) {
       this.#rows.push(row);
-      this.#numbers.push(value);
+      this.#numbers.push(Number(value));
     } else if (this.#kinds && value !== undefined) {
       const domain = typeof value === "string" ? emailDomain(value) : undefined;
       const kind = domain === undefined ? literal(value) : `at ${literal(domain)}`;
@@ -42,6 +53,7 @@ export class OutlierWatch {
 
   #farNumbers(): [number, string][] {
     if (this.#numbers.length < FEWEST_ROWS) return [];
+    const { name } = this;
     const sorted = Float64Array.from(this.#numbers).sort();
     const at = (share: number): number => sorted[Math.floor((sorted.length - 1) * share)]!;
     const median = at(0.5);
@@ -52,7 +64,7 @@ export class OutlierWatch {
       .sort((one, other) => Math.abs(other.value) - Math.abs(one.value))
       .map(({ value, row }) => [
         row,
-        `${this.#name} is ${figure(value)}, and the median is ${figure(median)}`,
+        `${plainName(name)} is ${amountText(name, value)}, and the median is ${amountText(name, median)}`,
       ]);
   }
 
@@ -60,11 +72,47 @@ export class OutlierWatch {
     const [usual, ...rare] = [...(this.#kinds ?? [])].sort((one, other) => other[1].length - one[1].length);
     const total = rare.reduce((sum, [, rows]) => sum + rows.length, usual?.[1].length ?? 0);
     if (!usual || total < FEWEST_ROWS || usual[1].length < total * USUAL_SHARE) return [];
-    const others = `${usual[0]} in ${count(usual[1].length, "row")}`;
+    const others = `${brief(usual[0])} in ${count(usual[1].length, "row")}`;
     return rare
       .toReversed()
       .flatMap(([kind, rows]) =>
-        rows.map((row): [number, string] => [row, `${this.#name} is ${kind}, and ${others}`]),
+        rows.map((row): [number, string] => [
+          row,
+          `${plainName(this.name)} is ${brief(kind)}, and ${others}`,
+        ]),
       );
+  }
+}
+
+function isNumeric(value: Json | undefined): boolean {
+  return typeof value === "number" || (typeof value === "string" && /^-?\d+(\.\d+)?$/.test(value));
+}
+
+/** The row itself has the whole value, and a long one must not fill the headline. */
+const brief = (kind: string): string => truncate(kind, LONGEST_VALUE);
+
+/** Watches these arguments of a step's calls for rows that are unlike the others. */
+export class OutlierWatch {
+  readonly #columns: ColumnWatch[];
+
+  constructor(step: Step, names: readonly string[], quantities: ReadonlySet<string>) {
+    const [amounts, others] = [true, false].map((wanted) =>
+      names
+        .filter((name) => isAmount(step, name, quantities) === wanted)
+        .map((name) => new ColumnWatch(name, wanted)),
+    );
+    this.#columns = [...amounts!, ...others!];
+  }
+
+  see(row: number, args: JsonObject): void {
+    for (const column of this.#columns) column.see(row, args);
+  }
+
+  /** Each row that stands out, with every reason. Amounts come first. */
+  found(): Map<number, string> {
+    const reasons = new Map<number, string>();
+    for (const [row, text] of this.#columns.flatMap((column) => column.found()))
+      reasons.set(row, reasons.has(row) ? `${reasons.get(row)}; ${text}` : text);
+    return reasons;
   }
 }

@@ -22,6 +22,7 @@ import { approvalEffect, doubtEffect, isAdmitted, isNewCall, skipEffect } from "
 import { planFacts } from "./facts.js";
 import { outcomeNotes } from "./outcome-words.js";
 import { outcomeOf } from "./outcome.js";
+import { outlierSentences } from "./outlier-words.js";
 import { previewOf, totalsOfCalls } from "./preview.js";
 import { progressOf, sentSentence, standingSentence } from "./progress-words.js";
 import { Tracer } from "./provenance.js";
@@ -29,6 +30,7 @@ import { progressUnder, remainingWorkOf } from "./remaining-work.js";
 import { admittedRepeatSentences } from "./repeat-words.js";
 import type { Review, ReviewSection, ReviewStep } from "./review.js";
 import { describeSteps, sectionOf } from "./steps.js";
+import { sayTotalsOnce } from "./totals-once.js";
 import { caution, danger, warningsOf } from "./warnings.js";
 import { factsOf, literal } from "./words.js";
 import { totalsOf, worstCase } from "./worst-case.js";
@@ -334,17 +336,21 @@ export function planReview(state: PlanState, type: Review["type"], given: Review
         "A model wrote this plan, and your own request is not on record. Check its values against what you asked for.",
       ),
     );
-  return {
+  return sayTotalsOnce({
     title: `Plan ${state.id}`,
     goal: document.goal,
     ...beside,
     ...matter,
-    headline: [...matter.headline, ...(beside?.headline ?? [])],
+    headline: [
+      ...matter.headline,
+      ...(type === "none" ? [] : outlierSentences(context, steps)),
+      ...(beside?.headline ?? []),
+    ],
     warnings,
     changes,
     calls: beside?.calls ?? calls,
     sections,
     ...(context.preview && { preview: previewOf(context, context.preview) }),
     facts: planFacts(context, type === "plan" || type === "none"),
-  };
+  });
 }

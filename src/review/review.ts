@@ -48,6 +48,10 @@ export interface ReviewArgument {
   name: string;
   /** The value that will be sent, when it is known. Never cut. */
   value?: Json;
+  /** For money: the decimals to write `value` with, at least. */
+  decimals?: number;
+  /** In place of `value`: the text that will be sent, with a ‹blank› for each part that is not known yet. */
+  template?: string;
   /** The words that follow the value, or stand in its place: bounds, source, `default`. May be empty. */
   text: string;
   flags: ReviewFlag[];
@@ -72,17 +76,20 @@ export interface ReviewRow {
 export interface ReviewBatch {
   /** The arguments that differ from row to row. */
   columns: string[];
+  /** The columns that hold amounts, each with the decimals to write its numbers with, at least. */
+  amounts: Record<string, number>;
   counts: Record<ReviewRow["status"] | "rows", number>;
   /** How many of the rows that are out of bounds fit the step, and are kept out only by what earlier rows use of a limit. */
   overLimit: number;
-  /** Counts and exact totals, as sentences. */
+  /** Counts, and the exact totals that the headline does not give, as sentences. */
   summary: string[];
   /** The first rows. `reviewRows` pages through all of them. */
   rows: ReviewRow[];
   /** The first rows that are out of bounds already. */
   outside: ReviewRow[];
-  /** Rows that fit the plan, and are unlike the others. */
+  /** The first rows that fit the plan and are unlike the others, and how many there are. */
   outliers: ReviewRow[];
+  outlierCount: number;
 }
 
 export interface ReviewRows {

@@ -22,7 +22,7 @@ export interface RowQuery {
   offset?: number | undefined;
   /** Default 100. */
   limit?: number | undefined;
-  /** Keeps the rows with a value that holds this text, in any letter case. */
+  /** Keeps the rows with a value that holds this text, in any letter case, or that is this number. */
   search?: string | undefined;
   status?: ReviewRow["status"] | undefined;
 }
@@ -60,7 +60,7 @@ function columnsOf(work: RemainingWork, step: CallStep): Column[] {
     if (varying.some(([, source]) => source === constraint.from))
       return [[name, ({ args }) => valueAt(args, path)]];
     return varying.length > 0
-      ? [[`${name} (bounds)`, (row) => boundWords(knownBounds(constraint, bindingsOf(row)))]]
+      ? [[`${name} (bounds)`, (row) => boundWords(knownBounds(constraint, bindingsOf(row)), name)]]
       : [];
   });
   return columns.length > 0 ? columns : [["item", (row) => bindingsOf(row).item]];
@@ -168,8 +168,9 @@ export function reviewRowsOf(
   const step = batchStep(work, state.id, wanted);
   const { columns, show } = tableOf(work, step);
   const needle = search.trim().toLowerCase();
+  const number = /^-?\d+(,\d{3})*(\.\d+)?$/.test(needle) ? Number(needle.replaceAll(",", "")) : NaN;
   const holdsNeedle = ({ values }: ReviewRow): boolean =>
-    Object.values(values).some((value) => textOf(value).toLowerCase().includes(needle));
+    Object.values(values).some((value) => value === number || textOf(value).toLowerCase().includes(needle));
   const isFiltered = needle !== "" || status !== undefined;
 
   const rows: ReviewRow[] = [];

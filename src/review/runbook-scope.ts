@@ -5,6 +5,7 @@ import type { RunbookTerms } from "../state/runbook-terms.js";
 import { count, figure, listed } from "../util/words.js";
 import type { CallView } from "./arguments.js";
 import { boundWords, leavesAll } from "./bounds.js";
+import { amountText } from "./money.js";
 import type { ReviewFact, ReviewWarning } from "./review.js";
 import { expressionWords, quoteExpression } from "./sources.js";
 import { factsOf, plainName, readWords } from "./words.js";
@@ -50,7 +51,9 @@ export function runbookConditions({ step, phase, group }: PlacedStep): ReviewFac
   const holders = group ? [group.step, step] : [step];
   const limits = [
     `${count(calls, "call")} at most${forEach ? `, for the elements of ${expressionWords(forEach)}` : ""}`,
-    ...Object.entries(sum).map(([name, most]) => `${plainName(name)} adds up to ${figure(most)} at most`),
+    ...Object.entries(sum).map(
+      ([name, most]) => `${plainName(name)} adds up to ${amountText(name, most)} at most`,
+    ),
     distinct && `no two calls with the same ${listed(distinct.map(plainName))}`,
     repeat && "the identical call may be made again",
   ];
@@ -73,7 +76,7 @@ export function termsFacts(terms: RunbookTerms, now: number): ReviewFact[] {
   return factsOf([
     ...Object.entries(terms.params).map(([name, bound]): [string, string] => [
       "Parameter",
-      `${plainName(name)}: ${boundWords(bound)}`,
+      `${plainName(name)}: ${boundWords(bound, name)}`,
     ]),
     [
       "Runs",

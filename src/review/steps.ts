@@ -12,6 +12,7 @@ import { count, figure, listed } from "../util/words.js";
 import { argumentsOf, fileArgument, type CallView } from "./arguments.js";
 import { batchOf, type BatchFigures } from "./batch.js";
 import type { PlanContext } from "./context.js";
+import { amountText } from "./money.js";
 import type { RemainingWork } from "./remaining-work.js";
 import type { ReviewArgument, ReviewFact, ReviewSection, ReviewStep, ReviewSum } from "./review.js";
 import { expressionWords, quoteExpression, sourceWords, suppliers } from "./sources.js";
@@ -41,7 +42,8 @@ export function callConditions(
   const { sum = {}, distinct, repeat } = limits;
   const rules = [
     ...Object.entries(sum).map(
-      ([name, most]) => `${plainName(name)} adds up to ${figure(new Exact(most).toFixed())} at most`,
+      ([name, most]) =>
+        `${plainName(name)} adds up to ${amountText(name, new Exact(most).toFixed())} at most`,
     ),
     distinct && `no two calls with the same ${listed(distinct.map(plainName))}`,
     repeat && "the identical call may be made again",

@@ -1,7 +1,12 @@
 import { getOrCreate } from "../util/maps.js";
-import { figure } from "../util/words.js";
+import { amountText } from "./money.js";
 import type { ReviewSum } from "./review.js";
 import { plainName } from "./words.js";
+
+/** A sum that has a bound, such as `12.50 EUR`. */
+export function sumText({ argument, most, unit }: ReviewSum): string {
+  return [amountText(argument, most!), unit].filter(Boolean).join(" ");
+}
 
 /** One sentence for each argument, such as `amount adds up to 400 EUR at most.` */
 export function sumSentences(sums: readonly ReviewSum[], ending = " at most", verb = "adds up to"): string[] {
@@ -14,6 +19,6 @@ export function sumSentences(sums: readonly ReviewSum[], ending = " at most", ve
   return Array.from(groups, ([subject, parts]) =>
     parts.some(({ most }) => most === undefined)
       ? `The total of ${subject} is UNBOUNDED.`
-      : `${subject} ${verb} ${parts.map(({ most, unit }) => `${figure(most!)} ${unit ?? ""}`.trim()).join(" plus ")}${ending}.`,
+      : `${subject} ${verb} ${parts.map(sumText).join(" plus ")}${ending}.`,
   );
 }

@@ -37,7 +37,9 @@ export function warningsOf(
   const overLimit = steps.reduce((sum, { batch }) => sum + (batch?.overLimit ?? 0), 0);
   const outside = steps.reduce((sum, { batch }) => sum + (batch?.counts.outside ?? 0), 0) - overLimit;
   const disguised = all
-    .filter(({ value, text }) => [text, ...stringsIn(value)].some((each) => MIXED_ALPHABETS.test(each)))
+    .filter(({ value, template = "", text }) =>
+      [text, template, ...stringsIn(value)].some((each) => MIXED_ALPHABETS.test(each)),
+    )
     .map(({ place }) => place);
   const [unbounded, chosen, free] = [
     flagged("UNBOUNDED"),

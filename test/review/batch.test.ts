@@ -28,13 +28,14 @@ test("a batch gives counts, exact totals, outliers and the rows that are out of 
   const { review, batch } = await reviewRows(rows);
   expect(review.headline).toEqual([
     "At most 999 calls that CANNOT BE UNDONE.",
-    "amount adds up to 144.8 EUR at most.",
+    "amount adds up to 144.80 EUR at most.",
+    "Row 701 of refund stands out: amount is 45, and the median is 0.10.",
   ]);
   expect(batch.counts).toEqual({ rows: 1000, due: 999, outside: 1, sent: 0, skipped: 0 });
   expect(batch.outside).toEqual([
     { row: 601, status: "outside", values: { orderId: "A-600", amount: 240 }, text: "amount 240 is over 50" },
   ]);
-  expect(batch.outliers).toMatchObject([{ row: 701, text: "amount is 45, and the median is 0.1" }]);
+  expect(batch.outliers).toMatchObject([{ row: 701, text: "amount is 45, and the median is 0.10" }]);
   expect(warningsIn(review)).toMatch(/1 call is OUT OF BOUNDS already.*before the first write/);
   expect(textOf(review)).toMatch(/"A-600"[^]*"A-700"[^]*993 more rows/);
   expect(JSON.stringify(review).length).toBeLessThan(10_000);

@@ -32,7 +32,8 @@ test("the late-orders plan reads on one screen, totals first", async () => {
       ! notify  mail_send        for each of late.orders (20 at most)  CANNOT BE UNDONE  SEEN OUTSIDE
           to       the item's email, from orders_search, at customers.example
           subject  "Sorry your order was late"
-          body     \`'We refunded order ' + item.id\`, from orders_search, 600 characters at most, no new links
+          body     "We refunded order ‹the item's id›" (‹…› is filled in, from orders_search, 600 characters at most, no 
+                   │ new links)
         1 read-only step
     "
   `);
@@ -64,7 +65,7 @@ describe("the worst case", () => {
     [
       "fixed amounts add up exactly",
       [payment("a", { amount: 0.1 }), payment("b", { amount: 0.2 })],
-      "amount adds up to 0.3 at most.",
+      "amount adds up to 0.30 at most.",
     ],
     [
       "a bound counts once for each call",

@@ -10,12 +10,11 @@ import { columnWidth, type Span } from "../layout.js";
 import type { Page } from "./page.js";
 
 function drawArgument(page: Page, indent: number, width: number, argument: OutlineArgument): void {
-  const { label, value, text, flags, alarms, notes } = argument;
+  const { label, value, inline, text, flags, alarms, notes } = argument;
   const { cyan, red } = page.colors;
   const column = indent + width + 2;
   const lines = linesOf(value, page.width - column);
-  const inline: Span[] = value === undefined || lines ? [] : [[JSON.stringify(value), cyan]];
-  const shown = lines ? [count(lines.length, "line")] : inline;
+  const shown: Span[] = lines ? [count(lines.length, "line")] : inline === undefined ? [] : [[inline, cyan]];
   const words = text && shown.length > 0 ? ` ${text}` : text;
   page.labelled(indent, label, width, [...shown, words, ...page.flags(flags)]);
   page.numbered(indent + 2, lines ?? []);

@@ -32,9 +32,9 @@ function factItem({ label, text }: ReviewFact): Item {
   return item("fact", lineOf(["label", label], ["plain", text]));
 }
 
-function argumentItem({ label, value, text, flags, alarms, notes }: OutlineArgument): Item {
+function argumentItem({ label, value, inline, text, flags, alarms, notes }: OutlineArgument): Item {
   const lines = linesOf(value, LONGEST_INLINE);
-  const shown = lines ? plain(count(lines.length, "line")) : lineOf(["code", JSON.stringify(value), "value"]);
+  const shown = lines ? plain(count(lines.length, "line")) : lineOf(["code", inline, "value"]);
   const sources = [
     ...alarms.map((alarm) => item("alarm", lineOf(["strong", alarm]))),
     ...notes.map((note) => item("source", plain(note))),

@@ -1,5 +1,6 @@
 import type { Json } from "../../util/json.js";
 import { count, truncate } from "../../util/words.js";
+import { valueText } from "../money.js";
 import type { ReviewArgument, ReviewFact } from "../review.js";
 import type { OutlineArgument } from "./outline.js";
 
@@ -22,13 +23,16 @@ export function linesOf(value: Json | undefined, room: number): string[] | undef
     : undefined;
 }
 
-export function outlineArgument({ name, value, text, flags, marks }: ReviewArgument): OutlineArgument {
+export function outlineArgument(argument: ReviewArgument): OutlineArgument {
+  const { name, template, value = template, decimals, flags, marks } = argument;
+  const text = [template !== undefined && "‹…› is filled in", argument.text].filter(Boolean).join(", ");
   const notes = marks.filter(({ source, alarm }) => !alarm && source !== "request").map((mark) => mark.text);
   const more =
     notes.length > MOST_NOTES ? [`and ${count(notes.length - MOST_NOTES, "more value")} like these`] : [];
   return {
     label: labelOf(name),
     value,
+    inline: value === undefined ? undefined : valueText(value, decimals),
     text: text && value !== undefined ? `(${text})` : text,
     flags,
     alarms: marks.filter(({ alarm }) => alarm).map((mark) => mark.text),

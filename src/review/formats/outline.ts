@@ -8,6 +8,8 @@ import type { ReviewChange, ReviewFact, ReviewFlag, ReviewWarning } from "../rev
 export interface OutlineArgument {
   label: string;
   value: Json | undefined;
+  /** The value on one line. */
+  inline: string | undefined;
   text: string;
   flags: ReviewFlag[];
   /** Where its values came from: what must stand out, and the rest. */
