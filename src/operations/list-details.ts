@@ -1,6 +1,7 @@
 import type { Deps } from "../deps.js";
 import { scopeChanges, type ScopeChange } from "../inventory/scope-changes.js";
 import { MASKED } from "../plan/masked-text.js";
+import type { AskedAmount } from "../state/asked-amounts.js";
 import type { ShownDetails } from "../state/details.js";
 import { loadScope, loadState } from "../state/load.js";
 import type { ScopeState } from "../state/scope-state.js";
@@ -45,21 +46,26 @@ export async function fillInAllDetails(deps: Deps): Promise<void> {
   }
 }
 
-/** A parameter is hidden if a mask of one of the plan's tools names it, or an argument that it goes into. */
-export function shownParams(
+/** What a plan's row shows of its values. Each is hidden if a mask of one of the plan's tools names it, or a name that it is tied to. */
+export function shownValues(
   { maskOf, secrets }: Deps,
-  { params = [], tools = {} }: ShownDetails,
-): JsonObject {
+  { params = [], amounts = [], tools = {} }: ShownDetails,
+): { params: JsonObject; amounts: AskedAmount[] } {
   const masks = Object.keys(tools)
     .map((tool) => maskOf(tool, tools))
     .filter((mask) => !mask.isEmpty);
-  const shown = params.map(({ name, value, feeds }): [string, Json] => {
-    const isMasked = masks.some((mask) =>
-      [name, ...feeds].some((path) => mask.byPath({ [path]: null })[path] === MASKED),
-    );
-    return [name, isMasked ? MASKED : secrets.hide(masks.reduce((rest, mask) => mask.value(rest), value))];
-  });
-  return Object.fromEntries(shown);
+  const isMasked = (path: string): boolean =>
+    masks.some((mask) => mask.byPath({ [path]: null })[path] === MASKED);
+  const shown = params.map(({ name, value, feeds }): [string, Json] => [
+    name,
+    [name, ...feeds].some(isMasked)
+      ? MASKED
+      : secrets.hide(masks.reduce((rest, mask) => mask.value(rest), value)),
+  ]);
+  return {
+    params: Object.fromEntries(shown),
+    amounts: amounts.flatMap(({ tiedTo, ...amount }) => (tiedTo.some(isMasked) ? [] : amount)),
+  };
 }
 
 export interface ScopeStanding {

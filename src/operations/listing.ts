@@ -1,6 +1,7 @@
 import { awaits } from "../approvals/awaited.js";
 import { parseUser, type User } from "../approvals/user.js";
 import type { Deps } from "../deps.js";
+import type { AskedAmount } from "../state/asked-amounts.js";
 import { paramTexts, type ShownDetails } from "../state/details.js";
 import type { PlanSummary } from "../state/listing.js";
 import type { ScopeStatus, ScopeSummary } from "../state/scope-state.js";
@@ -17,7 +18,7 @@ import {
   fillInAllDetails,
   fillInDetails,
   scopeStanding,
-  shownParams,
+  shownValues,
   type ScopeStanding,
 } from "./list-details.js";
 
@@ -25,7 +26,13 @@ export type Listed = Pick<ListedStream, "id" | "tenant" | "waiting" | "createdAt
   requester: string;
   signedBy: string[];
 } & (
-    | ({ kind: "plan"; status: PlanStatus; params: JsonObject; key: string | undefined } & PlanSummary)
+    | ({
+        kind: "plan";
+        status: PlanStatus;
+        params: JsonObject;
+        amounts: AskedAmount[];
+        key: string | undefined;
+      } & PlanSummary)
     | ({ kind: "scope"; status: ScopeStatus } & ScopeSummary & ScopeStanding)
   );
 
@@ -66,7 +73,7 @@ function entryOf(deps: Deps, row: ListedStream, filter: Filter): Listed {
   if (row.kind === "scope") return entry as Listed;
   // Version 0.1.0 stored only a key's hash. A filter that finds such a row has told the key.
   const key = storedKey ?? filter.key ?? (hasTextAsKey ? filter.text : undefined);
-  return { ...entry, params: shownParams(deps, details), key: key && deps.secrets.hideIn(key) } as Listed;
+  return { ...entry, ...shownValues(deps, details), key: key && deps.secrets.hideIn(key) } as Listed;
 }
 
 /** The store searches values before they are masked. A match that a reader cannot see would give a masked value away. */

@@ -7,6 +7,7 @@ import type { Details } from "../store/stream.js";
 import { isObject, scalarsIn, textOf, type Json } from "../util/json.js";
 import { getOrCreate, memoFor } from "../util/maps.js";
 import { count } from "../util/words.js";
+import type { StoredAmount } from "./asked-amounts.js";
 import type { Covered } from "./covered.js";
 import type { Request } from "./request.js";
 import type { Grant } from "./signed-state.js";
@@ -26,6 +27,7 @@ export interface ShortParam {
 
 export interface ShownDetails {
   params?: ShortParam[];
+  amounts?: StoredAmount[];
   tools?: Record<string, Pick<ToolPin, "capability">>;
   signers?: Signatory[];
   requester?: Requester;
@@ -83,7 +85,11 @@ function signatoryIn({ statement: { approver, publicKey, as } }: Signature): Sig
   return { approver, publicKey, as };
 }
 
-export function detailsOf(state: Detailed, titles: string[], params: ShortParam[] = []): Details {
+export function detailsOf(
+  state: Detailed,
+  titles: string[],
+  { params = [], amounts }: Pick<ShownDetails, "params" | "amounts"> = {},
+): Details {
   const { id, resolved, grants, signatures, requester, request } = state;
   // Whoever signed a plan that was replaced before its first write has allowed nothing.
   const current = [
@@ -103,6 +109,7 @@ export function detailsOf(state: Detailed, titles: string[], params: ShortParam[
   return {
     shown: {
       params,
+      amounts,
       tools: Object.fromEntries(tools),
       signers,
       requester,

@@ -1,6 +1,7 @@
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import type { Spend } from "../policy/budget.js";
 import type { Details, Listing } from "../store/stream.js";
+import { askedAmounts } from "./asked-amounts.js";
 import type { CallCounts } from "./call-table.js";
 import { detailsOf, shortParams, type Detailed } from "./details.js";
 import type { EventOf } from "./events.js";
@@ -63,6 +64,7 @@ export function listingOf(plan: ListedPlan, now: number): Listing & { summary: P
   const expiresAt = expires ? plan.expiresAt : undefined;
   const standing = { approvedBy: approval?.by, request: request?.type, calls: calls.counts, spend };
   const summary = { goal, agent: resolved.agent.name, revision, ...standing };
-  const details = (): Details => detailsOf(plan, [goal], shortParams(resolved));
+  const details = (): Details =>
+    detailsOf(plan, [goal], { params: shortParams(resolved), amounts: askedAmounts(resolved) });
   return { status, waiting: request?.digest, expiresAt, dueAt, summary, details, failure: failureOf(plan) };
 }
