@@ -121,6 +121,7 @@ export function decisionPanel(review: Review, plan: Outcome | undefined, needsPa
       html`<section class="card decision stack" tabindex="-1" data-stop>
         <h2>${digest ? "Your decision" : "Actions"}</h2>
         ${digest && [stale, answers(review, needsPassphrase && PASSPHRASE)]} ${more}
+        <button type="button" data-sheet aria-expanded="false">More</button>
       </section>`
     }
     <section class="card details stack">
