@@ -4,11 +4,10 @@ import {
   InfrastructureError,
   InputError,
   parseSource,
-  RefusedError,
   type Orchestrator,
   type SignOptions,
 } from "../internal.js";
-import { tighten } from "./bounds.js";
+import { tighten } from "./tighten.js";
 
 /** Long enough for a refusal to come back, and for the next page to show the run as begun. */
 const START_WAIT_MS = 300;
@@ -66,17 +65,7 @@ export function actionsOf(
       });
     },
     edit: (id, { document, digest }) => orchestrator.edit(id, document, { digest }),
-    async tighten(id, fields) {
-      const document = await orchestrator.document(id);
-      // A form for an earlier revision names other bounds, which would give a misleading error.
-      if ((await orchestrator.show(id)).request?.digest !== fields.digest)
-        throw new RefusedError(
-          "digest",
-          `Plan ${id} has changed since this form was opened. Review it again.`,
-        );
-      tighten(document, fields);
-      return orchestrator.edit(id, document, { digest: fields.digest });
-    },
+    tighten: (id, fields) => tighten(orchestrator, id, fields),
     // Answers once the run has ended or is under way. An error that comes later is kept for the plan's page.
     async run(id) {
       runProblems.delete(id);

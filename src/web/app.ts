@@ -8,9 +8,11 @@ import { actionsOf, fieldsOf } from "./actions.js";
 import { loadAssets } from "./assets.js";
 import { html } from "./html.js";
 import { dashboardPage } from "./pages/dashboard.js";
-import { editPage } from "./pages/edit.js";
+import { editPage, editUpdate } from "./pages/edit.js";
+import { listQueryOf } from "./pages/filters.js";
 import { documentOf, problemPage, type Page, type Update } from "./pages/layout.js";
 import { listContent, listPage, LISTS, waitingCount } from "./pages/lists.js";
+import { resultsPage, resultsQueryOf, resultsUpdate } from "./pages/results.js";
 import { reviewPage, reviewUpdate } from "./pages/review.js";
 import { reviewPath } from "./pages/words.js";
 
@@ -62,9 +64,11 @@ export function createApp(orchestrator: Orchestrator, signedInOnly: MiddlewareHa
 
   app.use(signedInOnly);
   for (const list of LISTS) {
-    app.get(list.path, (context) => show(context, listPage(orchestrator, list, context.req.query("before"))));
+    app.get(list.path, (context) =>
+      show(context, listPage(orchestrator, list, listQueryOf(context.req.query()))),
+    );
     app.get(`/live/${list.name}`, async (context) => {
-      const content = await listContent(orchestrator, list, context.req.query("before"));
+      const content = await listContent(orchestrator, list, listQueryOf(context.req.query()));
       return update(context, { version: "", regions: { list: content } });
     });
   }
@@ -74,6 +78,23 @@ export function createApp(orchestrator: Orchestrator, signedInOnly: MiddlewareHa
     return show(context, reviewPage(orchestrator, id, context.req.query("view"), runProblems.get(id)));
   });
   app.get("/review/:id/edit", (context) => show(context, editPage(orchestrator, context.req.param("id"))));
+  app.get("/live/review/:id/edit", async (context) =>
+    update(context, await editUpdate(orchestrator, context.req.param("id"))),
+  );
+  app.get("/review/:id/results", (context) =>
+    show(context, resultsPage(orchestrator, context.req.param("id"), resultsQueryOf(context.req.query()))),
+  );
+  app.get("/live/review/:id/results", async (context) =>
+    update(context, await resultsUpdate(orchestrator, context.req.param("id"))),
+  );
+  app.get("/review/:id/results.csv", async (context) => {
+    const [id, query] = [context.req.param("id"), resultsQueryOf(context.req.query())];
+    const name = encodeURIComponent([id, query.step, query.status ?? "results"].filter(Boolean).join("-"));
+    return context.body(await orchestrator.exportResults(id, query), 200, {
+      "content-type": "text/csv; charset=utf-8",
+      "content-disposition": `attachment; filename="${name}.csv"`,
+    });
+  });
   app.get("/live/review/:id", async (context) => {
     const id = context.req.param("id");
     return update(context, await reviewUpdate(orchestrator, id, runProblems.get(id)));

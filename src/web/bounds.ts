@@ -1,8 +1,9 @@
 import {
-  InputError,
+  valueAt,
   walkSteps,
   type Constraint,
   type Json,
+  type JsonObject,
   type PlanDocument,
   type Step,
 } from "../internal.js";
@@ -10,13 +11,18 @@ import {
 /** A longer list is easier to change in the document. */
 const MOST_CHOICES = 30;
 
-/** A literal bound of a plan, with the means to change it in the document that it came from. */
-export type Bound = { step: string; argument?: string; words: string; field: string } & (
-  | { kind: "most" | "least"; value: number; set(value: number): void }
-  | { kind: "list"; value: Json[]; set(value: Json[]): void }
-);
+/** Where a bound may stand. `path` leads to it from its step. */
+interface Place {
+  argument?: string;
+  words: string;
+  path: string[];
+}
 
-type Found = Pick<Bound, "argument" | "words"> & { holder: object; key: string; isLower?: boolean };
+/** A literal bound of a plan. `field` is its name in the form for this revision. */
+export type Bound = Place & { step: string; field: string } & (
+    | { kind: "most" | "least"; value: number }
+    | { kind: "list"; value: Json[] }
+  );
 
 const CONSTRAINT_WORDS = {
   min: "at least",
@@ -29,53 +35,36 @@ const CONSTRAINT_WORDS = {
   links: "may link to",
 };
 
-function* inConstraint(argument: string, holder: Constraint, prefix = ""): Generator<Found> {
+function* inConstraint(
+  argument: string,
+  { each }: Constraint,
+  path: string[],
+  prefix = "",
+): Generator<Place> {
   for (const [key, words] of Object.entries(CONSTRAINT_WORDS))
-    yield { argument, words: prefix + words, holder, key, isLower: key === "min" };
-  if (holder.each) yield* inConstraint(argument, holder.each, "each: ");
+    yield { argument, words: prefix + words, path: [...path, key] };
+  if (each) yield* inConstraint(argument, each, [...path, "each"], "each: ");
 }
 
-function* inStep({ envelope = {}, limits = {} }: Step): Generator<Found> {
-  for (const [argument, constraint] of Object.entries(envelope)) yield* inConstraint(argument, constraint);
-  for (const key of Object.keys(limits.sum ?? {}))
-    yield { argument: key, words: "in total at most", holder: limits.sum!, key };
-  yield { words: "calls at most", holder: limits, key: "calls" };
+function* inStep({ envelope = {}, limits = {} }: Step): Generator<Place> {
+  for (const [argument, constraint] of Object.entries(envelope))
+    yield* inConstraint(argument, constraint, ["envelope", argument]);
+  for (const argument of Object.keys(limits.sum ?? {}))
+    yield { argument, words: "in total at most", path: ["limits", "sum", argument] };
+  yield { words: "calls at most", path: ["limits", "calls"] };
 }
 
 export function boundsOf(document: PlanDocument): Bound[] {
   const bounds: Bound[] = [];
   for (const { step } of walkSteps(document)) {
-    for (const { holder, key, isLower, ...names } of inStep(step)) {
-      const value: unknown = Reflect.get(holder, key);
-      const set = (next: Json): void => void Reflect.set(holder, key, next);
-      const common = { step: step.id, ...names, field: `bound-${bounds.length}`, set };
+    for (const place of inStep(step)) {
+      const value = valueAt(step as unknown as JsonObject, place.path);
+      const common = { ...place, step: step.id, field: `bound-${bounds.length}` };
+      const isLower = place.path[0] === "envelope" && place.path.at(-1) === "min";
       if (typeof value === "number") bounds.push({ ...common, kind: isLower ? "least" : "most", value });
       else if (Array.isArray(value) && value.length > 1 && value.length <= MOST_CHOICES)
-        bounds.push({ ...common, kind: "list", value: value as Json[] });
+        bounds.push({ ...common, kind: "list", value });
     }
   }
   return bounds;
-}
-
-/** Applies the tighten form's fields to the document. Throws InputError unless they narrow it, and only that. */
-export function tighten(document: PlanDocument, fields: Readonly<Record<string, unknown>>): void {
-  let isChanged = false;
-  for (const bound of boundsOf(document)) {
-    if (bound.kind === "list") {
-      const kept = bound.value.filter((_, index) => fields[`${bound.field}-${index}`] !== undefined);
-      isChanged ||= kept.length < bound.value.length;
-      bound.set(kept);
-      continue;
-    }
-    const typed = fields[bound.field];
-    const given = typeof typed === "string" && typed.trim() !== "" ? Number(typed) : NaN;
-    if (!Number.isFinite(given) || (bound.kind === "most" ? given > bound.value : given < bound.value)) {
-      const message = `must be a number that is ${bound.value} or ${bound.kind === "most" ? "less" : "more"}, not ${JSON.stringify(typed ?? "")}`;
-      const field = [bound.argument, bound.words].filter(Boolean).join(" ");
-      throw new InputError("That does not tighten the plan", [{ step: bound.step, field, message }]);
-    }
-    isChanged ||= given !== bound.value;
-    bound.set(given);
-  }
-  if (!isChanged) throw new InputError("No bound was changed.");
 }

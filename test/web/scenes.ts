@@ -51,6 +51,9 @@ export async function stageScenes(orchestrator) {
   await orchestrator.undo(undo.split("/")[2]);
   const halt = await run(creditPlan());
   const plan = await submit(creditPlan());
+  const manyCalls = await run(
+    ...batchPlan(20, Object.fromEntries([1, 3, 5, 7, 9, 11, 13].map((row) => [row, 100 + row]))),
+  );
   return {
     plan,
     halt,
@@ -62,9 +65,8 @@ export async function stageScenes(orchestrator) {
     approved: `/review/${await approved(orchestrator, refundPlan())}`,
     completed: await run({ goal: "Tag a late order", steps: [tag] }),
     unknown: await run(refundPlan(13)),
-    manyCalls: await run(
-      ...batchPlan(20, Object.fromEntries([1, 3, 5, 7, 9, 11, 13].map((row) => [row, 100 + row]))),
-    ),
+    manyCalls,
+    results: `${manyCalls}/results`,
     denied: await submit({
       goal: "Erase",
       steps: [{ id: "erase", tool: "customer_delete", args: { id: "7" } }],
@@ -79,6 +81,7 @@ export async function stageScenes(orchestrator) {
     scope: `/review/${(await orchestrator.requestScope(refundScope)).id}`,
     inbox: "/",
     plans: "/plans",
+    found: "/plans?q=refund&tool=payments_refund",
     scopes: "/scopes",
     dashboard: "/dashboard",
     missing: "/review/nothing",

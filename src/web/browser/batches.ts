@@ -1,3 +1,5 @@
+import { matcherOf } from "./search.js";
+
 const number = new Intl.NumberFormat("en");
 
 /** Every row of a batch comes with the page, most of them in a template, which costs no layout. */
@@ -24,10 +26,9 @@ function page(batch: HTMLElement): void {
     next!.ariaDisabled = String(end === found.length);
   };
   search.addEventListener("input", () => {
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const matches = matcherOf(search.value);
     texts ??= rows.map((row) => Array.from(row.cells, (cell) => cell.textContent.toLowerCase()).join(" "));
-    found =
-      words.length === 0 ? rows : rows.filter((_, at) => words.every((word) => texts![at]!.includes(word)));
+    found = search.value.trim() === "" ? rows : rows.filter((_, at) => matches(texts![at]!));
     show(0);
   });
   previous!.addEventListener("click", () => show(first - size));

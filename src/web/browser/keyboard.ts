@@ -4,7 +4,8 @@ const MOVES: Record<string, number> = { j: 1, k: -1 };
 export function handleKeys(): void {
   document.addEventListener("keydown", (event) => {
     const target = event.target as HTMLElement;
-    if (event.ctrlKey || event.metaKey || event.altKey || target.closest("input, textarea, dialog")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || target.closest("input, select, textarea, dialog"))
+      return;
     const move = MOVES[event.key];
     if (move) {
       const stops = [...document.querySelectorAll<HTMLElement>("[data-stop]")];

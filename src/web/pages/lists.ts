@@ -1,19 +1,11 @@
-import { count, type Listed, type Orchestrator } from "../../internal.js";
+import { InputError, type Listed, type Orchestrator } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
+import { entryLink } from "./entry.js";
+import { addressOf, filterForm, filterOf, isFiltered, type ListQuery } from "./filters.js";
 import { block, itemList, type Page } from "./layout.js";
-import { badge, reviewPath, timeFromNow } from "./words.js";
 
 const PAGE_SIZE = 50;
 const RECENT = 8;
-
-const ASKS = {
-  plan: badge("new plan", "accent"),
-  scope: badge("new scope", "accent"),
-  amendment: badge("halted", "caution"),
-  outcome: badge("failed or in doubt", "danger"),
-  undo: badge("undo", "caution"),
-  cleanup: badge("clean-up owed", "danger"),
-};
 
 const WHEN_EMPTY = {
   inbox: "Plans, halts and scopes appear here as soon as they need a person.",
@@ -21,29 +13,16 @@ const WHEN_EMPTY = {
   scopes: "A scope is a standing approval for routine work.",
 };
 
-function entryLink(entry: Listed): Html {
-  const { id, agent, status, waiting, createdAt, expiresAt } = entry;
-  const isPlan = entry.kind === "plan";
-  const outdated = !isPlan && entry.outdated;
-  const writes = isPlan ? entry.calls.irreversible + entry.calls.undoable : 0;
-  return html`<a id="item-${id}" href="${reviewPath(id)}" data-stop>
-    ${waiting ? ASKS[isPlan ? entry.request! : "scope"] : outdated ? badge(outdated.some(({ tool }) => !tool) ? "no longer applies" : "partly applies", "caution") : badge(status)}
-    <span class="title">${isPlan ? entry.goal : (entry.purpose ?? entry.name)}</span>
-    <span class="meta hint">
-      <code>${id}</code> <span>agent ${agent}</span> <span>${timeFromNow(createdAt)}</span>
-      ${writes > 0 && html`<span>${count(writes, "write")} made</span>`}
-    </span>
-    <span class="due hint"
-      >${expiresAt !== undefined && status !== "expired" && html`expires ${timeFromNow(expiresAt)}`}</span
-    >
-  </a>`;
-}
-
 const entryList = (entries: readonly Listed[]): Html =>
   itemList(entries.map(entryLink), "items card divided");
 
 /** `entries` holds one more than a page when there are older ones. */
-function paged(entries: readonly Listed[], path: string, emptyTitle: string, emptyText: Content): Html {
+function paged(
+  entries: readonly Listed[],
+  path: string,
+  query: ListQuery,
+  [emptyTitle, emptyText]: [string, Content],
+): Html {
   if (entries.length === 0)
     return html`<div class="empty card">
       <h2>${emptyTitle}</h2>
@@ -51,7 +30,7 @@ function paged(entries: readonly Listed[], path: string, emptyTitle: string, emp
     </div>`;
   const last = entries.length > PAGE_SIZE && entries[PAGE_SIZE - 1]!;
   return html`${entryList(entries.slice(0, PAGE_SIZE))}
-  ${last && html`<p class="more"><a id="older" class="button" href="${path}?before=${encodeURIComponent(last.id)}">Older</a></p>`}`;
+  ${last && html`<p class="more"><a id="older" class="button" href="${addressOf(path, { ...query, before: last.id })}">Older</a></p>`}`;
 }
 
 /** How many requests wait, as the navigation shows it. */
@@ -64,7 +43,7 @@ async function inbox(orchestrator: Orchestrator, before: string | undefined): Pr
   const waiting = await orchestrator.list({ waiting: true, before, limit: PAGE_SIZE + 1 });
   const latest = await orchestrator.list({ limit: PAGE_SIZE });
   const recent = latest.filter((entry) => !entry.waiting).slice(0, RECENT);
-  const asking = paged(waiting, "/", "Nothing waits for you", WHEN_EMPTY.inbox);
+  const asking = paged(waiting, "/", {}, ["Nothing waits for you", WHEN_EMPTY.inbox]);
   return [asking, recent.length > 0 && block("Recent", entryList(recent))];
 }
 
@@ -76,29 +55,42 @@ export const LISTS = [
 
 type List = (typeof LISTS)[number];
 
+const KINDS = { plans: "plan", scopes: "scope" } as const;
+
 export async function listContent(
   orchestrator: Orchestrator,
   { name, path }: List,
-  before?: string,
+  query: ListQuery,
 ): Promise<Content> {
-  if (name === "inbox") return inbox(orchestrator, before);
-  const kind = name === "plans" ? "plan" : "scope";
-  const entries = await orchestrator.list({ kind, before, limit: PAGE_SIZE + 1 });
-  return paged(entries, path, `No ${name}`, WHEN_EMPTY[name]);
+  if (name === "inbox") return inbox(orchestrator, query.before);
+  const kind = KINDS[name];
+  try {
+    const entries = await orchestrator.list({ ...filterOf(query), kind, limit: PAGE_SIZE + 1 });
+    return isFiltered(query)
+      ? paged(entries, path, query, [
+          `No ${kind} matches`,
+          "Names of tools, people and tenants must be given in full.",
+        ])
+      : paged(entries, path, query, [`No ${name}`, WHEN_EMPTY[name]]);
+  } catch (error) {
+    // A mistyped filter is shown under the form, where it can be put right.
+    if (!(error instanceof InputError)) throw error;
+    return html`<p class="note danger lines">${error.message}</p>`;
+  }
 }
 
-export async function listPage(orchestrator: Orchestrator, list: List, before?: string): Promise<Page> {
+export async function listPage(orchestrator: Orchestrator, list: List, query: ListQuery): Promise<Page> {
   const { name, path, title, lead } = list;
-  const query = before === undefined ? "" : `?before=${encodeURIComponent(before)}`;
   return {
     title,
     section: path,
-    live: { address: `/live/${name}${query}`, version: "" },
+    live: { address: addressOf(`/live/${name}`, query), version: "" },
     body: html`<header class="heading">
         <h1>${title}</h1>
         <p class="soft">${lead}</p>
       </header>
-      <div id="list">${await listContent(orchestrator, list, before)}</div>
+      ${name !== "inbox" && filterForm(path, KINDS[name], query)}
+      <div id="list">${await listContent(orchestrator, list, query)}</div>
       <p class="keys hint"><kbd>j</kbd> <kbd>k</kbd> move <kbd>Enter</kbd> open <kbd>i</kbd> inbox</p>`,
   };
 }

@@ -1,6 +1,5 @@
 import {
   count,
-  figure,
   increment,
   type ReviewArgument,
   type ReviewBatch,
@@ -11,6 +10,7 @@ import {
 } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { block } from "./layout.js";
+import { rowTable } from "./rows.js";
 import { table, tableRow } from "./table.js";
 import { argument, argumentList, factList, flags, quotation } from "./values.js";
 import { badge } from "./words.js";
@@ -18,9 +18,6 @@ import { badge } from "./words.js";
 /** With more steps than this, a table is shown instead of cards. */
 export const MOST_CARDS = 30;
 const STEPS_A_PAGE = 200;
-const ROWS_A_PAGE = 50;
-/** A page with more would take a browser many seconds. */
-const MOST_ROWS = 50_000;
 
 const ROW_STATES: Record<ReviewRow["status"], Content> = {
   due: "",
@@ -29,39 +26,34 @@ const ROW_STATES: Record<ReviewRow["status"], Content> = {
   skipped: badge("left out"),
 };
 
-function rowTable(label: string, columns: readonly string[], rows: readonly ReviewRow[]): Html {
-  const hasNotes = rows.some(({ status, text }) => status !== "due" || text !== undefined);
-  const rowOf = ({ row, values, status, text }: ReviewRow): Html => {
-    const cells = columns.map(
-      (name) => html`<td class="data">${Object.hasOwn(values, name) && JSON.stringify(values[name])}</td>`,
-    );
-    return html`<tr>
-      <th scope="row">${figure(row)}</th>
-      ${cells}${hasNotes && html`<td>${ROW_STATES[status]} ${text}</td>`}
-    </tr>`;
-  };
-  const head = ["Row", ...columns, ...(hasNotes ? ["Note"] : [])];
-  const shown = table(label, head, rows.slice(0, MOST_ROWS).map(rowOf), ROWS_A_PAGE);
-  const cut =
-    rows.length > MOST_ROWS &&
-    html`<p class="note caution">
-      This table and its search hold the first ${figure(MOST_ROWS)} of ${figure(rows.length)} rows. The totals
-      cover all of them, and <code>asplanned show --all</code> lists them.
-    </p>`;
-  return html`${cut}${shown}`;
+function reviewRows(label: string, { columns, amounts }: ReviewBatch, rows: readonly ReviewRow[]): Html {
+  return rowTable(rows, {
+    label,
+    columns,
+    amounts,
+    noteTitle: rows.some(({ status, text }) => status !== "due" || text !== undefined) && "Note",
+    rowOf: ({ row, values, status, text }) => ({
+      row,
+      values,
+      note: [ROW_STATES[status], text && ` ${text}`],
+    }),
+    rest: html`The totals cover all of them, and <code>asplanned show --all</code> lists them.`,
+  });
 }
 
-function batchOf(id: string, { columns, summary, rows, outside, outliers }: ReviewBatch): Html {
-  const notable = [...outside, ...outliers];
+function batchOf(id: string, batch: ReviewBatch): Html {
+  const { summary, rows, outside, outliers } = batch;
+  // An outlier will be sent, so it matters more than a row that is held back anyway.
+  const notable = [...outliers, ...outside];
   return html`<div class="batch stack">
     <div>${summary.map((sentence) => html`<p>${sentence}</p>`)}</div>
     ${
       notable.length > 0 &&
       html`<h4>Look at these first</h4>
-        ${rowTable(`notable rows of ${id}`, columns, notable)}
+        ${reviewRows(`notable rows of ${id}`, batch, notable)}
         <h4>All rows</h4>`
     }
-    ${rows.length > 0 && rowTable(`rows of ${id}`, columns, rows)}
+    ${rows.length > 0 && reviewRows(`rows of ${id}`, batch, rows)}
   </div>`;
 }
 

@@ -1,31 +1,26 @@
-import { count, figure, type Outcome, type Review } from "../../internal.js";
+import { count, figure, sumText, type Outcome, type Review } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
-import { itemList, tiles, type Tile } from "./layout.js";
+import { itemList } from "./layout.js";
 import { factList } from "./values.js";
 
-const MOST_SUMS = 3;
 const MOST_REASONS = 3;
 
-const upTo = (amount: string): Html => html`<small class="hint">up to</small> ${amount}`;
-
-function totalTiles({ irreversible, seenOutside, undoable, sums }: Review["totals"]): Content {
-  const calls = (number: number, what: string, tone?: Tile["tone"]): Tile[] =>
-    number > 0
-      ? [{ value: upTo(figure(number)), label: `${number === 1 ? "call" : "calls"} ${what}`, tone }]
-      : [];
-  const amounts = sums.map(({ tool, argument, unit, most }): Tile => ({
-    value: most === undefined ? "No limit" : upTo(`${figure(most)}${unit === undefined ? "" : ` ${unit}`}`),
-    label: html`<code>${argument}</code> of <code>${tool}</code>`,
-    tone: most === undefined ? "danger" : undefined,
-  }));
-  const all = [
-    ...calls(irreversible, "that cannot be undone", "danger"),
-    ...calls(seenOutside, "seen outside", "danger"),
-    // Showing only some of the sums would mislead, so with too many there are no tiles. The headline lists them all.
-    ...(amounts.length <= MOST_SUMS ? amounts : []),
-    ...calls(undoable, "that can be undone"),
-  ];
-  return all.length > 0 && tiles(all);
+/** A sentence of the headline, with the figures of the worst case set large. */
+function withFigures(sentence: string, { irreversible, undoable, sums }: Review["totals"]): Content {
+  // Only the review's own words may stand out, and an author's or a tool's are in quotes.
+  if (sentence.includes('"') || !/at most/i.test(sentence)) return sentence;
+  const figures = new Set([
+    count(irreversible, "call"),
+    count(undoable, "change"),
+    ...sums.filter(({ most }) => most !== undefined).map(sumText),
+  ]);
+  return sentence
+    .split(/(?<= )(\d[\d,.]*(?: calls?| changes?| [A-Z]{3})?)(?= )|(CANNOT BE UNDONE|SEEN OUTSIDE)/)
+    .map((part: string | undefined, index) => {
+      if (part === undefined || index % 3 === 0) return part;
+      if (index % 3 === 2) return html`<strong class="danger">${part}</strong>`;
+      return figures.has(part) ? html`<strong class="figure">${part}</strong>` : part;
+    });
 }
 
 function progressBar({ totals }: Review, { calls }: Outcome): Html {
@@ -53,9 +48,12 @@ function reasonNote(reasons: readonly string[]): Content {
 /** Totals and the worst case, then whatever must not be missed. */
 export function summary(review: Review, plan: Outcome | undefined): Html {
   const { type, status, totals, headline, warnings, reasons, progress } = review;
+  const sentences =
+    type === "plan" || type === "scope"
+      ? headline.map((sentence) => withFigures(sentence, totals))
+      : headline;
   return html`<div class="card summary stack">
-      ${(type === "plan" || type === "scope") && totalTiles(totals)}
-      <div class="headline">${headline.map((sentence) => html`<p>${sentence}</p>`)}</div>
+      <div class="headline">${sentences.map((sentence) => html`<p>${sentence}</p>`)}</div>
       ${status === "running" && progressBar(review, plan!)} ${factList(progress, "pairs conditions")}
     </div>
     ${warnings.map(({ level, text }) => html`<p class="note ${level}">${text}</p>`)} ${reasonNote(reasons)}`;

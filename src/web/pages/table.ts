@@ -8,7 +8,7 @@ export function tableRow(head: Content, ...cells: Content[]): Html {
   </tr>`;
 }
 
-export function plainTable(look: string, columns: readonly string[], rows: readonly Html[]): Html {
+export function plainTable(look: string, columns: readonly Content[], rows: readonly Html[]): Html {
   return html`<table class="${look}">
     <thead>
       <tr>
@@ -24,7 +24,7 @@ export function plainTable(look: string, columns: readonly string[], rows: reado
 /** A table that can be searched once it is longer than a page. `label` names it for a screen reader. */
 export function table(
   label: string,
-  columns: readonly string[],
+  columns: readonly Content[],
   rows: readonly Html[],
   pageSize: number,
 ): Html {

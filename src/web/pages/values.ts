@@ -1,4 +1,10 @@
-import type { Json, ReviewArgument, ReviewChange, ReviewFlag } from "../../internal.js";
+import {
+  valueText,
+  type Json,
+  type ReviewArgument,
+  type ReviewChange,
+  type ReviewFlag,
+} from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { plainTable, tableRow } from "./table.js";
 
@@ -17,21 +23,36 @@ export function flags(all: readonly ReviewFlag[]): Content {
 }
 
 /** A whole value, never cut. Its frame and quotes keep it from being mistaken for the page's own text. */
-export function value(given: Json): Html {
+export function value(given: Json, decimals?: number): Html {
   if (typeof given === "string" && given.includes("\n"))
     return html`<code class="value tall">${given}</code>`;
-  const text = JSON.stringify(given);
+  const text = valueText(given, decimals);
   return typeof given === "object" && text.length > LONGEST_INLINE
     ? html`<code class="value tall">${JSON.stringify(given, undefined, 2)}</code>`
     : html`<code class="value">${text}</code>`;
 }
 
-export function argument({ value: given, text, flags: own, marks }: ReviewArgument): Html {
+/** Text as it will be sent, with its blanks marked. */
+function withBlanks(template: string): Html {
+  const parts = template
+    .split(/(‹[^›]*›)/)
+    .map((part, index) => (index % 2 === 1 ? html`<var>${part}</var>` : part));
+  return html`<code class="value tall">${parts}</code>`;
+}
+
+export function argument({
+  value: given,
+  decimals,
+  template,
+  text,
+  flags: own,
+  marks,
+}: ReviewArgument): Html {
   const sources = marks.map(
     ({ alarm, text }) => html`<span class="source hint ${alarm && "alarm"}">${text}</span>`,
   );
-  return html`${given !== undefined && value(given)}
-    <span class="${given !== undefined && "soft"}">${text}</span>${flags(own)}${sources}`;
+  const shown = given === undefined ? template !== undefined && withBlanks(template) : value(given, decimals);
+  return html`${shown} <span class="${shown && "soft"}">${text}</span>${flags(own)}${sources}`;
 }
 
 export function argumentList(all: readonly ReviewArgument[]): Content {
