@@ -67,8 +67,11 @@ test("the review shows every call, its bounds and the worst case", async () => {
     ["fee", 4],
     ["tell", 4],
   ]);
+  expect(credit.arguments.find(({ name }) => name === "account").template).toBe(
+    "acct-‹the parameter region›",
+  );
   expect(Object.fromEntries(credit.arguments.map(({ name, text }) => [name, text]))).toEqual({
-    account: '`"acct-" + params.region`, one of "acct-north", "acct-south"',
+    account: 'one of "acct-north", "acct-south"',
     amount: "the parameter amount, 1 to 10",
     id: 'the item, from read(gives: {"ids":["a","b"]})',
   });
