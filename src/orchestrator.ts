@@ -56,6 +56,7 @@ import {
 } from "./operations/running.js";
 import { requestScope, type ScopeOptions } from "./operations/scopes.js";
 import { serversFor, type AgentServers } from "./operations/servers.js";
+import type { ReaderOptions } from "./operations/signing.js";
 import {
   edit,
   spentBefore,
@@ -69,7 +70,7 @@ import type { PlanDocument } from "./plan/document.js";
 import type { ToolContract } from "./plan/tool-contract.js";
 import { outcomeOf, scopeOutcomeOf, type Outcome, type ScopeOutcome } from "./review/outcome.js";
 import type { RowResult } from "./review/results.js";
-import type { Review, ReviewRows } from "./review/review.js";
+import type { Review, ReviewRows, ReviewSigning } from "./review/review.js";
 import type { RowQuery } from "./review/rows.js";
 import type { UndoOutcome } from "./review/undo-outcome.js";
 import type { Listener, StoredEvent } from "./state/emitter.js";
@@ -146,6 +147,14 @@ export class Orchestrator {
   /** What a person reads before deciding, with the digest to sign. */
   async review(id: string, options: ReviewOptions = {}): Promise<Review> {
     return (await import("./operations/reviewing.js")).review(this.#deps, id, options);
+  }
+
+  /** The `signing` of the review with this digest, as it stands now. It makes no read. Undefined if nothing waits. */
+  async signing(
+    id: string,
+    options: ReaderOptions & { digest?: string } = {},
+  ): Promise<ReviewSigning | undefined> {
+    return (await import("./operations/signing.js")).signing(this.#deps, id, options);
   }
 
   /** One page of a batch's rows. */

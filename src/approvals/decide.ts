@@ -155,13 +155,14 @@ export interface SignOptions extends SignerOptions {
 /** What signing needs. The store is not among it, so it can be done on another machine. */
 export type SigningDeps = Pick<Deps, "keyring" | "trust" | "approvalMs">;
 
-/** Signs an answer to the open request. */
+/** Signs an answer to the open request, with the reason for a skip. */
 export function signAnswer(
   deps: SigningDeps,
   state: AnyState,
   given: Answer,
   options: SignOptions,
   now: number,
+  reason?: string,
 ): Promise<Signature> {
   const answer = withPreview(state, given, withChoice(state, given, options));
   const { signer, signatory } = signatoryOf(deps, state, options);
@@ -171,7 +172,8 @@ export function signAnswer(
   if (state.kind === "plan") checkResult(state, answer);
   const expiresAt = state.kind === "scope" ? scopeExpiry(state.resolved.document, now)! : now + lastsMs;
   const statement = { ...state.subject(), answer, ...signatory, expiresAt };
-  return signStatement(comment === undefined ? statement : { ...statement, comment }, signer);
+  const words = { ...(comment && { comment }), ...(reason && { reason: reason.toWellFormed() }) };
+  return signStatement({ ...statement, ...words }, signer);
 }
 
 /** Each tenant has its own approval budget. */
@@ -193,20 +195,24 @@ export function enqueueIfRunnable(transaction: Transaction, deps: Deps, state: P
   if (state.isQueued && !state.request && !state.ended) enqueuePlan(transaction, deps, state);
 }
 
-/** Records a signature and, once enough people have given the same answer, carries the answer out. */
+/**
+ * Records a signature and, once enough people have given the same answer, carries the answer out. `unsignedReason` is
+ * for a signature file of version 0.1.0, whose reason stands beside the signature.
+ */
 export async function addSignature(
   deps: Deps,
   state: AnyState,
   signature: Signature,
-  { reason, readMs }: { reason?: string; readMs?: number },
+  { unsignedReason, readMs }: { unsignedReason?: string; readMs?: number },
 ): Promise<void> {
   const { statement } = signature;
   if (!isAuthentic(signature)) throw new RefusedError("signature", "The signature is not valid.");
   deps.trust.checkTrusted(statement);
   const { name, vouches } = deps.trust.signerOf(statement)!;
   // Hiding it would void the signature.
-  if (deps.secrets.appearIn(statement.comment ?? null))
-    throw new InputError("The comment holds a secret, which may not be stored. Sign again without it.");
+  for (const field of ["comment", "reason"] as const)
+    if (deps.secrets.appearIn(statement[field] ?? null))
+      throw new InputError(`The ${field} holds a secret, which may not be stored. Sign again without it.`);
   const { lastHour, perHour } = await requestRate(deps, state);
 
   await deps.journal.commit([state], (transaction) => {
@@ -242,12 +248,12 @@ export async function addSignature(
     transaction.append(signed, { type: "signed", signature, readMs, overBudget });
     if (!after.every(isMet)) return;
     const unexpected = state.kind === "plan" ? checkResult(state, answer) : undefined;
-    transaction.append(signed, {
-      type: "granted",
-      answer,
-      reason: reason && deps.secrets.hideIn(reason),
-      unexpected,
-    });
+    const reasons = [
+      ...earlier.map((each) => each.statement.reason),
+      statement.reason ?? (unsignedReason && deps.secrets.hideIn(unsignedReason)),
+    ];
+    const reason = [...new Set(reasons.filter(Boolean))].join("; ") || undefined;
+    transaction.append(signed, { type: "granted", answer, reason, unexpected });
     if (state.kind === "scope") return;
     raiseRequest(transaction, state, { divergences: [], expiresAt: now + deps.requestMs });
     enqueueIfRunnable(transaction, deps, state);

@@ -22,6 +22,13 @@ function choiceIn(
   return undefined;
 }
 
+/** The answer that signing the review with this digest gives, to any request but one about an outcome. */
+export function reviewedAnswer(state: AnyState, reviewed: string): Answer {
+  const { digest = reviewed, choice } = choiceIn(state, reviewed) ?? {};
+  if (state.request?.type !== "plan") return { action: choice === "skip" ? "skip" : "approve" };
+  return { action: "approve", preview: isPreview(state, digest) ? digest : undefined, repeats: choice };
+}
+
 export function checkDigest(state: AnyState, digest: string): void {
   const { request, kind, id } = state;
   if (digest === request?.digest || isPreview(state, digest) || choiceIn(state, digest)) return;

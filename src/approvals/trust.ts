@@ -178,6 +178,27 @@ export class Trust {
     };
   }
 
+  nameOfRequester({ publicKey, name }: Requester): string {
+    return this.approverOf(publicKey)?.name ?? name;
+  }
+
+  /** The listed people who may sign for this tenant today. An application's users are not listed. */
+  peopleFor(tenant: string | undefined): Counted[] {
+    return (this.#approvers ?? []).filter(
+      (each) =>
+        !each.vouches &&
+        this.approverOf(each.publicKey)!.retired === undefined &&
+        (each.tenant ?? tenant) === tenant,
+    );
+  }
+
+  /** Who is behind those of the signatures that count. */
+  signersOf(signatures: readonly Signature[], recordedAt?: number): Counted[] {
+    return signatures
+      .filter((signature) => isAuthentic(signature) && !this.distrustOf(signature, recordedAt))
+      .flatMap(({ statement }) => this.signerOf(statement) ?? []);
+  }
+
   /** Each requirement that applies, and who has met it so far. */
   quorumOf(
     covered: readonly Covered[],
@@ -185,10 +206,7 @@ export class Trust {
     requester: Requester,
     recordedAt?: number,
   ): QuorumStatus[] {
-    const signers = signatures
-      .filter((signature) => isAuthentic(signature) && !this.distrustOf(signature, recordedAt))
-      .flatMap(({ statement }) => this.signerOf(statement) ?? []);
-    return this.quorumAmong(covered, signers, requester);
+    return this.quorumAmong(covered, this.signersOf(signatures, recordedAt), requester);
   }
 
   /** As `quorumOf`, taking it as given that these have signed. Two keys of one person count once. */
@@ -203,7 +221,7 @@ export class Trust {
       return covered.some((call) => selector.coversTool(call) && selector.coversClass(call.reversibility));
     });
     if (rules.length === 0) return [{ approvals: 1, excludesRequester: false, signedBy: namesOf(signers) }];
-    const requesterName = this.approverOf(requester.publicKey)?.name ?? requester.name;
+    const requesterName = this.nameOfRequester(requester);
     return rules.map(({ approvals, role }) => {
       const counted = signers.filter(
         ({ name, roles, vouches }) =>

@@ -73,6 +73,8 @@ export type LogFact =
       readMs: number | undefined;
       overBudget: boolean;
       comment?: string;
+      /** For a skip. */
+      reason?: string;
     })
   | {
       type: "decided";

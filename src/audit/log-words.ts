@@ -144,7 +144,10 @@ export function describeLogEntry(entry: LogEntry): LogWords {
         entry.readMs === undefined ? "" : ` after reading for ${Math.round(entry.readMs / 1000)} s`;
       return say(
         `${personWords(entry)} signed${reading}${entry.overBudget ? ", OVER THE APPROVAL BUDGET" : ""}`,
-        labelled("comment:", entry.comment && JSON.stringify(entry.comment)),
+        [
+          ...labelled("to skip, because:", entry.reason && JSON.stringify(entry.reason)),
+          ...labelled("comment:", entry.comment && JSON.stringify(entry.comment)),
+        ],
       );
     }
     case "decided":

@@ -85,10 +85,10 @@ class LogBuilder {
       }
       case "signed": {
         const { signature, readMs, overBudget = false } = event;
-        const { publicKey, answer, comment } = signature.statement;
+        const { publicKey, answer, comment, reason } = signature.statement;
         const by = this.#nameOf(signature);
         const said = { action: answer.action, readMs, overBudget, ...(comment && { comment }) };
-        return [{ type, by, ...this.#vouchedIn(signature), publicKey, ...said }];
+        return [{ type, by, ...this.#vouchedIn(signature), publicKey, ...said, ...(reason && { reason }) }];
       }
       case "granted":
         return [this.#decision(this.state.grants[this.#grants++]!, event.reason)];

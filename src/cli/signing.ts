@@ -1,9 +1,9 @@
 import { Option, type Command } from "commander";
 import {
   commentOf,
-  count,
   digestOfChoice,
   InputError,
+  neededWords,
   RefusedError,
   visibleText,
   type Json,
@@ -130,23 +130,6 @@ export async function unsignedReply(context: Context, id: string): Promise<Reply
   return { json: outcome, text, exitCode: ExitCode.waiting };
 }
 
-async function stillNeeded(context: Context, quorum: Review["quorum"]): Promise<string[]> {
-  const { approvers = [] } = await context.config();
-  return quorum
-    .filter(({ approvals, signedBy }) => signedBy.length < approvals)
-    .map(({ approvals, role, signedBy }) => {
-      const names = approvers
-        .filter(({ retired }) => retired === undefined)
-        .filter(({ name, roles }) => !signedBy.includes(name) && (!role || roles?.includes(role)))
-        .map(({ name }) => name);
-      const wanted =
-        count(approvals - signedBy.length, "more signature") + (role ? ` with the role ${role}` : "");
-      return visibleText(
-        `Still needed: ${wanted}, from ${[...new Set(names)].join(", ")}. The requester does not count.`,
-      );
-    });
-}
-
 /** The reply after a signature, which may not be the last one that is needed. */
 export async function signedReply(
   context: Context,
@@ -158,7 +141,8 @@ export async function signedReply(
   const isOpen =
     request &&
     (request.type === "plan" || [request.digest, digestOfChoice(request.digest, "skip")].includes(digest));
-  const quorum = isOpen ? (await (await context.open()).review(outcome.id, { skip })).quorum : undefined;
-  const needed = await stillNeeded(context, quorum ?? []);
-  return { json: { ...outcome, quorum }, text: lines("Signed.", ...needed, statusText(context, outcome)) };
+  const { quorum, needed = [] } =
+    (isOpen && (await (await context.open()).review(outcome.id, { skip })).signing) || {};
+  const wanted = needed.map((each) => visibleText(`Still needed: ${neededWords(each)}.`));
+  return { json: { ...outcome, quorum }, text: lines("Signed.", ...wanted, statusText(context, outcome)) };
 }

@@ -84,8 +84,9 @@ export async function answer(
     given,
     { ...options, digest: shown?.digest ?? digest },
     now,
+    reason && deps.secrets.hideIn(reason),
   );
-  await addSignature(deps, state, signature, { reason, readMs });
+  await addSignature(deps, state, signature, { readMs });
   deps.reviewed.delete(id);
   return cleanUpIfStopped(deps, state);
 }

@@ -52,6 +52,7 @@ const requestFileSchema = z.strictObject({
 const signatureFileSchema = z.strictObject({
   format: z.literal("asplanned signature 1"),
   signature: signatureSchema,
+  /** Only in the files of version 0.1.0. */
   reason: z.string().optional(),
   readMs: z.number().min(0).optional(),
 });
@@ -187,8 +188,9 @@ export class ExportedRequest {
       answer,
       { ...withChoice(this.#state, answer, options), digest },
       this.#clock(),
+      action === "skip" ? reason : undefined,
     );
-    return { format: "asplanned signature 1", signature, reason, readMs };
+    return { format: "asplanned signature 1", signature, readMs };
   }
 }
 
@@ -211,6 +213,6 @@ export async function importSignature(deps: Deps, file: unknown): Promise<AnySta
         "The signed result holds a masked field or a secret, which may not be stored. Sign it again without.",
       );
   }
-  await addSignature(deps, state, signature, { reason, readMs });
+  await addSignature(deps, state, signature, { unsignedReason: reason, readMs });
   return cleanUpIfStopped(deps, state);
 }

@@ -1,5 +1,4 @@
 import { requestRate } from "../approvals/decide.js";
-import { checkTenant } from "../approvals/signatory.js";
 import type { Deps } from "../deps.js";
 import { dryRun } from "../executor/dry-run.js";
 import { findAdmittedRepeats } from "../executor/repeats.js";
@@ -15,10 +14,9 @@ import { currentState } from "./answers.js";
 import { resolveInput, type DocumentInput, type DocumentOptions } from "./documents.js";
 import { previewPlan } from "./previewing.js";
 import { shownWithoutReads, storeShown } from "./shown.js";
+import { readerOf, type ReaderOptions } from "./signing.js";
 
-export interface ReviewOptions {
-  /** Refuses a plan or scope that is not this tenant's, as if it did not exist. */
-  tenant?: string | undefined;
+export interface ReviewOptions extends ReaderOptions {
   /**
    * Makes the plan's reads, and adds the writes that would follow. For a plan that waits, the digest then covers their
    * values. `auto` previews only such a plan, and goes without where the tools cannot be loaded.
@@ -95,10 +93,11 @@ async function contextFor(deps: Deps, state: AnyState, options: ReviewOptions): 
 /** What a person reads before deciding on a plan or scope. */
 export async function review(deps: Deps, id: string, options: ReviewOptions = {}): Promise<Review> {
   const state = await currentState(deps, id);
-  checkTenant(state, options);
+  const reader = readerOf(deps, state, options);
   return reviewOf(state, {
     ...(await contextFor(deps, state, options)),
     trust: deps.trust,
+    reader,
     approvalMs: deps.approvalMs,
     requests: await requestRate(deps, state),
   });

@@ -6,6 +6,7 @@ import type { PlanState } from "../state/plan-state.js";
 import type { Repeat, Reviewed } from "../state/shown.js";
 import type { Tracer } from "./provenance.js";
 import type { RemainingWork } from "./remaining-work.js";
+import type { SigningContext } from "./signing.js";
 
 /** What a review may use in addition to the journal. Only `now` is required. */
 export interface ReviewContext extends Reviewed {
@@ -18,7 +19,8 @@ export interface ReviewContext extends Reviewed {
   /** The calls in an amendment that other plans have sent. */
   repeated?: readonly Repeat[] | undefined;
   /** Without it, the quorum is not shown. */
-  trust?: Pick<Trust, "quorumOf" | "nameOf"> | undefined;
+  trust?: Trust | undefined;
+  reader?: SigningContext["reader"];
   /** Tools at hand. One that matches its pin lets the review show computed values as its schema reshapes them. */
   tools?: Contracts | undefined;
   /** The agent's configured budget. */

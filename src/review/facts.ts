@@ -1,9 +1,8 @@
-import { claimedName, type QuorumStatus } from "../approvals/trust.js";
+import { claimedName } from "../approvals/trust.js";
 import { runBudget, type Budget } from "../policy/budget.js";
 import type { AnyState } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import { outlastsApproval } from "../state/request.js";
-import type { Answer } from "../state/statement.js";
 import type { Json } from "../util/json.js";
 import { count, figure, listed, moment, span } from "../util/words.js";
 import type { PlanContext, ReviewContext } from "./context.js";
@@ -61,38 +60,8 @@ export function planFacts({ state, budget, allRows }: PlanContext, isWhole: bool
   ]);
 }
 
-function quorumWords({ approvals, role, excludesRequester, signedBy }: QuorumStatus): string {
-  const who = [role !== undefined && `from ${role}`, excludesRequester && "not the requester's"].filter(
-    Boolean,
-  );
-  const signed = signedBy.length > 0 ? `; signed by ${listed(signedBy)}` : "";
-  return `${[`${signedBy.length} of ${approvals}`, ...who].join(", ")}${signed}`;
-}
-
-/** Who has signed so far. An outcome or a plan may have several answers, so it shows the one that is furthest along. */
-export function quorumOf(
-  state: AnyState,
-  type: Review["type"],
-  { trust, now }: ReviewContext,
-): QuorumStatus[] {
-  if (!trust || type === "none") return [];
-  const answers: Answer[] =
-    type === "outcome" || type === "plan"
-      ? state.signatures.map(({ statement }) => statement.answer)
-      : [{ action: type === "skip" ? "skip" : "approve" }];
-  const [signatures = []] = answers
-    .map((answer) => state.signaturesFor(answer, now))
-    .sort((one, other) => other.length - one.length);
-  return trust.quorumOf(state.covered(), signatures, state.requester);
-}
-
 /** What plans and scopes both say about who acts, who signs and for how long. */
-export function signingFacts(
-  state: AnyState,
-  type: Review["type"],
-  quorum: QuorumStatus[],
-  context: ReviewContext,
-): ReviewFact[] {
+export function signingFacts(state: AnyState, type: Review["type"], context: ReviewContext): ReviewFact[] {
   const { agent, environment, tenant, context: values } = state.resolved;
   const { now, approvalMs } = context;
   const expiresAt = outlastsApproval(state.request) ? undefined : state.expiresAt;
@@ -114,8 +83,5 @@ export function signingFacts(
       type === "none" ? "Expires" : "Answer by",
       expiresAt !== undefined && `${moment(expiresAt, now)}${lasts}`,
     ],
-    ...quorum
-      .filter(({ excludesRequester }) => excludesRequester)
-      .map((status): [string, string] => ["Signatures", quorumWords(status)]),
   ]);
 }

@@ -4,13 +4,14 @@ import type { Request } from "../state/request.js";
 import { digestOfChoice } from "../state/shown.js";
 import { RefusedError } from "../util/errors.js";
 import { answersTo } from "./answers.js";
-import { commentFacts } from "./comments.js";
+import { earlierAnswerFacts } from "./comments.js";
 import type { ReviewContext } from "./context.js";
-import { quorumOf, signingFacts } from "./facts.js";
+import { signingFacts } from "./facts.js";
 import { planReview } from "./plan-review.js";
 import type { Review } from "./review.js";
 import { scopeReview } from "./scope-review.js";
-import { budgetWarnings } from "./warnings.js";
+import { signingOf } from "./signing.js";
+import { budgetWarnings, skipWarnings } from "./warnings.js";
 
 function typeOf(state: AnyState, { now, skip }: ReviewContext): Review["type"] {
   const type = state.requestAt(now)?.type ?? "none";
@@ -34,11 +35,12 @@ function digestsOf(
 /** The review of whatever a plan or scope waits on. It needs no tools, no store and no model, and changes nothing. */
 export function reviewOf(state: AnyState, context: ReviewContext): Review {
   const { id, kind, revision, request, expiresAt } = state;
-  const { now } = context;
+  const { now, trust, reader } = context;
   const type = typeOf(state, context);
   const body = state.kind === "plan" ? planReview(state, type, context) : scopeReview(state, now);
-  const quorum = quorumOf(state, type, context);
   const isAsked = type !== "none";
+  const digests = isAsked ? digestsOf(request!, context) : undefined;
+  const signing = digests && trust && signingOf(state, digests.digest!, { trust, now, reader });
   // The copy keeps a caller from reaching the state through a value that the review shows.
   return structuredClone({
     id,
@@ -46,12 +48,18 @@ export function reviewOf(state: AnyState, context: ReviewContext): Review {
     type,
     status: state.statusAt(now),
     revision,
-    ...(isAsked && digestsOf(request!, context)),
+    ...digests,
     ...body,
-    warnings: [...body.warnings, ...(isAsked ? budgetWarnings(context) : [])],
+    warnings: [...skipWarnings(type, signing), ...body.warnings, ...(isAsked ? budgetWarnings(context) : [])],
     reasons: (isAsked && request!.reasons) || [],
-    facts: [...body.facts, ...signingFacts(state, type, quorum, context), ...commentFacts(state, context)],
-    quorum,
+    facts: [
+      ...body.facts,
+      ...signingFacts(state, type, context),
+      ...earlierAnswerFacts(state, trust),
+      ...(signing?.facts ?? []),
+    ],
+    quorum: signing?.quorum ?? [],
+    ...(signing && { signing }),
     ...(expiresAt !== undefined && { expiresAt }),
     answers: answersTo(type, state, now),
   });

@@ -190,6 +190,19 @@ export interface ReviewAnswer {
   text: string;
 }
 
+/** Where the signatures on an open request stand. */
+export interface ReviewSigning {
+  /** Every answer that has been signed, oldest first. Only equal answers add up. `reason` is that of a skip. */
+  given: { by: string; answer: Answer; reason?: string }[];
+  quorum: QuorumStatus[];
+  /** For each rule of the quorum that is not met: how many more must sign, and the listed approvers who could. */
+  needed: { signatures: number; role?: string; from: string[] }[];
+  /** With the option `signer`: whether their signature on this review would count and, if not, why. */
+  signer?: { canSign: true } | { canSign: false; reason: string };
+  /** The same in words, with the signers' comments. They are among the review's `facts` too. */
+  facts: ReviewFact[];
+}
+
 /** What a person reads before deciding. A renderer shows the parts in the order in which they are declared here. */
 export interface Review {
   id: string;
@@ -228,6 +241,8 @@ export interface Review {
   /** Parameters, budget, agent, environment, expiry and signatures. */
   facts: ReviewFact[];
   quorum: QuorumStatus[];
+  /** Absent when nothing waits. */
+  signing?: ReviewSigning;
   /** When the request, or else the approval, runs out. Milliseconds since 1970. */
   expiresAt?: number;
   /** The answers that can be given now. */

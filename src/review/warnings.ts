@@ -1,7 +1,7 @@
 import { stringsIn } from "../util/json.js";
 import { count, figure, listed } from "../util/words.js";
 import type { ReviewContext } from "./context.js";
-import type { ReviewCall, ReviewFlag, ReviewStep, ReviewWarning } from "./review.js";
+import type { Review, ReviewCall, ReviewFlag, ReviewSigning, ReviewStep, ReviewWarning } from "./review.js";
 import { plainName } from "./words.js";
 
 const MOST_ALARMS = 5;
@@ -66,6 +66,14 @@ export function warningsOf(
         `${count(overLimit, "call is", "calls are")} OUT OF BOUNDS by a limit, and may be sent only in place of earlier rows that are not. If all are due, the run asks again.`,
       ),
   ].filter((warning) => warning !== false);
+}
+
+/** Whoever is about to approve a halt must know that a colleague has answered it otherwise. */
+export function skipWarnings(type: Review["type"], signing: ReviewSigning | undefined): ReviewWarning[] {
+  const names = signing?.given.filter(({ answer }) => answer.action === "skip").map(({ by }) => by) ?? [];
+  return type === "amendment" && names.length > 0
+    ? [caution(`${listed(names)} chose to skip these calls. Only equal answers add up.`)]
+    : [];
 }
 
 export function budgetWarnings({ requests }: ReviewContext): ReviewWarning[] {

@@ -15,6 +15,9 @@ export interface Grant {
   signatures: Signature[];
   covered: Covered[];
   requester: Requester;
+  /** The request's reasons, and the signers' reason for a skip. */
+  askedBecause?: string[] | undefined;
+  reason?: string | undefined;
   /** The plan that it approved was replaced, and needs approval anew. */
   isReplaced?: boolean;
   /** A run has started under it. */
@@ -103,7 +106,8 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
       const expiresAt = Math.min(...signatures.map(({ statement }) => statement.expiresAt));
       const { digest, revision } = this.subject();
       const [{ type }, covered] = [request, this.covered()];
-      const grant = { type, digest, revision, answer, signatures, covered, requester, at, expiresAt };
+      const why = { askedBecause: request.reasons, reason: event.reason };
+      const grant = { type, digest, revision, answer, signatures, covered, requester, at, expiresAt, ...why };
       this.grants.push(grant);
       this.closeRequest();
       this.applyGrant(grant, request, event);

@@ -36,6 +36,8 @@ const statementSchema = z.strictObject({
   /** Milliseconds since 1970. */
   expiresAt: z.int(),
   comment: z.string().max(LONGEST_COMMENT).optional(),
+  /** Why the calls are skipped. It is no part of the answer, so signatures with different reasons add up. */
+  reason: z.string().optional(),
 });
 
 export const signatureSchema = z.strictObject({ statement: statementSchema, signature: z.string() });
