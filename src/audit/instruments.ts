@@ -9,6 +9,7 @@ import {
   type Tracer,
 } from "@opentelemetry/api";
 import type { Emitter, StoredEvent } from "../state/emitter.js";
+import { departuresIn } from "../state/request.js";
 import type { IntentEvent, OutcomeEvent } from "../state/events.js";
 import { TOO_FAST_MS } from "./report.js";
 
@@ -50,7 +51,7 @@ function eventCounter(): (event: StoredEvent) => void {
           plans.add(1, { "asplanned.agent": event.sealed.agent.name });
         return;
       case "requested":
-        for (const { kind } of event.request.divergences) divergences.add(1, { "asplanned.kind": kind });
+        for (const { kind } of departuresIn(event.request)) divergences.add(1, { "asplanned.kind": kind });
         return requests.add(1, { "asplanned.request": event.request.type });
       case "signed": {
         const { readMs, overBudget = false, signature } = event;

@@ -1,14 +1,15 @@
 import type { Deps } from "../deps.js";
 import type { DivergenceKind } from "../divergence/divergence.js";
 import type { StoredEvent } from "../state/emitter.js";
-import type { PlanSummary } from "../state/listing.js";
+import { departuresIn } from "../state/request.js";
 import { prunedUntil } from "../store/archive.js";
-import { eventsOfTopic, planSummaries, type TopicEvent } from "../store/audit.js";
+import { eventsOfTopic, submissionTimes, type TopicEvent } from "../store/audit.js";
 import { DAY_MS, HOUR_MS } from "../util/duration.js";
 import { InputError } from "../util/errors.js";
 import { getOrCreate, increment } from "../util/maps.js";
 import { timeOf } from "../util/time-filter.js";
 import { savingsOf, type Prompt, type Saving } from "./savings.js";
+import { writesSince } from "./writes.js";
 
 const MOST_BUCKETS = 200;
 
@@ -34,7 +35,7 @@ const NO_COUNTS = {
   rejections: 0,
   denials: 0,
   divergences: 0,
-  /** Plans count where they were submitted, and so do their writes. */
+  /** Plans count when they were submitted, and writes when they were sent. */
   plans: 0,
   writes: 0,
   /** Writes that no person signed, by themselves or through a scope. */
@@ -50,6 +51,8 @@ export interface Report {
   totals: ReportCounts;
   /** `mean` is over the hours of the clock that had an approval. `budget` is the configured requests an hour. */
   approvalsPerHour: { mean: number; peak: number; budget: number };
+  /** The most requests of one tenant in any 60 minutes, which is what the budget limits. */
+  requestsPerHour: { peak: number; budget: number };
   /** Of the `measured` approvals that came with a reading time. */
   reading: { measured: number; medianMs: number | undefined; tooFastMs: number };
   /** From 0 to 1. Undefined without writes. */
@@ -74,6 +77,16 @@ function startOf(since: string | number, now: number): number {
 const mostFirst = (counts: Map<string, number>): Record<string, number> =>
   Object.fromEntries([...counts].sort(([, one], [, other]) => other - one));
 
+/** `times` are in order. */
+function mostInAnHour(times: readonly number[]): number {
+  let [most, oldest] = [0, 0];
+  for (const [index, at] of times.entries()) {
+    while (times[oldest]! <= at - HOUR_MS) oldest++;
+    most = Math.max(most, index - oldest + 1);
+  }
+  return most;
+}
+
 /** The events of one period, counted in total and by bucket. */
 class Period {
   readonly totals = { ...NO_COUNTS };
@@ -93,8 +106,15 @@ class Period {
     this.buckets = Array.from({ length }, (_, index) => ({ start: first + index * size, ...NO_COUNTS }));
   }
 
+  /** Undefined outside the period. */
+  bucketAt(at: number): Report["buckets"][number] | undefined {
+    const isInside = at >= this.since && at <= this.until;
+    return isInside ? this.buckets[Math.floor((at - this.buckets[0]!.start) / this.bucketMs)] : undefined;
+  }
+
   count(at: number, counts: Partial<ReportCounts>, ...others: Partial<ReportCounts>[]): void {
-    const bucket = this.buckets[Math.floor((at - this.buckets[0]!.start) / this.bucketMs)]!;
+    const bucket = this.bucketAt(at);
+    if (!bucket) return;
     for (const key in counts)
       for (const sum of [this.totals, bucket, ...others])
         sum[key as keyof ReportCounts]! += counts[key as keyof ReportCounts]!;
@@ -152,7 +172,7 @@ async function countApprovals(
   };
 }
 
-/** How much attention was asked for and given. It reads only indexed events and summaries, never single calls. */
+/** How much attention was asked for and given. */
 export async function report(deps: Deps, { since = "7d" }: ReportOptions = {}): Promise<Report> {
   const until = deps.clock();
   // Counts from before that would lack the archived plans.
@@ -161,9 +181,12 @@ export async function report(deps: Deps, { since = "7d" }: ReportOptions = {}): 
   const prompts = new Map<string, Prompt>();
   const byKind = new Map<string, number>();
   const byRule = new Map<string, number>();
+  const timesByTenant = new Map<string | null, number[]>();
 
-  await period.each("requested", ({ request }, { stream, seq, at }) => {
-    const { type, digest, divergences, reasons } = request;
+  await period.each("requested", ({ request }, { stream, seq, at, tenant }) => {
+    const { type, digest, reasons } = request;
+    const divergences = departuresIn(request);
+    getOrCreate(timesByTenant, tenant, () => []).push(at);
     period.count(at, { requests: 1, divergences: divergences.length });
     for (const { kind } of divergences) increment(byKind, kind);
     const [first] = divergences;
@@ -188,17 +211,21 @@ export async function report(deps: Deps, { since = "7d" }: ReportOptions = {}): 
       period.count(at, { rejections: 1 });
     });
   }
-  for await (const { at, summary } of planSummaries(deps.journal.driver, period.since, until)) {
-    const { undoable, irreversible, unsupervised } = (JSON.parse(summary) as PlanSummary).calls;
-    period.count(at, { plans: 1, writes: undoable + irreversible, unsupervised });
-  }
+  for await (const { at } of submissionTimes(deps.journal.driver, period.since, until))
+    period.count(at, { plans: 1 });
+  const isOneBucket = (from: number, to: number): boolean =>
+    period.bucketAt(from) === period.bucketAt(Math.min(to, until));
+  for await (const { at, ...writes } of writesSince(deps, period.since, isOneBucket))
+    period.count(at, writes);
 
   const { totals, bucketMs, buckets } = period;
+  const peak = [...timesByTenant.values()].reduce((most, times) => Math.max(most, mostInAnHour(times)), 0);
   return {
     since: period.since,
     until,
     totals,
     ...approvals,
+    requestsPerHour: { peak, budget: deps.requestsPerHour },
     unsupervisedRate: totals.writes > 0 ? totals.unsupervised / totals.writes : undefined,
     denialsByRule: mostFirst(byRule),
     divergencesByKind: mostFirst(byKind),

@@ -9,7 +9,7 @@ const PROMPTS_LOOKED_AT = 2000;
 const MOST_SAVINGS = 5;
 
 /** What the report keeps of a request. */
-export interface Prompt extends Omit<TopicEvent, "body"> {
+export interface Prompt extends Omit<TopicEvent, "body" | "tenant"> {
   type: Request["type"];
   /** Whether a rule, the agent's level or a scope that did not fit was also a reason for asking. */
   hasReasons: boolean;

@@ -39,6 +39,11 @@ export function wholeRequest({ kind, digest }: { kind: "plan" | "scope"; digest:
   return { type: kind, digest, divergences: [], patch: [] };
 }
 
+/** What went outside the plan. Other requests list calls that kept to it, and then failed or wait for an undo. */
+export function departuresIn({ type, divergences }: Request): Divergence[] {
+  return type === "amendment" ? divergences : [];
+}
+
 /** Whether the request holds a call that no approval can lift. */
 export function isDenied({ divergences }: Request): boolean {
   return divergences.some(({ denied }) => denied);

@@ -37,6 +37,7 @@ export interface TopicEvent {
   stream: number;
   seq: number;
   at: number;
+  tenant: string | null;
   body: string;
 }
 
@@ -49,7 +50,8 @@ export function eventsOfTopic(
 ): AsyncGenerator<TopicEvent> {
   return paged(driver, (last) =>
     query(
-      `SELECT place / 4294967296 AS stream, place % 4294967296 AS seq, topic_at AS at, body FROM events
+      `SELECT place / 4294967296 AS stream, place % 4294967296 AS seq, topic_at AS at, body,
+         (SELECT tenant FROM streams WHERE number = place / 4294967296) AS tenant FROM events
        WHERE topic = ? AND topic_at >= ? AND topic_at <= ? AND (topic_at > ? OR place > ?)
        ORDER BY topic_at, place LIMIT ${PAGE}`,
       topic,
@@ -72,19 +74,54 @@ export function* submissionBefore(stream: number, seq: number): Script<string | 
   return row?.body;
 }
 
-/** The stored summaries of the plans that were submitted in a period. */
-export function planSummaries(
+/** When each plan of a period was submitted. */
+export function submissionTimes(
   driver: Driver,
   since: number,
   until: number,
-): AsyncGenerator<{ number: number; at: number; summary: string }> {
+): AsyncGenerator<{ number: number; at: number }> {
   return paged(driver, (last) =>
     query(
-      `SELECT number, created_at AS at, summary FROM streams
+      `SELECT number, created_at AS at FROM streams
        WHERE kind = 'plan' AND number > ? AND created_at >= ? AND created_at <= ? ORDER BY number LIMIT ${PAGE}`,
       last?.number ?? 0,
       since,
       until,
     ),
   );
+}
+
+export interface RunSpan {
+  id: string;
+  summary: string;
+  /** When its first run started. */
+  startedAt: number;
+  /** The time of its last event. Null for an event of a single call, whose time is in no column. */
+  lastAt: number | null;
+}
+
+/** The plans that have been run, or stopped, from `since` on, and those that are running. */
+export async function* runsSince(driver: Driver, since: number): AsyncGenerator<RunSpan> {
+  const active = await driver.read(
+    query<{ number: number }>(
+      `SELECT place / 4294967296 AS number FROM events
+       WHERE topic IN ('started', 'paused', 'stopping', 'ended', 'requested') AND topic_at >= ?
+       UNION SELECT number FROM streams WHERE kind = 'plan' AND status = 'running'`,
+      since,
+    ),
+  );
+  for (let first = 0; first < active.length; first += PAGE) {
+    const numbers = active.slice(first, first + PAGE).map(({ number }) => number);
+    const runs = await driver.read(
+      query<Omit<RunSpan, "startedAt"> & { startedAt: number | null }>(
+        `SELECT id, summary,
+           (SELECT topic_at FROM events WHERE place > number * 4294967296 AND place < (number + 1) * 4294967296
+            AND topic || '' = 'started' ORDER BY place LIMIT 1) AS "startedAt",
+           (SELECT topic_at FROM events WHERE place = number * 4294967296 + head_seq) AS "lastAt"
+         FROM streams WHERE number IN (${numbers.map(() => "?").join(", ")})`,
+        ...numbers,
+      ),
+    );
+    yield* runs.filter((run): run is RunSpan => run.startedAt !== null);
+  }
 }

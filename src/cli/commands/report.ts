@@ -11,12 +11,20 @@ function breakdown(total: number, parts: Partial<Record<string, number>>): strin
 function figuresOf(report: Report): Span[][] {
   const { totals, approvalsPerHour, reading, unsupervisedRate } = report;
   const { mean, peak, budget } = approvalsPerHour;
+  const busiest = report.requestsPerHour.peak;
   const warn = (amount: number, words: string): Span => [
     `${amount} ${words}`,
     amount > 0 ? colors.yellow : String,
   ];
   return [
     ["Requests", `${totals.requests}, for ${count(totals.plans, "plan")}`],
+    [
+      "Requests an hour",
+      [
+        `${busiest} at most, ${busiest > budget ? "over" : "within"} the budget of ${budget}`,
+        busiest > budget ? colors.yellow : String,
+      ],
+    ],
     ["Approvals", `${totals.approvals}, and ${count(totals.rejections, "rejection")}`],
     ["Approvals an hour", `${tenths(mean)} in the hours that had any, ${peak} at most`],
     ["Over budget", warn(totals.overBudget, `signed past ${count(budget, "request")} an hour`)],

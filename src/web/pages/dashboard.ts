@@ -6,14 +6,14 @@ import { table, tableRow } from "./table.js";
 
 const PERIODS = { "24h": "24 hours", "7d": "7 days", "30d": "30 days" };
 
-function figures({ totals, approvalsPerHour, reading, unsupervisedRate }: Report): Html {
-  const { peak, budget } = approvalsPerHour;
+function figures({ totals, requestsPerHour, reading, unsupervisedRate }: Report): Html {
+  const { peak, budget } = requestsPerHour;
   const alarm = (isRaised: boolean): "caution" | undefined => (isRaised ? "caution" : undefined);
   return tiles([
     { value: figure(totals.approvals), label: `signed, of ${count(totals.requests, "request")}` },
     {
       value: figure(peak),
-      label: `in the busiest hour, ${peak > budget ? "over" : "within"} the budget of ${budget}`,
+      label: `${peak === 1 ? "request" : "requests"} in the busiest hour, ${peak > budget ? "over" : "within"} the budget of ${budget}`,
       tone: alarm(peak > budget),
     },
     {
@@ -32,7 +32,7 @@ function figures({ totals, approvalsPerHour, reading, unsupervisedRate }: Report
   ]);
 }
 
-function charts({ buckets, bucketMs, approvalsPerHour, denialsByRule, divergencesByKind }: Report): Content {
+function charts({ buckets, bucketMs, requestsPerHour, denialsByRule, divergencesByKind }: Report): Content {
   const starts = buckets.map(({ start }) => start);
   const series = (
     name: string,
@@ -45,7 +45,7 @@ function charts({ buckets, bucketMs, approvalsPerHour, denialsByRule, divergence
   const outside = series("outside a plan", "caution", (bucket) => bucket.divergences);
   const denied = series("denied by policy", "danger", (bucket) => bucket.denials);
   // The budget is by the hour, so it says nothing about a day's bar.
-  const budget = bucketMs === HOUR_MS ? approvalsPerHour.budget : undefined;
+  const budget = bucketMs === HOUR_MS ? requestsPerHour.budget : undefined;
   return [
     barChart({ title: "Approval budget", starts, series: [requests], budget }),
     barChart({ title: "Unsupervised writes", starts, series: [unsupervised, signed] }),
