@@ -5,6 +5,7 @@ import type { Divergence } from "../divergence/divergence.js";
 import { checkFit } from "../divergence/placement.js";
 import { ProgressTracker, type Progress } from "../divergence/progress.js";
 import { StepStatesWriter, type Recorded } from "../divergence/step-states.js";
+import { Projection } from "../divergence/usage.js";
 import type { Exception } from "../plan/document.js";
 import { unlessFaulty } from "../plan/expression.js";
 import { isAbove, ToolContract, type Contracts, type Reversibility } from "../plan/tool-contract.js";
@@ -126,7 +127,12 @@ export class RemainingWork {
       check(call, placement, projection) {
         // The pin alone cannot tell whether `escalate` raises a call, and the step's class says so already.
         call.reversibility = placement.step.reversibility;
-        return { divergence: checkFit(placement, call, progress, projection)?.divergence };
+        // A group's rollback runs only for the element that fails, so the rows above use none of its limits.
+        const isAlone = placement.step.isRollback && placement.step.block.phase === "steps";
+        return {
+          divergence: checkFit(placement, call, progress, isAlone ? new Projection() : projection)
+            ?.divergence,
+        };
       },
     };
   }
