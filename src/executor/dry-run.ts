@@ -10,7 +10,7 @@ import { walkSteps } from "../plan/document.js";
 import { leftOutBy } from "../review/known-calls.js";
 import type { PlanState } from "../state/plan-state.js";
 import { decideRepeats, type Repeat, type RepeatsChoice } from "../state/shown.js";
-import { span } from "../util/words.js";
+import { shortSpan } from "../util/words.js";
 import { readResult, readWithoutPlan } from "./investigation.js";
 import { findRepeats } from "./repeats.js";
 import { simulateCall, simulatedFacts } from "./simulation.js";
@@ -72,7 +72,7 @@ async function makeReads(
     const milliseconds = Math.max(deadline - performance.now(), 1);
     const answer = await pTimeout(reading, { milliseconds, message: false });
     if (!answer || performance.now() > deadline)
-      return void preview.failures.push(`step ${step.id}: the reads took more than ${span(timeoutMs)}`);
+      return void preview.failures.push(`step ${step.id}: the reads took more than ${shortSpan(timeoutMs)}`);
     const read = readResult(answer);
     if (read.status !== "ok") {
       // A later read may need a write that has not been made, so its failure only leaves values open.

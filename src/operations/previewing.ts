@@ -17,7 +17,7 @@ import { getOrCreate } from "../util/maps.js";
 
 // The preview of a waiting plan, and what of it a signature covers.
 
-const PREVIEW_TIMEOUT_MS = 10_000;
+export const PREVIEW_TIMEOUT_MS = 10_000;
 
 /** The reads that no write comes before. What a later one gives today says nothing of what it will give in the run. */
 function earlyReads({ plan, progress }: PlanState): Set<string> {
@@ -102,11 +102,19 @@ function filesOf({ facts, preview }: DryRun, { files: held }: PlanState): Pinned
   return [...files.values()];
 }
 
-/** The writes that are left once these calls are dropped, with whatever needs them. */
-function writesWithout(
-  { facts: { state, tools }, preview }: DryRun,
-  dropped: readonly Foreseen[],
-): PreviewedWrite[] {
+/** The calls that are out of bounds, and that one answer can admit or drop. */
+function foreseenIn({ preview, facts }: DryRun): Foreseen[] {
+  return preview.divergences.flatMap((each) => asForeseen(each, facts.state.progress) ?? []);
+}
+
+/** The writes that are left once the calls out of bounds are dropped, with whatever needs them. */
+export function writesWithin(run: DryRun): PreviewedWrite[] {
+  const {
+    preview,
+    facts: { state, tools },
+  } = run;
+  const dropped = foreseenIn(run);
+  if (dropped.length === 0) return preview.writes;
   const divergences = dropped.map(({ divergence }) => divergence);
   const skip: Request = { type: "amendment", digest: "", divergences, patch: [] };
   const progress = progressUnder(state, new CompiledPlan(amendedPlan(state.plan, skip, "skip")));
@@ -133,11 +141,11 @@ export async function previewPlan(
     repeats: choices.repeats,
   };
   const run = await dryRun(deps, state, options);
-  const { preview, facts, repeats } = run;
+  const { preview, repeats } = run;
   preview.divergences = preview.divergences.filter(({ kind }) => kind !== "content");
-  const calls = preview.divergences.flatMap((each) => asForeseen(each, facts.state.progress) ?? []);
+  const calls = foreseenIn(run);
   const [values, files] = [valuesOf(run, calls), filesOf(run, state)];
-  if (calls.length > 0 && !choices.admit) preview.writes = writesWithout(run, calls);
+  if (!choices.admit) preview.writes = writesWithin(run);
   const shown: Shown = {
     ...(Object.keys(values).length > 0 && { values }),
     ...(calls.length > 0 && { outside: { action: choices.admit ? "admit" : "drop", calls } }),

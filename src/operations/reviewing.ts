@@ -12,7 +12,7 @@ import type { Repeat, RepeatsChoice } from "../state/shown.js";
 import { describeProblem, InputError, messageOf, RefusedError } from "../util/errors.js";
 import { currentState } from "./answers.js";
 import { resolveInput, type DocumentInput, type DocumentOptions } from "./documents.js";
-import { previewPlan } from "./previewing.js";
+import { PREVIEW_TIMEOUT_MS, previewPlan, writesWithin } from "./previewing.js";
 import { shownWithoutReads, storeShown } from "./shown.js";
 import { readerOf, type ReaderOptions } from "./signing.js";
 
@@ -70,7 +70,12 @@ async function contextFor(deps: Deps, state: AnyState, options: ReviewOptions): 
   if (waits && !options.dryRun) beside = await besideWaitingPlan(deps, state, options);
   else if (options.preview === true || options.dryRun) {
     if (state.kind === "scope") throw new InputError(`${state.id} is a scope, which has no run to preview.`);
-    ({ preview: beside.preview, repeats: repeated } = await dryRun(deps, state, { repeats }));
+    const run = await dryRun(deps, state, {
+      repeats,
+      timeoutMs: options.dryRun ? Infinity : PREVIEW_TIMEOUT_MS,
+    });
+    beside.preview = { ...run.preview, writes: writesWithin(run) };
+    repeated = run.repeats;
   }
   // A review that is not stored names the repeats too, under no digest of their own.
   if (state.kind === "plan" && state.request?.type === "plan" && (state.number === 0 || options.dryRun)) {

@@ -22,7 +22,7 @@ import { approvalEffect, doubtEffect, isAdmitted, isNewCall, skipEffect } from "
 import { planFacts } from "./facts.js";
 import { outcomeNotes } from "./outcome-words.js";
 import { outcomeOf } from "./outcome.js";
-import { previewOf, totalsOfCalls } from "./preview.js";
+import { failureSentence, previewOf, totalsOfCalls } from "./preview.js";
 import { progressOf, sentSentence, standingSentence } from "./progress-words.js";
 import { Tracer } from "./provenance.js";
 import { progressUnder, remainingWorkOf } from "./remaining-work.js";
@@ -325,6 +325,7 @@ export function planReview(state: PlanState, type: Review["type"], given: Review
   const defers = document.onDivergence === "defer" && !haltsFirst;
   const warnings = [
     ...(state.wasRestored ? [danger(RESTORED)] : []),
+    ...(context.preview?.failures ?? []).slice(0, 1).map(failureSentence).map(danger),
     ...(beside?.warnings ?? []),
     ...warningsOf(steps, calls, defers, beside?.outside && !haltsFirst),
   ];

@@ -1,5 +1,5 @@
 import type { CompiledPlan } from "../divergence/compiled-plan.js";
-import type { Preview } from "../divergence/preview.js";
+import type { Preview, PreviewedWrite } from "../divergence/preview.js";
 import type { ToolPin } from "../plan/tool-contract.js";
 import { own } from "../util/json.js";
 import { parseArgumentPath } from "../util/pointer.js";
@@ -33,6 +33,28 @@ export function totalsOfCalls(
   return { ...totalsOf(counted), sums: whole };
 }
 
+export function failureSentence(failure: string): string {
+  return `A read of the preview FAILED, so what needs it is left open: ${JSON.stringify(failure)}.`;
+}
+
+function runSentences({ state }: PlanContext, writes: readonly PreviewedWrite[], halting: number): string[] {
+  const unlisted = new Set(writes.filter(({ element }) => element === undefined).map(({ step }) => step));
+  const counted = writes.filter(({ step }) => !unlisted.has(step));
+  const run = halting > 0 ? `Without ${halting === 1 ? "it" : "them"}, a run` : "A run now";
+  const made = worstCase(totalsOfCalls(counted, state.plan), `${run} would make`, "");
+  return [
+    ...(halting > 0
+      ? [`A run now would halt: ${count(halting, "call is", "calls are")} OUT OF BOUNDS.`]
+      : []),
+    ...(made.length > 0 || unlisted.size > 0 ? made : [`${run} would change nothing.`]),
+    ...Array.from(
+      unlisted,
+      (step) =>
+        `The list of ${step} is not known yet, so its calls are not counted, and one stands for all of them.`,
+    ),
+  ];
+}
+
 /** What a dry run found, in the review's words. */
 export function previewOf(
   context: PlanContext,
@@ -47,22 +69,16 @@ export function previewOf(
   // With nothing read, the steps of a waiting plan show the same calls.
   const listed = reads === 0 && context.shown ? [] : writes;
   const most = context.allRows ? Infinity : FIRST_ROWS;
-  const made = worstCase(totalsOfCalls(writes, context.state.plan), "A run now would make", "");
-  const unlisted = new Set(writes.filter(({ element }) => element === undefined).map(({ step }) => step));
+  // After a failed read, any count would be a guess.
   const summary = [
+    ...failures.map(failureSentence),
     `${count(reads, "read")} made, and nothing changed.`,
-    ...(made.length > 0 ? made : ["A run now would change nothing."]),
-    ...Array.from(
-      unlisted,
-      (step) => `The list of ${step} is not known yet, so one call stands for all of its calls.`,
-    ),
+    ...(failures.length > 0
+      ? ["What a run would do cannot be told."]
+      : runSentences(context, writes, halting.length)),
     ...(context.shown?.content.values
       ? ["Approving signs these values: if one has changed by the run, it halts."]
       : []),
-    ...(halting.length > 0
-      ? [`It would halt: ${count(halting.length, "call is", "calls are")} OUT OF BOUNDS.`]
-      : []),
-    ...failures.map((failure) => `A read failed, so what needs it is left open: ${JSON.stringify(failure)}.`),
   ];
   return {
     summary,
