@@ -21,7 +21,11 @@ export function outcomeNotes({
   cleanUp,
   standing,
   hasSignedUndo,
+  isPartlyUndone,
+  isUnderWay,
+  calls,
 }: Outcome): string[] {
+  const endings = isUnderWay ? { ...ENDINGS, unfinished: "is still to finish" } : ENDINGS;
   const elsewhere = skipped.flatMap(({ sentBy }) => sentBy ?? []);
   const plans = [...new Set(elsewhere)];
   const places = skipped
@@ -34,8 +38,10 @@ export function outcomeNotes({
     plans.length > 0 &&
       `Left out: ${count(elsewhere.length, "call")} that ${plans.length > 1 ? "plans" : "plan"} ${listed(plans, 4)} had sent.`,
     places.length > 0 && `Skipped: ${listed(places, 10)}.`,
-    rollback && `The rollback ${ENDINGS[rollback]}.`,
-    cleanUp && `The clean-up ${ENDINGS[cleanUp]}.`,
+    rollback && `The rollback ${endings[rollback]}.`,
+    cleanUp && `The clean-up ${endings[cleanUp]}.`,
+    isPartlyUndone &&
+      `It is PARTLY UNDONE: ${count(calls.undoable, "change is", "changes are")} still in effect.`,
     hasSignedUndo
       ? "An undo is signed, and has NOT run. Undo the plan again to carry it out."
       : standing && STANDINGS[standing],

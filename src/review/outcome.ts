@@ -62,6 +62,10 @@ export interface Outcome extends Owner {
   isRenewable?: true;
   /** A person has signed an undo, or its retry, and `undo` has yet to carry it out. */
   hasSignedUndo?: true;
+  /** Some of its undoable calls are undone, and others are still in effect. The status is still that of the run. */
+  isPartlyUndone?: true;
+  /** A process is at work on it, which it may be after a cancel too: with a call in flight, the clean-up or an undo. */
+  isUnderWay?: true;
   /** How the rollback and the clean-up went, once the run is ending and has any. */
   rollback?: CompensationStatus;
   cleanUp?: CompensationStatus;
@@ -160,6 +164,8 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
     [...calls.undoable.values()].some(
       (call) => awaitsUndo(call) && (call.undoneBy?.isSigned ?? state.signedUndos.has(call.number)),
     );
+  const isUnderWay =
+    status === "running" || state.runner !== undefined || calls.withStatus("running").length > 0;
   const standing = request ? "waiting" : state.ended && !hasSignedUndo ? "over" : "resumable";
   const blocked =
     status === "failed" || status === "denied"
@@ -189,6 +195,8 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
     ...(skipped.length > 0 && { skipped }),
     ...compensationOf(state),
     ...(hasSignedUndo && { hasSignedUndo }),
+    ...(calls.isPartlyUndone && { isPartlyUndone: true }),
+    ...(isUnderWay && { isUnderWay }),
     ...(state.isExpired(now) && status === "expired" && !state.whyNotRenewable && { isRenewable: true }),
     remaining: status === "completed" ? [] : remainingSteps(state),
     calls: { ...calls.counts },

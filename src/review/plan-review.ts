@@ -29,8 +29,9 @@ import { progressUnder, remainingWorkOf } from "./remaining-work.js";
 import { admittedRepeatSentences } from "./repeat-words.js";
 import type { Review, ReviewSection, ReviewStep } from "./review.js";
 import { describeSteps, sectionOf } from "./steps.js";
+import { undoForecast } from "./undo-words.js";
 import { caution, danger, warningsOf } from "./warnings.js";
-import { factsOf, literal } from "./words.js";
+import { literal } from "./words.js";
 import { totalsOf, worstCase } from "./worst-case.js";
 
 /** The parts of a review that differ between plans and scopes. */
@@ -39,7 +40,7 @@ export type Body = Omit<
   "id" | "kind" | "type" | "status" | "revision" | "reasons" | "quorum" | "answers"
 >;
 type Matter = Pick<Body, "headline" | "totals" | "progress"> &
-  Partial<Pick<Body, "calls" | "sections" | "changes">>;
+  Partial<Pick<Body, "calls" | "sections" | "changes" | "answer">>;
 
 const RESTORED =
   "The store was restored while this plan was open, so it may have made calls that are not shown here. Look in the tools' own records first.";
@@ -69,7 +70,9 @@ function wholePlan(context: PlanContext): Matter {
   const worst = worstCase(totals, state.hasStarted ? "From here on, at most" : "At most");
   const nothing = steps.some(({ batch }) => batch?.counts.outside)
     ? "No write is within its bounds."
-    : "It changes nothing.";
+    : state.hasStarted
+      ? "No other write is to come."
+      : "It changes nothing.";
   return {
     headline: [...(worst.length > 0 ? worst : [nothing]), ...(state.hasStarted ? [sentSentence(state)] : [])],
     totals,
@@ -121,8 +124,7 @@ function standing(context: PlanContext): Matter {
     ...(isOver ? [sentSentence(state)] : whole.headline),
     ...outcomeNotes(outcome),
   ];
-  const answer = factsOf([["The model's answer", outcome.answer && literal(outcome.answer)]]);
-  return { ...whole, changes: [], headline, progress: [...whole.progress, ...answer] };
+  return { ...whole, changes: [], headline, ...(outcome.answer !== undefined && { answer: outcome.answer }) };
 }
 
 function amendment(context: PlanContext, request: Request): Matter {
@@ -309,6 +311,15 @@ function matterOf(context: PlanContext, type: Review["type"], request: Request):
   return goalCheck?.kind === "continued" ? addedSteps(context, goalCheck) : wholePlan(context);
 }
 
+function relatedTo({ approval, origin }: PlanState, repeats: Review["repeats"]): Review["related"] {
+  const scopes = approval?.by === "scope" ? [...new Set(Object.values(approval.scopes))] : [];
+  return [
+    ...scopes.map((id) => ({ kind: "scope" as const, id, text: "approved it" })),
+    ...(origin.follows ? [{ kind: "plan" as const, id: origin.follows, text: "came before it" }] : []),
+    ...(repeats?.plans ?? []).map((id) => ({ kind: "plan" as const, id, text: "has sent the same calls" })),
+  ];
+}
+
 export function planReview(state: PlanState, type: Review["type"], given: ReviewContext): Body {
   const tracer = state.origin.author === "model" ? new Tracer(state) : undefined;
   const context: PlanContext = { ...given, state, work: remainingWorkOf(state, given), tracer };
@@ -335,6 +346,7 @@ export function planReview(state: PlanState, type: Review["type"], given: Review
         "A model wrote this plan, and your own request is not on record. Check its values against what you asked for.",
       ),
     );
+  const undo = undoForecast(state);
   return {
     title: `Plan ${state.id}`,
     goal: document.goal,
@@ -346,6 +358,8 @@ export function planReview(state: PlanState, type: Review["type"], given: Review
     calls: beside?.calls ?? calls,
     sections,
     ...(context.preview && { preview: previewOf(context, context.preview) }),
+    ...(undo.length > 0 && { undo }),
+    related: relatedTo(state, beside?.repeats),
     facts: planFacts(context, type === "plan" || type === "none"),
   };
 }

@@ -1,7 +1,8 @@
 import type { PlanState } from "../state/plan-state.js";
-import { count, figure, listed } from "../util/words.js";
+import { count, listed } from "../util/words.js";
 import type { Outcome } from "./outcome.js";
 import type { ReviewFact, ReviewStep } from "./review.js";
+import { undoFacts } from "./undo-words.js";
 import { factsOf, literal } from "./words.js";
 
 const MOST_STEPS = 12;
@@ -33,13 +34,16 @@ export function sentSentence({ calls, wasRestored }: PlanState): string {
     calls.irreversibleByTool,
     ([tool, number]) => `${count(number, "call")} of ${tool}`,
   );
-  const { length: unsure } = [...calls.unsettled.values(), ...calls.givenUp].filter(
-    (call) =>
-      call.reversibility === "irreversible" && !call.isMade && (call.doubt ?? call.status === "running"),
+  const open = [...calls.unsettled.values(), ...calls.givenUp].filter(
+    (call) => call.reversibility === "irreversible" && !call.isMade,
   );
+  const { length: unsure } = open.filter(({ doubt }) => doubt);
+  const { length: running } = open.filter(({ doubt, status }) => !doubt && status === "running");
   const sentences = [
     wasRestored && "The restored store may not know of every call.",
     made.length > 0 && `Sent already: ${listed(made, MOST_STEPS)}.`,
+    running > 0 &&
+      `${count(running, "call")} that cannot be undone ${running === 1 ? "is" : "are"} under way.`,
     unsure > 0 &&
       `${count(unsure, "call")} that cannot be undone ${unsure === 1 ? "has" : "have"} no result, and may have had an effect.`,
   ];
@@ -53,21 +57,19 @@ export function progressOf(
   before: readonly ReviewStep[] = [],
 ): ReviewFact[] {
   if (!state.hasStarted) return [];
-  const { stepStates, counts, undoable, givenUp } = state.calls;
+  const { stepStates, counts, givenUp } = state.calls;
   const done = [...state.plan.steps.values()].flatMap(({ id, tool }) => {
     const made = stepStates.of(id).writesMade;
     return made > 0 ? [`${id} (${count(made, "call")} of ${tool})`] : [];
   });
-  const undone = undoable.size - counts.undoable;
   const remaining = new Map(left.map(({ id, calls }) => [id, calls]));
   const isToCome = ({ id }: ReviewStep): boolean =>
     state.ending || state.plan.steps.get(id)?.isRollback !== true;
-  return factsOf([
+  const facts = factsOf([
     [
       "Done",
       `${listed(done, MOST_STEPS) || "no write"}${counts.reads > 0 ? `; ${count(counts.reads, "read")}` : ""}`,
     ],
-    ["Undone", undone > 0 && `${figure(undone)} of ${count(undoable.size, "change")}`],
     ["Given up", givenUp.length > 0 && count(givenUp.length, "call")],
     ["Also dropped", callsLeft(before, ({ id, calls }) => calls - (remaining.get(id) ?? 0), "")],
     [
@@ -76,4 +78,5 @@ export function progressOf(
         (callsLeft(left.filter(isToCome), ({ calls }) => calls, " at most") || "no other write"),
     ],
   ]);
+  return [...facts, ...undoFacts(state)];
 }

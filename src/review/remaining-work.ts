@@ -58,7 +58,8 @@ export function remainingWorkOf(
       (call.status !== "running" || request) &&
       (!(ending || isExpired) || calls.stepOf(call)?.isCompensation),
   );
-  const unmade = [...calls.refused.values(), ...calls.givenUp, ...calls.unsettled.values()].filter(
+  const undone = [...calls.undoable.values()].filter((call) => accountOf(call) === "undone");
+  const unmade = [...calls.refused.values(), ...calls.givenUp, ...calls.unsettled.values(), ...undone].filter(
     ({ undoes }) => undoes === undefined,
   );
   const foreseen =
@@ -91,7 +92,7 @@ interface Standing {
   isOver: boolean;
   isExpired: boolean;
   retries: readonly CallRecord[];
-  /** The calls that are not settled as made. */
+  /** The calls that are not settled as made, or are undone. */
   unmade: readonly CallRecord[];
   /** The calls out of bounds that the approval admits, and that the run has not come to. */
   foreseen: readonly Divergence[];

@@ -233,11 +233,17 @@ export interface Review {
   sections: ReviewSection[];
   /** What is done, dropped and left, once the run has started. For a scope, what is used. */
   progress: ReviewFact[];
+  /** The planner's closing words to the person, which prove nothing. */
+  answer?: string;
+  /** What an undo would reverse, and what would stay. Absent when there is nothing to undo. */
+  undo?: ReviewFact[];
   preview?: ReviewPreview;
   /** The calls that other plans have sent. With `needsChoice`, `approve` needs `repeats`. */
   repeats?: { calls: number; plans: string[]; choice?: "skip" | "send" | undefined; needsChoice: boolean };
   /** The calls that are known to be out of bounds, and what approving does with them. */
   outside?: { calls: number; action: "admit" | "drop" };
+  /** Other plans and scopes, for links. `text` completes a sentence about each. A scope has its latest 20 plans. */
+  related: { kind: "plan" | "scope"; id: string; text: string }[];
   /** Parameters, budget, agent, environment, expiry and signatures. */
   facts: ReviewFact[];
   quorum: QuorumStatus[];

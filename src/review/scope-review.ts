@@ -17,7 +17,14 @@ import { warningsOf } from "./warnings.js";
 import { classFlags, factsOf, literal, plainName } from "./words.js";
 import { fixedUnit, leftOf, mostPerCall, totalsOf, worstCase } from "./worst-case.js";
 
-const idOf = ({ step, index }: Allowance): string => step ?? `entry_${index + 1}`;
+const MOST_PLANS = 20;
+
+/** An entry goes by its runbook's step or else by its tool, with a number if the tool has several. */
+function idOf({ allowances }: ScopeState, allowance: Allowance): string {
+  const { step, source } = allowance;
+  const alike = allowances.filter((each) => each.source.tool === source.tool);
+  return step ?? (alike.length > 1 ? `${source.tool} (${alike.indexOf(allowance) + 1})` : source.tool);
+}
 
 /** `placed` is the runbook's step, if the entry was made from one. */
 function entryOf(
@@ -51,7 +58,7 @@ function entryOf(
     sums.add(source.tool, name, fixedUnit(view), inWindow.times(windows));
   }
   return {
-    id: idOf(allowance),
+    id: idOf(state, allowance),
     tool: source.tool,
     description: pin.description,
     reversibility,
@@ -82,7 +89,7 @@ function usageOf(state: ScopeState, now: number): ReviewFact[] {
         ([name, { used, left }]) => `${plainName(name)}: ${figure(used)} used, ${figure(left)} left`,
       ),
     ];
-    return { label: idOf(state.allowances[index]!), text: parts.join("; ") };
+    return { label: idOf(state, state.allowances[index]!), text: parts.join("; ") };
   });
 }
 
@@ -126,6 +133,10 @@ export function scopeReview(state: ScopeState, now: number): Body {
     calls: [],
     sections: sectionOf("allow", "Calls that need no further approval", steps),
     progress: state.grants.length > 0 ? usageOf(state, now) : [],
+    related: [...state.callsByPlan]
+      .slice(-MOST_PLANS)
+      .toReversed()
+      .map(([id, calls]) => ({ kind: "plan", id, text: `used it for ${count(calls, "call")}` })),
     facts: [
       ...factsOf([
         ["Name", literal(document.scope)],

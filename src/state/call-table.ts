@@ -83,6 +83,11 @@ export class CallTableWriter {
     return [...this.#givenUp.values()];
   }
 
+  /** Whether an undo has reversed some of the undoable calls, and left others in effect. */
+  get isPartlyUndone(): boolean {
+    return this.counts.undoable > 0 && this.counts.undoable < this.undoable.size;
+  }
+
   get firstIrreversible(): number {
     return this.#irreversible[0] ?? Infinity;
   }
@@ -485,6 +490,7 @@ export interface CallTable extends Pick<CallTableWriter, "stepOf" | "checkTest" 
   readonly byAttempt: ReadonlyMap<string, number>;
   readonly counts: Readonly<CallCounts>;
   readonly irreversibleByTool: ReadonlyMap<string, number>;
+  readonly isPartlyUndone: boolean;
   readonly firstIrreversible: number;
   readonly lastIrreversible: number;
   readonly isInexact: boolean;

@@ -16,6 +16,7 @@ export interface PlanSummary {
   approvedBy: Approval["by"] | undefined;
   request: Request["type"] | undefined;
   calls: CallCounts;
+  isPartlyUndone?: true;
   spend: Spend;
 }
 
@@ -26,7 +27,7 @@ interface ListedPlan extends Detailed {
   readonly pause: EventOf<"paused"> | undefined;
   readonly revision: number;
   readonly approval: Approval | undefined;
-  readonly calls: { readonly counts: CallCounts };
+  readonly calls: { readonly counts: CallCounts; readonly isPartlyUndone: boolean };
   readonly spend: Spend;
   readonly stopping: EventOf<"stopping"> | undefined;
   readonly hasBegunCleanUp: boolean;
@@ -62,7 +63,13 @@ export function listingOf(plan: ListedPlan, now: number): Listing & { summary: P
   const expires = !outlasts && status !== "cancelled" && status !== "rejected";
   const expiresAt = expires ? plan.expiresAt : undefined;
   const standing = { approvedBy: approval?.by, request: request?.type, calls: calls.counts, spend };
-  const summary = { goal, agent: resolved.agent.name, revision, ...standing };
+  const summary = {
+    goal,
+    agent: resolved.agent.name,
+    revision,
+    ...standing,
+    ...(calls.isPartlyUndone && { isPartlyUndone: true as const }),
+  };
   const details = (): Details => detailsOf(plan, [goal], shortParams(resolved));
   return { status, waiting: request?.digest, expiresAt, dueAt, summary, details, failure: failureOf(plan) };
 }

@@ -10,6 +10,7 @@ import type { Details, Listing, Stream, Timed } from "../store/stream.js";
 import { digestOf } from "../util/digest.js";
 import { durationMs } from "../util/duration.js";
 import { own, type JsonObject } from "../util/json.js";
+import { increment } from "../util/maps.js";
 import type { ReadOnly } from "../util/read-only.js";
 import type { Covered } from "./covered.js";
 import { detailsOf } from "./details.js";
@@ -115,6 +116,8 @@ class ScopeFold extends SignedState<ScopeEvent> {
   /** Narrowest first, so that a wide entry is left for the calls that only it takes. */
   byTightness: readonly Allowance[] = [];
   allowances: AllowanceWriter[] = [];
+  /** By plan, how many calls it has made under the scope, in the order of their first. */
+  readonly callsByPlan = new Map<string, number>();
   /** Set if it allows a runbook as a whole. */
   terms: RunbookTermsWriter | undefined;
   ended: Extract<ScopeEvent, { type: "ended" }> | undefined;
@@ -195,9 +198,11 @@ class ScopeFold extends SignedState<ScopeEvent> {
         return;
       }
       case "used":
+        increment(this.callsByPlan, event.plan);
         this.terms?.use(event);
         return this.allowances[event.entry]!.use(event);
       case "released":
+        this.callsByPlan.set(event.plan, (this.callsByPlan.get(event.plan) ?? 1) - 1);
         this.terms?.release(event.plan, event.call);
         return this.allowances.forEach((allowance) => allowance.release(event.plan, event.call));
       case "ended":

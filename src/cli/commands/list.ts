@@ -45,6 +45,7 @@ function approverOf(entry: Listed): string {
 }
 
 function statusOf(entry: Listed): Span {
+  if (entry.kind === "plan" && entry.isPartlyUndone) return [`${entry.status}, partly undone`, colors.yellow];
   if (entry.kind === "plan" || !entry.outdated) return [entry.status, paintStatus];
   return [entry.outdated.some(({ tool }) => !tool) ? "no longer applies" : "partly applies", colors.yellow];
 }
