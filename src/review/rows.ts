@@ -122,12 +122,12 @@ export function* checkedRows(work: RemainingWork, step: CallStep): Generator<Che
       const earlier = leftOut?.get(next);
       const text = earlier
         ? `it was ${earlierWords(earlier)}`
-        : account === "refused"
-          ? `it ${ACCOUNT_WORDS.refused}`
+        : account === "refused" || account === "undone"
+          ? `it ${ACCOUNT_WORDS[account]}`
           : recorded && TROUBLES[recorded];
       // A person may give up a call of the clean-up before it is made.
       const wasSent = recorded && account !== "refused" && (recorded !== "abandoned" || account);
-      const isUnsure = Boolean(wasSent && account && account !== "made");
+      const isUnsure = Boolean(wasSent && account && account !== "made" && account !== "undone");
       yield { row: next + 1, status: wasSent ? "sent" : "skipped", args, text, isUnsure };
     }
   }
