@@ -6,8 +6,8 @@ import { OutboxSender } from "./outbox-sender.js";
 
 /** How often to look for due retries, grouped messages, and messages that a dead process had claimed. */
 const POLL_MS = 1000;
-/** How often to look for a clean-up that has become due. No event tells that an approval has run out. */
-const DUE_POLL_MS = 10_000;
+/** How often to look for what no event tells: that a process has died, or an approval has run out. */
+const DUE_POLL_MS = 2000;
 /** How long a process that is ending waits for its receivers. */
 const GRACE_MS = 3000;
 
