@@ -11,7 +11,9 @@ import { dashboardPage } from "./pages/dashboard.js";
 import { editPage } from "./pages/edit.js";
 import { documentOf, problemPage, type Page, type Update } from "./pages/layout.js";
 import { listContent, listPage, LISTS, waitingCount } from "./pages/lists.js";
-import { reviewPage, reviewUpdate } from "./pages/review.js";
+import type { Setback } from "./pages/progress.js";
+import { reviewUpdate } from "./pages/review-update.js";
+import { reviewPage } from "./pages/review.js";
 import { reviewPath } from "./pages/words.js";
 
 const TITLES: Record<number, string> = {
@@ -42,7 +44,7 @@ const sizeLimit = bodyLimit({
 });
 
 export function createApp(orchestrator: Orchestrator, signedInOnly: MiddlewareHandler): Hono {
-  const runProblems = new Map<string, string>();
+  const runProblems = new Map<string, Setback>();
   const show = async (context: Context, page: Promise<Page>): Promise<Response> =>
     context.html(documentOf(await page, await waitingCount(orchestrator)));
   const update = async (context: Context, { version, regions }: Update): Promise<Response> => {
@@ -76,7 +78,10 @@ export function createApp(orchestrator: Orchestrator, signedInOnly: MiddlewareHa
   app.get("/review/:id/edit", (context) => show(context, editPage(orchestrator, context.req.param("id"))));
   app.get("/live/review/:id", async (context) => {
     const id = context.req.param("id");
-    return update(context, await reviewUpdate(orchestrator, id, runProblems.get(id)));
+    return update(
+      context,
+      await reviewUpdate(orchestrator, id, context.req.query("digest"), runProblems.get(id)),
+    );
   });
   for (const [verb, action] of Object.entries(actionsOf(orchestrator, runProblems))) {
     app.post(`/review/:id/${verb}`, sizeLimit, async (context) => {

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 
 /** In the order of the cascade. */
-const STYLES = ["theme", "frame", "controls", "lists", "dashboard", "review"];
+const STYLES = ["theme", "frame", "controls", "lists", "dashboard", "review", "live"];
 const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><rect width="24" height="24" rx="6" fill="#3d52d5"/><path d="M6.5 12.5l3.7 3.7 7.3-8" fill="none" stroke="#fff" stroke-width="2.4" stroke-linecap="round" stroke-linejoin="round"/></svg>`;
 
 /** Everything that a page loads, by file name. None of it says anything about the store. */

@@ -21,13 +21,25 @@ const WHEN_EMPTY = {
   scopes: "A scope is a standing approval for routine work.",
 };
 
+function badgeOf(entry: Listed): Html {
+  const { status, waiting } = entry;
+  if (entry.kind === "plan") {
+    if (!waiting) return entry.isPartlyUndone ? badge("partly undone", "caution") : badge(status);
+    return entry.request === "outcome" && status === "halted"
+      ? badge("in doubt", "danger")
+      : ASKS[entry.request!];
+  }
+  if (waiting) return ASKS.scope;
+  if (!entry.outdated) return badge(status);
+  return badge(entry.outdated.some(({ tool }) => !tool) ? "no longer applies" : "partly applies", "caution");
+}
+
 function entryLink(entry: Listed): Html {
-  const { id, agent, status, waiting, createdAt, expiresAt } = entry;
+  const { id, agent, status, createdAt, expiresAt } = entry;
   const isPlan = entry.kind === "plan";
-  const outdated = !isPlan && entry.outdated;
   const writes = isPlan ? entry.calls.irreversible + entry.calls.undoable : 0;
   return html`<a id="item-${id}" href="${reviewPath(id)}" data-stop>
-    ${waiting ? ASKS[isPlan ? entry.request! : "scope"] : outdated ? badge(outdated.some(({ tool }) => !tool) ? "no longer applies" : "partly applies", "caution") : badge(status)}
+    ${badgeOf(entry)}
     <span class="title">${isPlan ? entry.goal : (entry.purpose ?? entry.name)}</span>
     <span class="meta hint">
       <code>${id}</code> <span>agent ${agent}</span> <span>${timeFromNow(createdAt)}</span>

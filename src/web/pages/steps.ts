@@ -77,7 +77,7 @@ function card(step: ReviewStep, withRows: boolean): Html {
   const { id, tool, description, reversibility, times, why, conditions, batch } = step;
   return html`<article id="step-${id}" class="card call stack ${reversibility}" tabindex="-1" data-stop>
     <header>
-      <h3>${id} <code class="soft">${tool}</code></h3>
+      <h3>${id} ${id !== tool && html`<code class="soft">${tool}</code>`}</h3>
       <span class="flags">${classBadge(step)}</span>
       <p class="soft small">${description} <span class="times">${times}</span></p>
     </header>
