@@ -198,7 +198,7 @@ export interface ReviewSigning {
   /** For each rule of the quorum that is not met: how many more must sign, and the listed approvers who could. */
   needed: { signatures: number; role?: string; from: string[] }[];
   /** With the option `signer`: whether their signature on this review would count and, if not, why. */
-  signer?: { canSign: true } | { canSign: false; reason: string };
+  signer?: { canSign: true } | { canSign: false; hasSigned?: true; reason: string };
   /** The same in words, with the signers' comments. They are among the review's `facts` too. */
   facts: ReviewFact[];
 }

@@ -23,7 +23,7 @@ const MOST_PLANS = 20;
 function idOf({ allowances }: ScopeState, allowance: Allowance): string {
   const { step, source } = allowance;
   const alike = allowances.filter((each) => each.source.tool === source.tool);
-  return step ?? (alike.length > 1 ? `${source.tool} (${alike.indexOf(allowance) + 1})` : source.tool);
+  return step ?? (alike.length > 1 ? `${source.tool}#${alike.indexOf(allowance) + 1}` : source.tool);
 }
 
 /** `placed` is the runbook's step, if the entry was made from one. */

@@ -67,7 +67,7 @@ function signerOf(
   if (rulesAdvancedBy(trust, reader, { covered: state.covered(), signers, requester }).length > 0)
     return { canSign: true };
   if (signers.some(({ name }) => name === reader.name))
-    return { canSign: false, reason: "You have signed this." };
+    return { canSign: false, hasSigned: true, reason: "You have signed this." };
   if (reader.vouches)
     return { canSign: false, reason: "A quorum is of people, and this key is an application's." };
   const why =

@@ -1,14 +1,8 @@
 import pTimeout from "p-timeout";
 import { z } from "zod/v4";
-import {
-  InfrastructureError,
-  InputError,
-  parseSource,
-  RefusedError,
-  type Orchestrator,
-  type SignOptions,
-} from "../internal.js";
+import { InputError, parseSource, RefusedError, type Orchestrator, type SignOptions } from "../internal.js";
 import { tighten } from "./bounds.js";
+import type { Setback } from "./pages/progress.js";
 
 /** Long enough for a refusal to come back, and for the next page to show the run as begun. */
 const START_WAIT_MS = 300;
@@ -47,8 +41,21 @@ const signing = ({ digest, passphrase, readMs, comment }: Fields): SignOptions =
 /** What the inbox's forms can do, each to one plan or scope. */
 export function actionsOf(
   orchestrator: Orchestrator,
-  runProblems: Map<string, string>,
+  setbacks: Map<string, Setback>,
 ): Record<string, Action> {
+  /** Answers once the work has ended or is under way. An error that comes later is kept for the plan's page. */
+  async function start(id: string, of: Setback["of"], work: Promise<unknown>): Promise<void> {
+    setbacks.delete(id);
+    await pTimeout(work, { milliseconds: START_WAIT_MS, message: false });
+    work.catch(({ message }: Error) => setbacks.set(id, { of, message }));
+  }
+
+  async function undo(id: string): Promise<void> {
+    const { failure } = await orchestrator.undo(id);
+    // A call whose undo failed says so itself, in the review.
+    if (failure?.status === "denied") setbacks.set(id, { of: "undo", message: failure.reason });
+  }
+
   return {
     approve: (id, fields) =>
       orchestrator.approve(id, { ...signing(fields), repeats: fields.repeats, byPerson: true }),
@@ -77,22 +84,10 @@ export function actionsOf(
       tighten(document, fields);
       return orchestrator.edit(id, document, { digest: fields.digest });
     },
-    // Answers once the run has ended or is under way. An error that comes later is kept for the plan's page.
-    async run(id) {
-      runProblems.delete(id);
-      const run = orchestrator.run(id);
-      await pTimeout(run, { milliseconds: START_WAIT_MS, message: false });
-      run.catch((error: Error) => runProblems.set(id, error.message));
-    },
-    cancel: (id, { reason }) => orchestrator.cancel(id, { reason: reason.trim() || undefined }),
+    run: (id) => start(id, "run", orchestrator.run(id)),
+    cancel: (id, { reason }) =>
+      start(id, "run", orchestrator.cancel(id, { reason: reason.trim() || undefined })),
     revoke: (id, { reason }) => orchestrator.revokeScope(id, { reason: reason.trim() || undefined }),
-    async undo(id) {
-      const { request, notUndone, reason } = await orchestrator.undo(id);
-      if (request || notUndone.length === 0) return;
-      const lines = notUndone.slice(0, 10).map((call) => `${call.tool}, call ${call.call}: ${call.reason}`);
-      throw new InfrastructureError(
-        [`Not everything was undone${reason ? `: ${reason}` : "."}`, ...lines].join("\n"),
-      );
-    },
+    undo: (id) => start(id, "undo", undo(id)),
   };
 }

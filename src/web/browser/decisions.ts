@@ -1,3 +1,4 @@
+import { clearLastClick, rememberClick } from "./second-click.js";
 import { authorization } from "./token.js";
 
 /** Counts the time for which this page has been in view. A tab in the background is not being read. */
@@ -29,7 +30,13 @@ async function send(address: string, fields: object): Promise<string | undefined
   }
 }
 
-async function submit(form: HTMLFormElement, submitter: HTMLElement | null, readMs: number): Promise<void> {
+/** `click` is the one that submitted the form, unless a key did. */
+async function submit(
+  { target, submitter }: SubmitEvent,
+  click: MouseEvent | undefined,
+  readMs: number,
+): Promise<void> {
+  const form = target as HTMLFormElement;
   if (form.ariaBusy === "true") return;
   const alert = form.querySelector("[role=alert]")!;
   form.ariaBusy = "true";
@@ -37,7 +44,7 @@ async function submit(form: HTMLFormElement, submitter: HTMLElement | null, read
   // A field named "action" would hide the form's own property.
   const address = form.getAttribute("action")!;
   const problem = await send(address, { ...Object.fromEntries(new FormData(form, submitter)), readMs });
-  if (problem === undefined) return;
+  if (problem === undefined) return click && rememberClick(click, submitter!.textContent.trim());
   form.ariaBusy = "false";
   alert.textContent = problem;
   alert.scrollIntoView({ block: "nearest" });
@@ -45,13 +52,16 @@ async function submit(form: HTMLFormElement, submitter: HTMLElement | null, read
 
 export function handleDecisions(): void {
   const readMs = startReadingClock();
+  let click: MouseEvent | undefined;
+  clearLastClick();
   document.addEventListener("submit", (event) => {
     event.preventDefault();
-    void submit(event.target as HTMLFormElement, event.submitter, readMs());
+    void submit(event, click, readMs());
   });
   document.addEventListener("click", (event) => {
     const button = (event.target as Element).closest("button");
     if (!button) return;
+    click = event.detail > 0 ? event : undefined;
     // The second click of a double click must not submit the page that the first click loaded.
     if (event.detail > 1 && button.type === "submit") event.preventDefault();
     const { opens, closes } = button.dataset;

@@ -15,7 +15,10 @@ function fill(id: string, markup: string): void {
   if (!region || shown.get(id) === markup) return;
   shown.set(id, markup);
   const focused = region.querySelector(":focus")?.id;
+  const unfolded = Array.from(region.querySelectorAll("details"), ({ open }) => open);
   region.innerHTML = markup;
+  for (const [index, details] of region.querySelectorAll("details").entries())
+    details.open ||= unfolded[index] === true;
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 

@@ -2,11 +2,19 @@ import type { Outcome, Review, ReviewAnswer } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { callTitle } from "./calls.js";
 import { otherChoices } from "./choices.js";
-import { COMMENT, confirmed, form, hint, PASSPHRASE, REASON, submit } from "./forms.js";
+import { controls } from "./controls.js";
+import { COMMENT, confirmed, form, hint, PASSPHRASE, reasonField, submit } from "./forms.js";
+import { skipReason } from "./signatures.js";
 import { factList } from "./values.js";
 import { reviewPath } from "./words.js";
 
 const RESOLUTIONS: Record<string, string> = { done: "Done", retry: "Retry", skip: "Skip" };
+
+/** Stands in place of the form that the local key could not sign. */
+function whyNotSigning({ signing }: Review): Content {
+  const signer = signing?.signer;
+  return signer && !signer.canSign && html`<p class="note quiet">${signer.reason}</p>`;
+}
 
 function resolution(review: Review, unlock: Content): Html {
   const { calls, answers } = review;
@@ -19,7 +27,10 @@ function resolution(review: Review, unlock: Content): Html {
         ></label
       >`,
   );
+  // An answer that names the only call does not add up with one that names none.
+  const named = calls.length === 1 ? review.signing?.given[0]?.answer.call : undefined;
   return form(review, "resolve", [
+    named !== undefined && html`<input type="hidden" name="call" value="${named}" />`,
     calls.length > 1 &&
       html`<label class="field stack"
         >Call
@@ -42,7 +53,9 @@ function resolution(review: Review, unlock: Content): Html {
 }
 
 function answerTo(review: Review, { action, text }: ReviewAnswer, unlock: Content): Content {
+  const barred = whyNotSigning(review);
   if (action === "approve") {
+    if (barred) return barred;
     const then = review.type === "undo" && " Then choose Undo again, to carry it out.";
     if (review.repeats?.needsChoice) return hint("Choose what becomes of the repeats first.");
     const choice = review.repeats?.choice;
@@ -50,16 +63,22 @@ function answerTo(review: Review, { action, text }: ReviewAnswer, unlock: Conten
     return form(review, "approve", [repeats, unlock, submit("Approve"), hint([text, then]), COMMENT]);
   }
   if (action === "reject")
-    return confirmed(review, { verb: "reject", label: "Reject", text, fields: REASON });
+    return confirmed(review, { verb: "reject", label: "Reject", text, fields: reasonField() });
   // Skipping is signed too, so it has a review of its own, which shows what will still run.
   return review.type === "skip"
-    ? form(review, "skip", [REASON, unlock, submit("Skip these calls"), hint(text)])
+    ? barred ||
+        form(review, "skip", [
+          reasonField(skipReason(review.signing)),
+          unlock,
+          submit("Skip these calls"),
+          hint(text),
+        ])
     : html`<a class="button" href="${reviewPath(review.id)}?view=skip">Skip these calls…</a>`;
 }
 
 function answers(review: Review, unlock: Content): Content {
   const { id, type } = review;
-  if (type === "outcome") return resolution(review, unlock);
+  if (type === "outcome") return whyNotSigning(review) || resolution(review, unlock);
   const path = reviewPath(id);
   const [first, ...others] = review.answers.map((answer) => answerTo(review, answer, unlock));
   return [
@@ -68,49 +87,25 @@ function answers(review: Review, unlock: Content): Content {
       html`<a class="button" href="${path}/edit">Tighten or edit…</a>`,
     others,
     type === "plan" && otherChoices(review),
-    type === "skip" && html`<a class="aside small" href="${path}">Back to the halt</a>`,
+    type === "skip" && html`<a class="aside small" href="${path}?view=halt">Back to the halt</a>`,
   ];
 }
 
-/** The actions that need no signature. */
-function controls({ id, kind, type, status }: Review, plan: Outcome | undefined): Content[] {
-  if (kind === "scope") {
-    const text = "Plans that run under it halt at their next write.";
-    return status === "approved"
-      ? [confirmed({ id }, { verb: "revoke", label: "Revoke", text, fields: REASON })]
-      : [];
-  }
-  if (!plan) return [];
-  const isIdle = type === "none" && status !== "running";
-  const isUnfinished =
-    status === "approved" || status === "running" || (status === "failed" && plan.expiresAt !== undefined);
-  const run = form({ id }, "run", [
-    submit(
-      plan.calls.reads + plan.calls.undoable + plan.calls.irreversible > 0 || plan.failures
-        ? "Resume"
-        : "Run",
-    ),
-    hint("Runs it in this server. Leave this if an agent, a worker or a command is waiting to run it."),
-  ]);
-  const undo = "Ends the run and reverses its undoable calls, newest first. What cannot be undone stays.";
-  const cancel = "Calls in flight finish, the plan's clean-up runs, and nothing else starts.";
-  return [
-    isIdle && isUnfinished && run,
-    plan.isRenewable &&
-      form({ id }, "renew", [submit("Renew"), hint("Asks for it again. It goes on from where it stands.")]),
-    (isIdle || type === "amendment") &&
-      status !== "undone" &&
-      plan.calls.undoable > 0 &&
-      confirmed({ id }, { verb: "undo", label: "Undo", text: undo }),
-    type === "none" &&
-      isUnfinished &&
-      confirmed({ id }, { verb: "cancel", label: "Cancel the run", text: cancel, fields: REASON }),
-  ].filter(Boolean);
-}
-
-export function decisionPanel(review: Review, plan: Outcome | undefined, needsPassphrase: boolean): Html {
-  const { digest, facts } = review;
+/** `quorum` is what the details say of the signatures that are needed. */
+export function decisionPanel(
+  review: Review,
+  plan: Outcome | undefined,
+  needsPassphrase: boolean,
+  quorum: Content,
+): Html {
+  const { digest, signing } = review;
+  // Those about the signatures are kept live, in a region of their own.
+  const facts = review.facts.filter(
+    (fact) => !signing?.facts.some(({ label, text }) => label === fact.label && text === fact.text),
+  );
   const more = controls(review, plan);
+  // Without this notice a page reloads, which is right for somebody who only waits for the others.
+  const hasSigned = signing?.signer?.canSign === false && signing.signer.hasSigned;
   const stale = html`<p id="stale" class="note caution" role="status" hidden>
     This changed after you opened it, so an answer from here is refused.
     <a href="${reviewPath(review.id)}">Show it as it is now</a>
@@ -120,12 +115,13 @@ export function decisionPanel(review: Review, plan: Outcome | undefined, needsPa
       (digest !== undefined || more.length > 0) &&
       html`<section class="card decision stack" tabindex="-1" data-stop>
         <h2>${digest ? "Your decision" : "Actions"}</h2>
-        ${digest && [stale, answers(review, needsPassphrase && PASSPHRASE)]} ${more}
+        ${digest && [!hasSigned && stale, answers(review, needsPassphrase && PASSPHRASE)]} ${more}
       </section>`
     }
     <section class="card details stack">
       <h2>Details</h2>
       ${factList(facts, "facts")}
+      <div id="quorum">${quorum}</div>
       ${digest && factList([{ label: "Digest", text: html`<code>${digest}</code>` }], "facts")}
     </section>
   </aside>`;

@@ -1,4 +1,4 @@
-import type { Review } from "../../internal.js";
+import { visibleText, type Review } from "../../internal.js";
 import { html, type Content, type Html } from "../html.js";
 import { reviewPath } from "./words.js";
 
@@ -19,10 +19,15 @@ export const buttons = (all: Content): Html => html`<div class="buttons">${all}<
 
 export const hint = (text: Content): Html => html`<p class="hint">${text}</p>`;
 
-export const REASON = html`<label class="field stack"
-  >Reason
-  <textarea name="reason" rows="3" required placeholder="The agent and the log will show this"></textarea>
-</label>`;
+export function reasonField(given = ""): Html {
+  // A field cannot hold the markup that highlights a hidden character.
+  const text = given.replace(/[^\n]+/g, (line) => visibleText(line));
+  return html`<label class="field stack"
+    >Reason
+    <textarea name="reason" rows="3" required placeholder="The agent and the log will show this">
+${text}</textarea>
+  </label>`;
+}
 
 export const COMMENT = html`<label class="field stack"
   >Comment, if any
