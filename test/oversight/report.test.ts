@@ -1,5 +1,6 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { approve, approved, creditPlan, lateOrders, open, shop } from "../support/shop.js";
+import { databases } from "../support/stores.js";
 import { Desk, planOf, refund } from "./desk.js";
 
 const HOUR = 3_600_000;
@@ -64,6 +65,35 @@ test("attention, denials, divergences and writes are counted, in total and by ho
     plans: 3,
   });
   expect((await orchestrator.report({ since: 0 })).buckets.length).toBeLessThanOrEqual(201);
+});
+
+test("the busiest hour is any 60 minutes of one tenant's requests, signed or not", async () => {
+  const { time, orchestrator } = await timed({ approval: { perHour: 3 } });
+  for (const minute of [0, 50, 55, 65, 70]) {
+    time.now = START + minute * 60_000;
+    await orchestrator.submit(deletion(minute));
+    if (minute > 50) await orchestrator.submit(deletion(minute), { tenant: "north" });
+  }
+  expect((await orchestrator.report()).requestsPerHour).toEqual({ peak: 4, budget: 3 });
+});
+
+describe.each(databases)("on $name", ({ fresh }) => {
+  test("writes count when they are sent, whenever their plan was submitted or began", async () => {
+    const time = { now: START };
+    const execute = () => void (time.now += HOUR);
+    const { tools } = shop([], { order_tag: { execute } });
+    const orchestrator = await open({ tools, store: await fresh(), clock: () => time.now });
+    const late = await approved(orchestrator, deletion(1));
+    const steps = ["a", "b", "c"].map((id) => ({ id, tool: "order_tag", args: { id, tag: "late" } }));
+    await orchestrator.run(await approved(orchestrator, { goal: "Tag slowly", steps }));
+    await orchestrator.run(late);
+    const byHour = async (since) =>
+      (await orchestrator.report({ since })).buckets.map(
+        ({ writes, unsupervised }) => `${unsupervised}/${writes}`,
+      );
+    expect(await byHour(START)).toEqual(["1/1", "1/1", "1/1", "0/1"]);
+    expect(await byHour(START + 2 * HOUR)).toEqual(["1/1", "0/1"]);
+  });
 });
 
 test("without a reading time, an approval is too fast only if the request was too new", async () => {

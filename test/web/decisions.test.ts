@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { generateSigner, OutcomeUnknownError } from "asplanned";
+import { OutcomeUnknownError } from "asplanned";
 import { describe, expect, onTestFinished, vi } from "vitest";
 import { Keyring } from "../../dist/approvals/keys.js";
 import { browserTests, visit } from "../support/browser.js";
@@ -289,28 +289,6 @@ test("a protected key signs only with its passphrase", async () => {
   await page.getByLabel("Passphrase").fill("correct horse");
   await page.keyboard.press("Enter");
   await reaches(page, "approved");
-});
-
-test("one signature of two leaves the plan waiting, and says so", async () => {
-  const home = scratch();
-  const approvers = [
-    { name: "on-call", publicKey: new Keyring(home).create().publicKey },
-    { name: "finance", publicKey: generateSigner().publicKey },
-  ];
-  const config = {
-    tools: shop().tools,
-    approvers,
-    quorum: [{ tool: "payments_*", approvals: 2 }],
-    store: `${home}/store.db`,
-  };
-  const requester = await serving({ ...config, home: scratch() });
-  const { id } = await requester.orchestrator.submit(refundPlan());
-  const page = await (await serving({ ...config, home })).review(id);
-  await press(page, "Approve");
-  await page.getByText("Signed so far by on-call").waitFor();
-  await reaches(page, "pending");
-  await press(page, "Approve");
-  expect(await alertOf(page)).toContain("already signed");
 });
 
 test("the keyboard alone opens and approves a plan, and no letter key does", async () => {

@@ -1,7 +1,8 @@
 import { onTestFinished } from "vitest";
+import { Keyring } from "../../dist/approvals/keys.js";
 import { startInbox } from "../../dist/web/server.js";
 import { visit } from "../support/browser.js";
-import { open } from "../support/shop.js";
+import { open, scratch } from "../support/shop.js";
 
 /** An orchestrator and its inbox, both closed when the test ends. */
 export async function serving(config) {
@@ -22,6 +23,23 @@ export const textOf = (page, selector = "main") => page.locator(selector).innerT
 export async function reaches(page, status) {
   await page.locator(".eyebrow .badge", { hasText: status }).waitFor();
   await page.waitForLoadState();
+}
+
+/** Waits until an element holds this text, through live updates and reloads. */
+export const shows = (page, text, selector = "main") => page.locator(selector, { hasText: text }).waitFor();
+
+export const hasButton = async (page, name) =>
+  (await page.getByRole("button", { name, exact: true }).count()) > 0;
+
+/** Settings for these people, each with a home that holds their key. `roles` is by name. */
+export function people(roles) {
+  const homes = Object.fromEntries(Object.keys(roles).map((name) => [name, scratch()]));
+  const approvers = Object.entries(homes).map(([name, home]) => ({
+    name,
+    publicKey: new Keyring(home).create().publicKey,
+    roles: roles[name],
+  }));
+  return { homes, approvers };
 }
 
 /** What a form says went wrong. */
