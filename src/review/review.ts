@@ -104,6 +104,8 @@ export interface ReviewRows {
 /** A step, or an entry of a scope. */
 export interface ReviewStep {
   id: string;
+  /** What to call a scope's entry, in place of its id. */
+  name?: string;
   tool: string;
   /** From the pinned definition, as are the class and the flags. */
   description: string;

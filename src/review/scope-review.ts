@@ -20,7 +20,7 @@ import { fixedUnit, leftOf, mostPerCall, totalsOf, worstCase } from "./worst-cas
 const MOST_PLANS = 20;
 
 /** An entry goes by its runbook's step or else by its tool, with a number if the tool has several. */
-function idOf({ allowances }: ScopeState, allowance: Allowance): string {
+function nameOf({ allowances }: ScopeState, allowance: Allowance): string {
   const { step, source } = allowance;
   const alike = allowances.filter((each) => each.source.tool === source.tool);
   return step ?? (alike.length > 1 ? `${source.tool}#${alike.indexOf(allowance) + 1}` : source.tool);
@@ -58,7 +58,8 @@ function entryOf(
     sums.add(source.tool, name, fixedUnit(view), inWindow.times(windows));
   }
   return {
-    id: idOf(state, allowance),
+    id: allowance.step ?? `entry_${allowance.index + 1}`,
+    name: nameOf(state, allowance),
     tool: source.tool,
     description: pin.description,
     reversibility,
@@ -89,7 +90,7 @@ function usageOf(state: ScopeState, now: number): ReviewFact[] {
         ([name, { used, left }]) => `${plainName(name)}: ${figure(used)} used, ${figure(left)} left`,
       ),
     ];
-    return { label: idOf(state, state.allowances[index]!), text: parts.join("; ") };
+    return { label: nameOf(state, state.allowances[index]!), text: parts.join("; ") };
   });
 }
 

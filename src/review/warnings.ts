@@ -22,7 +22,7 @@ export function warningsOf(
   const all = [...steps, ...calls].flatMap((holder) =>
     holder.arguments.map((argument) => ({
       ...argument,
-      place: `${"id" in holder ? holder.id : (holder.step ?? plainName(holder.tool))}.${plainName(argument.name)}`,
+      place: `${"id" in holder ? (holder.name ?? holder.id) : (holder.step ?? plainName(holder.tool))}.${plainName(argument.name)}`,
     })),
   );
   const flagged = (flag: ReviewFlag): string =>

@@ -22,11 +22,11 @@ const CALL_HEADINGS: Partial<Record<Review["type"], string>> = {
 export const callsHeading = ({ type }: Review): string => CALL_HEADINGS[type] ?? "Calls";
 
 function outlineStep(step: ReviewStep, isWhole: boolean): OutlineStep {
-  const { id, tool, reversibility, flags, times, batch } = step;
+  const { id, name = id, tool, reversibility, flags, times, batch } = step;
   return {
-    title: id,
+    title: name,
     // A scope's entry is named by its tool.
-    tool: id === tool ? "" : tool,
+    tool: step.name === tool ? "" : tool,
     reversibility,
     flags,
     times,

@@ -77,7 +77,7 @@ function card(step: ReviewStep, withRows: boolean): Html {
   const { id, tool, description, reversibility, times, why, conditions, batch } = step;
   return html`<article id="step-${id}" class="card call stack ${reversibility}" tabindex="-1" data-stop>
     <header>
-      <h3>${id} ${id !== tool && html`<code class="soft">${tool}</code>`}</h3>
+      <h3>${step.name ?? id} ${step.name !== tool && html`<code class="soft">${tool}</code>`}</h3>
       <span class="flags">${classBadge(step)}</span>
       <p class="soft small">${description} <span class="times">${times}</span></p>
     </header>
@@ -97,7 +97,7 @@ function stepRow(step: ReviewStep): Html {
   const call = html`<code>${step.tool}</code> ${step.times}
     <div>${classBadge(step)}</div>`;
   const details = [argumentLines(step.arguments), conditions, quotation("The author says", step.why)];
-  return tableRow(step.id, call, details);
+  return tableRow(step.name ?? step.id, call, details);
 }
 
 /** Names every tool, so that none is found only on a later page. */
