@@ -1,6 +1,6 @@
 import { scriptedModel } from "asplanned/testing";
 import { expect } from "vitest";
-import { browserTests } from "../support/browser.js";
+import { accessibilityFaults, browserTests } from "../support/browser.js";
 import { approve, approved, shop } from "../support/shop.js";
 import { failing, HOUR, perItem, planOf, step, toolkit } from "../support/toolkit.js";
 import { HOSTILE } from "./scenes.js";
@@ -118,6 +118,7 @@ test("a scope's page names its entries by tool, follows their use, and links its
   await orchestrator.run(plan.id);
   await shows(page, /payments_refund\s+1 call used in the last 1d, 4 left/, "#summary");
   expect(await textOf(page, "#related li")).toBe(`Plan ${plan.id} used it for 1 call`);
+  expect(await accessibilityFaults(page)).toEqual([]);
   await follow(page, `Plan ${plan.id}`);
   await reaches(page, "completed");
   await follow(page, `Scope ${id}`);

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { browserTests } from "../support/browser.js";
+import { accessibilityFaults, browserTests } from "../support/browser.js";
 import { approve, creditPlan, lateOrders, scratch, shop } from "../support/shop.js";
 import { sqlite } from "../support/stores.js";
 import { HOSTILE } from "./scenes.js";
@@ -82,6 +82,7 @@ test("the second approver sees the first one's skip and its reason, which stays 
   await skip("Freight is not covered");
   await shows(other, 'first chose to skip these calls: "Freight is not covered"', "#signed");
   expect(await textOf(other, "#signed a")).toBe("Review that skip");
+  expect(await accessibilityFaults(other)).toEqual([]);
 
   await other.reload();
   expect(await hasButton(other, "Approve")).toBe(false);

@@ -42,7 +42,7 @@ export function controls(review: Review, plan: Outcome | undefined): Content[] {
     isIdle && isUnfinished && runForm(plan),
     plan.isRenewable &&
       form({ id }, "renew", [submit("Renew"), hint("Asks for it again. It goes on from where it stands.")]),
-    resultsLink(review),
+    type !== "skip" && resultsLink(review),
     (isIdle || type === "amendment") && undoButton(review, isUnfinished || type === "amendment"),
     type === "none" &&
       isUnfinished &&
