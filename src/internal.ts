@@ -59,6 +59,7 @@ export { getOrCreate, increment, memoFor } from "./util/maps.js";
 export { oneAtATime, settlesWithin } from "./util/promises.js";
 export { isObject, jsonEqual, textOf } from "./util/json.js";
 export { outcomeNotes } from "./review/outcome-words.js";
+export { ANSWER_LABEL } from "./review/words.js";
 export { neededWords } from "./review/signing.js";
 export { ACCOUNT_WORDS } from "./state/account.js";
 export { digestOfChoice } from "./state/shown.js";

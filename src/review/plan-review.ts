@@ -31,7 +31,7 @@ import type { Review, ReviewSection, ReviewStep } from "./review.js";
 import { describeSteps, sectionOf } from "./steps.js";
 import { undoForecast } from "./undo-words.js";
 import { caution, danger, warningsOf } from "./warnings.js";
-import { literal } from "./words.js";
+import { ANSWER_LABEL, factsOf, literal } from "./words.js";
 import { totalsOf, worstCase } from "./worst-case.js";
 
 /** The parts of a review that differ between plans and scopes. */
@@ -124,7 +124,9 @@ function standing(context: PlanContext): Matter {
     ...(isOver ? [sentSentence(state)] : whole.headline),
     ...outcomeNotes(outcome),
   ];
-  return { ...whole, changes: [], headline, ...(outcome.answer !== undefined && { answer: outcome.answer }) };
+  const { answer } = outcome;
+  const progress = [...whole.progress, ...factsOf([[ANSWER_LABEL, answer && literal(answer)]])];
+  return { ...whole, changes: [], headline, progress, ...(answer !== undefined && { answer }) };
 }
 
 function amendment(context: PlanContext, request: Request): Matter {

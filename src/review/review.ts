@@ -235,7 +235,7 @@ export interface Review {
   sections: ReviewSection[];
   /** What is done, dropped and left, once the run has started. For a scope, what is used. */
   progress: ReviewFact[];
-  /** The planner's closing words to the person, which prove nothing. */
+  /** The planner's closing words to the person, which prove nothing. `progress` quotes them too. */
   answer?: string;
   /** What an undo would reverse, and what would stay. Absent when there is nothing to undo. */
   undo?: ReviewFact[];

@@ -2,6 +2,8 @@ import type { Reversibility, ToolPin } from "../plan/tool-contract.js";
 import { excerpt, type Json, type JsonObject } from "../util/json.js";
 import type { ReviewFact, ReviewFlag } from "./review.js";
 
+export const ANSWER_LABEL = "The model's answer";
+
 /** A whole value as JSON. The quotes keep a string from being mistaken for the review's own text. */
 export function literal(value: Json | undefined): string {
   return excerpt(value, Infinity);

@@ -1,6 +1,5 @@
 import { count } from "../../util/words.js";
 import type { Review, ReviewCall, ReviewPreview, ReviewSection, ReviewStep } from "../review.js";
-import { factsOf, literal } from "../words.js";
 import { outlineBatch } from "./outline-batch.js";
 import { labelOf, outlineArgument, quotedWords, toolWords } from "./outline-values.js";
 import type { Outline, OutlineBlock, OutlineCall, OutlinePart, OutlineStep } from "./outline.js";
@@ -97,9 +96,8 @@ function previewParts({ summary, outside, writes, total }: ReviewPreview, isWhol
 
 /** With `isWhole`, reads are unfolded, and every row that the review holds is listed. */
 export function outlineOf(review: Review, isWhole: boolean): Outline {
-  const { title, revision, goal, headline, warnings, reasons, changes, preview, digest, answer } = review;
+  const { title, revision, goal, headline, warnings, reasons, changes, preview, digest } = review;
   const facts = [...review.facts, ...(digest === undefined ? [] : [{ label: "Digest", text: digest }])];
-  const progress = [...review.progress, ...factsOf([["The model's answer", answer && literal(answer)]])];
   const isCut = goal.length > LONGEST_GOAL && !isWhole;
   return {
     title: revision > 1 ? `${title}, revision ${revision}` : title,
@@ -115,7 +113,7 @@ export function outlineOf(review: Review, isWhole: boolean): Outline {
       }),
       ...partOf("calls", callsHeading(review), { kind: "calls", items: review.calls.map(outlineCall) }, true),
       ...review.sections.map((section) => sectionPart(section, review, isWhole)),
-      ...partOf("progress", "Progress", { kind: "facts", items: progress }, true),
+      ...partOf("progress", "Progress", { kind: "facts", items: review.progress }, true),
       ...(preview ? previewParts(preview, isWhole) : []),
       ...partOf("details", "Details", { kind: "facts", items: facts }, true),
     ],

@@ -1,4 +1,4 @@
-import { callsHeading, type Orchestrator, type Outcome, type Review } from "../../internal.js";
+import { ANSWER_LABEL, callsHeading, type Orchestrator, type Outcome, type Review } from "../../internal.js";
 import { html, type Html } from "../html.js";
 import { activity } from "./activity.js";
 import { callList, previewSection } from "./calls.js";
@@ -69,6 +69,8 @@ export async function reviewPage(
     preview && previewSection(preview),
     isUnderWay ? [block("Activity", log), steps, related] : [steps, related, log && foldedLog],
   ];
+  // The answer has a section of its own.
+  const progress = review.progress.filter(({ label }) => label !== ANSWER_LABEL);
   const { signed, quorum } = signatureRegions(id, signing, type === "amendment");
   const version = digest
     ? versionOfRequest(status, review.requestDigest ?? digest, signing)
@@ -82,7 +84,7 @@ export async function reviewPage(
         <div>
           ${setbackNote(review, setback)}
           <div id="signed" role="status">${signed}</div>
-          <div id="summary">${summary(review, plan)}</div>
+          <div id="summary">${summary({ ...review, progress }, plan)}</div>
           ${sections}
         </div>
         ${decisionPanel(review, plan, needsPassphrase, quorum)}
