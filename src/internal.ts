@@ -65,5 +65,7 @@ export { oneAtATime, settlesWithin } from "./util/promises.js";
 export { copyJson, isObject, jsonEqual, own, textOf } from "./util/json.js";
 export { setAt, valueAt } from "./util/pointer.js";
 export { outcomeNotes } from "./review/outcome-words.js";
+export { ANSWER_LABEL } from "./review/words.js";
+export { neededWords } from "./review/signing.js";
 export { ACCOUNT_WORDS } from "./state/account.js";
 export { digestOfChoice } from "./state/shown.js";

@@ -104,6 +104,8 @@ export interface ReviewRows {
 /** A step, or an entry of a scope. */
 export interface ReviewStep {
   id: string;
+  /** What to call a scope's entry, in place of its id. */
+  name?: string;
   tool: string;
   /** From the pinned definition, as are the class and the flags. */
   description: string;
@@ -190,6 +192,19 @@ export interface ReviewAnswer {
   text: string;
 }
 
+/** Where the signatures on an open request stand. */
+export interface ReviewSigning {
+  /** Every answer that has been signed, oldest first. Only equal answers add up. `reason` is that of a skip. */
+  given: { by: string; answer: Answer; reason?: string }[];
+  quorum: QuorumStatus[];
+  /** For each rule of the quorum that is not met: how many more must sign, and the listed approvers who could. */
+  needed: { signatures: number; role?: string; from: string[] }[];
+  /** With the option `signer`: whether their signature on this review would count and, if not, why. */
+  signer?: { canSign: true } | { canSign: false; hasSigned?: true; reason: string };
+  /** The same in words, with the signers' comments. They are among the review's `facts` too. */
+  facts: ReviewFact[];
+}
+
 /** What a person reads before deciding. A renderer shows the parts in the order in which they are declared here. */
 export interface Review {
   id: string;
@@ -220,14 +235,22 @@ export interface Review {
   sections: ReviewSection[];
   /** What is done, dropped and left, once the run has started. For a scope, what is used. */
   progress: ReviewFact[];
+  /** The planner's closing words to the person, which prove nothing. `progress` quotes them too. */
+  answer?: string;
+  /** What an undo would reverse, and what would stay. Absent when there is nothing to undo. */
+  undo?: ReviewFact[];
   preview?: ReviewPreview;
   /** The calls that other plans have sent. With `needsChoice`, `approve` needs `repeats`. */
   repeats?: { calls: number; plans: string[]; choice?: "skip" | "send" | undefined; needsChoice: boolean };
   /** The calls that are known to be out of bounds, and what approving does with them. */
   outside?: { calls: number; action: "admit" | "drop" };
+  /** Other plans and scopes, for links. `text` completes a sentence about each. A scope has its latest 20 plans. */
+  related: { kind: "plan" | "scope"; id: string; text: string }[];
   /** Parameters, budget, agent, environment, expiry and signatures. */
   facts: ReviewFact[];
   quorum: QuorumStatus[];
+  /** Absent when nothing waits. */
+  signing?: ReviewSigning;
   /** When the request, or else the approval, runs out. Milliseconds since 1970. */
   expiresAt?: number;
   /** The answers that can be given now. */

@@ -99,8 +99,8 @@ ${yamlOf(plan)}</textarea>
     ${buttons([html`<div id="faulty-lines" class="small"></div>`, submit("Review the edited plan")])}`;
 }
 
-function signatureWarning({ quorum }: Review): Content {
-  const names = [...new Set(quorum.flatMap(({ signedBy }) => signedBy))];
+function signatureWarning({ signing }: Review): Content {
+  const names = [...new Set(signing?.given.map(({ by }) => by))];
   const lost = names.length > 1 ? "Their signatures" : "That signature";
   return (
     names.length > 0 &&

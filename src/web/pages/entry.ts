@@ -63,12 +63,24 @@ function facts(entry: Listed): Content {
   return texts.map((text) => text && html`<span>${text}</span> `);
 }
 
+function badgeOf(entry: Listed): Html {
+  const { status, waiting } = entry;
+  if (entry.kind === "plan") {
+    if (!waiting) return entry.isPartlyUndone ? badge("partly undone", "caution") : badge(status);
+    return entry.request === "outcome" && status === "halted"
+      ? badge("in doubt", "danger")
+      : ASKS[entry.request!];
+  }
+  if (waiting) return ASKS.scope;
+  if (!entry.outdated) return badge(status);
+  return badge(entry.outdated.some(({ tool }) => !tool) ? "no longer applies" : "partly applies", "caution");
+}
+
 export function entryLink(entry: Listed): Html {
-  const { id, status, waiting, createdAt, expiresAt } = entry;
+  const { id, status, createdAt, expiresAt } = entry;
   const isPlan = entry.kind === "plan";
-  const outdated = !isPlan && entry.outdated;
   return html`<a id="item-${id}" href="${reviewPath(id)}" data-stop>
-    ${waiting ? ASKS[isPlan ? entry.request! : "scope"] : outdated ? badge(outdated.some(({ tool }) => !tool) ? "no longer applies" : "partly applies", "caution") : badge(status)}
+    ${badgeOf(entry)}
     <span class="about">
       <span class="title">${isPlan ? entry.goal : (entry.purpose ?? entry.name)}</span>
       ${isPlan && parameters(entry)}
