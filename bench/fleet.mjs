@@ -1,6 +1,5 @@
 // Workers on one Postgres: runs a second, the time from approval to first call, and takeover.
 //   npm run build && node bench/fleet.mjs
-// It starts a throwaway Postgres with its default settings, unless TEST_POSTGRES_URL names a server.
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
@@ -8,8 +7,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { createJiti } from "jiti";
 import { createOrchestrator } from "../dist/index.js";
+import * as postgres from "./cluster.mjs";
 
 const SELF = fileURLToPath(import.meta.url);
 const WARM_UP = 200;
@@ -66,7 +65,7 @@ async function serve(store, home, concurrency) {
 }
 
 /** Runs `measure` on an empty database with so many worker processes. */
-async function withFleet(postgres, server, count, concurrency, measure) {
+async function withFleet(server, count, concurrency, measure) {
   const { url, drop } = await postgres.createDatabase(server);
   const home = mkdtempSync(join(tmpdir(), "asplanned-bench-"));
   const desk = await createOrchestrator(configOf(url, home, () => ({})));
@@ -153,13 +152,9 @@ async function takeover({ workers, submit }) {
   return Math.round(calledAt - start);
 }
 
-export async function benchFleet({ runs = 2000, approvals = 200, concurrency = 8 } = {}) {
-  const postgres = await createJiti(import.meta.url).import("../test/support/postgres.ts");
-  const given = process.env.TEST_POSTGRES_URL;
-  if (!given && !postgres.binaries) throw new Error("Install Postgres, or set TEST_POSTGRES_URL.");
-  const cluster = given ? undefined : await postgres.startCluster();
-  const measure = (count, how) => withFleet(postgres, given ?? cluster.url, count, concurrency, how);
-  try {
+export const benchFleet = ({ runs = 2000, approvals = 200, concurrency = 8 } = {}) =>
+  postgres.withServer(async (server) => {
+    const measure = (count, how) => withFleet(server, count, concurrency, how);
     const fleets = [];
     for (const workers of [1, 2, 4])
       fleets.push({ workers, ...(await measure(workers, (fleet) => throughput(fleet, runs))) });
@@ -170,10 +165,7 @@ export async function benchFleet({ runs = 2000, approvals = 200, concurrency = 8
       approvalToFirstCall: await measure(1, (fleet) => latency(fleet, approvals)),
       takeoverMs: await measure(2, takeover),
     };
-  } finally {
-    await cluster?.remove();
-  }
-}
+  });
 
 if (process.argv[1] === SELF) {
   if (process.argv[2] === "serve") await serve(...process.argv.slice(3));

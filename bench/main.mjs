@@ -7,6 +7,7 @@ setMaxListeners(0);
 
 const SECTIONS = [
   "steps",
+  "dbos",
   "live-agent",
   "decision",
   "model-calls",

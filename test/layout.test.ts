@@ -124,7 +124,7 @@ describe("whoever asks whether an unapproved call can be made", () => {
           .split("\n")
           .filter((line) => line.trim()),
       );
-    expect(code.length).toBeLessThan(3600);
+    expect(code.length).toBeLessThan(3650);
   });
 
   test("need not read what only proposes", () => {

@@ -7,7 +7,7 @@ import { ANSWERS, type Request } from "../state/request.js";
 import { isSettled, needsChoice, type Repeat, type RepeatsChoice } from "../state/shown.js";
 import type { Answer, Signature } from "../state/statement.js";
 import { query } from "../store/driver.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import { countEvents } from "../store/listings.js";
 import type { Stream } from "../store/stream.js";
 import { durationMs, HOUR_MS } from "../util/duration.js";

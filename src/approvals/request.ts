@@ -5,7 +5,7 @@ import type { Contracts } from "../plan/tool-contract.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Draft, Request } from "../state/request.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import { keyOf, type Json } from "../util/json.js";
 
 /** As it will read back from the journal. Text from tools may hold what RFC 8785 refuses. */

@@ -141,8 +141,13 @@ export async function signedReply(
   const isOpen =
     request &&
     (request.type === "plan" || [request.digest, digestOfChoice(request.digest, "skip")].includes(digest));
-  const { quorum, needed = [] } =
-    (isOpen && (await (await context.open()).review(outcome.id, { skip })).signing) || {};
+  const orchestrator = await context.open();
+  // The request's own digest stands for the review with the repeats that signing it has answered.
+  const standing = async (): Promise<Review["signing"]> =>
+    digest === request!.digest
+      ? (await orchestrator.review(outcome.id, { skip })).signing
+      : orchestrator.signing(outcome.id, { digest });
+  const { quorum, needed = [] } = (isOpen && (await standing())) || {};
   const wanted = needed.map((each) => visibleText(`Still needed: ${neededWords(each)}.`));
   return { json: { ...outcome, quorum }, text: lines("Signed.", ...wanted, statusText(context, outcome)) };
 }

@@ -4,7 +4,7 @@ import type { CallRecord } from "../state/call-record.js";
 import type { OutcomeEvent } from "../state/events.js";
 import { unmetExpectation } from "../state/expectation.js";
 import type { PlanState } from "../state/plan-state.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import type { JsonObject } from "../util/json.js";
 import { isOwn } from "./intent.js";
 import type { Session } from "./session.js";

@@ -1,7 +1,7 @@
 import type { Permit } from "../authorizer/authorize.js";
 import { maskFields } from "../policy/mask.js";
 import { idempotencyKeyOf, type CallRecord } from "../state/call-record.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import { NothingHappenedError } from "../util/errors.js";
 import type { Json } from "../util/json.js";
 import { isOwn } from "./intent.js";

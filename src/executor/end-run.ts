@@ -5,7 +5,7 @@ import type { CallRecord } from "../state/call-record.js";
 import type { EventOf } from "../state/events.js";
 import { unmetReason } from "../state/goal-check.js";
 import type { PlanState } from "../state/plan-state.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import { figure } from "../util/words.js";
 import type { Session } from "./session.js";
 

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { BEHIND } from "../store/witness.js";
 import { RefusedError } from "../util/errors.js";
 import { ArgumentGenerator } from "./argument-generator.js";
 import { endRun, type Stop } from "./end-run.js";
@@ -9,7 +10,7 @@ import { RunLoop, type LoopOptions } from "./run-loop.js";
 import type { Session } from "./session.js";
 import { PlannedCalls } from "./sources/planned-calls.js";
 import { Scheduler } from "./sources/scheduler.js";
-import { BEHIND, lockedMessage, takeRun } from "./take-run.js";
+import { lockedMessage, takeRun } from "./take-run.js";
 
 const LOCK_POLL_MS = 50;
 

@@ -2,7 +2,7 @@ import type { Divergence } from "../divergence/divergence.js";
 import type { Progress } from "../divergence/progress.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Foreseen } from "../state/shown.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import { sha256 } from "../util/digest.js";
 import { keyOf } from "../util/json.js";
 import { getOrCreate } from "../util/maps.js";

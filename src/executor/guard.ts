@@ -5,7 +5,7 @@ import { parseCall } from "../plan/call.js";
 import { outcomeOf, type Outcome } from "../review/outcome.js";
 import { draftOf, modelSays, unmetReason } from "../state/goal-check.js";
 import { isBlocking } from "../state/request.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import { messageOf } from "../util/errors.js";
 import { isObject } from "../util/json.js";
 import { closedResult, maskedResult, snapshotArguments, type CallResult } from "./call-result.js";

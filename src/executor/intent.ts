@@ -2,7 +2,7 @@ import type { Permit } from "../authorizer/authorize.js";
 import type { Allowed } from "../authorizer/decision.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { IntentEvent } from "../state/events.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import { keysOf } from "./idempotency-key.js";
 import type { Session } from "./session.js";
 

@@ -51,6 +51,7 @@ class CallContext implements ToolContext {
   constructor(
     private readonly site: CallSite,
     readonly step: string | undefined,
+    readonly isWrite: boolean,
     private readonly hidden: Hidden,
   ) {
     this.idempotencyKey = site.idempotencyKey;
@@ -114,7 +115,9 @@ export class ToolInvoker {
     const { attempt, allowed } = permit;
     const { call, placement, masked } = allowed;
     const hidden: Hidden = { masked, secrets: this.secrets, args: call.args };
-    const context = new CallContext(site, placement?.step.id, hidden);
+    const { reversibility } = "record" in attempt ? attempt.record : call;
+    const isWrite = reversibility !== "reversible" && !call.tool.fetches;
+    const context = new CallContext(site, placement?.step.id, isWrite, hidden);
     try {
       const tool = this.toolbox.definitionOf(call.tool);
       let value = this.#enter(tool, attempt, this.#argsFor(allowed), context, hidden);
@@ -131,8 +134,7 @@ export class ToolInvoker {
       return found?.outcome === "not-done" ? NOT_FOUND : CANNOT_TELL;
     } catch (error) {
       if (attempt.kind === "reconcile") return CANNOT_TELL;
-      const { reversibility } = "record" in attempt ? attempt.record : call;
-      return failureOf(error, reversibility !== "reversible" && !call.tool.fetches, call.tool, hidden);
+      return failureOf(error, isWrite, call.tool, hidden);
     }
   }
 

@@ -8,13 +8,14 @@ export interface Turn {
   requester?: string | undefined;
 }
 
-/** What a turn adds to a plan that an agent wrote, if anything. An open request keeps its requester, whom its signatures name. */
+/** What a turn adds to a plan that an agent wrote, if anything. */
 export function turnEvent({ state, deps }: Session, turn: Turn): EventOf<"asked"> | undefined {
-  const { origin, request: open, requester, ending } = state;
+  const { origin, requester, laterRequesters, ending } = state;
   const [before, said] = [origin.request ?? "", deps.secrets.hideIn(turn.request ?? "")];
   const isNews = origin.author === "model" && !before.includes(said);
   const request = isNews ? (said.includes(before) ? said : `${before}\n\n${said}`) : undefined;
-  const isOther = turn.requester !== undefined && !open && !namesOf(requester).includes(turn.requester);
+  const isOther =
+    turn.requester !== undefined && ![...namesOf(requester), ...laterRequesters].includes(turn.requester);
   if (ending || (!isNews && !isOther)) return undefined;
   return { type: "asked", request, by: isOther ? turn.requester : undefined };
 }

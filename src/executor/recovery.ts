@@ -2,7 +2,7 @@ import { authorize } from "../authorizer/authorize.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { OutcomeEvent } from "../state/events.js";
 import type { PlanState } from "../state/plan-state.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import { RefusedError } from "../util/errors.js";
 import { appendOutcome, finishedCall, giveBackScopeUse, interrupted } from "./call-outcome.js";
 import { callSiteOf } from "./call-site.js";

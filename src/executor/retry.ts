@@ -1,6 +1,6 @@
 import { authorize, type Permit } from "../authorizer/authorize.js";
 import type { Attempt } from "../authorizer/decision.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import { durationMs } from "../util/duration.js";
 import { finishedCall, interrupted, type FinishedCall } from "./call-outcome.js";
 import { callSiteOf } from "./call-site.js";

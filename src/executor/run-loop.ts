@@ -1,6 +1,6 @@
 import type { Permit } from "../authorizer/authorize.js";
 import type { CallRecord } from "../state/call-record.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import { interrupted, recordOutcome, type FinishedCall } from "./call-outcome.js";
 import { stopAfterFailedGroup } from "./end-run.js";
 import { recordIntent, type InFlightCall } from "./intent.js";

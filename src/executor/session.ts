@@ -12,7 +12,7 @@ import type { ScopeState } from "../state/scope-state.js";
 import { lockNameOf } from "../state/shared-index.js";
 import type { Script } from "../store/driver.js";
 import { readEffects, type Effect } from "../store/effects.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import { Lease } from "../store/leases.js";
 import { lockHolder, type LockHolder } from "../store/locks.js";
 import type { Stream } from "../store/stream.js";

@@ -6,7 +6,7 @@ import type { BudgetKey } from "../policy/budget.js";
 import { isReadAgain } from "../review/effects.js";
 import type { RunMode } from "../state/events.js";
 import { isDenied, type Request } from "../state/request.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import { endOrAsk, halt } from "./end-run.js";
 import { inexactRunDivergences } from "./inexact-runs.js";
 import { hasOtherRunner, isBusyElsewhere, recoverOrphanedCalls } from "./recovery.js";
@@ -71,9 +71,6 @@ function mayStart(transaction: Transaction, session: Session): boolean {
   const divergences = state.calls.isInexact ? inexactRunDivergences(session.facts(transaction.now)) : [];
   return divergences.length === 0 || !halt(transaction, session, divergences);
 }
-
-export const BEHIND =
-  "The store has gone back in time, as after a restore, so its approvals may have been used already. Nothing runs until somebody has run `asplanned restored`.";
 
 export function lockedMessage({ state, lockHolder }: Session): string {
   const { plan, isActive } = lockHolder!;

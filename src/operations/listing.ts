@@ -7,7 +7,7 @@ import type { PlanSummary } from "../state/listing.js";
 import type { ScopeStatus, ScopeSummary } from "../state/scope-state.js";
 import type { PlanStatus } from "../state/status.js";
 import { searchForm } from "../store/details.js";
-import { relist } from "../store/journal.js";
+import { relist } from "../store/entries.js";
 import { lapsedHolders, markAbandoned } from "../store/leases.js";
 import { dueStreams, listStreams, PAGE_SIZE, type ListedStream, type ListFilter } from "../store/listings.js";
 import { InputError, RefusedError } from "../util/errors.js";

@@ -1,8 +1,9 @@
 import { log } from "../audit/log.js";
 import type { Deps } from "../deps.js";
+import { BEHIND } from "../store/witness.js";
 import { RESULT_FORMATS, resultsText, type ResultFormat } from "../review/results-text.js";
 import { batchOf, ROW_STATUSES, rowResults, type RowResult, type RowStatus } from "../review/results.js";
-import { InputError } from "../util/errors.js";
+import { InputError, RefusedError } from "../util/errors.js";
 import { own, type JsonObject } from "../util/json.js";
 import { currentState } from "./answers.js";
 
@@ -34,6 +35,7 @@ async function loadBatch(deps: Deps, id: string, { step, status }: ResultOptions
   for (const each of wanted) checkChoice("status", each, ROW_STATUSES);
   const state = await currentState(deps, id);
   if (state.kind === "scope") throw new InputError(`${id} is a scope, which has no rows.`);
+  if (await deps.witness.isBehind()) throw new RefusedError("restored", BEHIND);
   const block = batchOf(state, step, deps.clock());
   const calls = (await log(deps, id)).entries.flatMap((entry) =>
     entry.type === "call" && entry.undoes === undefined && entry.rechecks === undefined ? entry : [],

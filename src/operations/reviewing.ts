@@ -103,6 +103,7 @@ export async function review(deps: Deps, id: string, options: ReviewOptions = {}
     ...(await contextFor(deps, state, options)),
     trust: deps.trust,
     reader,
+    isBehind: await deps.witness.isBehind(),
     approvalMs: deps.approvalMs,
     requests: await requestRate(deps, state),
   });

@@ -15,7 +15,7 @@ import { wholeRequest } from "../state/request.js";
 import type { ScopeState } from "../state/scope-state.js";
 import type { Requester } from "../state/statement.js";
 import { showKey } from "../store/details.js";
-import type { Transaction } from "../store/journal.js";
+import type { Transaction } from "../store/commit.js";
 import { describeProblem, InputError, RefusedError } from "../util/errors.js";
 import { jsonEqual } from "../util/json.js";
 import { optionalName } from "../util/names.js";

@@ -20,6 +20,8 @@ export interface ReviewContext extends Reviewed {
   repeated?: readonly Repeat[] | undefined;
   /** Without it, the quorum is not shown. */
   trust?: Trust | undefined;
+  /** Whether the store has gone back in time, and nobody has seen to that yet. */
+  isBehind?: boolean;
   reader?: SigningContext["reader"];
   /** Tools at hand. One that matches its pin lets the review show computed values as its schema reshapes them. */
   tools?: Contracts | undefined;

@@ -22,6 +22,7 @@ export function outcomeNotes({
   standing,
   hasSignedUndo,
   isPartlyUndone,
+  undosInDoubt = 0,
   isUnderWay,
   calls,
 }: Outcome): string[] {
@@ -41,7 +42,9 @@ export function outcomeNotes({
     rollback && `The rollback ${endings[rollback]}.`,
     cleanUp && `The clean-up ${endings[cleanUp]}.`,
     isPartlyUndone &&
-      `It is PARTLY UNDONE: ${count(calls.undoable, "change is", "changes are")} still in effect.`,
+      calls.undoable > undosInDoubt &&
+      `It is PARTLY UNDONE: ${count(calls.undoable - undosInDoubt, "change is", "changes are")} still in effect.`,
+    undosInDoubt > 0 && `The undo of ${count(undosInDoubt, "change")} may or may not have happened.`,
     hasSignedUndo
       ? "An undo is signed, and has NOT run. Undo the plan again to carry it out."
       : standing && STANDINGS[standing],

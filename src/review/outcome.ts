@@ -2,7 +2,7 @@ import { wasCutShort } from "../divergence/unfinished.js";
 import { ownerOf, type Owner } from "../plan/owner.js";
 import type { ScopeDocument } from "../plan/scope-document.js";
 import type { Spend } from "../policy/budget.js";
-import { accountOf, type CallAccount } from "../state/account.js";
+import { accountOf, mayBeUndone, type CallAccount } from "../state/account.js";
 import { awaitsUndo, type CallRecord } from "../state/call-record.js";
 import type { CallCounts, CallTable } from "../state/call-table.js";
 import type { PlanState } from "../state/plan-state.js";
@@ -64,6 +64,8 @@ export interface Outcome extends Owner {
   hasSignedUndo?: true;
   /** Some of its undoable calls are undone, and others are still in effect. The status is still that of the run. */
   isPartlyUndone?: true;
+  /** How many of the calls that count as in effect have had an undo that gave no result. */
+  undosInDoubt?: number;
   /** A process is at work on it, which it may be after a cancel too: with a call in flight, the clean-up or an undo. */
   isUnderWay?: true;
   /** How the rollback and the clean-up went, once the run is ending and has any. */
@@ -166,6 +168,7 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
     );
   const isUnderWay =
     status === "running" || state.runner !== undefined || calls.withStatus("running").length > 0;
+  const { length: undosInDoubt } = [...calls.undoable.values()].filter(mayBeUndone);
   const standing = request ? "waiting" : state.ended && !hasSignedUndo ? "over" : "resumable";
   const blocked =
     status === "failed" || status === "denied"
@@ -196,6 +199,7 @@ export function outcomeOf(state: PlanState, now: number): Outcome {
     ...compensationOf(state),
     ...(hasSignedUndo && { hasSignedUndo }),
     ...(calls.isPartlyUndone && { isPartlyUndone: true }),
+    ...(undosInDoubt > 0 && { undosInDoubt }),
     ...(isUnderWay && { isUnderWay }),
     ...(state.isExpired(now) && status === "expired" && !state.whyNotRenewable && { isRenewable: true }),
     remaining: status === "completed" ? [] : remainingSteps(state),

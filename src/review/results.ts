@@ -16,7 +16,10 @@ import { progressBeforeStop, wasMadeAsExtra } from "./unmade.js";
 /** A row takes the account of its calls. The other words are for one that had none, or whose calls fared differently. */
 export type RowStatus = CallAccount | "partial" | "dropped" | "not-needed" | "not-sent" | "sent-earlier";
 
-const FORGOTTEN = "the store was restored, and may have forgotten its call";
+const FORGOTTEN = {
+  status: "in-doubt",
+  problem: "the store was restored, and may have forgotten its call",
+} as const;
 
 /** Of a row's several calls, the earliest of these speaks for it. */
 export const ROW_STATUSES: readonly RowStatus[] = [
@@ -135,6 +138,8 @@ export function rowResults(
 
   function slotAt(step: CallStep, element: number): SlotResult[] {
     const call = latest.get(step.id)!.get(element);
+    // A later run may have sent a refused call again.
+    if (call?.account === "refused" && state.wasRestored) return [{ ...call, step, ...FORGOTTEN }];
     if (call) return [{ ...call, step, status: call.account }];
     if (!step.required || step.isCompensation) return [];
     if (wasMadeAsExtra(step, element, state)) return [{ step, status: "made" }];
@@ -143,9 +148,7 @@ export function rowResults(
     const slot = progress.stateOf(step, element);
     if (slot === "dropped" || step.isDroppedAt(element)) return [{ step, status: "dropped" }];
     if (slot === "skipped") return [{ step, status: "not-needed" }];
-    return [
-      state.wasRestored ? { step, status: "in-doubt", problem: FORGOTTEN } : { step, status: "not-sent" },
-    ];
+    return [state.wasRestored ? { step, ...FORGOTTEN } : { step, status: "not-sent" }];
   }
 
   const [lineOf, masked] = [lineFinder(state, block), itemMask(state, block, maskOf)];

@@ -2,6 +2,7 @@ import { checkAnswer } from "../approvals/decide.js";
 import type { AnyState } from "../state/load.js";
 import type { Request } from "../state/request.js";
 import { digestOfChoice } from "../state/shown.js";
+import { BEHIND } from "../store/witness.js";
 import { RefusedError } from "../util/errors.js";
 import { answersTo } from "./answers.js";
 import { earlierAnswerFacts } from "./comments.js";
@@ -50,6 +51,7 @@ export function reviewOf(state: AnyState, context: ReviewContext): Review {
     revision,
     ...digests,
     ...body,
+    ...(context.isBehind && { headline: [BEHIND, ...(isAsked ? body.headline : [])] }),
     warnings: [...skipWarnings(type, signing), ...body.warnings, ...(isAsked ? budgetWarnings(context) : [])],
     reasons: (isAsked && request!.reasons) || [],
     facts: [

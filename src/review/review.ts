@@ -194,8 +194,8 @@ export interface ReviewAnswer {
 
 /** Where the signatures on an open request stand. */
 export interface ReviewSigning {
-  /** Every answer that has been signed, oldest first. Only equal answers add up. `reason` is that of a skip. */
-  given: { by: string; answer: Answer; reason?: string }[];
+  /** Every answer that has been signed, oldest first. Only equal answers add up. `reason` is that of a skip. One that `differs` is for another review of the plan. */
+  given: { by: string; answer: Answer; reason?: string; differs?: true }[];
   quorum: QuorumStatus[];
   /** For each rule of the quorum that is not met: how many more must sign, and the listed approvers who could. */
   needed: { signatures: number; role?: string; from: string[] }[];

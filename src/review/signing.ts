@@ -18,6 +18,7 @@ export interface SigningContext {
   reader?: Counted | { refusal: string } | undefined;
 }
 
+const OTHER_REVIEW = "approved it with OTHER values or choices than these, which does not count here";
 const RESOLUTIONS = { done: "as done", retry: "to be sent again", skip: "to be skipped" };
 
 /** The signatures that one more on the review with this digest would join. An outcome's review does not fix its answer. */
@@ -33,10 +34,9 @@ function signaturesJoined(state: AnyState, digest: string, now: number): Signatu
   );
 }
 
-/** A plan or an outcome has many possible answers. Until this review's is signed, the one that is furthest along stands for it. */
-function signaturesCounted(state: AnyState, joined: Signature[], now: number): Signature[] {
-  if (joined.length > 0 || state.request!.type === "amendment") return joined;
-  const [furthest = []] = state.signatures
+/** Where a review leaves the answer open, the one that is furthest along stands for it. */
+function furthestOf(state: AnyState, candidates: readonly Signature[], now: number): Signature[] {
+  const [furthest = []] = candidates
     .map(({ statement }) => state.signaturesFor(statement.answer, now))
     .sort((one, other) => other.length - one.length);
   return furthest;
@@ -99,8 +99,8 @@ function choiceWords(state: AnyState, { action, call, result }: Answer): string 
 function factsAbout(state: AnyState, { given, quorum, needed }: Omit<ReviewSigning, "facts">): ReviewFact[] {
   type Entry = [string, string | undefined];
   return factsOf([
-    ...given.map(({ by, answer, reason }): Entry => {
-      const choice = choiceWords(state, answer);
+    ...given.map(({ by, answer, reason, differs }): Entry => {
+      const choice = differs ? OTHER_REVIEW : choiceWords(state, answer);
       return ["Answered", choice && `${by} ${choice}${reason === undefined ? "" : `: ${literal(reason)}`}`];
     }),
     ...quorum
@@ -113,14 +113,16 @@ function factsAbout(state: AnyState, { given, quorum, needed }: Omit<ReviewSigni
 /** For the review that has this digest. The state must have an open request. */
 export function signingOf(state: AnyState, digest: string, context: SigningContext): ReviewSigning {
   const { trust, now } = context;
+  const { type } = state.request!;
   const joined = signaturesJoined(state, digest, now);
-  const counted = trust.signersOf(signaturesCounted(state, joined, now));
+  const counted = trust.signersOf(furthestOf(state, type === "outcome" ? state.signatures : joined, now));
   const given = state.signatures
     .filter((each) => each.statement.expiresAt > now && isAuthentic(each) && !trust.distrustOf(each))
-    .map(({ statement }) => ({
-      by: trust.nameOf(statement),
-      answer: structuredClone(statement.answer),
-      ...(statement.reason !== undefined && { reason: statement.reason }),
+    .map((each) => ({
+      by: trust.nameOf(each.statement),
+      answer: structuredClone(each.statement.answer),
+      ...(each.statement.reason !== undefined && { reason: each.statement.reason }),
+      ...(type === "plan" && !joined.includes(each) && { differs: true as const }),
     }));
   const signer = signerOf(state, context, trust.signersOf(joined));
   const signing = {

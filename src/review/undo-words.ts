@@ -1,4 +1,4 @@
-import { accountOf } from "../state/account.js";
+import { accountOf, mayBeUndone } from "../state/account.js";
 import type { CallRecord } from "../state/call-record.js";
 import type { PlanState } from "../state/plan-state.js";
 import { increment } from "../util/maps.js";
@@ -57,14 +57,16 @@ export function undoFacts(state: PlanState): ReviewFact[] {
   const failures = left.flatMap((call): [string, string][] => {
     const problem = call.undoneBy ? call.undoneBy.problem : call.undoRefusal;
     const row = state.calls.stepOf(call)?.block.forEach ? `, row ${figure(call.element! + 1)}` : "";
-    return problem === undefined ? [] : [["Undo failed", `${call.step}${row}: ${literal(problem)}`]];
+    return problem === undefined
+      ? []
+      : [[mayBeUndone(call) ? "Undo in doubt" : "Undo failed", `${call.step}${row}: ${literal(problem)}`]];
   });
   if (undone.length === 0 && failures.length === 0) return [];
   const share = `${figure(undone.length)} of ${count(undone.length + left.length, "change")}`;
   return factsOf([
     ["Undone", undone.length > 0 && `${share}: ${byStep(undone)}`],
     ...failures.slice(0, MOST_LISTED),
-    ["Not undone", byStep(left)],
+    ["Not undone", byStep(left.filter((call) => !mayBeUndone(call)))],
     ["Stays", staysWords(state)],
   ]);
 }

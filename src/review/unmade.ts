@@ -1,9 +1,10 @@
-import { unspentAdmissions } from "../divergence/admission.js";
+import { replacementOf, unspentAdmissions } from "../divergence/admission.js";
 import type { CallStep } from "../divergence/compiled-plan.js";
 import type { Divergence } from "../divergence/divergence.js";
 import { cannotBeMade } from "../divergence/planned-call.js";
 import type { Progress, SlotState } from "../divergence/progress.js";
 import { isDropped } from "../divergence/step-states.js";
+import type { Exception } from "../plan/document.js";
 import { unlessFaulty } from "../plan/expression.js";
 import type { CallRecord } from "../state/call-record.js";
 import { earlierWords } from "../state/effects.js";
@@ -107,12 +108,14 @@ export function unmadeCleanUp({ plan, progress }: PlanState): Divergence[] {
   });
 }
 
-/** The executor sends no extra call, so one that the agent has not made by the end is never made. */
+/** The executor sends no extra or optional call, so one that the agent has not made by the end is never made. */
 function unusedExtras({ plan, progress, ending }: PlanState): SkippedCall[] {
   const reason = "it was admitted as an extra call, and no live agent made it";
+  const isUnused = (step: CallStep, admission: Exception): boolean =>
+    !step.isRequired && replacementOf({ step, element: admission.element! }, progress) === admission;
   return (ending ? [...plan.steps.values()] : []).flatMap((step) =>
     unspentAdmissions(step, progress)
-      .filter((each) => !step.isReplacedBy(each))
+      .filter((each) => !step.isReplacedBy(each) || isUnused(step, each))
       .map(() => ({ step: step.id, tool: step.tool, isExtra: true as const, reason })),
   );
 }

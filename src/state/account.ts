@@ -21,6 +21,11 @@ export function accountOf({ status, isMade, undoneBy, doubt, reversibility }: Ca
   return doubt || reversibility === "reversible" ? "failed" : "refused";
 }
 
+/** Whether its undo was sent, and gave no result. */
+export function mayBeUndone({ undoneBy }: CallRecord): boolean {
+  return undoneBy?.doubt === "unknown" && !undoneBy.isMade;
+}
+
 /** Each completes a sentence about a call. */
 export const ACCOUNT_WORDS: Record<CallAccount, string> = {
   running: "is under way",

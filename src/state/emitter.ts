@@ -1,4 +1,4 @@
-import type { Appended } from "../store/journal.js";
+import type { Appended } from "../store/entries.js";
 import type { ToolProgress } from "../tools/define-tool.js";
 import { messageOf } from "../util/errors.js";
 import type { PlanEvent } from "./events.js";

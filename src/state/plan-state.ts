@@ -482,9 +482,7 @@ class PlanFold extends SignedState<PlanEvent> {
   }
 
   #noteTurn({ request = this.origin.request, by }: EventOf<"asked">): void {
-    if (by !== undefined && this.request) throw new Error("a request is open");
-    const { requester } = this;
-    if (by !== undefined) this.requester = { ...requester, others: [...(requester.others ?? []), by] };
+    if (by !== undefined) this.addRequester(by);
     this.origin = { ...this.origin, request };
   }
 

@@ -34,6 +34,8 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
   abstract readonly resolved: Owner;
   revision = 0;
   requester: Requester = { name: "" };
+  /** Those who count as requesters too from the next request on. */
+  readonly laterRequesters: string[] = [];
   createdAt = 0;
   request: Request | undefined;
   requestedAt = 0;
@@ -86,6 +88,13 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
   protected closeRequest(): void {
     this.request = undefined;
     this.signatures = [];
+    for (const name of this.laterRequesters.splice(0)) this.addRequester(name);
+  }
+
+  /** An open request keeps its requester, whom its signatures name. */
+  protected addRequester(name: string): void {
+    if (this.request) this.laterRequesters.push(name);
+    else this.requester = { ...this.requester, others: [...(this.requester.others ?? []), name] };
   }
 
   protected foldSigning(event: Timed<SigningEvent>): void {

@@ -1,5 +1,5 @@
 import { query, type Script } from "./driver.js";
-import { placeOf } from "./journal.js";
+import { placeOf } from "./entries.js";
 import type { Entry } from "./stream.js";
 
 // An archived plan keeps its row, its effects, and its journal from the `archived` event on.

@@ -1,5 +1,6 @@
 import { query, type Driver, type Script } from "./driver.js";
-import { entriesAfter, placeOf, type Head } from "./journal.js";
+import { entriesAfter, placeOf } from "./entries.js";
+import type { Head } from "./journal.js";
 import type { Entry } from "./stream.js";
 
 const PAGE = 500;

@@ -31,8 +31,8 @@ export interface Dialect {
   nowMs: string;
   /** The function that gives where its second argument stands in its first, or 0. It knows no wildcards. */
   position: string;
-  /** Makes other writers wait until this transaction ends. Absent where a transaction already does. */
-  lockStream?(number: number): Query;
+  /** Makes other writers of these streams wait until this transaction ends. Absent where a transaction already does. */
+  lock?(this: void, numbers: readonly number[]): Query;
   lockSchema?: Query;
   /** Gives a row when the `meta` table exists. */
   hasSchema: string;

@@ -2,7 +2,7 @@ import type { Dialect, Query } from "./driver.js";
 
 /** The first half of each advisory lock's key, which keeps ours apart from other programs'. */
 const LOCK_SPACE = 0x6173706c;
-export const LOCK = `SELECT pg_advisory_xact_lock(${LOCK_SPACE}, ?)`;
+export const LOCK = `SELECT FROM unnest(string_to_array(?, ',')::int[]) AS number, pg_advisory_xact_lock(${LOCK_SPACE}, number)`;
 
 /** The jobs' task is this followed by the store's id, so that two stores can share a queue. */
 export const TASK_PREFIX = "asplanned_";
@@ -36,7 +36,7 @@ export const dialect: Dialect = {
   nowMs: "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
   position: "strpos",
   hasSchema: "SELECT 1 AS found FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'meta'",
-  lockStream: (number) => ({ sql: LOCK, params: [number] }),
-  lockSchema: { sql: LOCK, params: [0] },
+  lock: (numbers) => ({ sql: LOCK, params: [numbers.join()] }),
+  lockSchema: { sql: LOCK, params: ["0"] },
   enqueue: addJob,
 };

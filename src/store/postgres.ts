@@ -1,7 +1,7 @@
 import pg from "pg";
 import { InputError } from "../util/errors.js";
 import { getOrCreate } from "../util/maps.js";
-import type { Driver, Row, Script, SqlValue } from "./driver.js";
+import type { Driver, Row, Script } from "./driver.js";
 import { dialect, LOCK } from "./postgres-dialect.js";
 import { PostgresPool } from "./postgres-pool.js";
 
@@ -39,7 +39,7 @@ interface Connection {
 class PostgresDriver implements Driver {
   readonly dialect = dialect;
   readonly #statements = new Map<string, Statement>();
-  readonly #lockQueues = new Map<SqlValue, Promise<void>>();
+  readonly #lockQueues = new Map<string, Promise<void>>();
   #closed: Promise<void> | undefined;
 
   constructor(private readonly pool: PostgresPool) {}
@@ -86,7 +86,8 @@ class PostgresDriver implements Driver {
       const { name, text, givesRows } = this.#statementOf(sql);
       const isAwaited = givesRows || !willCommit;
       const statement = { name, text, types, values: [...params] };
-      if (sql === LOCK) await this.#queueForLock(connection, params[0]!);
+      if (sql === LOCK)
+        for (const lock of String(params[0]).split(",")) await this.#queueForLock(connection, lock);
       if (!isAwaited) connection.unsent.push(statement);
       step = script.next(isAwaited ? await this.#send(connection, statement) : []);
     }
@@ -113,7 +114,7 @@ class PostgresDriver implements Driver {
    * Waits until no other connection of this process holds or waits for the lock. If a suspended process had
    * several connections waiting, each would get the lock in turn and hold it until it timed out.
    */
-  async #queueForLock(connection: Connection, lock: SqlValue): Promise<void> {
+  async #queueForLock(connection: Connection, lock: string): Promise<void> {
     const before = this.#lockQueues.get(lock);
     const turn = new Promise<void>((resolve) =>
       connection.lockReleases.push(() => {
@@ -130,7 +131,7 @@ class PostgresDriver implements Driver {
     return getOrCreate(this.#statements, sql, () => ({
       name: `asplanned_${this.#statements.size}`,
       text: sql.replaceAll("?", () => `$${++position}`),
-      givesRows: sql !== LOCK && !GIVES_NOTHING.test(sql),
+      givesRows: !GIVES_NOTHING.test(sql),
     }));
   }
 }

@@ -4,7 +4,6 @@ import { dirname } from "node:path";
 import { messageOf } from "../util/errors.js";
 import { oneAtATime } from "../util/promises.js";
 import { query, type Driver, type Script } from "./driver.js";
-import { placeOf } from "./journal.js";
 import type { Stream } from "./stream.js";
 
 /** An event that the store has held. `restoredAt` is the last restore that had been dealt with by then. */
@@ -14,13 +13,8 @@ interface Mark extends Pick<Stream, "id" | "seq" | "hash"> {
 
 const SAVE_AFTER_MS = 1000;
 
-function* readMeta(): Script<{ restoredAt: number; isBehind: boolean }> {
-  const rows = yield* query<{ name: string; value: string }>(
-    "SELECT name, value FROM meta WHERE name IN ('restored_at', 'behind')",
-  );
-  const meta = Object.fromEntries(rows.map(({ name, value }) => [name, value]));
-  return { restoredAt: Number(meta.restored_at ?? 0), isBehind: meta.behind !== undefined };
-}
+export const BEHIND =
+  "The store has gone back in time, as after a restore, so it may not know of every call, and its approvals may have been used already. Nothing runs until somebody has run `asplanned restored`.";
 
 function setMeta(name: string, value: string): Script<unknown> {
   const sql =
@@ -28,18 +22,22 @@ function setMeta(name: string, value: string): Script<unknown> {
   return query(sql, name, value);
 }
 
-/** An archived plan has its head, and no events. */
-function* holds({ id, seq, hash }: Mark): Script<boolean> {
-  const [head] = yield* query<{ number: number; head_seq: number }>(
-    "SELECT number, head_seq FROM streams WHERE id = ?",
-    id,
+/** What the store says of restores, and which of these events it holds. An archived plan has its head, and no events. */
+function* look(marks: readonly Mark[]): Script<{ restoredAt: number; isMarked: boolean; held: Mark[] }> {
+  const events = marks.map(
+    (_, index) => `SELECT '${index}', (SELECT hash FROM events WHERE place = number * 4294967296 + ?)
+      FROM streams WHERE id = ? AND head_seq >= ?`,
   );
-  if (!head || head.head_seq < seq) return false;
-  const [event] = yield* query<{ hash: string }>(
-    "SELECT hash FROM events WHERE place = ?",
-    placeOf(head.number, seq),
+  const rows = yield* query<{ name: string; value: string | null }>(
+    ["SELECT name, value FROM meta WHERE name IN ('restored_at', 'behind')", ...events].join(" UNION ALL "),
+    ...marks.flatMap(({ id, seq }) => [seq, id, seq]),
   );
-  return (event?.hash ?? hash) === hash;
+  const found = new Map(rows.map(({ name, value }) => [name, value]));
+  return {
+    restoredAt: Number(found.get("restored_at") ?? 0),
+    isMarked: found.has("behind"),
+    held: marks.filter(({ hash }, index) => [hash, null].includes(found.get(String(index))!)),
+  };
 }
 
 /** Remembers the store's latest event in a file outside it, and so notices when the store has gone back in time. */
@@ -48,6 +46,8 @@ export class Witness {
   /** The last mark that this process saved, in case the file cannot be written. */
   #saved: Mark | undefined;
   #latest: Omit<Mark, "restoredAt"> | undefined;
+  /** A check that has not begun, which all who ask meanwhile share. */
+  #nextCheck: Promise<boolean> | undefined;
   #timer: NodeJS.Timeout | undefined;
   #hasWarned = false;
 
@@ -69,7 +69,11 @@ export class Witness {
   isBehind(): Promise<boolean> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    return this.file ? this.#inTurn(() => this.#checkAndSave()) : Promise.resolve(false);
+    if (!this.file) return Promise.resolve(false);
+    return (this.#nextCheck ??= this.#inTurn(() => {
+      this.#nextCheck = undefined;
+      return this.#checkAndSave();
+    }));
   }
 
   /** Saves what has been noted. A store that cannot be reached has shown that elsewhere. */
@@ -92,21 +96,16 @@ export class Witness {
     const [marks, latest] = [this.#marks(), this.#latest];
     // What has been noted may be from before a restore that another machine has dealt with since.
     const noted = latest && { ...latest, restoredAt: marks[0]?.restoredAt ?? 0 };
-    const look = function* (): Script<{ restoredAt: number; isBehind: boolean; holdsLatest: boolean }> {
-      const meta = yield* readMeta();
-      const { restoredAt } = meta;
-      const holdsLatest = noted !== undefined && (yield* holds(noted));
-      let isBehind = meta.isBehind || (noted?.restoredAt === restoredAt && !holdsLatest);
-      for (const mark of marks)
-        isBehind ||=
-          mark.restoredAt > restoredAt || (mark.restoredAt === restoredAt && !(yield* holds(mark)));
-      return { restoredAt, isBehind, holdsLatest };
-    };
-    const { restoredAt, isBehind, holdsLatest } = await this.driver.read(look());
+    const { restoredAt, isMarked, held } = await this.driver.read(look(noted ? [...marks, noted] : marks));
+    const isLost = (mark: Mark): boolean => mark.restoredAt === restoredAt && !held.includes(mark);
+    const isBehind =
+      isMarked ||
+      (noted !== undefined && isLost(noted)) ||
+      marks.some((mark) => mark.restoredAt > restoredAt || isLost(mark));
     if (this.#latest === latest) this.#latest = undefined;
     // The store itself then says so, to machines that never saw the later state.
     if (isBehind) await this.driver.write(setMeta("behind", "true"));
-    else if (holdsLatest) this.#write({ ...latest!, restoredAt });
+    else if (noted && held.includes(noted)) this.#write({ ...latest!, restoredAt });
     return isBehind;
   }
 

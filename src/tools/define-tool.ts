@@ -29,6 +29,8 @@ export interface ToolContext {
   /** Absent while a planner investigates. */
   readonly planId: string | undefined;
   readonly step: string | undefined;
+  /** Whether this call counts as a write, which `escalate` may make a read's. */
+  readonly isWrite: boolean;
   /** As the application gave them for the plan. */
   readonly tenant: string | undefined;
   readonly context: JsonObject | undefined;

@@ -55,9 +55,7 @@ export function fillText(
  * an absent part of the result is an error, since an undo without it would act on something else.
  */
 export function fillJson(template: Json, values: Values): Json | undefined {
-  if (Array.isArray(template)) {
-    return template.map((part) => fillJson(part, values)).filter((part) => part !== undefined);
-  }
+  if (Array.isArray(template)) return fillList(template, values);
   if (isObject(template)) {
     const members = Object.entries(mapValues(template, (part) => fillJson(part, values)));
     return Object.fromEntries(members.filter(([, part]) => part !== undefined)) as JsonObject;
@@ -68,6 +66,17 @@ export function fillJson(template: Json, values: Values): Json | undefined {
   const part = name === undefined ? undefined : valueOf(name, values);
   if (part != null) return part;
   return lacksArgument(template, values) ? undefined : fillText(template, values);
+}
+
+/** A service may read a list by position, so no argument may move up into the place of an absent one. */
+function fillList(template: Json[], values: Values): Json[] {
+  const parts = template.map((part) => fillJson(part, values));
+  const gap = parts.indexOf(undefined);
+  const isMoved = (part: Json, at: number): boolean =>
+    at > gap && parts[at] !== undefined && placeholdersIn(part).length > 0;
+  if (gap < 0 || !template.some(isMoved)) return parts.filter((part) => part !== undefined);
+  const message = `{${placeholdersIn(template[gap])[0]}} has no value, and a later one would take its place in the list. Give it one, or a default`;
+  throw new NothingHappenedError(message, { retry: false });
 }
 
 /** Whether the text is left out, for want of the optional arguments that it names. A value that was signed never goes with it. */

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { z } from "zod";
 import { approve, open, scratch } from "../support/shop.js";
 import { planOf, toolkit } from "../support/toolkit.js";
 import { TURNS } from "./turns.js";
@@ -9,7 +10,7 @@ const pay = (id) => ["pay", { id }];
 const propose = (...steps) => ["propose_plan", { plan: planOf(steps) }];
 const BOTH = propose(stepOf("one", "pay", { id: "a" }), stepOf("two", "pay", { id: "b" }));
 
-describe.each(TURNS)("through %s", (_, start) => {
+describe.each(TURNS)("through %s", (name, start) => {
   /** Each turn has an orchestrator of its own, as after a restart. */
   async function conversation(changes) {
     const { tools, made, calls } = toolkit(changes);
@@ -69,6 +70,28 @@ describe.each(TURNS)("through %s", (_, start) => {
     expect(paid()).toEqual([]);
     await turn([pay("a")], { tenant: "acme" });
     expect([paid(), await plans()]).toMatchObject([["a"], [{ tenant: "acme", requester: "clerk" }]]);
+  });
+
+  test("an admitted call is parsed once, though run_plan makes it", async () => {
+    const input = z.object({ id: z.number().transform((euros) => euros * 100) });
+    const { turn, signs, paid } = await conversation({ pay: { input } });
+    await turn([propose(stepOf("one", "pay", { id: 1 }))]);
+    await signs();
+    await turn([pay(7)]);
+    await signs();
+    const texts = await turn([["run_plan"]]);
+    expect([paid(), texts.join()]).toEqual([[700], expect.stringContaining('"ok":true')]);
+  });
+
+  test.skipIf(name === "a gateway")("a user who only writes counts as a requester", async () => {
+    const { turn, person, signs } = await conversation();
+    await turn([BOTH], { requester: "clerk" });
+    await turn([], { requester: "early" });
+    const { id } = await signs();
+    await turn([], { requester: "late" });
+    await turn([pay("z")], { requester: "clerk" });
+    const { facts } = await person.review(id);
+    expect(facts).toContainEqual({ label: "Asked by", text: "clerk, early and late" });
   });
 
   test("a repeat that the plan spells out is made", async () => {

@@ -112,3 +112,18 @@ test("an application's user is told whether they can sign, and only within their
   ]);
   await expect(canSign({ tenant: "south" })).rejects.toThrow(id);
 });
+
+test("a signature on other values or choices is not counted for this review", async () => {
+  const { orchestrator, keys } = await signedByTwo();
+  const { id } = await orchestrator.submit(creditPlan());
+  const dropping = await orchestrator.review(id, { preview: true });
+  const admitting = await orchestrator.review(id, { admit: true });
+  await orchestrator.approve(id, { digest: admitting.digest, signer: keys.first });
+  expect(await orchestrator.signing(id, { digest: dropping.digest })).toMatchObject({
+    given: [{ by: "first", differs: true }],
+    needed: [{ signatures: 2 }],
+  });
+  expect((await orchestrator.signing(id, { digest: admitting.digest })).needed).toMatchObject([
+    { signatures: 1 },
+  ]);
+});

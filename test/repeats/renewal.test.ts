@@ -87,6 +87,8 @@ test("a store that has gone back in time runs nothing, on any machine, until its
   const elsewhere = await payroll({}, { store, home: scratch(), approvers });
   for (const each of [orchestrator, elsewhere.orchestrator])
     await expect(each.run(id)).rejects.toMatchObject({ reason: "restored" });
+  await expect(orchestrator.results(id)).rejects.toMatchObject({ reason: "restored" });
+  expect((await orchestrator.review(id)).headline).toEqual([expect.stringContaining("gone back in time")]);
   expect(await elsewhere.orchestrator.restored()).toEqual({ plans: [id], scopes: [scope.id] });
   expect([(await orchestrator.run(id)).status, paid()]).toEqual(["expired", []]);
   await orchestrator.renew(id);
@@ -115,6 +117,16 @@ test("after a restore, no account says that nothing was sent", async () => {
     expect.not.stringContaining("Nothing that"),
     expect.stringContaining("restored"),
   ]);
+  expect(await orchestrator.results(id)).toMatchObject([{ status: "in-doubt" }]);
+});
+
+test("after a restore, a refused row may have been sent since", async () => {
+  const { orchestrator, submit } = await payroll(failing(() => true, NothingHappenedError));
+  const id = await submit(["a"]);
+  await approve(orchestrator, id);
+  await orchestrator.run(id);
+  expect(await orchestrator.results(id)).toMatchObject([{ status: "refused" }]);
+  await orchestrator.restored();
   expect(await orchestrator.results(id)).toMatchObject([{ status: "in-doubt" }]);
 });
 

@@ -45,7 +45,7 @@ describe.runIf(hasPostgres && hasPooler)("behind PgBouncer", () => {
     const { driver } = await openJournal(store);
     await sql(store, "SET synchronous_commit = off");
     function* look() {
-      yield driver.dialect.lockStream(1);
+      yield driver.dialect.lock([1]);
       return yield* query(`SELECT current_setting('synchronous_commit') AS sync, granted
         FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()`);
     }

@@ -17,7 +17,7 @@ describe.runIf(hasPostgres)("the Postgres store", () => {
       await Promise.all([0, 1, 2].map(() => driver.read(function* () { yield { sql: "SELECT pg_sleep(0.05)", params: [] }; }())));
       let hasStopped = false;
       function* change() {
-        yield driver.dialect.lockStream(${notes.number});
+        yield driver.dialect.lock([${notes.number}]);
         yield { sql: "SELECT pg_sleep(0.1)", params: [] };
         if (hasStopped) return;
         hasStopped = true;

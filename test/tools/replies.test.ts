@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { throttleOf } from "../../dist/tools/http/statuses.js";
 import { payouts, loseReply } from "../plans/support.js";
-import { open } from "../support/shop.js";
-import { errorOf, load, serve } from "./support.js";
+import { approved, open } from "../support/shop.js";
+import { errorOf, load, serve, strings } from "./support.js";
 
 async function reply(body, { type = "application/json", status = 200, isRead = false, ...http } = {}) {
   const { url } = await serve(
@@ -118,4 +118,37 @@ test("no check passes on a write's reply that cannot be read, and no undo sends 
   expect(await errorOf(reply("Notice: old API", { success: "!has(result.error)" }))).toMatch(
     /^OutcomeUnknownError/,
   );
+});
+
+test.each([{ escalate: 'args.to != "test"' }, { externallyVisible: true }])(
+  "a GET that %j makes a write follows no redirect, and is sent once",
+  async (raised) => {
+    const { url, requests } = await serve(({ url: path }, response) =>
+      path === "/receipt"
+        ? void response.writeHead(429).end()
+        : void response.writeHead(303, { location: "/receipt" }).end(),
+    );
+    const http = { url: `${url}/send`, query: { to: "{to}" } };
+    const orchestrator = await open({
+      tools: [{ name: "sms", reversibility: "reversible", input: strings("to"), http, ...raised }],
+    });
+    const id = await approved(orchestrator, {
+      goal: "Tell",
+      steps: [{ id: "s", tool: "sms", args: { to: "a" } }],
+    });
+    expect((await orchestrator.run(id)).calls.irreversible).toBe(1);
+    expect(requests.map((each) => each.url)).toEqual(["/send?to=a"]);
+  },
+);
+
+test("an absent argument moves no other up in a list", async () => {
+  const { url, requests } = await serve();
+  const input = { ...strings("to", "amount", "fee"), required: ["to"] };
+  const http = { method: "POST", url, body: ["{to}", "{amount}", "{fee}", "fixed"] };
+  const { call } = await load({ tools: [{ name: "t", input, http }] });
+  expect(await errorOf(call("t", { to: "a", fee: "2" }))).toMatch(
+    /^NothingHappenedError: {amount} has no value/,
+  );
+  await call("t", { to: "a", amount: "5" });
+  expect(requests.map(({ body }) => body)).toEqual(['["a","5","fixed"]']);
 });

@@ -61,14 +61,18 @@ export async function load({ tools: declared = [], ...config }, options = {}) {
   async function call(name, args = {}, callContext = toolContext()) {
     const parsed = contractOf(tools[name]).input.parse(args);
     if (parsed.problems) throw new Error(`invalid arguments: ${JSON.stringify(parsed.problems)}`);
-    const result = await tools[name].execute(parsed.args, callContext);
+    const result = await tools[name].execute(parsed.args, {
+      ...callContext,
+      isWrite: contractOf(tools[name]).classOf(parsed.args) !== "reversible",
+    });
     return result?.toJSON?.() ?? result;
   }
   /** Makes a call, and gives the function that undoes it. */
   async function act(name, args) {
     const callContext = toolContext();
     const result = await call(name, args, callContext);
-    return async () => tools[name].undo({ args, result, saved: callContext.saved }, toolContext());
+    return async () =>
+      tools[name].undo({ args, result, saved: callContext.saved }, toolContext({ isWrite: true }));
   }
   return { tools, leftOut, changes, baseDir, call, act };
 }

@@ -174,3 +174,11 @@ describe("no change is lost", () => {
     );
   });
 });
+
+test("changes that were not sent are still shown once a colleague has approved the plan", async () => {
+  const { orchestrator, id, page, retype } = await editing();
+  await retype("Refund one order", "Refund a late order");
+  await approve(orchestrator, id);
+  await page.reload();
+  expect(await page.getByLabel("Your earlier changes").inputValue()).toContain("Refund a late order");
+});

@@ -75,7 +75,7 @@ function callOptions(
     mayRead: readableIn(state.messages),
     reason,
     delegates: kind === "stopped" ? kind : true,
-    ...(kind === "planned" && { series: turn?.id, mayRead: () => false }),
+    ...(kind === "planned" && { isDue: true, series: turn?.id, mayRead: () => false }),
   };
 }
 
@@ -99,10 +99,11 @@ export function planMiddleware(
     tools: modelTools.markers,
 
     async beforeAgent({ _asplanned: unfinished }, { configurable }) {
-      return {
-        _asplanned: await startRef(orchestrator, options, configurable, unfinished ?? undefined),
-        planOutcome: null,
-      };
+      const ref = await startRef(orchestrator, options, configurable, unfinished ?? undefined);
+      // The task of an earlier turn has that turn's requester.
+      tasks.delete(keyOf(ref));
+      await taskOf(ref).begin();
+      return { _asplanned: ref, planOutcome: null };
     },
 
     async wrapModelCall(request, handler) {

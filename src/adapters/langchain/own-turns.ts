@@ -123,14 +123,13 @@ const UNANSWERED =
   "This call was interrupted, and has no answer. Look at the plan's status before you go on.";
 
 /** What the model is told of one answer to a turn that it did not take. Past the `room`, results are left out. */
-function lineOf(answer: ToolMessage, room: number): string[] {
+function lineOf(answer: ToolMessage, args: unknown, room: number): string[] {
   const [kind, { status, delegated }] = [kindOf(answer.tool_call_id), notesOn(answer)];
   if (delegated || (kind === "planned" && status === "invalid")) return [];
   if (kind === "planned" && status === "ok")
     return room > 0 ? [truncate(`${answer.name} gave ${answer.text}`, LONGEST_RESULT, "… (cut)")] : [];
-  return [
-    kind === "planned" || kind === "amended" ? `${answer.name ?? "A call"}: ${answer.text}` : answer.text,
-  ];
+  const call = [answer.name ?? "A call", ...(kind === "planned" ? [JSON.stringify(args)] : [])].join(" ");
+  return [kind === "planned" || kind === "amended" ? `${call}: ${answer.text}` : answer.text];
 }
 
 /**
@@ -139,14 +138,19 @@ function lineOf(answer: ToolMessage, room: number): string[] {
  */
 export function forModel(messages: readonly BaseMessage[]): BaseMessage[] {
   const shown: BaseMessage[] = [];
+  const argsById = new Map<string | undefined, unknown>();
   let open = new Set<string | undefined>();
   let folded: { index: number; text: string } | undefined;
   for (const message of messages) {
     const isAnswer = ToolMessage.isInstance(message);
     if (isOwn(message)) {
       if (!folded) continue;
+      for (const { id, args } of callsIn(message)) argsById.set(id, args);
       if (isAnswer)
-        folded.text = [folded.text, ...lineOf(message, LONGEST_REPORT - folded.text.length)].join("\n");
+        folded.text = [
+          folded.text,
+          ...lineOf(message, argsById.get(message.tool_call_id), LONGEST_REPORT - folded.text.length),
+        ].join("\n");
       const { tool_call_id, name } = shown[folded.index] as ToolMessage;
       shown[folded.index] = new ToolMessage({
         tool_call_id,

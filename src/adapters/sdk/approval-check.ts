@@ -90,7 +90,11 @@ export class ApprovalCheck {
     for (;;) {
       const [next] = await task.nextCalls();
       if (!next || !call.hidden || !(await isRead(next)) || (await task.mayWriteUnprompted())) return;
-      const { status } = await task.call(next.tool, next.args, { host: call.host, mayRead: () => false });
+      const { status } = await task.call(next.tool, next.args, {
+        host: call.host,
+        isDue: true,
+        mayRead: () => false,
+      });
       if (status !== "ok") return;
     }
   }

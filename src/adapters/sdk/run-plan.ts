@@ -7,10 +7,11 @@ import { keptFrom, type SdkCall } from "./sdk-call.js";
 /** Answers `run_plan`. The executor knows nothing of the SDK's run, so the calls are made as the agent's own are. */
 export async function runPlan(task: Task, call: SdkCall): Promise<AgentReply> {
   const kept = keptFrom(call);
+  const showsResult = (tool: string): boolean => !kept.includes(tool);
   const stop = async (why: string): Promise<AgentReply> =>
-    withNotes(await task.call(RUN, {}, { delegates: "stopped" }), [why]);
+    withNotes(await task.call(RUN, {}, { delegates: "stopped", showsResult }), [why]);
   for (;;) {
-    const reply = await task.call(RUN, {}, { delegates: true });
+    const reply = await task.call(RUN, {}, { delegates: true, showsResult });
     if (!reply.delegated) return reply;
     const due = reply.delegated.calls;
     const end = due.findIndex(({ tool }) => kept.includes(tool));
@@ -20,7 +21,7 @@ export async function runPlan(task: Task, call: SdkCall): Promise<AgentReply> {
       return stop(`${tool} is next, and ${why}.`);
     }
     // The plan knows which calls are left, so they need no key.
-    const options = { host: call.host, series: randomUUID(), mayRead: () => false };
+    const options = { host: call.host, isDue: true, series: randomUUID(), mayRead: () => false };
     const calls = end < 0 ? due : due.slice(0, end);
     const replies = await Promise.all(calls.map(({ tool, args }) => task.call(tool, args, options)));
     const failed = replies.findIndex(({ status }) => status !== "ok" && status !== "invalid");

@@ -249,6 +249,16 @@ export class AgentPlans {
     await this.#guard?.close();
   }
 
+  /** A user who writes has a part in the plan, though the agent may answer in words alone. */
+  async noteRequester(): Promise<void> {
+    const { orchestrator, owner } = this.settings;
+    if (this.planId === undefined || owner.requester === undefined) return;
+    const requester = requesterName(owner.requester);
+    if ((await orchestrator.show(this.planId, owner)).requester === requester) return;
+    await this.current();
+    await this.#guard?.noteTurn({ requester });
+  }
+
   async #noteTurn(origin: () => Origin): Promise<void> {
     const guard = this.#guard;
     const request = guard && guard !== this.#told ? origin().request : undefined;

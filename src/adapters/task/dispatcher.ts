@@ -3,11 +3,13 @@ import {
   cutFinding,
   InputError,
   isObject,
+  jsonEqual,
   listed,
   RefusedError,
   textOf,
   type Finding,
   type JsonObject,
+  type LoggedCall,
   type Outcome,
   type PlanInput,
   type Step,
@@ -104,7 +106,27 @@ export class Dispatcher {
       origin: () => this.#originOf(options),
     });
     if (reply.data !== undefined) this.#findings.add({ tool, args: args as JsonObject, result: reply.data });
-    return reply;
+    const maker = reply.status === "denied" && isObject(args) && (await this.#earlierMakerOf(tool, args));
+    if (!maker) return reply;
+    const text = `Plan ${maker} has made this call already, so it was not sent again. Plan it anew only if the person wants it twice.`;
+    return { ...reply, text };
+  }
+
+  /** A worker may have made a held call, and ended its plan, before the agent comes back to it. */
+  async #earlierMakerOf(tool: string, args: JsonObject): Promise<string | undefined> {
+    const plans = await this.#earlierPlans();
+    if (plans.length === 0) return undefined;
+    const { orchestrator, agent } = this.settings;
+    const parsed = (await orchestrator.toolsFor(agent)).find(({ name }) => name === tool)?.input.parse(args);
+    const isSame = (call: LoggedCall): boolean =>
+      call.tool === tool &&
+      call.account === "made" &&
+      call.reversibility !== "reversible" &&
+      parsed !== undefined &&
+      !parsed.problems &&
+      jsonEqual(call.args, parsed.args);
+    for (const { id } of plans) if ((await callsOf(orchestrator, id)).some(isSame)) return id;
+    return undefined;
   }
 
   async #propose(args: JsonObject, { key, origin, mayRead }: TaskCallOptions): Promise<AgentReply> {

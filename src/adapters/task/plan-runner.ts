@@ -13,6 +13,8 @@ export interface RunOptions extends Pick<QueuedCallOptions, "onProgress" | "mayR
   patienceMs?: number | undefined;
   /** Planning functions make no call, and leave that to the adapter. `stopped` asks only for the report. */
   delegates?: true | "stopped" | undefined;
+  /** With `delegates`, has the report list the calls, with the results of these tools. */
+  showsResult?: ((tool: string) => boolean) | undefined;
 }
 
 /** Answers `run_plan`. */
@@ -67,7 +69,7 @@ export class PlanRunner {
     }
   }
 
-  async #delegate({ delegates, mayRead }: RunOptions): Promise<AgentReply> {
+  async #delegate({ delegates, mayRead, showsResult }: RunOptions): Promise<AgentReply> {
     const isStopped = delegates === "stopped";
     const calls = isStopped ? [] : await this.queue.exclusive((plans) => plans.nextCalls());
     if (calls.length > 0) return delegation({ calls });
@@ -76,9 +78,12 @@ export class PlanRunner {
       isStopped ? plans.current() : plans.endTurn({ mayRead }),
     );
     if (current.kind !== "plan") return currentReply(current);
-    // The results are in the answers that the host has passed on.
     const { reads, undoable, irreversible } = current.outcome.calls;
-    const reply = planReply(current.outcome, `Calls made: ${reads + undoable + irreversible}.`);
+    // Otherwise the results are in the answers that the host has passed on.
+    const report = showsResult
+      ? describeCalls(await callsOf(this.settings.orchestrator, current.outcome.id), "Calls", showsResult)
+      : `Calls made: ${reads + undoable + irreversible}.`;
+    const reply = planReply(current.outcome, report);
     if (reply.isError || current.outcome.status === "completed") return reply;
     const advice = isStopped || reply.pause ? "" : "\nMake the calls that are left yourself.";
     return { ...reply, text: reply.text + advice, isError: true };

@@ -43,11 +43,15 @@ function describeCall(
   );
 }
 
-export function describeCalls(calls: readonly LoggedCall[], what = "Calls", hasResults = true): string {
+export function describeCalls(
+  calls: readonly LoggedCall[],
+  what = "Calls",
+  showsResult: (tool: string) => boolean = () => true,
+): string {
   const lines = [`${what} made: ${calls.filter(({ account }) => account === "made").length}.`];
   let room = LONGEST_REPORT;
   for (const call of calls) {
-    const line = describeCall(call, hasResults);
+    const line = describeCall(call, showsResult(call.tool));
     if ((room -= line.length) < 0)
       return [...lines, `and ${calls.length - lines.length + 1} more`].join("\n");
     lines.push(line);
@@ -58,5 +62,5 @@ export function describeCalls(calls: readonly LoggedCall[], what = "Calls", hasR
 /** Nothing, if no write has been tried. A host may change a result before its model sees it, and then they are left out. */
 export function describeWrites(calls: readonly LoggedCall[], hasResults: boolean): string | undefined {
   const writes = calls.filter(({ reversibility }) => reversibility !== "reversible");
-  return writes.length > 0 ? describeCalls(writes, "Writes", hasResults) : undefined;
+  return writes.length > 0 ? describeCalls(writes, "Writes", () => hasResults) : undefined;
 }

@@ -55,7 +55,9 @@ export async function startTask(
   const { conversation, plan } = options;
   const isNew = conversation === undefined || plan !== undefined;
   const resumed = isNew ? {} : await resume(orchestrator, { ...options, conversation });
-  return new Task(orchestrator, options, { ...adapter, ...resumed });
+  const task = new Task(orchestrator, options, { ...adapter, ...resumed });
+  await task.begin();
+  return task;
 }
 
 /** One job of a live agent: the functions that it may call, and its instructions. Every adapter is built on this. */
@@ -96,6 +98,11 @@ export class Task {
 
   get rules(): string {
     return this.#settings.isBound ? BOUND_RULES : PLANNING_RULES;
+  }
+
+  /** Call it as a turn starts. */
+  begin(): Promise<void> {
+    return this.#queue.exclusive((plans) => plans.noteRequester());
   }
 
   async functions(): Promise<FunctionSpec[]> {

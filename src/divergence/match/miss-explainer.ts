@@ -1,4 +1,5 @@
 import type { Call } from "../../plan/call.js";
+import { unlessFaulty } from "../../plan/expression.js";
 import { own } from "../../util/json.js";
 import type { CallStep, Slot } from "../compiled-plan.js";
 import type { DivergenceKind } from "../divergence.js";
@@ -43,21 +44,31 @@ export class MissExplainer {
     this.#near = new NearIndex(progress);
   }
 
-  /** Set if the plan's clean-up has yet to make this very call. Admitting it would have it made twice. */
+  /** Set if the plan's clean-up is sure to make this very call. Admitting it would have it made twice. */
   leftToCleanUp(call: Call): Miss | undefined {
     const progress = this.progress;
-    const isDue = (step: CallStep, element: number): boolean =>
-      ["ready", "waiting"].includes(progress.stateOf(step, element)) &&
-      progress.faultsAt(step, element, call, true).length === 0;
+    const isDue = (step: CallStep, element: number): boolean => {
+      const bindings = progress.bindingsOf(step.block, element);
+      return (
+        ["ready", "waiting"].includes(progress.stateOf(step, element)) &&
+        [step.block.when, step.when].every(
+          (when) => !when || (when.isKnown(bindings) && unlessFaulty(() => when.test(bindings))),
+        ) &&
+        isSlotsOwn({ step, element }, call, progress)
+      );
+    };
+    const elementsOf = ({ phase, block }: CallStep): number[] => {
+      if (phase !== "steps") return [...progress.underWay(block)];
+      return block.forEach ? [...Array(progress.knownSizeOf(block)).keys()] : [0];
+    };
     const step = progress.plan.byTool
       .get(call.tool.name)
       ?.find(
         (each) =>
           each.isCleanUp &&
           each.isRequired &&
-          [...(each.phase === "steps" ? [0] : progress.underWay(each.block))].some((element) =>
-            isDue(each, element),
-          ),
+          !progress.willBePassedOver(each.block) &&
+          elementsOf(each).some((element) => isDue(each, element)),
       );
     const message = `Step ${step?.id} is the plan's clean-up, and makes this call for you when its time comes.`;
     return step && { kind: "early", step: step.id, message, reads: [] };

@@ -7,7 +7,7 @@ import { isSlotsOwn } from "../../divergence/planned-call.js";
 import { identityOf } from "../../divergence/usage.js";
 import type { CallRecord } from "../../state/call-record.js";
 import type { PlanState } from "../../state/plan-state.js";
-import type { Transaction } from "../../store/journal.js";
+import type { Transaction } from "../../store/commit.js";
 import { jsonEqual } from "../../util/json.js";
 import { deniedResult, haltedResult, resendResult, type CallResult } from "../call-result.js";
 import { denialOf, endRun } from "../end-run.js";
@@ -24,6 +24,8 @@ export interface CallOptions extends Caller {
   key?: string;
   /** Why the agent needs this call, shown to the person if it halts. */
   reason?: string;
+  /** The call is one that `nextCalls` gave. The schema has parsed an admitted one, or a retry, already. */
+  isDue?: boolean;
   /** Picks the tools whose read steps may be run for this call, if it waits for them. Default: all. */
   mayRead?: ((tool: string) => boolean) | undefined;
 }

@@ -6,7 +6,7 @@ import { halfwayElements } from "../../divergence/unfinished.js";
 import { remainingSteps } from "../../review/outcome.js";
 import { isDueAgain, isInDoubtUnsigned } from "../../state/call-record.js";
 import type { PlanState } from "../../state/plan-state.js";
-import type { Transaction } from "../../store/journal.js";
+import type { Transaction } from "../../store/commit.js";
 import { isDefiniteFailure, type FinishedCall } from "../call-outcome.js";
 import { closedResult, finishedResult, type CallResult } from "../call-result.js";
 import { endRun, type Stop } from "../end-run.js";

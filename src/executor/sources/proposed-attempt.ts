@@ -2,16 +2,19 @@ import { Permit } from "../../authorizer/authorize.js";
 import type { Allowed, Facts, Refusal } from "../../authorizer/decision.js";
 import { doubtBefore, screen } from "../../authorizer/new-call.js";
 import { checkRepeats, watchedKeyOf } from "../../authorizer/repeats.js";
+import { unspentAdmissions } from "../../divergence/admission.js";
 import type { CompiledPlan } from "../../divergence/compiled-plan.js";
 import type { Divergence } from "../../divergence/divergence.js";
 import type { Miss } from "../../divergence/match/match.js";
 import { matcherOf } from "../../divergence/match/matcher.js";
 import type { Misfit } from "../../divergence/placement.js";
 import { identityOf } from "../../divergence/usage.js";
-import { NO_ARGS, parseCall, type Call, type Malformed } from "../../plan/call.js";
+import { callOf, NO_ARGS, parseCall, type Call, type Malformed } from "../../plan/call.js";
+import type { Exception } from "../../plan/document.js";
 import { secretOf, secretPlaceholder } from "../../plan/secret-reference.js";
 import type { ToolContract } from "../../plan/tool-contract.js";
 import type { CallRecord } from "../../state/call-record.js";
+import type { PlanState } from "../../state/plan-state.js";
 import { sha256 } from "../../util/digest.js";
 import { copyJson, isObject, jsonEqual, own, type Json, type JsonObject } from "../../util/json.js";
 import { toPointer } from "../../util/pointer.js";
@@ -33,19 +36,43 @@ function parseWithSecrets(tool: ToolContract, given: JsonObject, plan: CompiledP
   return parseCall(tool, args, NO_ARGS, secretArgs);
 }
 
-function parseProposed(tool: ToolContract, given: unknown, plan: CompiledPlan): Call | Malformed {
+interface Proposed {
+  tool: string;
+  args?: unknown;
+  options?: { isDue?: boolean };
+}
+
+/** Whether these are the arguments of a retry or an admitted call, which are stored as the schema has parsed them. */
+function isParsed({ name }: ToolContract, args: JsonObject, { calls, plan, progress }: PlanState): boolean {
+  const isShown = ({ args: shown = {}, later = [] }: Exception): boolean =>
+    Object.keys({ ...shown, ...args }).every(
+      (key) => later.includes(key) || jsonEqual(own(shown, key), own(args, key)),
+    );
+  return (
+    calls.retryable.some((each) => each.tool === name && jsonEqual(each.args, args)) ||
+    (plan.byTool.get(name) ?? []).some(
+      (step) => step.source.exceptions && unspentAdmissions(step, progress).some(isShown),
+    )
+  );
+}
+
+function parseProposed(
+  tool: ToolContract,
+  { args: given, options }: Proposed,
+  state: PlanState,
+): Call | Malformed {
+  const { plan } = state;
+  if (options?.isDue && isObject(given) && isParsed(tool, given, state)) return callOf(tool, given);
   return tool.sensitive && isObject(given) ? parseWithSecrets(tool, given, plan) : parseCall(tool, given);
 }
 
 /** The keys that must be looked up before these calls can be decided on. */
-export function unreadKeys(
-  proposals: readonly { tool: string; args?: unknown }[],
-  { state, tools, effects }: Facts,
-): string[] {
-  return proposals.flatMap(({ tool: name, args }) => {
+export function unreadKeys(proposals: readonly Proposed[], { state, tools, effects }: Facts): string[] {
+  return proposals.flatMap((proposed) => {
+    const { tool: name, args } = proposed;
     const tool = tools.get(name);
     if (!tool || (!tool.once && state.signedPreview?.choice !== "skip")) return [];
-    const call = parseProposed(tool, args, state.plan);
+    const call = parseProposed(tool, proposed, state);
     const key = "kind" in call ? undefined : watchedKeyOf(call, state)?.key;
     // A value that the schema draws anew each time could be looked up for ever.
     const isDrawn = tool.input.generated.some((each) => !isObject(args) || own(args, each) === undefined);
@@ -98,15 +125,16 @@ interface UnsignedRetry {
 
 /** Finds the attempt that a live agent's call amounts to, and puts it to `ask`. `key` is the agent's own name for it. */
 export function decideProposed<Granted extends Permit | Allowed>(
-  { tool: name, args: given }: { tool: string; args?: unknown },
+  proposed: Proposed,
   facts: Facts,
   ask: Ask<Granted>,
   key?: string,
 ): Granted | Refusal | Miss | Malformed | UnsignedRetry {
   const { state, tools, policy, now } = facts;
+  const { tool: name, args: given } = proposed;
   const tool = tools.get(name);
   if (!tool) return unknownTool(name, given);
-  const call = parseProposed(tool, given, state.plan);
+  const call = parseProposed(tool, proposed, state);
   if ("kind" in call) return call;
   if (key !== undefined && call.reversibility !== "reversible")
     call.attemptId = sha256(`${key}\n${identityOf(name, call.args)}`).slice(0, 32);

@@ -1,5 +1,6 @@
 import { NothingHappenedError } from "../../util/errors.js";
 import { excerpt, isObject, own, textOf, type Json } from "../../util/json.js";
+import type { ToolContext } from "../define-tool.js";
 import {
   fillJson,
   fillSettings,
@@ -61,19 +62,19 @@ function pathValue(value: Json, name: string): string {
 }
 
 /** A list that repeats its parameter no times reads as no filter. A read may mean that, and a write must not. */
-function queryPairs(name: string, value: Json, config: RequestConfig): string[] {
+function queryPairs(name: string, value: Json, config: RequestConfig, isWrite: boolean): string[] {
   const isRepeated = !own(config.separators, name) && !own(config.styles, name);
   if (!isRepeated || !Array.isArray(value) || value.length > 0) return pairsOf(name, value, config);
-  if (isSafeMethod(config.method)) return [];
+  if (!isWrite) return [];
   throw new NothingHappenedError(`${name} is an empty list, which a query cannot tell from no list at all`, {
     retry: false,
   });
 }
 
-function urlOf(config: RequestConfig, values: Values, source: SourceContext): URL {
+function urlOf(config: RequestConfig, values: Values, source: SourceContext, isWrite: boolean): URL {
   const [path, search = ""] = config.url.split(/\?(.*)/s);
   const pairs = fillSettings(config.query, values, source).flatMap(([name, value]) =>
-    queryPairs(name, value, config),
+    queryPairs(name, value, config, isWrite),
   );
   const written = fillText(search, values, (value) => encodeURIComponent(textOf(value)));
   const url = new URL(fillText(path!, values, pathValue));
@@ -108,7 +109,7 @@ function bodyOf(config: RequestConfig, values: Values): string | undefined {
 export function buildRequest(
   config: RequestConfig,
   values: Values,
-  idempotencyKey: string,
+  { idempotencyKey, isWrite }: Pick<ToolContext, "idempotencyKey" | "isWrite">,
   source: SourceContext,
 ): HttpRequest {
   const { method = "GET", encoding = "json" } = config;
@@ -131,5 +132,5 @@ export function buildRequest(
       retry: false,
     });
   const label = `${method} ${config.url.split("?")[0]!.replaceAll("{args.", "{")}`;
-  return { method, url: urlOf(config, values, source), headers, body, label };
+  return { method, url: urlOf(config, values, source, isWrite), headers, body, label };
 }

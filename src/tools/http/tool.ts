@@ -44,8 +44,7 @@ export function httpTool(config: HttpToolConfig, source: SourceContext): AnyTool
   const placeholders = new Placeholders(name, described);
   checkRequest(http, placeholders);
   if (undo) checkRequest(undo, new Placeholders(name, described, true));
-  const isRead = onlyReads(config) || (isSafeMethod(http.method) && config.reversibility === "reversible");
-  if (undo?.paging || (http.paging && !isRead && !isSafeMethod(http.method))) {
+  if (undo?.paging || (http.paging && !onlyReads(config) && !isSafeMethod(http.method))) {
     throw placeholders.fault("paging repeats the request, so it needs GET or a reversible tool");
   }
 
@@ -53,9 +52,9 @@ export function httpTool(config: HttpToolConfig, source: SourceContext): AnyTool
   const pager = http.paging && new Pager(http.paging);
 
   async function perform(request: RequestConfig, values: Values, context: ToolContext): Promise<unknown> {
-    const built = buildRequest(request, values, context.idempotencyKey, source);
+    const built = buildRequest(request, values, context, source);
     const options = {
-      isRead: isRead && request === http,
+      isRead: !context.isWrite,
       okStatus: request.okStatus,
       tests: request === http ? callTests : undoTests,
       signal: context.signal,
@@ -71,7 +70,7 @@ export function httpTool(config: HttpToolConfig, source: SourceContext): AnyTool
     input,
     async execute(args: JsonObject, context) {
       // Build the undo first, so that a call is not made if its undo could not be sent.
-      if (undo && !usesResult(undo as Json)) buildRequest(undo, { args }, context.idempotencyKey, source);
+      if (undo && !usesResult(undo as Json)) buildRequest(undo, { args }, context, source);
       return perform(http, { args }, context);
     },
     undo: undo && ((call, context) => perform(undo, call, context)),

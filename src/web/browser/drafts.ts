@@ -42,20 +42,26 @@ function offerDiscard(id: string, key: string, then?: () => void): HTMLElement {
   return note;
 }
 
-function restore(form: HTMLFormElement, fields: readonly Field[], key: string, digest: string): void {
-  const draft = JSON.parse(sessionStorage.getItem(key) ?? "null") as Draft | null;
-  const outdatedKey = `${key} outdated`;
-  if (draft?.digest === digest) {
-    for (const field of fields) {
-      const value = draft.values[field.name];
-      if (value !== undefined) Object.assign(field, isBox(field) ? { checked: value } : { value });
-    }
-    offerDiscard("restored", key, () => {
-      form.reset();
-      for (const field of fields) field.dispatchEvent(new Event("input"));
-    });
-  } else if (draft) {
-    // Applying them would undo whatever somebody else has changed since.
+const storedDraft = (key: string): Draft | null =>
+  JSON.parse(sessionStorage.getItem(key) ?? "null") as Draft | null;
+
+function restore(form: HTMLFormElement, fields: readonly Field[], key: string): void {
+  const draft = storedDraft(key);
+  if (!draft) return;
+  for (const field of fields) {
+    const value = draft.values[field.name];
+    if (value !== undefined) Object.assign(field, isBox(field) ? { checked: value } : { value });
+  }
+  offerDiscard("restored", key, () => {
+    form.reset();
+    for (const field of fields) field.dispatchEvent(new Event("input"));
+  });
+}
+
+/** Shows the changes to another revision than this one. Applying them would undo whatever somebody else has changed since. */
+function setAside(key: string, digest: string | undefined): void {
+  const [draft, outdatedKey] = [storedDraft(key), `${key} outdated`];
+  if (draft && draft.digest !== digest) {
     const earlier = sessionStorage.getItem(outdatedKey);
     store(key, undefined);
     if (!draft.isSent) store(outdatedKey, [draft.words, earlier].filter(Boolean).join("\n\n"));
@@ -66,10 +72,12 @@ function restore(form: HTMLFormElement, fields: readonly Field[], key: string, d
 
 /** Keeps the changes in the form of an edit for as long as the tab is open, or until the plan has them. */
 export function keepDraft(): void {
+  if (!document.getElementById("outdated")) return;
   const form = document.querySelector(".editor")?.closest("form");
-  if (!form) return;
   const key = `draft ${location.pathname}`;
-  const digest = form.querySelector<HTMLInputElement>("[name=digest]")!.value;
+  const digest = form?.querySelector<HTMLInputElement>("[name=digest]")!.value;
+  setAside(key, digest);
+  if (!form || digest === undefined) return;
   const fields = [...form.querySelectorAll<Field>("input:not([type=hidden]), textarea")];
   let isAtRisk = false;
 
@@ -79,7 +87,7 @@ export function keepDraft(): void {
     const draft: Draft = { digest, values, words: changed.map(wordsOf).join("\n"), isSent };
     isAtRisk = !store(key, changed.length > 0 ? JSON.stringify(draft) : undefined) && !isSent;
   };
-  restore(form, fields, key, digest);
+  restore(form, fields, key);
   form.addEventListener("input", () => save(false));
   form.addEventListener("submit", () => save(true));
   const alert = form.querySelector("[role=alert]")!;

@@ -2,7 +2,6 @@ import { Document, Scalar, visit } from "yaml";
 import {
   getOrCreate,
   listed,
-  RefusedError,
   visibleText,
   type Orchestrator,
   type PlanDocument,
@@ -124,14 +123,24 @@ const DRAFT_NOTES = html`<p id="restored" class="note draft" hidden>
 /** An edit is about the request alone, and not about the repeats or the preview that a review may add to it. */
 const digestOf = ({ requestDigest, digest = "" }: Review): string => requestDigest ?? digest;
 
+/** It still shows the changes that were not sent. */
+function closedPage(review: Review): Page {
+  return {
+    title: `Edit ${review.title.toLowerCase()}`,
+    section: "/",
+    body: html`${reviewHeading(review)}
+      <p class="note caution">
+        ${review.title} is ${review.status}. Only a plan that waits for approval can be edited.
+        <a href="${reviewPath(review.id)}">Back to the review</a>
+      </p>
+      ${DRAFT_NOTES}`,
+  };
+}
+
 export async function editPage(orchestrator: Orchestrator, id: string): Promise<Page> {
   // The digest is read first, so that a plan that changes in between leaves a form that is refused.
   const review = await orchestrator.review(id);
-  if (review.type !== "plan" && review.type !== "amendment")
-    throw new RefusedError(
-      "state",
-      `${review.title} is ${review.status}. Only a plan that waits for approval can be edited.`,
-    );
+  if (review.type !== "plan" && review.type !== "amendment") return closedPage(review);
   const plan = await orchestrator.document(id);
   const [bounds, digest, path] = [boundsOf(plan), digestOf(review), `${reviewPath(id)}/edit`];
   // One form, so that either button sends the changes on both sides.

@@ -24,8 +24,10 @@ export function signatureRegions(
   if (given.length === 0 || facts.length === 0)
     return { signed: undefined, quorum: factList(facts, "facts") };
   const skip = html`<p><a href="${reviewPath(id)}?view=skip">Review that skip</a></p>`;
+  const anew = html`<p><a href="${reviewPath(id)}">Review it as it is now</a></p>`;
   const signed = html`<div class="card signed stack">
     ${factList(facts)} ${showsHalt && given.some(isSkip) && skip}
+    ${given.some(({ differs }) => differs) && anew}
   </div>`;
   return { signed, quorum: undefined };
 }
