@@ -56,6 +56,7 @@ import {
 } from "./operations/running.js";
 import { requestScope, type ScopeOptions } from "./operations/scopes.js";
 import { serversFor, type AgentServers } from "./operations/servers.js";
+import { show } from "./operations/showing.js";
 import type { ReaderOptions } from "./operations/signing.js";
 import {
   edit,
@@ -339,10 +340,8 @@ export class Orchestrator {
   }
 
   /** Where a plan or scope stands. With `tenant`, any other tenant's is as if it did not exist. */
-  async show(id: string, options: { tenant?: string | undefined } = {}): Promise<Outcome | ScopeOutcome> {
-    const state = await currentState(this.#deps, id);
-    checkTenant(state, options);
-    return this.#outcomeAfter(Promise.resolve(state));
+  show(id: string, options: { tenant?: string | undefined } = {}): Promise<Outcome | ScopeOutcome> {
+    return show(this.#deps, id, options);
   }
 
   /** One page, newest first. */

@@ -13,6 +13,7 @@ import { loadPlan } from "../state/load.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import { answer } from "./answers.js";
 import type { ConsultOptions } from "./consult.js";
+import { keptOutcome } from "./showing.js";
 
 export interface RunOptions extends Omit<LoopOptions, "holdsCleanUp">, Pick<ConsultOptions, "onQuestion"> {
   /** Undoes the run if it fails. Default: the configuration's. */
@@ -62,7 +63,7 @@ export async function runSession(session: Session, options: RunOptions): Promise
   // The run may have ended in another process between loading it and asking for it.
   if (!hasRun && !needsUndo && session.state.seq > seq) refuseReplay(session);
 
-  return (undoes && (await undoIfFailed(session, options))) || outcomeOf(session.state, deps.clock());
+  return (undoes && (await undoIfFailed(session, options))) || keptOutcome(deps, session.state);
 }
 
 export async function undo(deps: Deps, id: string, options: UndoOptions): Promise<UndoOutcome> {

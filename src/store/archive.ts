@@ -20,6 +20,7 @@ export function* prune(number: number, last: number, at: number): Script<void> {
     placeOf(number, 0),
     placeOf(number, last),
   );
+  yield* query("DELETE FROM snapshots WHERE stream = ?", number);
   yield* query(
     `INSERT INTO meta (name, value) VALUES ('pruned_until', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value
      WHERE CAST(excluded.value AS BIGINT) > CAST(meta.value AS BIGINT)`,

@@ -90,6 +90,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
     "CREATE INDEX streams_by_conversation ON streams (conversation, number) WHERE conversation IS NOT NULL",
     // Empty for a request that has no tenant.
     "ALTER TABLE deliveries ADD COLUMN tenant TEXT NOT NULL DEFAULT ''",
+    "CREATE TABLE snapshots (stream BIGINT PRIMARY KEY, body TEXT NOT NULL, hash TEXT NOT NULL)",
   ],
 ];
 

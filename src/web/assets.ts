@@ -1,5 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 
+/** The command's bundle lies in a folder beside this one. */
+const WEB = new URL("../web/", import.meta.url);
 /** In the order of the cascade. */
 const STYLES = [
   "theme",
@@ -17,8 +19,8 @@ const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><rect 
 
 /** Everything that a page loads, by file name. None of it says anything about the store. */
 export function loadAssets(): { name: string; type: string; text: string }[] {
-  const read = (path: string): string => readFileSync(new URL(path, import.meta.url), "utf8");
-  const scripts = readdirSync(new URL("browser", import.meta.url));
+  const read = (path: string): string => readFileSync(new URL(path, WEB), "utf8");
+  const scripts = readdirSync(new URL("browser", WEB));
   return [
     ...scripts.map((name) => ({ name, type: "text/javascript", text: read(`browser/${name}`) })),
     { name: "inbox.css", type: "text/css", text: STYLES.map((name) => read(`styles/${name}.css`)).join("") },

@@ -1,3 +1,0 @@
-import { cpSync } from "node:fs";
-
-cpSync("src/web/styles", "dist/web/styles", { recursive: true });
