@@ -53,7 +53,7 @@ function play(messages) {
     }));
     return { call: "propose_plan", args: { plan: { goal: "Pay the open invoices", steps } } };
   }
-  if (last.type === "tool") return { text: last.text.split("\n")[0] };
+  if (last.type === "tool") return { text: /^Plan .*/m.exec(last.text)?.[0] ?? last.text };
   if (asked.includes("?")) return { call: "plan_status" };
   return { call: /go on/i.test(asked) ? "run_plan" : "open_invoices" };
 }

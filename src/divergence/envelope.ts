@@ -75,9 +75,10 @@ export class Envelope {
   readonly #root: Branch = { path: [], children: new Map() };
 
   constructor(
-    { args = {}, envelope = {}, where }: Pick<Step, "args" | "envelope" | "where">,
+    readonly source: Pick<Step, "args" | "envelope" | "where">,
     private readonly schema: JsonObject,
   ) {
+    const { args = {}, envelope = {}, where } = source;
     this.args = args;
     this.where = where === undefined ? undefined : expressionOf(where);
     // Sorted, since the order of keys is not under the digest and so must decide nothing.

@@ -75,6 +75,8 @@ class StepState {
   wrote: boolean[] | undefined;
   /** By element, what version 0.1.0 sent. The expressions of the step may no longer give that. */
   sentArgs: (JsonObject | undefined)[] | undefined;
+  /** By element, the arguments of a call from before an edit, as the schema got them. */
+  argsBeforeEdit: (JsonObject | undefined)[] | undefined;
 }
 
 /** What the journal says about each step. A run's progress follows from this and the plan. */

@@ -1,4 +1,5 @@
 import { addSignature, checkAnswer, signAnswer, type SignOptions } from "../approvals/decide.js";
+import { reviewedAnswer } from "../approvals/reviewed-digest.js";
 import { checkTenant } from "../approvals/signatory.js";
 import { stop, type StopOptions } from "../approvals/stop.js";
 import type { Deps } from "../deps.js";
@@ -46,15 +47,32 @@ function neededNobody(state: AnyState, now: number): boolean {
   return state.statusAt(now) === "approved" || (state.goalCheck !== undefined && !state.hasStarted);
 }
 
+function notShown({ id }: PlanState): RefusedError {
+  const message = `Plan ${id} has calls that another plan has sent, and that no review has shown. Review it again.`;
+  return new RefusedError("digest", message);
+}
+
+/** Another plan may have sent more since the review. Where that made reads, only another preview could tell. */
+async function checkNoNewRepeats(deps: Deps, state: PlanState, options: SignOptions): Promise<void> {
+  const { preview = "", repeats: choice = options.repeats } = reviewedAnswer(state, options.digest);
+  const shown = state.previews.get(preview);
+  if (!shown || choice !== "send" || shown.values || shown.outside) return;
+  const { repeats = [] } = await shownWithoutReads(deps, state);
+  if (
+    !wereShown(
+      repeats.filter(({ seen }) => seen === undefined),
+      [shown],
+    )
+  )
+    throw notShown(state);
+}
+
 /** A program that signs a plan which nobody has been shown has nobody to make a choice, so only `once` holds it. */
 async function repeatsToAnswer(deps: Deps, state: PlanState, options: SignOptions): Promise<Shown> {
   const { repeats = [] } = await shownWithoutReads(deps, state);
-  if (options.repeats === "send" && !wereShown(repeats, state.previews.values()))
-    throw new RefusedError(
-      "digest",
-      `Plan ${state.id} has calls that another plan has sent, and that no review has shown. Review it again.`,
-    );
   const wasReviewed = state.previewsStored > 0 || deps.reviewed.has(state.id);
+  const mustBeShown = repeats.filter(({ seen }) => wasReviewed || seen !== undefined);
+  if (options.repeats === "send" && !wereShown(mustBeShown, state.previews.values())) throw notShown(state);
   const isUnseen = !wasReviewed && !options.byPerson && options.repeats === undefined;
   const answered = isUnseen ? repeats.filter(isSettled) : repeats;
   return answered.length > 0 ? { repeats: answered } : {};
@@ -75,6 +93,7 @@ export async function answer(
   checkAnswer(state, digest, given, now);
   // The plan's own digest covers no preview, but its repeats are answered all the same.
   const isPlain = state.kind === "plan" && state.request!.type === "plan" && digest === state.request!.digest;
+  if (state.kind === "plan") await checkNoNewRepeats(deps, state, options);
   const shown = isPlain
     ? await storeShown(deps, state, await repeatsToAnswer(deps, state, options))
     : undefined;

@@ -5,6 +5,7 @@ import type { Constraint } from "../plan/document.js";
 import { expressionOf, type Bindings } from "../plan/expression.js";
 import { isFreeText } from "../plan/free-text.js";
 import { defaultAt, propertiesOf, schemasAt } from "../plan/json-schema.js";
+import { impliedDefaults, nameOfPath, type ImpliedDefault } from "../plan/implied-defaults.js";
 import type { PinnedFile } from "../plan/pinned-file.js";
 import { jsonEqual, own, type Json, type JsonObject } from "../util/json.js";
 import { valueAt } from "../util/pointer.js";
@@ -103,6 +104,15 @@ export function fixedArgument(name: string, value: Json, schema: JsonObject | un
   return { name, ...withDecimals(name, value), text: isDefault ? "the default" : "", flags: [], marks: [] };
 }
 
+function impliedArgument({ path, value }: ImpliedDefault): ReviewArgument {
+  return {
+    name: nameOfPath(path),
+    text: `NOT GIVEN, and the tool's schema has the default ${literal(value)}`,
+    flags: [],
+    marks: [],
+  };
+}
+
 export function fileArgument({ path, text }: PinnedFile): ReviewArgument {
   return {
     name: "(file)",
@@ -121,11 +131,14 @@ export function argumentsOf(view: CallView): ReviewArgument[] {
     ...Object.keys(envelope.args),
     ...envelope.leaves.map(({ path }) => path[0]!),
   ]);
+  const implied = impliedDefaults(envelope.source, schema);
   return [...names].flatMap((name) => {
     const leaves = envelope.leaves.filter(({ path }) => path[0] === name);
-    const constrained = leaves.map((leaf) => constrainedArgument(leaf, view));
-    const written = own(envelope.args, name);
-    const value = written === undefined && leaves.length === 0 ? defaultAt(schema, [name]) : written;
+    const constrained = [
+      ...leaves.map((leaf) => constrainedArgument(leaf, view)),
+      ...implied.filter(({ path }) => path[0] === name).map(impliedArgument),
+    ];
+    const value = own(envelope.args, name);
     if (value === undefined || leaves.some(({ path }) => path.length === 1)) return constrained;
     return [fixedArgument(name, value, schema), ...constrained];
   });

@@ -9,6 +9,7 @@ import { PHASES } from "../plan/document.js";
 import { amendedPlan } from "../state/amend.js";
 import type { GoalCheck } from "../state/events.js";
 import { idempotencyKeyOf } from "../state/call-record.js";
+import { awaitsUndo } from "../state/call-record.js";
 import type { PlanState } from "../state/plan-state.js";
 import type { Request } from "../state/request.js";
 import { own } from "../util/json.js";
@@ -257,8 +258,17 @@ function settlement(context: PlanContext, { type, divergences }: Request): Matte
     divergences.every(
       ({ call, isHeld }) => !isHeld && state.calls.unsettled.get(call!)?.status === "retryable",
     );
+  const unsigned = [...state.calls.undoable.values()].filter(awaitsUndo).length - divergences.length;
   const headline = isUndo
-    ? [`Undoing ${count(divergences.length, "change")} needs a signature.`, sentSentence(state)]
+    ? [
+        `Undoing ${count(divergences.length, "change")} needs a signature.`,
+        ...(unsigned > 0
+          ? [
+              `Undoing the whole plan also reverses ${count(unsigned, "change that needs", "changes that need")} none.`,
+            ]
+          : []),
+        sentSentence(state),
+      ]
     : [
         `${troubles.filter(Boolean).join(", ")}, and ${isResent ? "the next run tries again, with the same key" : "nothing is sent again unasked"}.`,
         ...worstCase(totalsOfCalls(inDoubt, state.plan), "In doubt:", ""),

@@ -82,6 +82,8 @@ export class Tracer {
   readonly #findings: readonly Source[];
   readonly #plan: CompiledPlan;
   readonly #marks = new Map<string | number, ReviewMark | undefined>();
+  /** Whether the model may have read more than is on record, as in an earlier turn of a conversation. */
+  readonly #isPartial: boolean;
   #indexed: IndexedResult[] | undefined;
 
   constructor(state: PlanState) {
@@ -92,7 +94,8 @@ export class Tracer {
     );
     this.#request = request === undefined ? undefined : new SearchableText(request);
     this.#plan = state.plan;
-    this.#findings = [...findings, ...resultsOf(state)];
+    this.#findings = [...findings, ...state.calls.freeReads, ...resultsOf(state)];
+    this.#isPartial = state.conversation !== undefined;
   }
 
   /** Marks the arguments of a step, with the values that its constraints and its list name. */
@@ -190,7 +193,9 @@ export class Tracer {
     const field = isWorkedOut ? "is worked out from the result of" : "is a field of";
     const origin = finding
       ? `${source === "field" ? field : "comes from the text of"} ${readWords(finding.tool, finding.args)}`
-      : "comes only from the model";
+      : this.#isPartial
+        ? "comes from the model, or from an earlier turn that is not on record"
+        : "comes only from the model";
     return {
       value,
       source,

@@ -86,8 +86,14 @@ export function tableOf(
 /** The arguments of an element that has no call ahead. */
 export function argsOf(work: RemainingWork, step: CallStep, element: number): JsonObject {
   const admitted = step.exceptionsOf(element).findLast(([, { action }]) => action === "admit")?.[1];
-  const known = work.progress.stepStates.of(step.id).sentArgs?.[element] ?? admitted?.args;
+  const { sentArgs, argsBeforeEdit } = work.progress.stepStates.of(step.id);
+  const known = sentArgs?.[element] ?? admitted?.args;
   if (known) return known;
+  const before = argsBeforeEdit?.[element];
+  if (before) {
+    const parsed = work.contractOf(step).input.parse(before);
+    return parsed.problems ? before : parsed.args;
+  }
   const planned = plannedCall({ step, element }, work.contractOf(step), work.progress);
   return planned.kind === "call" ? planned.call.args : planned.args;
 }
@@ -112,7 +118,7 @@ function upcomingRow(upcoming: Upcoming, row: number): CheckedRow {
 
 /** Each element of a step's list, checked as the executor will check it. One row is alive at a time. */
 export function* checkedRows(work: RemainingWork, step: CallStep): Generator<CheckedRow> {
-  const { states, leftOut } = work.progress.stepStates.of(step.id);
+  const { states, leftOut, argsBeforeEdit } = work.progress.stepStates.of(step.id);
   let next = 0;
   function* rowsBefore(end: number): Generator<CheckedRow> {
     for (; next < end; next++) {
@@ -124,7 +130,7 @@ export function* checkedRows(work: RemainingWork, step: CallStep): Generator<Che
         ? `it was ${earlierWords(earlier)}`
         : account === "refused" || account === "undone"
           ? `it ${ACCOUNT_WORDS[account]}`
-          : recorded && TROUBLES[recorded];
+          : recorded && (TROUBLES[recorded] ?? (argsBeforeEdit?.[next] && "sent before the step was edited"));
       // A person may give up a call of the clean-up before it is made.
       const wasSent = recorded && account !== "refused" && (recorded !== "abandoned" || account);
       const isUnsure = Boolean(wasSent && account && account !== "made" && account !== "undone");

@@ -4,6 +4,7 @@ import { isAuthentic } from "../approvals/signature.js";
 import { isMet, type Counted, type QuorumStatus, type Trust } from "../approvals/trust.js";
 import type { AnyState } from "../state/load.js";
 import type { Answer, Signature } from "../state/statement.js";
+import { jsonEqual, type Json } from "../util/json.js";
 import { count, listed } from "../util/words.js";
 import { commentFacts } from "./comments.js";
 import type { ReviewFact, ReviewSigning } from "./review.js";
@@ -97,6 +98,10 @@ function choiceWords(state: AnyState, { action, call, result }: Answer): string 
 }
 
 function factsAbout(state: AnyState, { given, quorum, needed }: Omit<ReviewSigning, "facts">): ReviewFact[] {
+  const isSplit =
+    state.request!.type === "outcome" &&
+    given.some(({ answer }) => !jsonEqual(answer as Json, given[0]!.answer as Json));
+  const which = isSplit ? ". Only equal answers add up" : "";
   type Entry = [string, string | undefined];
   return factsOf([
     ...given.map(({ by, answer, reason, differs }): Entry => {
@@ -105,7 +110,7 @@ function factsAbout(state: AnyState, { given, quorum, needed }: Omit<ReviewSigni
     }),
     ...quorum
       .filter(({ excludesRequester }) => excludesRequester)
-      .map((status): Entry => ["Signatures", quorumWords(status)]),
+      .map((status): Entry => ["Signatures", quorumWords(status) + which]),
     ...needed.map((each): Entry => ["Still needed", neededWords(each)]),
   ]);
 }

@@ -37,15 +37,19 @@ function staysWords({ calls }: PlanState): string {
   return made.length > 0 ? `${listed(made, MOST_LISTED)}, which cannot be undone` : "";
 }
 
+const isGivenUp = ({ undoneBy }: CallRecord): boolean => undoneBy?.status === "abandoned";
+
 /** What an undo of the whole plan would do now. Nothing if it has nothing to reverse. */
 export function undoForecast(state: PlanState): ReviewFact[] {
   const left = undoableCalls(state, "made");
-  if (left.length === 0) return [];
+  const [kept, reversed] = [left.filter(isGivenUp), left.filter((call) => !isGivenUp(call))];
+  if (reversed.length === 0) return [];
   const { length: unsure } = [...state.calls.givenUp, ...state.calls.unsettled.values()].filter(
     (call) => call.doubt && !call.isMade && call.reversibility !== "reversible" && call.undoes === undefined,
   );
   return factsOf([
-    ["Reverses", byStep(left)],
+    ["Reverses", byStep(reversed)],
+    ["Not tried again", byStep(kept)],
     ["Stays", staysWords(state)],
     ["May stay", unsure > 0 && `${count(unsure, "call")} that failed or gave no result`],
   ]);

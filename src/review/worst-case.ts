@@ -1,12 +1,13 @@
 import type { Decimal } from "decimal.js";
-import type { Leaf } from "../divergence/envelope.js";
+import type { Envelope, Leaf } from "../divergence/envelope.js";
 import { Bounds, type Usage } from "../divergence/usage.js";
 import { Exact } from "../plan/expression-engine.js";
+import { fixedValues } from "../plan/implied-defaults.js";
 import { defaultAt } from "../plan/json-schema.js";
 import { amountsIn, isQuantity, quantitiesUnder, quantityName, Sums, unitOf } from "../plan/quantities.js";
 import type { Reversibility } from "../plan/tool-contract.js";
-import type { Json } from "../util/json.js";
-import { setAt } from "../util/pointer.js";
+import type { Json, JsonObject } from "../util/json.js";
+import { memoFor } from "../util/maps.js";
 import { count, figure } from "../util/words.js";
 import { computedValue, type CallView } from "./arguments.js";
 import { knownBounds } from "./bounds.js";
@@ -42,12 +43,12 @@ function ceilingsOf(leaf: Leaf, view: CallView, known: ReadonlySet<string>): Amo
   return ceilings;
 }
 
+const fixedValuesOf = memoFor(({ source }: Envelope, schema: JsonObject) => fixedValues(source, schema));
+
 /** The most that one call within the envelope can carry, whoever supplies its values. */
 export function mostPerCall(view: CallView, known: ReadonlySet<string>): Amounts {
-  const { args, leaves } = view.envelope;
-  const fixed = { ...args };
-  for (const { path } of leaves) setAt(fixed, path, null);
-  const amounts = added(amountsIn(fixed, known));
+  const { leaves } = view.envelope;
+  const amounts = added(amountsIn(fixedValuesOf(view.envelope, view.schema), known));
   for (const leaf of leaves) if (leaf.source !== "secret") added(ceilingsOf(leaf, view, known), amounts);
   return amounts;
 }

@@ -1,12 +1,13 @@
 import { walkSteps, type PlacedStep, type Step } from "../plan/document.js";
 import { Exact } from "../plan/expression-engine.js";
 import { expressionOf, unlessFaulty, type Bindings } from "../plan/expression.js";
+import { fixedValues } from "../plan/implied-defaults.js";
 import { amountsIn, quantitiesByTool, quantitiesUnder, Sums, unitOf, type Sum } from "../plan/quantities.js";
 import type { ResolvedPlan } from "../plan/resolved-plan.js";
 import { secretOf } from "../plan/secret-reference.js";
 import { own, type Json, type JsonObject } from "../util/json.js";
 import { getOrCreate, increment, memoFor } from "../util/maps.js";
-import { parseArgumentPath, setAt } from "../util/pointer.js";
+import { parseArgumentPath } from "../util/pointer.js";
 import { argumentsByInput, tiedNames } from "./tied-names.js";
 
 // What a plan asks for as it is written, for its row in a list. No row is checked: that takes a review.
@@ -38,17 +39,12 @@ interface Holder {
   ceilings: [name: string, most: number][];
 }
 
-function holdersOf(
-  { args = {}, envelope = {} }: Step,
-  schema: JsonObject,
-  known: ReadonlySet<string>,
-): Holder[] {
-  const fixed = { ...args };
+function holdersOf(step: Step, schema: JsonObject, known: ReadonlySet<string>): Holder[] {
+  const fixed = fixedValues(step, schema);
   const holders: Holder[] = [];
-  for (const [key, constraint] of Object.entries(envelope)) {
+  for (const [key, constraint] of Object.entries(step.envelope ?? {})) {
     const { from, max } = constraint;
     const path = parseArgumentPath(key);
-    setAt(fixed, path, null);
     const names = secretOf(constraint) ? [] : quantitiesUnder(schema, known, path);
     const ceilings = names.map((name): [string, number] => [name, typeof max === "number" ? max : Infinity]);
     if (names.length > 0) holders.push({ path, ceilings, valueAt: (bindings) => knownValue(from, bindings) });

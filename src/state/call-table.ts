@@ -7,12 +7,14 @@ import { useShown } from "../divergence/shown-values.js";
 import { StepStatesWriter, type Recorded, type StepStates } from "../divergence/step-states.js";
 import { identityOf } from "../divergence/usage.js";
 import { NO_ARGS } from "../plan/call.js";
-import { NOT_KEPT } from "../plan/expression.js";
+import { NOT_KEPT, unlessFaulty } from "../plan/expression.js";
 import type { Timed } from "../store/stream.js";
-import { own, type Json } from "../util/json.js";
+import { own, type Json, type JsonObject } from "../util/json.js";
 import { increment } from "../util/maps.js";
+import { isSameCall } from "./amend.js";
 import type { CallRecord, CallStatus, WritableCallRecord } from "./call-record.js";
 import type { EventOf, IntentEvent, LeftOut, OutcomeEvent } from "./events.js";
+import type { Finding } from "./finding.js";
 import type { Answer } from "./statement.js";
 
 /** The calls that were made, and not undone. */
@@ -25,6 +27,8 @@ export interface CallCounts {
   /** Reads that no step names. */
   freeReads: number;
 }
+
+const MOST_FREE_READS = 200;
 
 function placeKey({ step, element, tool, args }: CallRecord): string {
   return `${step} ${element ?? identityOf(tool, args)}`;
@@ -46,6 +50,8 @@ export class CallTableWriter {
   readonly stale = new Set<WritableCallRecord>();
   /** Results of a live agent's irreversible calls, for when it sends one again. */
   readonly answers = new Map<number, Json | undefined>();
+  /** The latest reads that no step names, with their results, for a review to trace a model's values to. */
+  readonly freeReads: Finding[] = [];
   /** The number of the latest write that was made. */
   lastWrite = 0;
   /** The number of the write that each named attempt made. */
@@ -257,6 +263,22 @@ export class CallTableWriter {
     }
   }
 
+  /** Call it before the plan is replaced with this edit of it, whose expressions may give other values for the rows that were sent. */
+  keepSentRows(edited: CompiledPlan): void {
+    for (const step of this.plan().steps.values()) {
+      if (!step.block.forEach || isSameCall(step, edited.steps.get(step.id))) continue;
+      const stepState = this.stepStates.of(step.id);
+      const argsAt = (element: number): JsonObject =>
+        step.envelope.intended(
+          step.written,
+          this.progress.bindingsOf(step.block, element),
+          stepState.filled?.get(element),
+        ).args;
+      for (const [element, state] of stepState.states.entries())
+        if (state) (stepState.argsBeforeEdit ??= [])[element] ??= unlessFaulty(() => argsAt(element));
+    }
+  }
+
   /** Ends a round of a model's plan. The model has seen the checks that were false, so those guard nothing more. */
   closeRound(): void {
     Object.assign(this.stepStates, closingOf(this.progress));
@@ -388,6 +410,7 @@ export class CallTableWriter {
     const stepState = this.stepStates.of(step.id);
     stepState.started = true;
     stepState.sent += sign;
+    if (stepState.argsBeforeEdit && element !== undefined) stepState.argsBeforeEdit[element] = undefined;
     if (this.isInexact && element !== undefined)
       (stepState.sentArgs ??= [])[element] = sign > 0 ? args : undefined;
     stepState.usage.add(step.bounds, use, sign);
@@ -439,6 +462,7 @@ export class CallTableWriter {
     if (call.attempt !== undefined || (call.reversibility === "irreversible" && this.keepsAnswers))
       this.answers.set(call.number, call.result);
     const step = this.stepOf(call);
+    if (!step && this.keepsResults && this.freeReads.push(call) > MOST_FREE_READS) this.freeReads.shift();
     if (step && call.element !== undefined && (step.isNamed || !step.block.forEach || this.keepsResults)) {
       // A plan takes null for a step that did not run, so a write that returned nothing must not give it.
       const result = call.isVoid && call.reversibility !== "reversible" ? {} : (call.result ?? null);
@@ -477,6 +501,7 @@ export interface CallTable extends Pick<CallTableWriter, "stepOf" | "checkTest" 
   readonly failedCleanUp: readonly CallRecord[];
   readonly lastFailed: CallRecord | undefined;
   readonly freeReadsTried: number;
+  readonly freeReads: readonly Finding[];
   readonly scopes: ReadonlySet<string>;
   readonly stepStates: StepStates;
   readonly unsettled: ReadonlyMap<number, CallRecord>;

@@ -568,6 +568,7 @@ class PlanFold extends SignedState<PlanEvent> {
     if (this.revision === 0) Object.assign(this, { createdAt: at, requester, original: resolved });
     else if (resolved.tenant !== this.tenant) throw new Error("the plan belongs to another tenant");
     else this.previous = this.resolved.document;
+    if (this.hasStarted) this.calls.keepSentRows(new CompiledPlan(resolved));
     this.#withdrawApproval(resolved);
     this.files = new Map();
     this.#signFiles(resolved.files);

@@ -69,11 +69,11 @@ export function needsChoice(repeats: readonly Repeat[] = []): boolean {
   return repeats.some((each) => !isSettled(each) && (each.isUnfinished ?? each.standing !== "made"));
 }
 
-/** Whether reviews have shown each of these repeats that `once` guards, as it stands now. */
+/** Whether reviews have shown each of these repeats, as it stands now. */
 export function wereShown(repeats: readonly Repeat[], reviews: Iterable<Shown>): boolean {
   const contentOf = ({ key, seen }: Repeat): string => `${key} ${seen?.join()}`;
   const shown = new Set([...reviews].flatMap((each) => each.repeats ?? []).map(contentOf));
-  return repeats.every((each) => each.seen === undefined || shown.has(contentOf(each)));
+  return repeats.every((each) => shown.has(contentOf(each)));
 }
 
 /**

@@ -1,6 +1,7 @@
 import pTimeout from "p-timeout";
 import { z } from "zod/v4";
-import { InputError, parseSource, type Orchestrator, type SignOptions } from "../internal.js";
+import { InputError, parseSource, RefusedError, type Orchestrator, type SignOptions } from "../internal.js";
+import { undoMark } from "./pages/controls.js";
 import type { Setback } from "./pages/progress.js";
 import { tighten } from "./tighten.js";
 
@@ -13,6 +14,7 @@ const fieldsSchema = z.looseObject({
   reason: z.string().default(""),
   comment: z.string().optional(),
   document: z.string().default(""),
+  shown: z.string().default(""),
   result: z.string().default(""),
   call: z.string().regex(/^\d*$/).default(""),
   action: z.enum(["done", "retry", "skip"]).optional(),
@@ -78,6 +80,13 @@ export function actionsOf(
     cancel: (id, { reason }) =>
       start(id, "run", orchestrator.cancel(id, { reason: reason.trim() || undefined })),
     revoke: (id, { reason }) => orchestrator.revokeScope(id, { reason: reason.trim() || undefined }),
-    undo: (id) => start(id, "undo", undo(id)),
+    async undo(id, { shown }) {
+      if (shown !== undoMark((await orchestrator.review(id)).undo))
+        throw new RefusedError(
+          "digest",
+          `Plan ${id} has changed since this was opened, so nothing was undone. Look at it again.`,
+        );
+      return start(id, "undo", undo(id));
+    },
   };
 }

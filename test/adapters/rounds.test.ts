@@ -166,7 +166,7 @@ test("under LangChain, a value is traced to the tool that gave it, and never to 
   const { warnings } = await orchestrator.review(paused.__interrupt__[0].value.planId);
   expect(warnings.map(({ text }) => text)).toEqual([
     expect.stringContaining("comes from the text of read("),
-    expect.stringContaining("comes only from the model"),
+    expect.stringContaining("comes from the model"),
   ]);
 });
 

@@ -1,6 +1,6 @@
 import { OutcomeUnknownError } from "asplanned";
 import { expect, test } from "vitest";
-import { approve } from "../support/shop.js";
+import { approve, approved } from "../support/shop.js";
 import { perItem, planOf, ready, step } from "../support/toolkit.js";
 
 const SENT = { name: "tidy", id: 1 };
@@ -34,7 +34,77 @@ test("an undo that gave no result is not said to have left its change in effect"
   await run();
   const { request } = await orchestrator.undo(id);
   await orchestrator.resolve(id, { digest: request.digest, action: "skip" });
-  const { headline, progress } = await orchestrator.review(id);
+  const { headline, progress, undo: offered } = await orchestrator.review(id);
+  expect(offered).toBeUndefined();
   expect(headline.at(-1)).toBe("The undo of 1 change may or may not have happened.");
   expect(JSON.stringify([headline, progress])).not.toMatch(/still in effect|Not undone|Undo failed/);
+});
+
+test("a default beside a nested value is shown and counted, and one that is not filled in is not shown as sent", async () => {
+  const payment = {
+    type: "object",
+    properties: { to: { type: "string" }, amount: { type: "number", default: 900 } },
+  };
+  const properties = { payment, dry: { $ref: "#/$defs/dry" } };
+  const input = { type: "object", properties, $defs: { dry: { type: "boolean", default: true } } };
+  const steps = [
+    { id: "a", tool: "pay", args: { payment: { to: "x", amount: 5 } } },
+    { id: "who", tool: "read", args: { gives: "y" } },
+    { id: "b", tool: "pay", envelope: { "/payment/to": "steps.who" } },
+  ];
+  const { orchestrator, id, run, made } = await ready(planOf(steps), { tools: { pay: { input } } });
+  const { totals, sections } = await orchestrator.review(id);
+  expect([totals.sums, (await orchestrator.list())[0].amounts]).toMatchObject([
+    [{ most: "905" }],
+    [{ most: "905" }],
+  ]);
+  expect(sections[0].steps[2].arguments.slice(1).map(({ name, value, text }) => [name, value, text])).toEqual(
+    [
+      ["/payment/amount", undefined, expect.stringMatching(/^NOT GIVEN.* 900$/)],
+      ["dry", undefined, expect.stringMatching(/^NOT GIVEN.* true$/)],
+    ],
+  );
+  await run();
+  expect(made("pay")[1]).toEqual({ payment: { to: "y", amount: 900 } });
+});
+
+test("rows that were sent before an edit keep their values", async () => {
+  const each = perItem("each", "pay", {
+    forEach: "[10, 200, 30]",
+    envelope: { id: { from: "item", max: 100 } },
+  });
+  const { orchestrator, id, run } = await ready(planOf(each, { onDivergence: "defer" }));
+  const { request } = await run();
+  const document = await orchestrator.document(id);
+  document.steps[0].envelope.id.from = "item / 2";
+  await orchestrator.edit(id, document, { digest: request.digest });
+  const { rows } = await orchestrator.reviewRows(id);
+  expect(rows.map(({ values, status }) => `${values.id} ${status}`)).toEqual([
+    "10 sent",
+    "100 due",
+    "30 sent",
+  ]);
+});
+
+test("with continueOnError, a retry that is lost again holds up no other row", async () => {
+  const stop = new AbortController();
+  const execute = ({ id }) => {
+    if (id !== 2) return;
+    stop.abort();
+    throw new OutcomeUnknownError("the reply was lost");
+  };
+  const plan = planOf(perItem("each", "pay", { forEach: "[1, 2, 3, 4]" }));
+  const { orchestrator, id, run, trace } = await ready(plan, { tools: { pay: { execute } } });
+  const { request } = await run({ continueOnError: true, signal: stop.signal });
+  await orchestrator.resolve(id, { digest: request.digest, action: "retry" });
+  expect([(await run()).status, trace()]).toEqual(["halted", "each:1 each:2 each:2 each:3 each:4"]);
+});
+
+test("send is refused for a repeat that has come since the review", async () => {
+  const { orchestrator, run } = await ready(planOf(step("a")));
+  await run();
+  const { id } = await orchestrator.submit(planOf([step("a"), step("b")]));
+  const { digest } = await orchestrator.review(id, { repeats: "send" });
+  await orchestrator.run(await approved(orchestrator, planOf(step("b"))));
+  await expect(orchestrator.approve(id, { digest })).rejects.toMatchObject({ reason: "digest" });
 });

@@ -131,7 +131,7 @@ test("a forgotten session refuses one call, and the next opens a new one", async
   const server = older();
   const { call } = await connect(server);
   server.sessions.clear();
-  expect(await errorOf(call("bank_pay"))).toMatch(/^NothingHappenedError/);
+  await expect(call("bank_pay")).rejects.toMatchObject({ status: 404, mayPass: true });
   expect(await call("bank_pay")).toBe("paid");
 });
 

@@ -152,3 +152,9 @@ test("an absent argument moves no other up in a list", async () => {
   await call("t", { to: "a", amount: "5" });
   expect(requests.map(({ body }) => body)).toEqual(['["a","5","fixed"]']);
 });
+
+test("a 303 that the operator lists is no success", async () => {
+  const { url } = await serve((_, response) => void response.writeHead(303, { location: "/login" }).end());
+  const tool = { name: "t", statuses: { unknown: [303] }, http: { method: "POST", url } };
+  expect(await errorOf((await load({ tools: [tool] })).call("t"))).toMatch(/answered 303/);
+});

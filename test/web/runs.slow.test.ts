@@ -159,3 +159,19 @@ test.each([1280, 360])("a second click on the spot of Approve runs nothing, at %
   await press(page, "Run");
   await reaches(page, "completed");
 });
+
+test("an undo from a dialog that is out of date says so, and reverses nothing", async () => {
+  const stop = new AbortController();
+  const undone = [];
+  const edit = { execute: () => stop.abort(), undo: ({ args }) => void undone.push(args) };
+  const { orchestrator, review } = await serving({ tools: toolkit({ edit }).tools });
+  const id = await approved(orchestrator, planOf([step("one", "edit"), step("two", "edit")]));
+  await orchestrator.run(id, { signal: stop.signal });
+  const page = await review(id);
+  await page.getByRole("button", { name: "Undo…" }).click();
+  await orchestrator.run(id);
+  await page.locator("dialog[open] [data-when-stale]").waitFor();
+  await page.getByRole("button", { name: "Undo", exact: true }).click();
+  await shows(page, "so nothing was undone");
+  expect(undone).toEqual([]);
+});

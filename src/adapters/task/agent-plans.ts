@@ -198,7 +198,7 @@ export class AgentPlans {
       author: "model",
       request,
       follows: this.planId,
-      key: key && fingerprintOf([key, fingerprintOf(document)]),
+      key: key && fingerprintOf([key, fingerprintOf(document), ...(conversation ? [conversation] : [])]),
       investigation: { findings, denials, spend },
     });
     if (outcome.id === this.planId) return { outcome, isAccepted: true };
@@ -250,13 +250,14 @@ export class AgentPlans {
   }
 
   /** A user who writes has a part in the plan, though the agent may answer in words alone. */
-  async noteRequester(): Promise<void> {
-    const { orchestrator, owner } = this.settings;
-    if (this.planId === undefined || owner.requester === undefined) return;
-    const requester = requesterName(owner.requester);
-    if ((await orchestrator.show(this.planId, owner)).requester === requester) return;
+  async begin(): Promise<void> {
+    const { orchestrator, owner, request, isBound } = this.settings;
+    if (this.planId === undefined) return;
+    const requester = owner.requester && requesterName(owner.requester);
+    const isOther = requester && (await orchestrator.show(this.planId, owner)).requester !== requester;
+    if (!isOther && (request === undefined || isBound)) return;
     await this.current();
-    await this.#guard?.noteTurn({ requester });
+    await this.#guard?.noteTurn({ request, requester });
   }
 
   async #noteTurn(origin: () => Origin): Promise<void> {

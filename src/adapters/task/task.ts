@@ -102,7 +102,7 @@ export class Task {
 
   /** Call it as a turn starts. */
   begin(): Promise<void> {
-    return this.#queue.exclusive((plans) => plans.noteRequester());
+    return this.#queue.exclusive((plans) => plans.begin());
   }
 
   async functions(): Promise<FunctionSpec[]> {

@@ -273,13 +273,17 @@ export class PlannedCalls implements Source {
     } else this.#repeating--;
     if (isOver) return;
 
+    const step = state.calls.stepOf(record);
+    const isRetriedRow = !slot && step && record.element !== undefined && record.rechecks === undefined;
+    if (isRetriedRow) this.#setAside.add(step.block, record.element!, state.progress);
+
     if (unsettled?.status === "retryable") this.#exhausted.push(unsettled);
     if (outcome.interrupted && (state.ending || this.options.signal?.aborted)) return;
     if (outcome.status === "not-done") this.#refusal ??= `step ${record.step} failed: ${outcome.error}`;
-    this.#isHalting ||= !isRecorded || !slot || !this.#goesOnPast(finished, slot);
+    this.#isHalting ||= !isRecorded || !(slot ?? isRetriedRow) || !this.#goesOnPast(finished, step!);
   }
 
-  #goesOnPast({ record, outcome, throttle }: FinishedCall, { step: { block } }: Slot): boolean {
+  #goesOnPast({ record, outcome, throttle }: FinishedCall, { block }: CallStep): boolean {
     // The next row would be throttled for as long as this one was.
     if (!this.session.continuesOnError || !block.forEach || (throttle && outcome.status === "not-done"))
       return false;

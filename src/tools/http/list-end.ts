@@ -10,7 +10,7 @@ const LAST = /^(?:islast(?:page)?|last|done)$/;
 const POINTER =
   /^(?:(?:opc)?next(?!sync)(?:\w*(?:page|cursor|token|link|ur[il]|href|id|key|marker|offset|start|range))?|(?:ms)?continu(?:e|ation)(?:token)?|(?:end|after|page|pagination)?(?:cursor|token)|after|marker|bookmark|scrollid|lastevaluatedkey)$/;
 const TOTAL = /^(?:total(?:count|size|results|items|entries|elements|records|rows)|odatacount|numfound)$/;
-const PAGES = /^(?:pagecount|pages|lastpage)$/;
+const PAGES = /^(?:totalpages|pagecount|pages|lastpage)$/;
 
 const FLAGS = new Map<Json, boolean>(
   [true, false].flatMap((flag) => [flag, String(flag), Number(flag)].map((form) => [form, flag] as const)),
@@ -68,12 +68,9 @@ export function signOfMore(fields: readonly Field[], { pages, elements }: Fetche
     (field) =>
       flagOf(field) ||
       (/^next(?:page)?$/.test(field.name) && pointsOn(field) && !saysLast(fields)) ||
-      (field.name === "totalpages" && exceeds(field, pages)) ||
+      (PAGES.test(field.name) && exceeds(field, pages)) ||
       (isTotal(field) && exceeds(field, elements)) ||
-      (isUnproven &&
-        (pointsOn(field) ||
-          (field.name === "total" && exceeds(field, elements)) ||
-          (PAGES.test(field.name) && exceeds(field, pages)))),
+      (isUnproven && (pointsOn(field) || (field.name === "total" && exceeds(field, elements)))),
   );
   // A cursor or an address may hold a credential.
   return sign && `${sign.path} is ${pointsOn(sign) ? "set" : excerpt(sign.value)}`;

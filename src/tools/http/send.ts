@@ -16,13 +16,20 @@ export interface HttpResponse {
 
 export interface SendOptions {
   isRead: boolean;
-  okStatus: readonly number[] | undefined;
+  /** The statuses that mean success, besides 2xx. */
+  okStatus: readonly number[];
   tests: ReplyTests;
   signal: AbortSignal;
 }
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+/** fetch keeps a 407 to itself, and fails with no message. */
+function failureWords(cause: unknown): string {
+  const reason = reasonOf(cause);
+  return reason ? `got no complete reply: ${reason}` : "got a reply that cannot be read, such as a 407";
+}
 
 async function exchange(
   { method, url, headers, body, label }: HttpRequest,
@@ -40,7 +47,7 @@ async function exchange(
   } catch (cause) {
     if (neverConnected(cause))
       throw new NothingHappenedError(`${label} was not sent: ${reasonOf(cause)}`, { cause });
-    throw new OutcomeUnknownError(`${label} got no complete reply: ${reasonOf(cause)}`, { cause });
+    throw new OutcomeUnknownError(`${label} ${failureWords(cause)}`, { cause });
   }
 }
 
@@ -67,7 +74,7 @@ export async function send(
   let reply = await exchange(request, signal);
   for (let redirects = 0; ; redirects++) {
     const { status, headers } = reply;
-    if (status < 300 || okStatus?.includes(status) || (status === 303 && !isRead)) {
+    if (status < 300 || okStatus.includes(status)) {
       // A status that the operator has accepted may well come with `ok: false`.
       if (status < 300 || tests.success) checkSuccess(tests, reply, `${request.label} answered ${status}`);
       return reply;

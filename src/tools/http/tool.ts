@@ -49,13 +49,15 @@ export function httpTool(config: HttpToolConfig, source: SourceContext): AnyTool
   }
 
   const [callTests, undoTests] = [testsOf(name, http), testsOf(name, undo)];
+  // A 303 follows a write that worked, unless the operator knows better.
+  const names303 = Object.values(config.statuses ?? {}).some((list) => list?.includes(303));
   const pager = http.paging && new Pager(http.paging);
 
   async function perform(request: RequestConfig, values: Values, context: ToolContext): Promise<unknown> {
     const built = buildRequest(request, values, context, source);
     const options = {
       isRead: !context.isWrite,
-      okStatus: request.okStatus,
+      okStatus: [...(request.okStatus ?? []), ...(context.isWrite && !names303 ? [303] : [])],
       tests: request === http ? callTests : undoTests,
       signal: context.signal,
     };

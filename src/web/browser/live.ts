@@ -26,7 +26,9 @@ function apply({ version, regions, waiting }: Update): void {
   document.getElementById("waiting")!.textContent = waiting;
   document.title = document.title.replace(/^(\(\S+\) )?/, waiting && `(${waiting}) `);
   const stale = document.getElementById("stale");
-  if (version === document.body.dataset.version) {
+  const isCurrent = version === document.body.dataset.version;
+  for (const note of document.querySelectorAll<HTMLElement>("[data-when-stale]")) note.hidden = isCurrent;
+  if (isCurrent) {
     for (const [id, markup] of Object.entries(regions)) fill(id, markup);
   } else if (stale) {
     // A review that someone may be reading is never replaced. A notice says that it is out of date.

@@ -53,7 +53,10 @@ export function callList(calls: readonly ReviewCall[]): Content {
 export function previewSection({ summary, outside, writes }: ReviewPreview): Html {
   return block("Preview", [
     html`<div>${summary.map((sentence) => html`<p>${sentence}</p>`)}</div>`,
-    callList(outside),
-    writes.length > 0 && callTable("previewed writes", writes, 10),
+    outside.length > 0 && [html`<h3>Out of bounds, and not counted above</h3>`, callList(outside)],
+    writes.length > 0 && [
+      outside.length > 0 && html`<h3>To be sent</h3>`,
+      callTable("previewed writes", writes, 10),
+    ],
   ]);
 }

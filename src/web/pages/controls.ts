@@ -1,4 +1,4 @@
-import type { Outcome, Review } from "../../internal.js";
+import { sha256, type Outcome, type Review } from "../../internal.js";
 import { html, type Content } from "../html.js";
 import { confirmed, form, hint, reasonField, submit } from "./forms.js";
 import { factList } from "./values.js";
@@ -15,9 +15,14 @@ function runForm({ id, calls, failures }: Outcome): Content {
   ]);
 }
 
+/** Stands for what an undo was said to reverse and leave. */
+export const undoMark = (undo: Review["undo"]): string => sha256(JSON.stringify(undo ?? []));
+
 function undoButton({ id, undo }: Review, isOpen: boolean): Content {
   const text = `${isOpen ? "Ends the run, with its clean-up, and reverses" : "Reverses"} its undoable calls, newest first.`;
-  return undo && confirmed({ id }, { verb: "undo", label: "Undo", text, fields: factList(undo, "facts") });
+  if (!undo) return undefined;
+  const shown = html`<input type="hidden" name="shown" value="${undoMark(undo)}" />`;
+  return confirmed({ id }, { verb: "undo", label: "Undo", text, fields: [factList(undo, "facts"), shown] });
 }
 
 function resultsLink({ id, sections, progress }: Review): Content {
@@ -37,7 +42,10 @@ export function controls(review: Review, plan: Outcome | undefined): Content[] {
   if (!plan) return [];
   const isIdle = type === "none" && !plan.isUnderWay;
   const isUnfinished =
-    status === "approved" || status === "running" || (status === "failed" && plan.expiresAt !== undefined);
+    status === "approved" ||
+    status === "running" ||
+    (status === "failed" &&
+      (plan.expiresAt !== undefined || (plan.standing === "resumable" && !plan.hasSignedUndo)));
   return [
     isIdle && isUnfinished && runForm(plan),
     plan.isRenewable &&

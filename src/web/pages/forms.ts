@@ -56,6 +56,9 @@ export function confirmed(subject: Subject, { verb, label, text, fields }: Confi
   return html`<button type="button" data-opens="dialog-${verb}">${label}…</button>
     <dialog id="dialog-${verb}" aria-labelledby="title-${verb}">
       <h2 id="title-${verb}">${label}</h2>
+      <p class="note caution" role="status" data-when-stale hidden>
+        This has changed since you opened it. Go back, to see it as it is now.
+      </p>
       ${form(subject, verb, [hint(text), fields, choices])}
     </dialog>`;
 }
