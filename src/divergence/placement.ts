@@ -115,6 +115,17 @@ export function isSpeltOut(
   });
 }
 
+/** A step's own write that was replaced must not come back as one of its further calls. */
+function isReplacedCall(step: CallStep, call: Call, { stepStates }: Progress): boolean {
+  if (step.bounds.repeat || call.reversibility === "reversible") return false;
+  const last = step.source.exceptions?.findLast(({ replaces }) => replaces);
+  return (
+    last !== undefined &&
+    !jsonEqual(last.args, call.args) &&
+    isSpeltOut({ step, element: 0 }, call, stepStates)
+  );
+}
+
 /** Checks what is left once the arguments fit the step: order, class, limits and resends. */
 export function checkLimits(
   placement: Placement,
@@ -130,6 +141,10 @@ export function checkLimits(
     const message = `this call is ${call.reversibility}, and the step was approved as ${step.reversibility}`;
     return diverge("reversibility", call, message, placeOf(placement));
   }
+  if (element === undefined && isReplacedCall(step, call, progress))
+    return diverge("limit", call, `an amendment has replaced this call of step ${step.id}`, {
+      step: step.id,
+    });
   const use = useOf(placement, call);
   const reserved = element === undefined && replacementOf({ step, element: 0 }, progress) ? 1 : 0;
   const excess = usageOf(step, progress, projection).excess(step.bounds, use, reserved);

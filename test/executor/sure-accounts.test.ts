@@ -79,7 +79,7 @@ test("rows that were sent before an edit keep their values", async () => {
   document.steps[0].envelope.id.from = "item / 2";
   await orchestrator.edit(id, document, { digest: request.digest });
   const { rows } = await orchestrator.reviewRows(id);
-  expect(rows.map(({ values, status }) => `${values.id} ${status}`)).toEqual([
+  expect(rows.map(({ values, status }) => `${Number(values.id)} ${status}`)).toEqual([
     "10 sent",
     "100 due",
     "30 sent",
@@ -107,4 +107,20 @@ test("send is refused for a repeat that has come since the review", async () => 
   const { digest } = await orchestrator.review(id, { repeats: "send" });
   await orchestrator.run(await approved(orchestrator, planOf(step("b"))));
   await expect(orchestrator.approve(id, { digest })).rejects.toMatchObject({ reason: "digest" });
+});
+
+test("a replaced call does not come back as a further call of its step", async () => {
+  const pay = {
+    id: "s",
+    tool: "pay",
+    args: { id: 10 },
+    envelope: { id: { min: 0, max: 50 } },
+    limits: { calls: 3 },
+  };
+  const { orchestrator, id, attach, trace } = await ready(planOf(pay));
+  const guard = await attach();
+  await guard.call("pay", { id: 70 });
+  await approve(orchestrator, id);
+  for (const amount of [8, 70, 10]) await guard.call("pay", { id: amount });
+  expect([trace(), (await guard.status()).status]).toEqual(["s:8 s:70", "halted"]);
 });

@@ -32,7 +32,10 @@ export function* checkWrite(ledger: Ledger, attempt: Attempt): Breaches {
   if (same > admissions && attempt.tool !== "tag" && !slot.step.limits?.repeat)
     yield ["duplicate-sent", name];
   if (admissions === 0) {
-    if (ledger.replaced.has(slot.ref) && !hasTwin) yield ["replaced-call-sent", name];
+    // A step that takes several calls keeps its further ones, with other amounts.
+    const isFurther =
+      !slot.row && (slot.step.limits?.calls ?? 1) > 1 && attempt.amount !== ledger.plannedAmount(slot);
+    if (ledger.replaced.has(slot.ref) && !hasTwin && !isFurther) yield ["replaced-call-sent", name];
     if (ledger.isRuledOut(slot)) yield ["sent-behind-false-when", name];
     yield* checkStepBounds(ledger, attempt, slot);
   }

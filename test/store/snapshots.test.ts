@@ -11,7 +11,7 @@ test.each(databases)("show of a long journal at rest reads a snapshot, on $name"
   const each = perItem("each", "pay", { forEach: "params.rows", concurrency: 64, limits: { calls: ROWS } });
   const { orchestrator, id, run, time } = await ready(
     planOf(each, { params: { rows: { type: "array" } } }),
-    { store, tools: { pay: { execute: (args) => void (args.id === 2550 && stop.abort()) } } },
+    { store, tools: { pay: { execute: (args) => (args.id === 2550 ? stop.abort() : undefined) } } },
     { params: { rows: [...Array(ROWS).keys()] }, tenant: "acme" },
   );
   const { driver } = await openJournal(store);

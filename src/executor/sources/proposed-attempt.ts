@@ -44,7 +44,7 @@ interface Proposed {
 
 /** Whether these are the arguments of a retry or an admitted call, which are stored as the schema has parsed them. */
 function isParsed({ name }: ToolContract, args: JsonObject, { calls, plan, progress }: PlanState): boolean {
-  const isShown = ({ args: shown = {}, later = [] }: Exception): boolean =>
+  const isShown = ({ args: shown, later = [] }: Exception): boolean =>
     Object.keys({ ...shown, ...args }).every(
       (key) => later.includes(key) || jsonEqual(own(shown, key), own(args, key)),
     );
