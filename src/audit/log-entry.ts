@@ -83,7 +83,8 @@ export type LogFact =
       call: number | undefined;
       /** For a plan: what was signed beside it. */
       repeats?: "skip" | "send" | undefined;
-      outside?: { calls: number; action: "admit" | "drop" } | undefined;
+      /** `dropped` counts the further calls that could not be built, and so could not be admitted. */
+      outside?: { calls: number; action: "admit" | "drop"; dropped?: number } | undefined;
       signers: string[];
       reason: string | undefined;
     }

@@ -111,6 +111,7 @@ function decisionWords(entry: Extract<LogEntry, { type: "decided" }>): string {
     repeats && `, ${repeats === "skip" ? "skipping repeats" : "sending repeats again"}`,
     outside &&
       `, ${outside.action === "admit" ? "admitting" : "dropping"} ${count(outside.calls, "call")} out of bounds`,
+    outside?.dropped && `, dropping ${count(outside.dropped, "call")} that cannot be made`,
   ];
   return `${people(signers)} ${what[action]}${choices.filter(Boolean).join("")}${because(reason)}`;
 }

@@ -10,7 +10,7 @@ import type { AuthorizedBy, IntentEvent, OutcomeEvent } from "../state/events.js
 import type { Finding } from "../state/finding.js";
 import { findHead, loadScope, type AnyState } from "../state/load.js";
 import type { Request } from "../state/request.js";
-import type { Shown } from "../state/shown.js";
+import { unbuildableIn, type Shown } from "../state/shown.js";
 import type { Grant } from "../state/signed-state.js";
 import type { Signature, Signed } from "../state/statement.js";
 import { InputError, RefusedError } from "../util/errors.js";
@@ -187,7 +187,12 @@ class LogBuilder {
     }
     const { action, call, repeats, preview = "" } = answer;
     const foreseen = this.#previews.get(preview)?.outside;
-    const outside = foreseen && { calls: foreseen.calls.length, action: foreseen.action };
+    const dropped = foreseen?.action === "admit" ? unbuildableIn(foreseen) : 0;
+    const outside = foreseen && {
+      calls: foreseen.calls.length - dropped,
+      action: foreseen.action,
+      ...(dropped > 0 && { dropped }),
+    };
     return { type: "decided", request, action, call, repeats, outside, signers, reason };
   }
 

@@ -1,6 +1,7 @@
 import type { Block, CallStep, Slot } from "../divergence/compiled-plan.js";
-import type { Divergence } from "../divergence/divergence.js";
-import { useOf, type Placement } from "../divergence/placement.js";
+import { divergenceOf, type Divergence } from "../divergence/divergence.js";
+import { describeOnce } from "../divergence/once.js";
+import { placeOf, useOf, type Placement } from "../divergence/placement.js";
 import { cannotBeMade, placementIn, plannedCall } from "../divergence/planned-call.js";
 import type { Progress } from "../divergence/progress.js";
 import { isDropped } from "../divergence/step-states.js";
@@ -45,6 +46,16 @@ export function divergenceIn(refusal: Refusal, placement: Placement): Divergence
   return "divergence" in refusal ? refusal.divergence : undefined;
 }
 
+/** A step checks its own calls against each other. This finds the `once` values of an earlier step. */
+function repeatWithinPlan(call: Call, placement: Placement, projection: Projection): Divergence | undefined {
+  const { step, exception = -1 } = placement;
+  const once = call.tool.once && useOf(placement, call).once;
+  if (once === undefined || step.isCompensation || projection.claims(once)) return undefined;
+  if (step.source.exceptions?.[exception]?.repeats) return undefined;
+  const message = `${describeOnce(call.tool.once!, call)} is sent by an earlier step too`;
+  return divergenceOf("limit", call, message, { ...placeOf(placement), repeats: true });
+}
+
 /** The view of a run: the calls that are sure to come, under every check that will meet them. */
 export function runView(facts: Facts): View {
   return {
@@ -56,6 +67,8 @@ export function runView(facts: Facts): View {
       if (decision.kind !== "allow")
         return { divergence: divergenceIn(decision, placement), isLeftOut: decision.kind === "repeat" };
       const { allowance } = decision;
+      const divergence = repeatWithinPlan(call, placement, projection);
+      if (divergence) return { divergence };
       return { scope: allowance && { usage: allowance.usageAt(facts.now), bounds: allowance.bounds } };
     },
   };
@@ -204,10 +217,12 @@ export function haltingDivergence({ kind, step, divergence }: Upcoming): Diverge
 }
 
 /** Every divergence that a run can tell in advance. */
-export function divergencesAhead(facts: Facts): Divergence[] {
-  const [view, projection] = [runView(facts), new Projection()];
+export const divergencesAhead = (facts: Facts): Divergence[] => divergencesIn(runView(facts));
+
+export function divergencesIn(view: View): Divergence[] {
+  const projection = new Projection();
   const found: Divergence[] = [];
-  for (const { members, required } of facts.state.plan.blocks) {
+  for (const { members, required } of view.progress.plan.blocks) {
     for (const upcoming of required ? lookahead(view, members, projection) : []) {
       const divergence = haltingDivergence(upcoming);
       if (divergence) found.push(divergence);

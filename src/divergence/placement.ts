@@ -141,10 +141,6 @@ export function checkLimits(
     const message = `this call is ${call.reversibility}, and the step was approved as ${step.reversibility}`;
     return diverge("reversibility", call, message, placeOf(placement));
   }
-  if (element === undefined && isReplacedCall(step, call, progress))
-    return diverge("limit", call, `an amendment has replaced this call of step ${step.id}`, {
-      step: step.id,
-    });
   const use = useOf(placement, call);
   const reserved = element === undefined && replacementOf({ step, element: 0 }, progress) ? 1 : 0;
   const excess = usageOf(step, progress, projection).excess(step.bounds, use, reserved);
@@ -157,6 +153,10 @@ export function checkLimits(
       ...mismatch,
     });
   }
+  if (element === undefined && isReplacedCall(step, call, progress))
+    return diverge("limit", call, `an amendment has replaced this call of step ${step.id}`, {
+      step: step.id,
+    });
   const unshown = unshownDivergence(placement, call, progress, usageOf(step, progress, projection));
   if (unshown) return diverge("arguments", call, unshown.message, { ...placeOf(placement), ...unshown });
   // A resend must not pass as the call of another step that has room for it.
@@ -168,7 +168,7 @@ export function checkLimits(
     isSpeltOut(placement, call, progress.stepStates);
   if (isMeant) return undefined;
   const divergence = divergenceOf("limit", call, "the identical call was already made", placeOf(placement));
-  return { kind: "resend", call: first.call, divergence };
+  return { kind: "resend", call: first.latest ?? first.call, divergence };
 }
 
 /** Checks all but whether the place is ready. With a `projection`, it checks what can be told in advance. */

@@ -83,7 +83,7 @@ class StepState {
 export class StepStatesWriter {
   readonly #steps = new Map<string, StepState>();
   /** The first call with each identity, for irreversible calls, and the `writtenAfter` of a step that spelt it out. */
-  readonly sent = new Map<string, { call: number; speltAfter: number | undefined }>();
+  readonly sent = new Map<string, { call: number; latest?: number; speltAfter: number | undefined }>();
   /** How often the values of each `once` have been sent. */
   readonly once = new Map<string, number>();
   /** By step, the values that the signed preview showed, and what has been used of them. */

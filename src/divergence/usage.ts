@@ -150,6 +150,13 @@ export class Projection {
   static readonly FROZEN = new Projection();
   readonly #copies = new Map<Usage, UsageCounter>();
 
+  readonly #once = new Set<string>();
+
+  /** Counts a call's `once` values. False if an earlier call has them. */
+  claims(once: string): boolean {
+    return this === Projection.FROZEN || this.#once.size < this.#once.add(once).size;
+  }
+
   of(usage: Usage): Usage {
     return this.#copies.get(usage) ?? usage;
   }

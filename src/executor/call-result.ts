@@ -18,7 +18,7 @@ export type CallResult =
   /** `account` is there if this call was sent. */
   | { status: "halted"; message: string; request: Request; account?: CallAccount }
   | { status: "denied"; message: string; rule?: string | undefined }
-  /** `result` is the first call's, when this one repeated it. It `isStale` if other writes have been made since. */
+  /** `result` is the latest such call's, when this one repeated it. It `isStale` if other writes have been made since. */
   | { status: "invalid"; message: string; result?: Json | undefined; isStale?: true }
   /** With a `request`, a person must say what became of the call. */
   | { status: "failed"; message: string; request?: Request | undefined; account?: CallAccount };
@@ -90,7 +90,7 @@ export function resendResult(
   const why = account !== "running" && first!.problem ? `: ${first!.problem}` : ".";
   return {
     status: "invalid",
-    message: `This call was not sent again. The first one ${ACCOUNT_WORDS[account]}${why}`,
+    message: `This call was not sent again. The earlier one ${ACCOUNT_WORDS[account]}${why}`,
   };
 }
 

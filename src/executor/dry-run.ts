@@ -1,9 +1,11 @@
 import pTimeout from "p-timeout";
+import { findApproval } from "../authorizer/approval.js";
 import { decide } from "../authorizer/authorize.js";
 import type { Facts } from "../authorizer/decision.js";
-import { divergencesAhead, lookahead, type View } from "../authorizer/lookahead.js";
+import { divergenceIn, divergencesIn, lookahead, runView, type View } from "../authorizer/lookahead.js";
 import type { Deps } from "../deps.js";
 import type { CallStep } from "../divergence/compiled-plan.js";
+import type { Divergence } from "../divergence/divergence.js";
 import type { Preview, PreviewedWrite } from "../divergence/preview.js";
 import { stuckDivergence } from "../divergence/stuck.js";
 import { walkSteps } from "../plan/document.js";
@@ -13,7 +15,9 @@ import { decideRepeats, type Repeat, type RepeatsChoice } from "../state/shown.j
 import { shortSpan } from "../util/words.js";
 import { readResult, readWithoutPlan } from "./investigation.js";
 import { findRepeats } from "./repeats.js";
+import { scopesOf } from "./run-scopes.js";
 import { simulateCall, simulatedFacts } from "./simulation.js";
+import { AdvanceCheck } from "./sources/advance-check.js";
 import { decidePlanned } from "./sources/planned-attempt.js";
 
 export interface DryRunOptions {
@@ -33,8 +37,7 @@ export interface DryRun {
   repeats: Repeat[];
 }
 
-type DryPlan = Pick<PlanState, "resolved"> &
-  Partial<Pick<PlanState, "id" | "number" | "calls" | "declined" | "ended" | "signedPreview">>;
+type DryPlan = PlanState | Pick<PlanState, "resolved">;
 
 /** Makes the reads that come before the first write, and those whose results the plan uses. */
 async function makeReads(
@@ -105,14 +108,53 @@ export function writesAhead(view: View): PreviewedWrite[] {
   return found;
 }
 
+/** The calls whose `when` cannot be told yet, and whose arguments are out of bounds whatever it gives. */
+function faultsIfDue(facts: Facts, known: readonly Divergence[]): Divergence[] {
+  const places = new Set(known.map(({ step, element }) => `${step} ${element}`));
+  const view = { ...runView(facts), isCertainOnly: false };
+  return facts.state.plan.blocks.flatMap(({ members }) => {
+    const steps = members.filter(
+      (step) =>
+        step.isRequired && !step.isCompensation && (step.when ?? step.block.when ?? step.block.elementWhen),
+    );
+    return [...(steps.length > 0 ? lookahead(view, steps) : [])].flatMap(
+      ({ kind, step, element, divergence }) =>
+        kind === "call" && divergence?.kind === "arguments" && !places.has(`${step.id} ${element}`)
+          ? divergence
+          : [],
+    );
+  });
+}
+
+/** The calls for which the plan's scopes have no room. The simulated run itself counts as signed. */
+async function pastScopes(deps: Deps, state: PlanState, simulated: Facts): Promise<Divergence[]> {
+  const scopes = await scopesOf(deps, state);
+  for (const scope of scopes.values()) await deps.journal.refresh(scope);
+  const facts = { ...simulated, state, scopes };
+  const { now, policy } = facts;
+  const view: View = {
+    ...runView(simulated),
+    check(call, { step, ...place }, projection) {
+      const placement = { ...place, step: state.plan.steps.get(step.id)! };
+      const decision = findApproval(call, placement, policy.decide(call, now), facts, projection);
+      if (decision.kind !== "allow") return { divergence: divergenceIn(decision, placement) };
+      const { allowance } = decision;
+      return { scope: allowance && { usage: allowance.usageAt(now), bounds: allowance.bounds } };
+    },
+  };
+  return divergencesIn(view).filter(({ kind }) => kind === "scope");
+}
+
 /** Makes the reads that a plan's writes depend on, and shows the writes that are left. It stores nothing. */
 export async function dryRun(deps: Deps, plan: DryPlan, options: DryRunOptions = {}): Promise<DryRun> {
-  const { id, number = 0, resolved, calls, declined = new Map(), ended, signedPreview } = plan;
+  const { resolved } = plan;
+  const stored = "calls" in plan ? plan : undefined;
+  const { id, number = 0, calls, ended, signedPreview } = stored ?? {};
   await deps.toolbox.require(Object.keys(resolved.tools));
   // With the order taken away, each read is ready as soon as what it reads is there.
   const document = structuredClone(resolved.document);
   for (const { step } of walkSteps(document)) Object.assign(step, { after: [], concurrency: undefined });
-  const facts = simulatedFacts({ ...resolved, document }, deps, calls && { calls, declined });
+  const facts = simulatedFacts({ ...resolved, document }, deps, stored);
   const preview: Preview = { id, reads: 0, writes: [], divergences: [], failures: [] };
   const run: DryRun = { preview, facts, read: new Set(), repeats: [] };
   if (ended && calls?.stepStates.now) return run;
@@ -124,7 +166,10 @@ export async function dryRun(deps: Deps, plan: DryPlan, options: DryRunOptions =
   const decided = decideRepeats(run.repeats, options.repeats ?? signedPreview?.choice);
   const leftOut = leftOutBy(decided, view());
   if (leftOut.length > 0) state.simulate({ type: "leftOut", calls: leftOut }, facts.now);
-  preview.divergences = preview.divergences.concat(divergencesAhead(facts));
+  const [tool = ""] = Object.keys(resolved.tools);
+  const sure = new AdvanceCheck(state.progress).run(facts, tool).divergences;
+  preview.divergences = [...preview.divergences, ...sure, ...faultsIfDue(facts, sure)];
+  if (stored?.approval?.by === "scope") preview.divergences.push(...(await pastScopes(deps, stored, facts)));
   preview.writes = writesAhead(view());
   return run;
 }

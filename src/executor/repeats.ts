@@ -82,10 +82,10 @@ function leadsRow(step: CallStep): boolean {
 function keysAhead(view: View): Map<string, Sought> {
   const keys = new Map<string, Sought>();
   for (const { effect, step } of knownCalls(view, view.progress.plan.steps.values())) {
-    const copies = (keys.get(effect.key)?.copies ?? -1) + 1;
+    const first = keys.get(effect.key);
     keys.set(effect.key, {
-      ...effect,
-      copies,
+      ...(first ?? effect),
+      copies: (first?.copies ?? -1) + 1,
       hasFile: step.pin.pinContent !== undefined,
       leadsRow: leadsRow(step),
     });

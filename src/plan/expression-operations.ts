@@ -69,6 +69,7 @@ function compare(left: Numeric, right: Numeric): number {
 
 /** Expressions see results as they are stored, so an answer that rests on a stand-in could be wrong. */
 function unmasked(value: unknown): unknown {
+  if (value instanceof Optional && value.hasValue()) unmasked(value.value());
   if (isUnstored(value))
     fail(`it depends on ${value}, which JSON cannot hold; have the tool return plain data`);
   if (holdsMask(value)) fail("it depends on a value that the policy masks");
@@ -93,6 +94,8 @@ function checkComparable(text: unknown, other: unknown): void {
 
 function equal(a: unknown, b: unknown): boolean {
   if (isNumeric(a) && isNumeric(b)) return compare(a, b) === 0;
+  if (a instanceof Optional && b instanceof Optional && a.hasValue() && b.hasValue())
+    return equal(a.value(), b.value());
   checkComparable(a, b);
   checkComparable(b, a);
   if (a === b || typeof a !== "object" || typeof b !== "object") return a === b;
@@ -160,7 +163,7 @@ export const OPERATORS = {
     Array.isArray(b) ? b.some((element) => equal(a, element)) : library("a in b", asInt(unmasked(a)), b),
   "-_": (a) => (a instanceof Fraction ? new Fraction(-a.top, a.bottom) : library("-a", a)),
   "!_": (a) => library("!a", a),
-  "[]": (a, b) => member(a, b) ?? library("a[b]", a, asInt(b)),
+  "[]": (a, b) => member(a, b) ?? library("a[b]", a instanceof Optional ? unmasked(a) : a, asInt(b)),
   "[?]": (a, b) => library("a[?b]", unmasked(a), asInt(unmasked(b))),
 } satisfies Record<string, Operation>;
 

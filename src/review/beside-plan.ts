@@ -1,6 +1,6 @@
 import { effectKeyIn } from "../state/effects.js";
-import { needsChoice } from "../state/shown.js";
-import { count } from "../util/words.js";
+import { needsChoice, unbuildableIn, type Shown } from "../state/shown.js";
+import { count, figure } from "../util/words.js";
 import { describeCall } from "./calls.js";
 import type { PlanContext } from "./context.js";
 import { approvalEffect } from "./effects.js";
@@ -9,6 +9,15 @@ import { repeatSentences } from "./repeat-words.js";
 import type { Review } from "./review.js";
 import { caution } from "./warnings.js";
 
+function answerWords(outside: NonNullable<Shown["outside"]>): string {
+  const [{ length }, unbuildable] = [outside.calls, unbuildableIn(outside)];
+  const them = length === 1 ? "it" : "them";
+  if (outside.action === "drop" || unbuildable === length) return `drops ${them}, and whatever needs ${them}`;
+  return unbuildable === 0
+    ? `ADMITS ${them}`
+    : `ADMITS ${figure(length - unbuildable)}, and drops ${figure(unbuildable)} that cannot be made`;
+}
+
 /** What the review of a waiting plan says beyond its document: repeats, calls that are out of bounds, and renewal. */
 export function besidePlan(
   context: PlanContext,
@@ -16,7 +25,6 @@ export function besidePlan(
   const { state, shown, repeats: choice } = context;
   const { repeats = [], outside } = shown?.content ?? {};
   const admits = outside?.action === "admit";
-  const them = outside?.calls.length === 1 ? "it" : "them";
   const isSignedOtherwise = state.signatures.some(
     ({ statement: { answer } }) =>
       answer.preview !== shown?.digest || answer.repeats !== (choice ?? answer.repeats),
@@ -34,7 +42,7 @@ export function besidePlan(
       ...repeatSentences(new Map(decided), isChoiceOpen),
       ...(outside
         ? [
-            `${count(outside.calls.length, "call is", "calls are")} OUT OF BOUNDS. Approving ${admits ? `ADMITS ${them}` : `drops ${them}, and whatever needs ${them}`}.`,
+            `${count(outside.calls.length, "call is", "calls are")} OUT OF BOUNDS. Approving ${answerWords(outside)}.`,
           ]
         : []),
       ...(state.isRenewed ? ["The plan had expired. Approving lets it go on from where it stands."] : []),

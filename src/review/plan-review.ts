@@ -348,11 +348,24 @@ export function planReview(state: PlanState, type: Review["type"], given: Review
   );
   const beside = type === "plan" ? besidePlan(context) : undefined;
   const defers = document.onDivergence === "defer" && !haltsFirst;
+  const mayComeLater = steps.some(({ id, batch }) => {
+    const step = state.plan.steps.get(id);
+    return (
+      batch?.counts.outside &&
+      step &&
+      [step.when, step.block.when, step.block.elementWhen].some((when) => when?.steps.length)
+    );
+  });
+  const asksWhen = defers
+    ? "after the others are sent"
+    : mayComeLater
+      ? "once it knows that a when holds, which may be after other writes"
+      : "before the first write";
   const warnings = [
     ...(state.wasRestored ? [danger(RESTORED)] : []),
     ...(context.preview?.failures ?? []).slice(0, 1).map(failureSentence).map(danger),
     ...(beside?.warnings ?? []),
-    ...warningsOf(steps, calls, defers, beside?.outside && !haltsFirst),
+    ...warningsOf(steps, calls, asksWhen, beside?.outside && !haltsFirst),
   ];
   if (type === "plan" && tracer && state.origin.request === undefined)
     warnings.push(

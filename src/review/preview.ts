@@ -1,4 +1,5 @@
 import type { CompiledPlan } from "../divergence/compiled-plan.js";
+import type { Divergence } from "../divergence/divergence.js";
 import type { Preview, PreviewedWrite } from "../divergence/preview.js";
 import { quantitiesByTool, Sums } from "../plan/quantities.js";
 import type { ToolPin } from "../plan/tool-contract.js";
@@ -37,12 +38,22 @@ export function failureSentence(failure: string): string {
   return `A read of the preview FAILED, so what needs it is left open: ${JSON.stringify(failure)}.`;
 }
 
-function runSentences({ state }: PlanContext, writes: readonly PreviewedWrite[], halting: number): string[] {
+function runSentences(
+  { state }: PlanContext,
+  writes: readonly PreviewedWrite[],
+  halting: number,
+  overBudget: Divergence | undefined,
+): string[] {
   const unlisted = new Set(writes.filter(({ element }) => element === undefined).map(({ step }) => step));
   const counted = writes.filter(({ step }) => !unlisted.has(step));
-  const run = halting > 0 ? `Without ${halting === 1 ? "it" : "them"}, a run` : "A run now";
+  const ifs = [
+    halting > 0 && `without ${halting === 1 ? "it" : "them"}`,
+    overBudget && "with more budget",
+  ].filter(Boolean);
+  const run = ifs.length > 0 ? `W${ifs.join(" and ").slice(1)}, a run` : "A run now";
   const made = worstCase(totalsOfCalls(counted, state.plan), `${run} would make`, "");
   return [
+    ...(overBudget ? [`A run now would halt: ${overBudget.message}.`] : []),
     ...(halting > 0
       ? [`A run now would halt: ${count(halting, "call is", "calls are")} OUT OF BOUNDS.`]
       : []),
@@ -58,8 +69,10 @@ function runSentences({ state }: PlanContext, writes: readonly PreviewedWrite[],
 /** What a dry run found, in the review's words. */
 export function previewOf(
   context: PlanContext,
-  { reads, writes: all, divergences, failures }: Preview,
+  { reads, writes: all, divergences: found, failures }: Preview,
 ): ReviewPreview {
+  const overBudget = found.find(({ kind }) => kind === "budget");
+  const divergences = found.filter(({ kind }) => kind !== "budget");
   const { action, calls: foreseen = [] } = context.shown?.content.outside ?? {};
   const placeOf = ({ step, element }: ShownCall): string => `${step} ${element}`;
   const answered = new Set(foreseen.map(({ divergence }) => placeOf(divergence)));
@@ -75,7 +88,7 @@ export function previewOf(
     `${count(reads, "read")} made, and nothing changed.`,
     ...(failures.length > 0
       ? ["What a run would do cannot be told."]
-      : runSentences(context, writes, halting.length)),
+      : runSentences(context, writes, halting.length, overBudget)),
     ...(context.shown?.content.values
       ? ["Approving signs these values: if one has changed by the run, it halts."]
       : []),

@@ -36,7 +36,10 @@ export function repeatSentences(decided: SignedPreview["repeats"], mustChoose: b
     if (mustChoose && !isSettled(first)) return `${whatOf(repeats)}.`;
     return `${whatOf(repeats)}. Approving ${first.isSent ? `sends ${them} AGAIN` : `leaves ${them} out`}.`;
   });
-  const copies = all.reduce((sum, each) => sum + (each.copies ?? 0), 0);
+  // With `once`, only one of them can be sent.
+  const copies = all
+    .filter(({ seen, isSent }) => !(seen && isSent))
+    .reduce((sum, each) => sum + (each.copies ?? 0), 0);
   if (copies > 0)
     sentences.push(
       `${count(copies, "further call here equals", "further calls here equal")} one of those, and ${copies > 1 ? "go" : "goes"} with it, even if that plan sent fewer.`,

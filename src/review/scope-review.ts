@@ -129,7 +129,7 @@ export function scopeReview(state: ScopeState, now: number): Body {
     goal: document.purpose ?? document.scope,
     headline: [...(isPending ? [] : [standing]), ...(worst.length > 0 ? worst : ["It allows no write."])],
     totals,
-    warnings: [...(terms ? termsWarnings(terms) : []), ...warningsOf(steps, [], false)],
+    warnings: [...(terms ? termsWarnings(terms) : []), ...warningsOf(steps, [])],
     changes: [],
     calls: [],
     sections: sectionOf("allow", "Calls that need no further approval", steps),

@@ -12,11 +12,11 @@ const MIXED_ALPHABETS =
 export const danger = (text: string): ReviewWarning => ({ level: "danger", text });
 export const caution = (text: string): ReviewWarning => ({ level: "caution", text });
 
-/** What a reader must not miss, gathered from the steps and calls below it. `isAnswered` if the signature settles the rows that are out of bounds. */
+/** What a reader must not miss, gathered from the steps and calls below it. `when` says when a run asks about rows that are out of bounds, unless that `isAnswered` by the signature. */
 export function warningsOf(
   steps: readonly ReviewStep[],
   calls: readonly ReviewCall[],
-  defers: boolean,
+  when = "",
   isAnswered = false,
 ): ReviewWarning[] {
   const all = [...steps, ...calls].flatMap((holder) =>
@@ -46,7 +46,6 @@ export function warningsOf(
     flagged("CHOSEN AT RUN TIME"),
     flagged("FREE TEXT"),
   ];
-  const when = defers ? "after the others are sent" : "before the first write";
 
   return [
     ...alarms.slice(0, MOST_ALARMS).map(([text, place]) => danger(`${place}: ${text}.`)),

@@ -426,7 +426,10 @@ export class CallTableWriter {
       const isSpelt = isSpeltOut({ step, element }, call, this.stepStates);
       sent.set(use.identity, { call: call.number, speltAfter: isSpelt ? stepState.writtenAfter : undefined });
     }
-    if (sign < 0 && sent.get(use.identity)?.call === call.number) sent.delete(use.identity);
+    const first = sent.get(use.identity);
+    if (first && first.call !== call.number)
+      sent.set(use.identity, { ...first, latest: sign > 0 ? call.number : undefined });
+    else if (sign < 0) sent.delete(use.identity);
   }
 
   #mark(call: WritableCallRecord, state: Recorded | undefined): void {

@@ -666,7 +666,7 @@ export type PlanState = ReadOnly<PlanFold, "calls" | "spend" | "raised"> &
     readonly raised: Readonly<Budget>;
   };
 
-export type EarlierRun = Pick<PlanState, "calls" | "declined">;
+export type EarlierRun = Pick<PlanState, "calls" | "declined" | "spend" | "raised">;
 
 export const PlanState = {
   empty: (storeId: string, id: string): PlanState => new PlanFold(storeId, id),
@@ -686,6 +686,7 @@ export const PlanState = {
     if (as === "pending") state.request = { ...wholeRequest(state), reasons };
     else {
       if (after) state.calls.stepStates.copyFrom(after.calls.stepStates as StepStatesWriter);
+      for (const key of ["spend", "raised"] as const) Object.assign(state[key], after?.[key]);
       for (const [identity, reason] of after?.declined ?? []) state.declined.set(identity, reason);
       state.approval = { by: "signature", revision: 1, round: state.calls.stepStates.round };
       state.simulate({ type: "started", holder: "", mode: "executor", arithmetic: "exact" }, now);

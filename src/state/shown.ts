@@ -39,6 +39,10 @@ export interface Shown {
   files?: PinnedFile[];
 }
 
+/** How many of the calls out of bounds have no arguments to admit, and so are dropped whatever the answer. */
+export const unbuildableIn = ({ calls }: NonNullable<Shown["outside"]>): number =>
+  calls.filter(({ divergence }) => !divergence.args).length;
+
 export type RepeatsChoice = Answer["repeats"];
 
 /** What the plan's approval holds beyond its document. */

@@ -17,7 +17,13 @@ describe.each(TURNS)("through %s", (name, start) => {
   /** Each turn has an orchestrator of its own, as after a restart. */
   async function conversation(changes) {
     const { tools, made, calls } = toolkit(changes);
-    const config = { tools, store: join(scratch(), "store.db"), gateway: { allowUnprotectedKey: true } };
+    const time = { ahead: 0 };
+    const config = {
+      tools,
+      clock: () => Date.now() + time.ahead,
+      store: join(scratch(), "store.db"),
+      gateway: { allowUnprotectedKey: true },
+    };
     const [person, play] = [await open(config), start()];
     async function turn(given, owner) {
       const orchestrator = await open(config);
@@ -25,7 +31,7 @@ describe.each(TURNS)("through %s", (name, start) => {
     }
     const plans = () => person.list();
     const signs = async () => approve(person, (await person.list({ waiting: true }))[0].id);
-    return { turn, person, plans, signs, calls, paid: () => made("pay").map(({ id }) => id) };
+    return { time, turn, person, plans, signs, calls, paid: () => made("pay").map(({ id }) => id) };
   }
 
   test("a plan outlasts a question between its calls", async () => {
@@ -106,6 +112,21 @@ describe.each(TURNS)("through %s", (name, start) => {
     expect((await person.review(id)).calls[0].arguments[0].marks).toMatchObject([
       { source: "text", alarm: true },
     ]);
+  });
+
+  named("a plan that is renewed goes on, though another has come since", async () => {
+    const { turn, person, signs, paid, time } = await conversation();
+    await turn([BOTH]);
+    const { id } = await signs();
+    await turn([pay("a")]);
+    time.ahead = 48 * 3_600_000;
+    await turn([propose(stepOf("other", "pay", { id: "c" }))]);
+    await signs();
+    await turn([["run_plan"]]);
+    await person.renew(id);
+    await signs();
+    await turn([pay("b")]);
+    expect(paid()).toEqual(["a", "c", "b"]);
   });
 
   test("a repeat that the plan spells out is made", async () => {

@@ -1,7 +1,7 @@
 import { OutcomeUnknownError } from "asplanned";
 import { expect, test } from "vitest";
 import { approve, approved } from "../support/shop.js";
-import { perItem, planOf, ready, step } from "../support/toolkit.js";
+import { bench, perItem, planOf, ready, step } from "../support/toolkit.js";
 
 const SENT = { name: "tidy", id: 1 };
 
@@ -123,4 +123,98 @@ test("a replaced call does not come back as a further call of its step", async (
   await approve(orchestrator, id);
   for (const amount of [8, 70, 10]) await guard.call("pay", { id: amount });
   expect([trace(), (await guard.status()).status]).toEqual(["s:8 s:70", "halted"]);
+});
+
+test.each(["!result.?who.?blocked.orValue(false)", "!result.?who.blocked.orValue(false)"])(
+  "a value that was not stored does not pass for an absent one in %s",
+  async (test) => {
+    const tools = { read: { execute: () => ({ who: Promise.resolve({ blocked: true }) }) } };
+    const { run, trace } = await ready(planOf([step("look", "read", { expect: test }), step("pay")]), {
+      tools,
+    });
+    expect([(await run()).status, trace()]).toEqual(["halted", "look"]);
+  },
+);
+
+async function previewedAndRun(steps, tools) {
+  const { orchestrator, trace } = await bench({ tools });
+  const { id } = await orchestrator.submit(planOf(steps));
+  const { digest, outside, totals } = await orchestrator.review(id, { preview: true });
+  await orchestrator.approve(id, { digest });
+  return [outside, totals.irreversible, (await orchestrator.run(id)).status, trace()];
+}
+
+test("a row out of bounds is answered with the plan, though its when waits for a write", async () => {
+  const envelope = { id: { from: "item", max: 100 } };
+  const each = perItem("each", "pay", { forEach: "[10, 200]", when: "steps.mail.ok", envelope });
+  expect(await previewedAndRun([step("mail", "send"), each])).toEqual([
+    { calls: 1, action: "drop" },
+    2,
+    "completed",
+    "mail each:10",
+  ]);
+});
+
+test("so is a row whose once values an earlier step has", async () => {
+  const steps = [
+    perItem("one", "pay", { forEach: "[1, 2]" }),
+    perItem("two", "pay", { forEach: "[3, 1, 4]" }),
+  ];
+  expect(await previewedAndRun(steps, { pay: { once: ["id"] } })).toEqual([
+    { calls: 1, action: "drop" },
+    5,
+    "completed",
+    "one:1 one:2 two:3 two:4",
+  ]);
+});
+
+test("a refused repeat gets the result of the latest such call", async () => {
+  const results = ["red", "green"];
+  const check = (id) => ({ id, tool: "send", args: {} });
+  const tools = { send: { execute: () => results.shift() } };
+  const guard = await (
+    await ready(planOf([check("a"), step("fix"), check("b"), step("last")]), { tools })
+  ).attach();
+  for (const [tool, args] of [["send"], ["pay", { name: "fix" }], ["send"]]) await guard.call(tool, args);
+  expect(await guard.call("send")).toEqual({
+    status: "invalid",
+    message: expect.any(String),
+    result: "green",
+  });
+});
+
+test("a preview foresees a budget that is too small, and a scope with no room", async () => {
+  const { orchestrator } = await bench();
+  const rows = (list, rest) => planOf(perItem("each", "pay", { forEach: list }), rest);
+  const summaryOf = async (plan) =>
+    (await orchestrator.review((await orchestrator.submit(plan)).id, { preview: true })).preview.summary.join(
+      " ",
+    );
+  expect(await summaryOf(rows("[1, 2, 3]", { budget: { maxCalls: 2 } }))).toMatch(
+    /would halt: .*budget.*With more budget, a run would make 3/,
+  );
+
+  const allow = [
+    { tool: "pay", args: { name: "each" }, envelope: { id: { min: 0, max: 9 } }, limits: { calls: 3 } },
+  ];
+  await approve(orchestrator, (await orchestrator.requestScope({ scope: "s", expires: "1d", allow })).id);
+  await orchestrator.run((await orchestrator.submit(rows("[1, 2]"))).id);
+  expect(await summaryOf(rows("[3]"))).not.toMatch(/halt/);
+  expect(await summaryOf(rows("[3, 4]"))).toMatch(/would halt: 1 call is OUT OF BOUNDS/);
+});
+
+test("admitting does not claim the rows that cannot be built", async () => {
+  const envelope = { id: { from: "item.id", max: 9 } };
+  const { orchestrator } = await bench();
+  const { id } = await orchestrator.submit(
+    planOf(perItem("each", "pay", { forEach: "[{'id': 10}, {'other': 1}]", envelope })),
+  );
+  const { digest, headline } = await orchestrator.review(id, { admit: true });
+  expect(headline.at(-1)).toMatch(/ADMITS 1, and drops 1 that cannot be made/);
+  await orchestrator.approve(id, { digest });
+  expect((await orchestrator.log(id)).entries.at(-1).outside).toEqual({
+    action: "admit",
+    calls: 1,
+    dropped: 1,
+  });
 });

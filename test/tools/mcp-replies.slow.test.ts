@@ -76,6 +76,7 @@ describe("a server on standard streams", () => {
         reported("Request failed with status code 504"),
         reported("Error calling tool 'say': Connection closed"),
         reported("MCP error -32602: Output validation error: Invalid structured content for tool say"),
+        reported("Error executing tool say: 1 validation error for Receipt"),
         `${progress}\n${error(-32_001, "Session not found")}`,
         error(32_600, "Session terminated"),
         error(-32_603, "Session not found"),

@@ -28,6 +28,8 @@ export async function plansOf(
 
 /** A plan that is open goes on. One that has ended leaves the next a budget of its own, and is only told of. */
 export async function resume(orchestrator: Orchestrator, conversation: Conversation): Promise<Resumed> {
-  const [latest] = await plansOf(orchestrator, conversation);
-  return latest?.isOpen ? { planId: latest.id } : { earlier: latest && [latest.id] };
+  const plans = await plansOf(orchestrator, conversation);
+  // An earlier one is open again once it is renewed.
+  const open = plans.find((plan) => plan.isOpen);
+  return open ? { planId: open.id } : { earlier: plans[0] && [plans[0].id] };
 }

@@ -14,7 +14,7 @@ function numbers(text: string, earlier: number[] = []): number[] {
   // A review prints row 2500 as 2,500.
   if (/^\d{1,3}(,\d{3})+$/.test(text))
     throw new InvalidArgumentError(
-      "It may be one number or several. Leave out the comma, or repeat the option.",
+      "It may be one number or several. For one, leave out the comma. For several, repeat the option.",
     );
   return [...earlier, ...text.split(",").map((each) => wholeNumber(1)(each.trim()))];
 }

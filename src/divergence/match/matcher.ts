@@ -74,8 +74,8 @@ class Matcher {
     // A step that is used up may hide a later one, for which the call is merely early.
     const miss = found ? (this.#explainer.earlyForAnother(call) ?? found) : this.#explainer.explain(call);
     if (miss.kind !== "diverge") return miss;
-    const first = stepStates.sent.get(identityOf(call.tool.name, call.args))?.call;
-    if (first !== undefined) return { kind: "resend", call: first, divergence: miss.divergence };
+    const first = stepStates.sent.get(identityOf(call.tool.name, call.args));
+    if (first) return { kind: "resend", call: first.latest ?? first.call, divergence: miss.divergence };
     const block = plan.blockOf.get(miss.divergence.step ?? "");
     if (block && this.progress.isPassedOver(block)) miss.divergence.apart = true;
     return this.#explainer.leftToCleanUp(call) ?? miss;

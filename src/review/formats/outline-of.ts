@@ -12,7 +12,7 @@ const CLASS_WORDS = { irreversible: undefined, undoable: "can be undone", revers
 
 const CALL_HEADINGS: Partial<Record<Review["type"], string>> = {
   amendment: "What differs from the approved plan",
-  plan: "Admitted, though out of bounds",
+  plan: "Out of bounds, and answered with the plan",
   skip: "What is dropped",
   outcome: "Failed or in doubt",
   undo: "What is undone",

@@ -22,6 +22,8 @@ const LOST_UPSTREAM =
   /timed?[ _-]?out|deadline.?exceeded|disconnect|connection.{0,20}(?:closed|lost|reset|abort|terminat|broken)|(?:closed|lost|reset).{0,10}connection|ECONNRESET|EPIPE|broken pipe|hang up|other side closed|\bEOF\b|bad gateway|server error|service unavailable|(?:status|code|HTTP|error|:\/\/\S{1,500})\W{1,3}5\d\d\b/i;
 const BAD_RESULT =
   /output validation error|invalid (?:tools\/call|task creation) result|invalid structured content|has an output schema|unexpected content type/i;
+/** FastMCP passes on Pydantic's words. Only the model that it names after the tool's arguments is checked before the tool runs. */
+const BAD_PYTHON_RESULT = /^Error executing tool \S+: \d+ validation errors? for (?!\w+Arguments\b)/;
 const BAD_CALL =
   /^(?:unknown tool|no such tool|tool (?:\S+ )?(?:not found|disabled)|input validation error|invalid (?:params|parameters|arguments|request parameters|tools\/call request)|missing required)/i;
 /** The SDKs' own words, as a proxy passes them on. A tool that has done its work may say the same of a session of its own. */
@@ -88,6 +90,7 @@ export function reportedFailure(text: string, tool: string): Error {
     [code, innerCode].some((each) => UNKNOWN_CODES.has(Number(each))) ||
     (code !== undefined && BAD_RESULT.test(words)) ||
     words.includes("Output validation error") ||
+    BAD_PYTHON_RESULT.test(words) ||
     LOST_UPSTREAM.test(words);
   // Only what names this very tool counts, since a tool may pass on the error of one that it has called.
   const isRefused =
