@@ -153,7 +153,8 @@ export class Ledger {
       const refs = this.slotsAt(divergence).map(({ ref }) => ref);
       if (kind === "budget") this.budget = Infinity;
       else if (/\bdrops\b|\bleaves out\b/.test(effect)) this.skip([divergence]);
-      else if (kind === "expectation") refs.forEach((ref) => this.accepted.add(ref));
+      else if (kind === "expectation" && !effect.includes("an extra call"))
+        refs.forEach((ref) => this.accepted.add(ref));
       else if (args) {
         this.admitted.push({
           tool,
