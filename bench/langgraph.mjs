@@ -20,7 +20,7 @@ export function saver(isFull) {
 const State = Annotation.Root({ done: Annotation({ reducer: (sum, more) => sum + more, default: () => 0 }) });
 
 /** Milliseconds a step, for `count` no-op steps taken `width` at a time. */
-export async function langGraphStep(count, width, isFull) {
+export async function langGraphStep(count, width, isFull, measure = timed) {
   const { checkpointer, close } = saver(isFull);
   const graph = new StateGraph(State).addNode("pay", async () => ({ done: 1 }));
   if (width === 1)
@@ -40,7 +40,7 @@ export async function langGraphStep(count, width, isFull) {
     ...(isFull && { durability: "sync" }),
   };
   const compiled = graph.compile({ checkpointer });
-  const elapsed = await timed(async () =>
+  const elapsed = await measure(async () =>
     expectEqual((await compiled.invoke({}, options)).done, count, "steps"),
   );
   close();

@@ -1,58 +1,50 @@
-// Times lists on a large store: node bench/lists.mjs [PLANS] [STORE]. The store must be empty.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { createDeps } from "../dist/deps.js";
-import { generateSigner } from "../dist/index.js";
-import { Orchestrator } from "../dist/orchestrator.js";
-import { query } from "../dist/store/driver.js";
+import { createOrchestrator, generateSigner } from "../dist/index.js";
+import { expectEqual, figure, freshPath, inTurn, ms, table, timed } from "./support.mjs";
 
-const home = mkdtempSync(join(tmpdir(), "asplanned-lists-"));
-const [plans = 20_000, store = join(home, "store.db")] = process.argv.slice(2);
-const signers = { usual: generateSigner(), rare: generateSigner() };
-const deps = await createDeps({
-  store,
-  home,
-  approvers: Object.entries(signers).map(([name, { publicKey }]) => ({ name, publicKey })),
-  tools: Object.keys(signers).map((name) => ({ name, input: { type: "object" }, execute: () => null })),
-});
-const orchestrator = new Orchestrator(deps, async () => {});
+const TENANTS = 100;
 
-// Only the oldest plan is rare, so that finding it reads every row.
-for (let number = 0; number < Number(plans); number++) {
-  const kind = number === 0 ? "rare" : "usual";
-  const steps = [{ id: "pay", tool: kind, envelope: { invoice: "params.invoice" } }];
-  const document = { goal: `Pay a ${kind} invoice`, params: { invoice: { type: "string" } }, steps };
-  const { id, digest } = await orchestrator.submit(document, {
-    params: { invoice: `INV-${number}` },
-    key: `job-${number}`,
+/** Each with the number of rows that it finds. Only the oldest plan is rare, so that finding it may read every row. */
+const FILTERS = {
+  "The first page": [{}, 50],
+  "By key": [{ key: "job-0", tenant: "t0" }, 1],
+  "A text that all have": [{ text: "invoice" }, 50],
+  "A text that one has": [{ text: "rare" }, 1],
+  "A tool that one has": [{ tool: "rare" }, 1],
+  "A signer that one has": [{ signer: "rare" }, 1],
+  "One tenant's": [{ tenant: "t7", limit: 5 }, 5],
+  "What waits for one user": [{ waitingFor: { name: "clerk", tenant: "t7" } }, 1],
+};
+
+async function among(plans) {
+  const signer = generateSigner();
+  const orchestrator = await createOrchestrator({
+    store: freshPath(),
+    approvers: [{ name: "app", publicKey: signer.publicKey, vouches: true }],
+    tools: ["usual", "rare"].map((name) => ({ name, input: { type: "object" }, execute: () => null })),
   });
-  await orchestrator.approve(id, { digest, signer: signers[kind] });
+  for (let number = 0; number < plans; number++) {
+    const [kind, tenant] = [number === 0 ? "rare" : "usual", `t${number % TENANTS}`];
+    const steps = [{ id: "pay", tool: kind, envelope: { invoice: "params.invoice" } }];
+    const document = { goal: `Pay a ${kind} invoice`, params: { invoice: { type: "string" } }, steps };
+    const options = { params: { invoice: `INV-${number}` }, key: `job-${number}`, tenant };
+    const { id, digest } = await orchestrator.submit(document, options);
+    if (number !== 7) await orchestrator.approve(id, { digest, signer, as: { name: kind } });
+  }
+  const measures = Object.entries(FILTERS).map(([name, [filter, rows]]) => [
+    name,
+    () => timed(async () => expectEqual((await orchestrator.list(filter)).length, rows, name)),
+  ]);
+  const found = await inTurn(Object.fromEntries(measures));
+  await orchestrator.close();
+  return found;
 }
 
-async function time(filter) {
-  const start = performance.now();
-  const { length } = await orchestrator.list(filter);
-  return { rows: length, ms: Number((performance.now() - start).toFixed(1)) };
+export default async function lists() {
+  const sizes = [500, 20_000];
+  const found = [await among(sizes[0]), await among(sizes[1])];
+  table(
+    `\`list\`, with ${TENANTS} tenants`,
+    ["", ...sizes.map((size) => `${figure(size)} plans`)],
+    Object.keys(FILTERS).map((name) => [name, ...found.map((each) => ms(each[name]))]),
+  );
 }
-
-const [{ createdAt }] = await orchestrator.list({ key: "job-0" });
-const table = {};
-for (const filter of [
-  {},
-  { key: "job-0" },
-  { until: createdAt },
-  { text: "invoice" },
-  { text: "rare" },
-  { tool: "rare" },
-  { signer: "rare" },
-]) {
-  const times = [];
-  for (let round = 0; round < 5; round++) times.push(await time(filter));
-  table[JSON.stringify(filter)] = times.sort((one, other) => one.ms - other.ms)[2];
-}
-await deps.journal.driver.write(query("UPDATE streams SET details = NULL, search_text = NULL, tags = NULL"));
-table["the first search after an upgrade"] = await time({ text: "rare" });
-console.table(table);
-await orchestrator.close();
-rmSync(home, { recursive: true });

@@ -20,10 +20,10 @@ export default async function startUp() {
     },
     15,
   );
-  const row = (name, own) => [name, ms(own), times(own / found.langchain)];
+  const row = (name, own) => [name, ms(own), times(own / found.langchain), times(own / found.empty)];
   table(
     "Start-up",
-    ["", "Time", "Of importing langchain"],
+    ["", "Time", "Of importing langchain", "Of an empty process"],
     [
       row("Importing asplanned", found.ours),
       row("`asplanned list`, the whole process", found.list),

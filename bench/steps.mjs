@@ -2,6 +2,7 @@ import { bareCommit } from "./bare-commit.mjs";
 import { langGraphStep } from "./langgraph.mjs";
 import {
   batchPlan,
+  cpuTimed,
   expectEqual,
   inTurn,
   ms,
@@ -16,9 +17,9 @@ import {
 const COUNT = 1000;
 
 /** The whole of `run`: loading, verifying, looking ahead and every call. */
-async function ourStep(document, params) {
+async function ourStep(document, params, measure = timed) {
   const { orchestrator, id } = await signedPlan(document, params);
-  const elapsed = await timed(async () =>
+  const elapsed = await measure(async () =>
     expectEqual((await orchestrator.run(id)).calls.irreversible, COUNT, "calls"),
   );
   await orchestrator.close();
@@ -36,6 +37,8 @@ export default async function steps() {
       full: () => langGraphStep(COUNT, 1, true),
       relaxed: () => langGraphStep(COUNT, 1, false),
       fullWide: () => langGraphStep(COUNT, 64, true),
+      cpu: () => ourStep(batchPlan(COUNT), { rows }, cpuTimed),
+      fullCpu: () => langGraphStep(COUNT, 1, true, cpuTimed),
     },
     7,
   );
@@ -58,5 +61,10 @@ export default async function steps() {
       row("LangGraph at FULL, 64 at a time", found.fullWide),
       row("One bare commit", found.bare),
     ],
+  );
+  table(
+    "Processor time of that step",
+    ["asplanned, `forEach`", "LangGraph at FULL", "Share"],
+    [[ms(found.cpu), ms(found.fullCpu), times(found.cpu / found.fullCpu)]],
   );
 }

@@ -26,6 +26,14 @@ export async function timed(work) {
   return performance.now() - start;
 }
 
+/** Milliseconds of this process's processor time. */
+export async function cpuTimed(work) {
+  const before = process.cpuUsage();
+  await work();
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000;
+}
+
 /** Runs the contenders in turn, round after round, and gives each one's median. The first round only warms up. */
 export async function inTurn(contenders, rounds = 5) {
   const samples = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));

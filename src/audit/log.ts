@@ -279,20 +279,29 @@ class LogBuilder {
   }
 }
 
+/** A plan or scope with its whole log, from one reading of its journal. */
+export async function loggedState(
+  deps: LogDeps,
+  id: string,
+): Promise<{ state: AnyState; entries: LogEntry[] }> {
+  const { state, events } = historyOf(deps, await findHead(deps, id));
+  const builder = new LogBuilder(deps, state);
+  for await (const { event } of events) await builder.add(event);
+  builder.closeAccounts();
+  return { state, entries: builder.entries };
+}
+
 /** What happened to a plan or scope, from its journal alone. It loads no tool and changes nothing. */
 export async function log(
   deps: LogDeps,
   id: string,
   { after = 0, last = Infinity }: LogOptions = {},
 ): Promise<Log> {
-  const { state, events } = historyOf(deps, await findHead(deps, id));
-  const builder = new LogBuilder(deps, state);
-  for await (const { event } of events) await builder.add(event);
-  builder.closeAccounts();
+  const { state, entries: all } = await loggedState(deps, id);
   const { kind, resolved } = state;
   const status = state.statusAt(deps.clock());
-  const { length } = builder.entries;
-  const entries = builder.entries.filter(({ seq }, index) => seq > after && index >= length - last);
+  const { length } = all;
+  const entries = all.filter(({ seq }, index) => seq > after && index >= length - last);
   const omitted = length - entries.length;
   return { id, kind, status, title: titleOf(resolved), agent: resolved.agent.name, entries, omitted };
 }

@@ -69,16 +69,14 @@ export function checkRepeats(
 }
 
 /** While a call waited to be sent again, another plan may have sent its values. */
-export function checkResend({ once, status }: CallRecord, { effects }: Facts): Refusal | undefined {
-  if (!once || status === "running") return undefined;
-  const others = effects.get(once.key);
-  if (!others) return { kind: "unread", key: once.key };
-  const [other] = unseen(others, once.seen ?? []);
-  return (
-    other && {
-      kind: "unsigned",
-      reason: `plan ${other.plan} has sent the same once values since`,
-      seen: marksOf(others),
-    }
-  );
+export function checkResend(record: CallRecord, { state, effects }: Facts): Refusal | undefined {
+  const { once, status, tool } = record;
+  const skips = state.signedPreview?.choice === "skip" && !state.calls.stepOf(record)?.isCompensation;
+  const key = once?.key ?? (skips ? effectKeyOf(state.resolved, tool, record)?.key : undefined);
+  if (key === undefined || status === "running") return undefined;
+  const others = effects.get(key);
+  if (!others) return { kind: "unread", key };
+  const [other] = unseen(others, record.seen ?? once?.seen ?? []);
+  const reason = other && `plan ${other.plan} has sent the same ${once ? "once values" : "call"} since`;
+  return reason ? { kind: "unsigned", reason, seen: marksOf(others) } : undefined;
 }

@@ -27,10 +27,15 @@ export interface ResolveOptions extends SignOptions {
 
 /** Loads a plan or scope, having first settled what a dead process left, and asked for a clean-up that nobody will run. */
 export async function currentState(deps: Deps, id: string): Promise<AnyState> {
-  let state = await loadState(deps, id);
-  if (state.kind === "scope") return state;
+  return settled(deps, await loadState(deps, id));
+}
+
+/** As `currentState`, for one that is loaded. */
+export async function settled(deps: Deps, loaded: AnyState): Promise<AnyState> {
+  if (loaded.kind === "scope") return loaded;
+  let state = loaded;
   if (mayNeedRecovery(state)) {
-    const session = await Session.open(deps, id, state);
+    const session = await Session.open(deps, state.id, state);
     await recover(session, false);
     state = session.state;
   }

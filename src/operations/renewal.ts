@@ -4,12 +4,21 @@ import { mayNeedRecovery } from "../executor/recovery.js";
 import { loadState } from "../state/load.js";
 import type { PlanState } from "../state/plan-state.js";
 import { wholeRequest } from "../state/request.js";
+import type { Requester } from "../state/statement.js";
 import { unfinishedStreams } from "../store/listings.js";
 import { InputError, RefusedError } from "../util/errors.js";
 import { currentState } from "./answers.js";
 import { requesterOf, type RequesterOptions } from "./ownership.js";
 
 // Plans whose approval no longer counts, because it has run out or the store has gone back in time.
+
+/** Whoever wrote the plan must not come to sign it, because somebody else has renewed it. */
+function requesterAfter(deps: Deps, options: RequesterOptions, earlier: Requester): Requester {
+  if (options.requester === undefined) return earlier;
+  const named = requesterOf(deps, options);
+  const others = deps.trust.namesOfRequester(earlier).filter((name) => name !== named.name);
+  return { ...named, ...(others.length > 0 && { others }) };
+}
 
 export async function renew(deps: Deps, id: string, options: RequesterOptions): Promise<PlanState> {
   const state = await currentState(deps, id);
@@ -27,7 +36,7 @@ export async function renew(deps: Deps, id: string, options: RequesterOptions): 
       ((!state.isExpired(now) && "its clean-up has been approved") ||
         (mayNeedRecovery(state) && "a call of it is still under way"));
     if (why) throw new RefusedError("state", `Plan ${id} cannot be renewed: ${why}.`);
-    transaction.append(state, { type: "renewed", requester: requesterOf(deps, options, state.requester) });
+    transaction.append(state, { type: "renewed", requester: requesterAfter(deps, options, state.requester) });
     // A call in doubt must stay in sight, so a request that stands before one does not run out.
     const expiresAt = state.inDoubt.length > 0 ? undefined : now + deps.requestMs;
     transaction.append(state, { type: "requested", request: { ...wholeRequest(state), expiresAt } });

@@ -74,9 +74,12 @@ export function skipEffect({ args, step, element, planned, call }: Divergence): 
   return `Skipping drops ${element === undefined ? "this whole step" : "this call"}, and whatever needs it.`;
 }
 
-export function doubtEffect(record: CallRecord | undefined): string {
+export function doubtEffect(record: CallRecord | undefined, isIdempotent = false): string {
   if (record?.late) return "Its process has since reported that it was done. Run the plan to go on.";
   if (record && !record.doubt) return "It changed nothing, so a retry is safe.";
   const mayArrive = record?.mayStillArrive ? " It may also still be on its way." : "";
-  return `Find out from the other system whether it took effect. If it did, sending it again would do it twice.${mayArrive}`;
+  const again = isIdempotent
+    ? "The tool is idempotent, so a service that still knows the key ignores a repeat."
+    : "If it did, sending it again would do it twice.";
+  return `Find out from the other system whether it took effect. ${again}${mayArrive}`;
 }

@@ -244,7 +244,10 @@ function settlement(context: PlanContext, { type, divergences }: Request): Matte
     if (repeats) return "Another plan has sent it since, so a retry sends the same effect AGAIN.";
     const record = state.calls.unsettled.get(call!);
     const key = record?.doubt ? ` Its idempotency key is ${idempotencyKeyOf(state.id, record)}.` : "";
-    return doubtEffect(record) + key;
+    return (
+      doubtEffect(record, record?.undoes === undefined && state.calls.stepOf(record ?? {})?.pin.idempotent) +
+      key
+    );
   };
   const isInDoubt = ({ call }: Divergence): boolean => state.calls.unsettled.get(call!)?.doubt !== undefined;
   const [inDoubt, refused] = [divergences.filter(isInDoubt), divergences.filter((each) => !isInDoubt(each))];

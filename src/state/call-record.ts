@@ -32,6 +32,8 @@ export interface WritableCallRecord extends Omit<IntentEvent, "type"> {
   mayStillArrive?: boolean | undefined;
   /** The success that its process reported after it had lost the run. */
   late?: OutcomeEvent;
+  /** Marks the other plans' calls that its signed retry was shown to repeat. */
+  seen?: string[] | undefined;
   /** Only on the copy that a request is made from: no run sends it unasked. `seen` marks the other plans' calls that it would repeat. */
   held?: { seen?: string[] | undefined };
   /** A person signed a retry, and no attempt has reached the tool since. */

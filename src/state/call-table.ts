@@ -220,7 +220,7 @@ export class CallTableWriter {
     const call = this.#get(number);
     if (action === "retry") {
       call.isSigned = true;
-      if (call.once && seen) call.once = { ...call.once, seen };
+      call.seen = seen ?? call.seen;
       this.#hold(call, "retryable", call.doubt ?? "failed");
     } else if (action === "skip") this.#giveUp(call, "abandoned");
     else {

@@ -129,6 +129,14 @@ describe.each(TURNS)("through %s", (name, start) => {
     expect(paid()).toEqual(["a", "c", "b"]);
   });
 
+  named("a call that its plan has made is said to be made, once that plan is over", async () => {
+    const { turn, person, signs, paid } = await conversation();
+    await turn([BOTH]);
+    await person.run((await signs()).id);
+    expect((await turn([pay("a")]))[0]).toMatch(/has sent this call already, and it was made/);
+    expect(paid()).toEqual(["a", "b"]);
+  });
+
   test("a repeat that the plan spells out is made", async () => {
     const { turn, signs, paid } = await conversation();
     await turn([propose(...["a", "b", "a"].map((id, index) => stepOf(`s${index}`, "pay", { id })))]);

@@ -218,3 +218,27 @@ test("admitting does not claim the rows that cannot be built", async () => {
     dropped: 1,
   });
 });
+
+test("with repeats skipped, a call in doubt that another plan has sent since is not sent again unasked", async () => {
+  let attempts = 0;
+  const execute = () => {
+    if (++attempts === 1) throw new OutcomeUnknownError("the reply was lost");
+  };
+  const { orchestrator, calls } = await bench({
+    tools: { pay: { execute, reconcile: () => ({ outcome: "not-done" }) } },
+  });
+  const run = async (repeats) => {
+    const { id } = await orchestrator.submit(planOf(step("a")));
+    await orchestrator.approve(id, { digest: (await orchestrator.review(id, { repeats })).digest, repeats });
+    return orchestrator.run(id);
+  };
+  const { id } = await run("skip");
+  await run("send");
+  const { request } = await orchestrator.run(id);
+  expect([calls.length, request.divergences[0].message]).toEqual([
+    2,
+    expect.stringContaining("has sent the same call since"),
+  ]);
+  await orchestrator.resolve(id, { digest: request.digest, action: "retry" });
+  expect([(await orchestrator.run(id)).status, calls.length]).toEqual(["completed", 3]);
+});

@@ -127,3 +127,15 @@ test("a signature on other values or choices is not counted for this review", as
     { signatures: 1 },
   ]);
 });
+
+test.each([{}, { requester: "second" }])(
+  "a renewal with %j does not let the plan's author sign it",
+  async (options) => {
+    const time = { ahead: 0 };
+    const { orchestrator, keys } = await signedByTwo({ clock: () => Date.now() + time.ahead });
+    const { id } = await orchestrator.submit(creditPlan(), { requester: "first" });
+    time.ahead = 48 * 3_600_000;
+    await orchestrator.renew(id, options);
+    await expect(approve(orchestrator, id, { signer: keys.first })).rejects.toThrow("does not count");
+  },
+);

@@ -158,3 +158,10 @@ test("a 303 that the operator lists is no success", async () => {
   const tool = { name: "t", statuses: { unknown: [303] }, http: { method: "POST", url } };
   expect(await errorOf((await load({ tools: [tool] })).call("t"))).toMatch(/answered 303/);
 });
+
+test("paging leaves the rest of the query as it is written", async () => {
+  const { url, requests } = await serve(({ url: path }) => (path.endsWith("page=1") ? [1] : []));
+  const http = { url: `${url}/?city=K%F6ln&flag`, paging: { page: { param: "page", first: 1 } } };
+  await (await load({ tools: [{ name: "t", reversibility: "reversible", http }] })).call("t");
+  expect(requests.map((each) => each.url)).toEqual([1, 2].map((page) => `/?city=K%F6ln&flag&page=${page}`));
+});

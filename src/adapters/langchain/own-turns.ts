@@ -123,12 +123,12 @@ const UNANSWERED =
   "This call was interrupted, and has no answer. Look at the plan's status before you go on.";
 
 /** What the model is told of one answer to a turn that it did not take. Past the `room`, results are left out. */
-function lineOf(answer: ToolMessage, args: unknown, room: number): string[] {
+function lineOf(answer: ToolMessage, { name, args }: ToolCall, room: number): string[] {
   const [kind, { status, delegated }] = [kindOf(answer.tool_call_id), notesOn(answer)];
   if (delegated || (kind === "planned" && status === "invalid")) return [];
   if (kind === "planned" && status === "ok")
-    return room > 0 ? [truncate(`${answer.name} gave ${answer.text}`, LONGEST_RESULT, "… (cut)")] : [];
-  const call = [answer.name ?? "A call", ...(kind === "planned" ? [JSON.stringify(args)] : [])].join(" ");
+    return room > 0 ? [truncate(`${name} gave ${answer.text}`, LONGEST_RESULT, "… (cut)")] : [];
+  const call = [name, ...(kind === "planned" ? [JSON.stringify(args)] : [])].join(" ");
   return [kind === "planned" || kind === "amended" ? `${call}: ${answer.text}` : answer.text];
 }
 
@@ -138,18 +138,22 @@ function lineOf(answer: ToolMessage, args: unknown, room: number): string[] {
  */
 export function forModel(messages: readonly BaseMessage[]): BaseMessage[] {
   const shown: BaseMessage[] = [];
-  const argsById = new Map<string | undefined, unknown>();
+  const callsById = new Map<string | undefined, ToolCall>();
   let open = new Set<string | undefined>();
   let folded: { index: number; text: string } | undefined;
   for (const message of messages) {
     const isAnswer = ToolMessage.isInstance(message);
     if (isOwn(message)) {
       if (!folded) continue;
-      for (const { id, args } of callsIn(message)) argsById.set(id, args);
+      for (const call of callsIn(message)) callsById.set(call.id, call);
       if (isAnswer)
         folded.text = [
           folded.text,
-          ...lineOf(message, argsById.get(message.tool_call_id), LONGEST_REPORT - folded.text.length),
+          ...lineOf(
+            message,
+            callsById.get(message.tool_call_id) ?? { name: "A call", args: {} },
+            LONGEST_REPORT - folded.text.length,
+          ),
         ].join("\n");
       const { tool_call_id, name } = shown[folded.index] as ToolMessage;
       shown[folded.index] = new ToolMessage({

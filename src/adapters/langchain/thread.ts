@@ -79,7 +79,7 @@ export async function startRef(
   if (conversation === undefined) return { ...(unfinished ?? fresh), planFor };
   if (unfinished?.isBound) return { ...fresh, isBound: true, planId: unfinished.planId };
   const { planId: open, earlier } = await resume(orchestrator, { ...options, tenant, conversation });
-  // A plan that ended in its own turn is in the messages, and one of a thread that was lost is of no concern.
+  // A plan that ended in its own turn is in the messages, so only one that ended since is news.
   const missed = unfinished && earlier;
-  return { ...fresh, planId: open, earlier: missed, recap: (open ?? missed) !== undefined };
+  return { ...fresh, planId: open, earlier, recap: (open ?? missed) !== undefined };
 }

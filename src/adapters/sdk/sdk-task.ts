@@ -1,4 +1,5 @@
 import type { HostCall, Orchestrator, Outcome } from "../../internal.js";
+import { isOpen } from "../task/agent-plans.js";
 import { AMEND, isPlanFunction, RUN, STATUS } from "../task/function-specs.js";
 import { holdsWhole, refusal, withNotes, type AgentReply, type Pause } from "../task/reply.js";
 import type { Task } from "../task/task.js";
@@ -22,7 +23,7 @@ export interface PlanSession {
 export type SdkReply = AgentReply & { output?: unknown };
 
 const HOW_TO_WAIT = `Call ${STATUS} with waitSeconds now, to wait for the decision.`;
-const UNSEEN = `No call was made. Call ${RUN} or ${AMEND} again or, if you get this answer again, make the calls yourself.`;
+const UNSEEN = `No call was made just now. Call ${RUN} or ${AMEND} again or, if you get this answer again, make the calls yourself.`;
 
 /** A task for an SDK that asks whether a call needs approval, and only then makes it. */
 export class SdkTask {
@@ -65,9 +66,16 @@ export class SdkTask {
     // Any wait took place while the run was stopped.
     if (name === STATUS || (await addsKnownSteps(this.orchestrator, task, call)))
       return task.call(STATUS, {});
-    if (makesCalls(name, args) && !call.hidden)
-      return withNotes(await task.call(STATUS, {}).then(briefly), [UNSEEN]);
+    if (makesCalls(name, args) && !call.hidden) return this.#unseen();
     return name === RUN ? runPlan(task, call) : task.call(name, args, optionsOf(call));
+  }
+
+  /** The plan may have ended while the call was held, and its calls may have been made. */
+  async #unseen(): Promise<AgentReply> {
+    const { planId } = this.task;
+    const status = await this.task.call(STATUS, {});
+    const goesOn = planId !== undefined && isOpen((await this.orchestrator.show(planId)) as Outcome);
+    return goesOn ? withNotes(briefly(status), [UNSEEN]) : refusal(status.text);
   }
 
   async #callTool(call: SdkCall): Promise<SdkReply> {

@@ -1,5 +1,6 @@
 import { z } from "zod/v4";
 import {
+  ACCOUNT_WORDS,
   cutFinding,
   InputError,
   isObject,
@@ -30,7 +31,16 @@ import {
 import { callsOf, describeWrites } from "./run-for-agent.js";
 import { isOpen, isUnderWay, type Origin, type TaskSettings } from "./agent-plans.js";
 import type { QueuedCallOptions, SerialQueue } from "./serial-queue.js";
-import { BOUND_RULES, describeEarlier, linkWords, NO_PLAN, showPlan, stepsLeft, UNTRUSTED } from "./words.js";
+import {
+  BOUND_RULES,
+  describeEarlier,
+  linkWords,
+  NO_OPEN_PLAN,
+  NO_PLAN,
+  showPlan,
+  stepsLeft,
+  UNTRUSTED,
+} from "./words.js";
 
 export interface TaskCallOptions extends QueuedCallOptions, RunOptions {
   /** The tools that the application keeps from the agent for now. */
@@ -106,26 +116,29 @@ export class Dispatcher {
       origin: () => this.#originOf(options),
     });
     if (reply.data !== undefined) this.#findings.add({ tool, args: args as JsonObject, result: reply.data });
-    const maker = reply.status === "denied" && isObject(args) && (await this.#earlierMakerOf(tool, args));
-    if (!maker) return reply;
-    const text = `Plan ${maker} has made this call already, so it was not sent again. Plan it anew only if the person wants it twice.`;
-    return { ...reply, text };
+    const sent = reply.status === "denied" && isObject(args) && (await this.#sentBefore(tool, args));
+    if (!sent) return reply;
+    return { ...reply, text: this.queue.planId === undefined ? sent : `${sent}\n${reply.text}` };
   }
 
-  /** A worker may have made a held call, and ended its plan, before the agent comes back to it. */
-  async #earlierMakerOf(tool: string, args: JsonObject): Promise<string | undefined> {
-    const plans = await this.#earlierPlans();
-    if (plans.length === 0) return undefined;
+  /** A host runs a held call again, and its plan may have sent it and ended by then. */
+  async #sentBefore(tool: string, args: JsonObject): Promise<string | undefined> {
     const { orchestrator, agent } = this.settings;
+    const current = await this.queue.exclusive((plans) => plans.current());
+    const plans =
+      current.kind === "plan"
+        ? [current.outcome].filter((each) => !isOpen(each))
+        : await this.#earlierPlans();
+    if (plans.length === 0) return undefined;
     const parsed = (await orchestrator.toolsFor(agent)).find(({ name }) => name === tool)?.input.parse(args);
+    if (!parsed || parsed.problems) return undefined;
     const isSame = (call: LoggedCall): boolean =>
-      call.tool === tool &&
-      call.account === "made" &&
-      call.reversibility !== "reversible" &&
-      parsed !== undefined &&
-      !parsed.problems &&
-      jsonEqual(call.args, parsed.args);
-    for (const { id } of plans) if ((await callsOf(orchestrator, id)).some(isSame)) return id;
+      call.tool === tool && call.reversibility !== "reversible" && jsonEqual(call.args, parsed.args);
+    for (const { id } of plans) {
+      const account = (await callsOf(orchestrator, id)).findLast(isSame)?.account;
+      if (account && account !== "refused")
+        return `Plan ${id} has sent this call already, and it ${ACCOUNT_WORDS[account]}. It was not sent again. Plan it anew only if the person wants that.`;
+    }
     return undefined;
   }
 
@@ -208,11 +221,11 @@ export class Dispatcher {
     if (planId !== undefined && timeoutMs > 0)
       await this.settings.orchestrator.waitForDecision(planId, { timeoutMs, signal });
     const current = await this.queue.exclusive((plans) => plans.current());
-    if (current.kind === "none")
-      return withNotes({ text: NO_PLAN, isError: false }, [
-        ...(await this.earlierNotes()),
-        await this.#giveGuide(),
-      ]);
+    if (current.kind === "none") {
+      const notes = await this.earlierNotes();
+      const text = notes.length > 0 ? NO_OPEN_PLAN : NO_PLAN;
+      return withNotes({ text, isError: false }, [...notes, await this.#giveGuide()]);
+    }
     if (current.kind !== "plan") return refusal(UNTRUSTED);
     const { outcome } = current;
     const mayPlanAgain =
@@ -233,9 +246,8 @@ export class Dispatcher {
 
   /** A person may have edited the plan, so the agent cannot go by what it proposed. */
   async #shown(outcome: Outcome): Promise<string | undefined> {
-    return isUnderWay(outcome) && !outcome.request
-      ? showPlan(await this.settings.orchestrator.document(outcome.id, { masked: true }))
-      : undefined;
+    if (!isUnderWay(outcome) || outcome.request) return undefined;
+    return showPlan(await this.settings.orchestrator.document(outcome.id, { masked: true }), outcome);
   }
 
   async #run(options: TaskCallOptions): Promise<AgentReply> {

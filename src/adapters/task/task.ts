@@ -115,7 +115,10 @@ export class Task {
     const { plan } = this.options;
     const { orchestrator } = this.#settings;
     if (plan === undefined) return `${this.rules}\n\n${await this.#notes(hidden)}`;
-    const shown = showPlan(await orchestrator.document(plan, { masked: true }));
+    const shown = showPlan(
+      await orchestrator.document(plan, { masked: true }),
+      (await orchestrator.show(plan)) as Outcome,
+    );
     return [this.rules, shown, describeNow(orchestrator.now)].join("\n\n");
   }
 

@@ -22,6 +22,8 @@ export const BOUND_RULES = `Your tools are guarded by one plan, which ${STATUS} 
 
 export const NO_PLAN = `There is no plan yet. Call ${PROPOSE} first.`;
 
+export const NO_OPEN_PLAN = `You have no plan now. For new work, call ${PROPOSE}.`;
+
 export const UNTRUSTED =
   "The plan's approval does not count here, so nothing can be changed under it. Tell the person, who will find the cause in the log.";
 
@@ -58,8 +60,10 @@ You write each open value, and pick each foundIn value, yourself when you make t
 ${describeResults(tools).join("\n")}`.trim();
 }
 
-export function showPlan(document: PlanDocument): string {
-  return `The plan:\n${JSON.stringify(document)}`;
+const AMENDED = `A call that a person has admitted or dropped at a halt is not shown here, and that answer holds. ${RUN} makes one that was admitted in a step's place.`;
+
+export function showPlan(document: PlanDocument, { revision }: Pick<Outcome, "revision">): string {
+  return `The plan:\n${JSON.stringify(document)}${revision > 1 ? `\n${AMENDED}` : ""}`;
 }
 
 export function stepsLeft({ id, remaining }: Outcome): string {

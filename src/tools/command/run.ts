@@ -18,6 +18,7 @@ export interface Invocation {
   cwd: string;
   env: Record<string, string>;
   stdin: string;
+  timeoutMs: number | undefined;
 }
 
 export interface Exit {
@@ -29,13 +30,16 @@ export interface Exit {
 
 /** How long output may stay open after the exit, as it does when the command leaves a service running. */
 const DRAIN_MS = 1000;
+/** That wait ends this long before the timeout, which a command that has exited must not meet. */
+const ANSWER_MS = 100;
 
 /** Runs a program to its own end. Throws if it did not start, or was killed. */
 export async function runCommand(
-  { words, cwd, env, stdin }: Invocation,
+  { words, cwd, env, stdin, timeoutMs = Infinity }: Invocation,
   signal: AbortSignal,
   progress?: (update: ToolProgress) => void,
 ): Promise<Exit> {
+  const deadline = performance.now() + timeoutMs - ANSWER_MS;
   const [program, ...args] = words as [string, ...string[]];
   const { execa } = await import("execa");
   const pipes = await openPipes();
@@ -74,7 +78,8 @@ export async function runCommand(
   signal.addEventListener("abort", stop, { once: true });
   const [code, killedBy] = await exited.finally(() => signal.removeEventListener("abort", stop));
   await stopping;
-  if (!(await settlesWithin(drained, DRAIN_MS))) streams.forEach(discardRest);
+  if (!(await settlesWithin(drained, Math.max(Math.min(DRAIN_MS, deadline - performance.now()), 1))))
+    streams.forEach(discardRest);
   stopReporting?.();
 
   if (stopping)

@@ -45,6 +45,7 @@ export function commandTool(config: CommandToolConfig, source: SourceContext): A
     const invocation = {
       words: fillWords(words, values),
       cwd,
+      timeoutMs: config.timeoutMs,
       env: { ...Object.fromEntries(variables), ASPLANNED_IDEMPOTENCY_KEY: context.idempotencyKey },
       stdin: isUndo ? "" : textOf(fillJson(stdin ?? "", values) ?? ""),
     };

@@ -18,9 +18,17 @@ export interface Page {
   elements: Json[];
 }
 
+/** The other pairs stay as they are written. `searchParams` would decode them as UTF-8, and encode them anew. */
 function withParameter(url: URL, name: string, value: Json): URL {
   const next = new URL(url);
-  next.searchParams.set(name, textOf(value));
+  const pairs = url.search.slice(1).split("&").filter(Boolean);
+  const isOwn = (pair: string): boolean => new URLSearchParams(pair).has(name);
+  const own = new URLSearchParams([[name, textOf(value)]]).toString();
+  const at = pairs.findIndex(isOwn);
+  next.search = pairs
+    .filter((pair) => !isOwn(pair))
+    .toSpliced(at < 0 ? pairs.length : at, 0, own)
+    .join("&");
   return next;
 }
 
