@@ -197,6 +197,8 @@ export class Ledger {
     const attempt =
       open.find((each) => each.answer === answer) ??
       open[0] ??
+      // A call whose retry was signed and never sent is asked about again.
+      attempts.findLast((each) => each.name === name && !made.has(each.key)) ??
       attempts.findLast((each) => each.name === name);
     if (action === "skip") this.skip([divergence]);
     if (!attempt) return;
