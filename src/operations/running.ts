@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { enqueuePlan, type SignOptions } from "../approvals/decide.js";
+import { signatoryOf } from "../approvals/signatory.js";
 import type { Deps } from "../deps.js";
 import { execute } from "../executor/execute.js";
 import { loadToolsFor } from "../executor/needed-tools.js";
@@ -68,12 +69,15 @@ export async function runSession(session: Session, options: RunOptions): Promise
 
 export async function undo(deps: Deps, id: string, options: UndoOptions): Promise<UndoOutcome> {
   const { digest } = options;
+  const session = await Session.open(deps, id);
+  // Most undos need no signature, so nothing later would ask whose plan it is.
+  if (options.as ?? options.signer) signatoryOf(deps, session.state, options);
   if (digest !== undefined) {
-    if ((await loadPlan(deps, id)).request?.type !== "undo")
+    if (session.state.request?.type !== "undo")
       throw new RefusedError("state", `Plan ${id} has no undo that waits for a signature.`);
     await answer(deps, id, { action: "approve" }, { ...options, digest });
+    await deps.journal.refresh(session.state);
   }
-  const session = await Session.open(deps, id);
   const { plan, hasStarted } = session.state;
   if (options.step !== undefined && !plan.blockOf.has(options.step))
     throw new InputError(`Plan ${id} has no step ${options.step}.`);

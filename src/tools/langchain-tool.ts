@@ -3,6 +3,7 @@ import { InputError, messageOf, NothingHappenedError, OutcomeUnknownError } from
 import { dataOrText } from "../util/exact-json.js";
 import type { JsonObject } from "../util/json.js";
 import type { ToolContext, ToolDefinition, UndoRule } from "./define-tool.js";
+import { appContext } from "./sdk-tool.js";
 import { fromZod3, isZod3 } from "./zod3-schema.js";
 
 /** The part of a LangChain tool that is used here, so that LangChain itself need not be loaded. */
@@ -80,14 +81,15 @@ async function invokeExactly(
 }
 
 /** Inside an agent, a tool gets what the graph would have given it. The plan's own context outweighs the graph's. */
-function configOf({ signal, idempotencyKey, tenant, context, host }: ToolContext): GraphConfig {
+function configOf(toolContext: ToolContext): GraphConfig {
+  const { signal, idempotencyKey, tenant, context, host } = toolContext;
   const graph: GraphConfig = host?.sdk === "langchain" ? host.options : {};
   return {
     toolCallId: idempotencyKey,
     ...graph,
     signal,
     configurable: { ...graph.configurable, idempotencyKey, ...(tenant !== undefined && { tenant }) },
-    ...(context && { context: { ...graph.context, ...context } }),
+    ...(context && { context: appContext(graph.context, toolContext) as object }),
   };
 }
 

@@ -46,7 +46,23 @@ export async function checkApproval(
 /** The application's context for the run, with the plan's over it. A plan with none leaves it the same object. */
 export function appContext(ofRun: unknown, { context }: ToolContext): unknown {
   if (!context) return ofRun;
-  return isObject(ofRun)
-    ? Object.assign(Object.create(Object.getPrototypeOf(ofRun) as object), ofRun, context)
-    : context;
+  if (!isObject(ofRun)) return context;
+  const holderOf = (key: PropertyKey): object => (Object.hasOwn(context, key) ? context : ofRun);
+  // A view, since a copy would lose what a tool writes. Its own target is empty, as the run's object may be frozen.
+  return new Proxy(Object.create(Object.getPrototypeOf(ofRun) as object) as object, {
+    get(_, key) {
+      const value: unknown = Reflect.get(holderOf(key), key);
+      // Only the object itself can reach its private fields.
+      const isMethod = typeof value === "function" && key !== "constructor" && !Object.hasOwn(ofRun, key);
+      return isMethod && Object.getPrototypeOf(ofRun) !== Object.prototype ? value.bind(ofRun) : value;
+    },
+    set: (_, key, value) => Reflect.set(ofRun, key, value),
+    deleteProperty: (_, key) => Reflect.deleteProperty(ofRun, key),
+    has: (_, key) => key in holderOf(key),
+    ownKeys: () => [...new Set([...Reflect.ownKeys(ofRun), ...Object.keys(context)])],
+    getOwnPropertyDescriptor(_, key) {
+      const found = Reflect.getOwnPropertyDescriptor(holderOf(key), key);
+      return found && { ...found, configurable: true };
+    },
+  });
 }

@@ -325,3 +325,22 @@ test("a new message with no tenant does not take over a tenant's task", async ()
   await start({ configurable: { thread_id: "1", planFor: { tenant: "acme" } } });
   await expect(start()).rejects.toThrow(/another tenant/);
 });
+
+test("each of run_plan's calls sees the state that the Command before it left", async () => {
+  const add = ownTool(
+    "add",
+    ({ item }, { toolCallId, state }) => {
+      const answer = new ToolMessage({ tool_call_id: toolCallId, content: `added ${item}` });
+      return new Command({ update: { cart: [...state.cart, item], messages: [answer] } });
+    },
+    { schema: z.object({ item: z.string() }) },
+  );
+  const plan = propose(...["x", "y"].map((item) => ({ id: item, tool: "add", args: { item } })));
+  const { agent, lastAnswer } = await agentWith([plan, RUN, DONE], {
+    config: { tools: { add: fromLangChain(add) } },
+    stateSchema: z.object({ cart: z.array(z.string()) }),
+  });
+  const { cart, planOutcome } = await agent.invoke({ messages: "Go", cart: ["old"] }, thread);
+  expect([cart, planOutcome.status]).toEqual([["old", "x", "y"], "completed"]);
+  expect(lastAnswer()).toContain("add gave added x\nadd gave added y\n");
+});

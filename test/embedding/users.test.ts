@@ -123,3 +123,14 @@ test("a second user's words count as the request, and that user cannot sign what
     await expect(approve(orchestrator, id, { signer, as })).rejects.toThrow(/does not count/);
   expect((await approve(orchestrator, id, { signer, as: second })).status).toBe("approved");
 });
+
+test("an undo that needs no signature is not for another tenant's user or key", async () => {
+  const held = generateSigner();
+  const approvers = [key, { name: "globex", publicKey: held.publicKey, tenant: "globex" }];
+  const { orchestrator } = await bench({ approvers });
+  const { id } = await orchestrator.submit(planOf(step("a", "edit")), { tenant: "acme" });
+  await orchestrator.run(id);
+  await expect(orchestrator.undo(id, { signer, as: user("other", [], "globex") })).rejects.toThrow(/There is no plan/);
+  await expect(orchestrator.undo(id, { signer: held })).rejects.toThrow(/This key of globex/);
+  expect((await orchestrator.undo(id, { signer, as: first })).status).toBe("undone");
+});

@@ -166,3 +166,23 @@ describe("OpenAI Agents", () => {
     });
   });
 });
+
+test("under a plan's context, what a tool writes reaches the run's own", async () => {
+  class Visit {
+    #pages = 0;
+    region = "us";
+    turn() {
+      return ++this.#pages;
+    }
+  }
+  const visit = new Visit();
+  const execute = (_, { experimental_context: seen }) => {
+    seen.customer = "C-2";
+    return { ...seen, page: seen.turn() };
+  };
+  const host = { sdk: "ai-sdk", options: { experimental_context: visit } };
+  const context = { host, context: { region: "eu" }, signal: new AbortController().signal };
+  const result = await fromAiSdk(ai({ execute }), { name: "pick" }).execute({}, context);
+  expect(result).toEqual({ region: "eu", customer: "C-2", page: 1 });
+  expect({ ...visit }).toEqual({ region: "us", customer: "C-2" });
+});

@@ -1,5 +1,5 @@
 import { AIMessage, ToolMessage } from "@langchain/core/messages";
-import { Command, GraphInterrupt, interrupt } from "@langchain/langgraph";
+import { Command, getCurrentTaskInput, GraphInterrupt, interrupt, isCommand } from "@langchain/langgraph";
 import { createMiddleware, type AgentMiddleware, type ToolCallRequest } from "langchain";
 import QuickLRU from "quick-lru";
 import { z } from "zod/v4";
@@ -59,11 +59,15 @@ function callOptions(
   const configurable = Object.entries(runtime.configurable ?? {}).filter(
     ([key]) => !key.startsWith("__pregel"),
   );
+  // A middleware is handed only the fields of its own schema.
+  const { lg_tool_call: _, ...ofGraph } = getCurrentTaskInput<{ lg_tool_call?: unknown }>({
+    configurable: runtime.configurable ?? {},
+  });
   const options = {
     ...runtime,
     interrupt: undefined,
     configurable: Object.fromEntries(configurable),
-    state,
+    state: { ...ofGraph, ...state },
     toolCallId: id,
   };
   return {
@@ -146,9 +150,11 @@ export function planMiddleware(
       let returned: Returned | undefined;
       const receive = (output: unknown, result: unknown): void =>
         void (returned = { output, result } as Returned);
+      // A `Command` reaches the state only when the turn is over, and the next call may need it.
+      const endsSeries = (): boolean => isCommand(returned?.output.content);
       const reply = isSecondPlan
         ? refusal("Propose one plan at a time.")
-        : await task.call(name, args, callOptions(ref, request, turn, receive));
+        : await task.call(name, args, { ...callOptions(ref, request, turn, receive), endsSeries });
 
       const hasNewPlan = name === PROPOSE && !isSecondPlan && task.planId !== ref.planId;
       if (reply.pause ?? hasNewPlan) tasks.delete(keyOf(ref));

@@ -40,7 +40,12 @@ export function answerOf(
     },
   });
   if (!isCommand(content)) return message;
-  if (isIntact) return content;
   const { graph, goto, update } = content;
+  if (isIntact) {
+    for (const each of [(update as { messages?: unknown } | undefined)?.messages].flat())
+      if (ToolMessage.isInstance(each) && each.tool_call_id === id)
+        each.response_metadata = { ...each.response_metadata, ...message.response_metadata };
+    return content;
+  }
   return new Command({ graph, goto, update: { ...(update as object), messages: [message] } });
 }

@@ -8,6 +8,8 @@ export interface QueuedCallOptions extends Omit<RoutedCallOptions, "waitForSibli
   turnSize?: number | undefined;
   /** The calls with this name are made one by one, and none after one that has failed. */
   series?: string | undefined;
+  /** Asked once this call is answered. If so, the rest of its series is left for a later turn. */
+  endsSeries?: (() => boolean) | undefined;
 }
 
 interface QueuedCall {
@@ -17,8 +19,8 @@ interface QueuedCall {
   answer(this: void, reply: Promise<AgentReply>): void;
 }
 
-const AFTER_FAILURE: AgentReply = {
-  ...refusal("It was not made, since an earlier call was not."),
+const AFTER_END: AgentReply = {
+  ...refusal("It was not made in this turn, which an earlier call ended."),
   status: "invalid",
 };
 
@@ -27,7 +29,7 @@ export class SerialQueue {
   readonly #batcher: Batcher<QueuedCall>;
   readonly #enqueue = oneAtATime();
   #unanswered = 0;
-  #series: { name: string; hasFailed: Promise<boolean> } | undefined;
+  #series: { name: string; hasEnded: Promise<boolean> } | undefined;
 
   constructor(
     private readonly plans: AgentPlans,
@@ -41,7 +43,7 @@ export class SerialQueue {
   }
 
   async call(tool: string, args: unknown, options: QueuedCallOptions): Promise<AgentReply> {
-    const { turnSize, series } = options;
+    const { turnSize, series, endsSeries } = options;
     // Batching lets diverging calls share one request. Without a plan, or for a single call that fits it, there is no
     // need to wait.
     const isSimple =
@@ -52,7 +54,7 @@ export class SerialQueue {
       new Promise((answer) => this.#batcher.add({ tool, args, options, answer }, isSimple ? 1 : turnSize));
     this.#unanswered++;
     try {
-      return await (series === undefined ? send() : this.#inSeries(series, send));
+      return await (series === undefined ? send() : this.#inSeries(series, send, endsSeries));
     } finally {
       // An agent may stop after any turn without notice, so the run's lease is released between turns.
       if (--this.#unanswered === 0)
@@ -66,12 +68,14 @@ export class SerialQueue {
     return this.#enqueue(() => work(this.plans));
   }
 
-  #inSeries(name: string, send: () => Promise<AgentReply>): Promise<AgentReply> {
-    const before = this.#series?.name === name ? this.#series.hasFailed : Promise.resolve(false);
-    const reply = before.then((hasFailed) => (hasFailed ? AFTER_FAILURE : send()));
-    const isFailure = (each: AgentReply): boolean =>
-      each === AFTER_FAILURE || (!each.pause && (each.status === "failed" || each.status === "denied"));
-    this.#series = { name, hasFailed: reply.then(isFailure, () => true) };
+  #inSeries(name: string, send: () => Promise<AgentReply>, ends?: () => boolean): Promise<AgentReply> {
+    const before = this.#series?.name === name ? this.#series.hasEnded : Promise.resolve(false);
+    const reply = before.then((hasEnded) => (hasEnded ? AFTER_END : send()));
+    const isLast = (each: AgentReply): boolean =>
+      each === AFTER_END ||
+      ends?.() === true ||
+      (!each.pause && (each.status === "failed" || each.status === "denied"));
+    this.#series = { name, hasEnded: reply.then(isLast, () => true) };
     return reply;
   }
 
