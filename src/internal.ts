@@ -40,7 +40,7 @@ export { callsHeading, outlineOf } from "./review/formats/outline-of.js";
 export { linesOf } from "./review/formats/outline-values.js";
 export type * from "./review/formats/outline.js";
 export { decimalsOf, valueText } from "./review/money.js";
-export { ROW_STATUSES, type RowStatus } from "./review/results.js";
+export { ROW_STATUSES, SharedRowsError, type RowStatus } from "./review/results.js";
 export type * from "./review/review.js";
 export { sumText } from "./review/sum-words.js";
 export { cutFinding, type Finding } from "./state/finding.js";

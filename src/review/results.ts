@@ -8,6 +8,7 @@ import type { MaskLookup } from "../policy/tool-mask.js";
 import type { CallAccount } from "../state/account.js";
 import { earlierWords } from "../state/effects.js";
 import type { PlanState } from "../state/plan-state.js";
+import { InputError } from "../util/errors.js";
 import { own, type Json } from "../util/json.js";
 import { remainingWorkOf } from "./remaining-work.js";
 import { batchStep } from "./rows.js";
@@ -71,10 +72,35 @@ interface SlotResult extends Pick<AccountedCall, "result" | "problem"> {
 const isWrite = ({ step, reversibility = step.reversibility }: SlotResult): boolean =>
   reversibility !== "reversible";
 
+export class SharedRowsError extends InputError {
+  constructor(
+    id: string,
+    readonly steps: string[],
+  ) {
+    super(`Several steps of plan ${id} write for the same rows: ${steps.join(", ")}. Name the step.`);
+  }
+}
+
+/** The steps and groups that write over this block's list, or a part of it. */
+function writersOver({ plan }: PlanState, { forEach, source, reads }: Block): string[] {
+  const shares = (other: Block): boolean =>
+    other.source.forEach === source.forEach ||
+    other.forEach!.params.some((name) => forEach!.params.includes(name)) ||
+    other.reads.some((each) => reads.includes(each));
+  const writes = [...plan.steps.values()].filter(({ reversibility }) => reversibility !== "reversible");
+  const blocks = new Set(writes.map(({ block }) => block));
+  return [...blocks].filter((each) => each.forEach && shares(each)).map(({ id }) => id);
+}
+
 /** The list that a step or group runs over. Default: the first that writes. Throws InputError. */
 export function batchOf(state: PlanState, wanted: string | undefined, now: number): Block {
   const step = state.plan.blockOf.get(wanted ?? "")?.members[0]!.id ?? wanted;
-  return batchStep(remainingWorkOf(state, { now }), state.id, step).block;
+  const work = remainingWorkOf(state, { now });
+  const { block } = batchStep(work, state.id, step);
+  const sharers = wanted === undefined && block.elementWhen ? writersOver(state, block) : [];
+  // A row that this step does not need would read as safe to send again, though another step has sent it.
+  if (sharers.length > 1) throw new SharedRowsError(state.id, sharers);
+  return block;
 }
 
 /** A list that filters a parameter holds the very same objects, so they are found by identity. */

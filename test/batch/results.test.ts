@@ -176,3 +176,13 @@ test("the command writes CSV, JSON Lines or one object", async () => {
   });
   expect((await desk.json(["results", id])).json.rows).toHaveLength(2);
 });
+
+test("where steps share out the rows, results are for a step that is named", async () => {
+  const { orchestrator } = await bench();
+  const half = (id, when) => perItem(id, "pay", { forEach: "[1, 2]", when });
+  const id = await approved(orchestrator, planOf([half("low", "item == 1"), half("high", "item == 2")]));
+  await orchestrator.run(id);
+  await expect(orchestrator.results(id)).rejects.toThrow(/same rows: low, high/);
+  const rows = await orchestrator.results(id, { step: "high" });
+  expect(rows.map(({ status }) => status)).toEqual(["not-needed", "made"]);
+});

@@ -130,7 +130,9 @@ test("an undo that needs no signature is not for another tenant's user or key", 
   const { orchestrator } = await bench({ approvers });
   const { id } = await orchestrator.submit(planOf(step("a", "edit")), { tenant: "acme" });
   await orchestrator.run(id);
-  await expect(orchestrator.undo(id, { signer, as: user("other", [], "globex") })).rejects.toThrow(/There is no plan/);
+  await expect(orchestrator.undo(id, { signer, as: user("other", [], "globex") })).rejects.toThrow(
+    /There is no plan/,
+  );
   await expect(orchestrator.undo(id, { signer: held })).rejects.toThrow(/This key of globex/);
   expect((await orchestrator.undo(id, { signer, as: first })).status).toBe("undone");
 });

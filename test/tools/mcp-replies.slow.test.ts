@@ -154,6 +154,15 @@ describe("an HTTP server", () => {
     expect(await call("s_say", { type: EVENTS, text })).toBe("Jörg");
   });
 
+  test("that finds a scope missing has refused the call", async () => {
+    const challenge = { "www-authenticate": 'Bearer error="insufficient_scope", scope="pay"' };
+    const { url } = await httpDesk((response) => response.writeHead(403, challenge).end());
+    const orchestrator = await open({ mcpServers: { s: { url } } });
+    const steps = [{ id: "a", tool: "s_say", args: { n: 0 } }];
+    const { failures } = await orchestrator.run(await approved(orchestrator, { goal: "Say", steps }));
+    expect(failures).toMatchObject([{ account: "refused" }]);
+  });
+
   test.each([
     [404, ""],
     [

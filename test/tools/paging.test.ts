@@ -209,3 +209,19 @@ test("a list that is throttled in a reply's body goes on from its page", async (
   expect((await investigation.call("list")).result).toEqual([1, 2]);
   expect(requests.map(({ url }) => url)).toEqual(["/", "/?at=b", "/?at=b"]);
 });
+
+test.each([
+  ["data", { data: ALL, metadata: [{ total_count: 7 }] }],
+  ["results.1.hits", { results: [{ hits: [] }, { hits: ALL, has_more: true }] }],
+  ["1", [{ pages: 3 }, ALL]],
+])("a sign of more is found in an array beside %s", async (items, body) => {
+  const { url } = await serve(() => body);
+  await expect((await load({ tools: [tool(url, { items })] })).call("list")).rejects.toThrow(/not be whole/);
+});
+
+test("a field of a record, or of another list, is no sign of more", async () => {
+  const hits = [{ total_count: 7 }];
+  const body = { results: [{ has_more: true }, { hits }], included: [{ id: 1, has_more: true }] };
+  const { url } = await serve(() => body);
+  expect(await (await load({ tools: [tool(url, { items: "results.1.hits" })] })).call("list")).toEqual(hits);
+});

@@ -38,7 +38,7 @@ export function elementsIn(body: Json, items: string | undefined): Json | undefi
 
 /** A `count` is the whole list's only if it is neither the page's own nor the echo of the request's. */
 function signsOn({ url, response, body, elements }: Page): Field[] {
-  return fieldsOf(body, response.headers).map((field) => {
+  return fieldsOf(body, elements, response.headers).map((field) => {
     const { path, value } = field;
     const isWhole =
       path === "count" && Number(value) > elements.length && url.searchParams.get(path) !== textOf(value);

@@ -35,20 +35,32 @@ const DEEPEST = 32;
 const nameOf = (key: string): string =>
   key.toLowerCase().replace(/^x-(?:wp-)?|^@odata\.(?!count)|[^a-z]/g, "");
 
-function* membersOf(value: Json, parents: readonly string[]): Generator<Field> {
-  if (!isObject(value) || parents.length === DEEPEST) return;
-  for (const [key, member] of Object.entries(value)) {
+const holds = (value: Json, list: Json[]): boolean =>
+  value === list ||
+  (typeof value === "object" && Object.values(value ?? {}).some((each) => holds(each, list)));
+
+/** Records have fields of their own. So of an array, only what wraps the list or stands beside it is about the page. */
+function entriesOf(value: Json, list: Json[]): [string, Json][] {
+  if (!Array.isArray(value)) return isObject(value) ? Object.entries(value) : [];
+  if (value === list) return [];
+  const isWrapper = value.includes(list) || (value.length === 1 && childOf(value[0], "id") === undefined);
+  return Object.entries(value).filter(([, each]) => isWrapper || holds(each, list));
+}
+
+function* membersOf(value: Json, list: Json[], parents: readonly string[]): Generator<Field> {
+  if (parents.length === DEEPEST) return;
+  for (const [key, member] of entriesOf(value, list)) {
     const path = [...parents, key];
     yield { path: path.join("."), name: nameOf(key), value: member };
-    yield* membersOf(member, path);
+    yield* membersOf(member, list, path);
     if (!Array.isArray(member) || !/^links?$/.test(nameOf(key))) continue;
     const index = member.findIndex((link) => (childOf(link, "rel") ?? childOf(link, "relation")) === "next");
     if (index >= 0) yield { path: [...path, index].join("."), name: "next", value: member[index]! };
   }
 }
 
-/** A page's headers, and all of its body that is not in a list. */
-export function fieldsOf(body: Json, headers: Headers): Field[] {
+/** A page's headers, and all of its body that is not one of its records. */
+export function fieldsOf(body: Json, list: Json[], headers: Headers): Field[] {
   const inHeaders = [...headers].map(([key, text]) => ({
     path: `the ${key} header`,
     name: nameOf(key),
@@ -60,5 +72,5 @@ export function fieldsOf(body: Json, headers: Headers): Field[] {
     { path: "the Link header", name: "next", value: link ?? null },
     { path: "the total in the Content-Range header", name: "totalcount", value: total ?? null },
   ];
-  return [...membersOf(body, []), ...inHeaders, ...read];
+  return [...membersOf(body, list, []), ...inHeaders, ...read];
 }

@@ -142,8 +142,8 @@ function checkedBody(bytes: Uint8Array, asked: RequestId): string {
 async function fetchExactly(url: string | URL, init?: RequestInit): Promise<Response> {
   const response = await networkFetch(url, init);
   const { status, headers } = response;
-  // The client's own error leaves out the headers, which say how long to wait.
-  if (status >= 400 && throttleOf(status, headers))
+  // The client's own error leaves out the headers, which say how long to wait, and for some 403s the status too.
+  if (status === 403 || (status >= 400 && throttleOf(status, headers)))
     throw new StatusError((await response.text()).trim() || `HTTP ${status}`, status, headers);
   if (!response.ok) return response;
   const asked = askedIn(init?.body);

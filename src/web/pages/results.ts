@@ -7,6 +7,7 @@ import {
   isObject,
   own,
   ROW_STATUSES,
+  SharedRowsError,
   textOf,
   walkSteps,
   type JsonObject,
@@ -106,7 +107,11 @@ export async function resultsPage(
 ): Promise<Page> {
   // The status is read first, so that a run that ends in between leaves a page that loads again.
   const { goal, status } = (await orchestrator.show(id)) as Outcome;
-  const all = await orchestrator.results(id, { step: query.step });
+  const all = await orchestrator.results(id, { step: query.step }).catch((error: unknown) => {
+    if (error instanceof SharedRowsError) return error;
+    throw error;
+  });
+  if (all instanceof SharedRowsError) return resultsPage(orchestrator, id, { ...query, step: all.steps[0] });
   const rows = all.filter((row) => row.status === (query.status ?? row.status));
   const path = `${reviewPath(id)}/results`;
   const look = { label: "results", noteTitle: "Result", rowOf, rest: "The CSV file has them all." };
