@@ -185,7 +185,7 @@ export function describeLogEntry(entry: LogEntry): LogWords {
     case "stopping":
     case "ended":
       return say(
-        `${entry.status}${entry.by ? ` by ${personWords(entry)}` : ""}${entry.type === "stopping" ? ", with only clean-up left to run" : ""}${because(entry.reason)}`,
+        `${entry.status}${entry.by ? ` by ${personWords(entry)}` : ""}${entry.type === "stopping" ? ", and nothing but clean-up may still run" : ""}${because(entry.reason)}`,
       );
   }
 }

@@ -107,7 +107,7 @@ test("an amendment is one request with the agent's reason, and admits only its c
 
 test("run_plan waits for approval, makes what the agent has not, and reports every call of the plan", async () => {
   const { call, agent, orchestrator, made, orders } = await start();
-  expect(await call("run_plan")).toContain("no plan yet");
+  expect(await call("run_plan")).toContain("no plan now");
   await call("propose_plan", { plan: creditPlan() });
   expect(await call("run_plan")).toContain("waits for a person");
   await approve(orchestrator, agent.planId);

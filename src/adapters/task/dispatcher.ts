@@ -31,16 +31,7 @@ import {
 import { callsOf, describeWrites } from "./run-for-agent.js";
 import { isOpen, isUnderWay, type Origin, type TaskSettings } from "./agent-plans.js";
 import type { QueuedCallOptions, SerialQueue } from "./serial-queue.js";
-import {
-  BOUND_RULES,
-  describeEarlier,
-  linkWords,
-  NO_OPEN_PLAN,
-  NO_PLAN,
-  showPlan,
-  stepsLeft,
-  UNTRUSTED,
-} from "./words.js";
+import { BOUND_RULES, describeEarlier, linkWords, NO_PLAN, showPlan, stepsLeft, UNTRUSTED } from "./words.js";
 
 export interface TaskCallOptions extends QueuedCallOptions, RunOptions {
   /** The tools that the application keeps from the agent for now. */
@@ -223,8 +214,7 @@ export class Dispatcher {
     const current = await this.queue.exclusive((plans) => plans.current());
     if (current.kind === "none") {
       const notes = await this.earlierNotes();
-      const text = notes.length > 0 ? NO_OPEN_PLAN : NO_PLAN;
-      return withNotes({ text, isError: false }, [...notes, await this.#giveGuide()]);
+      return withNotes({ text: NO_PLAN, isError: false }, [...notes, await this.#giveGuide()]);
     }
     if (current.kind !== "plan") return refusal(UNTRUSTED);
     const { outcome } = current;

@@ -20,9 +20,7 @@ export const PLANNING_RULES = `Your tools are guarded. Read freely. Any call tha
 
 export const BOUND_RULES = `Your tools are guarded by one plan, which ${STATUS} shows. ${FOLLOW} Call ${FINISH} when you are done.`;
 
-export const NO_PLAN = `There is no plan yet. Call ${PROPOSE} first.`;
-
-export const NO_OPEN_PLAN = `You have no plan now. For new work, call ${PROPOSE}.`;
+export const NO_PLAN = `You have no plan now. For new work, call ${PROPOSE}.`;
 
 export const UNTRUSTED =
   "The plan's approval does not count here, so nothing can be changed under it. Tell the person, who will find the cause in the log.";
