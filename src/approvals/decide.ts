@@ -12,6 +12,7 @@ import { countEvents } from "../store/listings.js";
 import type { Stream } from "../store/stream.js";
 import { durationMs, HOUR_MS } from "../util/duration.js";
 import { InputError, RefusedError } from "../util/errors.js";
+import { jsonEqual, type JsonObject } from "../util/json.js";
 import { count, listed } from "../util/words.js";
 import { checkResult } from "./given-result.js";
 import { isAsShown, raiseRequest } from "./request.js";
@@ -195,6 +196,13 @@ export function enqueueIfRunnable(transaction: Transaction, deps: Deps, state: P
   if (state.isQueued && !state.request && !state.ended) enqueuePlan(transaction, deps, state);
 }
 
+/** Whether two answers say different things of one call. An answer that names no call is about all of them. */
+function contradicts(one: Answer, other: Answer): boolean {
+  const call = one.call ?? other.call;
+  const aboutCall = (answer: Answer): JsonObject => ({ ...answer, call: call ?? null }) as JsonObject;
+  return call === (other.call ?? call) && !jsonEqual(aboutCall(one), aboutCall(other));
+}
+
 /**
  * Records a signature and, once enough people have given the same answer, carries the answer out. `unsignedReason` is
  * for a signature file of version 0.1.0, whose reason stands beside the signature.
@@ -245,7 +253,13 @@ export async function addSignature(
     }
     const signed = state as Stream as Stream<SigningEvent>;
     const overBudget = lastHour > perHour || undefined;
-    transaction.append(signed, { type: "signed", signature, readMs, overBudget });
+    const outdated = state.signatures
+      .filter(
+        (other) => deps.trust.nameOf(other.statement) === name && contradicts(other.statement.answer, answer),
+      )
+      .map((other) => other.signature);
+    const withdraws = outdated.length > 0 ? outdated : undefined;
+    transaction.append(signed, { type: "signed", signature, withdraws, readMs, overBudget });
     if (!after.every(isMet)) return;
     const unexpected = state.kind === "plan" ? checkResult(state, answer) : undefined;
     const reasons = [

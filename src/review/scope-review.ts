@@ -8,6 +8,7 @@ import { durationMs, durationSchema } from "../util/duration.js";
 import { own } from "../util/json.js";
 import { count, figure, listed, moment, span } from "../util/words.js";
 import { argumentsOf, type CallView } from "./arguments.js";
+import { amountText } from "./money.js";
 import { scopeOutcomeOf } from "./outcome.js";
 import type { Body } from "./plan-review.js";
 import type { ReviewFact, ReviewStep } from "./review.js";
@@ -87,7 +88,8 @@ function usageOf(state: ScopeState, now: number): ReviewFact[] {
     const parts = [
       `${count(calls.used, "call")} used${per === undefined ? "" : ` in the last ${per}`}, ${figure(calls.left)} left`,
       ...Object.entries(sums).map(
-        ([name, { used, left }]) => `${plainName(name)}: ${figure(used)} used, ${figure(left)} left`,
+        ([name, { used, left }]) =>
+          `${plainName(name)}: ${amountText(name, used)} used, ${amountText(name, left)} left`,
       ),
     ];
     return { label: nameOf(state, state.allowances[index]!), text: parts.join("; ") };

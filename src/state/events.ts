@@ -53,7 +53,14 @@ export type AuthorizedBy =
 /** Events that plans and scopes share. */
 export type SigningEvent =
   | { type: "requested"; request: Request }
-  | { type: "signed"; signature: Signature; readMs?: number; overBudget?: true }
+  | {
+      type: "signed";
+      signature: Signature;
+      /** The signer's earlier signatures that gave another answer, and no longer count. */
+      withdraws?: string[] | undefined;
+      readMs?: number;
+      overBudget?: true;
+    }
   /** Enough people have signed this answer to the open request. */
   | {
       type: "granted";

@@ -106,7 +106,8 @@ export abstract class SignedState<Event extends JournalEvent = JournalEvent> ext
       this.requestedAt = event.at;
     } else if (event.type === "signed") {
       if (!this.isAbout(event.signature.statement)) throw new Error("the signature is for something else");
-      this.signatures.push(event.signature);
+      const kept = this.signatures.filter(({ signature }) => !event.withdraws?.includes(signature));
+      this.signatures = [...kept, event.signature];
     } else {
       const { request, requester } = this;
       const { answer, at } = event;

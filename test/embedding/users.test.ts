@@ -1,10 +1,10 @@
 import { generateKeyPairSync } from "node:crypto";
-import { createSigner, ExportedRequest, generateSigner } from "asplanned";
+import { createSigner, ExportedRequest, generateSigner, OutcomeUnknownError } from "asplanned";
 import { guardedFunctions } from "asplanned/agent";
 import { describe, expect, test } from "vitest";
 import { approve } from "../support/shop.js";
 import { databases, sqlite } from "../support/stores.js";
-import { bench, planOf, step } from "../support/toolkit.js";
+import { bench, failing, planOf, step } from "../support/toolkit.js";
 
 const signer = generateSigner();
 const key = { name: "backend", publicKey: signer.publicKey, vouches: true };
@@ -135,4 +135,20 @@ test("an undo that needs no signature is not for another tenant's user or key", 
   );
   await expect(orchestrator.undo(id, { signer: held })).rejects.toThrow(/This key of globex/);
   expect((await orchestrator.undo(id, { signer, as: first })).status).toBe("undone");
+});
+
+test("a person's later answer withdraws their earlier one", async () => {
+  const { orchestrator, calls, id, signs } = await waiting({
+    tools: { pay: failing(() => true, OutcomeUnknownError) },
+  });
+  for (const each of [first, second]) await signs(each);
+  const { digest } = (await orchestrator.run(id)).request;
+  const says = (as, action) => orchestrator.resolve(id, { digest, action, signer, as });
+  await says(first, "retry");
+  await says(first, "done");
+  expect((await says(second, "retry")).request.digest).toBe(digest);
+  await says(second, "done");
+  expect((await orchestrator.run(id)).status).toBe("completed");
+  expect(calls).toHaveLength(1);
+  expect((await orchestrator.verifyAudit()).faults).toEqual([]);
 });

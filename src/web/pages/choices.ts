@@ -5,7 +5,9 @@ import { reviewPath } from "./words.js";
 /** Links to the review of a waiting plan under another choice. Each choice changes the totals, so each has its own page. */
 export function otherChoices({ id, repeats, outside, preview }: Review): Content {
   const link = (label: string, admits: boolean, choice: string | undefined): Content => {
-    const view = [admits && "admit", choice && `${choice}-repeats`].filter(Boolean).join();
+    const view = [outside && (admits ? "admit" : "drop"), choice && `${choice}-repeats`]
+      .filter(Boolean)
+      .join();
     return html`<a class="button" href="${reviewPath(id)}${view && `?view=${view}`}">${label}</a>`;
   };
   const admits = outside?.action === "admit";

@@ -32,7 +32,7 @@ function reviewAs(orchestrator: Orchestrator, id: string, view: string): Promise
     signer: "local",
     skip: views.includes("skip"),
     preview: views.includes("preview") || (!views.includes("bounds") && "auto"),
-    admit: views.includes("admit") || undefined,
+    admit: views.includes("drop") ? false : views.includes("admit") || undefined,
     repeats: (["skip", "send"] as const).find((choice) => views.includes(`${choice}-repeats`)),
   });
 }
