@@ -35,6 +35,11 @@ export class Output {
     return this.bytes > LIMITS.resultBytes;
   }
 
+  /** Whether `text` is all that was sent, with no character replaced. */
+  get isExact(): boolean {
+    return !this.isTooLarge && this.#decoded() !== undefined;
+  }
+
   add(chunk: Uint8Array): void {
     this.bytes += chunk.length;
     if (this.isTooLarge) this.#chunks = [];

@@ -4,6 +4,7 @@ import { fromLangChain, NothingHappenedError } from "asplanned";
 import { planMiddleware } from "asplanned/langchain";
 import { scriptedModel } from "asplanned/testing";
 import { createAgent, createMiddleware, humanInTheLoopMiddleware, tool, ToolMessage } from "langchain";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { startOpenAiServer } from "../support/openai-server.js";
@@ -343,4 +344,13 @@ test("each of run_plan's calls sees the state that the Command before it left", 
   const { cart, planOutcome } = await agent.invoke({ messages: "Go", cart: ["old"] }, thread);
   expect([cart, planOutcome.status]).toEqual([["old", "x", "y"], "completed"]);
   expect(lastAnswer()).toContain("add gave added x\nadd gave added y\n");
+});
+
+test("an aborted run starts no further call of run_plan", async () => {
+  const stop = new AbortController();
+  const pay = { execute: () => stop.abort() };
+  const { start, trace, orchestrator } = await agentWith([THREE, RUN, DONE], { config: { tools: { pay } } });
+  await expect(start({ ...thread, signal: stop.signal })).rejects.toThrow(/abort/i);
+  await sleep(200);
+  expect([trace(), (await orchestrator.list())[0].status]).toEqual(["a b", "approved"]);
 });

@@ -186,3 +186,13 @@ test("a tool may not take the name of a planning function", async () => {
   const tools = [{ name: "run_plan", input: { type: "object" }, execute: () => null }];
   await expect(start({ config: { tools } })).rejects.toThrow("run_plan is reserved");
 });
+
+test("a plan that a reused call id leads to does not pass for a new one", async () => {
+  const { call, agent, orchestrator } = await start();
+  await call("propose_plan", { plan: deletion("12") }, { key: "call_0" });
+  await approve(orchestrator, agent.planId);
+  await call("run_plan");
+  const { functions } = await guardedFunctions(orchestrator);
+  const propose = functions.find(({ name }) => name === "propose_plan");
+  expect(await propose.execute({ plan: deletion("12") }, { key: "call_0" })).toContain("EARLIER plan");
+});

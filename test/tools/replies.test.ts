@@ -24,6 +24,7 @@ test.each([
   ['{"ok":false,"error":"internal_error"}', { refusal: true }, /^OutcomeUnknownError/],
   ['{"ok":false,"error":"ratelimited"}', {}, /^NothingHappenedError/],
   ['{"state":"declined"}', { success: 'result.state == "paid"' }, /^Error: .*declined/],
+  [Buffer.from('{"state":"payé"}', "latin1"), { success: 'result.state == "payé"' }, /^OutcomeUnknownError/],
   ["<html>", { success: 'result.state == "paid"' }, /^OutcomeUnknownError/],
   ["", { status: 303, success: 'result.state == "paid"' }, /^OutcomeUnknownError/],
   ['{"ok":false}', { success: true }, /^no error/],

@@ -107,3 +107,17 @@ test("a colleague's reason stays text", async () => {
   expect(await textOf(page, "#signed")).toContain(shown);
   expect(await page.locator("[action$=skip]").getByLabel("Reason").inputValue()).toContain(shown);
 });
+
+test("the second person can drop what the first has admitted", async () => {
+  const { clerk, first, second } = await office(lateOrders(3, { 1: 240 }));
+  const { id } = await clerk.orchestrator.submit(creditPlan());
+  const one = await first.review(id);
+  await follow(one, "Admit");
+  await shows(one, "Approving ADMITS it");
+  await press(one, "Approve");
+  await shows(one, "You have signed this.");
+  const other = await second.review(id);
+  await shows(other, "Approving ADMITS it");
+  await follow(other, "Drop");
+  await shows(other, "Approving drops it");
+});

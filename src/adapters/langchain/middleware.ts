@@ -151,7 +151,8 @@ export function planMiddleware(
       const receive = (output: unknown, result: unknown): void =>
         void (returned = { output, result } as Returned);
       // A `Command` reaches the state only when the turn is over, and the next call may need it.
-      const endsSeries = (): boolean => isCommand(returned?.output.content);
+      const endsSeries = (): boolean =>
+        isCommand(returned?.output.content) || runtime.signal?.aborted === true;
       const reply = isSecondPlan
         ? refusal("Propose one plan at a time.")
         : await task.call(name, args, { ...callOptions(ref, request, turn, receive), endsSeries });

@@ -43,7 +43,8 @@ export async function planTools(orchestrator: Orchestrator, options: TaskOptions
   function callOf(id: string, name: string, args: unknown, given: ToolExecutionOptions): SdkCall {
     const offered = turnOf(id)?.offered;
     const hidden = offered && contracts.map((each) => each.name).filter((each) => !offered.includes(each));
-    return { id, key: keyOf(options, id), name, args, hidden, host: { sdk: "ai-sdk", options: given } };
+    const host = { sdk: "ai-sdk", options: given };
+    return { id, key: keyOf(options, id), name, args, hidden, host, signal: given.abortSignal };
   }
 
   /** The SDK asks about one call after another, so the first question is put for the whole turn. */

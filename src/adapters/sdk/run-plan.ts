@@ -10,7 +10,9 @@ export async function runPlan(task: Task, call: SdkCall): Promise<AgentReply> {
   const showsResult = (tool: string): boolean => !kept.includes(tool);
   const stop = async (why: string): Promise<AgentReply> =>
     withNotes(await task.call(RUN, {}, { delegates: "stopped", showsResult }), [why]);
+  const endsSeries = (): boolean => call.signal?.aborted === true;
   for (;;) {
+    if (endsSeries()) return stop("The application stopped this run.");
     const reply = await task.call(RUN, {}, { delegates: true, showsResult });
     if (!reply.delegated) return reply;
     const due = reply.delegated.calls;
@@ -21,7 +23,7 @@ export async function runPlan(task: Task, call: SdkCall): Promise<AgentReply> {
       return stop(`${tool} is next, and ${why}.`);
     }
     // The plan knows which calls are left, so they need no key.
-    const options = { host: call.host, isDue: true, series: randomUUID(), mayRead: () => false };
+    const options = { host: call.host, isDue: true, series: randomUUID(), endsSeries, mayRead: () => false };
     const calls = end < 0 ? due : due.slice(0, end);
     const replies = await Promise.all(calls.map(({ tool, args }) => task.call(tool, args, options)));
     const failed = replies.findIndex(({ status }) => status !== "ok" && status !== "invalid");

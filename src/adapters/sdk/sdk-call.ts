@@ -11,6 +11,8 @@ export interface SdkCall {
   name: string;
   args: unknown;
   host: HostCall;
+  /** Aborted when the application stops the run. */
+  signal?: AbortSignal | undefined;
   /** The tools that no planning function may use. Undefined if that is not known, and they then make no call. */
   hidden: readonly string[] | undefined;
   /** The tools that a plan may name, but that must be called through the SDK. */

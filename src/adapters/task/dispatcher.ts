@@ -31,7 +31,16 @@ import {
 import { callsOf, describeWrites } from "./run-for-agent.js";
 import { isOpen, isUnderWay, type Origin, type TaskSettings } from "./agent-plans.js";
 import type { QueuedCallOptions, SerialQueue } from "./serial-queue.js";
-import { BOUND_RULES, describeEarlier, linkWords, NO_PLAN, showPlan, stepsLeft, UNTRUSTED } from "./words.js";
+import {
+  BOUND_RULES,
+  describeEarlier,
+  linkWords,
+  NO_PLAN,
+  PROPOSED_BEFORE,
+  showPlan,
+  stepsLeft,
+  UNTRUSTED,
+} from "./words.js";
 
 export interface TaskCallOptions extends QueuedCallOptions, RunOptions {
   /** The tools that the application keeps from the agent for now. */
@@ -140,6 +149,8 @@ export class Dispatcher {
     const proposal = { document, key, mayRead, ...this.#originOf({ origin }) };
     try {
       const { outcome, isAccepted } = await this.queue.exclusive((plans) => plans.propose(proposal));
+      // Only its key can have led to a plan that has ended, and its results must not pass for new ones.
+      if (isAccepted && !isOpen(outcome)) return { ...planReply(outcome, PROPOSED_BEFORE), isError: true };
       if (isAccepted)
         return planReply(outcome, outcome.revision > 1 ? await this.#shown(outcome) : undefined);
       return outcome.request

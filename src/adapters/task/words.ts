@@ -22,6 +22,9 @@ export const BOUND_RULES = `Your tools are guarded by one plan, which ${STATUS} 
 
 export const NO_PLAN = `You have no plan now. For new work, call ${PROPOSE}.`;
 
+export const PROPOSED_BEFORE =
+  "It is an EARLIER plan, which a call with the same id proposed, so nothing new was submitted or sent. If the person wants the work done again, propose it with a goal that says so.";
+
 export const UNTRUSTED =
   "The plan's approval does not count here, so nothing can be changed under it. Tell the person, who will find the cause in the log.";
 

@@ -35,7 +35,7 @@ export function checkSuccess(
   function holds(test: Expression): boolean {
     try {
       // `has()` finds no field in text, which would pass for a reply with no error.
-      if (body.isTooLarge || (test.fields.size > 0 && typeof result === "string"))
+      if (!body.isExact || (test.fields.size > 0 && typeof result === "string"))
         throw new Error(`\`${test.source}\` cannot be tested on its reply`);
       return test.test(NO_BINDINGS, result);
     } catch (cause) {
