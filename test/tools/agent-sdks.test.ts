@@ -184,5 +184,5 @@ test("under a plan's context, what a tool writes reaches the run's own", async (
   const context = { host, context: { region: "eu" }, signal: new AbortController().signal };
   const result = await fromAiSdk(ai({ execute }), { name: "pick" }).execute({}, context);
   expect(result).toEqual({ region: "eu", customer: "C-2", page: 1 });
-  expect({ ...visit }).toEqual({ region: "us", customer: "C-2" });
+  expect(visit).toEqual({ region: "us", customer: "C-2" });
 });
