@@ -82,3 +82,10 @@ test("an operation's replies give its result's shape", async () => {
   expect(describeShape(contractOf(tools.shop_createHold).output)).toContain("days: integer");
   expect(contractOf(tools.shop_listOrders).output).toBeUndefined();
 });
+
+test("a query in the base address goes after the operation's path", async () => {
+  const { url, requests } = await serve(() => ({}));
+  const { call } = await shop({ "DELETE /holds/{id}": {} }, { baseUrl: `${url}/v1/?api-version=2` });
+  await call("shop_DELETE_holds_id", { id: "7" });
+  expect(requests[0].url).toBe("/v1/holds/7?api-version=2");
+});

@@ -58,7 +58,8 @@ export function importOperation(
   const requiredNames: string[] = [];
   const definitions: JsonObject = {};
   const convert = schemaConverter(document, definitions);
-  const url = (config.baseUrl ?? serverOf(operation)).replace(/\/+$/, "");
+  const [base, baseQuery] = (config.baseUrl ?? serverOf(operation)).split(/\?(.*)/s);
+  const url = base!.replace(/\/+$/, "");
   const headers = { ...config.headers };
   const query = { ...config.query };
   const request: RequestConfig = { method: operation.method, url, headers, query };
@@ -170,6 +171,7 @@ export function importOperation(
     }
     return addArgument({ ...parameter, required: true });
   });
+  if (baseQuery) request.url += `${request.url.includes("?") ? "&" : "?"}${baseQuery}`;
   for (const parameter of parameters.values()) if (parameter.in !== "path") addParameter(parameter);
   if (!isSafeMethod(operation.method)) addBody(follow(document, operation.definition.requestBody));
   if (contentType !== undefined && !request.encoding)
