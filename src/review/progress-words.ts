@@ -23,8 +23,8 @@ export function standingSentence({ approval }: PlanState, { status, reason }: Ou
     approval &&
     { signature: "by a person", policy: "by policy", scope: `under scope ${scopes}` }[approval.by];
 
-  const standing =
-    status === "approved" ? `Approved ${by}` : `${by ? `Approved ${by}, and now` : "It is"} ${status}`;
+  const now = status === "approved" ? reason && "stopped" : status;
+  const standing = by ? `Approved ${by}${now ? `, and now ${now}` : ""}` : `It is ${status}`;
   return `${standing}${reason ? `: ${literal(reason)}` : ""}. Nothing waits for a decision.`;
 }
 

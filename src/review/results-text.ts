@@ -3,6 +3,7 @@ import { propertiesOf, schemasAt } from "../plan/json-schema.js";
 import { guardedCell, resultTitles } from "../plan/result-columns.js";
 import { decimalMarkIn } from "../plan/typed-text.js";
 import type { DecimalMark } from "../plan/written-number.js";
+import { InputError } from "../util/errors.js";
 import { isObject, own, textOf, type Json, type JsonObject } from "../util/json.js";
 import { visibleText } from "../util/visible-text.js";
 import type { RowResult } from "./results.js";
@@ -46,6 +47,8 @@ export function resultsText(
   const columns = [...found];
   const elementSchemas = schemasAt(schema, [0]);
   const titles = resultTitles([...columns, ...propertiesOf(elementSchemas)]);
+  const taken = columns.find((name) => titles.includes(name.trim().toLowerCase()));
+  if (taken) throw new InputError(`The rows have a column ${taken}, which is also one that results add.`);
   const inOrder = <T>(added: readonly T[], given: readonly T[]): T[] => added.toSpliced(2, 0, ...given);
 
   if (format === "jsonl") {

@@ -186,3 +186,10 @@ test("where steps share out the rows, results are for a step that is named", asy
   const rows = await orchestrator.results(id, { step: "high" });
   expect(rows.map(({ status }) => status)).toEqual(["not-needed", "made"]);
 });
+
+test("a row's own column is never written over", async () => {
+  const { orchestrator } = await bench();
+  const rows = [{ status: "x", asplanned_status: "y" }];
+  const { id } = await orchestrator.submit(over({ type: "array" }), { params: { rows } });
+  await expect(orchestrator.exportResults(id)).rejects.toThrow(/column asplanned_status/);
+});
