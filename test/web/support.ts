@@ -15,7 +15,14 @@ export async function serving(config) {
   return { orchestrator, url: inbox.url, origin, token: searchParams.get("token"), review };
 }
 
-export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+/** A form is sent by the page's script, so a click before that has loaded does nothing. */
+export async function press(page, name) {
+  const button = page.getByRole("button", { name, exact: true });
+  await button.waitFor();
+  await page.waitForLoadState();
+  await button.click();
+}
+
 export const follow = (page, name) => page.getByRole("link", { name }).click();
 export const textOf = (page, selector = "main") => page.locator(selector).innerText();
 
